@@ -1,0 +1,71 @@
+package report
+
+import (
+	"net/netip"
+	"slices"
+)
+
+// Role is what a node does. The values are also the names of the installer's three Ignition files.
+type Role string
+
+// The roles.
+const (
+	RoleBootstrap Role = "bootstrap"
+	RoleMaster    Role = "master"
+	RoleWorker    Role = "worker"
+)
+
+// Plan is the cluster that the input files describe, with every default filled in.
+type Plan struct {
+	Cluster string `json:"cluster"`
+	// Domain is the cluster's name and its base domain, joined by a dot.
+	Domain   string       `json:"domain"`
+	Subnet   netip.Prefix `json:"subnet"`
+	Gateway  netip.Addr   `json:"gateway"`
+	Services netip.Addr   `json:"services"`
+	// MTU is 0 where libvirt's default applies.
+	MTU int `json:"mtu,omitempty"`
+	// UpstreamDNS is empty where the host's own resolver is followed.
+	UpstreamDNS []netip.AddrPort `json:"upstreamDNS,omitempty"`
+	// SubnetSource and WorkersSource say where the subnet and the number of workers came from.
+	SubnetSource  string `json:"subnetSource"`
+	WorkersSource string `json:"workersSource"`
+	// Schedulable says whether the control plane also runs workloads.
+	Schedulable bool `json:"schedulable"`
+	// Nodes lists bootstrap, then the control plane, then the workers.
+	Nodes []Node `json:"nodes"`
+}
+
+// Node is one planned machine.
+type Node struct {
+	Name string `json:"name"`
+	Role Role   `json:"role"`
+	// Hostname is also the name of the Kubernetes Node.
+	Hostname      string     `json:"hostname"`
+	Address       netip.Addr `json:"address"`
+	MAC           string     `json:"mac"`
+	CPUs          int        `json:"cpus"`
+	MemoryMiB     int        `json:"memoryMiB"`
+	DiskGiB       int        `json:"diskGiB"`
+	ExtraDisksGiB []int      `json:"extraDisksGiB,omitempty"`
+	// Boot is how the node gets its operating system: "image".
+	Boot string `json:"boot"`
+	// Host is the libvirt URI of the hypervisor that runs the node.
+	Host string `json:"host"`
+	// Butane lists the node's Butane files: its role's, then its own.
+	Butane []string `json:"butane,omitempty"`
+}
+
+// WithRole returns the nodes that have one of the roles, in the plan's order.
+func (p Plan) WithRole(roles ...Role) []Node {
+	return slices.DeleteFunc(slices.Clone(p.Nodes), func(n Node) bool { return !slices.Contains(roles, n.Role) })
+}
+
+// Node finds a node by its name.
+func (p Plan) Node(name string) (Node, bool) {
+	i := slices.IndexFunc(p.Nodes, func(n Node) bool { return n.Name == name })
+	if i < 0 {
+		return Node{}, false
+	}
+	return p.Nodes[i], true
+}
