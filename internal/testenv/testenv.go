@@ -1,0 +1,64 @@
+// Package testenv finds what tests need from the machine. In CI a missing
+// dependency fails the test; elsewhere it skips it and says how to get it.
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// Program returns the path of a program that `make deps` installs.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	if testing.Short() {
+		t.Skipf("-short: needs %s", name)
+	}
+	for _, candidate := range []string{filepath.Join(toolsDir(), "conda", "bin", name), name, "/usr/sbin/" + name} {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path
+		}
+	}
+	missing(t, name+" is not installed; run `make deps`")
+	return ""
+}
+
+// Root stops a test that needs root and lacks it.
+func Root(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("-short: needs root")
+	}
+	if os.Geteuid() != 0 {
+		missing(t, "this test makes namespaces and needs root; run `make test`")
+	}
+}
+
+// Optional returns the program that an environment variable names, and skips the
+// test without it. It is for openshift-install and butane, which no package provides.
+func Optional(t testing.TB, variable string) string {
+	t.Helper()
+	path := os.Getenv(variable)
+	if path == "" {
+		t.Skipf("set %s to run this test", variable)
+	}
+	return path
+}
+
+// toolsDir is where `make deps` keeps the programs that the distribution lacks.
+func toolsDir() string {
+	if dir := os.Getenv("UPIKIT_TOOLS"); dir != "" {
+		return dir
+	}
+	cache, _ := os.UserCacheDir()
+	return filepath.Join(cache, "upikit-dev")
+}
+
+func missing(t testing.TB, reason string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatal(reason)
+	}
+	t.Skip(reason)
+}
