@@ -1,0 +1,141 @@
+package vm
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/digitalocean/go-libvirt"
+
+	"github.com/upikit/upikit/report"
+)
+
+// uploadPiece bounds what libvirt queues in memory ahead of a slow disk.
+const uploadPiece = 64 << 20
+
+// Base reports where a base volume is and whether its upload finished. The path is
+// "" if there is no such volume or pool.
+func (h *Hypervisor) Base(ctx context.Context, pool, name string) (path string, complete bool, err error) {
+	type base struct {
+		path     string
+		complete bool
+	}
+	b, err := call(ctx, h, fmt.Sprintf("look at volume %q in pool %q", name, pool), func(s *session) (base, error) {
+		p, err := s.openPool(pool)
+		if p == nil {
+			return base{}, err
+		}
+		handle, err := s.StorageVolLookupByName(p.handle, name)
+		if err != nil {
+			return base{}, ignore(err, libvirt.ErrNoStorageVol)
+		}
+		header, err := s.readHeader(handle)
+		return base{handle.Key, header.isQcow2()}, err
+	})
+	return b.path, b.complete, err
+}
+
+// EnsureBase stores a qcow2 image as a read-only volume for overlays to share, unless
+// it is there already. The header is written last, so an interrupted upload is not an
+// image, and is done again. The name must stand for the content, by a hash for example:
+// then concurrent callers write the same bytes and need no lock.
+//
+// progress may be nil. It is not called once EnsureBase has returned.
+func (h *Hypervisor) EnsureBase(ctx context.Context, pool, name string, image io.ReaderAt, size int64, progress func(done int64)) (path string, err error) {
+	// A cancelled upload winds down after the return.
+	var mu sync.Mutex
+	defer func() {
+		mu.Lock()
+		defer mu.Unlock()
+		progress = nil
+	}()
+	advance := func(done int64) {
+		mu.Lock()
+		defer mu.Unlock()
+		if progress != nil {
+			progress(done)
+		}
+	}
+	return call(ctx, h, fmt.Sprintf("upload volume %q to pool %q", name, pool), func(s *session) (string, error) {
+		var want header
+		if _, err := image.ReadAt(want[:], 0); size > headerSize && err != nil {
+			return "", fmt.Errorf("read the image: %w", err)
+		}
+		if size <= headerSize || !want.isQcow2() {
+			return "", report.Errorf(report.KindConfig, "the image is not in qcow2 format").WithRemedy("convert it with `qemu-img convert -O qcow2`")
+		}
+		// Readable by all, so that it does not matter to whom libvirt gives the file
+		// as domains start and stop.
+		document, err := rawXML(name, "0444", size)
+		if err != nil {
+			return "", err
+		}
+		p, err := s.needPool(pool)
+		if err != nil {
+			return "", err
+		}
+		handle, err := p.create(name, document)
+		if err != nil {
+			return "", err
+		}
+		if complete, err := s.checkBase(handle, want, size); complete || err != nil {
+			return handle.Key, err
+		}
+		return handle.Key, s.uploadBase(handle, image, size, advance)
+	})
+}
+
+// checkBase accepts only the wanted image, or what an interrupted upload of it leaves.
+func (s *session) checkBase(handle libvirt.StorageVol, want header, size int64) (complete bool, err error) {
+	have, err := s.readHeader(handle)
+	if err != nil {
+		return false, err
+	}
+	// Capacity is no guide: it becomes the virtual size once libvirt has probed the header.
+	_, _, length, err := s.StorageVolGetInfoFlags(handle, uint32(libvirt.StorageVolGetPhysical))
+	switch {
+	case err != nil:
+		return false, err
+	case have == want && length == uint64(size):
+		return true, nil
+	case have == header{} && (length == uint64(size) || length == 0):
+		return false, nil
+	default:
+		return false, foreignVolume(handle, "holds something other than this image")
+	}
+}
+
+func (s *session) uploadBase(handle libvirt.StorageVol, image io.ReaderAt, size int64, progress func(done int64)) error {
+	for offset := int64(headerSize); offset < size; offset += uploadPiece {
+		progress(offset - headerSize)
+		if err := s.upload(handle, image, offset, min(uploadPiece, size-offset)); err != nil {
+			return err
+		}
+	}
+	if err := s.flush(handle); err != nil {
+		return err
+	}
+	if err := s.upload(handle, image, 0, headerSize); err != nil {
+		return err
+	}
+	progress(size)
+	return nil
+}
+
+// flush keeps a power cut from leaving the header on disk without the body. libvirt
+// has no call for it, so it is done only where the file can be reached.
+func (s *session) flush(handle libvirt.StorageVol) error {
+	if !s.local {
+		return nil
+	}
+	file, err := os.Open(handle.Key)
+	if outOfReach(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	return file.Sync()
+}

@@ -1,0 +1,133 @@
+package vm
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/digitalocean/go-libvirt"
+
+	"github.com/upikit/upikit/report"
+)
+
+// DefineDomain defines the domain, or redefines the owner's and keeps its UUID.
+// A running domain takes the changes at its next start.
+func (h *Hypervisor) DefineDomain(ctx context.Context, d Domain) error {
+	return h.do(ctx, fmt.Sprintf("define domain %q", d.Name), func(s *session) error {
+		want, err := d.definition()
+		if err != nil {
+			return err
+		}
+		current, err := s.ownDomain(d.Name, d.Owner)
+		if err != nil {
+			return err
+		}
+		if !d.Emulate {
+			if err := s.checkKVM(); err != nil {
+				return err
+			}
+		}
+		if current != nil {
+			want.UUID = current.def.UUID
+		} else if err := s.removeLeftoverLogs(d.Name); err != nil {
+			return err
+		}
+		document, err := want.Marshal()
+		if err != nil {
+			return err
+		}
+		_, err = s.DomainDefineXML(document)
+		return err
+	})
+}
+
+// StartDomain makes a domain of upikit's run: it boots one that is off or has
+// crashed, resumes one that is paused, and leaves a running one alone.
+func (h *Hypervisor) StartDomain(ctx context.Context, name string) error {
+	return h.do(ctx, fmt.Sprintf("start domain %q", name), func(s *session) error {
+		handle, err := s.DomainLookupByName(name)
+		if err != nil {
+			return err
+		}
+		d, err := s.readDomain(handle)
+		if err != nil {
+			return err
+		}
+		if err := d.mark.permit(d.mark.owner()); err != nil {
+			return err
+		}
+		err = s.start(d)
+		if hasCode(err, libvirt.ErrOperationInvalid) {
+			// Another caller may have been quicker.
+			if now, readErr := s.readDomain(handle); readErr == nil && now.state == libvirt.DomainRunning {
+				return nil
+			}
+		}
+		return err
+	})
+}
+
+func (s *session) start(d *foundDomain) error {
+	switch d.state {
+	case libvirt.DomainRunning, libvirt.DomainBlocked:
+		return nil
+	case libvirt.DomainPaused:
+		return s.DomainResume(d.handle)
+	case libvirt.DomainPmsuspended:
+		return s.DomainPmWakeup(d.handle, 0)
+	case libvirt.DomainShutdown:
+		return report.Errorf(report.KindHost, "it is shutting down").WithRemedy("try again once it is off")
+	case libvirt.DomainCrashed:
+		if err := s.DomainDestroy(d.handle); err != nil {
+			return err
+		}
+	}
+	if d.def.Type == "kvm" {
+		if err := s.checkKVM(); err != nil {
+			return err
+		}
+	}
+	return s.DomainCreate(d.handle)
+}
+
+// DeleteDomain powers the domain off and removes it with its saved memory, its
+// snapshots' metadata and its logs. Its volumes stay. It is fine if there is none.
+func (h *Hypervisor) DeleteDomain(ctx context.Context, name string, owner Owner) error {
+	return h.do(ctx, fmt.Sprintf("delete domain %q", name), func(s *session) error {
+		if err := checkName("domain", name); err != nil {
+			return err
+		}
+		d, err := s.ownDomain(name, owner)
+		if err != nil {
+			return err
+		}
+		if d == nil {
+			return s.removeLeftoverLogs(name)
+		}
+		if err := ignore(s.DomainDestroy(d.handle), libvirt.ErrOperationInvalid, libvirt.ErrNoDomain); err != nil {
+			return err
+		}
+		// The definition goes last: it is the proof that the logs are the owner's.
+		if err := s.removeLogs(name); err != nil {
+			return err
+		}
+		const everything = libvirt.DomainUndefineManagedSave | libvirt.DomainUndefineSnapshotsMetadata |
+			libvirt.DomainUndefineCheckpointsMetadata | libvirt.DomainUndefineNvram
+		return ignore(s.DomainUndefineFlags(d.handle, everything), libvirt.ErrNoDomain)
+	})
+}
+
+// ownDomain returns nil if there is no such domain, or with an error.
+func (s *session) ownDomain(name string, owner Owner) (*foundDomain, error) {
+	handle, err := s.DomainLookupByName(name)
+	if err != nil {
+		return nil, ignore(err, libvirt.ErrNoDomain)
+	}
+	d, err := s.readDomain(handle)
+	if err != nil {
+		return nil, ignore(err, libvirt.ErrNoDomain)
+	}
+	if err := d.mark.permit(owner); err != nil {
+		return nil, err
+	}
+	return d, nil
+}

@@ -1,0 +1,125 @@
+package vm
+
+import (
+	"cmp"
+	"context"
+	"encoding/xml"
+	"slices"
+
+	"github.com/digitalocean/go-libvirt"
+)
+
+// DomainInfo describes a domain that libvirt has.
+type DomainInfo struct {
+	Name, Node string
+	// Owner is zero for a domain that upikit did not make.
+	Owner Owner
+	// State is running, paused, stopping, off, crashed, suspended or unknown.
+	State string
+	// Reason says why a domain is paused or off, such as "I/O error", where libvirt knows.
+	Reason          string
+	CPUs, MemoryMiB int
+	// Disks are the paths of its disk files, without their backing files.
+	Disks []string
+}
+
+// Domains lists every domain, running or not, by name.
+func (h *Hypervisor) Domains(ctx context.Context) ([]DomainInfo, error) {
+	return call(ctx, h, "list domains", func(s *session) ([]DomainInfo, error) {
+		handles, _, err := s.ConnectListAllDomains(1, 0)
+		if err != nil {
+			return nil, err
+		}
+		var infos []DomainInfo
+		for _, handle := range handles {
+			d, err := s.readDomain(handle)
+			if hasCode(err, libvirt.ErrNoDomain) {
+				continue
+			} else if err != nil {
+				return nil, err
+			}
+			infos = append(infos, d.info())
+		}
+		slices.SortFunc(infos, func(a, b DomainInfo) int { return cmp.Compare(a.Name, b.Name) })
+		return infos, nil
+	})
+}
+
+type foundDomain struct {
+	handle libvirt.Domain
+	mark   mark
+	state  libvirt.DomainState
+	reason int32
+	// def is only what upikit reads, so that no odd device in someone else's
+	// domain can break a listing.
+	def struct {
+		Type      string `xml:"type,attr"`
+		UUID      string `xml:"uuid"`
+		CPUs      int    `xml:"vcpu"`
+		MemoryKiB int    `xml:"memory"`
+		Disks     []struct {
+			File string `xml:"file,attr"`
+		} `xml:"devices>disk>source"`
+	}
+}
+
+func (s *session) readDomain(handle libvirt.Domain) (*foundDomain, error) {
+	document, err := s.DomainGetXMLDesc(handle, 0)
+	if err != nil {
+		return nil, err
+	}
+	state, reason, err := s.DomainGetState(handle, 0)
+	if err != nil {
+		return nil, err
+	}
+	d := &foundDomain{handle: handle, state: libvirt.DomainState(state), reason: reason}
+	if d.mark, err = readMark(document); err != nil {
+		return nil, err
+	}
+	return d, xml.Unmarshal([]byte(document), &d.def)
+}
+
+func (d *foundDomain) info() DomainInfo {
+	info := DomainInfo{Name: d.handle.Name, Node: d.mark.Node, Owner: d.mark.owner(), CPUs: d.def.CPUs, MemoryMiB: d.def.MemoryKiB / 1024}
+	info.State, info.Reason = describeState(d.state, d.reason)
+	for _, disk := range d.def.Disks {
+		if disk.File != "" {
+			info.Disks = append(info.Disks, disk.File)
+		}
+	}
+	return info
+}
+
+func describeState(state libvirt.DomainState, reason int32) (name, why string) {
+	switch state {
+	case libvirt.DomainRunning, libvirt.DomainBlocked:
+		return "running", ""
+	case libvirt.DomainPaused:
+		return "paused", map[libvirt.DomainPausedReason]string{
+			libvirt.DomainPausedUser:         "by a user",
+			libvirt.DomainPausedSave:         "being saved",
+			libvirt.DomainPausedIoerror:      "I/O error",
+			libvirt.DomainPausedWatchdog:     "watchdog",
+			libvirt.DomainPausedShuttingDown: "shutting down",
+			libvirt.DomainPausedSnapshot:     "snapshot",
+			libvirt.DomainPausedCrashed:      "crashed",
+			libvirt.DomainPausedStartingUp:   "starting",
+		}[libvirt.DomainPausedReason(reason)]
+	case libvirt.DomainShutdown:
+		return "stopping", ""
+	case libvirt.DomainShutoff:
+		return "off", map[libvirt.DomainShutoffReason]string{
+			libvirt.DomainShutoffShutdown:  "shut down",
+			libvirt.DomainShutoffDestroyed: "powered off",
+			libvirt.DomainShutoffCrashed:   "crashed",
+			libvirt.DomainShutoffSaved:     "saved",
+			libvirt.DomainShutoffFailed:    "failed to start",
+		}[libvirt.DomainShutoffReason(reason)]
+	case libvirt.DomainCrashed:
+		return "crashed", ""
+	case libvirt.DomainPmsuspended:
+		return "suspended", ""
+	default:
+		return "unknown", ""
+	}
+}

@@ -1,0 +1,87 @@
+package vm
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net"
+	"net/url"
+	"strings"
+
+	"github.com/digitalocean/go-libvirt"
+	"github.com/digitalocean/go-libvirt/socket/dialers"
+
+	"github.com/upikit/upikit/report"
+)
+
+const (
+	// The QEMU daemon passes network and storage calls on to their own daemons.
+	modularSocket    = "/run/libvirt/virtqemud-sock"
+	monolithicSocket = "/run/libvirt/libvirt-sock"
+)
+
+// endpoint is where a daemon may listen.
+type endpoint struct {
+	sockets []string
+	// local is false for a socket of the user's choice, which may be forwarded from elsewhere.
+	local bool
+}
+
+func parseURI(uri string) (endpoint, error) {
+	refuse := func(why string) (endpoint, error) {
+		// The URI is not quoted, since it may hold a password.
+		return endpoint{}, report.Errorf(report.KindConfig, "the libvirt URI %s", why).
+			WithRemedy("set libvirt.uri in lab.yaml to qemu:///system, or remove it")
+	}
+	u, err := url.Parse(uri)
+	switch {
+	case err != nil:
+		return refuse("is not a URI")
+	case u.Scheme != "qemu" && !strings.HasPrefix(u.Scheme, "qemu+"):
+		return refuse("does not name the QEMU driver")
+	case u.Host != "" && u.Host != "system" && u.Host != "session", u.Scheme != "qemu" && u.Scheme != "qemu+unix":
+		return refuse("names a remote hypervisor, and upikit runs machines only on its own host")
+	case u.Path == "/session":
+		return refuse("names a user's session, which cannot make a NAT network")
+	case u.Path != "/system" || u.Host != "":
+		return refuse("does not end in ///system")
+	}
+	switch socket := u.Query().Get("socket"); strings.TrimPrefix(socket, "/var") {
+	case "":
+		return endpoint{sockets: []string{modularSocket, monolithicSocket}, local: true}, nil
+	case modularSocket, monolithicSocket:
+		return endpoint{sockets: []string{socket}, local: true}, nil
+	default:
+		return endpoint{sockets: []string{socket}}, nil
+	}
+}
+
+func (e endpoint) open(ctx context.Context) (*session, error) {
+	conn, err := e.dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{Libvirt: libvirt.NewWithDialer(dialers.NewAlreadyConnected(conn)), conn: conn, local: e.local}
+	_, err = await(ctx, s, func(s *session) (struct{}, error) { return struct{}{}, s.ConnectToURI(libvirt.QEMUSystem) })
+	if err != nil {
+		s.close()
+		return nil, explain("connect to libvirt at "+conn.RemoteAddr().String(), err)
+	}
+	return s, nil
+}
+
+// dial tries each socket, since a stopped daemon can leave its own behind.
+func (e endpoint) dial(ctx context.Context) (net.Conn, error) {
+	var dialer net.Dialer
+	var failure error
+	for _, socket := range e.sockets {
+		conn, err := dialer.DialContext(ctx, "unix", socket)
+		if err == nil {
+			return conn, nil
+		}
+		if failure == nil || errors.Is(failure, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+			failure = err
+		}
+	}
+	return nil, explainDial(e.sockets, failure)
+}

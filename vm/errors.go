@@ -1,0 +1,106 @@
+package vm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/digitalocean/go-libvirt"
+
+	"github.com/upikit/upikit/report"
+)
+
+const (
+	rightsRemedy = "run upikit with sudo, or join the libvirt group (`sudo usermod -aG libvirt $USER`) and log in again"
+	startRemedy  = "run `sudo systemctl enable --now libvirtd.socket`, or with modular daemons (Fedora, RHEL) " +
+		"`sudo systemctl enable --now virtqemud.socket virtnetworkd.socket virtstoraged.socket`"
+	installRemedy = "install libvirt with `sudo apt install libvirt-daemon-system qemu-system-x86 qemu-utils dnsmasq-base` " +
+		"or `sudo dnf install libvirt-daemon-kvm`"
+)
+
+// hasCode reports whether err is libvirt's, with one of the codes.
+func hasCode(err error, codes ...libvirt.ErrorNumber) bool {
+	e, ok := errors.AsType[libvirt.Error](err)
+	return ok && slices.Contains(codes, libvirt.ErrorNumber(e.Code))
+}
+
+// ignore drops an error that has one of the codes.
+func ignore(err error, codes ...libvirt.ErrorNumber) error {
+	if hasCode(err, codes...) {
+		return nil
+	}
+	return err
+}
+
+func lostConnection(err error) bool {
+	_, failedWrite := errors.AsType[*net.OpError](err)
+	// go-libvirt answers a bare EINVAL on a connection that it knows to be closed.
+	return failedWrite || errors.Is(err, libvirt.ErrInterrupted) || err == syscall.EINVAL //nolint:errorlint // a wrapped EINVAL is a file's
+}
+
+// daemonAway reports whether waiting may mend a failure to connect.
+func daemonAway(err error) bool {
+	return lostConnection(err) && !errors.Is(err, fs.ErrPermission)
+}
+
+func explainDial(sockets []string, err error) error {
+	switch {
+	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("connect to libvirt: %w", err)
+	case errors.Is(err, fs.ErrPermission):
+		return report.Errorf(report.KindHost, "this user may not use libvirt: %w", err).WithRemedy(rightsRemedy)
+	case errors.Is(err, fs.ErrNotExist):
+		return report.Errorf(report.KindHost, "libvirt is not installed or not running (no socket at %s): %w", strings.Join(sockets, " or "), err).
+			WithRemedy("%s; then %s", installRemedy, startRemedy)
+	default:
+		return report.Errorf(report.KindHost, "libvirt is not running: %w", err).WithRemedy(startRemedy)
+	}
+}
+
+// explain names the operation that failed and, where one is known, the cure.
+func explain(what string, err error) error {
+	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("%s: %w", what, err)
+	}
+	explained := report.Classify(fmt.Errorf("%s: %w", what, err), report.KindHost)
+	if explained.Remedy == "" {
+		explained.Remedy = remedy(err)
+	}
+	return explained
+}
+
+func remedy(err error) string {
+	message := err.Error()
+	daemon := regexp.MustCompile(`/(virt[a-z]+d)-sock`).FindStringSubmatch(message)
+	switch {
+	case hasCode(err, libvirt.ErrAuthFailed, libvirt.ErrAuthCancelled, libvirt.ErrAuthUnavailable, libvirt.ErrAccessDenied, libvirt.ErrOperationDenied):
+		return rightsRemedy
+	case daemon != nil:
+		return fmt.Sprintf("start libvirt's %s service: `sudo systemctl enable --now %[1]s.socket`", daemon[1])
+	case hasCode(err, libvirt.ErrNoConnect, libvirt.ErrNoSupport):
+		return "libvirt lacks a driver: " + installRemedy + ", then restart it"
+	case lostConnection(err):
+		return "libvirt closed the connection; `journalctl -u libvirtd -u virtqemud` says why"
+	case strings.Contains(message, "No space left on device"):
+		return "free some space, or set libvirt.pool in lab.yaml to a pool on a larger disk"
+	case strings.Contains(message, "already in use by interface"):
+		return "set network.subnet in lab.yaml to a subnet that this host does not use"
+	case strings.Contains(message, "Cannot access") && strings.Contains(message, "Permission denied"):
+		return "let QEMU's user enter every directory above that file (`chmod o+x`), or set libvirt.pool in lab.yaml to another pool"
+	case strings.Contains(message, "Cannot allocate memory"):
+		return "stop other machines, or lower the memory sizes in lab.yaml"
+	default:
+		return ""
+	}
+}
+
+// invalid is the error for a value that cannot be handed to libvirt.
+func invalid(format string, args ...any) error {
+	return report.Errorf(report.KindConfig, format, args...)
+}

@@ -1,0 +1,163 @@
+package vm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/digitalocean/go-libvirt"
+)
+
+const (
+	maxIdleSessions = 4
+	// restartPatience is how long a daemon that once answered may be away.
+	restartPatience = 20 * time.Second
+	retryInterval   = 100 * time.Millisecond
+	maxAttempts     = 3
+)
+
+// Hypervisor is a libvirt daemon. It is safe for concurrent use, rides out a
+// restart of the daemon, and abandons a call when its context ends.
+type Hypervisor struct {
+	endpoint endpoint
+
+	mu     sync.Mutex
+	idle   []*session
+	closed bool
+}
+
+// Connect reaches the system instance of libvirt on this host, whether it runs as
+// one daemon or as modular ones. The URI is qemu:///system, optionally with ?socket=PATH.
+func Connect(ctx context.Context, uri string) (*Hypervisor, error) {
+	endpoint, err := parseURI(uri)
+	if err != nil {
+		return nil, err
+	}
+	s, err := endpoint.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &Hypervisor{endpoint: endpoint, idle: []*session{s}}, nil
+}
+
+// Close drops the connections. Calls under way finish; later ones fail.
+func (h *Hypervisor) Close() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, s := range h.idle {
+		s.close()
+	}
+	h.idle, h.closed = nil, true
+	return nil
+}
+
+// call runs op on a connection of its own, because closing the connection is the
+// only way to cancel a libvirt call. If the daemon goes away, op runs again.
+func call[T any](ctx context.Context, h *Hypervisor, what string, op func(*session) (T, error)) (T, error) {
+	var none T
+	for attempt := 1; ; attempt++ {
+		s, err := h.acquire(ctx)
+		if err != nil {
+			return none, fmt.Errorf("%s: %w", what, err)
+		}
+		result, err := await(ctx, s, op)
+		if err == nil {
+			h.release(s)
+			return result, nil
+		}
+		again := ctx.Err() == nil && attempt < maxAttempts && lostConnection(err)
+		s.close() // A failed stream leaves packets behind.
+		if !again {
+			return none, explain(what, err)
+		}
+	}
+}
+
+// do is call for an operation with no result.
+func (h *Hypervisor) do(ctx context.Context, what string, op func(*session) error) error {
+	_, err := call(ctx, h, what, func(s *session) (struct{}, error) { return struct{}{}, op(s) })
+	return err
+}
+
+func (h *Hypervisor) acquire(ctx context.Context) (*session, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	s, err := h.takeIdle()
+	if s != nil || err != nil {
+		return s, err
+	}
+	for deadline := time.Now().Add(restartPatience); ; {
+		s, err := h.endpoint.open(ctx)
+		if err == nil || time.Now().After(deadline) || !daemonAway(err) {
+			return s, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, fmt.Errorf("%w: %w", err, ctx.Err())
+		case <-time.After(retryInterval):
+		}
+	}
+}
+
+// takeIdle returns nil if no idle session is still connected.
+func (h *Hypervisor) takeIdle() (*session, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.closed {
+		return nil, errors.New("the connection to libvirt is closed")
+	}
+	for len(h.idle) > 0 {
+		s := h.idle[0]
+		h.idle = h.idle[1:]
+		if s.IsConnected() {
+			return s, nil
+		}
+		s.close()
+	}
+	return nil, nil
+}
+
+func (h *Hypervisor) release(s *session) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.closed || len(h.idle) == maxIdleSessions {
+		s.close()
+		return
+	}
+	h.idle = append(h.idle, s)
+}
+
+// session is one connection, used by one operation at a time.
+type session struct {
+	*libvirt.Libvirt
+	conn net.Conn
+	// local says that the daemon's files are this host's.
+	local bool
+}
+
+func (s *session) close() { _ = s.conn.Close() }
+
+// await runs op until it returns or ctx ends. After an error the caller closes s,
+// which ends op too.
+func await[T any](ctx context.Context, s *session, op func(*session) (T, error)) (T, error) {
+	type outcome struct {
+		result T
+		err    error
+	}
+	done := make(chan outcome, 1)
+	go func() {
+		result, err := op(s)
+		done <- outcome{result, err}
+	}()
+	select {
+	case o := <-done:
+		return o.result, o.err
+	case <-ctx.Done():
+		var none T
+		return none, ctx.Err()
+	}
+}

@@ -1,0 +1,46 @@
+package vm
+
+import (
+	"context"
+	"os"
+	"regexp"
+
+	"github.com/digitalocean/go-libvirt"
+
+	"github.com/upikit/upikit/report"
+)
+
+// CheckKVM returns nil if a domain can run without [Domain.Emulate]. DefineDomain
+// and StartDomain check this too; calling it first spares the downloads.
+func (h *Hypervisor) CheckKVM(ctx context.Context) error {
+	return h.do(ctx, "check the hypervisor", (*session).checkKVM)
+}
+
+func (s *session) checkKVM() error {
+	_, err := s.ConnectGetDomainCapabilities(nil, libvirt.OptString{"x86_64"}, libvirt.OptString{"q35"}, libvirt.OptString{"kvm"}, 0)
+	if hasCode(err, libvirt.ErrInvalidArg, libvirt.ErrConfigUnsupported) {
+		return noKVM("libvirt cannot use /dev/kvm for x86_64 guests (" + err.Error() + ")")
+	}
+	if err != nil || !s.local {
+		return err
+	}
+	if cpuinfo, err := os.ReadFile("/proc/cpuinfo"); err == nil {
+		return checkCPU(cpuinfo)
+	}
+	return nil
+}
+
+// checkCPU catches a host that has /dev/kvm without the hardware. libvirt offers
+// KVM there, and the guest hangs in silence.
+func checkCPU(cpuinfo []byte) error {
+	if regexp.MustCompile(`(?m)^flags\s*:.* (vmx|svm)( |$)`).Match(cpuinfo) {
+		return nil
+	}
+	return noKVM("the CPU shows neither vmx nor svm, so /dev/kvm cannot run a guest")
+}
+
+func noKVM(why string) error {
+	return report.Errorf(report.KindHost, "KVM is not usable and libvirt.emulate is off: %s", why).
+		WithRemedy("install QEMU, turn on VT-x or AMD-V in the firmware (in a VM, nested virtualisation) and load kvm_intel or kvm_amd; " +
+			"or set `libvirt.emulate: true` in lab.yaml, which is too slow for real OKD")
+}

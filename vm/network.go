@@ -1,0 +1,143 @@
+package vm
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/digitalocean/go-libvirt"
+	"libvirt.org/go/libvirtxml"
+
+	"github.com/upikit/upikit/report"
+)
+
+// EnsureNetwork defines the network, starts it and has it start with libvirt.
+// Leases change without a restart. Any other change needs one, which makes a new
+// bridge, and is refused while a domain runs on the network.
+func (h *Hypervisor) EnsureNetwork(ctx context.Context, n Network) error {
+	return h.do(ctx, fmt.Sprintf("set up network %q", n.Name), func(s *session) error {
+		want, err := n.definition()
+		if err != nil {
+			return err
+		}
+		current, err := s.ownNetwork(n.Name, n.Owner)
+		if err != nil {
+			return err
+		}
+		if current != nil {
+			want.UUID, want.MAC = current.def.UUID, current.def.MAC
+			if current.active && !sameSettings(&current.def, want) {
+				if err := s.stopUnused(current); err != nil {
+					return err
+				}
+			}
+		}
+		document, err := want.Marshal()
+		if err != nil {
+			return err
+		}
+		handle, err := s.NetworkDefineXML(document)
+		if err != nil {
+			return err
+		}
+		if current != nil && current.active {
+			err = s.updateLeases(handle, dhcpHosts(&current.def), dhcpHosts(want))
+		} else {
+			err = s.NetworkCreate(handle)
+		}
+		if err != nil {
+			return err
+		}
+		return s.NetworkSetAutostart(handle, 1)
+	})
+}
+
+// DeleteNetwork stops and removes the network. It is fine if there is none.
+func (h *Hypervisor) DeleteNetwork(ctx context.Context, name string, owner Owner) error {
+	return h.do(ctx, fmt.Sprintf("delete network %q", name), func(s *session) error {
+		n, err := s.ownNetwork(name, owner)
+		if n == nil {
+			return err
+		}
+		if err := ignore(s.NetworkDestroy(n.handle), libvirt.ErrOperationInvalid, libvirt.ErrNoNetwork); err != nil {
+			return err
+		}
+		return ignore(s.NetworkUndefine(n.handle), libvirt.ErrNoNetwork)
+	})
+}
+
+// ownNetwork returns nil if there is no such network, or with an error.
+func (s *session) ownNetwork(name string, owner Owner) (*foundNetwork, error) {
+	handle, err := s.NetworkLookupByName(name)
+	if err != nil {
+		return nil, ignore(err, libvirt.ErrNoNetwork)
+	}
+	n, err := s.readNetwork(handle)
+	if err != nil {
+		return nil, ignore(err, libvirt.ErrNoNetwork)
+	}
+	if err := n.mark.permit(owner); err != nil {
+		return nil, err
+	}
+	return n, nil
+}
+
+func (s *session) stopUnused(n *foundNetwork) error {
+	ports, _, err := s.NetworkListAllPorts(n.handle, 1, 0)
+	if err != nil {
+		return err
+	}
+	if len(ports) > 0 {
+		return report.Errorf(report.KindHost, "its bridge, subnet, resolver, domain or MTU cannot change while machines run on it").
+			WithRemedy("put the earlier values back, or shut the cluster's machines down first")
+	}
+	n.active = false
+	return s.NetworkDestroy(n.handle)
+}
+
+// updateLeases changes the running network. Removals go first, since libvirt
+// refuses a lease that shares anything with another.
+func (s *session) updateLeases(handle libvirt.Network, have, want []libvirtxml.NetworkDHCPHost) error {
+	apply := func(command libvirt.NetworkUpdateCommand, hosts, except []libvirtxml.NetworkDHCPHost) error {
+		for _, host := range hosts {
+			if slices.Contains(except, host) {
+				continue
+			}
+			document, err := host.Marshal()
+			if err != nil {
+				return err
+			}
+			if err := s.NetworkUpdateCompat(handle, command, libvirt.NetworkSectionIPDhcpHost, -1, document, libvirt.NetworkUpdateAffectLive); err != nil {
+				return fmt.Errorf("lease of %s: %w", host.Name, err)
+			}
+		}
+		return nil
+	}
+	if err := apply(libvirt.NetworkUpdateCommandDelete, have, want); err != nil {
+		return err
+	}
+	return apply(libvirt.NetworkUpdateCommandAddLast, want, have)
+}
+
+// sameSettings compares what upikit sets and libvirt cannot change live.
+func sameSettings(a, b *libvirtxml.Network) bool {
+	settings := func(def *libvirtxml.Network) []string {
+		var list []string
+		if def.Bridge != nil {
+			list = append(list, def.Bridge.Name)
+		}
+		if def.MTU != nil {
+			list = append(list, fmt.Sprint(def.MTU.Size))
+		}
+		for _, ip := range def.IPs {
+			list = append(list, fmt.Sprint(ip.Address, "/", ip.Prefix))
+		}
+		if def.DnsmasqOptions != nil {
+			for _, option := range def.DnsmasqOptions.Option {
+				list = append(list, option.Value)
+			}
+		}
+		return list
+	}
+	return slices.Equal(settings(a), settings(b))
+}

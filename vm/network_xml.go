@@ -1,0 +1,142 @@
+package vm
+
+import (
+	"net"
+	"net/netip"
+	"regexp"
+	"strings"
+
+	"libvirt.org/go/libvirtxml"
+)
+
+// Network is a cluster's NAT network. libvirt's dnsmasq hands out its fixed
+// leases and nothing else: no other address, and no DNS.
+type Network struct {
+	Name, Bridge string
+	// Domain is the guests' search domain.
+	Domain string
+	Owner  Owner
+	Subnet netip.Prefix
+	// Gateway is the host's address on the bridge, and DNS the guests' resolver.
+	Gateway, DNS netip.Addr
+	// MTU is 0 for libvirt's default.
+	MTU    int
+	Leases []Lease
+}
+
+// Lease ties a MAC to an address and a host name.
+type Lease struct {
+	Name, MAC string
+	Address   netip.Addr
+}
+
+// XML is the network's definition, as `virsh net-define` takes it.
+func (n Network) XML() (string, error) {
+	def, err := n.definition()
+	if err != nil {
+		return "", err
+	}
+	return def.Marshal()
+}
+
+func (n Network) definition() (*libvirtxml.Network, error) {
+	n.Domain = strings.TrimSuffix(n.Domain, ".")
+	if err := n.check(); err != nil {
+		return nil, err
+	}
+	metadata, err := n.Owner.metadata("")
+	if err != nil {
+		return nil, err
+	}
+	hosts, err := n.hosts()
+	if err != nil {
+		return nil, err
+	}
+	def := &libvirtxml.Network{
+		Name:     n.Name,
+		Metadata: &libvirtxml.NetworkMetadata{XML: metadata},
+		Forward:  &libvirtxml.NetworkForward{Mode: "nat"},
+		// STP would hold each new port back for seconds. A zone would stop the
+		// network from starting where firewalld is off.
+		Bridge: &libvirtxml.NetworkBridge{Name: n.Bridge, STP: "off", Delay: "0"},
+		Domain: &libvirtxml.NetworkDomain{Name: n.Domain},
+		DNS:    &libvirtxml.NetworkDNS{Enable: "no"},
+		IPs: []libvirtxml.NetworkIP{{
+			Address: n.Gateway.String(),
+			Prefix:  uint(n.Subnet.Bits()),
+			DHCP:    &libvirtxml.NetworkDHCP{Hosts: hosts},
+		}},
+		DnsmasqOptions: &libvirtxml.NetworkDnsmasqOptions{Option: []libvirtxml.NetworkDnsmasqOption{
+			{Value: "dhcp-option=option:dns-server," + n.DNS.String()},
+			{Value: "dhcp-option=option:domain-search," + n.Domain},
+		}},
+	}
+	if n.MTU != 0 {
+		def.MTU = &libvirtxml.NetworkMTU{Size: uint(n.MTU)}
+	}
+	return def, nil
+}
+
+func (n Network) check() error {
+	switch {
+	case !regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,14}$`).MatchString(n.Bridge):
+		return invalid("%q cannot name a bridge: use 1 to 15 letters, digits, dots, dashes and underscores", n.Bridge)
+	case !isDNSName(n.Domain):
+		return invalid("the search domain %q is not a DNS name", n.Domain)
+	case !n.Gateway.Is4() || !n.Subnet.Contains(n.Gateway):
+		return invalid("the gateway %s is not an IPv4 address in %s", n.Gateway, n.Subnet)
+	case !n.DNS.Is4():
+		return invalid("the resolver %s is not an IPv4 address", n.DNS)
+	case n.MTU != 0 && (n.MTU < 576 || n.MTU > 65535):
+		return invalid("the MTU %d is not between 576 and 65535", n.MTU)
+	case len(n.Leases) == 0:
+		// libvirt would run no dnsmasq, and domains fail to start where it has never run one.
+		return invalid("network %q needs at least one lease", n.Name)
+	default:
+		return checkName("network", n.Name)
+	}
+}
+
+func (n Network) hosts() ([]libvirtxml.NetworkDHCPHost, error) {
+	var hosts []libvirtxml.NetworkDHCPHost
+	for _, lease := range n.Leases {
+		mac, err := parseMAC(lease.MAC)
+		if err != nil {
+			return nil, err
+		}
+		if !isHostName(lease.Name) {
+			return nil, invalid("%q cannot name a lease: use a DNS name that starts with a letter and is not `ignore` or `infinite`", lease.Name)
+		}
+		if !n.Subnet.Contains(lease.Address) || lease.Address == n.Gateway {
+			return nil, invalid("the address %s of %s is not a free one in %s", lease.Address, lease.Name, n.Subnet)
+		}
+		host := libvirtxml.NetworkDHCPHost{MAC: mac, Name: lease.Name, IP: lease.Address.String()}
+		for _, other := range hosts {
+			if other.MAC == host.MAC || other.Name == host.Name || other.IP == host.IP {
+				return nil, invalid("the leases of %s and %s share a name, a MAC or an address", other.Name, host.Name)
+			}
+		}
+		hosts = append(hosts, host)
+	}
+	return hosts, nil
+}
+
+// isDNSName guards dnsmasq's files, into which libvirt copies names unquoted.
+func isDNSName(name string) bool {
+	const label = `[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?`
+	return len(name) <= 253 && regexp.MustCompile(`^`+label+`(\.`+label+`)*$`).MatchString(name)
+}
+
+// isHostName also refuses what dnsmasq would read as a lease time or a keyword.
+func isHostName(name string) bool {
+	return isDNSName(name) && name[0] > '9' && name != "ignore" && name != "infinite"
+}
+
+// parseMAC returns a MAC as libvirt writes it.
+func parseMAC(text string) (string, error) {
+	mac, err := net.ParseMAC(text)
+	if err != nil || len(mac) != 6 || mac[0]&1 != 0 {
+		return "", invalid("%q is not a unicast MAC address", text)
+	}
+	return mac.String(), nil
+}

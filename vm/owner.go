@@ -1,0 +1,82 @@
+package vm
+
+import (
+	"encoding/xml"
+	"errors"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/upikit/upikit/report"
+)
+
+// ErrForeign is wrapped by the error for an object that has the wanted name but is
+// someone else's. The object is untouched.
+var ErrForeign = errors.New("it is not this cluster's")
+
+// Owner is the cluster that a network or domain belongs to.
+type Owner struct {
+	Cluster string
+	// ID is 8 hex digits. It tells apart clusters that have had the same name.
+	ID string
+}
+
+const markVersion = 1
+
+// mark is upikit's element in an object's <metadata>. It is zero for a foreign object.
+type mark struct {
+	XMLName xml.Name `xml:"https://github.com/upikit/upikit owner"`
+	Version int      `xml:"version,attr"`
+	Cluster string   `xml:"cluster,attr"`
+	ID      string   `xml:"id,attr"`
+	Node    string   `xml:"node,attr,omitempty"`
+}
+
+func (o Owner) metadata(node string) (string, error) {
+	if o.Cluster == "" || !regexp.MustCompile(`^[0-9a-f]{8}$`).MatchString(o.ID) {
+		return "", invalid("an owner needs a cluster name and an id of 8 hex digits, not %q and %q", o.Cluster, o.ID)
+	}
+	data, err := xml.Marshal(mark{Version: markVersion, Cluster: o.Cluster, ID: o.ID, Node: node})
+	return string(data), err
+}
+
+// readMark takes an object's whole XML, as a namespace may be declared on its root.
+func readMark(document string) (mark, error) {
+	var object struct {
+		Metadata struct {
+			Mark mark `xml:"https://github.com/upikit/upikit owner"`
+		} `xml:"metadata"`
+	}
+	err := xml.Unmarshal([]byte(document), &object)
+	return object.Metadata.Mark, err
+}
+
+func (m mark) owner() Owner { return Owner{Cluster: m.Cluster, ID: m.ID} }
+
+// permit returns nil if owner may change the object that carries m.
+func (m mark) permit(owner Owner) error {
+	switch {
+	case m.Version > markVersion:
+		return report.Errorf(report.KindHost, "a newer upikit made it (format %d; this one knows %d)", m.Version, markVersion).
+			WithRemedy("use the newer upikit")
+	case m.ID == "":
+		return report.Errorf(report.KindHost, "%w: upikit did not make it", ErrForeign).
+			WithRemedy("rename or remove it with virsh, or give the cluster another name")
+	case m.owner() != owner:
+		return report.Errorf(report.KindHost, "%w: it belongs to cluster %q with id %q", ErrForeign, m.Cluster, m.ID).
+			WithRemedy("destroy that cluster with the state directory that it was made in, or give this one another name")
+	default:
+		return nil
+	}
+}
+
+// checkName refuses a name that libvirt could not use as a file's, or XML could not carry.
+func checkName(kind, name string) error {
+	const longest = 200 // leaves room for suffixes in a file name of 255 bytes
+	if name == "" || len(name) > longest || name[0] == '.' || !utf8.ValidString(name) ||
+		strings.ContainsFunc(name, func(r rune) bool { return r == '/' || !unicode.IsPrint(r) }) {
+		return invalid("%q cannot name a %s: use 1 to %d printable bytes, with no slash and no leading dot", name, kind, longest)
+	}
+	return nil
+}

@@ -1,0 +1,65 @@
+package vm
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"io"
+
+	"github.com/digitalocean/go-libvirt"
+)
+
+// headerSize is one sector, which a disk writes whole or not at all.
+const headerSize = 512
+
+// header is the start of a volume. A shorter volume reads as if padded with zeros.
+type header [headerSize]byte
+
+func (h header) isQcow2() bool { return bytes.HasPrefix(h[:], []byte("QFI\xfb")) }
+
+func (h header) virtualSize() uint64 { return binary.BigEndian.Uint64(h[24:]) }
+
+// readHeader looks at the bytes, because the format that libvirt reports is only
+// that of its last probe.
+func (s *session) readHeader(handle libvirt.StorageVol) (header, error) {
+	var data bytes.Buffer
+	err := whileBusy(func() error { return s.StorageVolDownload(handle, &data, 0, headerSize, 0) })
+	var h header
+	copy(h[:], data.Bytes())
+	return h, err
+}
+
+// upload copies a range of source to the same place in the volume.
+func (s *session) upload(handle libvirt.StorageVol, source io.ReaderAt, offset, length int64) error {
+	return whileBusy(func() error {
+		r := &rangeReader{source: source, offset: offset, end: offset + length, failed: make(chan error, 1)}
+		err := s.StorageVolUpload(handle, r, uint64(offset), uint64(length), 0)
+		select {
+		case readErr := <-r.failed:
+			return fmt.Errorf("read the image: %w", readErr)
+		default:
+			return err
+		}
+	})
+}
+
+// rangeReader hands a failure to its owner and ends the stream as usual: libvirt
+// does not answer an aborted stream, and go-libvirt would wait for ever.
+type rangeReader struct {
+	source      io.ReaderAt
+	offset, end int64
+	failed      chan error
+}
+
+func (r *rangeReader) Read(p []byte) (int, error) {
+	p = p[:min(int64(len(p)), r.end-r.offset)]
+	if len(p) == 0 {
+		return 0, io.EOF
+	}
+	if n, err := r.source.ReadAt(p, r.offset); n < len(p) {
+		r.failed <- err
+		return 0, io.EOF
+	}
+	r.offset += int64(len(p))
+	return len(p), nil
+}
