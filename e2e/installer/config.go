@@ -1,0 +1,135 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+)
+
+// config is install-config.yaml. It is read through JSON as the real one is, which
+// is why keys match in any case. Raw fields are known to the real one and only passed on.
+type config struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind,omitempty"`
+	Metadata   struct {
+		Name              string          `json:"name"`
+		CreationTimestamp json.RawMessage `json:"creationTimestamp"`
+	} `json:"metadata"`
+	BaseDomain                  string               `json:"baseDomain"`
+	ControlPlane                *pool                `json:"controlPlane"`
+	Compute                     []pool               `json:"compute"`
+	Networking                  networking           `json:"networking"`
+	Platform                    map[string]*struct{} `json:"platform"`
+	PullSecret                  string               `json:"pullSecret"`
+	SSHKey                      string               `json:"sshKey,omitempty"`
+	Publish                     string               `json:"publish"`
+	FIPS                        bool                 `json:"fips,omitempty"`
+	Proxy                       *proxy               `json:"proxy,omitempty"`
+	AdditionalTrustBundle       string               `json:"additionalTrustBundle,omitempty"`
+	AdditionalTrustBundlePolicy string               `json:"additionalTrustBundlePolicy"`
+	ImageDigestSources          []mirror             `json:"imageDigestSources,omitempty"`
+	ImageContentSources         []mirror             `json:"imageContentSources,omitempty"`
+	CredentialsMode             string               `json:"credentialsMode,omitempty"`
+	FeatureSet                  string               `json:"featureSet,omitempty"`
+	FeatureGates                []string             `json:"featureGates,omitempty"`
+	CPUPartitioningMode         string               `json:"cpuPartitioningMode,omitempty"`
+	Capabilities                json.RawMessage      `json:"capabilities,omitempty"`
+	BootstrapInPlace            json.RawMessage      `json:"bootstrapInPlace,omitempty"`
+}
+
+type pool struct {
+	Name           string   `json:"name"`
+	Replicas       *int64   `json:"replicas"`
+	Hyperthreading string   `json:"hyperthreading"`
+	Architecture   string   `json:"architecture"`
+	Platform       struct{} `json:"platform"`
+}
+
+type networking struct {
+	NetworkType         string           `json:"networkType"`
+	MachineNetwork      []machineNetwork `json:"machineNetwork"`
+	ClusterNetwork      []clusterNetwork `json:"clusterNetwork"`
+	ServiceNetwork      []string         `json:"serviceNetwork"`
+	ClusterNetworkMTU   uint32           `json:"clusterNetworkMTU,omitempty"`
+	OVNKubernetesConfig json.RawMessage  `json:"ovnKubernetesConfig,omitempty"`
+}
+
+type machineNetwork struct {
+	CIDR string `json:"cidr"`
+}
+
+type clusterNetwork struct {
+	CIDR       string `json:"cidr"`
+	HostPrefix int32  `json:"hostPrefix,omitempty"`
+}
+
+type proxy struct {
+	HTTPProxy  string `json:"httpProxy,omitempty"`
+	HTTPSProxy string `json:"httpsProxy,omitempty"`
+	NoProxy    string `json:"noProxy,omitempty"`
+}
+
+type mirror struct {
+	Source  string   `json:"source"`
+	Mirrors []string `json:"mirrors,omitempty"`
+}
+
+func parseConfig(data []byte, log *logger) (*config, error) {
+	c := &config{}
+	err := yaml.UnmarshalStrict(data, c)
+	if err != nil && strings.Contains(err.Error(), "unknown field") {
+		log.printf("warning", "failed to parse first occurrence of unknown field: failed to unmarshal install-config.yaml: %v", err)
+		log.printf("info", "Attempting to unmarshal while ignoring unknown keys because strict unmarshaling failed")
+		c = &config{}
+		err = yaml.Unmarshal(data, c)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("failed to unmarshal install-config.yaml: %w", err)
+	}
+	if c.APIVersion == "" {
+		return nil, fmt.Errorf("failed to upconvert install config: apiVersion: Required value: no version was provided")
+	}
+	c.setDefaults()
+	if err := validate(c, log); err != nil {
+		return nil, fmt.Errorf("invalid \"install-config.yaml\" file: %w", err)
+	}
+	return c, nil
+}
+
+func (c *config) setDefaults() {
+	c.Publish = cmp.Or(c.Publish, "External")
+	c.AdditionalTrustBundlePolicy = cmp.Or(c.AdditionalTrustBundlePolicy, "Proxyonly")
+	c.ControlPlane = cmp.Or(c.ControlPlane, &pool{})
+	c.ControlPlane.Name = "master"
+	c.ControlPlane.setDefaults()
+	if len(c.Compute) == 0 {
+		c.Compute = []pool{{Name: "worker"}}
+	}
+	for i := range c.Compute {
+		c.Compute[i].setDefaults()
+	}
+	n := &c.Networking
+	n.NetworkType = cmp.Or(n.NetworkType, "OVNKubernetes")
+	if len(n.MachineNetwork) == 0 {
+		n.MachineNetwork = []machineNetwork{{"10.0.0.0/16"}}
+	}
+	if len(n.ClusterNetwork) == 0 {
+		n.ClusterNetwork = []clusterNetwork{{"10.128.0.0/14", 23}}
+	}
+	if len(n.ServiceNetwork) == 0 {
+		n.ServiceNetwork = []string{"172.30.0.0/16"}
+	}
+}
+
+func (p *pool) setDefaults() {
+	p.Replicas = cmp.Or(p.Replicas, new(int64(3)))
+	p.Hyperthreading = cmp.Or(p.Hyperthreading, "Enabled")
+	p.Architecture = cmp.Or(p.Architecture, "amd64")
+}
+
+func (c *config) domain() string {
+	return c.Metadata.Name + "." + strings.TrimSuffix(c.BaseDomain, ".")
+}

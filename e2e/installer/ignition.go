@@ -1,0 +1,36 @@
+package main
+
+import (
+	"encoding/base64"
+	"fmt"
+)
+
+const ignitionHeader = `{"version":"3.2.0"}`
+
+// ignitionFiles is the output of `create ignition-configs`.
+func ignitionFiles(s *state, releaseImage string) (files, error) {
+	bootstrap, err := bootstrapConfig(s, releaseImage)
+	if err != nil {
+		return nil, err
+	}
+	return files{
+		"bootstrap.ign":           bootstrap,
+		"master.ign":              pointerConfig(s, "master"),
+		"worker.ign":              pointerConfig(s, "worker"),
+		"auth/kubeconfig":         s.kubeconfig("api."+s.Config.domain(), "kube-apiserver-complete-server", "admin", "admin"),
+		"auth/kubeadmin-password": []byte(s.Password),
+		"metadata.json": fmt.Appendf(nil, `{"clusterName":%q,"clusterID":%q,"infraID":%q,"featureSet":%q,"customFeatureSet":null}`,
+			s.Config.Metadata.Name, s.ClusterID, s.InfraID, s.Config.FeatureSet),
+	}, nil
+}
+
+// pointerConfig sends a node to the machine config server for everything else.
+func pointerConfig(s *state, role string) []byte {
+	return fmt.Appendf(nil, `{"ignition":{"config":{"merge":[{"source":"https://api-int.%s:22623/config/%s"}]},`+
+		`"security":{"tls":{"certificateAuthorities":[{"source":%q}]}},"version":"3.2.0"}}`,
+		s.Config.domain(), role, dataURL(s.Pairs["root-ca"].Public))
+}
+
+func dataURL(data []byte) string {
+	return "data:text/plain;charset=utf-8;base64," + base64.StdEncoding.EncodeToString(data)
+}

@@ -1,0 +1,140 @@
+package main
+
+import (
+	"crypto/x509"
+	"encoding/json"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// faults collects refusals in the wording of Kubernetes' field errors.
+type faults []string
+
+func (f *faults) invalid(path string, value any, reason string) {
+	*f = append(*f, fmt.Sprintf("%s: Invalid value: %#v: %s", path, value, reason))
+}
+
+func (f *faults) oneOf(path, value string, allowed ...string) {
+	if !slices.Contains(allowed, value) {
+		*f = append(*f, fmt.Sprintf(`%s: Unsupported value: %q: supported values: "%s"`, path, value, strings.Join(allowed, `", "`)))
+	}
+}
+
+func validate(c *config, log *logger) error {
+	var f faults
+	if c.APIVersion != "v1" {
+		f.invalid("apiVersion", c.APIVersion, `install-config version must be "v1"`)
+	}
+	if c.SSHKey != "" {
+		if _, _, _, _, err := ssh.ParseAuthorizedKey([]byte(c.SSHKey)); err != nil {
+			f.invalid("sshKey", c.SSHKey, err.Error())
+		}
+	}
+	f.checkTrustBundle(c.AdditionalTrustBundle)
+	f.checkName("metadata.name", c.Metadata.Name)
+	if len(c.Metadata.Name) > 54 {
+		f.invalid("metadata.name", c.Metadata.Name, "must be no more than 54 characters")
+	}
+	f.checkName("baseDomain", strings.TrimSuffix(c.BaseDomain, "."))
+	f.checkNetworking(c.Networking, log)
+	if c.Platform["none"] == nil || len(c.Platform) > 1 {
+		f.invalid("platform", "", "must specify one of the platforms (none)")
+	}
+	f.checkPools(c)
+	f.checkPullSecret(c.PullSecret)
+	f.checkProxy(c.Proxy)
+	f.checkMirrors(c)
+	f.oneOf("publish", c.Publish, "External")
+	f.oneOf("additionalTrustBundlePolicy", c.AdditionalTrustBundlePolicy, "Proxyonly", "Always")
+	if c.CredentialsMode != "" {
+		f.invalid("credentialsMode", c.CredentialsMode, `cannot be set when using the "none" platform`)
+	}
+	switch len(f) {
+	case 0:
+		return nil
+	case 1:
+		return errors.New(f[0])
+	default:
+		return fmt.Errorf("[%s]", strings.Join(f, ", "))
+	}
+}
+
+func (f *faults) checkName(path, name string) {
+	for _, reason := range validation.IsDNS1123Subdomain(name) {
+		f.invalid(path, name, reason)
+	}
+}
+
+func (f *faults) checkPools(c *config) {
+	check := func(path string, p pool) {
+		if *p.Replicas < 0 {
+			f.invalid(path+".replicas", *p.Replicas, "number of replicas must not be negative")
+		}
+		f.oneOf(path+".hyperthreading", p.Hyperthreading, "Disabled", "Enabled")
+		f.oneOf(path+".architecture", p.Architecture, "amd64", "arm64", "ppc64le", "s390x")
+	}
+	if *c.ControlPlane.Replicas == 0 {
+		f.invalid("controlPlane.replicas", 0, "number of control plane replicas must be positive")
+	}
+	check("controlPlane", *c.ControlPlane)
+	for i, p := range c.Compute {
+		path := fmt.Sprintf("compute[%d]", i)
+		f.oneOf(path+".name", p.Name, "worker", "edge")
+		if slices.ContainsFunc(c.Compute[:i], func(earlier pool) bool { return earlier.Name == p.Name }) {
+			*f = append(*f, fmt.Sprintf("%s.name: Duplicate value: %q", path, p.Name))
+		}
+		check(path, p)
+	}
+}
+
+// checkPullSecret quotes a refused secret whole. So does the real installer, and
+// its callers must keep that off their screens and logs.
+func (f *faults) checkPullSecret(secret string) {
+	var parsed struct {
+		Auths map[string]map[string]json.RawMessage `json:"auths"`
+	}
+	if err := json.Unmarshal([]byte(secret), &parsed); err != nil {
+		f.invalid("pullSecret", secret, err.Error())
+		return
+	}
+	if len(parsed.Auths) == 0 {
+		f.invalid("pullSecret", secret, "auths required")
+	}
+	for registry, entry := range parsed.Auths {
+		if entry["auth"] == nil && entry["credsStore"] == nil {
+			f.invalid("pullSecret", secret, fmt.Sprintf("%q requires either auth or credsStore", registry))
+		}
+	}
+}
+
+func (f *faults) checkTrustBundle(bundle string) {
+	for rest := []byte(bundle); len(rest) > 0; {
+		var block *pem.Block
+		if block, rest = pem.Decode(rest); block == nil {
+			f.invalid("additionalTrustBundle", bundle, "invalid block")
+			return
+		}
+		if _, err := x509.ParseCertificate(block.Bytes); err != nil {
+			f.invalid("additionalTrustBundle", bundle, err.Error())
+		}
+	}
+}
+
+func (f *faults) checkMirrors(c *config) {
+	if len(c.ImageDigestSources) > 0 && len(c.ImageContentSources) > 0 {
+		f.invalid("imageContentSources", c.ImageContentSources[0].Source, "cannot set imageContentSources and imageDigestSources at the same time")
+	}
+	for i, m := range c.ImageDigestSources {
+		for _, repository := range append([]string{m.Source}, m.Mirrors...) {
+			if _, path, _ := strings.Cut(repository, "/"); strings.ContainsAny(path, ":@") {
+				f.invalid(fmt.Sprintf("imageDigestSources[%d]", i), repository, "must be repository--not reference")
+			}
+		}
+	}
+}

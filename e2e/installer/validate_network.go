@@ -1,0 +1,82 @@
+package main
+
+import (
+	"fmt"
+	"net/netip"
+	"net/url"
+	"strings"
+)
+
+func (f *faults) checkNetworking(n networking, log *logger) {
+	if n.NetworkType == "OpenShiftSDN" || n.NetworkType == "Kuryr" {
+		f.invalid("networking.networkType", n.NetworkType, "networkType "+n.NetworkType+" is not supported, please use OVNKubernetes")
+	}
+	if n.ClusterNetworkMTU != 0 {
+		f.invalid("networking.clusterNetworkMTU", int(n.ClusterNetworkMTU), "cluster network MTU is allowed only in AWS deployments")
+	}
+	type claim struct {
+		kind   string
+		prefix netip.Prefix
+	}
+	var claims []claim
+	check := func(path, kind, cidr string) netip.Prefix {
+		prefix, err := netip.ParsePrefix(cidr)
+		if err != nil {
+			f.invalid(path, cidr, "invalid CIDR address")
+			return prefix
+		}
+		if prefix != prefix.Masked() {
+			f.invalid(path, cidr, fmt.Sprintf("invalid network address. got %s, expecting %s", prefix, prefix.Masked()))
+		}
+		if prefix.Overlaps(netip.MustParsePrefix("172.17.0.0/16")) {
+			log.printf("warning", "%s: %s overlaps with default Docker Bridge subnet", path, cidr)
+		}
+		for _, earlier := range claims {
+			if earlier.prefix.Overlaps(prefix) {
+				f.invalid(path, cidr, fmt.Sprintf("%s network must not overlap with %s network %s", kind, earlier.kind, earlier.prefix))
+			}
+		}
+		claims = append(claims, claim{kind, prefix})
+		return prefix
+	}
+	for i, m := range n.MachineNetwork {
+		check(fmt.Sprintf("networking.machineNetwork[%d]", i), "machine", m.CIDR)
+	}
+	for i, cidr := range n.ServiceNetwork {
+		path := fmt.Sprintf("networking.serviceNetwork[%d]", i)
+		if prefix := check(path, "service", cidr); prefix.Addr().Is4() && prefix.Bits() < 12 {
+			f.invalid(path, cidr, "subnet size for IPv4 service network must be /12 or greater")
+		}
+	}
+	for i, c := range n.ClusterNetwork {
+		path := fmt.Sprintf("networking.clusterNetwork[%d]", i)
+		prefix := check(path+".cidr", "cluster", c.CIDR)
+		if n.NetworkType == "OVNKubernetes" && int(c.HostPrefix) < prefix.Bits() {
+			f.invalid(path+".hostPrefix", c.HostPrefix, "cluster network host subnetwork prefix must not be larger size than CIDR "+c.CIDR)
+		}
+	}
+}
+
+func (f *faults) checkProxy(p *proxy) {
+	if p == nil {
+		return
+	}
+	if p.HTTPProxy == "" && p.HTTPSProxy == "" {
+		*f = append(*f, "proxy: Required value: must include httpProxy or httpsProxy")
+	}
+	check := func(path, address string, schemes ...string) {
+		if address == "" {
+			return
+		}
+		if parsed, err := url.ParseRequestURI(address); err != nil {
+			f.invalid(path, address, err.Error())
+		} else {
+			f.oneOf(path, parsed.Scheme, schemes...)
+		}
+	}
+	check("proxy.httpProxy", p.HTTPProxy, "http")
+	check("proxy.httpsProxy", p.HTTPSProxy, "http", "https")
+	if strings.Contains(p.NoProxy, " ") {
+		f.invalid("proxy.noProxy", p.NoProxy, "noProxy must not have spaces")
+	}
+}
