@@ -1,0 +1,133 @@
+package main
+
+import (
+	"archive/tar"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/upikit/upikit/e2e/installer/stamp"
+)
+
+const (
+	installerArchive = "openshift-install-linux-" + stamp.Tag + ".tar.gz"
+	clientArchive    = "openshift-client-linux-" + stamp.Tag + ".tar.gz"
+	downloads        = "okd/download/" + stamp.Tag + "/"
+	guestImage       = "guest.qcow2.gz"
+	streamImage      = "storage/scos-" + stamp.BootImage + "-qemu.x86_64.qcow2.gz"
+)
+
+type packing struct {
+	out, url, installer, oc, image string
+}
+
+func (p packing) pack() error {
+	for _, dir := range []string{downloads, filepath.Dir(streamImage), "okd/tag"} {
+		if err := os.MkdirAll(p.path(dir), 0o755); err != nil {
+			return err
+		}
+	}
+	var client, image sums
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		client, err = p.packProgram(clientArchive, p.oc, nil, "oc", "kubectl")
+		return err
+	})
+	group.Go(func() (err error) {
+		image, err = p.packImage()
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+
+	digest := fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(stamp.Tag+image.plain)))
+	release := stamp.Release{
+		Version: stamp.Tag,
+		Image:   stamp.Repository + "@" + digest,
+		Stream:  stamp.Stream(strings.TrimSuffix(p.url, "/")+"/"+streamImage, image.compressed, image.plain),
+	}
+	trailer, err := release.Trailer()
+	if err != nil {
+		return err
+	}
+	installer, err := p.packProgram(installerArchive, p.installer, trailer, "openshift-install")
+	if err != nil {
+		return err
+	}
+	notes := fmt.Appendf(nil, "Name:           %[1]s\nDigest:         %[2]s\nOS/Arch:        linux/amd64\n\nPull From: %[3]s\n\nRelease Metadata:\n  Version:  %[1]s\n",
+		stamp.Tag, digest, release.Image)
+	list := fmt.Appendf(nil, "%s  %s\n%s  %s\n%x  release.txt\n", client.compressed, clientArchive, installer.compressed, installerArchive, sha256.Sum256(notes))
+	return errors.Join(
+		os.WriteFile(p.path(downloads+"release.txt"), notes, 0o644),
+		os.WriteFile(p.path(downloads+"sha256sum.txt"), list, 0o644),
+		os.WriteFile(p.path("okd/tag/"+stamp.Tag), notes, 0o644),
+		replaceLink(os.Symlink, "tag/"+stamp.Tag, p.path("okd/latest")),
+	)
+}
+
+func (p packing) path(name string) string { return filepath.Join(p.out, name) }
+
+func (p packing) packImage() (sums, error) {
+	disk, err := os.Open(p.image)
+	if err != nil {
+		return sums{}, err
+	}
+	defer disk.Close()
+	image, err := writeGzip(p.path(streamImage), func(w io.Writer) error {
+		_, err := io.Copy(w, disk)
+		return err
+	})
+	if err != nil {
+		return sums{}, err
+	}
+	return image, replaceLink(os.Link, p.path(streamImage), p.path(guestImage))
+}
+
+// packProgram archives a README, the program with its trailer, and a hard link for
+// each alias, which is how the real client archive holds kubectl.
+func (p packing) packProgram(archive, source string, trailer []byte, name string, aliases ...string) (sums, error) {
+	program, err := os.Open(source)
+	if err != nil {
+		return sums{}, err
+	}
+	defer program.Close()
+	info, err := program.Stat()
+	if err != nil {
+		return sums{}, err
+	}
+	return writeGzip(p.path(downloads+archive), func(w io.Writer) error {
+		tarball := tar.NewWriter(w)
+		add := func(header tar.Header, body io.Reader) error {
+			header.ModTime = info.ModTime()
+			if err := tarball.WriteHeader(&header); err != nil {
+				return err
+			}
+			_, err := io.Copy(tarball, body)
+			return err
+		}
+		readme := "This is " + name + " as the rig packs it.\n"
+		err := errors.Join(
+			add(tar.Header{Name: "README.md", Mode: 0o644, Size: int64(len(readme))}, strings.NewReader(readme)),
+			add(tar.Header{Name: name, Mode: 0o755, Size: info.Size() + int64(len(trailer))}, io.MultiReader(program, strings.NewReader(string(trailer)))),
+		)
+		for _, alias := range aliases {
+			err = errors.Join(err, tarball.WriteHeader(&tar.Header{Name: alias, Mode: 0o755, ModTime: info.ModTime(), Typeflag: tar.TypeLink, Linkname: name}))
+		}
+		return errors.Join(err, tarball.Close())
+	})
+}
+
+func replaceLink(link func(target, name string) error, target, name string) error {
+	if err := os.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return link(target, name)
+}
