@@ -1,0 +1,96 @@
+// Package control is the link between the commands and a cluster's serve process:
+// a directory that the commands write and the process reads, a lock that shows the
+// process is alive, and a socket on which it answers.
+package control
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+)
+
+// Dir is a cluster's serve directory. Only its owner can enter it.
+type Dir string
+
+const (
+	lockName   = "lock"
+	socketName = "control.sock"
+	logName    = "serve.log"
+	// sharedName is readable by all, but out of everyone's reach inside the closed
+	// Dir. The process opens it as root, and so can still read it afterwards.
+	sharedName = "shared"
+	configName = "config.json"
+)
+
+// LogPath is the log of a process that Start ran.
+func (d Dir) LogPath() string { return d.path(logName) }
+
+// Publish hands a file to the HTTP server at once, with no reload. The name is
+// "bootstrap.ign", "master.ign", "worker.ign" or "nodes/<node>.ign".
+func (d Dir) Publish(name string, data []byte) error {
+	if err := checkName(name); err != nil {
+		return err
+	}
+	return d.share(name, data)
+}
+
+// Unpublish deletes a published file. It is fine if there is none.
+func (d Dir) Unpublish(name string) error {
+	if err := checkName(name); err != nil {
+		return err
+	}
+	if err := os.Remove(d.path(sharedName, name)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// Published reads a published file. The error for a missing one wraps fs.ErrNotExist.
+func (d Dir) Published(name string) ([]byte, error) {
+	if err := checkName(name); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(d.path(sharedName, name))
+}
+
+func checkName(name string) error {
+	base := strings.TrimPrefix(name, "nodes/")
+	if strings.Contains(base, "/") || !strings.HasSuffix(base, ".ign") {
+		return fmt.Errorf("%q is not the name of an Ignition file", name)
+	}
+	return nil
+}
+
+func (d Dir) share(name string, data []byte) error {
+	if err := d.create(); err != nil {
+		return err
+	}
+	// The temporary file must be inside Dir too, since its mode lets anyone read it.
+	return renameio.WriteFile(d.path(sharedName, name), data, 0o644,
+		renameio.WithTempDir(d.path(sharedName)), renameio.WithStaticPermissions(0o644))
+}
+
+// create makes the directories, with their modes whatever the umask.
+func (d Dir) create() error {
+	for _, dir := range []struct {
+		path string
+		mode fs.FileMode
+	}{{d.path(), 0o700}, {d.path(sharedName), 0o755}, {d.path(sharedName, "nodes"), 0o755}} {
+		if err := os.MkdirAll(dir.path, dir.mode); err != nil {
+			return err
+		}
+		if err := os.Chmod(dir.path, dir.mode); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d Dir) path(names ...string) string {
+	return filepath.Join(string(d), filepath.Join(names...))
+}

@@ -1,0 +1,38 @@
+package control
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+
+	"github.com/upikit/upikit/report"
+)
+
+// LinkName is the name of the host's end of the services' veth pair.
+func (c Config) LinkName() string {
+	sum := sha256.Sum256(fmt.Append(nil, c.Bridge, " ", c.Plan.Services))
+	return fmt.Sprintf("upks%x", sum[:5])
+}
+
+// RemoveLink deletes the veth of a process that has ended. The kernel does so
+// too, but only once the last connection in its namespace has timed out.
+func (c Config) RemoveLink() error {
+	if c.Bridge == "" {
+		return nil
+	}
+	link, err := netlink.LinkByName(c.LinkName())
+	if _, gone := errors.AsType[netlink.LinkNotFoundError](err); gone {
+		return nil
+	}
+	if err == nil && link.Type() == "veth" {
+		err = netlink.LinkDel(link)
+	}
+	if err != nil && !errors.Is(err, unix.ENODEV) {
+		return report.Errorf(report.KindHost, "remove the services' link %s: %w", c.LinkName(), err).
+			WithRemedy("Run `sudo ip link delete %s`.", c.LinkName())
+	}
+	return nil
+}
