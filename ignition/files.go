@@ -1,0 +1,100 @@
+package ignition
+
+import (
+	"bytes"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/upikit/upikit/report"
+)
+
+const (
+	maxFileSize = 16 << 20
+	maxFiles    = 2000
+	pathRemedy  = "Check the path in lab.yaml. It is relative to that file."
+)
+
+// listFiles expands directories, in order and without repeats.
+func listFiles(paths []string) ([]string, error) {
+	var w walker
+	for _, path := range paths {
+		if err := w.visit(filepath.Clean(path)); err != nil {
+			return nil, err
+		}
+	}
+	var embedded []string
+	for _, file := range w.files {
+		if isButane(file) {
+			embedded = append(embedded, embeddedPaths(file)...)
+		}
+	}
+	return slices.DeleteFunc(w.files, func(file string) bool {
+		return !isButane(file) && !slices.Contains(paths, file) && slices.ContainsFunc(embedded, func(path string) bool {
+			return file == path || strings.HasPrefix(file, path+string(filepath.Separator))
+		})
+	}), nil
+}
+
+type walker struct {
+	files []string
+	// seen ends a loop of symbolic links.
+	seen []fs.FileInfo
+}
+
+func (w *walker) visit(path string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return report.Errorf(report.KindConfig, "read manifests: %w", err).WithRemedy(pathRemedy)
+	}
+	if slices.ContainsFunc(w.seen, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
+		return nil
+	}
+	if w.seen = append(w.seen, info); len(w.seen) > maxFiles {
+		return report.Errorf(report.KindConfig, "manifests: more than %d files, at %s", maxFiles, path).
+			WithRemedy("List a directory that holds only manifests.")
+	}
+	if !info.IsDir() {
+		w.files = append(w.files, path)
+		return nil
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return report.Errorf(report.KindConfig, "read manifests: %w", err).WithRemedy(pathRemedy)
+	}
+	for _, entry := range entries {
+		if !incidental(entry.Name()) {
+			if err := w.visit(filepath.Join(path, entry.Name())); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// readText gives a user's file as UTF-8 with Unix line ends, however an editor saved it.
+func readText(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, report.Errorf(report.KindConfig, "%w", err).WithRemedy(pathRemedy)
+	case !info.Mode().IsRegular():
+		return nil, report.Errorf(report.KindConfig, "%s is not a regular file", path).WithRemedy(pathRemedy)
+	case info.Size() > maxFileSize:
+		return nil, report.Errorf(report.KindConfig, "%s is larger than %d MiB", path, maxFileSize>>20).
+			WithRemedy("Serve large content from a URL instead of embedding it.")
+	}
+	data, err := os.ReadFile(path)
+	if err == nil {
+		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	}
+	if err != nil {
+		return nil, report.Errorf(report.KindConfig, "%w", err).WithRemedy("Make %s a readable UTF-8 file.", path)
+	}
+	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), nil
+}

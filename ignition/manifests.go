@@ -1,0 +1,94 @@
+package ignition
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/upikit/upikit/report"
+)
+
+// Manifest is a file for the installer to add to the cluster. Name has no directory.
+type Manifest struct {
+	Name string
+	Data []byte
+}
+
+// ReadManifests reads and checks files, and directories to any depth. Butane files become
+// MachineConfigs, and a file with several objects becomes one manifest for each.
+// In a directory, it passes over hidden files, backups, READMEs and what a Butane file
+// embeds; any other file that is no manifest is an error. maxSpec is from MaxSpec.
+func ReadManifests(ctx context.Context, paths []string, maxSpec string) ([]Manifest, error) {
+	files, err := listFiles(paths)
+	if err != nil {
+		return nil, err
+	}
+	var all []Manifest
+	taken := claims{}
+	for _, file := range files {
+		manifests, err := readManifest(ctx, file, maxSpec)
+		if err != nil {
+			return nil, err
+		}
+		for _, manifest := range manifests {
+			if err := taken.add(manifest, file); err != nil {
+				return nil, err
+			}
+		}
+		all = append(all, manifests...)
+	}
+	return all, nil
+}
+
+func readManifest(ctx context.Context, file, maxSpec string) ([]Manifest, error) {
+	stem := strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
+	extension := strings.ToLower(filepath.Ext(file)) // the installer skips .YAML
+	var data []byte
+	var err error
+	switch {
+	case isButane(file):
+		extension = ".yaml"
+		data, err = translate(ctx, file, variantOpenShift)
+	case installerReads(extension):
+		data, err = readText(file)
+	default:
+		err = report.Errorf(report.KindConfig, "%s is not a manifest, and the installer would ignore it", file).
+			WithRemedy("Rename it to end in .yaml, .yml, .json or .bu, or move it elsewhere.")
+	}
+	if err != nil {
+		return nil, err
+	}
+	objects, single, err := readObjects(file, data)
+	if err != nil {
+		return nil, err
+	}
+	if len(objects) == 0 {
+		return nil, report.Errorf(report.KindConfig, "%s holds no object", file).WithRemedy("Fill it in or remove it.")
+	}
+	for _, o := range objects {
+		if err := o.checkMachineConfig(file, maxSpec); err != nil {
+			return nil, err
+		}
+	}
+	if single {
+		return []Manifest{{Name: stem + extension, Data: data}}, nil
+	}
+	return split(file, stem, objects)
+}
+
+// split gives each object a file, because the installer reads only a file's first document when it checks it.
+func split(file, stem string, objects []object) ([]Manifest, error) {
+	manifests := make([]Manifest, len(objects))
+	for n, o := range objects {
+		data, err := yaml.Marshal(o.node)
+		if err != nil || yaml.Unmarshal(data, new(yaml.Node)) != nil {
+			return nil, report.Errorf(report.KindConfig, "%s:%d: this object uses a YAML anchor of another", file, o.node.Line).
+				WithRemedy("Write the value out in each object.")
+		}
+		manifests[n] = Manifest{Name: fmt.Sprintf("%s.%03d.yaml", stem, n+1), Data: data}
+	}
+	return manifests, nil
+}

@@ -1,0 +1,124 @@
+package ignition
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/upikit/upikit/report"
+)
+
+// object is what matters here of a Kubernetes object.
+type object struct {
+	APIVersion string `yaml:"apiVersion"`
+	Kind       string
+	Metadata   struct {
+		Name, Namespace string
+		Labels          map[string]string
+	}
+	Items yaml.Node
+	// Variant and Ignition give away files of another sort.
+	Variant, Ignition yaml.Node
+
+	node *yaml.Node
+}
+
+func (o object) identity() string {
+	group := o.APIVersion[:max(strings.Index(o.APIVersion, "/"), 0)]
+	return strings.Join([]string{group, o.Kind, o.Metadata.Namespace, o.Metadata.Name}, "/")
+}
+
+// readObjects returns the objects in a file's documents and lists, and whether the file is just one object.
+func readObjects(origin string, data []byte) (objects []object, single bool, err error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	for documents := 0; ; documents++ {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return objects, single && documents == 1, nil
+		} else if err != nil {
+			return nil, false, syntaxError(origin, err)
+		}
+		if root := document.Content[0]; root.Tag != "!!null" {
+			found, err := objectsIn(origin, root)
+			if err != nil {
+				return nil, false, err
+			}
+			objects, single = append(objects, found...), len(found) == 1 && found[0].node == root
+		}
+	}
+}
+
+func objectsIn(origin string, node *yaml.Node) ([]object, error) {
+	const remedy = "A manifest is a Kubernetes object, with apiVersion, kind and metadata.name."
+	place := fmt.Sprintf("%s:%d", origin, node.Line)
+	if node.Kind != yaml.MappingNode {
+		return nil, report.Errorf(report.KindConfig, "%s: this is not a Kubernetes object", place).WithRemedy(remedy)
+	}
+	o := object{node: node}
+	if err := node.Decode(&o); err != nil {
+		return nil, syntaxError(origin, err)
+	}
+	switch {
+	case o.Kind == "" && !o.Variant.IsZero():
+		return nil, report.Errorf(report.KindConfig, "%s: this is Butane source, not a manifest", place).WithRemedy("Rename the file to end in .bu.")
+	case o.Kind == "" && !o.Ignition.IsZero():
+		return nil, report.Errorf(report.KindConfig, "%s: this is an Ignition config, not a manifest", place).
+			WithRemedy("Put it under spec.config of a MachineConfig.")
+	case strings.HasSuffix(o.Kind, "List") && o.Items.Kind == yaml.SequenceNode:
+		var objects []object
+		for _, item := range o.Items.Content {
+			found, err := objectsIn(origin, item)
+			if err != nil {
+				return nil, err
+			}
+			objects = append(objects, found...)
+		}
+		return objects, nil
+	}
+	for _, field := range [][2]string{{"kind", o.Kind}, {"apiVersion", o.APIVersion}, {"metadata.name", o.Metadata.Name}} {
+		if field[1] == "" {
+			return nil, report.Errorf(report.KindConfig, "%s: %s is missing", place, field[0]).WithRemedy(remedy)
+		}
+	}
+	return []object{o}, nil
+}
+
+// checkMachineConfig finds what the installer lets through, and the bootstrap node then fails on or ignores.
+func (o object) checkMachineConfig(origin, maxSpec string) error {
+	if o.Kind != "MachineConfig" || !strings.HasPrefix(o.APIVersion, "machineconfiguration.openshift.io/") {
+		return nil
+	}
+	what := fmt.Sprintf("%s: MachineConfig %q", origin, o.Metadata.Name)
+	if len(o.Metadata.Labels) == 0 {
+		return report.Errorf(report.KindConfig, "%s has no role label, so no node would get it", what).
+			WithRemedy("Add the label machineconfiguration.openshift.io/role with the value master or worker.")
+	}
+	var machineConfig struct {
+		Spec struct{ Config map[string]any }
+	}
+	if err := o.node.Decode(&machineConfig); err != nil {
+		return syntaxError(origin, err)
+	}
+	if len(machineConfig.Spec.Config) == 0 {
+		return nil
+	}
+	config, err := json.Marshal(machineConfig.Spec.Config)
+	if err != nil {
+		return report.Errorf(report.KindConfig, "%s: spec.config is not JSON data", what).WithRemedy("Quote any key that is not text.")
+	}
+	if version, err := specOf(config); err == nil && version.String() == "2.2.0" {
+		return nil // the machine config operator still converts it
+	}
+	return checkConfig(what, config, maxSpec)
+}
+
+func syntaxError(origin string, err error) error {
+	message := strings.TrimPrefix(withoutValues(err.Error()), "yaml: ")
+	message, _, _ = strings.Cut(message, " into struct") // Go's type means nothing to a user
+	return report.Errorf(report.KindConfig, "%s: %s", origin, printable(message)).WithRemedy("Correct the YAML there. Indent with spaces, not tabs.")
+}

@@ -1,0 +1,121 @@
+package release
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/upikit/upikit/report"
+)
+
+// Image is an uncompressed qcow2 file that stands alone.
+type Image struct {
+	Path string
+	// SHA256 and Size are of the file at Path. VirtualSize is of the disk that a guest sees.
+	SHA256            string
+	Size, VirtualSize int64
+}
+
+// source records what an artifact turned out to hold, so that nothing is hashed twice.
+type source struct {
+	SHA256             string `json:"sha256"`
+	UncompressedSHA256 string `json:"uncompressedSHA256"`
+	Size               int64  `json:"size"`
+	VirtualSize        int64  `json:"virtualSize"`
+	// InPlace marks a user's uncompressed file, which is not copied.
+	InPlace bool `json:"inPlace,omitempty"`
+}
+
+// Image returns an artifact as a verified, uncompressed file. A URL with no checksum is fetched only once.
+func (s *Store) Image(ctx context.Context, a Artifact) (Image, error) {
+	a.SHA256, a.UncompressedSHA256 = strings.ToLower(a.SHA256), strings.ToLower(a.UncompressedSHA256)
+	for _, sum := range []string{a.SHA256, a.UncompressedSHA256} {
+		if sum != "" && !isSHA256(sum) {
+			return Image{}, report.Errorf(report.KindConfig, "the boot image's checksum %.80q is not a SHA-256", sum).
+				WithRemedy("Give all 64 hexadecimal digits.")
+		}
+	}
+	get := s.localImage
+	if strings.Contains(a.Location, "://") && !strings.HasPrefix(a.Location, "/") && !strings.HasPrefix(a.Location, "file://") {
+		get = s.remoteImage
+	}
+	image, err := get(ctx, a)
+	if err != nil {
+		return Image{}, fmt.Errorf("get the boot image: %w", err)
+	}
+	return image, nil
+}
+
+func (s *Store) remoteImage(ctx context.Context, a Artifact) (Image, error) {
+	u, err := parseURL("its location", a.Location)
+	if err != nil {
+		return Image{}, err
+	}
+	key := digest(cmp.Or(a.SHA256, a.UncompressedSHA256, shown(u)+"?"+u.RawQuery))
+	return s.cachedImage(ctx, key, a, func(e *entry) (found source, err error) {
+		sum, err := s.download(ctx, e, u, a.SHA256, func(r io.Reader) (err error) {
+			found, err = unpackImage(ctx, r, e.staged(), a.UncompressedSHA256)
+			return err
+		})
+		found.SHA256 = sum
+		return found, err
+	})
+}
+
+// cachedImage looks a key up, and has fill stage the image if it is missing.
+func (s *Store) cachedImage(ctx context.Context, key string, a Artifact, fill func(*entry) (source, error)) (Image, error) {
+	image, ok := s.lookUp(key, a)
+	if ok {
+		return image, nil
+	}
+	err := s.withEntry(ctx, key, func(e *entry) error {
+		if image, ok = s.lookUp(key, a); ok {
+			return nil
+		}
+		found, err := fill(e)
+		if err != nil {
+			return err
+		}
+		image = s.imageOf(found, a)
+		if !found.InPlace {
+			if err := e.publish(image.Path, 0o644); err != nil {
+				return err
+			}
+		}
+		record, err := json.Marshal(found)
+		if err != nil {
+			return err
+		}
+		if err := os.WriteFile(e.staged(), record, 0o600); err != nil {
+			return err
+		}
+		return e.publish(s.path("sources", key+".json"), 0o644)
+	})
+	return image, err
+}
+
+func (s *Store) lookUp(key string, a Artifact) (Image, bool) {
+	var found source
+	record, err := os.ReadFile(s.path("sources", key+".json"))
+	if err != nil || json.Unmarshal(record, &found) != nil || !isSHA256(found.UncompressedSHA256) {
+		return Image{}, false
+	}
+	if cmp.Or(a.SHA256, found.SHA256) != found.SHA256 || cmp.Or(a.UncompressedSHA256, found.UncompressedSHA256) != found.UncompressedSHA256 {
+		return Image{}, false
+	}
+	image := s.imageOf(found, a)
+	info, err := os.Stat(image.Path)
+	return image, err == nil && info.Size() == image.Size
+}
+
+func (s *Store) imageOf(found source, a Artifact) Image {
+	path := s.path("images", found.UncompressedSHA256+".qcow2")
+	if found.InPlace {
+		path = a.Location
+	}
+	return Image{Path: path, SHA256: found.UncompressedSHA256, Size: found.Size, VirtualSize: found.VirtualSize}
+}

@@ -1,0 +1,112 @@
+package release
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/ulikunitz/xz"
+)
+
+// unpackImage decompresses an image on one goroutine, and hashes and writes it on another.
+func unpackImage(ctx context.Context, packed io.Reader, target, want string) (source, error) {
+	file, err := os.OpenFile(target, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return source{}, err
+	}
+	defer file.Close()
+	var found source
+	hash := sha256.New()
+	err = pipe(
+		func(w io.Writer) error { return decompress(ctx, w, packed) },
+		func(r io.Reader) (err error) {
+			plain := bufio.NewReader(r)
+			if magic, _ := plain.Peek(len(qcow2Magic)); string(magic) != qcow2Magic {
+				return badf("it is not a qcow2 image")
+			}
+			found.Size, err = copySparse(file, io.TeeReader(plain, hash))
+			return err
+		})
+	if err != nil {
+		return source{}, err
+	}
+	found.UncompressedSHA256 = hex.EncodeToString(hash.Sum(nil))
+	if err := checkSum("uncompressed checksum", found.UncompressedSHA256, want); err != nil {
+		return source{}, err
+	}
+	found.VirtualSize, err = inspectQCOW2(file, found.Size)
+	return found, err
+}
+
+// decompress goes by the first bytes, since a URL need not end in a file name.
+func decompress(ctx context.Context, w io.Writer, r io.Reader) (err error) {
+	packed := bufio.NewReaderSize(r, chunkSize)
+	magic, _ := packed.Peek(6)
+	var plain io.Reader = packed
+	switch {
+	case bytes.HasPrefix(magic, []byte("\xfd7zXZ\x00")):
+		if program, err := exec.LookPath("xz"); err == nil {
+			return runXZ(ctx, program, w, packed)
+		}
+		plain, err = xz.NewReader(packed)
+	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
+		plain, err = gzip.NewReader(packed)
+	}
+	if err == nil {
+		_, err = copyUntilDone(ctx, w, plain)
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return damaged(err)
+}
+
+// runXZ uses the xz program, which is several times faster than the library.
+func runXZ(ctx context.Context, program string, w io.Writer, r io.Reader) error {
+	var stderr strings.Builder
+	stdout := &errorWriter{w: w}
+	cmd := exec.CommandContext(ctx, program, "--decompress", "--stdout", "--threads=0")
+	cmd.Env = append(os.Environ(), "XZ_OPT=", "XZ_DEFAULTS=")
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = r, stdout, &stderr
+	err := cmd.Run()
+	exit, exited := errors.AsType[*exec.ExitError](err)
+	switch {
+	case err == nil:
+		return nil
+	case stdout.err != nil:
+		return stdout.err
+	case exited && exit.ExitCode() > 0:
+		return badf("the file is damaged: %s", strings.TrimSpace(stderr.String()))
+	}
+	return fmt.Errorf("run xz: %w", err)
+}
+
+// copySparse leaves a hole for each block of zeros.
+func copySparse(file *os.File, r io.Reader) (size int64, err error) {
+	const blockSize = 64 << 10
+	block, zeros := make([]byte, blockSize), make([]byte, blockSize)
+	for {
+		n, readErr := io.ReadFull(r, block)
+		if !bytes.Equal(block[:n], zeros[:n]) {
+			if _, err := file.WriteAt(block[:n], size); err != nil {
+				return 0, err
+			}
+		}
+		size += int64(n)
+		if errors.Is(readErr, io.EOF) || errors.Is(readErr, io.ErrUnexpectedEOF) {
+			return size, file.Truncate(size)
+		}
+		if readErr != nil {
+			return 0, readErr
+		}
+	}
+}
