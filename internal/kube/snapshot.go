@@ -1,0 +1,74 @@
+package kube
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Snapshot is the cluster at one moment. Its lists are sorted by name.
+type Snapshot struct {
+	Nodes     []Node
+	Operators []Operator
+	// Version is the release once it is installed, and until then how far the install has come.
+	Version string
+	// Installed says that the ClusterVersion is available, and neither failing nor progressing.
+	Installed bool
+}
+
+// Snapshot takes one look, counting Leases renewed after since. Kinds that do not exist yet are empty.
+func (c *Client) Snapshot(ctx context.Context, since time.Time) (Snapshot, error) {
+	var snapshot Snapshot
+	renewals := leaseWatch{clock: c.clock, since: since}
+	parts, ctx := errgroup.WithContext(ctx)
+	parts.Go(func() (err error) {
+		snapshot.Nodes, err = c.probedNodes(ctx)
+		return err
+	})
+	parts.Go(func() error {
+		leases, err := List[coordinationv1.Lease](ctx, c, Query{Path: leasesPath})
+		renewals.update(leases, time.Now())
+		return err
+	})
+	parts.Go(func() error {
+		objects, err := List[conditioned](ctx, c, Query{Path: operatorsPath})
+		for _, object := range objects {
+			snapshot.Operators = append(snapshot.Operators, operatorOf(object))
+		}
+		return err
+	})
+	parts.Go(func() error {
+		versions, err := List[clusterVersion](ctx, c, Query{Path: versionsPath, Name: "version"})
+		for _, version := range versions {
+			snapshot.Version, snapshot.Installed = version.summary(), version.installed()
+		}
+		return err
+	})
+	if err := parts.Wait(); err != nil {
+		return Snapshot{}, err
+	}
+	for i, node := range snapshot.Nodes {
+		snapshot.Nodes[i].LeaseFresh = renewals.fresh(node.Name, time.Now())
+	}
+	return snapshot, nil
+}
+
+func (c *Client) probedNodes(ctx context.Context) ([]Node, error) {
+	objects, err := List[corev1.Node](ctx, c, Query{Path: nodesPath})
+	if len(objects) == 0 {
+		return nil, err
+	}
+	nodes := make([]Node, len(objects))
+	var probes sync.WaitGroup
+	for i, object := range objects {
+		probes.Go(func() {
+			nodes[i] = Node{Name: object.Name, Ready: isReady(object), KubeletReachable: c.probeKubelet(ctx, object.Name) == nil}
+		})
+	}
+	probes.Wait()
+	return nodes, nil
+}
