@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"sync"
 	"time"
-
-	"github.com/digitalocean/go-libvirt"
 )
 
 const (
@@ -46,11 +43,12 @@ func Connect(ctx context.Context, uri string) (*Hypervisor, error) {
 // Close drops the connections. Calls under way finish; later ones fail.
 func (h *Hypervisor) Close() error {
 	h.mu.Lock()
-	defer h.mu.Unlock()
-	for _, s := range h.idle {
-		s.close()
-	}
+	idle := h.idle
 	h.idle, h.closed = nil, true
+	h.mu.Unlock()
+	for _, s := range idle {
+		s.leave()
+	}
 	return nil
 }
 
@@ -68,9 +66,12 @@ func call[T any](ctx context.Context, h *Hypervisor, what string, op func(*sessi
 			h.release(s)
 			return result, nil
 		}
-		again := ctx.Err() == nil && attempt < maxAttempts && lostConnection(err)
-		s.close() // A failed stream leaves packets behind.
-		if !again {
+		if ctx.Err() != nil {
+			s.close()
+			return none, explain(what, err)
+		}
+		s.leave() // A failed stream spoils its connection.
+		if attempt == maxAttempts || !lostConnection(err) {
 			return none, explain(what, err)
 		}
 	}
@@ -123,41 +124,12 @@ func (h *Hypervisor) takeIdle() (*session, error) {
 
 func (h *Hypervisor) release(s *session) {
 	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.closed || len(h.idle) == maxIdleSessions {
-		s.close()
-		return
+	keep := !s.spent && !h.closed && len(h.idle) < maxIdleSessions
+	if keep {
+		h.idle = append(h.idle, s)
 	}
-	h.idle = append(h.idle, s)
-}
-
-// session is one connection, used by one operation at a time.
-type session struct {
-	*libvirt.Libvirt
-	conn net.Conn
-	// local says that the daemon's files are this host's.
-	local bool
-}
-
-func (s *session) close() { _ = s.conn.Close() }
-
-// await runs op until it returns or ctx ends. After an error the caller closes s,
-// which ends op too.
-func await[T any](ctx context.Context, s *session, op func(*session) (T, error)) (T, error) {
-	type outcome struct {
-		result T
-		err    error
-	}
-	done := make(chan outcome, 1)
-	go func() {
-		result, err := op(s)
-		done <- outcome{result, err}
-	}()
-	select {
-	case o := <-done:
-		return o.result, o.err
-	case <-ctx.Done():
-		var none T
-		return none, ctx.Err()
+	h.mu.Unlock()
+	if !keep {
+		s.leave()
 	}
 }

@@ -22,6 +22,8 @@ func (h header) virtualSize() uint64 { return binary.BigEndian.Uint64(h[24:]) }
 // readHeader looks at the bytes, because the format that libvirt reports is only
 // that of its last probe.
 func (s *session) readHeader(handle libvirt.StorageVol) (header, error) {
+	// go-libvirt never closes a download, so libvirt holds the file until the connection ends.
+	s.spent = true
 	var data bytes.Buffer
 	err := whileBusy(func() error { return s.StorageVolDownload(handle, &data, 0, headerSize, 0) })
 	var h header

@@ -124,6 +124,14 @@ func (s *session) checkBacking(v Volume) error {
 }
 
 func (s *session) checkVolume(handle libvirt.StorageVol, want Volume) error {
+	// This also waits for a volume that another caller is still making.
+	header, err := s.readHeader(handle)
+	if err != nil {
+		return err
+	}
+	if !header.isQcow2() {
+		return foreignVolume(handle, "is not a qcow2 image")
+	}
 	document, err := s.StorageVolGetXMLDesc(handle, 0)
 	if err != nil {
 		return err
@@ -131,9 +139,6 @@ func (s *session) checkVolume(handle libvirt.StorageVol, want Volume) error {
 	var def libvirtxml.StorageVolume
 	if err := def.Unmarshal(document); err != nil {
 		return err
-	}
-	if def.Target == nil || def.Target.Format == nil || def.Target.Format.Type != "qcow2" {
-		return foreignVolume(handle, "is not a qcow2 image")
 	}
 	var backing string
 	if def.BackingStore != nil {
