@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -90,7 +91,7 @@ func parseConfig(data []byte, log *logger) (*config, error) {
 		return nil, fmt.Errorf("failed to unmarshal install-config.yaml: %w", err)
 	}
 	if c.APIVersion == "" {
-		return nil, fmt.Errorf("failed to upconvert install config: apiVersion: Required value: no version was provided")
+		return nil, errors.New("failed to upconvert install config: apiVersion: Required value: no version was provided")
 	}
 	c.setDefaults()
 	if err := validate(c, log); err != nil {

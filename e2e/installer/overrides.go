@@ -77,7 +77,7 @@ func addOverrides(manifests files) error {
 		return fmt.Errorf("could not unmarshal %q: %w", overridesFile, err)
 	}
 	if version.Spec == nil {
-		return fmt.Errorf("%q has no spec", overridesFile)
+		version.Spec = map[string]json.RawMessage{}
 	}
 	var own []override
 	if listed := version.Spec["overrides"]; listed != nil {
@@ -85,8 +85,8 @@ func addOverrides(manifests files) error {
 			return fmt.Errorf("could not unmarshal %q: %w", overridesFile, err)
 		}
 	}
-	version.Spec["overrides"] = mustJSON(slices.Concat(own, overrides))
+	version.Spec["overrides"] = mustJSON(slices.Concat(overrides, own))
 	manifests[overridesFile] = []byte(yamlText(version) + "\n")
-	manifests["original_cvo_overrides.patch"] = fmt.Appendf(nil, `[{"op":"add","path":"/spec/overrides","value":%s}]`, mustJSON(own))
+	manifests["original_cvo_overrides.patch"] = fmt.Appendf(nil, `{"spec":{"overrides":%s}}`, mustJSON(own))
 	return nil
 }

@@ -85,6 +85,9 @@ func (s *state) certify(spec certSpec, key *rsa.PrivateKey) ([]byte, error) {
 		KeyUsage: x509.KeyUsageKeyEncipherment | x509.KeyUsageDigitalSignature, ExtKeyUsage: spec.usage,
 		BasicConstraintsValid: true, IsCA: spec.signer == "",
 	}
+	if spec.name == "machine-config-server" {
+		template.KeyUsage = 0 // the real one names none
+	}
 	signer := tls.Certificate{Leaf: template, PrivateKey: key}
 	if template.IsCA {
 		template.KeyUsage |= x509.KeyUsageCertSign

@@ -2,6 +2,7 @@ package main
 
 import (
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/json"
 	"encoding/pem"
 	"errors"
@@ -31,10 +32,8 @@ func validate(c *config, log *logger) error {
 	if c.APIVersion != "v1" {
 		f.invalid("apiVersion", c.APIVersion, `install-config version must be "v1"`)
 	}
-	if c.SSHKey != "" {
-		if _, _, _, _, err := ssh.ParseAuthorizedKey([]byte(c.SSHKey)); err != nil {
-			f.invalid("sshKey", c.SSHKey, err.Error())
-		}
+	if c.SSHKey != "" && !holdsKey(c.SSHKey) {
+		f.invalid("sshKey", c.SSHKey, "ssh: no key found")
 	}
 	f.checkTrustBundle(c.AdditionalTrustBundle)
 	f.checkName("metadata.name", c.Metadata.Name)
@@ -63,6 +62,25 @@ func validate(c *config, log *logger) error {
 	default:
 		return fmt.Errorf("[%s]", strings.Join(f, ", "))
 	}
+}
+
+// holdsKey never looks at the word before the key. Neither does the real installer's
+// older parser, which is how a key in smart quotes gets through.
+func holdsKey(text string) bool {
+	for line := range strings.Lines(text) {
+		words := strings.Fields(line)
+		if len(words) < 2 || strings.HasPrefix(words[0], "#") {
+			continue
+		}
+		for _, word := range words[1:min(3, len(words))] {
+			if blob, err := base64.StdEncoding.DecodeString(word); err == nil {
+				if _, err := ssh.ParsePublicKey(blob); err == nil {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 func (f *faults) checkName(path, name string) {

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+func TestBootstrapMatchesTheRealInstaller(t *testing.T) {
+	if diff := cmp.Diff(describeBootstrap(t, realInstaller(t)), describeBootstrap(t, standIn)); diff != "" {
+		t.Errorf("-real +stand-in:\n%s", diff)
+	}
+}
+
+// describeBootstrap gives each file under /opt/openshift without its random parts.
+func describeBootstrap(t *testing.T, tool installer) map[string][]string {
+	dir := dirWith(t, "install-config.yaml", sample(t))
+	tool.create(t, "ignition-configs", dir, 0)
+	described := map[string][]string{}
+	for path, file := range bootFiles(t, dir) {
+		name, ok := strings.CutPrefix(path, "/opt/openshift/")
+		if !ok {
+			continue
+		}
+		facts := []string{fmt.Sprintf("mode %o", file.mode)}
+		switch {
+		case strings.HasPrefix(name, "tls/"):
+			facts = append(facts, describePEM(t, []byte(file.text))...)
+		case strings.HasPrefix(name, "auth/"):
+			client, err := clientcmd.RESTConfigFromKubeConfig([]byte(file.text))
+			if err != nil {
+				t.Fatal(name, err)
+			}
+			facts = slices.Concat(facts, []string{client.Host}, describePEM(t, client.CAData), describePEM(t, client.CertData))
+		case strings.HasSuffix(name, "-ssh.yaml"), strings.HasPrefix(name, "manifests/cluster-") && !strings.Contains(name, "infrastructure"):
+			facts = append(facts, file.text)
+		}
+		described[name] = facts
+	}
+	return described
+}
+
+func describePEM(t *testing.T, data []byte) (facts []string) {
+	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type != "CERTIFICATE" {
+			facts = append(facts, block.Type)
+			continue
+		}
+		cert, err := x509.ParseCertificate(block.Bytes)
+		if err != nil {
+			t.Fatal(err)
+		}
+		facts = append(facts, fmt.Sprintln(cert.Subject, "by", cert.Issuer, cert.NotAfter.Sub(cert.NotBefore).Round(time.Hour),
+			cert.IsCA, cert.KeyUsage, cert.ExtKeyUsage, slices.Sorted(slices.Values(cert.DNSNames)), cert.IPAddresses))
+	}
+	return facts
+}
