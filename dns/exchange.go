@@ -1,0 +1,81 @@
+package dns
+
+import (
+	"net/netip"
+
+	"github.com/miekg/dns"
+)
+
+const (
+	headerSize = 12
+	// ednsSize fits in one packet on any path, and is what CoreDNS asks for in OpenShift.
+	ednsSize = 1232
+)
+
+// exchange is one query on its way to an answer.
+type exchange struct {
+	settings     *settings
+	network      string
+	client       netip.Addr
+	query, reply dns.Msg
+	// forwarded means that the reply has to come from upstream, and err that it did not.
+	forwarded bool
+	err       error
+}
+
+// begin answers a packet as far as the server can alone. It returns nil for one that gets no reply.
+func (s *settings) begin(packet []byte, network string, client netip.AddrPort) *exchange {
+	x := &exchange{settings: s, network: network, client: client.Addr().Unmap()}
+	err := x.query.Unpack(packet)
+	if len(packet) < headerSize || x.query.Response {
+		return nil
+	}
+	if err != nil || len(x.query.Question) != 1 {
+		x.query = dns.Msg{MsgHdr: x.query.MsgHdr}
+		x.reply.SetRcode(&x.query, dns.RcodeFormatError)
+		return x
+	}
+	x.reply.SetReply(&x.query)
+	x.reply.RecursionAvailable = s.Subnet.Contains(x.client)
+	q, edns := x.query.Question[0], x.query.IsEdns0()
+	switch {
+	case x.query.Opcode != dns.OpcodeQuery:
+		x.reply.Rcode = dns.RcodeNotImplemented
+	case edns != nil && edns.Version() != 0:
+		x.reply.Rcode = dns.RcodeBadVers
+	case q.Qclass != dns.ClassINET, q.Qtype == dns.TypeAXFR, q.Qtype == dns.TypeIXFR:
+		x.reply.Rcode = dns.RcodeRefused
+	case s.zone.answer(&x.reply, q):
+	case x.reply.RecursionAvailable:
+		x.forwarded = true
+	default:
+		x.reply.Rcode = dns.RcodeRefused
+	}
+	return x
+}
+
+// finish reports the exchange and packs its reply, cut to what the client can take.
+func (x *exchange) finish() []byte {
+	if x.err != nil {
+		x.reply.Rcode = dns.RcodeServerFailure
+	}
+	size := dns.MinMsgSize
+	if edns := x.query.IsEdns0(); edns != nil {
+		x.reply.SetEdns0(ednsSize, edns.Do())
+		size = min(int(edns.UDPSize()), ednsSize)
+	}
+	if x.network == "tcp" {
+		size = dns.MaxMsgSize
+	}
+	x.reply.Truncate(size)
+	packet, err := x.reply.Pack()
+	if err != nil {
+		x.reply = *new(dns.Msg).SetRcode(&x.query, dns.RcodeServerFailure)
+		packet, _ = x.reply.Pack()
+	}
+	if report := x.settings.OnQuery; report != nil && len(x.query.Question) == 1 {
+		q := x.query.Question[0]
+		report(Query{Client: x.client, Name: q.Name, Type: dns.Type(q.Qtype).String(), Result: dns.RcodeToString[x.reply.Rcode], Forwarded: x.forwarded, Err: x.err})
+	}
+	return packet
+}

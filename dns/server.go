@@ -1,0 +1,127 @@
+package dns
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"runtime"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/miekg/dns"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/upikit/upikit/internal/services/accept"
+)
+
+const (
+	// tcpTimeout is how long a TCP client may take to send a query or to take an answer.
+	tcpTimeout = 10 * time.Second
+	// maxQuerySize is far above any real query.
+	maxQuerySize = 4096
+)
+
+// Server answers DNS queries over UDP and TCP.
+type Server struct {
+	log     *slog.Logger
+	current atomic.Pointer[settings]
+}
+
+type settings struct {
+	Config
+	zone *zone
+}
+
+// New checks the config and makes a Server.
+func New(cfg Config, log *slog.Logger) (*Server, error) {
+	s := &Server{log: log}
+	if err := s.Update(cfg); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Update puts a new config in force. After an error the old one still is.
+func (s *Server) Update(cfg Config) error {
+	zone, err := newZone(cfg)
+	if err != nil {
+		return err
+	}
+	cfg.Upstreams = slices.Clone(cfg.Upstreams)
+	s.current.Store(&settings{cfg, zone})
+	return nil
+}
+
+// Serve answers on both sockets until ctx ends, then closes them and returns nil.
+func (s *Server) Serve(ctx context.Context, udp *net.UDPConn, tcp *net.TCPListener) error {
+	group, ctx := errgroup.WithContext(ctx)
+	upstream := newForwarder(udp.LocalAddr().(*net.UDPAddr).AddrPort())
+	group.Go(func() error {
+		<-ctx.Done()
+		udp.Close()
+		return nil
+	})
+	for range min(runtime.GOMAXPROCS(0), 4) {
+		group.Go(func() error { return s.serveUDP(ctx, group, udp, upstream) })
+	}
+	group.Go(func() error {
+		return accept.Each(ctx, tcp, s.log, func(ctx context.Context, conn net.Conn) { s.serveTCP(ctx, conn, upstream) })
+	})
+	return group.Wait()
+}
+
+// serveUDP answers the zone's names in line, so that only forwards cost a goroutine.
+func (s *Server) serveUDP(ctx context.Context, group *errgroup.Group, conn *net.UDPConn, upstream *forwarder) error {
+	packet := make([]byte, maxQuerySize)
+	for ctx.Err() == nil {
+		n, client, err := conn.ReadFromUDPAddrPort(packet)
+		if errors.Is(err, net.ErrClosed) && ctx.Err() == nil {
+			return err
+		}
+		if err != nil {
+			continue
+		}
+		x := s.current.Load().begin(packet[:n], "udp", client)
+		switch {
+		case x == nil:
+		case x.forwarded && upstream.admit(x):
+			group.Go(func() error {
+				upstream.resolve(ctx, x)
+				_, _ = conn.WriteToUDPAddrPort(x.finish(), client)
+				return nil
+			})
+		default:
+			_, _ = conn.WriteToUDPAddrPort(x.finish(), client)
+		}
+	}
+	return nil
+}
+
+func (s *Server) serveTCP(ctx context.Context, conn net.Conn, upstream *forwarder) {
+	for {
+		_ = conn.SetReadDeadline(time.Now().Add(tcpTimeout))
+		var length uint16
+		if binary.Read(conn, binary.BigEndian, &length) != nil || length > maxQuerySize {
+			return
+		}
+		packet := make([]byte, length)
+		if _, err := io.ReadFull(conn, packet); err != nil {
+			return
+		}
+		x := s.current.Load().begin(packet, "tcp", conn.RemoteAddr().(*net.TCPAddr).AddrPort())
+		if x == nil {
+			return
+		}
+		if x.forwarded && upstream.admit(x) {
+			upstream.resolve(ctx, x)
+		}
+		_ = conn.SetWriteDeadline(time.Now().Add(tcpTimeout))
+		if _, err := (&dns.Conn{Conn: conn}).Write(x.finish()); err != nil {
+			return
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package lb
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/upikit/upikit/internal/services/accept"
+)
+
+// dialTimeout allows for one lost SYN before the next backend is tried.
+const dialTimeout = 2500 * time.Millisecond
+
+// Balancer spreads one listener's connections over a pool.
+type Balancer struct {
+	log     *slog.Logger
+	pool    atomic.Pointer[pool]
+	turn    atomic.Uint64
+	relay   relay
+	updates sync.Mutex
+	updated chan struct{}
+}
+
+// New makes a Balancer. Checks begin with Serve.
+func New(cfg Config, log *slog.Logger) *Balancer {
+	b := &Balancer{log: log, updated: make(chan struct{}, 1)}
+	b.pool.Store(new(pool).with(cfg))
+	return b
+}
+
+// Update puts a new config in force. A backend with the same name and address keeps its health.
+func (b *Balancer) Update(cfg Config) {
+	b.updates.Lock()
+	defer b.updates.Unlock()
+	b.pool.Store(b.pool.Load().with(cfg))
+	select {
+	case b.updated <- struct{}{}:
+	default:
+	}
+}
+
+// Status lists the backends in the config's order.
+func (b *Balancer) Status() []Status {
+	var all []Status
+	for _, m := range b.pool.Load().members {
+		h := m.health.Load()
+		all = append(all, Status{Backend: m.Backend, Up: h.up, Since: h.since, Connections: int(m.connections.Load()), Err: h.err})
+	}
+	return all
+}
+
+// Serve balances until ctx ends, then closes the listener and every connection and
+// returns nil. Call it once. Dead peers are found by TCP keepalive, which package
+// net turns on for a listener unless told not to.
+func (b *Balancer) Serve(ctx context.Context, listener *net.TCPListener) error {
+	var checks sync.WaitGroup
+	defer checks.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	checks.Go(func() { b.superviseChecks(ctx, &checks) })
+	return accept.Each(ctx, listener, b.log, b.handle)
+}
+
+// superviseChecks keeps one checking goroutine for each backend in the pool.
+func (b *Balancer) superviseChecks(ctx context.Context, checks *sync.WaitGroup) {
+	running := map[*state]context.CancelFunc{}
+	for {
+		members := b.pool.Load().members
+		for s, stop := range running {
+			if !slices.ContainsFunc(members, func(m member) bool { return m.state == s }) {
+				stop()
+				delete(running, s)
+			}
+		}
+		for _, m := range members {
+			if running[m.state] == nil {
+				ctx, stop := context.WithCancel(ctx)
+				running[m.state] = stop
+				checks.Go(func() { b.check(ctx, m) })
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-b.updated:
+		}
+	}
+}
+
+func (b *Balancer) handle(ctx context.Context, conn net.Conn) {
+	p := b.pool.Load()
+	client := conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap()
+	if p.Clients.IsValid() && !p.Clients.Contains(client) {
+		return
+	}
+	if p.OnConnect != nil {
+		p.OnConnect(client)
+	}
+	dialer := net.Dialer{Timeout: dialTimeout}
+	for _, m := range p.candidates(client, b.turn.Add(1)) {
+		if backend, err := dialer.DialContext(ctx, "tcp", m.Address.String()); err == nil {
+			m.connections.Add(1)
+			b.relay.join(ctx, conn.(*net.TCPConn), backend.(*net.TCPConn))
+			m.connections.Add(-1)
+			return
+		}
+	}
+}
