@@ -1,0 +1,63 @@
+package installconfig
+
+import (
+	"strings"
+
+	"github.com/upikit/upikit/internal/yamldoc"
+)
+
+const maxReplicas = 250
+
+func (r reader) readControlPlane(v yamldoc.Value) {
+	pool, replicas := readPool(v, "master")
+	count, ok := replicas.Int(0, maxReplicas)
+	switch {
+	case !replicas.Present():
+		count = 3
+	case ok && count == 0:
+		replicas.Errorf("Write 3, or 1 for a single node.", "a cluster needs a control-plane node")
+	case ok && count%2 == 0:
+		replicas.Warnf("Write 3, or 1 for a single node.", "with an even number, %d, etcd survives no more failures than with one node fewer", count)
+	}
+	pool["replicas"] = count
+	r.config.ControlPlaneReplicas, r.fields["controlPlane"] = count, pool
+}
+
+func (r reader) readCompute(v yamldoc.Value) {
+	pools := v.Items()
+	if len(pools) == 0 {
+		r.fields["compute"] = []map[string]any{{"name": "worker", "hyperthreading": "Enabled"}}
+		return
+	}
+	for _, extra := range pools[1:] {
+		extra.Errorf("Keep one pool, named worker. Its keys go under a single dash.", "platform none has only one compute pool")
+	}
+	pool, replicas := readPool(pools[0], "worker")
+	r.config.ComputeReplicas, _ = replicas.Int(0, maxReplicas)
+	r.fields["compute"] = []map[string]any{pool}
+}
+
+// readPool gives the repaired pool, and its replicas for the caller to judge.
+func readPool(v yamldoc.Value, name string) (map[string]any, yamldoc.Value) {
+	fields := fieldsOf(v, "name", "replicas", "hyperthreading", "architecture", "platform", "fencing", "diskSetup")
+	pool := fields.Data()
+	pool["name"], pool["hyperthreading"] = name, "Enabled"
+	if written, ok := fields.Get("name").Text(); ok {
+		fields.Get("name").Repaired(written, name)
+	}
+	if mode, ok := fields.Get("hyperthreading").OneOf("Enabled", "Disabled"); ok {
+		pool["hyperthreading"] = mode
+	}
+	if written, ok := fields.Get("architecture").Text(); ok {
+		architecture := strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(strings.ToLower(written))
+		fields.Get("architecture").Repaired(written, architecture)
+		pool["architecture"] = architecture
+	}
+	delete(pool, "platform")
+	for _, entry := range fields.Get("platform").Entries() {
+		if entry.Key != "none" {
+			entry.Value.Errorf("Remove it. The machines' sizes go in lab.yaml.", "settings for %s do not apply to platform none", yamldoc.Quote(entry.Key))
+		}
+	}
+	return pool, fields.Get("replicas")
+}

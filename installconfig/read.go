@@ -1,0 +1,107 @@
+package installconfig
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/upikit/upikit/internal/yamldoc"
+	"github.com/upikit/upikit/report"
+)
+
+// reader fills a Config and the repaired document together.
+type reader struct {
+	config *Config
+	*contents
+}
+
+func read(path string, doc *yamldoc.Doc) (*Config, []report.Finding) {
+	root, ok := doc.Root()
+	if !ok {
+		return nil, doc.Findings()
+	}
+	if !root.Present() {
+		root.Errorf("Run `upikit init` in an empty directory for a file to start from.", "the file is empty")
+		return nil, doc.Findings()
+	}
+	top := fieldsOf(root, "apiVersion", "metadata", "baseDomain", "controlPlane", "compute", "networking", "platform",
+		"pullSecret", "sshKey", "proxy", "fips", "publish", "credentialsMode", "capabilities", "additionalTrustBundle",
+		"additionalTrustBundlePolicy", "imageDigestSources", "imageContentSources", "bootstrapInPlace", "featureSet",
+		"featureGates", "cpuPartitioningMode", "operatorPublishingStrategy", "arbiter")
+	if !root.IsMap() {
+		return nil, doc.Findings()
+	}
+	r := reader{&Config{Path: path}, &contents{doc: doc, fields: top.Data()}}
+	r.config.hidden = func() *contents { return r.contents }
+	r.readNames(top)
+	r.readControlPlane(top.Get("controlPlane"))
+	r.readCompute(top.Get("compute"))
+	r.readNetworking(top.Get("networking"))
+	r.readPlatform(top.Get("platform"))
+	r.readPullSecret(top.Get("pullSecret"))
+	r.readSSHKeys(top.Get("sshKey"))
+	r.readProxy(top.Get("proxy"))
+	r.readOptions(top)
+	slices.SortFunc(r.secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	r.secrets = slices.Compact(r.secrets)
+	return r.config, doc.Findings()
+}
+
+// fieldsOf only warns of an unknown key, since a later release may know it.
+func fieldsOf(v yamldoc.Value, known ...string) yamldoc.Fields {
+	fields := v.Fields(known...)
+	for _, entry := range fields.Unknown {
+		entry.Value.Warnf(fields.Advice(entry.Key), "unknown key; the installer ignores it unless its release knows it")
+	}
+	return fields
+}
+
+func (r reader) readPlatform(v yamldoc.Value) {
+	const remedy = "Write `platform: {none: {}}`."
+	const unsupported = "the platform is %s, but upikit makes the machines itself, which is platform none"
+	r.fields["platform"] = map[string]any{"none": map[string]any{}}
+	if v.Present() && !v.IsMap() {
+		if name, ok := v.Text(); ok && !strings.EqualFold(name, "none") {
+			v.Errorf(remedy, unsupported, yamldoc.Quote(name))
+		}
+		return
+	}
+	entries := v.Entries()
+	if len(entries) == 0 {
+		v.Warnf(remedy, "no platform is given, so it is read as none")
+	}
+	for _, entry := range entries {
+		if entry.Key != "none" {
+			entry.Value.Errorf(remedy, unsupported, yamldoc.Quote(entry.Key))
+		} else if entry.Value.IsMap() && len(entry.Value.Entries()) > 0 {
+			entry.Value.Warnf(remedy+" Check the indentation of the keys under it.", "platform none has no settings; these are ignored")
+		}
+	}
+}
+
+// readOptions checks the settings that upikit only passes on.
+func (r reader) readOptions(top yamldoc.Fields) {
+	r.fields["apiVersion"] = "v1"
+	if version := top.Get("apiVersion"); version.Present() {
+		version.OneOf("v1")
+	} else {
+		version.Warnf("Add `apiVersion: v1`.", "no apiVersion is given, so it is read as v1")
+	}
+	if fips, ok := top.Get("fips").Bool(); ok {
+		r.fields["fips"] = fips
+	}
+	if publish, ok := top.Get("publish").OneOf("External"); ok {
+		r.fields["publish"] = publish
+	}
+	if policy, ok := top.Get("additionalTrustBundlePolicy").OneOf("Proxyonly", "Always"); ok {
+		r.fields["additionalTrustBundlePolicy"] = policy
+	}
+	if mode := top.Get("credentialsMode"); mode.Present() {
+		mode.Errorf("Remove it.", "the installer refuses credentialsMode on platform none")
+	}
+	if inPlace := top.Get("bootstrapInPlace"); inPlace.Present() {
+		// With this key the installer writes a bootstrap node that installs over itself and never hands over.
+		delete(r.fields, "bootstrapInPlace")
+		inPlace.Warnf("Remove it.", "left out: upikit installs a single node with an ordinary bootstrap node")
+	}
+}

@@ -1,0 +1,127 @@
+package labconfig
+
+import (
+	"net/netip"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/upikit/upikit/internal/yamldoc"
+)
+
+const apiVersion = "upikit/v1"
+
+func (l *Lab) read(root yamldoc.Value) {
+	top := root.Fields("apiVersion", "release", "releaseURL", "installer", "image", "boot", "libvirt", "network",
+		"bootstrap", "controlPlane", "workers", "nodes", "manifests", "csr")
+	if version, ok := top.Get("apiVersion").Text(); ok && !strings.EqualFold(version, apiVersion) {
+		top.Get("apiVersion").Errorf("Write "+apiVersion+", or use the upikit that this file was written for.",
+			"%s is not a version of lab.yaml that this upikit reads", yamldoc.Quote(version))
+	}
+	for _, entry := range top.Unknown {
+		if slices.Contains([]string{"users", "apply", "hooks"}, strings.ToLower(entry.Key)) {
+			entry.Value.Errorf("Remove it, and use `upikit oc` once the cluster is up.", "this release of upikit does not have %s", entry.Key)
+		} else {
+			entry.Value.Errorf(top.Advice(entry.Key), "unknown key")
+		}
+	}
+	if boot, ok := top.Get("boot").Text(); ok && !strings.EqualFold(boot, "image") {
+		top.Get("boot").Errorf("Write image, or remove the key.", "this release of upikit does not have the boot method %s", yamldoc.Quote(boot))
+	}
+	if csr, ok := top.Get("csr").OneOf("auto", "manual"); ok {
+		l.CSR = csr
+	}
+	l.readSources(top)
+	l.readLibvirt(top.Get("libvirt"))
+	l.readNetwork(top.Get("network"))
+	l.readMachines(top)
+	for _, item := range top.Get("manifests").Items() {
+		if written, ok := item.Text(); ok {
+			if path, _, ok := item.Resolve(written); ok {
+				l.Manifests = append(l.Manifests, path)
+			}
+		}
+	}
+}
+
+func fieldsOf(v yamldoc.Value, known ...string) yamldoc.Fields {
+	fields := v.Fields(known...)
+	for _, entry := range fields.Unknown {
+		entry.Value.Errorf(fields.Advice(entry.Key), "unknown key")
+	}
+	return fields
+}
+
+func (l *Lab) readSources(top yamldoc.Fields) {
+	if written, ok := top.Get("release").Text(); ok {
+		name := strings.Replace(strings.ToLower(written), "ocp: ", "ocp:", 1)
+		if regexp.MustCompile(`^(stable|ocp:stable(-\d+\.\d+)?|(ocp:)?\d+\.\d+\.\d+[-.\w]*)$`).MatchString(name) {
+			top.Get("release").Repaired(written, name)
+			l.Release = name
+		} else {
+			top.Get("release").Errorf("Write stable, a whole OKD tag such as 4.17.0-okd-scos.0, or ocp:4.19.3.", "%s is not a release", yamldoc.Quote(written))
+		}
+	}
+	if written, ok := top.Get("releaseURL").Text(); ok {
+		l.ReleaseURL = webURL(top.Get("releaseURL"), written)
+	}
+	if written, ok := top.Get("installer").Text(); ok {
+		l.Installer, _ = top.Get("installer").File(written)
+	}
+	if written, ok := top.Get("image").Text(); ok {
+		if path := strings.TrimPrefix(written, "file://"); strings.Contains(path, "://") {
+			l.Image = webURL(top.Get("image"), written)
+		} else {
+			l.Image, _ = top.Get("image").File(path)
+		}
+	}
+}
+
+func webURL(v yamldoc.Value, text string) string {
+	if parsed, err := url.Parse(text); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		v.Errorf("Write the whole URL, starting with https:// or http://.", "not an http or https URL")
+		return ""
+	}
+	return text
+}
+
+func (l *Lab) readLibvirt(v yamldoc.Value) {
+	fields := fieldsOf(v, "uri", "pool", "emulate")
+	if uri, ok := fields.Get("uri").Text(); ok {
+		if parsed, err := url.Parse(uri); err == nil && strings.HasPrefix(parsed.Scheme, "qemu") {
+			l.Libvirt.URI = uri
+		} else {
+			fields.Get("uri").Errorf("Write one such as qemu:///system.", "%s is not the URI of libvirt's QEMU driver", yamldoc.Quote(uri))
+		}
+	}
+	if pool, ok := fields.Get("pool").Text(); ok {
+		if strings.ContainsAny(pool, "/\n") || strings.Trim(pool, ".") == "" {
+			fields.Get("pool").Errorf("Give a name that `virsh pool-list` shows, or a new one.", "%s is not the name of a storage pool", yamldoc.Quote(pool))
+		} else {
+			l.Libvirt.Pool = pool
+		}
+	}
+	l.Libvirt.Emulate, _ = fields.Get("emulate").Bool()
+}
+
+func (l *Lab) readNetwork(v yamldoc.Value) {
+	fields := fieldsOf(v, "subnet", "services", "upstreamDNS", "mtu")
+	l.Network.Subnet, _ = fields.Get("subnet").MachineNetwork()
+	l.Network.Services, _ = fields.Get("services").Address()
+	l.Network.MTU, _ = fields.Get("mtu").Int(576, 9216)
+	for _, item := range fields.Get("upstreamDNS").Items() {
+		text, _ := item.Text()
+		for word := range strings.FieldsSeq(strings.ReplaceAll(text, ",", " ")) {
+			server, _ := netip.ParseAddrPort(word)
+			if address, err := netip.ParseAddr(word); err == nil {
+				server = netip.AddrPortFrom(address, 53)
+			}
+			if server.Port() == 0 {
+				item.Errorf("Write an IP address, with or without a port: 192.168.1.1 or 192.168.1.1:5353.", "%s is not a DNS server's address", yamldoc.Quote(word))
+				continue
+			}
+			l.Network.UpstreamDNS = append(l.Network.UpstreamDNS, server)
+		}
+	}
+}

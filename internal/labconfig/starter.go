@@ -1,0 +1,34 @@
+package labconfig
+
+import (
+	"cmp"
+	"fmt"
+)
+
+const starter = `# What install-config.yaml cannot say. Every key is optional, and paths start from this directory.
+apiVersion: ` + apiVersion + `
+
+# stable, an OKD tag, or ocp:4.19.3. A cluster keeps the release that it was first made with.
+release: %s
+
+# The bootstrap node is removed once the control plane runs.
+bootstrap: {cpus: 4, memory: 16Gi, disk: 120Gi}
+controlPlane: {cpus: %d, memory: 16Gi, disk: 120Gi}
+workers: {count: %d, cpus: 2, memory: 8Gi, disk: 120Gi}
+
+# libvirt: {uri: "qemu:///system", pool: default}
+# network: {subnet: 192.168.100.0/24, upstreamDNS: [192.168.1.1]}
+# nodes:
+#   control0: {memory: 24Gi, extraDisks: [100Gi], butane: [scratch.bu]}
+# manifests: [extra/]
+# csr: manual
+`
+
+// Starter gives a commented lab.yaml. A cluster of one node gets the larger size that it needs.
+func Starter(release string, controlPlane, workers int) []byte {
+	cpus := 4
+	if controlPlane == 1 && workers == 0 {
+		cpus = 8
+	}
+	return fmt.Appendf(nil, starter, cmp.Or(release, "stable"), cpus, workers)
+}

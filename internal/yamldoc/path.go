@@ -1,0 +1,52 @@
+package yamldoc
+
+import (
+	"io/fs"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strings"
+)
+
+// Resolve makes a path that is written in the value's file absolute, and checks that it exists.
+// It starts from the file's directory, or with ~ from the home of the person who ran sudo.
+func (v Value) Resolve(written string) (string, fs.FileInfo, bool) {
+	path := written
+	for _, prefix := range []string{"~/", "$HOME/", "${HOME}/"} {
+		if rest, ok := strings.CutPrefix(written, prefix); ok {
+			path = filepath.Join(home(), rest)
+		}
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(filepath.Dir(v.doc.path), path)
+	}
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		v.Errorf("Check the path. A relative one starts from this file's directory.", "cannot use %s: %v", Quote(written), withoutPath(err))
+		return "", nil, false
+	}
+	return path, info, true
+}
+
+// File is Resolve for a regular file.
+func (v Value) File(written string) (string, bool) {
+	path, info, ok := v.Resolve(written)
+	if ok && !info.Mode().IsRegular() {
+		v.Errorf("Name a file.", "%s is not a regular file", Quote(written))
+		return "", false
+	}
+	return path, ok
+}
+
+func home() string {
+	if name := os.Getenv("SUDO_USER"); name != "" {
+		if person, err := user.Lookup(name); err == nil {
+			return person.HomeDir
+		}
+	}
+	dir, _ := os.UserHomeDir()
+	return dir
+}

@@ -1,0 +1,110 @@
+package yamldoc
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
+	utf "golang.org/x/text/encoding/unicode"
+)
+
+// Text gives the text of a file in any encoding that an editor may have saved it in, with Unix line ends.
+func Text(data []byte) string {
+	from := utf.UTF8BOM
+	switch {
+	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), len(data) > 1 && data[0] != 0 && data[1] == 0:
+		from = utf.UTF16(utf.LittleEndian, utf.UseBOM)
+	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), len(data) > 1 && data[0] == 0 && data[1] != 0:
+		from = utf.UTF16(utf.BigEndian, utf.UseBOM)
+	case !utf8.Valid(data):
+		from, data = charmap.Windows1252, bytes.TrimPrefix(data, []byte("\ufeff"))
+	}
+	text, _ := from.NewDecoder().Bytes(data) // these decoders replace what they cannot read
+	return strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(string(text))
+}
+
+// tidy removes the white space that an editor does not show and YAML refuses or misreads.
+func (d *Doc) tidy(text string) []string {
+	lines := strings.Split(text, "\n")
+	warned, started := false, false
+	for i, line := range lines {
+		if column := firstOutsideComment(line, isOddSpace); column > 0 && !warned {
+			warned = true
+			d.add(d.at(i+1, column).Warnf("Retype them as plain spaces.",
+				"non-breaking or invisible spaces, first seen here, are read as plain white space"))
+		}
+		line = strings.TrimRight(strings.Map(plainSpace, line), " \t")
+		content := strings.TrimLeft(line, " \t")
+		switch {
+		case strings.HasPrefix(content, "#"):
+			line = strings.Repeat(" ", len(line)-len(content)) + content
+		case content == "---" && !started:
+			line = content
+		case content != "":
+			started = true
+		}
+		lines[i] = line
+	}
+	return lines
+}
+
+func isOddSpace(r rune) bool { return plainSpace(r) != r }
+
+func plainSpace(r rune) rune {
+	switch {
+	case r == '\u200b', r == '\u2060', r == '\ufeff', r == '\u200e', r == '\u200f':
+		return -1
+	case unicode.Is(unicode.Zs, r):
+		return ' '
+	}
+	return r
+}
+
+// firstOutsideComment gives the column of the first matching rune ahead of any comment, or 0.
+func firstOutsideComment(line string, match func(rune) bool) int {
+	previous := ' '
+	for i, r := range []rune(line) {
+		if r == '#' && unicode.IsSpace(previous) {
+			break
+		}
+		if match(r) {
+			return i + 1
+		}
+		previous = r
+	}
+	return 0
+}
+
+func isCurly(r rune) bool { return straight(r) != r }
+
+func straight(r rune) rune {
+	switch r {
+	case '‘', '’', '‚', '‛':
+		return '\''
+	case '“', '”', '„', '‟':
+		return '"'
+	}
+	return r
+}
+
+// Straighten turns typographic quotes into plain ones. An apostrophe inside a word stays.
+func Straighten(text string) string {
+	runes := []rune(text)
+	for i, r := range runes {
+		if r == '’' && i > 0 && i+1 < len(runes) && unicode.IsLetter(runes[i-1]) && unicode.IsLetter(runes[i+1]) {
+			continue
+		}
+		runes[i] = straight(r)
+	}
+	return string(runes)
+}
+
+// straightenOuter straightens only the quotes round a line's value, for values that hold quotes of the same kind.
+func straightenOuter(text string) string {
+	const lead, comment = `(?m)^( *(?:- +)?(?:\w+: +)?)`, `( +#.*)?$`
+	text = regexp.MustCompile(lead+`['‘’‚](.*)['‘’]`+comment).ReplaceAllString(text, `$1'$2'$3`)
+	return regexp.MustCompile(lead+`["“”„](.*)["“”]`+comment).ReplaceAllString(text, `$1"$2"$3`)
+}

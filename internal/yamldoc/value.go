@@ -1,0 +1,101 @@
+package yamldoc
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	repeatedKey = "the key is repeated; it first stands on line %d"
+	keepOne     = "Keep one of the two."
+)
+
+// Value is one field of a document. It may be absent: it then has the place of the field around it.
+// A method that cannot read the value records a finding and reports false, as it does, silently, for an absent one.
+type Value struct {
+	doc   *Doc
+	node  *yaml.Node
+	place Place
+}
+
+// Place is where the value stands.
+func (v Value) Place() Place { return v.place }
+
+// Present reports whether the value is written and is neither null nor blank.
+func (v Value) Present() bool {
+	if v.node == nil {
+		return false
+	}
+	return v.node.Kind != yaml.ScalarNode || v.node.ShortTag() != tagNull && strings.TrimSpace(v.node.Value) != ""
+}
+
+// IsMap reports whether the value is a map.
+func (v Value) IsMap() bool { return v.node != nil && v.node.Kind == yaml.MappingNode }
+
+// Errorf records an error at the value.
+func (v Value) Errorf(remedy, format string, args ...any) {
+	v.doc.add(v.place.Errorf(remedy, format, args...))
+}
+
+// Warnf records a warning at the value.
+func (v Value) Warnf(remedy, format string, args ...any) {
+	v.doc.add(v.place.Warnf(remedy, format, args...))
+}
+
+// Items gives a list's items, without empty ones. Any other value counts as a list of one.
+func (v Value) Items() []Value {
+	if !v.Present() {
+		return nil
+	}
+	nodes := []*yaml.Node{v.node}
+	if v.node.Kind == yaml.SequenceNode {
+		nodes = v.node.Content
+	}
+	var items []Value
+	for _, node := range nodes {
+		if (Value{node: node}).Present() {
+			items = append(items, v.child(fmt.Sprintf("%s[%d]", v.place.Field, len(items)), node, node))
+		}
+	}
+	return items
+}
+
+func (v Value) child(field string, node, at *yaml.Node) Value {
+	place := v.doc.at(at.Line, at.Column)
+	place.Field = field
+	v.doc.places[field] = place
+	return Value{doc: v.doc, node: node, place: place}
+}
+
+// Data gives the value as plain maps, lists and scalars, typed as the installer's YAML 1.1 reader types them.
+func (v Value) Data() any { return dataOf(v.node) }
+
+func dataOf(node *yaml.Node) any {
+	switch {
+	case node == nil:
+		return nil
+	case node.Kind == yaml.MappingNode:
+		pairs := map[string]any{}
+		for pair := range slices.Chunk(node.Content, 2) {
+			pairs[pair[0].Value] = dataOf(pair[1])
+		}
+		return pairs
+	case node.Kind == yaml.SequenceNode:
+		items := make([]any, len(node.Content))
+		for i, item := range node.Content {
+			items[i] = dataOf(item)
+		}
+		return items
+	}
+	if truth, ok := parseBool(node.Value); ok && node.Style == 0 {
+		return truth
+	}
+	var scalar any
+	if node.ShortTag() == "!!timestamp" || node.Decode(&scalar) != nil {
+		return node.Value
+	}
+	return scalar
+}
