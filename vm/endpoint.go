@@ -61,7 +61,7 @@ func (e endpoint) open(ctx context.Context) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &session{Libvirt: libvirt.NewWithDialer(dialers.NewAlreadyConnected(&guardedConn{Conn: conn})), conn: conn, local: e.local}
+	s := &session{Libvirt: libvirt.NewWithDialer(dialers.NewAlreadyConnected(&orderedConn{Conn: conn})), conn: conn, local: e.local}
 	_, err = await(ctx, s, func(s *session) (struct{}, error) { return struct{}{}, s.ConnectToURI(libvirt.QEMUSystem) })
 	if err != nil {
 		s.close()

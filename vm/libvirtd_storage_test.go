@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -108,11 +107,11 @@ func (d *daemon) base(t *testing.T) {
 	}
 	ok(t, upload(ctx, "default", tripwire{image, func() error { return errors.New("uploaded again") }}, nil))
 
-	// How a download ends varies with timing.
+	// Now and then a download's data overtakes its reply.
 	race(t, func() error {
 		for range 50 {
 			if _, complete, err := d.Base(ctx, "default", baseName); !complete {
-				return fmt.Errorf("the base seemed incomplete: %w", err)
+				return errors.Join(errors.New("the base seemed incomplete"), err)
 			}
 		}
 		return nil

@@ -215,6 +215,7 @@ func (d *daemon) restart(t *testing.T) {
 
 	// A call on a frozen daemon ends with its context.
 	ok(t, d.cmd.Process.Signal(syscall.SIGSTOP))
+	must(syscall.Wait4(d.cmd.Process.Pid, nil, syscall.WUNTRACED, nil))(t)
 	brief, cancel := context.WithTimeout(ctx, 2*retryInterval)
 	defer cancel()
 	_, err := d.Domains(brief)

@@ -1,0 +1,81 @@
+package vm
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io"
+	"net"
+
+	"github.com/digitalocean/go-libvirt/socket"
+)
+
+// orderedConn gives go-libvirt a call's packets in the only order that it can take:
+// the reply, the stream up to its end, and nothing more. libvirt may send a download's
+// data ahead of the reply, and sends further packets after an upload has filled the
+// disk; go-libvirt would lose the data or deadlock. It relies on one call at a time.
+type orderedConn struct {
+	net.Conn
+	ready bytes.Buffer
+	// open is the serial number of the call whose stream may pass, or 0.
+	open int32
+	// replied is that of the last reply, and early holds packets that await theirs.
+	replied int32
+	early   []packet
+}
+
+type packet struct {
+	socket.Header
+	wire  []byte
+	empty bool
+}
+
+func (c *orderedConn) Read(p []byte) (int, error) {
+	for c.ready.Len() == 0 {
+		next, err := readPacket(c.Conn)
+		if err != nil {
+			return 0, err
+		}
+		c.sort(next)
+	}
+	return c.ready.Read(p)
+}
+
+func (c *orderedConn) sort(p packet) {
+	switch {
+	case p.Type == socket.Reply && p.Serial > c.replied:
+		c.ready.Write(p.wire)
+		c.replied, c.open = p.Serial, 0
+		if p.Status == socket.StatusOK {
+			c.open = p.Serial
+		}
+		early := c.early
+		c.early = nil
+		for _, waiting := range early {
+			c.sort(waiting)
+		}
+	case p.Type == socket.Stream && p.Serial > c.replied:
+		c.early = append(c.early, p)
+	case p.Serial == c.open:
+		c.ready.Write(p.wire)
+		if p.Status != socket.StatusContinue || p.empty {
+			c.open = 0
+		}
+	}
+}
+
+func readPacket(r io.Reader) (packet, error) {
+	var wire bytes.Buffer
+	var head struct {
+		Length uint32
+		socket.Header
+	}
+	if err := binary.Read(io.TeeReader(r, &wire), binary.BigEndian, &head); err != nil {
+		return packet{}, err
+	}
+	payload := int64(head.Length) - int64(wire.Len())
+	if payload < 0 {
+		return packet{}, io.ErrUnexpectedEOF
+	}
+	_, err := io.CopyN(&wire, r, payload)
+	return packet{Header: head.Header, wire: wire.Bytes(), empty: payload == 0}, err
+}
