@@ -1,0 +1,57 @@
+package state
+
+import "slices"
+
+// Kind is a kind of thing that upikit makes.
+type Kind string
+
+// The kinds in a ledger.
+const (
+	KindNetwork Kind = "network"
+	KindDomain  Kind = "domain"
+	KindVolume  Kind = "volume"
+)
+
+// Phase says whether an object is known to exist.
+type Phase string
+
+// An object is entered as intended before it is made, so that a crash cannot hide it.
+const (
+	PhaseIntended Phase = "intended"
+	PhaseMade     Phase = "made"
+)
+
+// Object is an entry of the ledger.
+type Object struct {
+	Host  string `json:"host"`
+	Kind  Kind   `json:"kind"`
+	Name  string `json:"name"`
+	Phase Phase  `json:"phase"`
+	// Node and Pool are set where the object has one.
+	Node string `json:"node,omitempty"`
+	Pool string `json:"pool,omitempty"`
+}
+
+func (o Object) same(other Object) bool {
+	return o.Host == other.Host && o.Kind == other.Kind && o.Name == other.Name
+}
+
+// Enter puts objects in the ledger at a phase. One that was made stays made.
+func (r *Record) Enter(phase Phase, objects ...Object) {
+	for _, object := range objects {
+		object.Phase = phase
+		if i := slices.IndexFunc(r.Ledger, object.same); i < 0 {
+			r.Ledger = append(r.Ledger, object)
+		} else if phase == PhaseMade {
+			r.Ledger[i] = object
+		}
+	}
+}
+
+// Made says whether an object of this kind and name is known to have been made.
+func (r Record) Made(kind Kind, name string) bool {
+	return slices.ContainsFunc(r.Ledger, func(o Object) bool { return o.Kind == kind && o.Name == name && o.Phase == PhaseMade })
+}
+
+// Strike takes objects that are gone out of the ledger.
+func (r *Record) Strike(gone func(Object) bool) { r.Ledger = slices.DeleteFunc(r.Ledger, gone) }

@@ -1,0 +1,66 @@
+package state
+
+import (
+	"path/filepath"
+	"strconv"
+)
+
+// Paths is a cluster's directory. Its methods name every file in it.
+type Paths string
+
+func (p Paths) join(names ...string) string {
+	return filepath.Join(append([]string{string(p)}, names...)...)
+}
+
+func (p Paths) record() string { return p.join("state.json") }
+func (p Paths) lock() string   { return p.join("lock") }
+
+// Access belongs to the person who ran sudo. It is a directory because oc locks a kubeconfig with a file beside it.
+func (p Paths) Access() string { return p.join("access") }
+
+// Kubeconfig is that person's copy of the admin kubeconfig.
+func (p Paths) Kubeconfig() string { return p.join("access", "kubeconfig") }
+
+// Password is that person's copy of the kubeadmin password.
+func (p Paths) Password() string { return p.join("access", "kubeadmin-password") }
+
+// private can be entered by the state's owner alone.
+func (p Paths) private() string { return p.join("private") }
+
+// SSHKey is upikit's own private key for the nodes.
+func (p Paths) SSHKey() string { return p.join("private", "ssh-key") }
+
+// Serve is the directory of the cluster's serve process.
+func (p Paths) Serve() string { return p.join("private", "serve") }
+
+// Generation is the directory of one install.
+func (p Paths) Generation(number int) GenerationPaths {
+	return GenerationPaths(p.join("private", "generation-"+strconv.Itoa(number)))
+}
+
+// GenerationPaths is a generation's directory.
+type GenerationPaths string
+
+// Manifests is the installer's directory as its first step leaves it.
+func (g GenerationPaths) Manifests() string { return filepath.Join(string(g), "manifests") }
+
+// Configs is the installer's directory as its second step leaves it, with the nodes' configs.
+func (g GenerationPaths) Configs() string { return filepath.Join(string(g), "configs") }
+
+// RoleConfig is one of the installer's three Ignition files.
+func (g GenerationPaths) RoleConfig(role string) string {
+	return filepath.Join(g.Configs(), role+".ign")
+}
+
+// NodeConfig is one node's Ignition file.
+func (g GenerationPaths) NodeConfig(node string) string {
+	return filepath.Join(g.Configs(), "nodes", node+".ign")
+}
+
+// Kubeconfig is the installer's admin kubeconfig.
+func (g GenerationPaths) Kubeconfig() string { return filepath.Join(g.Configs(), "auth", "kubeconfig") }
+
+// Password is the installer's kubeadmin password.
+func (g GenerationPaths) Password() string {
+	return filepath.Join(g.Configs(), "auth", "kubeadmin-password")
+}

@@ -1,0 +1,155 @@
+// Package state keeps what upikit must remember of each cluster: its pinned plan,
+// its release, its milestones, and a ledger of everything made for it.
+package state
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"time"
+
+	"github.com/upikit/upikit/report"
+)
+
+// formatVersion covers state.json and the layout of a cluster's directory.
+const formatVersion = 1
+
+// Record is a cluster's state.json. Anyone may read it, so it holds no secret.
+type Record struct {
+	Version int       `json:"version"`
+	ID      string    `json:"id"`
+	Created time.Time `json:"created"`
+	Sources Sources   `json:"sources"`
+	// Plan pins the subnet, addresses, MACs and placement.
+	Plan       report.Plan `json:"plan"`
+	Libvirt    Libvirt     `json:"libvirt"`
+	Release    Release     `json:"release,omitzero"`
+	Image      Image       `json:"image,omitzero"`
+	Generation Generation  `json:"generation"`
+	Ledger     []Object    `json:"ledger,omitempty"`
+	// Destroying is set before the first deletion, so that `up` never resumes half a cluster.
+	Destroying bool `json:"destroying,omitempty"`
+}
+
+// Sources are the input files, and the flags that overrode them.
+type Sources struct {
+	InstallConfig string `json:"installConfig"`
+	Lab           string `json:"lab,omitempty"`
+	Release       string `json:"release,omitempty"`
+	Installer     string `json:"installer,omitempty"`
+}
+
+// Libvirt is where the cluster's objects are.
+type Libvirt struct {
+	URI  string `json:"uri"`
+	Pool string `json:"pool"`
+}
+
+// Release is the pinned release and its programs.
+type Release struct {
+	// Asked is what the sources said, such as "stable".
+	Asked string `json:"asked"`
+	Name  string `json:"name"`
+	// Major and Minor are 0 for an installer whose version names no release.
+	Major     int    `json:"major"`
+	Minor     int    `json:"minor"`
+	Image     string `json:"image"`
+	Installer string `json:"installer"`
+	// OwnInstaller marks an installer that the user supplied.
+	OwnInstaller bool   `json:"ownInstaller,omitempty"`
+	Client       string `json:"client,omitempty"`
+}
+
+// Image is the base volume beneath the nodes' disks.
+type Image struct {
+	// Source is a digest of what chose the image.
+	Source  string `json:"source"`
+	Volume  string `json:"volume"`
+	SizeGiB int    `json:"sizeGiB"`
+}
+
+// Generation is one install: one set of certificates, and how far it came.
+type Generation struct {
+	Number int `json:"number"`
+	// Rendered is when the certificates' lifetimes began.
+	Rendered time.Time `json:"rendered,omitzero"`
+	Inputs   Inputs    `json:"inputs,omitzero"`
+	// Boots has an entry for each node that may have read this generation's configs.
+	Boots             map[string]Boot `json:"boots,omitempty"`
+	BootstrapComplete time.Time       `json:"bootstrapComplete,omitzero"`
+	InstallComplete   time.Time       `json:"installComplete,omitzero"`
+	NodesComplete     time.Time       `json:"nodesComplete,omitzero"`
+	ConsoleURL        string          `json:"consoleURL,omitempty"`
+}
+
+// Inputs are digests of what a generation was rendered from.
+type Inputs struct {
+	// File is the install-config as the user saved it, and Copy as the installer got it.
+	File      string `json:"file"`
+	Copy      string `json:"copy"`
+	Manifests string `json:"manifests"`
+	Release   string `json:"release"`
+}
+
+// Boot is written before a node is started.
+type Boot struct {
+	At time.Time `json:"at"`
+	// Confirmed is set once the node has been seen to run.
+	Confirmed bool `json:"confirmed"`
+}
+
+// New starts the record of a new cluster.
+func New() Record {
+	id := make([]byte, 4)
+	_, _ = rand.Read(id) // never fails
+	return Record{Version: formatVersion, ID: hex.EncodeToString(id), Created: time.Now().UTC(), Generation: Generation{Number: 1}}
+}
+
+// Frozen says whether a node may have booted, after which the configs and the release cannot change.
+func (g Generation) Frozen() bool { return len(g.Boots) > 0 }
+
+// LastBoot is when upikit last started a node of the plan's. Evidence of health must be newer.
+func (g Generation) LastBoot(nodes []report.Node) time.Time {
+	var last time.Time
+	for _, node := range nodes {
+		if at := g.Boots[node.Name].At; at.After(last) {
+			last = at
+		}
+	}
+	return last
+}
+
+// Bridge is the name of the cluster's bridge. The id keeps it within Linux's 15 characters.
+func (r Record) Bridge() string { return "upk" + r.ID }
+
+// Network is the name of the cluster's libvirt network.
+func (r Record) Network() string { return "upikit-" + r.Plan.Cluster }
+
+// Domain is the name of a node's libvirt domain.
+func (r Record) Domain(node string) string { return r.Plan.Cluster + "-" + node }
+
+// VolumePrefix begins the name of each of the cluster's volumes, which can carry no metadata.
+func (r Record) VolumePrefix() string { return r.Plan.Cluster + "-" + r.ID + "-" }
+
+// Summary is the record as `list` and `status` show it.
+func (r Record) Summary() report.Cluster {
+	return report.Cluster{
+		Name: r.Plan.Cluster, ID: r.ID, Domain: r.Plan.Domain, Phase: r.phase(), Release: r.Release.Name,
+		Subnet: r.Plan.Subnet, Services: r.Plan.Services, Created: r.Created, ConsoleURL: r.Generation.ConsoleURL,
+		ControlPlane: len(r.Plan.WithRole(report.RoleMaster)), Workers: len(r.Plan.WithRole(report.RoleWorker)),
+	}
+}
+
+func (r Record) phase() report.Phase {
+	switch g := r.Generation; {
+	case r.Destroying:
+		return report.PhaseDestroying
+	case !g.NodesComplete.IsZero():
+		return report.PhaseInstalled
+	case !g.BootstrapComplete.IsZero():
+		return report.PhaseInstalling
+	case g.Frozen():
+		return report.PhaseBootstrapping
+	default:
+		return report.PhasePreparing
+	}
+}

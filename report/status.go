@@ -1,0 +1,115 @@
+package report
+
+import (
+	"net/netip"
+	"time"
+)
+
+// Phase is how far a cluster's install has come, by its record.
+type Phase string
+
+// The phases, in order. PhaseDamaged is a cluster whose record cannot be read.
+const (
+	PhasePreparing     Phase = "preparing"
+	PhaseBootstrapping Phase = "bootstrapping"
+	PhaseInstalling    Phase = "installing"
+	PhaseInstalled     Phase = "installed"
+	PhaseDestroying    Phase = "destroying"
+	PhaseDamaged       Phase = "damaged"
+)
+
+// Stage is the furthest point that a node is seen to have reached.
+type Stage string
+
+// The stages, in order. Only the bootstrap node reaches StageServing and StageRemoved.
+const (
+	StageUnknown Stage = "unknown"
+	StagePlanned Stage = "planned"
+	StageOff     Stage = "off"
+	StageBooting Stage = "booting"
+	StageLease   Stage = "lease"
+	StageDNS     Stage = "dns"
+	StageConfig  Stage = "config"
+	StageAPI     Stage = "api"
+	// StageCSR has a Node, whose kubelet is not yet both Ready and reachable.
+	StageCSR     Stage = "csr"
+	StageReady   Stage = "ready"
+	StageServing Stage = "serving"
+	StageRemoved Stage = "removed"
+)
+
+// Cluster is what the state directory says of a cluster.
+type Cluster struct {
+	Name         string       `json:"cluster"`
+	ID           string       `json:"id,omitempty"`
+	Domain       string       `json:"domain,omitempty"`
+	Phase        Phase        `json:"phase"`
+	Release      string       `json:"release,omitempty"`
+	Subnet       netip.Prefix `json:"subnet,omitzero"`
+	Services     netip.Addr   `json:"services,omitzero"`
+	ControlPlane int          `json:"controlPlane"`
+	Workers      int          `json:"workers"`
+	Created      time.Time    `json:"created,omitzero"`
+	ConsoleURL   string       `json:"consoleURL,omitempty"`
+}
+
+// Status is a cluster as it is seen now.
+type Status struct {
+	Cluster
+	// Healthy is true when the services run, every node is ready and every operator has settled.
+	Healthy         bool         `json:"healthy"`
+	ServicesRunning bool         `json:"servicesRunning"`
+	APIAnswers      bool         `json:"apiAnswers"`
+	Nodes           []NodeStatus `json:"nodes"`
+	Operators       []Operator   `json:"operators,omitempty"`
+	Backends        []Backend    `json:"backends,omitempty"`
+	// Unobserved says what could not be looked at, and why.
+	Unobserved []string `json:"unobserved,omitempty"`
+}
+
+// NodeStatus is one node as it is seen now.
+type NodeStatus struct {
+	Name    string     `json:"name"`
+	Role    Role       `json:"role"`
+	Address netip.Addr `json:"address"`
+	// Power is libvirt's word for the domain's state, or "" where there is no domain.
+	Power string `json:"power,omitempty"`
+	Stage Stage  `json:"stage"`
+}
+
+// Operator is a ClusterOperator's conditions.
+type Operator struct {
+	Name        string `json:"name"`
+	Available   bool   `json:"available"`
+	Progressing bool   `json:"progressing"`
+	Degraded    bool   `json:"degraded"`
+	Settled     bool   `json:"settled"`
+	Message     string `json:"message,omitempty"`
+}
+
+// Backend is one node in the balancer's pool for one port.
+type Backend struct {
+	Port int    `json:"port"`
+	Node string `json:"node"`
+	Up   bool   `json:"up"`
+}
+
+// SettledOperators counts the operators that have settled.
+func (s Status) SettledOperators() int {
+	settled := 0
+	for _, operator := range s.Operators {
+		if operator.Settled {
+			settled++
+		}
+	}
+	return settled
+}
+
+// Credentials are the secrets that let a person in. Only `upikit credentials` prints them.
+type Credentials struct {
+	ConsoleURL string `json:"consoleURL,omitempty"`
+	APIURL     string `json:"apiURL"`
+	Username   string `json:"username"`
+	Password   string `json:"password"`
+	Kubeconfig string `json:"kubeconfig,omitempty"`
+}
