@@ -1,0 +1,217 @@
+package lb
+
+import (
+	"bytes"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func listen(t *testing.T) *net.TCPListener {
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	must(t, err)
+	t.Cleanup(func() { listener.Close() })
+	return listener
+}
+
+// echo is a backend that echoes until the client half-closes, and then says its name.
+func echo(t *testing.T, name string) (Backend, io.Closer) {
+	listener := listen(t)
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go func() {
+				defer conn.Close()
+				_, _ = io.Copy(struct{ io.Writer }{conn}, struct{ io.Reader }{conn})
+				fmt.Fprint(conn, name)
+			}()
+		}
+	}()
+	return Backend{Name: name, Address: netip.MustParseAddrPort(listener.Addr().String())}, listener
+}
+
+type fixture struct {
+	*Balancer
+	t       *testing.T
+	address *net.TCPAddr
+}
+
+func serve(t *testing.T, cfg Config) fixture {
+	listener := listen(t)
+	f := fixture{New(cfg, slog.New(slog.DiscardHandler)), t, listener.Addr().(*net.TCPAddr)}
+	done := make(chan error)
+	go func() { done <- f.Serve(t.Context(), listener) }()
+	t.Cleanup(func() { must(t, <-done) })
+	return f
+}
+
+func (f fixture) await(up bool) {
+	f.t.Helper()
+	for deadline := time.Now().Add(time.Minute); slices.ContainsFunc(f.Status(), func(s Status) bool { return s.Up != up }); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			f.t.Fatalf("waiting for up=%t: %+v", up, f.Status())
+		}
+	}
+}
+
+func (f fixture) dial(host byte) *net.TCPConn {
+	conn, err := net.DialTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, host)}, f.address)
+	must(f.t, err)
+	f.t.Cleanup(func() { conn.Close() })
+	must(f.t, conn.SetDeadline(time.Now().Add(time.Minute)))
+	return conn
+}
+
+// reached gives the sorted names of the backends that n connections came to.
+func (f fixture) reached(host byte, n int) string {
+	var names []string
+	for range n {
+		names = append(names, finish(f.dial(host)))
+	}
+	slices.Sort(names)
+	return strings.Join(names, "")
+}
+
+func finish(conn *net.TCPConn) string {
+	_ = conn.CloseWrite()
+	rest, _ := io.ReadAll(conn)
+	return string(rest)
+}
+
+func roundTrip(t *testing.T, conn net.Conn, size int) {
+	t.Helper()
+	sent, got := make([]byte, size), make([]byte, size)
+	rand.Read(sent)
+	go func() { _, _ = conn.Write(sent) }()
+	if _, err := io.ReadFull(conn, got); err != nil || !bytes.Equal(sent, got) {
+		t.Fatalf("%d bytes did not come back: %v", size, err)
+	}
+}
+
+func TestTurnsFailedDialsAndBackups(t *testing.T) {
+	a, stopA := echo(t, "a")
+	b, stopB := echo(t, "b")
+	c, stopC := echo(t, "c")
+	c.Backup = true
+	// With one check only, the backends come up on it and stay up though stopped.
+	f := serve(t, Config{Backends: []Backend{c, a, b}, Interval: time.Hour})
+	f.await(true)
+	for _, step := range []struct {
+		want string
+		stop io.Closer
+	}{{"aabb", stopA}, {"bbbb", stopB}, {"cccc", stopC}, {"", stopC}} {
+		if got := f.reached(1, 4); got != step.want {
+			t.Errorf("reached %q, want %q", got, step.want)
+		}
+		step.stop.Close()
+	}
+}
+
+func TestBySourceAndAllowedClients(t *testing.T) {
+	a, _ := echo(t, "a")
+	b, _ := echo(t, "b")
+	var heard atomic.Int32
+	f := serve(t, Config{Backends: []Backend{a, b}, BySource: true, Clients: netip.MustParsePrefix("127.0.0.0/26"), OnConnect: func(netip.Addr) { heard.Add(1) }})
+	f.await(true)
+	seen := map[string]bool{}
+	for host := range byte(40) {
+		seen[f.reached(host+1, 2)] = true
+	}
+	if outsider := f.reached(64, 1); len(seen) != 2 || !seen["aa"] || !seen["bb"] || outsider != "" || heard.Load() != 80 {
+		t.Errorf("clients reached %v, an outsider %q; heard %d", seen, outsider, heard.Load())
+	}
+}
+
+func TestConnectionsOutliveChecksAndUpdates(t *testing.T) {
+	a, stopA := echo(t, "a")
+	b, _ := echo(t, "b")
+	cfg := Config{Backends: []Backend{a}, Interval: 5 * time.Millisecond}
+	f := serve(t, cfg)
+	f.await(true)
+	conn := f.dial(1)
+	roundTrip(t, conn, 1)
+	if f.Update(cfg); !f.Status()[0].Up || f.Status()[0].Connections != 1 {
+		t.Errorf("after an update: %+v", f.Status())
+	}
+	stopA.Close()
+	f.await(false)
+	f.Update(Config{Backends: []Backend{b}})
+	f.await(true)
+	roundTrip(t, conn, 16<<20)
+	if got := finish(conn) + f.reached(1, 1); got != "ab" {
+		t.Errorf("the old and a new connection reached %q", got)
+	}
+}
+
+func TestReadiness(t *testing.T) {
+	var ready atomic.Bool
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/readyz" || !ready.Load() {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+	}))
+	defer server.Close()
+	f := serve(t, Config{Backends: []Backend{{Address: netip.MustParseAddrPort(server.Listener.Addr().String())}}, ReadyPath: "/readyz", Interval: 5 * time.Millisecond})
+	for _, up := range []bool{false, true, false} {
+		ready.Store(up)
+		f.await(up)
+	}
+	if err := f.Status()[0].Err; err == nil || err.Error() != "/readyz answered 500" {
+		t.Errorf("the check gave %v", err)
+	}
+}
+
+func TestIdleConnectionsHoldTwoDescriptors(t *testing.T) {
+	a, _ := echo(t, "a")
+	f := serve(t, Config{Backends: []Backend{a}, Interval: time.Hour})
+	f.await(true)
+	before, _ := os.ReadDir("/proc/self/fd")
+	const n = 100
+	for range n {
+		roundTrip(t, f.dial(1), 256<<10)
+	}
+	// The client and the backend hold one each too, and a few pipes wait in a pool.
+	if after, _ := os.ReadDir("/proc/self/fd"); len(after)-len(before) >= 6*n {
+		t.Errorf("%d connections hold %d descriptors", n, len(after)-len(before))
+	}
+}
+
+func TestAResetFreesTheBackend(t *testing.T) {
+	a, _ := echo(t, "a")
+	f := serve(t, Config{Backends: []Backend{a}})
+	f.await(true)
+	conn := f.dial(1)
+	roundTrip(t, conn, 1)
+	must(t, conn.SetLinger(0))
+	conn.Close()
+	for deadline := time.Now().Add(time.Minute); f.Status()[0].Connections > 0; time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the connection is still open")
+		}
+	}
+}
