@@ -1,9 +1,11 @@
 package ignition
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -68,12 +70,10 @@ func butane(ctx context.Context, file string, source []byte) ([]byte, error) {
 
 func checkVariant(file string, source []byte, want string) error {
 	// Butane reads the first document and says nothing of the rest.
-	decoder := yaml.NewDecoder(strings.NewReader(string(source)))
+	decoder := yaml.NewDecoder(bytes.NewReader(source))
 	var header struct{ Variant string }
-	if len(strings.TrimSpace(string(source))) > 0 {
-		if err := decoder.Decode(&header); err != nil {
-			return syntaxError(file, err)
-		}
+	if err := decoder.Decode(&header); err != nil && !errors.Is(err, io.EOF) {
+		return syntaxError(file, err)
 	}
 	for next := new(yaml.Node); decoder.Decode(next) == nil; {
 		if next.Content[0].Tag != "!!null" {

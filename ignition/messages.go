@@ -23,21 +23,22 @@ const (
 func (i Installer) readMessages(stderr string) (warnings []string, failure string) {
 	entry := regexp.MustCompile(`^(time="[^"]*" )?level=(\w+) msg=(.*)`)
 	var failures, others []string
-	for line := range strings.Lines(i.redact(stderr)) {
+	for line := range strings.Lines(stderr) {
 		parts := entry.FindStringSubmatch(line)
 		if parts == nil {
-			others = append(others, printable(line))
+			others = append(others, printable(i.redact(line)))
 			continue
 		}
 		message := parts[3]
 		if unquoted, err := strconv.Unquote(message); err == nil && parts[1] != "" {
-			message = i.redact(unquoted)
+			message = unquoted
 		}
+		message = printable(i.redact(message))
 		switch parts[2] {
 		case "warning":
-			warnings = append(warnings, printable(message))
+			warnings = append(warnings, message)
 		case "error", "fatal", "panic":
-			failures = append(failures, printable(message))
+			failures = append(failures, message)
 		}
 	}
 	if len(failures) == 0 {

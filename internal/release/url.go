@@ -14,6 +14,9 @@ func parseURL(what, raw string) (*url.URL, error) {
 		return nil, report.Errorf(report.KindConfig, "%s is not a valid http or https URL", what).
 			WithRemedy("Write it as https://host/path, and percent-encode any special character of a password.")
 	}
+	if u.Path == "" {
+		u.Path = "/" // or JoinPath would give a relative one
+	}
 	return u, nil
 }
 
