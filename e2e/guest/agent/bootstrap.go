@@ -1,0 +1,132 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+)
+
+const (
+	// registryHost is outside the cluster's zone, so it resolves only if the nodes' resolver forwards.
+	registryHost = "registry.rig.test"
+	// etcdMemberPort answers for as long as the bootstrap node's etcd member lives.
+	etcdMemberPort       = "2380"
+	etcdMemberAnnotation = "alpha.installer.openshift.io/etcd-bootstrap"
+)
+
+func runBootstrap(log *journal, firstBoot bool) error {
+	pull := log.unit("node-image-pull.sh")
+	if !firstBoot {
+		// From 4.19 the pull runs at each boot, and fails on what the first one left.
+		pull.printf("error: ref coreos/node-image already exists")
+		log.systemd().printf("node-image-pull.service: Failed with result 'exit-code'.")
+		log.systemd().printf("Failed to start Node Image Pull.")
+		return nil
+	}
+	pull.until("the registry", func() error {
+		_, err := net.LookupHost(registryHost)
+		return err
+	})
+	c, err := loadCluster(bootstrapAssets)
+	if err != nil {
+		return err
+	}
+	if err := makeIngressCertificate(c); err != nil {
+		return err
+	}
+	member, err := net.Listen("tcp", ":"+etcdMemberPort)
+	if err != nil {
+		return err
+	}
+	go accept(member, func(conn net.Conn) { conn.Close() })
+	return bootkube(log, c)
+}
+
+// bootkube is the temporary control plane, from its start to its teardown.
+func bootkube(j *journal, c *cluster) error {
+	log := j.unit("bootkube.sh")
+	running, tearDown := context.WithCancel(context.Background())
+	defer tearDown()
+	admin, err := connect(c.path(adminKubeconfig))
+	if err != nil {
+		return err
+	}
+	if err := serveConfigs(running, j, c, master); err != nil {
+		return err
+	}
+	log.printf("Starting temporary bootstrap control plane...")
+	var address string
+	log.until("the API server", func() (err error) {
+		address, err = reach(apiServerAddress(c))
+		return err
+	})
+	if err := forwardAPI(running, apiServerAddress(c)); err != nil {
+		return err
+	}
+	log.until("the API", func() error { return admin.probe("/readyz") })
+	go approveAll(running, j.unit("approve-csr.sh"), admin)
+	if err := createManifests(log, admin, c); err != nil {
+		return err
+	}
+	log.until("etcd's endpoints", func() error {
+		return admin.create(configMapsPath("openshift-etcd"), object{Metadata: metadata{
+			Name: "etcd-endpoints", Annotations: map[string]string{etcdMemberAnnotation: address},
+		}})
+	})
+	log.until("the control plane", func() error { return mastersServe(admin, c) })
+	log.printf("Tearing down temporary bootstrap control plane...")
+	tearDown()
+	log.printf("bootkube.service complete")
+
+	progress := j.unit("report-progress.sh")
+	progress.printf("Reporting install progress...")
+	progress.until("the API", func() error {
+		return admin.create(configMapsPath("kube-system"), object{Metadata: metadata{Name: "bootstrap"}, Data: map[string]string{"status": "complete"}})
+	})
+	return nil
+}
+
+func mastersServe(admin *api, c *cluster) error {
+	nodes, err := admin.list(nodesPath + "?labelSelector=" + roleLabel + "%3D" + string(master))
+	if err != nil {
+		return err
+	}
+	if len(nodes) < c.masters {
+		return fmt.Errorf("%d of %d masters have joined", len(nodes), c.masters)
+	}
+	for _, node := range nodes {
+		name := node.Metadata.Name
+		if !node.is("Ready") {
+			return fmt.Errorf("%s is not ready", name)
+		}
+		if _, err := reach(net.JoinHostPort(name, apiPort)); err != nil {
+			return err
+		}
+		if err := admin.probe(nodesPath + "/" + name + "/proxy/healthz"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// approveAll asks no questions, like the real script, but runs ten times as often.
+func approveAll(ctx context.Context, log unit, admin *api) {
+	for ; ctx.Err() == nil; time.Sleep(2 * time.Second) {
+		requests, _ := admin.list(csrsPath)
+		for _, request := range requests {
+			if len(request.Status.Conditions) > 0 || ctx.Err() != nil {
+				continue
+			}
+			approved := newCondition("Approved", true, "This CSR was approved by kubectl certificate approve.")
+			approved.Reason = "KubectlApprove"
+			err := admin.patch(csrsPath+"/"+request.Metadata.Name+"/approval", object{Status: status{Conditions: []condition{approved}}})
+			if err == nil {
+				log.printf("certificatesigningrequest.certificates.k8s.io/%s approved", request.Metadata.Name)
+			} else if !hasStatus(err, http.StatusConflict) {
+				log.printf("%v", err)
+			}
+		}
+	}
+}

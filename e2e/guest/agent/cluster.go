@@ -1,0 +1,120 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+)
+
+const (
+	// bootstrapAssets is where the installer's bootstrap.ign puts the cluster's keys and manifests.
+	bootstrapAssets = "/opt/openshift"
+	// masterAssets is a master's copy of them.
+	masterAssets = "/etc/kubernetes/static-pod-resources"
+
+	adminKubeconfig = "auth/kubeconfig"
+)
+
+// cluster is what the installer's files say.
+type cluster struct {
+	dir                string
+	manifests          []manifest
+	domain, version    string
+	serviceNetwork     string
+	masters            int
+	mastersSchedulable bool
+}
+
+// manifest is one document: the fields that identify it, and all of it as JSON.
+type manifest struct {
+	APIVersion, Kind string
+	Metadata         metadata
+	Spec             json.RawMessage
+	whole            []byte
+}
+
+type installConfig struct {
+	BaseDomain   string
+	Metadata     metadata
+	ControlPlane struct{ Replicas int }
+	Networking   struct{ ServiceNetwork []string }
+}
+
+func loadCluster(dir string) (*cluster, error) {
+	c := &cluster{dir: dir}
+	for _, sub := range []string{"manifests", "openshift"} {
+		paths, _ := filepath.Glob(c.path(sub + "/*"))
+		for _, path := range paths {
+			data, err := os.ReadFile(path)
+			if err != nil {
+				return nil, err
+			}
+			manifests, err := parseManifests(data)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", path, err)
+			}
+			c.manifests = append(c.manifests, manifests...)
+		}
+	}
+	var config installConfig
+	if err := yaml.Unmarshal([]byte(c.configMap("cluster-config-v1")["install-config"]), &config); err != nil {
+		return nil, fmt.Errorf("the install-config in cluster-config-v1: %w", err)
+	}
+	if config.ControlPlane.Replicas == 0 || len(config.Networking.ServiceNetwork) == 0 {
+		return nil, errors.New("no manifest cluster-config-v1 holds an install-config with its defaults filled in")
+	}
+	c.domain = config.Metadata.Name + "." + strings.TrimSuffix(config.BaseDomain, ".")
+	c.masters, c.serviceNetwork = config.ControlPlane.Replicas, config.Networking.ServiceNetwork[0]
+	c.version = cmp.Or(c.configMap("openshift-install-manifests")["version"], "0.0.1-snapshot")
+	var scheduler struct{ MastersSchedulable bool }
+	if err := json.Unmarshal(c.find("Scheduler", "cluster").Spec, &scheduler); err != nil {
+		return nil, fmt.Errorf("the Scheduler manifest: %w", err)
+	}
+	c.mastersSchedulable = scheduler.MastersSchedulable
+	return c, nil
+}
+
+func parseManifests(data []byte) ([]manifest, error) {
+	var manifests []manifest
+	for _, document := range regexp.MustCompile(`(?m)^---[ \t\r]*$`).Split(string(data), -1) {
+		whole, err := yaml.YAMLToJSON([]byte(document))
+		if err != nil {
+			return nil, err
+		}
+		m := manifest{whole: whole}
+		if err := json.Unmarshal(whole, &m); err != nil {
+			return nil, err
+		}
+		if m.Kind != "" {
+			manifests = append(manifests, m)
+		}
+	}
+	return manifests, nil
+}
+
+func (c *cluster) path(name string) string { return filepath.Join(c.dir, name) }
+
+func (c *cluster) tls(name string) string { return c.path("tls/" + name) }
+
+func (c *cluster) find(kind, name string) manifest {
+	for _, m := range c.manifests {
+		if m.Kind == kind && m.Metadata.Name == name {
+			return m
+		}
+	}
+	return manifest{}
+}
+
+// configMap is empty if there is none of that name.
+func (c *cluster) configMap(name string) map[string]string {
+	var o object
+	_ = json.Unmarshal(c.find("ConfigMap", name).whole, &o)
+	return o.Data
+}

@@ -1,0 +1,64 @@
+package main
+
+import "net"
+
+const etcdURL = "http://127.0.0.1:2379"
+
+// startControlPlane runs the cluster's one etcd, API server and signer, and the operators.
+func startControlPlane(j *journal, c *cluster) error {
+	kubeconfig := c.path("auth/kubeconfig-loopback")
+	admin, err := connect(kubeconfig)
+	if err != nil {
+		return err
+	}
+	admin.server = "https://" + net.JoinHostPort("localhost", apiServerPort)
+	go supervise(j, "etcd", "--data-dir=/var/lib/etcd", "--logger=zap", "--log-level=warn",
+		"--listen-client-urls="+etcdURL, "--advertise-client-urls="+etcdURL, "--heartbeat-interval=250", "--election-timeout=1250")
+	go supervise(j, "kube-apiserver", apiServerFlags(c)...)
+	go func() {
+		log := j.unit("kube-apiserver")
+		log.until("readiness", func() error { return admin.probe("/readyz") })
+		log.printf("The API server is ready")
+		go supervise(j, "kube-controller-manager", "--kubeconfig="+kubeconfig, "--master="+admin.server,
+			"--controllers=certificatesigningrequest-signing-controller", "--leader-elect=false", "--secure-port=0",
+			"--cluster-signing-cert-file="+c.tls("kubelet-signer.crt"), "--cluster-signing-key-file="+c.tls("kubelet-signer.key"))
+		go keepHouse(admin, c)
+		runOperators(j, admin, c)
+	}()
+	return nil
+}
+
+func apiServerFlags(c *cluster) []string {
+	flags := []string{
+		"--secure-port=" + apiServerPort,
+		"--etcd-servers=" + etcdURL,
+		"--service-cluster-ip-range=" + c.serviceNetwork,
+		"--authorization-mode=Node,RBAC",
+		"--enable-admission-plugins=NodeRestriction",
+		"--client-ca-file=" + c.tls("kube-apiserver-complete-client-ca-bundle.crt"),
+		"--tls-cert-file=" + c.tls("kube-apiserver-service-network-server.crt"),
+		"--tls-private-key-file=" + c.tls("kube-apiserver-service-network-server.key"),
+		"--service-account-issuer=https://kubernetes.default.svc",
+		"--service-account-key-file=" + c.tls("service-account.pub"),
+		"--service-account-signing-key-file=" + c.tls("service-account.key"),
+		"--kubelet-client-certificate=" + c.tls("kube-apiserver-to-kubelet-client.crt"),
+		"--kubelet-client-key=" + c.tls("kube-apiserver-to-kubelet-client.key"),
+		"--kubelet-certificate-authority=" + c.tls("kubelet-signer.crt"),
+		"--kubelet-preferred-address-types=InternalIP",
+		// No controller here would lift the not-ready taint.
+		"--disable-admission-plugins=TaintNodesByCondition",
+		// The rest saves emulated CPU, or allows for the lack of it.
+		"--enable-priority-and-fairness=false",
+		"--watch-cache=false",
+		"--endpoint-reconciler-type=none",
+		"--profiling=false",
+		"--etcd-count-metric-poll-period=0",
+		"--etcd-healthcheck-timeout=15s",
+		"--etcd-readycheck-timeout=15s",
+	}
+	for _, name := range []string{"lb", "internal-lb", "localhost"} {
+		pair := c.tls("kube-apiserver-" + name + "-server")
+		flags = append(flags, "--tls-sni-cert-key="+pair+".crt,"+pair+".key")
+	}
+	return flags
+}

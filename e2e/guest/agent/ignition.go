@@ -1,0 +1,56 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+)
+
+const firstBootMarker = "/boot/ignition.firstboot"
+
+// runIgnition runs the stages that need neither udev nor systemd, so a config's
+// partitions and file systems are not made.
+func runIgnition(log *journal) error {
+	for _, stage := range []string{"fetch", "files"} {
+		log.systemd().printf("Starting Ignition (%s)...", stage)
+		if err := runStage(log, stage); err != nil {
+			log.systemd().printf("ignition-%s.service: Failed with result 'exit-code'.", stage)
+			log.systemd().printf("Failed to start Ignition (%s).", stage)
+			return fmt.Errorf("ignition: %w", err)
+		}
+		log.systemd().printf("Finished Ignition (%s).", stage)
+	}
+	syscall.Sync()
+	defer syscall.Sync()
+	return os.Remove(firstBootMarker)
+}
+
+func runStage(log *journal, stage string) error {
+	cmd := exec.Command("ignition", "--root=/sysroot", "--platform=qemu", "--stage="+stage, "--log-to-stdout")
+	output, err := cmd.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	cmd.Stderr = cmd.Stdout
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	voice := unit{log, "ignition", cmd.Process.Pid}
+	for lines := bufio.NewReader(output); ; {
+		line, err := lines.ReadString('\n')
+		if err != nil {
+			return cmd.Wait()
+		}
+		// Lines start with a level, padded to one width. CoreOS keeps debug lines off the console.
+		level, message, found := strings.Cut(line, " : ")
+		switch {
+		case !found:
+			voice.printf("%s", line)
+		case strings.TrimSpace(level) != "DEBUG":
+			voice.printf("%s", message)
+		}
+	}
+}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const journalPath = "/var/log/journal.log"
+
+// journal sends each line to the serial console and keeps it on disk.
+type journal struct{ file *os.File }
+
+func openJournal() (*journal, error) {
+	file, err := os.OpenFile(journalPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	return &journal{file}, err
+}
+
+func (j *journal) console(text string) { _, _ = os.Stdout.WriteString(text) }
+
+func (j *journal) emergency() {
+	j.console("\nGenerating \"/run/initramfs/rdsosreport.txt\"\n\n" +
+		"Entering emergency mode. Exit the shell to continue.\nType \"journalctl\" to view system logs.\n")
+}
+
+// unit is one program's voice in the journal.
+type unit struct {
+	*journal
+	name string
+	pid  int
+}
+
+func (j *journal) unit(name string) unit { return unit{j, name, os.Getpid()} }
+
+func (j *journal) systemd() unit { return unit{j, "systemd", 1} }
+
+func (u unit) printf(format string, args ...any) {
+	var up unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &up)
+	line := fmt.Sprintf("%s[%d]: %s\n", u.name, u.pid, strings.TrimSpace(fmt.Sprintf(format, args...)))
+	u.console(fmt.Sprintf("[%5d.%06d] %s", up.Sec, up.Nsec/1000, line))
+	_, _ = u.file.WriteString(time.Now().UTC().Format(time.RFC3339) + " " + line)
+}
+
+// until tries each second until try succeeds, and logs an error when it changes.
+func (u unit) until(what string, try func() error) {
+	for last := ""; ; time.Sleep(time.Second) {
+		err := try()
+		if err == nil {
+			return
+		}
+		if reason := withoutPorts(err); reason != last {
+			last = reason
+			u.printf("Waiting for %s: %v", what, err)
+		}
+	}
+}
+
+// withoutPorts makes errors equal that differ only in a client's port number.
+func withoutPorts(err error) string {
+	return strings.Map(func(r rune) rune {
+		if r >= '0' && r <= '9' {
+			return -1
+		}
+		return r
+	}, err.Error())
+}

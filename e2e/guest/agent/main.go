@@ -1,0 +1,64 @@
+// Agent is what the rig's guest has in place of CoreOS's units and OpenShift's
+// operators. It runs Ignition at the first boot, and then plays the part that
+// the files Ignition wrote give it: bootstrap node, master or worker.
+//
+// It runs until the machine stops, so nothing in it takes a context.
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+)
+
+func main() {
+	log, err := openJournal()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "agent:", err)
+		os.Exit(1)
+	}
+	if err := boot(log); err != nil {
+		log.unit("agent").printf("%v", err)
+		log.emergency()
+	}
+	for {
+		_ = syscall.Pause()
+	}
+}
+
+func boot(log *journal) error {
+	first := exists(firstBootMarker)
+	if first {
+		if err := runIgnition(log); err != nil {
+			return err
+		}
+	}
+	hostname, err := setHostname()
+	if err != nil {
+		return err
+	}
+	log.console("\nCentOS Stream CoreOS stand-in of the upikit rig\nIgnition: user-provided config was applied\n" + hostname + " login: \n")
+	switch {
+	case exists(bootstrapAssets + "/" + adminKubeconfig):
+		return runBootstrap(log, first)
+	case exists(nodeSettingsPath):
+		return runNode(log, hostname)
+	}
+	return nil
+}
+
+// setHostname prefers /etc/hostname to the name that DHCP gave, as CoreOS does.
+func setHostname() (string, error) {
+	if name, err := os.ReadFile("/etc/hostname"); err == nil {
+		if err := syscall.Sethostname([]byte(strings.TrimSpace(string(name)))); err != nil {
+			return "", fmt.Errorf("set the hostname to %q: %w", name, err)
+		}
+	}
+	return os.Hostname()
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

@@ -1,0 +1,88 @@
+package main
+
+import (
+	_ "embed"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+// payload stands in for the manifests of a release image.
+//
+//go:embed payload.yaml
+var payload []byte
+
+type resource struct {
+	Name, Kind string
+	Namespaced bool
+}
+
+// creator makes objects of any kind that the API serves.
+type creator struct {
+	*api
+	resources map[string][]resource
+}
+
+// createManifests makes the payload's objects and then the installer's. As in
+// bootkube, one that the API rejects is tried for ever. But the rig lacks most of
+// OpenShift's kinds and namespaces, so an object that needs one is left out.
+func createManifests(log unit, a *api, c *cluster) error {
+	own, err := parseManifests(payload)
+	if err != nil {
+		return err
+	}
+	maker := creator{a, map[string][]resource{}}
+	for _, m := range own {
+		log.until(m.Kind+" "+m.Metadata.Name, func() error { return maker.createManifest(m) })
+	}
+	isNamespace := func(m manifest) bool { return m.Kind == "Namespace" }
+	namespaces := slices.DeleteFunc(slices.Clone(c.manifests), func(m manifest) bool { return !isNamespace(m) })
+	for _, m := range append(namespaces, slices.DeleteFunc(slices.Clone(c.manifests), isNamespace)...) {
+		if m.Kind == "ClusterVersion" {
+			continue // The payload has made it.
+		}
+		log.until(m.Kind+" "+m.Metadata.Name, func() error {
+			err := maker.createManifest(m)
+			if hasStatus(err, http.StatusNotFound) {
+				log.printf("Skipped %s %s: %v", m.Kind, m.Metadata.Name, err)
+				return nil
+			}
+			return err
+		})
+	}
+	return nil
+}
+
+func (c creator) createManifest(m manifest) error {
+	path := "/apis/" + m.APIVersion
+	if m.APIVersion == "v1" {
+		path = "/api/v1"
+	}
+	r, err := c.resourceOf(path, m.Kind)
+	if err != nil {
+		return err
+	}
+	if r.Namespaced {
+		namespace := m.Metadata.Namespace
+		if namespace == "" {
+			namespace = "default"
+		}
+		path += "/namespaces/" + namespace
+	}
+	return c.createJSON(path+"/"+r.Name, m.whole)
+}
+
+func (c creator) resourceOf(group, kind string) (resource, error) {
+	serves := func(r resource) bool { return r.Kind == kind && !strings.Contains(r.Name, "/") }
+	if !slices.ContainsFunc(c.resources[group], serves) {
+		list, err := get[struct{ Resources []resource }](c.api, group)
+		if err != nil {
+			return resource{}, err
+		}
+		c.resources[group] = list.Resources
+	}
+	if i := slices.IndexFunc(c.resources[group], serves); i >= 0 {
+		return c.resources[group][i], nil
+	}
+	return resource{}, &statusError{http.StatusNotFound, group + " has no kind " + kind}
+}

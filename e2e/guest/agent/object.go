@@ -1,0 +1,98 @@
+package main
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+)
+
+const (
+	nodesPath     = "/api/v1/nodes"
+	csrsPath      = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
+	operatorsPath = "/apis/config.openshift.io/v1/clusteroperators"
+	versionPath   = "/apis/config.openshift.io/v1/clusterversions/version"
+	etcdPath      = "/apis/operator.openshift.io/v1/etcds/cluster"
+)
+
+func configMapsPath(namespace string) string {
+	return "/api/v1/namespaces/" + namespace + "/configmaps"
+}
+
+// object has the fields that the agent uses, of all the kinds that it uses.
+type object struct {
+	APIVersion string            `json:"apiVersion,omitempty"`
+	Kind       string            `json:"kind,omitempty"`
+	Metadata   metadata          `json:"metadata,omitzero"`
+	Data       map[string]string `json:"data,omitempty"`
+	Spec       json.RawMessage   `json:"spec,omitempty"`
+	Status     status            `json:"status,omitzero"`
+}
+
+type metadata struct {
+	Name        string            `json:"name,omitempty"`
+	Namespace   string            `json:"namespace,omitempty"`
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+}
+
+type status struct {
+	Conditions  []condition    `json:"conditions,omitempty"`
+	Certificate []byte         `json:"certificate,omitempty"`
+	Desired     version        `json:"desired,omitzero"`
+	History     []version      `json:"history,omitempty"`
+	Versions    []version      `json:"versions,omitempty"`
+	Ingress     []routeIngress `json:"ingress,omitempty"`
+}
+
+type version struct {
+	Name    string `json:"name,omitempty"`
+	State   string `json:"state,omitempty"`
+	Version string `json:"version"`
+}
+
+type routeIngress struct {
+	Host       string      `json:"host"`
+	RouterName string      `json:"routerName"`
+	Conditions []condition `json:"conditions"`
+}
+
+type condition struct {
+	Type    string    `json:"type"`
+	Status  string    `json:"status"`
+	Reason  string    `json:"reason,omitempty"`
+	Message string    `json:"message,omitempty"`
+	Since   time.Time `json:"lastTransitionTime,omitzero"`
+}
+
+func newCondition(kind string, holds bool, message string) condition {
+	c := condition{Type: kind, Status: "False", Message: message, Since: time.Now().UTC().Truncate(time.Second)}
+	if holds {
+		c.Status = "True"
+	}
+	return c
+}
+
+func (o object) is(kind string) bool {
+	return slices.ContainsFunc(o.Status.Conditions, func(c condition) bool { return c.Type == kind && c.Status == "True" })
+}
+
+func (o object) json() []byte {
+	data, _ := json.Marshal(o) // No field of it can fail.
+	return data
+}
+
+// setStatus replaces an object's conditions. One that does not change keeps its time.
+func (a *api) setStatus(path string, next status) error {
+	current, err := get[object](a, path)
+	if err != nil {
+		return err
+	}
+	for i, c := range next.Conditions {
+		for _, old := range current.Status.Conditions {
+			if old.Type == c.Type && old.Status == c.Status {
+				next.Conditions[i].Since = old.Since
+			}
+		}
+	}
+	return a.patch(path, object{Status: next})
+}

@@ -1,0 +1,32 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"time"
+)
+
+// supervise keeps a program running, with its output in /var/log/<program>.log.
+func supervise(log *journal, program string, args ...string) {
+	for {
+		log.systemd().printf("Started %s.", program)
+		err := runLogged(program, args)
+		log.systemd().printf("%s.service: Main process exited: %v", program, err)
+		time.Sleep(3 * time.Second)
+	}
+}
+
+func runLogged(program string, args []string) error {
+	output, err := os.OpenFile("/var/log/"+program+".log", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return err
+	}
+	defer output.Close()
+	cmd := exec.Command(program, args...)
+	cmd.Stdout, cmd.Stderr = output, output
+	return cmd.Run()
+}
+
+// preload reads a program from disk and has QEMU translate its start-up code,
+// while the guest has nothing to do but wait.
+func preload(program string) { _ = exec.Command(program, "--version").Run() }

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+)
+
+const (
+	routerKeyPair = "/etc/kubernetes/router"
+
+	canaryHost  = "canary-openshift-ingress-canary"
+	oauthHost   = "oauth-openshift"
+	consoleHost = "console-openshift-console"
+)
+
+// serveRouter answers for the routes that every cluster has, on 80 and 443.
+func serveRouter(domain string) error {
+	pages := map[string]string{
+		canaryHost:  "Healthcheck requested",
+		oauthHost:   "ok",
+		consoleHost: "<!DOCTYPE html><title>OKD</title><p>The rig's stand-in for the console.",
+	}
+	router := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		host, _, _ := strings.Cut(strings.ToLower(r.Host), ":")
+		route, inDomain := strings.CutSuffix(host, ".apps."+domain)
+		page, known := pages[route]
+		switch {
+		case !inDomain || !known:
+			http.Error(w, "Application is not available", http.StatusServiceUnavailable)
+		case r.TLS == nil:
+			http.Redirect(w, r, "https://"+host+r.URL.RequestURI(), http.StatusFound)
+		default:
+			fmt.Fprintln(w, page)
+		}
+	})
+	plain, err := net.Listen("tcp", ":80")
+	if err != nil {
+		return err
+	}
+	go http.Serve(plain, router) //nolint:errcheck // It returns only when closed.
+	return serveTLS(context.Background(), ":443", routerKeyPair, router)
+}

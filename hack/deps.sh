@@ -1,0 +1,47 @@
+#!/usr/bin/env bash
+# Installs what this machine lacks, and does nothing when it lacks nothing.
+#
+#   deps.sh rig    for e2e/rig, on Debian or Ubuntu; starts and enables no daemon
+#   deps.sh test   the same, and the linters
+#   deps.sh host   for real OKD, on Debian, Ubuntu, Fedora or RHEL; starts libvirt
+set -euo pipefail
+hack=$(dirname "$(readlink -f "$0")")
+# shellcheck source-path=SCRIPTDIR
+{
+	source "$hack/lib.sh"
+	source "$hack/apt.sh"
+	source "$hack/tools.sh"
+	source "$hack/host.sh"
+}
+
+rig_packages=(
+	libvirt-daemon libvirt-daemon-driver-qemu libvirt-daemon-system libvirt-clients
+	qemu-system-x86 qemu-utils dnsmasq-base iptables libxml2-utils
+	# The guest's image, and Ignition's build.
+	busybox-static cpio mtools syslinux syslinux-common dosfstools e2fsprogs kmod passwd xz-utils zstd
+	gcc libc6-dev libblkid-dev
+	bind9-dnsutils ca-certificates curl iproute2 jq procps
+)
+
+install_rig() {
+	have apt-get || die "the rig needs Debian or Ubuntu"
+	[[ $(uname -m) == x86_64 ]] || die "the rig needs an x86-64 machine"
+	apt_install_without_daemons "${rig_packages[@]}" "$@"
+	install_cluster_programs
+}
+
+case ${1:-} in
+rig | test)
+	mkdir -p "$UPIKIT_TOOLS"
+	exec 9>"$UPIKIT_TOOLS/deps.lock"
+	flock 9
+	if [[ $1 == rig ]]; then
+		install_rig
+	else
+		install_rig shellcheck tmux
+		install_linter
+	fi
+	;;
+host) install_host ;;
+*) die "usage: deps.sh rig|test|host" ;;
+esac

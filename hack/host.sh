@@ -1,0 +1,45 @@
+# shellcheck shell=bash
+# libvirt for real clusters.
+
+install_host() {
+	if have apt-get; then
+		apt_install libvirt-daemon-system libvirt-daemon-driver-qemu libvirt-clients qemu-system-x86 qemu-utils \
+			dnsmasq-base iptables xz-utils ca-certificates
+	elif have dnf; then
+		dnf_install libvirt-daemon-kvm libvirt-client qemu-kvm qemu-img dnsmasq xz
+	else
+		die "this system has neither apt-get nor dnf: install libvirt, QEMU, dnsmasq and xz, and start libvirt"
+	fi
+	start_libvirt
+}
+
+dnf_install() {
+	rpm --quiet --query --whatprovides "$@" && return
+	say "installing $*"
+	as_root dnf install -y "$@"
+}
+
+# libvirt is one daemon or one for each driver, and the two kinds conflict.
+# A host keeps the kind that it uses; a new one gets the distribution's own.
+start_libvirt() {
+	[[ -d /run/systemd/system ]] || {
+		[[ -S /run/libvirt/libvirt-sock || -S /run/libvirt/virtqemud-sock ]] ||
+			die "this system does not run systemd: start libvirtd and virtlogd, then try again"
+		return
+	}
+	local units unit
+	if ! in_use libvirtd && { in_use virtqemud || { have dnf && systemctl cat virtqemud.socket &>/dev/null; }; }; then
+		units=(virt{log,qemu,network,storage}d.socket virtqemud.service)
+	else
+		units=(virtlogd.socket libvirtd.socket libvirtd.service)
+	fi
+	for unit in "${units[@]}"; do
+		systemctl --quiet is-enabled "$unit" || as_root systemctl enable "$unit"
+		# A service exits when idle, and its socket starts it again.
+		[[ $unit == *.service ]] || systemctl --quiet is-active "$unit" "${unit%.socket}.service" || as_root systemctl start "$unit"
+	done
+}
+
+in_use() {
+	systemctl --quiet is-active "$1.service" "$1.socket" || systemctl --quiet is-enabled "$1.service" "$1.socket" 2>/dev/null
+}
