@@ -100,7 +100,6 @@ func (r reader) readOptions(top yamldoc.Fields) {
 		mode.Errorf("Remove it.", "the installer refuses credentialsMode on platform none")
 	}
 	if inPlace := top.Get("bootstrapInPlace"); inPlace.Present() {
-		// With this key the installer writes a bootstrap node that installs over itself and never hands over.
 		delete(r.fields, "bootstrapInPlace")
 		inPlace.Warnf("Remove it.", "left out: upikit installs a single node with an ordinary bootstrap node")
 	}

@@ -1,0 +1,178 @@
+package installconfig
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/netip"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/upikit/upikit/internal/testenv"
+)
+
+const (
+	key      = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAILWXE1QD3i2VMuwN29og9SUsLTVqL8O+sBIV7BRw1xoo me@home"
+	keyLine  = "sshKey: '" + key + "'\n"
+	authLine = "pullSecret: '" + PlaceholderPullSecret + "'\n"
+	networks = "networking:\n  networkType: OVNKubernetes\n  clusterNetwork: [{cidr: 10.128.0.0/14, hostPrefix: 23}]\n  serviceNetwork: [172.30.0.0/16]\n"
+	clean    = "apiVersion: v1\nbaseDomain: lab.internal\nmetadata: {name: okd}\n" +
+		"controlPlane: {name: master, replicas: 3, hyperthreading: Enabled}\ncompute: [{name: worker, replicas: 0}]\n" +
+		"platform: {none: {}}\n" + networks + authLine + keyLine
+	extras = "proxy: {httpProxy: 'http://me:p%40ssword@proxy.example:3128', noProxy: 'a.example, b.example'}\nfips: 'no'\n" +
+		"imageDigestSources: [{source: quay.io/okd, mirrors: [mirror.example/okd]}]\nlaterKey: {text: 'yes', flag: yes}\n"
+)
+
+func edit(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
+
+// sameAsClean lists files that mean what clean does.
+func sameAsClean() map[string]string {
+	return map[string]string{
+		"starter":          string(Starter(3, []string{key})),
+		"Windows":          "\ufeff" + edit("\n", " \r\n"),
+		"web page":         edit("  ", "\u00a0\u00a0", "'{", "‘{", "}'", "}’", `"`, "”", "'ssh", "“ssh", "home'", "home”"),
+		"letter case":      edit("baseDomain: lab.internal", "basedomain: Lab.Internal.", "okd", "OKD", "Enabled", "enabled", "OVNK", "ovnk", "cidr", "CIDR"),
+		"quoted numbers":   edit("s: 3", `s: "3"`, "23}", "'23'}"),
+		"bare none":        edit("{none: {}}", "\n  none:"),
+		"platform word":    edit("{none: {}}", "none"),
+		"no lists":         edit("[{name: worker, replicas: 0}]", "{name: compute}", "[{cidr: 10.128.0.0/14, hostPrefix: 23}]", "10.128.0.0/14", "[172.30.0.0/16]", "172.30.0.0/16"),
+		"defaults":         "baseDomain: lab.internal\nmetadata: {name: okd}\npullSecret: ''\n" + keyLine,
+		"secret as map":    edit(authLine, "pullSecret:\n  auths:\n    fake: {auth: aWQ6cGFzcwo=}\n"),
+		"secret wrapped":   edit("aWQ6", "aWQ6\n  "),
+		"key list":         edit(keyLine, "sshKey: ['"+key+"', 'ssh-ed25519 AAAA...']"),
+		"key quoted block": edit(keyLine, "sshKey: |\n  '"+key+"'\n  \""+key+"\"\n"),
+		"keys folded":      edit(keyLine, "sshKey: "+key+"\n  "+key),
+		"key path":         edit(key, "id.pub"),
+	}
+}
+
+func installerCopy(t *testing.T, text string) string {
+	t.Helper()
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "id.pub"), []byte(key+"\r\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	config, findings := Parse(filepath.Join(dir, "install-config.yaml"), []byte(text))
+	if config == nil {
+		t.Fatal(findings)
+	}
+	data, err := config.ForInstaller(Overrides{MachineNetwork: netip.MustParsePrefix("192.168.100.0/24"), SSHKeys: []string{key + "2"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+func TestFormsGiveTheCleanCopy(t *testing.T) {
+	want := installerCopy(t, clean)
+	for name, text := range sameAsClean() {
+		t.Run(name, func(t *testing.T) {
+			if diff := cmp.Diff(want, installerCopy(t, text)); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
+
+func TestCopyHolds(t *testing.T) {
+	got := installerCopy(t, edit("name: okd", "name: 007")+extras)
+	for _, want := range []string{`name: "007"`, "cidr: 192.168.100.0/24", "fips: false", `text: "yes"`, "flag: true", "mirror.example/okd",
+		"noProxy: a.example,b.example,.007.lab.internal,192.168.100.0/24", key + "\n  " + key + "2", "replicas: 0", "- 172.30.0.0/16"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("no %q in\n%s", want, got)
+		}
+	}
+}
+
+func TestFindings(t *testing.T) {
+	machine := func(cidr string) string { return edit("networking:\n", "networking:\n  machineNetwork: "+cidr+"\n") }
+	for _, c := range []struct{ text, want string }{
+		{"# nothing\n", "f:1:1: error: the file is empty"},
+		{edit("{name: okd}", "{}"), "f:3:1: error: metadata.name: metadata.name is missing"},
+		{edit("okd", "my_okd"), "f:3:18: error: metadata.name: \"my_okd\" has a _"},
+		{edit("lab.internal", "cluster.local"), "error: baseDomain: cluster.local"},
+		{edit("lab.internal", "local"), "warning: baseDomain: names under .local"},
+		{edit("lab.internal", "lab1"), "warning: baseDomain: the last label"},
+		{clean + "basedomain: x\n", "error: baseDomain: the key is repeated"},
+		{edit("replicas: 0", "replica: 0"), "Did you mean replicas?"},
+		{edit("replicas: 0", "replicas: -1"), "error: compute[0].replicas"},
+		{edit("replicas: 3", "replicas: 0"), "needs a control-plane node"},
+		{edit("replicas: 3", "replicas: 2"), "warning: controlPlane.replicas"},
+		{edit("none", "aws"), "error: platform.aws"},
+		{edit("OVNKubernetes", "OpenShiftSDN"), "error: networking.networkType"},
+		{edit("23}", "12}"), "error: networking.clusterNetwork[0].hostPrefix"},
+		{machine("192.168.100.1/24"), "Write 192.168.100.0/24."},
+		{machine("10.128.1.0/24"), "overlaps the pod network"},
+		{machine("100.64.0.0/24"), "OVN keeps"},
+		{machine("192.0.2.0/25"), "kept for examples"},
+		{machine("172.17.0.0/24"), "warning: networking.machineNetwork[0]"},
+		{edit("aWQ6cGFzcwo=", "bar"), "not base64 of user:password"},
+		{edit("aWQ6cGFzcwo=", "SECRET..."), "still has the ..."},
+		{edit(`aWQ6cGFzcwo="}`, "SECRET"), "not JSON"},
+		{edit(key, "-----BEGIN OPENSSH PRIVATE KEY----- SECRET"), "a private key"},
+		{edit(key, key[:50]), "cut off"},
+		{edit(keyLine, "sshKey: |\n  "+key+"\n  SECRET\n"), "line 2 of the keys"},
+		{edit(key, "absent.pub"), "no such file"},
+		{clean + "proxy: {httpProxy: 'https://me:SECRET@proxy'}", "error: proxy.httpProxy"},
+	} {
+		config, findings := Parse("f", []byte(c.text))
+		if len(findings) != 1 {
+			t.Errorf("want only %q, got %v", c.want, findings)
+			continue
+		}
+		f := findings[0]
+		got := f.String() + " " + f.Remedy
+		if !strings.Contains(got, c.want) || strings.Contains(got, "SECRET") || f.Column == 0 || f.Remedy == "" || (config == nil) != (f.Severity == "error") {
+			t.Errorf("want %q, got %q", c.want, got)
+		}
+	}
+}
+
+func TestInspectReportsEverythingAndGivesNoCopy(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "f")
+	if err := os.WriteFile(path, []byte(edit("okd", "a_b", "none", "aws", key, "junk")), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	config, findings := Inspect(path)
+	if _, err := config.ForInstaller(Overrides{}); err == nil || len(findings) != 3 {
+		t.Errorf("error %v, findings %v", err, findings)
+	}
+}
+
+func TestSecrets(t *testing.T) {
+	const auth = "bWU6aHVudGVyMjI="
+	config, _ := Parse("f", []byte(edit("aWQ6cGFzcwo=", auth)+extras))
+	encoded, _ := json.Marshal(config)
+	shown := fmt.Sprintf("%+v %#v %s", config, *config, encoded)
+	for _, secret := range []string{config.PullSecret(), auth, "hunter22", "p%40ssword", "p@ssword"} {
+		if !slices.Contains(config.Secrets(), secret) || strings.Contains(shown, secret) {
+			t.Errorf("%q is not listed, or is shown", secret)
+		}
+	}
+}
+
+func TestRealInstallerAcceptsEveryCopy(t *testing.T) {
+	installer := testenv.Optional(t, "UPIKIT_RIG_INSTALLER")
+	manual, err := os.ReadFile("../testdata/install-config.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	forms := sameAsClean()
+	forms["manual"], forms["extras"], forms["single"] = string(manual), edit("okd", "417")+extras, string(Starter(1, nil))
+	for name, text := range forms {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			if err := os.WriteFile(filepath.Join(dir, "install-config.yaml"), []byte(installerCopy(t, text)), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			if out, err := exec.CommandContext(t.Context(), installer, "create", "manifests", "--dir", dir).CombinedOutput(); err != nil {
+				t.Errorf("%v\n%s", err, out)
+			}
+		})
+	}
+}

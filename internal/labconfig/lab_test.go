@@ -1,0 +1,85 @@
+package labconfig
+
+import (
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/upikit/upikit/report"
+)
+
+func load(t *testing.T, text string) (*Lab, []report.Finding) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "lab.yaml")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return Load(path)
+}
+
+func TestEveryKey(t *testing.T) {
+	got, findings := load(t, `apiVersion: upikit/v1
+release: ocp:4.19.3
+releaseURL: https://mirror.example/okd
+installer: ./lab.yaml
+image: https://mirror.example/os.qcow2
+boot: image
+Libvirt: {uri: "qemu+ssh://box/system", pool: fast, emulate: "yes"}
+network: {subnet: 10.9.0.0/24, services: 10.9.0.9, upstreamDNS: 10.0.0.1, mtu: "1400"}
+bootstrap: {memory: 256Mi, disk: 1.5G}
+controlPlane: {memory: 16 GiB, schedulable: false, butane: lab.yaml}
+workers: {count: 0, cpus: 3, memory: 8gb}
+nodes: {Compute1: {address: 10.9.0.50, extraDisks: [1Ti, 100M]}}
+manifests: [.]
+csr: manual`)
+	want := &Lab{
+		Path: got.Path, Release: "ocp:4.19.3", ReleaseURL: "https://mirror.example/okd", Installer: got.Path, Image: "https://mirror.example/os.qcow2",
+		Libvirt:   Libvirt{"qemu+ssh://box/system", "fast", true},
+		Network:   Network{netip.MustParsePrefix("10.9.0.0/24"), netip.MustParseAddr("10.9.0.9"), []netip.AddrPort{netip.MustParseAddrPort("10.0.0.1:53")}, 1400},
+		Manifests: []string{filepath.Dir(got.Path)}, CSR: "manual", WorkerCount: new(0), Schedulable: new(false),
+		Bootstrap: Machine{MemoryMiB: 256, DiskGiB: 2}, ControlPlane: Machine{MemoryMiB: 16384, Butane: []string{got.Path}}, Workers: Machine{CPUs: 3, MemoryMiB: 8192},
+		Nodes: []Node{{Name: "compute1", Address: netip.MustParseAddr("10.9.0.50"), ExtraDisksGiB: []int{1024, 1}}},
+	}
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Lab{}), cmpopts.EquateComparable(netip.Addr{}, netip.Prefix{}, netip.AddrPort{})); diff != "" || len(findings) > 0 {
+		t.Error(findings, diff)
+	}
+}
+
+func TestErrorsComeInOneRun(t *testing.T) {
+	cases := []struct{ line, want string }{
+		{"apiVersion: upikit/v2", "not a version"},
+		{"release: 4.20", `"4.20" is not a release`},
+		{"worker: {}", "Did you mean workers?"},
+		{"users: []", "does not have users"},
+		{"apply: []", "does not have apply"},
+		{"hooks: []", "does not have hooks"},
+		{"boot: live", "does not have the boot method"},
+		{"bootstrap: {memory: 16}", "has no unit"},
+		{"controlPlane: {memory: 255Mi}", "outside 256Mi"},
+		{"workers: 251", "from 0 to 250"},
+		{"nodes: {control0: {butane: [absent.bu]}}", "no such file"},
+		{"installer: .", "not a regular file"},
+		{"image: ftp://host/x", "not an http"},
+		{"network: {upstreamDNS: [dns.example]}", "not a DNS server"},
+		{"libvirt: {pool: /var/lib}", "storage pool"},
+		{"csr: never", "auto or manual"},
+	}
+	var text strings.Builder
+	for _, c := range cases {
+		text.WriteString(c.line + "\n")
+	}
+	_, findings := load(t, text.String())
+	if len(findings) != len(cases) {
+		t.Fatal(findings)
+	}
+	for i, f := range findings {
+		if f.Line != i+1 || f.Field == "" || f.Severity != report.SeverityError || !strings.Contains(f.Message+f.Remedy, cases[i].want) {
+			t.Errorf("%s: got %v", cases[i].line, f)
+		}
+	}
+}

@@ -1,0 +1,78 @@
+package yamldoc
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/upikit/upikit/report"
+)
+
+func TestFormsReadAlike(t *testing.T) {
+	const clean = "a: 'x y'\nb:\n  c: [1, 2]\n"
+	utf16 := func(order unicode.Endianness, bom unicode.BOMPolicy) string {
+		text, _ := unicode.UTF16(order, bom).NewEncoder().String(clean)
+		return text
+	}
+	want, _ := Parse("f", []byte(clean)).Root()
+	for name, text := range map[string]string{
+		"BOM":              "\ufeff" + clean,
+		"CRLF":             strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":               strings.ReplaceAll(clean, "\n", "\r"),
+		"UTF-16LE":         utf16(unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16BE, no BOM": utf16(unicode.BigEndian, unicode.IgnoreBOM),
+		"Windows-1252":     "a: \x91x y\x92\nb:\n\xa0\xa0c: [1, 2]",
+		"markers":          "---\n# only a comment\n---\n" + clean + "---\n",
+		"indented":         "  ---\n  a: x y \t\n\t# note\n  b:\n    c: [1, 2]",
+		"odd spaces":       "a:\u00a0x y\u200b\nb:\n\u00a0\u00a0c: [1, 2]\n",
+		"curly quotes":     "a: “x y”\nb:\n  c: [1, 2]\n",
+		"JSON with tabs":   "{\n\t\"a\": \"x y\",\n\t\"b\": {\"c\":[1,2]}\n}",
+		"merge":            "a: x y\n<<: {a: lost, b: {c: [1, 2]}}\n",
+	} {
+		doc := Parse("f", []byte(text))
+		got, _ := doc.Root()
+		if diff := cmp.Diff(want.Data(), got.Data()); diff != "" || report.HasErrors(doc.Findings()) {
+			t.Errorf("%s: %v\n%s", name, doc.Findings(), diff)
+		}
+	}
+}
+
+func TestQuotesThatAreTextStay(t *testing.T) {
+	for text, want := range map[string]string{
+		"a: Bob’s/motd.bu":   "Bob’s/motd.bu",
+		"a: ‘Chris’ laptop’": "Chris’ laptop",
+	} {
+		root, _ := Parse("f", []byte(text)).Root()
+		if got, _ := root.Fields("a").Get("a").Text(); got != want {
+			t.Errorf("%s: got %q", text, got)
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	bomb := "k0: &k0 [x, x, x, x, x, x, x, x]\n"
+	for i := 1; i < 12; i++ {
+		bomb += fmt.Sprintf("k%d: &k%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*k%d,", i-1), 8))
+	}
+	for _, c := range []struct{ text, want string }{
+		{"a:\n\tb: 1\n", "f:2:1: error: b: a tab"},
+		{"a:\n  b: 1\n  b: 2\n", "f:3:3: error: a.b: the key is repeated; it first stands on line 2"},
+		{"a: 1\nb: *nowhere\n", "f:2:1: error: b: not valid YAML: an alias names no anchor"},
+		{"a: 1\nb: c: d\n", "f:2:1: error: b: not valid YAML"},
+		{"a: \x1b[0m", "f:1:4: error: a control character"},
+		{"a: {{ name }}", "a key must be plain text"},
+		{"a: &a [*a]", "more than 64 deep"},
+		{strings.Repeat("[", 20000), "more than 64 deep"},
+		{bomb, "expand to more than 1 MiB"},
+		{strings.Repeat("#", MaxSize+1), "larger than 1 MiB"},
+		{"a: 1\n---\nb: 2\n", "f:3:1: warning: a second YAML document"},
+	} {
+		findings := Parse("f", []byte(c.text)).Findings()
+		if len(findings) != 1 || !strings.Contains(findings[0].String(), c.want) || findings[0].Remedy == "" {
+			t.Errorf("want %q, got %v", c.want, findings)
+		}
+	}
+}
