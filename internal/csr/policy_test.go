@@ -1,0 +1,130 @@
+package csr
+
+import (
+	"crypto/x509/pkix"
+	"encoding/asn1"
+	"encoding/pem"
+	"net"
+	"net/url"
+	"strings"
+	"testing"
+)
+
+type policyCase struct {
+	object signingRequest
+	// reason is part of the refusal, or empty for a request that fits.
+	reason string
+}
+
+func policyCases(t *testing.T) []policyCase {
+	var cases []policyCase
+	add := func(name string, d *draft, reason string, alter func(*draft)) {
+		if alter != nil {
+			alter(d)
+		}
+		cases = append(cases, policyCase{d.sign(t, name), reason})
+	}
+	client := func(name, reason string, alter func(*draft)) { add(name, clientDraft(compute1), reason, alter) }
+	serving := func(name, reason string, alter func(*draft)) { add(name, servingDraft(compute1), reason, alter) }
+	alsoNamed := func(name string) func(*draft) {
+		return func(d *draft) { d.content.DNSNames = append(d.content.DNSNames, name) }
+	}
+	fromNode := func(name string) func(*draft) {
+		return func(d *draft) {
+			d.Username, d.Groups = "system:node:"+name, []string{"system:nodes", "system:authenticated"}
+		}
+	}
+	for _, sample := range samples(t) {
+		cases = append(cases, policyCase{object: sample})
+	}
+
+	client("renewal", "", fromNode(compute1))
+	client("key-encipherment", "", func(d *draft) { d.Usages = append(d.Usages, "key encipherment") })
+	serving("short-san", "", alsoNamed("compute1"))
+	add("master-full-san", servingDraft("control0"), "", func(d *draft) {
+		d.content.DNSNames, d.content.IPAddresses = []string{"control0", "control0.okd.test"}, []net.IP{net.ParseIP("192.168.127.100")}
+	})
+
+	add("unplanned", clientDraft("stranger.okd.test"), `"stranger.okd.test" is not a planned node`, nil)
+	add("compute10", clientDraft("compute10.okd.test"), "not a planned node", nil)
+	add("compute10-serving", servingDraft("compute10.okd.test"), "not a planned node", nil)
+	add("longer-domain", clientDraft(compute1+".example"), "not a planned node", nil)
+	add("short-hostname", clientDraft("compute1"), `that node's is "compute1.okd.test"`, nil)
+	add("bootstrap", clientDraft("bootstrap.okd.test"), "bootstrap machine never joins", nil)
+
+	serving("other-address", "192.168.127.100 is not compute1's", func(d *draft) {
+		d.content.IPAddresses = append(d.content.IPAddresses, net.ParseIP("192.168.127.100"))
+	})
+	serving("other-name", `"control0.okd.test" is not compute1's`, alsoNamed("control0.okd.test"))
+	serving("wildcard", "is not compute1's", alsoNamed("*.okd.test"))
+	serving("email", "neither a DNS name nor an address", func(d *draft) { d.content.EmailAddresses = []string{"a@okd.test"} })
+	serving("uri", "neither a DNS name nor an address", func(d *draft) { d.content.URIs = []*url.URL{{Scheme: "spiffe", Host: "okd.test"}} })
+	serving("no-san", "no name or address", func(d *draft) { d.content.DNSNames, d.content.IPAddresses = nil, nil })
+	client("client-san", "alternative names", alsoNamed(compute1))
+	client("ca", "extension 2.5.29.19", func(d *draft) {
+		d.content.ExtraExtensions = []pkix.Extension{{Id: asn1.ObjectIdentifier{2, 5, 29, 19}, Value: []byte{0x30, 3, 1, 1, 0xff}}}
+	})
+
+	client("further-group", "not system:nodes alone", func(d *draft) { d.content.Subject.Organization = []string{"system:nodes", "system:masters"} })
+	client("further-attribute", "more than a common name", func(d *draft) { d.content.Subject.OrganizationalUnit = []string{"x"} })
+	client("not-a-node", `"admin" is not a node's`, func(d *draft) { d.content.Subject.CommonName = "admin" })
+	client("further-usage", "the usages are", func(d *draft) { d.Usages = append(d.Usages, "server auth") })
+
+	client("other-signer", `"example.com/nodes" is not a kubelet's`, func(d *draft) { d.SignerName = "example.com/nodes" })
+	client("ovn", "left to its own approver", func(d *draft) {
+		fromNode(compute1)(d)
+		d.SignerName = "kubernetes.io/kube-apiserver-client"
+		d.content.Subject = pkix.Name{CommonName: "system:ovn-node:" + compute1, Organization: []string{"system:ovn-nodes"}}
+	})
+	client("other-requester", `requester "dev" is neither`, func(d *draft) { d.Username = "dev" })
+	client("other-node", `requester "system:node:control0" is neither`, fromNode("control0"))
+	client("requester-group", "requester's groups", func(d *draft) { d.Groups = append(d.Groups, "extra") })
+	serving("serving-other-node", "is not the node itself", fromNode("control0"))
+	serving("serving-bootstrapper", "is not the node itself", func(d *draft) { d.Username, d.Groups = bootstrapper, clientDraft("").Groups })
+	return cases
+}
+
+func (c policyCase) verify(t *testing.T, got Request) {
+	t.Helper()
+	if got.Name != c.object.Name || got.Fits != (c.reason == "") || got.Fits != (got.Reason == "") || !strings.Contains(got.Reason, c.reason) {
+		t.Errorf("%s: got %+v, want the reason %q", c.object.Name, got, c.reason)
+	}
+}
+
+func TestPolicy(t *testing.T) {
+	// An API server refuses these two itself.
+	garbage, altered := clientDraft(compute1).sign(t, "garbage"), clientDraft(compute1).sign(t, "altered")
+	garbage.Spec.Request = []byte("hello")
+	block, _ := pem.Decode(altered.Spec.Request)
+	block.Bytes[len(block.Bytes)-1] ^= 1
+	altered.Spec.Request = pem.EncodeToMemory(block)
+
+	for _, c := range append(policyCases(t), policyCase{garbage, "no PEM"}, policyCase{altered, "not signed by its own key"}) {
+		c.verify(t, judge(c.object, planned, "okd.test"))
+	}
+}
+
+func TestPolicyOnARealServer(t *testing.T) {
+	_, approver := cluster(t)
+	cases := policyCases(t)
+	for _, c := range cases {
+		submit(t, c.object)
+	}
+	approved, err := approver.Approve(t.Context())
+	must(t, err)
+	requests, fitting := byName(t, approver), 0
+	for _, c := range cases {
+		got, want := requests[c.object.Name], StatePending
+		if c.reason == "" {
+			want = StateApproved
+			fitting++
+		}
+		c.verify(t, got)
+		if got.State != want {
+			t.Errorf("%s is %s, want %s", c.object.Name, got.State, want)
+		}
+	}
+	if len(approved) != fitting {
+		t.Errorf("Approve returned %d requests, want %d", len(approved), fitting)
+	}
+}

@@ -1,0 +1,69 @@
+package kube
+
+import (
+	"testing"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+func clockAheadBy(skew time.Duration) *clusterClock {
+	clock := new(clusterClock)
+	clock.skew.Store(int64(skew))
+	return clock
+}
+
+func TestOperatorsRestWhateverTheClocks(t *testing.T) {
+	now := time.Now()
+	stoppedAt := func(at time.Time) []conditioned {
+		var operator conditioned
+		operator.Status.Conditions = conditions{{Type: "Progressing", Status: metav1.ConditionFalse, LastTransitionTime: metav1.NewTime(at)}}
+		return []conditioned{operator}
+	}
+	rest := restWatch{clock: clockAheadBy(-time.Hour)}
+	for _, look := range []struct {
+		name           string
+		stopped, after time.Duration
+		resting        bool
+	}{
+		{"just stopped, by a cluster an hour behind", -time.Hour, 0, false},
+		{"long stopped, by that cluster", -time.Hour - time.Minute, 0, true},
+		{"stamped in the future", time.Hour, 0, false},
+		{"flapped unseen", time.Hour + time.Second, 20 * time.Second, false},
+		{"20 s after the flap", time.Hour + time.Second, 40 * time.Second, false},
+		{"31 s after the flap", time.Hour + time.Second, 51 * time.Second, true},
+	} {
+		if got := len(rest.restless(stoppedAt(now.Add(look.stopped)), now.Add(look.after))) == 0; got != look.resting {
+			t.Errorf("%s: resting is %v", look.name, got)
+		}
+	}
+}
+
+func TestLeaseFreshnessWhateverTheClocks(t *testing.T) {
+	now := time.Now()
+	for _, test := range []struct {
+		name        string
+		skew, since time.Duration
+		stamps      []time.Duration
+		fresh       bool
+	}{
+		{"no lease", 0, -time.Minute, nil, false},
+		{"renewed since the start", 0, -time.Minute, []time.Duration{-time.Second}, true},
+		{"renewed before the start", 0, -time.Second, []time.Duration{-5 * time.Second}, false},
+		{"renewed since, but run out", 0, -time.Hour, []time.Duration{-time.Minute}, false},
+		{"cluster behind", -time.Hour, -time.Minute, []time.Duration{-time.Hour - time.Second}, true},
+		{"cluster ahead, lease old", time.Hour, -time.Minute, []time.Duration{30 * time.Minute}, false},
+		{"node behind, seen twice unchanged", 0, -time.Minute, []time.Duration{-time.Hour, -time.Hour}, false},
+		{"node behind, seen to renew", 0, -time.Minute, []time.Duration{-time.Hour, -time.Hour + 10*time.Second}, true},
+	} {
+		leases := leaseWatch{clock: clockAheadBy(test.skew), since: now.Add(test.since)}
+		for _, stamp := range test.stamps {
+			renewed := metav1.NewMicroTime(now.Add(stamp))
+			leases.update([]coordinationv1.Lease{{ObjectMeta: metav1.ObjectMeta{Name: "n"}, Spec: coordinationv1.LeaseSpec{RenewTime: &renewed}}}, now)
+		}
+		if got := leases.fresh("n", now); got != test.fresh {
+			t.Errorf("%s: fresh is %v", test.name, got)
+		}
+	}
+}

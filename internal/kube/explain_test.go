@@ -1,0 +1,18 @@
+package kube
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestOneLine(t *testing.T) {
+	for text, want := range map[string]string{
+		" two\r\n\tlines\n":      "two lines",
+		"no\x1b[2J\u202eescapes": "no [2J escapes",
+		strings.Repeat("é", 301): strings.Repeat("é", 300) + "...",
+	} {
+		if got := oneLine(text); got != want {
+			t.Errorf("oneLine(%q) = %q, want %q", text, got, want)
+		}
+	}
+}

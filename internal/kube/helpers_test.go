@@ -1,0 +1,126 @@
+package kube_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/upikit/upikit/internal/kube"
+	"github.com/upikit/upikit/internal/kubetest"
+	"github.com/upikit/upikit/report"
+)
+
+var shared kubetest.Server
+
+func TestMain(m *testing.M) {
+	defer shared.Close()
+	m.Run()
+}
+
+// waiting is a wait that runs beside the test.
+type waiting struct {
+	t      *testing.T
+	cancel context.CancelFunc
+	result chan error
+	mu     sync.Mutex
+	notes  []string
+}
+
+func start(t *testing.T, wait func(context.Context, kube.Progress) error) *waiting {
+	ctx, cancel := context.WithTimeout(t.Context(), kubetest.Patience)
+	t.Cleanup(cancel)
+	w := &waiting{t: t, cancel: cancel, result: make(chan error, 1)}
+	go func() {
+		w.result <- wait(ctx, func(note string) {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			w.notes = append(w.notes, note)
+		})
+	}()
+	return w
+}
+
+// says waits until the newest note holds the text, and fails if the wait ends first.
+func (w *waiting) says(text string) {
+	w.t.Helper()
+	kubetest.Eventually(w.t, "a note says "+text, func() bool {
+		w.t.Helper()
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if len(w.result) > 0 {
+			w.t.Fatalf("the wait ended with %v, want it at %q; notes: %q", <-w.result, text, w.notes)
+		}
+		return len(w.notes) > 0 && strings.Contains(w.notes[len(w.notes)-1], text)
+	})
+}
+
+func (w *waiting) succeeds() {
+	w.t.Helper()
+	if err := <-w.result; err != nil {
+		w.t.Fatal(err)
+	}
+	if len(slices.Compact(slices.Clone(w.notes))) != len(w.notes) {
+		w.t.Errorf("a note was repeated: %q", w.notes)
+	}
+}
+
+func (w *waiting) stops(kind report.Kind, texts ...string) {
+	w.t.Helper()
+	w.cancel()
+	err := <-w.result
+	if !errors.Is(err, context.Canceled) {
+		w.t.Errorf("%v does not wrap the context's error", err)
+	}
+	wantError(w.t, err, kind, texts...)
+}
+
+func wantError(t *testing.T, err error, kind report.Kind, texts ...string) {
+	t.Helper()
+	classed, ok := errors.AsType[*report.Error](err)
+	if !ok || classed.Kind != kind || classed.Remedy == "" {
+		t.Fatalf("got %#v, want kind %s and a remedy", err, kind)
+	}
+	for _, text := range texts {
+		if !strings.Contains(err.Error(), text) {
+			t.Errorf("%q lacks %q", err, text)
+		}
+	}
+}
+
+func condition(kind, status, reason, message string, at time.Time) string {
+	return fmt.Sprintf(`{"type":%q,"status":%q,"reason":%q,"message":%q,"lastTransitionTime":%q}`, kind, status, reason, message, at.UTC().Format(time.RFC3339))
+}
+
+func is(kind, status, message string) string {
+	return condition(kind, status, "", message, time.Now().Add(-time.Hour))
+}
+
+// object makes a cluster-wide object of a defined kind, and returns what replaces its conditions.
+func object(t *testing.T, group, kind, name string, conditions ...string) func(...string) {
+	t.Helper()
+	path := "/apis/" + group + "/v1/" + strings.ToLower(kind) + "s"
+	shared.Create(t, path, name, fmt.Sprintf(`{"apiVersion":"%s/v1","kind":%q,"metadata":{"name":%q},"status":{"desired":{"version":"4.20.0"},"conditions":[%s]}}`,
+		group, kind, name, strings.Join(conditions, ",")))
+	return func(conditions ...string) {
+		shared.Do(t, http.MethodPatch, path+"/"+name, `{"status":{"conditions":[`+strings.Join(conditions, ",")+`]}}`)
+	}
+}
+
+// clockAhead sets the Date of answers as a cluster with a wrong clock would.
+type clockAhead struct {
+	http.ResponseWriter
+	by time.Duration
+}
+
+func (w clockAhead) WriteHeader(code int) {
+	w.Header().Set("Date", time.Now().Add(w.by).UTC().Format(http.TimeFormat))
+	w.ResponseWriter.WriteHeader(code)
+}
+
+func (w clockAhead) Unwrap() http.ResponseWriter { return w.ResponseWriter }

@@ -1,0 +1,77 @@
+package kube_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/upikit/upikit/internal/kube"
+	"github.com/upikit/upikit/internal/kubetest"
+	"github.com/upikit/upikit/report"
+)
+
+func TestNodes(t *testing.T) {
+	const (
+		name   = "compute0.okd.test"
+		leases = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
+	)
+	api := shared.Use(t)
+	// The API server proxies to no loopback address, so the front answers for the kubelet.
+	var serving atomic.Bool
+	var probes atomic.Int32
+	front := api.Front(t, func(w http.ResponseWriter, r *http.Request, api http.Handler) {
+		switch {
+		case r.URL.Path != "/api/v1/nodes/"+name+"/proxy/healthz":
+			api.ServeHTTP(w, r)
+		case serving.Load():
+			fmt.Fprint(w, "ok")
+		default:
+			probes.Add(1)
+			http.Error(w, "remote error: tls: internal error", http.StatusServiceUnavailable)
+		}
+	})
+	client, since := api.Connect(t, front.Address()), time.Now()
+	wait := func(ctx context.Context, progress kube.Progress) error {
+		return client.WaitNodes(ctx, []string{name}, since, progress)
+	}
+	lease := func(renewed time.Time) string {
+		return fmt.Sprintf(`{"metadata":{"name":%q},"spec":{"leaseDurationSeconds":3600,"renewTime":%q}}`, name, renewed.UTC().Format(metav1.RFC3339Micro))
+	}
+	node := func(ready string) string {
+		return fmt.Sprintf(`{"metadata":{"name":%q},"status":{"conditions":[{"type":"Ready","status":%q}]}}`, name, ready)
+	}
+	wantNode := func(want kube.Node) {
+		t.Helper()
+		snapshot, err := client.Snapshot(t.Context(), since)
+		if diff := cmp.Diff([]kube.Node{want}, snapshot.Nodes); err != nil || diff != "" {
+			t.Error(err, diff)
+		}
+	}
+
+	api.Create(t, leases, name, lease(since.Add(-10*time.Minute)))
+	w, abandoned := start(t, wait), start(t, wait)
+	w.says("0 of 1 nodes done; " + name + " has not joined")
+	api.Create(t, "/api/v1/nodes", name, node("True"))
+	w.says("has not renewed its lease")
+	wantNode(kube.Node{Name: name, Ready: true})
+
+	api.Do(t, http.MethodPatch, "/api/v1/nodes/"+name+"/status", node("False"))
+	api.Do(t, http.MethodPatch, leases+"/"+name, lease(time.Now()))
+	w.says("is not Ready")
+	abandoned.says("is not Ready")
+	abandoned.stops(report.KindUnsettled, "waiting for the nodes", name+" is not Ready")
+
+	api.Do(t, http.MethodPatch, "/api/v1/nodes/"+name+"/status", node("True"))
+	w.says("has a kubelet that does not answer")
+	seen := probes.Load()
+	kubetest.Eventually(t, "the kubelet is probed again", func() bool { return probes.Load() > seen+1 })
+	serving.Store(true)
+	w.succeeds()
+	wantNode(kube.Node{Name: name, Ready: true, LeaseFresh: true, KubeletReachable: true})
+}

@@ -1,0 +1,102 @@
+package kubetest
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+)
+
+// Identity is who sends a request. The zero value is the administrator.
+type Identity struct {
+	// User and Groups are impersonated, or with Certificate put in a client certificate.
+	User        string
+	Groups      []string
+	Certificate bool
+	// Token, if set, is the only credential.
+	Token string
+
+	client *http.Client
+}
+
+// Do sends JSON as the administrator and returns the answer. PATCH is a merge patch.
+func (s *Server) Do(t testing.TB, method, path, body string) []byte {
+	t.Helper()
+	return s.DoAs(t, Identity{}, method, path, body)
+}
+
+// DoAs is Do for someone else.
+func (s *Server) DoAs(t testing.TB, who Identity, method, path, body string) []byte {
+	t.Helper()
+	if who.Certificate || who.Token != "" {
+		who = Identity{Token: who.Token, client: &http.Client{Transport: s.transport(t, who.User, who.Groups...)}}
+		defer who.client.CloseIdleConnections()
+	}
+	answer, err := s.try(who, method, path, body)
+	must(t, err)
+	return answer
+}
+
+// Create posts an object, and deletes it when the test ends if it is still there.
+func (s *Server) Create(t testing.TB, collection, name, body string) {
+	t.Helper()
+	s.Do(t, http.MethodPost, collection, body)
+	t.Cleanup(func() { _, _ = s.try(Identity{}, http.MethodDelete, collection+"/"+name, "") })
+}
+
+// Namespace makes a namespace unless it exists. It stays, since no controller runs to remove one.
+func (s *Server) Namespace(t testing.TB, name string) {
+	t.Helper()
+	if _, err := s.try(Identity{}, http.MethodGet, "/api/v1/namespaces/"+name, ""); err != nil {
+		s.Do(t, http.MethodPost, "/api/v1/namespaces", fmt.Sprintf(`{"metadata":{"name":%q}}`, name))
+	}
+}
+
+// Define adds a kind that takes any fields, for as long as the test runs.
+func (s *Server) Define(t testing.TB, group, kind, scope string) {
+	t.Helper()
+	const definitions = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+	plural := strings.ToLower(kind) + "s"
+	name := plural + "." + group
+	exists := func(path string) bool {
+		_, err := s.try(Identity{}, http.MethodGet, path, "")
+		return err == nil
+	}
+	t.Cleanup(func() { Eventually(t, name+" is gone", func() bool { return !exists(definitions + "/" + name) }) })
+	s.Create(t, definitions, name, fmt.Sprintf(`{"metadata":{"name":%q},"spec":{"group":%q,"scope":%q,"names":{"kind":%q,"plural":%q},
+		"versions":[{"name":"v1","served":true,"storage":true,"schema":{"openAPIV3Schema":{"type":"object","x-kubernetes-preserve-unknown-fields":true}}}]}}`,
+		name, group, scope, kind, plural))
+	Eventually(t, name+" is served", func() bool { return exists("/apis/" + group + "/v1/" + plural) })
+}
+
+func (s *Server) try(who Identity, method, path, body string) ([]byte, error) {
+	request, err := http.NewRequest(method, "https://"+s.address+path, strings.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	if method == http.MethodPatch {
+		request.Header.Set("Content-Type", "application/merge-patch+json")
+	}
+	if who.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+who.Token)
+	}
+	if who.User != "" {
+		request.Header.Set("Impersonate-User", who.User)
+		request.Header["Impersonate-Group"] = who.Groups
+	}
+	if who.client == nil {
+		who.client = s.admin
+	}
+	response, err := who.client.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode >= http.StatusMultipleChoices {
+		err = fmt.Errorf("%s %s: %s: %s", method, path, response.Status, answer)
+	}
+	return answer, err
+}
