@@ -43,9 +43,9 @@ func mustBuild(t *testing.T, in Input) report.Plan {
 
 // layout is the last byte of the services' address and of each node's.
 func layout(p report.Plan) string {
-	ends := []byte{p.Services.As4()[3]}
+	ends := []int{int(p.Services.As4()[3])}
 	for _, node := range p.Nodes {
-		ends = append(ends, node.Address.As4()[3])
+		ends = append(ends, int(node.Address.As4()[3]))
 	}
 	return strings.Trim(fmt.Sprint(ends), "[]")
 }
