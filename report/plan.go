@@ -69,3 +69,24 @@ func (p Plan) Node(name string) (Node, bool) {
 	}
 	return p.Nodes[i], true
 }
+
+// Members returns the nodes that join the cluster: all but bootstrap.
+func (p Plan) Members() []Node { return p.WithRole(RoleMaster, RoleWorker) }
+
+// Hostnames returns the names of the members' Kubernetes Nodes.
+func (p Plan) Hostnames() []string {
+	var names []string
+	for _, node := range p.Members() {
+		names = append(names, node.Hostname)
+	}
+	return names
+}
+
+// PeakMemoryMiB is the most that the nodes hold at one time. Workers start once bootstrap is gone.
+func (p Plan) PeakMemoryMiB() int {
+	total := map[Role]int{}
+	for _, node := range p.Nodes {
+		total[node.Role] += node.MemoryMiB
+	}
+	return total[RoleMaster] + max(total[RoleBootstrap], total[RoleWorker])
+}

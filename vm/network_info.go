@@ -19,6 +19,8 @@ type NetworkInfo struct {
 	Owner   Owner
 	Active  bool
 	Subnets []netip.Prefix
+	// MTU is 0 for libvirt's default.
+	MTU int
 	// Leases are the fixed ones, whether or not a guest has taken them.
 	Leases []Lease
 }
@@ -101,6 +103,9 @@ func (n *foundNetwork) info() NetworkInfo {
 	info := NetworkInfo{Name: n.handle.Name, Owner: n.mark.owner(), Active: n.active}
 	if n.def.Bridge != nil {
 		info.Bridge = n.def.Bridge.Name
+	}
+	if n.def.MTU != nil {
+		info.MTU = int(n.def.MTU.Size)
 	}
 	for _, ip := range n.def.IPs {
 		if subnet := subnetOf(ip); subnet.IsValid() {

@@ -17,6 +17,13 @@ func (c Config) LinkName() string {
 	return fmt.Sprintf("upks%x", sum[:5])
 }
 
+// Attached says whether the services' veth is on the bridge. A network's restart makes a new bridge without it.
+func (c Config) Attached() bool {
+	bridge, bridgeErr := netlink.LinkByName(c.Bridge)
+	link, linkErr := netlink.LinkByName(c.LinkName())
+	return c.Bridge == "" || bridgeErr == nil && linkErr == nil && link.Attrs().MasterIndex == bridge.Attrs().Index
+}
+
 // RemoveLink deletes the veth of a process that has ended. The kernel does so
 // too, but only once the last connection in its namespace has timed out.
 func (c Config) RemoveLink() error {

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"syscall"
 	"testing"
 )
 
@@ -24,8 +25,9 @@ func InNamespace(t *testing.T) bool {
 	}
 	// The shell is process 1, so that orphans are reaped and signals behave as usual.
 	cmd := exec.CommandContext(t.Context(), Program(t, "unshare"), "-n", "-m", "-u", "-p", "-f", "--mount-proc", "--kill-child",
-		"sh", "-c", `"$@" & wait $!`, "sh", os.Args[0], "-test.v", "-test.run", "^"+regexp.QuoteMeta(t.Name())+"$")
+		"sh", "-c", `"$@" & wait $!`, "sh", os.Args[0], "-test.v", "-test.timeout", "20m", "-test.run", "^"+regexp.QuoteMeta(t.Name())+"$")
 	cmd.Env = append(os.Environ(), insideVariable+"="+t.Name())
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	out, err := cmd.CombinedOutput()
 	switch {
 	case err != nil:

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/upikit/upikit/internal/cluster"
+	"github.com/upikit/upikit/internal/host"
+	"github.com/upikit/upikit/internal/ui"
+)
+
+func (a *app) kubeconfigCommand() *cobra.Command {
+	type result struct {
+		Kubeconfig string `json:"kubeconfig"`
+	}
+	var out string
+	command := &cobra.Command{
+		Use: "kubeconfig", Short: "Print an admin kubeconfig that needs no DNS", Args: cobra.NoArgs,
+		RunE: a.action(func(ctx context.Context, _ []string) error {
+			kubeconfig, err := cluster.Kubeconfig(a.options)
+			if err != nil || out == "" {
+				return show(a, result{string(kubeconfig)}, err, func(out io.Writer, r result) { _, _ = io.WriteString(out, r.Kubeconfig) })
+			}
+			if old, err := os.ReadFile(out); err == nil && len(old) > 0 && string(old) != string(kubeconfig) {
+				if err := a.confirm(ctx, "Replace "+out+"?"); err != nil {
+					return err
+				}
+			}
+			err = host.Caller().WriteFile(out, kubeconfig, 0o600)
+			return show(a, written{[]string{out}}, err, func(out io.Writer, w written) { w.print(out) })
+		}),
+	}
+	command.Flags().StringVar(&out, "out", "", "write it to this file instead")
+	return command
+}
+
+func (a *app) credentialsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "credentials", Short: "Print the console's address and the kubeadmin password", Args: cobra.NoArgs,
+		RunE: a.action(func(context.Context, []string) error {
+			credentials, err := cluster.Credentials(a.options)
+			return show(a, credentials, err, ui.Credentials)
+		}),
+	}
+}
+
+func (a *app) ocCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "oc -- ARGS", Short: "Run the release's oc as the cluster's admin", Example: "  upikit oc -- get nodes",
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			client, err := cluster.OC(a.options)
+			if err != nil {
+				return err
+			}
+			defer client.Close()
+			a.progress.Close()
+			return foreground(ctx, client.Path, args, client.Env)
+		}),
+	}
+	// Everything from the first word on is oc's, its -o and -f too.
+	command.Flags().SetInterspersed(false)
+	return command
+}
+
+// foreground runs a program on upikit's own streams, and passes on its exit status.
+func foreground(ctx context.Context, path string, args, env []string) error {
+	program := exec.CommandContext(ctx, path, args...)
+	program.Env, program.Stdin, program.Stdout, program.Stderr = env, os.Stdin, os.Stdout, os.Stderr
+	// It gets time to clean up, as `oc debug` must.
+	program.Cancel = func() error { return program.Process.Signal(syscall.SIGTERM) }
+	program.WaitDelay = 10 * time.Second
+	err := program.Run()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() > 0 && ctx.Err() == nil {
+		return exitStatus(exit.ExitCode())
+	}
+	return err
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/upikit/upikit/internal/cluster"
+	"github.com/upikit/upikit/internal/ui"
+)
+
+const kubeconfigHelp = "the kubeconfig of a cluster that upikit did not make"
+
+func (a *app) serveCommand() *cobra.Command {
+	var ignitionDir, runDir string
+	command := &cobra.Command{
+		Use: "serve", Short: "Run DNS, the load balancer and the Ignition server in the foreground", Args: cobra.NoArgs,
+		RunE: a.action(func(ctx context.Context, _ []string) error {
+			var handler slog.Handler = slog.NewTextHandler(os.Stderr, nil)
+			if a.asJSON() {
+				handler = slog.NewJSONHandler(os.Stderr, nil)
+			}
+			if runDir != "" {
+				return cluster.ServeDir(ctx, runDir, slog.New(handler))
+			}
+			return cluster.Serve(ctx, a.options, ignitionDir, slog.New(handler))
+		}),
+	}
+	command.Flags().StringVar(&ignitionDir, "ignition-dir", "", "hand out the files that upikit render wrote there")
+	command.Flags().StringVar(&runDir, "run-dir", "", "a cluster's serve directory, as up passes it")
+	_ = command.Flags().MarkHidden("run-dir")
+	return command
+}
+
+func (a *app) waitCommand() *cobra.Command {
+	type result struct {
+		Reached cluster.Milestone `json:"reached"`
+	}
+	var kubeconfig string
+	command := &cobra.Command{
+		Use: "wait bootstrap|install|nodes", Short: "Wait for a milestone, changing nothing",
+		ValidArgs: []string{"bootstrap", "install", "nodes"}, Args: cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			milestone := cluster.Milestone(args[0])
+			return show(a, result{milestone}, cluster.Wait(ctx, a.options, kubeconfig, milestone), func(out io.Writer, r result) {
+				ui.Line(out, "%s", map[cluster.Milestone]string{
+					cluster.MilestoneBootstrap: "Bootstrap is complete. The bootstrap node can be removed.",
+					cluster.MilestoneInstall:   "The install is complete.",
+					cluster.MilestoneNodes:     "Every node is Ready, and its kubelet answers.",
+				}[r.Reached])
+			})
+		}),
+	}
+	command.Flags().StringVar(&kubeconfig, "kubeconfig", "", kubeconfigHelp)
+	return command
+}

@@ -1,0 +1,112 @@
+package cluster
+
+import (
+	"fmt"
+	"net/netip"
+	"os"
+	"os/exec"
+	"strings"
+
+	"github.com/upikit/upikit/internal/kube"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/report"
+)
+
+// Kubeconfig returns an admin kubeconfig that needs no resolver. It works as soon as the API does.
+func Kubeconfig(o Options) ([]byte, error) {
+	cluster, err := o.existing()
+	if err != nil {
+		return nil, err
+	}
+	return kubeconfigOf(cluster)
+}
+
+func kubeconfigOf(cluster *state.Cluster) ([]byte, error) {
+	if finished, err := os.ReadFile(cluster.Kubeconfig()); err == nil {
+		return finished, nil
+	}
+	admin, err := cluster.AdminKubeconfig()
+	if err != nil {
+		return nil, err
+	}
+	return kube.UserKubeconfig(admin, cluster.Record().Plan.Services, nil)
+}
+
+// Credentials returns what logs in to the console.
+func Credentials(o Options) (report.Credentials, error) {
+	cluster, err := o.existing()
+	if err != nil {
+		return report.Credentials{}, err
+	}
+	password, err := cluster.AdminPassword()
+	if err != nil {
+		return report.Credentials{}, err
+	}
+	record := cluster.Record()
+	credentials := report.Credentials{
+		ConsoleURL: record.Generation.ConsoleURL, APIURL: apiURL(record.Plan),
+		Username: "kubeadmin", Password: strings.TrimSpace(string(password)),
+	}
+	if present(cluster.Kubeconfig()) {
+		credentials.Kubeconfig = cluster.Kubeconfig()
+	}
+	return credentials, nil
+}
+
+func apiURL(plan report.Plan) string { return "https://api." + plan.Domain + ":6443" }
+
+// Client is the release's oc, ready to run against the cluster.
+type Client struct {
+	Path string
+	Env  []string
+	// Close removes a kubeconfig that was made for this run.
+	Close func()
+}
+
+// OC prepares oc. It is the cluster's own, or else the one on PATH.
+func OC(o Options) (Client, error) {
+	cluster, err := o.existing()
+	if err != nil {
+		return Client{}, err
+	}
+	record := cluster.Record()
+	client := Client{Close: func() {}}
+	if client.Path, err = exec.LookPath(record.Release.Client); err != nil {
+		if client.Path, err = exec.LookPath("oc"); err != nil {
+			return Client{}, report.Errorf(report.KindHost, "oc is neither in the cache nor on PATH").
+				WithRemedy("`upikit up` fetches the release's oc. With an installer of your own, put oc on PATH.")
+		}
+	}
+	path := cluster.Kubeconfig()
+	if !present(path) {
+		if path, err = temporaryKubeconfig(cluster); err != nil {
+			return Client{}, err
+		}
+		client.Close = func() { _ = os.Remove(path) }
+	}
+	client.Env = append(withoutProxyFor(record.Plan.Services), "KUBECONFIG="+path)
+	return client, nil
+}
+
+func temporaryKubeconfig(cluster *state.Cluster) (string, error) {
+	kubeconfig, err := kubeconfigOf(cluster)
+	if err != nil {
+		return "", err
+	}
+	file, err := os.CreateTemp("", "upikit-kubeconfig-")
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	if _, err := file.Write(kubeconfig); err != nil {
+		_ = os.Remove(file.Name())
+		return "", fmt.Errorf("write a kubeconfig for oc: %w", err)
+	}
+	return file.Name(), nil
+}
+
+// withoutProxyFor is the environment with one more address that no proxy could reach.
+func withoutProxyFor(address netip.Addr) []string {
+	direct := strings.Trim(os.Getenv("NO_PROXY")+","+os.Getenv("no_proxy"), ",")
+	return append(os.Environ(), "NO_PROXY="+strings.TrimPrefix(direct+","+address.String(), ","))
+}

@@ -1,0 +1,47 @@
+package cluster
+
+import (
+	"context"
+
+	"github.com/upikit/upikit/internal/host"
+	"github.com/upikit/upikit/internal/plan"
+	"github.com/upikit/upikit/internal/state"
+)
+
+// claims lists the networks that a cluster must keep clear of, running or stopped. The
+// best-named owners come first. After an error it still returns what it could find.
+func (o Options) claims(ctx context.Context, own state.Record, libvirt *connection) ([]plan.Claim, error) {
+	var claims []plan.Claim
+	names, err := o.store().Names()
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if other, err := o.store().Read(name); err == nil && other.Record().ID != own.ID {
+			claims = append(claims, plan.Claim{Prefix: other.Record().Plan.Subnet, Owner: "cluster " + name})
+		}
+	}
+	networks, libvirtErr := networkClaims(ctx, own, libvirt)
+	routes, err := host.Claims(own.Bridge())
+	if err == nil {
+		err = libvirtErr
+	}
+	return append(append(claims, networks...), routes...), err
+}
+
+func networkClaims(ctx context.Context, own state.Record, libvirt *connection) ([]plan.Claim, error) {
+	hypervisor, err := libvirt.get()
+	if err != nil {
+		return nil, err
+	}
+	networks, err := hypervisor.Networks(ctx)
+	var claims []plan.Claim
+	for _, network := range networks {
+		for _, subnet := range network.Subnets {
+			if network.Owner.ID != own.ID {
+				claims = append(claims, plan.Claim{Prefix: subnet, Owner: "libvirt's network " + network.Name})
+			}
+		}
+	}
+	return claims, err
+}

@@ -1,0 +1,143 @@
+package cluster
+
+import (
+	"cmp"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/upikit/upikit/installconfig"
+	"github.com/upikit/upikit/internal/labconfig"
+	"github.com/upikit/upikit/internal/plan"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/report"
+)
+
+// inputs are the two files as read, with the flags applied. They may be faulty until planned.
+type inputs struct {
+	install  *installconfig.Config
+	lab      *labconfig.Lab
+	sources  state.Sources
+	findings []report.Finding
+}
+
+// read finds and reads the files. What was remembered of the cluster fills in for what is not given.
+func (o Options) read(record state.Record) (inputs, error) {
+	remembered := record.Sources
+	file := cmp.Or(o.fileAtHand(), remembered.InstallConfig)
+	if o.Cluster != "" {
+		file = cmp.Or(o.File, remembered.InstallConfig, file)
+	}
+	if file == "" {
+		return inputs{}, report.Errorf(report.KindConfig, "there is no install-config.yaml here").
+			WithRemedy("`upikit init` writes one to start from; -f names one elsewhere.")
+	}
+	lab := o.Lab
+	if lab == "" && absolute(file) == remembered.InstallConfig && present(remembered.Lab) {
+		lab = remembered.Lab
+	}
+	lab = cmp.Or(lab, findYAML(filepath.Dir(file), "lab"), remembered.Lab)
+	if err := o.requireRemembered(remembered, file, lab); err != nil {
+		return inputs{}, err
+	}
+
+	in := inputs{lab: labconfig.Default(), sources: state.Sources{
+		InstallConfig: absolute(file), Lab: absolute(lab),
+		Release: cmp.Or(o.Release, remembered.Release), Installer: cmp.Or(program(o.Installer), remembered.Installer),
+	}}
+	in.install, in.findings = installconfig.Inspect(file)
+	if lab != "" {
+		var findings []report.Finding
+		in.lab, findings = labconfig.Load(lab)
+		in.findings = append(in.findings, findings...)
+	}
+	in.lab.Release = cmp.Or(in.sources.Release, in.lab.Release)
+	in.lab.Installer = cmp.Or(in.sources.Installer, in.lab.Installer)
+	if in.install != nil && o.Cluster != "" && in.install.Name != o.Cluster && !report.HasErrors(in.findings) {
+		return inputs{}, report.Errorf(report.KindUsage, "%s describes cluster %s, not %s", file, in.install.Name, o.Cluster).
+			WithRemedy("Name the right file with -f, or leave --cluster out.")
+	}
+	return in, nil
+}
+
+// requireRemembered keeps a file that has gone missing from meaning "back to the defaults".
+func (o Options) requireRemembered(remembered state.Sources, file, lab string) error {
+	if file == remembered.InstallConfig && !present(file) {
+		return report.Errorf(report.KindConfig, "the cluster was made from %s, which is gone", file).
+			WithRemedy("Put it back, or name its new place with -f.")
+	}
+	if lab != "" && lab == remembered.Lab && !present(lab) {
+		return report.Errorf(report.KindConfig, "the cluster was made with %s, which is gone", lab).
+			WithRemedy("Put it back, or name its new place with --lab. An empty file gives the defaults.")
+	}
+	return nil
+}
+
+// program makes the path of a program absolute. A bare name that is no file here is looked up on PATH.
+func program(path string) string {
+	if found, err := exec.LookPath(path); err == nil && !present(path) {
+		path = found
+	}
+	return absolute(path)
+}
+
+// plan builds the plan, and fails with every finding if one is an error. Otherwise it returns the warnings.
+func (o Options) plan(in inputs, record state.Record, taken []plan.Claim) (report.Plan, []report.Finding, error) {
+	input := plan.Input{Install: in.install, Lab: in.lab, Workers: o.Workers, Taken: taken}
+	if record.Plan.Cluster != "" {
+		input.Pinned = &record.Plan
+	}
+	var built report.Plan
+	findings := slices.Clone(in.findings)
+	if in.install != nil {
+		var more []report.Finding
+		built, more = plan.Build(input)
+		findings = append(findings, more...)
+	}
+	if !report.HasErrors(findings) {
+		findings = append(findings, contradictions(built, in.lab, record)...)
+	}
+	if report.HasErrors(findings) {
+		return report.Plan{}, nil, invalid(findings)
+	}
+	return built, findings, nil
+}
+
+// contradictions finds what the files ask for that the machines already made cannot follow.
+func contradictions(next report.Plan, lab *labconfig.Lab, record state.Record) []report.Finding {
+	var findings []report.Finding
+	add := func(severity report.Severity, message, remedy string) {
+		findings = append(findings, report.Finding{Severity: severity, File: lab.Path, Message: message, Remedy: remedy})
+	}
+	const anew = "run `upikit destroy` and `upikit up` for a new install."
+	if len(record.Ledger) > 0 && record.Libvirt != (state.Libvirt{URI: lab.Libvirt.URI, Pool: lab.Libvirt.Pool}) {
+		add(report.SeverityError, "the cluster is in pool "+record.Libvirt.Pool+" of "+record.Libvirt.URI+", and cannot be moved", "Put those back, or "+anew)
+	}
+	if record.Generation.Frozen() && next.Schedulable != record.Plan.Schedulable {
+		add(report.SeverityError, "controlPlane.schedulable has changed since the nodes booted, and only an install reads it", "Undo the change, or "+anew)
+	}
+	var dropped, resized []string
+	for _, old := range record.Plan.Members() {
+		if _, booted := record.Generation.Boots[old.Name]; !booted {
+			continue
+		}
+		node, planned := next.Node(old.Name)
+		if !planned {
+			dropped = append(dropped, old.Name)
+		} else if node.DiskGiB != old.DiskGiB {
+			resized = append(resized, old.Name)
+		}
+	}
+	if len(dropped) > 0 {
+		add(report.SeverityError, "the plan no longer has "+strings.Join(dropped, ", ")+", and `up` removes no node that has booted", "Put the number of workers back, or "+anew)
+	}
+	if len(resized) > 0 {
+		add(report.SeverityError, "the disk of "+strings.Join(resized, ", ")+" exists, and cannot be resized", "Put its size back, or "+anew)
+	}
+	return findings
+}
+
+func invalid(findings []report.Finding) error {
+	return report.Errorf(report.KindConfig, "the configuration is not valid").WithFindings(findings...)
+}

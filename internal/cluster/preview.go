@@ -1,0 +1,86 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/upikit/upikit/ignition"
+	"github.com/upikit/upikit/internal/release"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/report"
+)
+
+// Validate checks both files, and the manifests and Butane files that they name. It
+// does not look at the host. It returns the plan that they give, and the warnings.
+func Validate(ctx context.Context, o Options) (report.Plan, []report.Finding, error) {
+	record, _, err := o.recorded()
+	if err != nil && o.fileAtHand() == "" {
+		return report.Plan{}, nil, err
+	}
+	in, err := o.read(record)
+	if err != nil {
+		return report.Plan{}, nil, err
+	}
+	built, warnings, err := o.plan(in, state.Record{}, nil)
+	if err == nil {
+		err = checkExtras(ctx, in, built)
+	}
+	return built, warnings, err
+}
+
+// checkExtras reads what the files refer to, so that a fault in it shows before anything is downloaded or made.
+func checkExtras(ctx context.Context, in inputs, built report.Plan) error {
+	named, _ := release.Parse(in.lab.Release)
+	maxSpec := ignition.MaxSpec(named.Major, named.Minor)
+	if _, err := ignition.ReadManifests(ctx, in.lab.Manifests, maxSpec); err != nil {
+		return err
+	}
+	var files []string
+	for _, node := range built.Nodes {
+		files = append(files, node.Butane...)
+	}
+	slices.Sort(files)
+	for _, file := range slices.Compact(files) {
+		if _, err := ignition.Snippet(ctx, file, maxSpec); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Plan says what `up` would do. It needs neither root nor libvirt, and says what it could not look at.
+func Plan(ctx context.Context, o Options) (report.Preview, error) {
+	record, _, err := o.recorded()
+	if err != nil {
+		return report.Preview{}, err
+	}
+	in, err := o.read(record)
+	if err != nil {
+		return report.Preview{}, err
+	}
+	libvirt := connect(ctx, in.lab.Libvirt.URI)
+	defer libvirt.close()
+	preview := report.Preview{Release: cmp.Or(record.Release.Name, in.lab.Installer, in.lab.Release, "stable")}
+	taken, err := o.claims(ctx, record, libvirt)
+	if err != nil {
+		preview.Unobserved = append(preview.Unobserved, err.Error())
+	}
+	if preview.Plan, preview.Findings, err = o.plan(in, record, taken); err != nil {
+		return report.Preview{}, err
+	}
+	paths, err := o.store().Paths(preview.Cluster)
+	if err != nil {
+		return report.Preview{}, err
+	}
+	pin(&record, in, preview.Plan)
+	preview.Steps = step.Check(ctx, o.world(state.View(paths, record), in, libvirt).Up())
+	return preview, nil
+}
+
+// pin puts a plan, and where it came from, in a record.
+func pin(record *state.Record, in inputs, built report.Plan) {
+	record.Plan, record.Sources = built, in.sources
+	record.Libvirt = state.Libvirt{URI: in.lab.Libvirt.URI, Pool: in.lab.Libvirt.Pool}
+}

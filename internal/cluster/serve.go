@@ -1,0 +1,44 @@
+package cluster
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/host"
+	"github.com/upikit/upikit/internal/services"
+	"github.com/upikit/upikit/internal/state"
+)
+
+// Serve runs the services in the foreground until ctx ends. For a cluster that `up` made
+// they are that cluster's. Otherwise they follow the two files and hand out ignitionDir.
+func Serve(ctx context.Context, o Options, ignitionDir string, log *slog.Logger) error {
+	record, exists, err := o.recorded()
+	if err != nil {
+		return err
+	}
+	if exists && ignitionDir == "" && record.Made(state.KindNetwork, record.Network()) {
+		paths, err := o.store().Paths(record.Plan.Cluster)
+		if err != nil {
+			return err
+		}
+		return ServeDir(ctx, paths.Serve(), log)
+	}
+	_, built, err := o.standalone()
+	if err != nil {
+		return err
+	}
+	bridge, err := host.BridgeTo(built.Services)
+	if err != nil {
+		return err
+	}
+	return services.RunAlone(ctx, control.Config{Plan: built, Bridge: bridge}, absolute(ignitionDir), log)
+}
+
+// ServeDir runs the services that a cluster's serve directory describes. `up` starts them this way.
+func ServeDir(ctx context.Context, dir string, log *slog.Logger) error {
+	if err := host.RequireRoot("serve", "join the cluster's network"); err != nil {
+		return err
+	}
+	return services.Run(ctx, control.Dir(dir), log)
+}

@@ -1,0 +1,93 @@
+// Package host looks at the machine that upikit runs on, and at who ran it.
+package host
+
+import (
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+
+	"github.com/miekg/dns"
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+
+	"github.com/upikit/upikit/internal/plan"
+)
+
+// widestClaim leaves out default routes, and the halves with which VPNs replace them.
+const widestClaim = 8
+
+// Claims lists the IPv4 addresses that the host relies on: its routes in every table,
+// their gateways, and its resolvers. Routes on ownBridge are left out.
+func Claims(ownBridge string) ([]plan.Claim, error) {
+	routes, err := netlink.RouteListFiltered(netlink.FAMILY_V4, &netlink.Route{Table: unix.RT_TABLE_UNSPEC}, netlink.RT_FILTER_TABLE)
+	if err != nil {
+		return nil, fmt.Errorf("list the host's routes: %w", err)
+	}
+	var claims []plan.Claim
+	for _, route := range routes {
+		device := ""
+		if link, err := net.InterfaceByIndex(route.LinkIndex); err == nil {
+			if link.Name == ownBridge {
+				continue
+			}
+			device = " on " + link.Name
+		}
+		if prefix := prefixOf(route.Dst); prefix.Bits() >= widestClaim && route.Type != unix.RTN_BROADCAST {
+			claims = append(claims, plan.Claim{Prefix: prefix, Owner: "the host's route" + device})
+		}
+		if gateway, ok := netip.AddrFromSlice(route.Gw.To4()); ok {
+			claims = append(claims, plan.Claim{Prefix: netip.PrefixFrom(gateway, 32), Owner: "the host's gateway" + device})
+		}
+	}
+	for _, resolver := range resolvers() {
+		claims = append(claims, plan.Claim{Prefix: netip.PrefixFrom(resolver, 32), Owner: "the host's DNS server"})
+	}
+	return claims, nil
+}
+
+// resolvers includes the servers behind systemd-resolved's stub.
+func resolvers() []netip.Addr {
+	var found []netip.Addr
+	for _, path := range []string{"/etc/resolv.conf", "/run/systemd/resolve/resolv.conf"} {
+		config, err := dns.ClientConfigFromFile(path)
+		if err != nil {
+			continue
+		}
+		for _, server := range config.Servers {
+			if addr, err := netip.ParseAddr(server); err == nil && addr.Is4() && !slices.Contains(found, addr) {
+				found = append(found, addr)
+			}
+		}
+	}
+	return found
+}
+
+// BridgeTo names the bridge through which addr can join its subnet. It is "" where addr is
+// the host's own already, or where no bridge has an address in the subnet.
+func BridgeTo(addr netip.Addr) (string, error) {
+	addresses, err := netlink.AddrList(nil, netlink.FAMILY_V4)
+	if err != nil {
+		return "", fmt.Errorf("list the host's addresses: %w", err)
+	}
+	bridge := ""
+	for _, address := range addresses {
+		prefix := prefixOf(address.IPNet)
+		if prefix.Addr() == addr {
+			return "", nil
+		}
+		if link, err := netlink.LinkByIndex(address.LinkIndex); err == nil && link.Type() == "bridge" && prefix.Contains(addr) {
+			bridge = link.Attrs().Name
+		}
+	}
+	return bridge, nil
+}
+
+func prefixOf(network *net.IPNet) netip.Prefix {
+	if network == nil {
+		return netip.Prefix{}
+	}
+	addr, _ := netip.AddrFromSlice(network.IP.To4())
+	bits, _ := network.Mask.Size()
+	return netip.PrefixFrom(addr, bits)
+}

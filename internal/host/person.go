@@ -1,0 +1,92 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"golang.org/x/crypto/ssh"
+
+	"github.com/upikit/upikit/report"
+)
+
+// Person is who upikit works for: the user who ran sudo, or else the current one.
+type Person struct{ UID, GID int }
+
+// Caller finds the person.
+func Caller() Person {
+	uid, uidErr := strconv.Atoi(os.Getenv("SUDO_UID"))
+	gid, gidErr := strconv.Atoi(os.Getenv("SUDO_GID"))
+	if os.Geteuid() != 0 || uidErr != nil || gidErr != nil {
+		return Person{os.Geteuid(), os.Getegid()}
+	}
+	return Person{uid, gid}
+}
+
+// RequireRoot fails at once for a command that cannot do without root.
+func RequireRoot(command, needs string) error {
+	if os.Geteuid() == 0 {
+		return nil
+	}
+	return report.Errorf(report.KindHost, "`upikit %s` needs root to %s", command, needs).WithRemedy("Run it with sudo.")
+}
+
+// WriteFile atomically replaces a file with one that the person owns. It follows no link at path.
+func (p Person) WriteFile(path string, data []byte, mode fs.FileMode) error {
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(mode))
+	if err != nil {
+		return fmt.Errorf("write %s: %w", path, err)
+	}
+	defer func() { _ = file.Cleanup() }()
+	if _, err = file.Write(data); err == nil && p.UID != os.Geteuid() {
+		err = file.Chown(p.UID, p.GID)
+	}
+	if err == nil {
+		err = file.CloseAtomicallyReplace()
+	}
+	if err != nil {
+		return fmt.Errorf("write %s: %w", path, err)
+	}
+	return nil
+}
+
+// MakeDir makes a directory and its missing parents, for the person alone. One that exists is left as it is.
+func (p Person) MakeDir(path string) error {
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := p.MakeDir(filepath.Dir(path)); err != nil {
+		return err
+	}
+	if err := os.Mkdir(path, 0o700); err != nil || p.UID == os.Geteuid() {
+		return err
+	}
+	return os.Lchown(path, p.UID, p.GID)
+}
+
+// SSHKeys returns the person's usual public keys.
+func (p Person) SSHKeys() []string {
+	account, err := user.LookupId(strconv.Itoa(p.UID))
+	if err != nil {
+		return nil
+	}
+	home := account.HomeDir
+	if own, err := os.UserHomeDir(); err == nil && p.UID == os.Geteuid() {
+		home = own
+	}
+	var keys []string
+	for _, name := range []string{"id_ed25519.pub", "id_ecdsa.pub", "id_rsa.pub"} {
+		data, _ := os.ReadFile(filepath.Join(home, ".ssh", name))
+		line, _, _ := strings.Cut(string(data), "\n")
+		if _, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line)); err == nil {
+			keys = append(keys, strings.TrimSpace(line))
+		}
+	}
+	return keys
+}

@@ -1,0 +1,84 @@
+package observe
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/kube"
+	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
+)
+
+func (s sight) status() report.Status {
+	status := report.Status{Cluster: s.record.Summary(), APIAnswers: s.apiErr == nil}
+	// The API is reached through the balancer, so its answer vouches for the services too.
+	status.ServicesRunning = s.servicesErr == nil || status.APIAnswers
+	status.Healthy = status.APIAnswers && status.Phase == report.PhaseInstalled
+	if s.libvirtErr != nil {
+		status.Unobserved = append(status.Unobserved, "libvirt: "+s.libvirtErr.Error())
+	}
+	if s.servicesErr != nil && !errors.Is(s.servicesErr, control.ErrNotRunning) {
+		status.Unobserved = append(status.Unobserved, "the services: "+s.servicesErr.Error())
+	}
+	if s.apiErr != nil && status.Phase != report.PhasePreparing {
+		status.Unobserved = append(status.Unobserved, "the API: "+s.apiErr.Error())
+	}
+	for _, node := range s.record.Plan.Nodes {
+		seen := report.NodeStatus{Name: node.Name, Role: node.Role, Address: node.Address, Power: s.power(node)}
+		seen.Stage = s.stage(node, seen.Power)
+		status.Healthy = status.Healthy && (seen.Stage == report.StageReady || node.Role == report.RoleBootstrap)
+		status.Nodes = append(status.Nodes, seen)
+	}
+	for _, operator := range s.api.Operators {
+		status.Healthy = status.Healthy && operator.Settled() && !operator.Degraded
+		status.Operators = append(status.Operators, report.Operator{
+			Name: operator.Name, Available: operator.Available, Progressing: operator.Progressing,
+			Degraded: operator.Degraded, Settled: operator.Settled(), Message: operator.Message,
+		})
+	}
+	for _, backend := range s.services.Backends {
+		status.Backends = append(status.Backends, report.Backend{Port: backend.Port, Node: backend.Node, Up: backend.Up})
+	}
+	return status
+}
+
+func (s sight) power(node report.Node) string {
+	for _, domain := range s.domains {
+		if domain.Owner.ID == s.record.ID && domain.Node == node.Name {
+			return domain.State
+		}
+	}
+	return ""
+}
+
+func (s sight) stage(node report.Node, power string) report.Stage {
+	member := slices.IndexFunc(s.api.Nodes, func(n kube.Node) bool { return n.Name == node.Hostname })
+	client := s.services.Clients[node.Address]
+	switch {
+	case node.Role == report.RoleBootstrap && power == "" && !s.record.Generation.BootstrapComplete.IsZero():
+		return report.StageRemoved
+	case power != "" && power != "running":
+		return report.StageOff
+	case member >= 0 && s.api.Nodes[member].Done():
+		return report.StageReady
+	case s.libvirtErr == nil && power == "":
+		return report.StagePlanned
+	case member >= 0:
+		return report.StageCSR
+	case node.Role == report.RoleBootstrap && slices.ContainsFunc(s.services.Backends, func(b control.Backend) bool { return b.Node == node.Name && b.Up }):
+		return report.StageServing
+	case !client.LastAPI.IsZero():
+		return report.StageAPI
+	case !client.ConfigFetched.IsZero():
+		return report.StageConfig
+	case !client.LastQuery.IsZero():
+		return report.StageDNS
+	case slices.ContainsFunc(s.leases, func(l vm.Lease) bool { return l.Address == node.Address }):
+		return report.StageLease
+	case s.libvirtErr != nil:
+		return report.StageUnknown
+	default:
+		return report.StageBooting
+	}
+}

@@ -1,0 +1,112 @@
+package steps
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+
+	"github.com/upikit/upikit/ignition"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/report"
+)
+
+const ignitionPort = 81
+
+func (w *World) ignition() step.Step {
+	return step.Step{
+		ID: "ignition", Title: "Render the Ignition files", Needs: []string{"manifests"}, Kind: report.KindOther,
+		Check: w.checkIgnition, Apply: w.applyIgnition,
+	}
+}
+
+func (w *World) checkIgnition(ctx context.Context) step.Result {
+	paths := w.State.Current()
+	present, err := exists(paths.Configs())
+	switch {
+	case err != nil:
+		return step.Unknown(err)
+	case !present && w.State.Record().Generation.Frozen():
+		return step.Conflict(report.Errorf(report.KindHost, "%s is gone, and the cluster's credentials with it", paths.Configs()).
+			WithRemedy("Restore it from a backup, or %s.", newInstall))
+	case !present:
+		return step.Pending("run `openshift-install create ignition-configs`, and render a config for each node")
+	}
+	configs, err := w.nodeConfigs(ctx)
+	if err != nil {
+		return step.Unknown(err)
+	}
+	for node, config := range configs {
+		if stored, _ := os.ReadFile(paths.NodeConfig(node)); !bytes.Equal(stored, config) {
+			return step.Pending("render the configs of the nodes that have not booted")
+		}
+	}
+	return step.Done()
+}
+
+func (w *World) applyIgnition(ctx context.Context) error {
+	paths := w.State.Current()
+	if present, _ := exists(paths.Configs()); !present {
+		// The installer deletes its inputs, so it works on a copy and a failure loses no edit.
+		err := state.BuildDir(paths.Configs(), func(dir string) error {
+			if err := os.Mkdir(dir, 0o700); err != nil {
+				return err
+			}
+			if err := os.CopyFS(dir, os.DirFS(paths.Manifests())); err != nil {
+				return err
+			}
+			return w.installer("ignition").CreateConfigs(ctx, dir)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	configs, err := w.nodeConfigs(ctx)
+	if err != nil {
+		return err
+	}
+	for node, config := range configs {
+		path := paths.NodeConfig(node)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return err
+		}
+		if err := state.WriteFile(path, config, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// nodeConfigs renders the config of each node that has yet to boot. Ignition runs only once, so the others' stay.
+func (w *World) nodeConfigs(ctx context.Context) (map[string][]byte, error) {
+	record := w.State.Record()
+	configs, snippets := map[string][]byte{}, map[string][]byte{}
+	for _, node := range record.Plan.Nodes {
+		if _, booted := record.Generation.Boots[node.Name]; booted {
+			continue
+		}
+		role, err := os.ReadFile(w.State.Current().RoleConfig(string(node.Role)))
+		if err != nil {
+			return nil, err
+		}
+		config := ignition.Node{
+			Hostname: node.Hostname, RoleConfig: role,
+			RoleURL: fmt.Sprintf("http://%s/%s.ign", netip.AddrPortFrom(record.Plan.Services, ignitionPort), node.Role),
+		}
+		for _, file := range node.Butane {
+			if snippets[file] == nil {
+				if snippets[file], err = ignition.Snippet(ctx, file, w.maxSpec()); err != nil {
+					return nil, err
+				}
+			}
+			config.Snippets = append(config.Snippets, snippets[file])
+		}
+		if configs[node.Name], err = config.Render(); err != nil {
+			return nil, fmt.Errorf("render the config of %s: %w", node.Name, err)
+		}
+	}
+	return configs, nil
+}

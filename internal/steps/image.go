@@ -1,0 +1,109 @@
+package steps
+
+import (
+	"context"
+	"os"
+
+	"github.com/upikit/upikit/internal/release"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
+)
+
+// The base volume is shared by every cluster of its release, so the step has no Undo.
+func (w *World) image() step.Step {
+	return step.Step{
+		ID: "image", Title: "Store the boot image as a base volume", Needs: []string{"release"}, Kind: report.KindHost,
+		Check: w.checking(w.checkImage), Apply: w.acting(w.applyImage),
+	}
+}
+
+// imageSource changes whenever another image would be chosen.
+func (w *World) imageSource() string {
+	if w.Lab.Image == "" {
+		pinned := w.State.Record().Release
+		return digest(pinned.Name, pinned.Image)
+	}
+	if info, err := os.Stat(w.Lab.Image); err == nil {
+		return digest(w.Lab.Image, info.ModTime().UTC().String())
+	}
+	return digest(w.Lab.Image)
+}
+
+func (w *World) checkImage(ctx context.Context, hypervisor *vm.Hypervisor) (step.Result, error) {
+	record := w.State.Record()
+	if record.Image.Volume == "" {
+		return step.Pending("store the boot image in pool %s", record.Libvirt.Pool), nil
+	}
+	if !record.Generation.Frozen() && record.Image.Source != w.imageSource() {
+		return step.Drifted("another boot image is asked for"), nil
+	}
+	_, complete, err := hypervisor.Base(ctx, record.Libvirt.Pool, record.Image.Volume)
+	if !complete {
+		return step.Drifted("the base volume %s is gone", record.Image.Volume), err
+	}
+	return step.Done(), err
+}
+
+func (w *World) applyImage(ctx context.Context, hypervisor *vm.Hypervisor) error {
+	record := w.State.Record()
+	if err := hypervisor.EnsurePool(ctx, record.Libvirt.Pool); err != nil {
+		return err
+	}
+	image, err := w.fetchImage(ctx)
+	if err != nil {
+		return err
+	}
+	const gib = 1 << 30
+	base := state.Image{Source: w.imageSource(), Volume: "upikit-base-" + image.SHA256[:16] + ".qcow2", SizeGiB: int((image.VirtualSize + gib - 1) / gib)}
+	if record.Generation.Frozen() && base.Volume != record.Image.Volume {
+		return report.Errorf(report.KindHost, "the nodes' base volume %s is gone, and the boot image is now another", record.Image.Volume).
+			WithRemedy("Name the earlier image in lab.yaml, or run `upikit destroy` and `upikit up` for a new install.")
+	}
+	for _, node := range record.Plan.Nodes {
+		if node.DiskGiB < base.SizeGiB {
+			return report.Errorf(report.KindConfig, "the %d GiB disk of %s cannot hold the boot image", node.DiskGiB, node.Name).
+				WithRemedy("Give every node in lab.yaml a disk of at least %dGi.", base.SizeGiB)
+		}
+	}
+	if err := w.upload(ctx, hypervisor, image, base.Volume); err != nil {
+		return err
+	}
+	return w.State.Update(func(r *state.Record) { r.Image = base })
+}
+
+func (w *World) fetchImage(ctx context.Context) (release.Image, error) {
+	if w.Lab.Image != "" {
+		return w.Cache.Image(ctx, release.Artifact{Location: w.Lab.Image})
+	}
+	stream, err := w.installer("image").StreamJSON(ctx)
+	if err != nil {
+		return release.Image{}, err
+	}
+	artifact, err := release.DiskImage(stream)
+	if err != nil {
+		return release.Image{}, err
+	}
+	return w.Cache.Image(ctx, artifact)
+}
+
+func (w *World) upload(ctx context.Context, hypervisor *vm.Hypervisor, image release.Image, volume string) error {
+	file, err := os.Open(image.Path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	uploaded := false
+	tell := func(done int64, finished bool) {
+		w.Emit(report.Event{Type: report.EventTransfer, Transfer: &report.Transfer{Name: volume, Done: done, Total: image.Size, Finished: finished}})
+	}
+	_, err = hypervisor.EnsureBase(ctx, w.State.Record().Libvirt.Pool, volume, file, image.Size, func(done int64) {
+		uploaded = true
+		tell(done, false)
+	})
+	if err == nil && uploaded {
+		tell(image.Size, true)
+	}
+	return err
+}

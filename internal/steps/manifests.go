@@ -1,0 +1,119 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/upikit/upikit/ignition"
+	"github.com/upikit/upikit/installconfig"
+	"github.com/upikit/upikit/internal/plan"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/report"
+)
+
+// freshFor is how long configs may wait for their first boot. Their certificates last
+// a day, and the cluster begins to rotate them after sixteen hours.
+const freshFor = 12 * time.Hour
+
+const newInstall = "run `upikit destroy` and `upikit up` for a new install"
+
+func (w *World) manifests() step.Step {
+	return step.Step{
+		ID: "manifests", Title: "Have the installer write the manifests", Needs: []string{"release"}, Kind: report.KindOther,
+		Check: w.checkManifests, Apply: w.applyManifests,
+	}
+}
+
+// inputs gives the installer's copy of the install-config, and digests of all that shapes the manifests.
+func (w *World) inputs() ([]byte, state.Inputs, error) {
+	record := w.State.Record()
+	key, err := w.ownKey()
+	if err != nil {
+		return nil, state.Inputs{}, err
+	}
+	config, err := w.Install.ForInstaller(installconfig.Overrides{
+		MachineNetwork: record.Plan.Subnet, ComputeReplicas: plan.InstallerReplicas(record.Plan), SSHKeys: []string{key},
+	})
+	file, fileErr := digestFile(w.Install.Path)
+	manifests, manifestsErr := digestFiles(w.Lab.Manifests...)
+	return config, state.Inputs{
+		File: file, Copy: digest(string(config)), Manifests: manifests,
+		Release: digest(record.Release.Name, record.Release.Image),
+	}, errors.Join(err, fileErr, manifestsErr)
+}
+
+func (w *World) checkManifests(context.Context) step.Result {
+	generation := w.State.Record().Generation
+	if generation.Rendered.IsZero() {
+		return step.Pending("run `openshift-install create manifests`")
+	}
+	_, now, err := w.inputs()
+	if err != nil {
+		return step.Unknown(err)
+	}
+	then := generation.Inputs
+	if generation.Frozen() {
+		// An untouched file counts as unchanged even if its copy differs, as it does with more workers.
+		switch {
+		case now.File != then.File && now.Copy != then.Copy:
+			return tooLate(w.Install.Path + " has")
+		case now.Manifests != then.Manifests:
+			return tooLate("the manifests in lab.yaml have")
+		}
+		return step.Done()
+	}
+	present, err := exists(w.State.Current().Manifests())
+	switch {
+	case err != nil:
+		return step.Unknown(err)
+	case !present:
+		return step.Drifted("the manifests are gone")
+	case now.Copy != then.Copy || now.Manifests != then.Manifests || now.Release != then.Release:
+		return step.Drifted("the inputs have changed, and no node has booted yet")
+	case time.Since(generation.Rendered) > freshFor:
+		return step.Drifted("the certificates are over 12 hours old, and no node has booted yet")
+	}
+	return step.Done()
+}
+
+func tooLate(what string) step.Result {
+	return step.Conflict(report.Errorf(report.KindConfig, "%s changed since the nodes booted, and only an install reads that", what).
+		WithRemedy("Undo the change to keep this cluster, or %s.", newInstall))
+}
+
+// applyManifests always starts a new directory: in an old one the installer would reuse its certificates.
+func (w *World) applyManifests(ctx context.Context) error {
+	if err := w.ensureOwnKey(); err != nil {
+		return err
+	}
+	config, inputs, err := w.inputs()
+	if err != nil {
+		return err
+	}
+	extra, err := ignition.ReadManifests(ctx, w.Lab.Manifests, w.maxSpec())
+	if err != nil {
+		return err
+	}
+	old := w.State.Record().Generation
+	next := state.Generation{Number: old.Number, Rendered: time.Now().UTC(), Inputs: inputs}
+	if !old.Rendered.IsZero() {
+		next.Number++
+	}
+	paths := w.State.Generation(next.Number)
+	if err := os.RemoveAll(string(paths)); err != nil {
+		return err
+	}
+	err = state.BuildDir(paths.Manifests(), func(dir string) error {
+		return w.installer("manifests").CreateManifests(ctx, dir, config, extra)
+	})
+	if err != nil {
+		return err
+	}
+	if err := w.State.Update(func(r *state.Record) { r.Generation = next }); err != nil || next.Number == old.Number {
+		return err
+	}
+	return os.RemoveAll(string(w.State.Generation(old.Number)))
+}

@@ -1,0 +1,75 @@
+package steps
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
+)
+
+const bootstrapNode = "bootstrap"
+
+func (w *World) removeBootstrap() step.Step {
+	return step.Step{
+		ID: "remove-bootstrap", Title: "Remove the bootstrap node", Needs: []string{"wait-bootstrap"}, Kind: report.KindHost,
+		Check: w.checking(func(ctx context.Context, hypervisor *vm.Hypervisor) (step.Result, error) {
+			domains, volumes, err := w.owned(ctx, hypervisor, bootstrapNode)
+			if len(domains)+len(volumes) > 0 || !w.servicesConfig().BootstrapDone {
+				return step.Pending("take it out of the balancer, then delete it"), err
+			}
+			return step.Done(), err
+		}),
+		Apply: w.acting(func(ctx context.Context, hypervisor *vm.Hypervisor) error {
+			if err := w.applyServices(ctx); err != nil {
+				return err
+			}
+			if err := w.deleteMachines(ctx, hypervisor, bootstrapNode); err != nil {
+				return err
+			}
+			return w.State.Update(func(r *state.Record) {
+				r.Strike(func(o state.Object) bool { return o.Node == bootstrapNode })
+			})
+		}),
+	}
+}
+
+// owned lists the domains and volumes that carry the cluster's id: one node's or, for "", all.
+func (w *World) owned(ctx context.Context, hypervisor *vm.Hypervisor, node string) ([]vm.DomainInfo, []vm.VolumeInfo, error) {
+	record := w.State.Record()
+	domains, volumes, err := inventory(ctx, hypervisor, record)
+	prefix := record.VolumePrefix()
+	if node != "" {
+		prefix = volumeStem(record, node)
+	}
+	domains = slices.DeleteFunc(domains, func(d vm.DomainInfo) bool { return d.Owner != owner(record) || node != "" && d.Node != node })
+	volumes = slices.DeleteFunc(volumes, func(v vm.VolumeInfo) bool { return !strings.HasPrefix(v.Name, prefix) })
+	return domains, volumes, err
+}
+
+// deleteMachines deletes what owned lists. It writes no state, so that it can free a full disk.
+func (w *World) deleteMachines(ctx context.Context, hypervisor *vm.Hypervisor, node string) error {
+	domains, volumes, err := w.owned(ctx, hypervisor, node)
+	if err != nil {
+		return err
+	}
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	for _, domain := range domains {
+		group.Go(func() error { return hypervisor.DeleteDomain(ctx, domain.Name, domain.Owner) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for _, volume := range volumes {
+		if err := hypervisor.DeleteVolume(ctx, w.State.Record().Libvirt.Pool, volume.Name); err != nil {
+			return err
+		}
+	}
+	return nil
+}

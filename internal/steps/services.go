@@ -1,0 +1,116 @@
+package steps
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+
+	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/report"
+)
+
+const bootstrapFile = "bootstrap.ign"
+
+func (w *World) services() step.Step {
+	return step.Step{
+		ID: "services", Title: "Start DNS, the balancer and the Ignition server", Needs: []string{"network", "ignition"}, Kind: report.KindHost,
+		Check: w.checkServices, Apply: w.applyServices, Undo: w.serve().Stop,
+	}
+}
+
+func (w *World) servicesConfig() control.Config {
+	record := w.State.Record()
+	return control.Config{Plan: record.Plan, Bridge: record.Bridge(), BootstrapDone: !record.Generation.BootstrapComplete.IsZero()}
+}
+
+// servedFiles maps each name on port 81 to the file behind it.
+func (w *World) servedFiles(config control.Config) map[string]string {
+	paths := w.State.Current()
+	files := map[string]string{"master.ign": paths.RoleConfig("master"), "worker.ign": paths.RoleConfig("worker")}
+	if !config.BootstrapDone {
+		files[bootstrapFile] = paths.RoleConfig("bootstrap")
+	}
+	for _, node := range config.Plan.Nodes {
+		files["nodes/"+node.Name+".ign"] = paths.NodeConfig(node.Name)
+	}
+	return files
+}
+
+func (w *World) checkServices(ctx context.Context) step.Result {
+	want := w.servicesConfig()
+	_, err := w.serve().Config()
+	if errors.Is(err, fs.ErrNotExist) {
+		return step.Pending("run `upikit serve` on %s", want.Plan.Services)
+	}
+	if errors.Is(err, fs.ErrPermission) {
+		return step.Unknown(err)
+	}
+	seen, err := w.serve().Observe(ctx)
+	if err != nil {
+		return step.Drifted("%v", err)
+	}
+	if !want.Attached() {
+		return step.Drifted("the services are cut off from the bridge %s", want.Bridge)
+	}
+	if !sameJSON(seen.Config, want) {
+		return step.Drifted("the services run with another plan")
+	}
+	for name, path := range w.servedFiles(want) {
+		rendered, _ := os.ReadFile(path)
+		if published, err := w.serve().Published(name); err != nil || !bytes.Equal(published, rendered) {
+			return step.Drifted("the services do not hand out the current Ignition files")
+		}
+	}
+	if _, err := w.serve().Published(bootstrapFile); want.BootstrapDone && err == nil {
+		return step.Drifted("the services still hold %s", bootstrapFile)
+	}
+	return step.Done()
+}
+
+func sameJSON(a, b control.Config) bool {
+	encodedA, errA := json.Marshal(a)
+	encodedB, errB := json.Marshal(b)
+	return errA == nil && errB == nil && bytes.Equal(encodedA, encodedB)
+}
+
+func (w *World) applyServices(ctx context.Context) error {
+	want, dir := w.servicesConfig(), w.serve()
+	if err := dir.WriteConfig(want); err != nil {
+		return err
+	}
+	if err := w.publish(want); err != nil {
+		return err
+	}
+	// A reload cuts no connection, so a process is replaced only if it must be.
+	if seen, err := dir.Observe(ctx); err == nil && !seen.Config.NeedsRestart(want) && want.Attached() {
+		return dir.Reload(ctx)
+	}
+	if err := dir.Stop(ctx); err != nil {
+		return err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	return dir.Start(ctx, []string{self, "serve", "--run-dir", string(dir)})
+}
+
+func (w *World) publish(config control.Config) error {
+	for name, path := range w.servedFiles(config) {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		if err := w.serve().Publish(name, data); err != nil {
+			return err
+		}
+	}
+	if config.BootstrapDone {
+		return w.serve().Unpublish(bootstrapFile)
+	}
+	return nil
+}

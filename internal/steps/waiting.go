@@ -1,0 +1,75 @@
+package steps
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/upikit/upikit/internal/csr"
+	"github.com/upikit/upikit/internal/kube"
+	"github.com/upikit/upikit/report"
+)
+
+// The limits of the waits: openshift-install's own, added up, with a margin for home connections.
+const (
+	BootstrapLimit = 90 * time.Minute
+	InstallLimit   = 90 * time.Minute
+	NodesLimit     = 45 * time.Minute
+)
+
+// WithLimit applies a wait's limit unless the whole command has one.
+func WithLimit(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	if _, limited := ctx.Deadline(); limited {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, limit)
+}
+
+func (w *World) api() (*kube.Client, error) {
+	kubeconfig, err := os.ReadFile(w.State.Current().Kubeconfig())
+	if err != nil {
+		return nil, err
+	}
+	return kube.Connect(kubeconfig, w.State.Record().Plan.Services)
+}
+
+// wait runs a wait under its limit, and approves planned nodes' requests meanwhile.
+func (w *World) wait(ctx context.Context, stepID string, limit time.Duration, until func(context.Context, *kube.Client, kube.Progress) error) error {
+	client, err := w.api()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := WithLimit(ctx, limit)
+	var approving sync.WaitGroup
+	defer approving.Wait()
+	defer cancel()
+	if w.Lab.CSR != "manual" {
+		plan := w.State.Record().Plan
+		approver := csr.Approver{Client: client, Nodes: plan.Nodes, Domain: plan.Domain}
+		approving.Go(func() {
+			if err := approver.Watch(ctx, func(request csr.Request) { w.tellRequest(stepID, request) }); err != nil {
+				w.warn("requests are no longer approved: "+err.Error(), "Run `upikit csr watch` in another terminal.")
+			}
+		})
+	} else if _, told := w.toldRequests.LoadOrStore("", true); !told {
+		w.note(stepID, "csr is manual: approve each worker's two requests with `upikit csr approve`")
+	}
+	return until(ctx, client, func(seen string) {
+		w.Emit(report.Event{Type: report.EventWaiting, StepID: stepID, Message: seen})
+	})
+}
+
+// tellRequest reports each verdict once, though each wait has its own watch.
+func (w *World) tellRequest(stepID string, request csr.Request) {
+	if _, told := w.toldRequests.LoadOrStore(request.Name+" "+request.State, true); told {
+		return
+	}
+	switch {
+	case request.State == csr.StateApproved:
+		w.note(stepID, "%s", request)
+	case request.Kind != csr.KindOther:
+		w.warn(fmt.Sprint(request), "If it is genuine, `upikit oc -- adm certificate approve "+request.Name+"` approves it.")
+	}
+}

@@ -1,0 +1,117 @@
+// Package steps holds the steps of an install, one to a file. Each looks at the real
+// world to see whether it is done, so running them again resumes or repairs.
+package steps
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"sync"
+
+	"github.com/upikit/upikit/installconfig"
+	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/labconfig"
+	"github.com/upikit/upikit/internal/release"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
+)
+
+// World is what the steps act on. Undoing needs neither Install, Lab nor Cache.
+type World struct {
+	State   *state.Cluster
+	Install *installconfig.Config
+	Lab     *labconfig.Lab
+	Cache   *release.Store
+	// Libvirt connects on first use, and gives the same answer ever after.
+	Libvirt func() (*vm.Hypervisor, error)
+	Emit    func(report.Event)
+
+	toldRequests sync.Map
+}
+
+// Up lists the steps of an install, each after those that it needs.
+func (w *World) Up() []step.Step {
+	return []step.Step{
+		w.release(), w.image(), w.network(), w.manifests(), w.ignition(), w.services(),
+		w.bootstrap(), w.controlPlane(), w.waitBootstrap(), w.removeBootstrap(),
+		w.workers(), w.waitInstall(), w.waitNodes(),
+	}
+}
+
+// Render lists the steps that make the Ignition files. They need neither root nor libvirt.
+func (w *World) Render() []step.Step {
+	return []step.Step{w.release(), w.manifests(), w.ignition()}
+}
+
+func (w *World) serve() control.Dir { return control.Dir(w.State.Serve()) }
+
+func (w *World) note(stepID, format string, args ...any) {
+	w.Emit(report.Event{Type: report.EventNote, StepID: stepID, Message: fmt.Sprintf(format, args...)})
+}
+
+func (w *World) warn(message, remedy string) {
+	w.Emit(report.Event{Type: report.EventFinding, Finding: &report.Finding{Severity: report.SeverityWarning, Message: message, Remedy: remedy}})
+}
+
+// making enters objects in the ledger before create runs, and confirms them after.
+func (w *World) making(create func() error, objects ...state.Object) error {
+	if err := w.State.Update(func(r *state.Record) { r.Enter(state.PhaseIntended, objects...) }); err != nil {
+		return err
+	}
+	if err := create(); err != nil {
+		return err
+	}
+	return w.State.Update(func(r *state.Record) { r.Enter(state.PhaseMade, objects...) })
+}
+
+// checking makes a check of a function that needs libvirt. An error leaves the step unknown.
+func (w *World) checking(check func(context.Context, *vm.Hypervisor) (step.Result, error)) func(context.Context) step.Result {
+	return func(ctx context.Context) step.Result {
+		hypervisor, err := w.Libvirt()
+		if err != nil {
+			return step.Unknown(err)
+		}
+		result, err := check(ctx, hypervisor)
+		if err != nil {
+			return step.Unknown(err)
+		}
+		return result
+	}
+}
+
+// acting makes an Apply or an Undo of a function that needs libvirt.
+func (w *World) acting(act func(context.Context, *vm.Hypervisor) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		hypervisor, err := w.Libvirt()
+		if err != nil {
+			return err
+		}
+		return act(ctx, hypervisor)
+	}
+}
+
+func owner(r state.Record) vm.Owner { return vm.Owner{Cluster: r.Plan.Cluster, ID: r.ID} }
+
+// foreign is the conflict over a name that someone else's object has.
+func foreign(kind, name string, other vm.Owner) step.Result {
+	err := report.Errorf(report.KindHost, "libvirt has a %s named %s that upikit did not make", kind, name).
+		WithRemedy("Rename or remove it, or give this cluster another metadata.name.")
+	if other.ID != "" {
+		err = report.Errorf(report.KindHost, "the %s %s belongs to another cluster named %s (id %s)", kind, name, other.Cluster, other.ID).
+			WithRemedy("Destroy that cluster with the --state-dir that made it, or give this one another metadata.name.")
+	}
+	return step.Conflict(err)
+}
+
+// exists tells a missing file from one that cannot be looked at.
+func exists(path string) (bool, error) {
+	_, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
+}

@@ -1,0 +1,88 @@
+package ui
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/upikit/upikit/report"
+)
+
+// lines shows events as a log: one line for each change, with the time since the start.
+type lines struct {
+	out       io.Writer
+	began     time.Time
+	stages    map[string]report.Stage
+	operators string
+}
+
+func (l *lines) take(event report.Event) {
+	switch event.Type {
+	case report.EventStep:
+		if text := stepText(*event.Step); text != "" {
+			l.print(event, event.StepID, text)
+		}
+	case report.EventTransfer:
+		l.print(event, event.Transfer.Name, transferText(*event.Transfer))
+	case report.EventFinding:
+		Findings(l.out, []report.Finding{*event.Finding})
+	case report.EventStatus:
+		l.changes(event)
+	default:
+		l.print(event, event.StepID, event.Message)
+	}
+}
+
+func (l *lines) changes(event report.Event) {
+	if l.stages == nil {
+		l.stages = map[string]report.Stage{}
+	}
+	for _, node := range event.Status.Nodes {
+		if l.stages[node.Name] != node.Stage && node.Stage != report.StagePlanned {
+			l.print(event, node.Name, strings.TrimSuffix(string(node.Stage)+": "+stageMeaning(node.Stage), ": "))
+		}
+		l.stages[node.Name] = node.Stage
+	}
+	if count := operatorCount(*event.Status); len(event.Status.Operators) > 0 && count != l.operators {
+		l.operators = count
+		l.print(event, "operators", count)
+	}
+}
+
+func (l *lines) print(event report.Event, subject, text string) {
+	if subject != "" {
+		text = subject + ": " + text
+	}
+	elapsed := max(0, int(event.Time.Sub(l.began).Seconds()))
+	fmt.Fprintf(l.out, "[%02d:%02d] %s\n", elapsed/60, elapsed%60, indented(text, "        "))
+}
+
+// stepText is "" for a step that had nothing to do.
+func stepText(step report.Step) string {
+	switch step.State {
+	case report.StepRunning:
+		const most = 3
+		if len(step.Reasons) > most {
+			return fmt.Sprintf("%s; and %d more", strings.Join(step.Reasons[:most], "; "), len(step.Reasons)-most)
+		}
+		return strings.Join(step.Reasons, "; ")
+	case report.StepApplied:
+		return "done in " + duration(step.Seconds)
+	case report.StepDone:
+		return ""
+	default:
+		return fmt.Sprintf("%s after %s", step.State, duration(step.Seconds))
+	}
+}
+
+func transferText(t report.Transfer) string {
+	switch {
+	case t.Finished:
+		return size(max(t.Done, t.Total)) + ", done"
+	case t.Total > 0:
+		return fmt.Sprintf("%d%% of %s", t.Done*100/t.Total, size(t.Total))
+	default:
+		return size(t.Done)
+	}
+}

@@ -1,0 +1,94 @@
+package ui
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/upikit/upikit/report"
+)
+
+// Shape says in a few words what a plan holds.
+func Shape(plan report.Plan) string {
+	return fmt.Sprintf("cluster %s, %d+%d nodes", plan.Domain, len(plan.WithRole(report.RoleMaster)), len(plan.WithRole(report.RoleWorker)))
+}
+
+// Preview prints a plan and what `up` would do for it.
+func Preview(w io.Writer, p report.Preview) {
+	table(w, [][]string{
+		{"Cluster", p.Domain},
+		{"Release", p.Release},
+		{"Subnet", fmt.Sprintf("%s (%s)", p.Subnet, p.SubnetSource)},
+		{"Services", fmt.Sprintf("%s (api, api-int, *.apps)", p.Services)},
+		{"Workers", fmt.Sprintf("%d (%s)", len(p.WithRole(report.RoleWorker)), p.WorkersSource)},
+		{"Memory", size(int64(p.PeakMemoryMiB())<<20) + " at the peak"},
+	})
+	fmt.Fprintln(w)
+	rows := [][]string{{"NODE", "ROLE", "ADDRESS", "MAC", "CPUS", "MEMORY", "DISKS"}}
+	for _, node := range p.Nodes {
+		var disks []string
+		for _, gib := range append([]int{node.DiskGiB}, node.ExtraDisksGiB...) {
+			disks = append(disks, size(int64(gib)<<30))
+		}
+		rows = append(rows, []string{
+			node.Name, string(node.Role), node.Address.String(), node.MAC,
+			strconv.Itoa(node.CPUs), size(int64(node.MemoryMiB) << 20), strings.Join(disks, " + "),
+		})
+	}
+	table(w, rows)
+	fmt.Fprintln(w)
+	rows = [][]string{{"STEP", "STATE", "WHAT UP WOULD DO"}}
+	for _, step := range p.Steps {
+		// A reason that is given below is not repeated for each step.
+		reasons := slices.DeleteFunc(slices.Clone(step.Reasons), func(reason string) bool { return slices.Contains(p.Unobserved, reason) })
+		first := ""
+		if len(reasons) > 0 {
+			first, reasons = reasons[0], reasons[1:]
+		}
+		rows = append(rows, []string{step.ID, string(step.State), first})
+		for _, reason := range reasons {
+			rows = append(rows, []string{"", "", reason})
+		}
+	}
+	table(w, rows)
+	if len(p.Unobserved)+len(p.Findings) > 0 {
+		fmt.Fprintln(w)
+	}
+	unobserved(w, p.Unobserved)
+	Findings(w, p.Findings)
+}
+
+// Installed prints the result of `up`.
+func Installed(w io.Writer, s report.Summary) {
+	if s.Changed {
+		rows := [][]string{{"STEP", "TIME"}}
+		for _, step := range s.Steps {
+			took := duration(step.Seconds)
+			if step.State == report.StepDone {
+				took = "done before"
+			}
+			rows = append(rows, []string{step.ID, took})
+		}
+		fmt.Fprintln(w)
+		table(w, append(rows, []string{"in all", duration(s.Seconds)}))
+		fmt.Fprintln(w)
+		Line(w, "Cluster %s (%s) is up.", s.Cluster, s.Release)
+	} else {
+		Line(w, "Cluster %s (%s) is up; nothing had to change.", s.Cluster, s.Release)
+	}
+	var rows [][]string
+	if s.ConsoleURL != "" {
+		rows = append(rows, []string{"  Console", s.ConsoleURL}, []string{"  Log in", "as kubeadmin; `upikit credentials` prints the password"})
+	}
+	table(w, append(rows, []string{"  Kubeconfig", "export KUBECONFIG=" + shellWord(s.Kubeconfig)}, []string{"  Try", "upikit oc -- get nodes"}))
+}
+
+// shellWord quotes text that a shell would otherwise split or expand.
+func shellWord(text string) string {
+	if strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-") == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

@@ -1,0 +1,131 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/upikit/upikit/internal/csr"
+	"github.com/upikit/upikit/report"
+)
+
+// stageMeaning says what has been seen of a node at a stage.
+func stageMeaning(stage report.Stage) string {
+	return map[report.Stage]string{
+		report.StagePlanned: "not made yet",
+		report.StageOff:     "not running",
+		report.StageBooting: "no sign of it on the network yet",
+		report.StageLease:   "has its address",
+		report.StageDNS:     "resolves names",
+		report.StageConfig:  "has fetched its Ignition config",
+		report.StageAPI:     "is asking the API to join",
+		report.StageCSR:     "has joined; not yet Ready and reachable",
+		report.StageServing: "serves the control plane",
+	}[stage]
+}
+
+// Status prints a cluster as it is now.
+func Status(w io.Writer, s report.Status) {
+	phase := string(s.Phase)
+	if s.Phase == report.PhaseInstalled {
+		phase += choose(s.Healthy, ", healthy", ", not healthy")
+	}
+	rows := [][]string{
+		{"Cluster", fmt.Sprintf("%s (%s)", s.Domain, phase)},
+		{"Release", cmp.Or(s.Release, "not chosen yet")},
+		{"Services", s.Services.String() + choose(s.ServicesRunning, " (running)", " (not running; `upikit up` starts them)")},
+		{"API", choose(s.APIAnswers, "answers", "does not answer")},
+	}
+	if len(s.Operators) > 0 {
+		rows = append(rows, []string{"Operators", operatorCount(s)})
+	}
+	if s.ConsoleURL != "" {
+		rows = append(rows, []string{"Console", s.ConsoleURL})
+	}
+	table(w, rows)
+	fmt.Fprintln(w)
+	rows = [][]string{{"NODE", "ROLE", "ADDRESS", "POWER", "PORTS UP", "STAGE", ""}}
+	for _, node := range s.Nodes {
+		var ports []string
+		for _, backend := range s.Backends {
+			if backend.Node == node.Name && backend.Up {
+				ports = append(ports, fmt.Sprint(backend.Port))
+			}
+		}
+		rows = append(rows, []string{
+			node.Name, string(node.Role), node.Address.String(), cmp.Or(node.Power, "-"),
+			cmp.Or(strings.Join(ports, ","), "-"), string(node.Stage), stageMeaning(node.Stage),
+		})
+	}
+	table(w, rows)
+	troubledOperators(w, s.Operators)
+	unobserved(w, s.Unobserved)
+}
+
+func troubledOperators(w io.Writer, operators []report.Operator) {
+	rows := [][]string{{"OPERATOR", "STATE", "MESSAGE"}}
+	for _, o := range operators {
+		if !o.Settled || o.Degraded {
+			rows = append(rows, []string{o.Name, choose(o.Degraded, "degraded", choose(o.Available, "progressing", "unavailable")), o.Message})
+		}
+	}
+	if len(rows) > 1 {
+		fmt.Fprintln(w)
+		table(w, rows)
+	}
+}
+
+func operatorCount(s report.Status) string {
+	return fmt.Sprintf("%d of %d settled", s.SettledOperators(), len(s.Operators))
+}
+
+func choose(condition bool, yes, no string) string {
+	if condition {
+		return yes
+	}
+	return no
+}
+
+// Clusters prints the clusters of a host.
+func Clusters(w io.Writer, clusters []report.Cluster) {
+	if len(clusters) == 0 {
+		Line(w, "There are no clusters.")
+		return
+	}
+	rows := [][]string{{"CLUSTER", "PHASE", "NODES", "RELEASE", "SUBNET", "CREATED"}}
+	for _, c := range clusters {
+		row := []string{c.Name, string(c.Phase)}
+		if c.Phase != report.PhaseDamaged {
+			row = append(row, fmt.Sprintf("%d+%d", c.ControlPlane, c.Workers), cmp.Or(c.Release, "-"), c.Subnet.String(), c.Created.Local().Format("2006-01-02 15:04"))
+		}
+		rows = append(rows, row)
+	}
+	table(w, rows)
+}
+
+// Credentials prints the secrets that were asked for.
+func Credentials(w io.Writer, c report.Credentials) {
+	table(w, [][]string{
+		{"Console", cmp.Or(c.ConsoleURL, "-")}, {"API", c.APIURL}, {"Username", c.Username}, {"Password", c.Password},
+		{"Kubeconfig", cmp.Or(c.Kubeconfig, "`upikit kubeconfig` prints it")},
+	})
+}
+
+// Requests prints certificate requests with the policy's verdicts.
+func Requests(w io.Writer, requests []csr.Request) {
+	if len(requests) == 0 {
+		Line(w, "There are no certificate requests.")
+		return
+	}
+	rows := [][]string{{"NAME", "AGE", "NODE", "KIND", "STATE", "VERDICT"}}
+	for _, r := range requests {
+		verdict := ""
+		if r.State == csr.StatePending {
+			verdict = choose(r.Fits, "fits the plan", r.Reason)
+		}
+		rows = append(rows, []string{r.Name, time.Since(r.Created).Round(time.Second).String(), cmp.Or(r.Node, "-"), r.Kind, r.State, verdict})
+	}
+	table(w, rows)
+}

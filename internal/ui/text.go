@@ -1,0 +1,89 @@
+// Package ui shows reports to people and to scripts. Everything that it prints as
+// text is made harmless first, since much of it comes from files, guests and the network.
+package ui
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"golang.org/x/term"
+)
+
+// IsTerminal says whether a stream is a terminal.
+func IsTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// plain spells out every character that could steer a terminal, line breaks too.
+func plain(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		switch {
+		case r == '\t':
+			out.WriteByte(' ')
+		case unicode.IsGraphic(r):
+			out.WriteRune(r)
+		default:
+			quoted := strconv.QuoteRuneToASCII(r)
+			out.WriteString(quoted[1 : len(quoted)-1])
+		}
+	}
+	return out.String()
+}
+
+// indented is plain for text of several lines. The later ones are indented, so none can pass for upikit's own.
+func indented(text, indent string) string {
+	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
+	for i, line := range lines {
+		lines[i] = plain(line)
+	}
+	return strings.Join(lines, "\n"+indent)
+}
+
+// Line prints one line of text.
+func Line(w io.Writer, format string, args ...any) {
+	fmt.Fprintln(w, plain(fmt.Sprintf(format, args...)))
+}
+
+// JSON prints a result for scripts.
+func JSON[T any](w io.Writer, result T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(result)
+}
+
+func table(w io.Writer, rows [][]string) {
+	var aligned strings.Builder
+	writer := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = plain(cell)
+		}
+		fmt.Fprintln(writer, strings.Join(cells, "\t"))
+	}
+	_ = writer.Flush()
+	for line := range strings.Lines(aligned.String()) {
+		fmt.Fprintln(w, strings.TrimRight(line, " \n"))
+	}
+}
+
+func duration(seconds float64) string {
+	if seconds < 10 {
+		return fmt.Sprintf("%.1fs", seconds)
+	}
+	return (time.Duration(seconds) * time.Second).String()
+}
+
+func size(bytes int64) string {
+	const mib, gib = 1 << 20, 1 << 30
+	if bytes < gib {
+		return fmt.Sprintf("%d MiB", (bytes+mib-1)/mib)
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", float64(bytes)/gib), ".0") + " GiB"
+}
