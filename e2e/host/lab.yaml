@@ -3,5 +3,7 @@ apiVersion: upikit/v1
 releaseURL: http://releases.rig.test/okd
 libvirt: {emulate: true}
 bootstrap: {cpus: 1, memory: 512Mi, disk: 2Gi}
-controlPlane: {cpus: 1, memory: 1Gi, disk: 2Gi}
+controlPlane: {cpus: 1, memory: 768Mi, disk: 2Gi}
 workers: {cpus: 1, memory: 512Mi, disk: 2Gi}
+nodes:
+  control0: {cpus: 2, memory: 2Gi} # It runs the one real API server.

@@ -36,11 +36,9 @@ func runBootstrap(log *journal, firstBoot bool) error {
 	if err := makeIngressCertificate(c); err != nil {
 		return err
 	}
-	member, err := net.Listen("tcp", ":"+etcdMemberPort)
-	if err != nil {
+	if err := answer(etcdMemberPort); err != nil {
 		return err
 	}
-	go accept(member, func(conn net.Conn) { conn.Close() })
 	return bootkube(log, c)
 }
 
@@ -57,12 +55,8 @@ func bootkube(j *journal, c *cluster) error {
 		return err
 	}
 	log.printf("Starting temporary bootstrap control plane...")
-	var address string
-	log.until("the API server", func() (err error) {
-		address, err = reach(apiServerAddress(c))
-		return err
-	})
-	if err := forwardAPI(running, apiServerAddress(c)); err != nil {
+	server, address := awaitAPIServer(log, apiServerNode+"."+c.domain)
+	if err := forwardAPI(running, server); err != nil {
 		return err
 	}
 	log.until("the API", func() error { return admin.probe("/readyz") })
@@ -75,7 +69,7 @@ func bootkube(j *journal, c *cluster) error {
 			Name: "etcd-endpoints", Annotations: map[string]string{etcdMemberAnnotation: address},
 		}})
 	})
-	log.until("the control plane", func() error { return mastersServe(admin, c) })
+	log.untilEvery(2*time.Second, "the control plane", func() error { return mastersServe(admin, c) })
 	log.printf("Tearing down temporary bootstrap control plane...")
 	tearDown()
 	log.printf("bootkube.service complete")

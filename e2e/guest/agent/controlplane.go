@@ -1,6 +1,9 @@
 package main
 
-import "net"
+import (
+	"net"
+	"time"
+)
 
 const etcdURL = "http://127.0.0.1:2379"
 
@@ -17,8 +20,10 @@ func startControlPlane(j *journal, c *cluster) error {
 	go supervise(j, "kube-apiserver", apiServerFlags(c)...)
 	go func() {
 		log := j.unit("kube-apiserver")
-		log.until("readiness", func() error { return admin.probe("/readyz") })
+		preload("kube-controller-manager")
+		log.untilEvery(3*time.Second, "readiness", func() error { return admin.probe("/readyz") })
 		log.printf("The API server is ready")
+		log.until("its port", func() error { return answer(apiStartedPort) })
 		go supervise(j, "kube-controller-manager", "--kubeconfig="+kubeconfig, "--master="+admin.server,
 			"--controllers=certificatesigningrequest-signing-controller", "--leader-elect=false", "--secure-port=0",
 			"--cluster-signing-cert-file="+c.tls("kubelet-signer.crt"), "--cluster-signing-key-file="+c.tls("kubelet-signer.key"))
@@ -45,13 +50,12 @@ func apiServerFlags(c *cluster) []string {
 		"--kubelet-client-key=" + c.tls("kube-apiserver-to-kubelet-client.key"),
 		"--kubelet-certificate-authority=" + c.tls("kubelet-signer.crt"),
 		"--kubelet-preferred-address-types=InternalIP",
-		// No controller here would lift the not-ready taint.
-		"--disable-admission-plugins=TaintNodesByCondition",
-		// The rest saves emulated CPU, or allows for the lack of it.
+		// No controller here would lift the not-ready taint. The rest saves emulated CPU, or allows for the lack of it.
+		"--disable-admission-plugins=TaintNodesByCondition,MutatingAdmissionWebhook,ValidatingAdmissionWebhook,MutatingAdmissionPolicy,ValidatingAdmissionPolicy,ResourceQuota",
 		"--enable-priority-and-fairness=false",
 		"--watch-cache=false",
 		"--endpoint-reconciler-type=none",
-		"--profiling=false",
+		"--runtime-config=autoscaling/v1=false,autoscaling/v2=false,flowcontrol.apiserver.k8s.io/v1=false,admissionregistration.k8s.io/v1=false",
 		"--etcd-count-metric-poll-period=0",
 		"--etcd-healthcheck-timeout=15s",
 		"--etcd-readycheck-timeout=15s",

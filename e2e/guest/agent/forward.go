@@ -13,12 +13,19 @@ const (
 	// it on apiPort only for as long as a real node would have a server of its own.
 	apiServerPort = "6444"
 	apiServerNode = "control0"
+	// apiStartedPort answers once that server is ready. Asking the server itself would slow its start.
+	apiStartedPort = "6445"
 
 	dialTimeout = 10 * time.Second
 )
 
-func apiServerAddress(c *cluster) string {
-	return net.JoinHostPort(apiServerNode+"."+c.domain, apiServerPort)
+// awaitAPIServer returns the server's address and this node's, once the server has started.
+func awaitAPIServer(log unit, host string) (server, own string) {
+	log.until("the API server", func() (err error) {
+		own, err = reach(net.JoinHostPort(host, apiStartedPort))
+		return err
+	})
+	return net.JoinHostPort(host, apiServerPort), own
 }
 
 // forwardAPI passes connections to target. When ctx ends it cuts them, as a server that stops would.
@@ -43,6 +50,15 @@ func forwardAPI(ctx context.Context, target string) error {
 		_, _ = io.Copy(client, server)
 	})
 	return nil
+}
+
+// answer accepts connections on a port and closes them, for reach to find.
+func answer(port string) error {
+	listener, err := net.Listen("tcp", ":"+port)
+	if err == nil {
+		go accept(listener, func(conn net.Conn) { conn.Close() })
+	}
+	return err
 }
 
 func accept(listener net.Listener, handle func(net.Conn)) {

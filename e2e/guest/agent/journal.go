@@ -46,8 +46,10 @@ func (u unit) printf(format string, args ...any) {
 }
 
 // until tries each second until try succeeds, and logs an error when it changes.
-func (u unit) until(what string, try func() error) {
-	for last := ""; ; time.Sleep(time.Second) {
+func (u unit) until(what string, try func() error) { u.untilEvery(time.Second, what, try) }
+
+func (u unit) untilEvery(pause time.Duration, what string, try func() error) {
+	for last := ""; ; time.Sleep(pause) {
 		err := try()
 		if err == nil {
 			return

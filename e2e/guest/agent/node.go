@@ -4,10 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net"
 	"os"
 	"strings"
 	"syscall"
+	"time"
 )
 
 const (
@@ -67,15 +67,16 @@ func runMaster(log *journal, hostname string, settings nodeSettings, bootstrappe
 	if err != nil {
 		return err
 	}
-	target, first := apiServerAddress(c), strings.HasPrefix(hostname, apiServerNode)
+	host, first := apiServerNode+"."+c.domain, strings.HasPrefix(hostname, apiServerNode)
 	if first {
-		target = net.JoinHostPort("127.0.0.1", apiServerPort)
+		host = "127.0.0.1"
 		if err := startControlPlane(log, c); err != nil {
 			return err
 		}
 	}
 	join(log, settings, bootstrapper)
-	if err := forwardAPI(context.Background(), target); err != nil {
+	server, _ := awaitAPIServer(log.unit("kube-apiserver"), host)
+	if err := forwardAPI(context.Background(), server); err != nil {
 		return err
 	}
 	// There are two routers, so one of three masters has none.
@@ -88,7 +89,7 @@ func runMaster(log *journal, hostname string, settings nodeSettings, bootstrappe
 	if err != nil {
 		return err
 	}
-	log.unit("machine-config-operator").until("bootstrap to complete", func() error { return bootstrapComplete(admin) })
+	log.unit("machine-config-operator").untilEvery(2*time.Second, "bootstrap to complete", func() error { return bootstrapComplete(admin) })
 	return serveConfigs(context.Background(), log, c, master, worker)
 }
 

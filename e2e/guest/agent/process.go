@@ -23,6 +23,10 @@ func runLogged(program string, args []string) error {
 	}
 	defer output.Close()
 	cmd := exec.Command(program, args...)
+	if program == "kube-apiserver" && exists("/sys/devices/system/cpu/cpu1") {
+		// QEMU empties a CPU's caches at each change of process, so the busiest one gets its own.
+		cmd = exec.Command("taskset", append([]string{"2", program}, args...)...)
+	}
 	cmd.Stdout, cmd.Stderr = output, output
 	return cmd.Run()
 }
