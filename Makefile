@@ -1,0 +1,49 @@
+export UPIKIT_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/upikit-dev
+PREFIX ?= /usr/local
+
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+# Some unit tests make namespaces. They are built as the caller and run as root.
+AS_ROOT := $(if $(SUDO),-exec '$(CURDIR)/hack/as-root')
+PROXIES := http_proxy,https_proxy,no_proxy,HTTP_PROXY,HTTPS_PROXY,NO_PROXY
+UNIT = $(shell go list ./... | grep -v '/e2e$$')
+SCRIPTS = $(shell grep -rlE '^(.!/usr/bin/env bash|. shellcheck shell=)' .ci hack e2e)
+
+.PHONY: build install up demo test test-full lint unit e2e deps
+.NOTPARALLEL:
+
+build:
+	CGO_ENABLED=0 go build -o bin/ ./cmd/upikit
+
+install: build
+	$(SUDO) install -D bin/upikit $(PREFIX)/bin/upikit
+
+# Real OKD on this host.
+up: build
+	hack/deps.sh host
+	test -e install-config.yaml || test -e install-config.yml || bin/upikit init
+	$(if $(SUDO),sudo --preserve-env=$(PROXIES)) bin/upikit up
+
+# A 3+2 install of the miniature release in a throwaway host, then a shell in it.
+demo:
+	e2e/rig e2e/demo
+
+test: lint unit e2e
+
+# Adds the long matrices, whose names begin with TestFull.
+test-full: test
+	go test -count=1 -v -timeout 3h -run '^TestFull' ./e2e
+
+deps:
+	hack/deps.sh test
+
+lint: deps
+	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
+	go vet ./...
+	$(UPIKIT_TOOLS)/lint/bin/golangci-lint run --allow-serial-runners ./...
+	shellcheck -x $(SCRIPTS)
+
+unit: deps
+	go test $(AS_ROOT) -race -timeout 20m $(UNIT)
+
+e2e: deps
+	go test -count=1 -v -timeout 40m -skip '^TestFull' ./e2e

@@ -1,0 +1,85 @@
+package e2e
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/coreos/ignition/v2/config"
+
+	"github.com/upikit/upikit/report"
+)
+
+const (
+	stateDir = "/var/lib/upikit/clusters/openshift"
+	services = "192.168.100.99"
+)
+
+// up runs a whole `upikit up`, and returns its summary and its events.
+func up(t *testing.T, args ...string) (report.Summary, []report.Event) {
+	t.Helper()
+	r := expect(t, 0, append([]string{"upikit", "up", "-o", "json", "--timeout", "20m"}, args...)...)
+	var events []report.Event
+	for line := range strings.Lines(r.stderr) {
+		events = append(events, decode[report.Event](t, line))
+	}
+	t.Logf("up took %s", r.took)
+	return decode[report.Summary](t, r.stdout), events
+}
+
+// checkReady asks the real oc, through the balancer, for exactly these nodes.
+func checkReady(t *testing.T, names ...string) {
+	t.Helper()
+	var ready []string
+	for line := range strings.Lines(run(t, "upikit", "oc", "--", "get", "nodes", "--no-headers")) {
+		if fields := strings.Fields(line); fields[1] == "Ready" {
+			ready = append(ready, strings.TrimSuffix(fields[0], ".openshift.local"))
+		}
+	}
+	if slices.Sort(names); !slices.Equal(ready, names) {
+		t.Errorf("Ready nodes are %v, want %v", ready, names)
+	}
+}
+
+// checkNothingLeft looks for anything of a cluster's but the caches.
+func checkNothingLeft(t *testing.T) {
+	t.Helper()
+	for what, script := range map[string]string{
+		"domains":   `virsh list --all --name`,
+		"networks":  `virsh net-list --all --name`,
+		"volumes":   `find /var/lib/libvirt/images -type f ! -name 'upikit-base-*'`,
+		"links":     `ip -o link | grep -v ': lo:' | grep upk || true`,
+		"processes": `pgrep -a '^(upikit|qemu|dnsmasq)' --runstates D,R,S,T || true`,
+		"state":     `find /var/lib/upikit -mindepth 2`,
+		"logs":      `find /var/log/libvirt/qemu -type f`,
+	} {
+		if left := shell(t, script); left != "" {
+			t.Errorf("%s are left:\n%s", what, left)
+		}
+	}
+}
+
+// checkIgnition gives every Ignition file beneath dir to Ignition's own validator.
+func checkIgnition(t *testing.T, dir string, want int) {
+	t.Helper()
+	files := strings.Fields(run(t, "find", dir, "-name", "*.ign"))
+	if len(files) != want {
+		t.Errorf("%s has %d Ignition files, want %d", dir, len(files), want)
+	}
+	for _, file := range files {
+		data, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, findings, err := config.Parse(data); err != nil || findings.IsFatal() {
+			t.Errorf("%s: %v %s", file, err, findings)
+		}
+	}
+}
+
+// httpStatus is what curl gets, "000" for no answer.
+func httpStatus(t *testing.T, prefix []string, args ...string) string {
+	t.Helper()
+	return try(t, slices.Concat(prefix, []string{"curl", "-sk", "-m", "30", "-o", "/dev/null", "-w", "%{http_code}"}, args)...).stdout
+}
