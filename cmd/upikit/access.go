@@ -14,6 +14,7 @@ import (
 	"github.com/upikit/upikit/internal/cluster"
 	"github.com/upikit/upikit/internal/host"
 	"github.com/upikit/upikit/internal/ui"
+	"github.com/upikit/upikit/report"
 )
 
 func (a *app) kubeconfigCommand() *cobra.Command {
@@ -24,6 +25,10 @@ func (a *app) kubeconfigCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "kubeconfig", Short: "Print an admin kubeconfig that needs no DNS", Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
+			// The file is replaced by a rename, which would put it in the place of a link or a device.
+			if info, err := os.Lstat(out); err == nil && !info.Mode().IsRegular() {
+				return report.Errorf(report.KindUsage, "%s is not a regular file", out).WithRemedy("Name a file, or leave --out off to print the kubeconfig.")
+			}
 			kubeconfig, err := cluster.Kubeconfig(a.options)
 			if err != nil || out == "" {
 				return show(a, result{string(kubeconfig)}, err, func(out io.Writer, r result) { _, _ = io.WriteString(out, r.Kubeconfig) })
