@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"slices"
 
 	"github.com/upikit/upikit/internal/host"
 	"github.com/upikit/upikit/internal/plan"
@@ -23,10 +24,18 @@ func (o Options) claims(ctx context.Context, own state.Record, libvirt *connecti
 	}
 	networks, libvirtErr := networkClaims(ctx, own, libvirt)
 	routes, err := host.Claims(own.Bridge())
+	routes = withoutOwnServices(routes, own)
 	if err == nil {
 		err = libvirtErr
 	}
 	return append(append(claims, networks...), routes...), err
+}
+
+// withoutOwnServices lets the host use the cluster's own DNS, as people do to reach the console.
+func withoutOwnServices(claims []plan.Claim, own state.Record) []plan.Claim {
+	return slices.DeleteFunc(claims, func(c plan.Claim) bool {
+		return own.Made(state.KindNetwork, own.Network()) && c.Prefix.IsSingleIP() && c.Prefix.Addr() == own.Plan.Services
+	})
 }
 
 func networkClaims(ctx context.Context, own state.Record, libvirt *connection) ([]plan.Claim, error) {

@@ -23,12 +23,12 @@ func Destroy(ctx context.Context, o Options, consent func(report.Cluster) error)
 	if err != nil {
 		return report.Summary{}, err
 	}
-	if err := host.RequireRoot("destroy", "remove the network, the machines and the services"); err != nil {
-		return report.Summary{}, err
-	}
 	paths, err := o.store().Paths(name)
 	if err != nil || !present(string(paths)) {
 		return report.Summary{Cluster: name, Steps: []report.Step{}}, err
+	}
+	if err := host.RequireRoot("destroy", "remove the network, the machines and the services"); err != nil {
+		return report.Summary{}, err
 	}
 	cluster, err := o.store().Open(name, "destroy")
 	if cluster != nil {

@@ -24,6 +24,9 @@ type inputs struct {
 
 // read finds and reads the files. What was remembered of the cluster fills in for what is not given.
 func (o Options) read(record state.Record) (inputs, error) {
+	if err := o.checkFlags(); err != nil {
+		return inputs{}, err
+	}
 	remembered := record.Sources
 	file := cmp.Or(o.fileAtHand(), remembered.InstallConfig)
 	if o.Cluster != "" {
@@ -51,6 +54,9 @@ func (o Options) read(record state.Record) (inputs, error) {
 		var findings []report.Finding
 		in.lab, findings = labconfig.Load(lab)
 		in.findings = append(in.findings, findings...)
+	}
+	if !record.Generation.Frozen() {
+		in.findings = append(in.findings, o.rememberedFlags(remembered, in.lab)...)
 	}
 	in.lab.Release = cmp.Or(in.sources.Release, in.lab.Release)
 	in.lab.Installer = cmp.Or(in.sources.Installer, in.lab.Installer)
