@@ -68,7 +68,7 @@ func (s sight) stage(node report.Node, power string) report.Stage {
 		return report.StageCSR
 	case node.Role == report.RoleBootstrap && slices.ContainsFunc(s.services.Backends, func(b control.Backend) bool { return b.Node == node.Name && b.Up }):
 		return report.StageServing
-	case !client.LastAPI.IsZero():
+	case !client.LastAPI.IsZero() && node.Role != report.RoleBootstrap:
 		return report.StageAPI
 	case !client.ConfigFetched.IsZero():
 		return report.StageConfig

@@ -89,7 +89,7 @@ func load(paths Paths, name string) (Record, error) {
 	}
 	if err != nil {
 		return Record{}, report.Errorf(report.KindHost, "%s %w: %w", paths.record(), ErrDamaged, err).
-			WithRemedy("Restore it from a backup, or run `upikit destroy --cluster %s` and install again.", name)
+			WithRemedy("Restore it from a backup. Otherwise stop the cluster's `upikit serve`, remove its domains, volumes and network with virsh, and delete %s.", paths)
 	}
 	return record, nil
 }

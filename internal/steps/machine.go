@@ -40,6 +40,9 @@ func (m machine) check() step.Result {
 	switch {
 	case m.domain != nil && m.domain.Owner != owner(m.record):
 		return foreign("domain", m.domain.Name, m.domain.Owner)
+	case !booted && m.Role != report.RoleWorker && expired(m.record.Generation):
+		return step.Conflict(report.Errorf(report.KindBootstrap, "the install's certificates ran out before %s had booted", m.Name).
+			WithRemedy("Start again: %s.", newInstall))
 	case !booted:
 		return step.Pending("make %s at %s", m.Name, m.Address)
 	case m.running():
@@ -60,6 +63,9 @@ func (m machine) check() step.Result {
 		return step.Drifted("%s is %s", m.Name, m.domain.State)
 	}
 }
+
+// expired configs can neither be used nor, since a node has read them, be rendered again.
+func expired(g state.Generation) bool { return g.Frozen() && time.Since(g.Rendered) > 24*time.Hour }
 
 // From 4.19 the bootstrap node pulls its image anew at each boot, and fails on the first pull's remains.
 func bootstrapSurvivesReboot(r state.Release) bool { return r.Major == 4 && r.Minor < 19 }
