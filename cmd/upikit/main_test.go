@@ -1,0 +1,111 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/coreos/ignition/v2/config"
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/upikit/upikit/internal/testenv"
+	"github.com/upikit/upikit/report"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"upikit": main}) }
+
+func TestCommands(t *testing.T) {
+	runScripts(t, nil, "init", "validate", "plan", "no-cluster", "usage")
+}
+
+func TestRender(t *testing.T) {
+	runScripts(t, []string{"INSTALLER=" + standIn(t)}, "render")
+}
+
+func TestRenderWithRealInstaller(t *testing.T) {
+	runScripts(t, []string{"INSTALLER=" + testenv.Optional(t, "UPIKIT_RIG_INSTALLER")}, "render")
+}
+
+func TestRealButane(t *testing.T) {
+	butane := testenv.Optional(t, "UPIKIT_TEST_BUTANE")
+	runScripts(t, []string{"INSTALLER=" + standIn(t), "BUTANE=" + butane}, "butane")
+}
+
+func standIn(t *testing.T) string {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("-short: builds the stand-in installer")
+	}
+	installer := filepath.Join(t.TempDir(), "openshift-install")
+	if out, err := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", installer, "../../e2e/installer").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	return installer
+}
+
+// runScripts gives each script the manual flow's install-config, and a lab.yaml that leads to
+// no libvirt and an empty release site. A script's own lab.yaml is added to that.
+func runScripts(t *testing.T, vars []string, names ...string) {
+	site := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(site.Close)
+	installConfig, err := os.ReadFile("../../testdata/install-config.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	params := testscript.Params{
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "ignition": validIgnition, "nodes": plannedNodes},
+		Setup: func(env *testscript.Env) error {
+			in := func(name string) string { return filepath.Join(env.WorkDir, name) }
+			env.Vars = append(append(env.Vars, vars...), "UPIKIT_STATE_DIR="+in("state"), "UPIKIT_CACHE_DIR="+in("cache"), "GORACE=atexit_sleep_ms=0")
+			own, _ := os.ReadFile(in("lab.yaml"))
+			lab := fmt.Appendf(own, "libvirt: {uri: 'qemu:///system?socket=%s'}\nreleaseURL: %s\n", in("absent"), site.URL)
+			return errors.Join(os.WriteFile(in("lab.yaml"), lab, 0o600), os.WriteFile(in("install-config.yaml"), installConfig, 0o600))
+		},
+	}
+	for _, name := range names {
+		params.Files = append(params.Files, filepath.Join("testdata", name+".txtar"))
+	}
+	testscript.Run(t, params)
+}
+
+// exits CODE ARGS... runs upikit and wants that status.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	code := 0
+	err := ts.Exec("upikit", args[1:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		code, err = exit.ExitCode(), nil
+	}
+	ts.Check(err)
+	if strconv.Itoa(code) != args[0] {
+		ts.Fatalf("exit status %d, want %s", code, args[0])
+	}
+}
+
+// ignition FILES... puts each through Ignition's validator.
+func validIgnition(ts *testscript.TestScript, _ bool, files []string) {
+	for _, file := range files {
+		if _, findings, err := config.Parse([]byte(ts.ReadFile(file))); err != nil {
+			ts.Fatalf("%s: %v\n%s", file, err, findings)
+		}
+	}
+}
+
+// nodes NAMES... wants stdout to be a plan of exactly those nodes.
+func plannedNodes(ts *testscript.TestScript, _ bool, want []string) {
+	var preview report.Preview
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &preview))
+	var got []string
+	for _, node := range preview.Nodes {
+		got = append(got, node.Name)
+	}
+	if fmt.Sprint(got) != fmt.Sprint(want) {
+		ts.Fatalf("the plan has %v, want %v", got, want)
+	}
+}
