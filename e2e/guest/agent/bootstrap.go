@@ -33,7 +33,7 @@ func runBootstrap(log *journal, firstBoot bool) error {
 	if err != nil {
 		return err
 	}
-	if err := makeIngressCertificate(c); err != nil {
+	if err := makeCertificate(c.tls("ingress"), "ingress-operator", "*.apps."+c.domain); err != nil {
 		return err
 	}
 	if err := answer(etcdMemberPort); err != nil {

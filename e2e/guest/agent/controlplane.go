@@ -15,6 +15,11 @@ func startControlPlane(j *journal, c *cluster) error {
 		return err
 	}
 	admin.server = "https://" + net.JoinHostPort("localhost", apiServerPort)
+	// A client that names no server, such as a health check, gets an elliptic-curve
+	// certificate: an RSA signature takes an emulated CPU tens of milliseconds.
+	if err := makeCertificate(c.tls("nameless"), "kube-apiserver", "kubernetes.default.svc"); err != nil {
+		return err
+	}
 	go supervise(j, "etcd", "--data-dir=/var/lib/etcd", "--logger=zap", "--log-level=warn",
 		"--listen-client-urls="+etcdURL, "--advertise-client-urls="+etcdURL, "--heartbeat-interval=250", "--election-timeout=1250")
 	go supervise(j, "kube-apiserver", apiServerFlags(c)...)
@@ -41,8 +46,8 @@ func apiServerFlags(c *cluster) []string {
 		"--authorization-mode=Node,RBAC",
 		"--enable-admission-plugins=NodeRestriction",
 		"--client-ca-file=" + c.tls("kube-apiserver-complete-client-ca-bundle.crt"),
-		"--tls-cert-file=" + c.tls("kube-apiserver-service-network-server.crt"),
-		"--tls-private-key-file=" + c.tls("kube-apiserver-service-network-server.key"),
+		"--tls-cert-file=" + c.tls("nameless.crt"),
+		"--tls-private-key-file=" + c.tls("nameless.key"),
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file=" + c.tls("service-account.pub"),
 		"--service-account-signing-key-file=" + c.tls("service-account.key"),
@@ -60,7 +65,7 @@ func apiServerFlags(c *cluster) []string {
 		"--etcd-healthcheck-timeout=15s",
 		"--etcd-readycheck-timeout=15s",
 	}
-	for _, name := range []string{"lb", "internal-lb", "localhost"} {
+	for _, name := range []string{"lb", "internal-lb", "localhost", "service-network"} {
 		pair := c.tls("kube-apiserver-" + name + "-server")
 		flags = append(flags, "--tls-sni-cert-key="+pair+".crt,"+pair+".key")
 	}
