@@ -113,15 +113,15 @@ func (o Options) plan(in inputs, record state.Record, taken []plan.Claim) (repor
 // contradictions finds what the files ask for that the machines already made cannot follow.
 func contradictions(next report.Plan, lab *labconfig.Lab, record state.Record) []report.Finding {
 	var findings []report.Finding
-	add := func(severity report.Severity, message, remedy string) {
-		findings = append(findings, report.Finding{Severity: severity, File: lab.Path, Message: message, Remedy: remedy})
+	add := func(message, remedy string) {
+		findings = append(findings, report.Finding{Severity: report.SeverityError, File: lab.Path, Message: message, Remedy: remedy})
 	}
 	const anew = "run `upikit destroy` and `upikit up` for a new install."
 	if len(record.Ledger) > 0 && record.Libvirt != (state.Libvirt{URI: lab.Libvirt.URI, Pool: lab.Libvirt.Pool}) {
-		add(report.SeverityError, "the cluster is in pool "+record.Libvirt.Pool+" of "+record.Libvirt.URI+", and cannot be moved", "Put those back, or "+anew)
+		add("the cluster is in pool "+record.Libvirt.Pool+" of "+record.Libvirt.URI+", and cannot be moved", "Put those back, or "+anew)
 	}
 	if record.Generation.Frozen() && next.Schedulable != record.Plan.Schedulable {
-		add(report.SeverityError, "controlPlane.schedulable has changed since the nodes booted, and only an install reads it", "Undo the change, or "+anew)
+		add("controlPlane.schedulable has changed since the nodes booted, and only an install reads it", "Undo the change, or "+anew)
 	}
 	var dropped, resized []string
 	for _, old := range record.Plan.Members() {
@@ -136,10 +136,10 @@ func contradictions(next report.Plan, lab *labconfig.Lab, record state.Record) [
 		}
 	}
 	if len(dropped) > 0 {
-		add(report.SeverityError, "the plan no longer has "+strings.Join(dropped, ", ")+", and `up` removes no node that has booted", "Put the number of workers back, or "+anew)
+		add("the plan no longer has "+strings.Join(dropped, ", ")+", and `up` removes no node that has booted", "Put the number of workers back, or "+anew)
 	}
 	if len(resized) > 0 {
-		add(report.SeverityError, "the disk of "+strings.Join(resized, ", ")+" exists, and cannot be resized", "Put its size back, or "+anew)
+		add("the disk of "+strings.Join(resized, ", ")+" exists, and cannot be resized", "Put its size back, or "+anew)
 	}
 	return findings
 }

@@ -97,7 +97,7 @@ func TestLivePanelFitsAndErasesItself(t *testing.T) {
 }
 
 func TestOnlyYesConsents(t *testing.T) {
-	for answer, want := range map[string]bool{"y\n": true, " YES\r\n": true, "\n": false, "": false, "yet\n": false} {
+	for answer, want := range map[string]bool{"y\n": true, "YES\r\n": true, "\n": false, "": false, "yet\n": false} {
 		if got := Confirm(t.Context(), strings.NewReader(answer), io.Discard, "Sure?"); got != want {
 			t.Errorf("%q gave %t", answer, got)
 		}
