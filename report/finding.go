@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Severity says how much a finding matters.
@@ -20,6 +21,9 @@ const (
 // It never holds a secret.
 type Finding struct {
 	Severity Severity `json:"severity"`
+	// ID names the check of the host, or the rule of diagnosis, that made the finding.
+	ID   string `json:"id,omitempty"`
+	Node string `json:"node,omitempty"`
 	// File, Line, Column and Field locate a finding in an input file. Lines and columns count from 1.
 	File    string `json:"file,omitempty"`
 	Line    int    `json:"line,omitempty"`
@@ -27,6 +31,9 @@ type Finding struct {
 	Field   string `json:"field,omitempty"`
 	Message string `json:"message"`
 	Remedy  string `json:"remedy,omitempty"`
+	// Evidence is what was seen, and Since when it was first seen.
+	Evidence []string  `json:"evidence,omitempty"`
+	Since    time.Time `json:"since,omitzero"`
 }
 
 // String gives the finding on one line, in the form that editors can jump to.
@@ -40,7 +47,14 @@ func (f Finding) String() string {
 	case f.File != "":
 		parts = append(parts, f.File)
 	}
-	parts = append(parts, string(f.Severity))
+	label := string(f.Severity)
+	if f.ID != "" {
+		label += " [" + f.ID + "]"
+	}
+	parts = append(parts, label)
+	if f.Node != "" {
+		parts = append(parts, f.Node)
+	}
 	if f.Field != "" {
 		parts = append(parts, f.Field)
 	}

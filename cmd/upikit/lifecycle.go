@@ -15,7 +15,7 @@ import (
 )
 
 func (a *app) upCommand() *cobra.Command {
-	return &cobra.Command{
+	command := &cobra.Command{
 		Use: "up", Short: "Install the cluster, or resume or repair it", Args: cobra.NoArgs,
 		Long: "Install the cluster. Each step first looks whether it is done, so after a failure or an interrupt `up` resumes.",
 		RunE: a.action(func(ctx context.Context, _ []string) error {
@@ -29,6 +29,8 @@ func (a *app) upCommand() *cobra.Command {
 			return show(a, summary, err, ui.Installed)
 		}),
 	}
+	a.skipCheckFlag(command)
+	return command
 }
 
 func (a *app) offerInit(ctx context.Context, declined error) error {

@@ -26,6 +26,8 @@ type Options struct {
 	// Installer, Release and Workers override lab.yaml.
 	Installer, Release string
 	Workers            *int
+	// SkipChecks names checks of the host that are not to be run.
+	SkipChecks []string
 	// Events receives progress, from several goroutines.
 	Events func(report.Event)
 }
@@ -73,6 +75,7 @@ func (o Options) emitFindings(findings []report.Finding) {
 func (o Options) world(cluster *state.Cluster, in inputs, libvirt *connection) *steps.World {
 	return &steps.World{
 		State: cluster, Install: in.install, Lab: in.lab, Cache: o.cache(in.lab.ReleaseURL), Libvirt: libvirt.get, Emit: o.emit,
+		Store: o.store(), SkipChecks: o.SkipChecks,
 	}
 }
 

@@ -4,18 +4,13 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/upikit/upikit/internal/host"
-	"github.com/upikit/upikit/internal/observe"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/report"
 )
-
-// watchEvery is how often the nodes' stages are looked at while an install runs.
-const watchEvery = 2 * time.Second
 
 // Up takes the cluster to a finished install. A failure keeps everything, and Up again resumes.
 func Up(ctx context.Context, o Options) (report.Summary, error) {
@@ -47,9 +42,15 @@ func Up(ctx context.Context, o Options) (report.Summary, error) {
 		return report.Summary{}, err
 	}
 
-	stopWatching := o.watch(ctx, &observe.Observer{State: cluster, Libvirt: libvirt.get})
-	outcomes, err := step.Run(ctx, o.world(cluster, in, libvirt).Up(), o.emitStep)
+	defer o.stayAwake(ctx, name)()
+	running, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	stopWatching := o.watch(running, cluster, in, libvirt, abort)
+	outcomes, err := step.Run(running, o.world(cluster, in, libvirt).Up(), o.emitStep)
 	stopWatching()
+	if lost, known := errors.AsType[*report.Error](context.Cause(running)); known && err != nil {
+		err = lost
+	}
 	if err != nil {
 		return report.Summary{}, resumable(err)
 	}
@@ -77,61 +78,6 @@ func (o Options) checkFiles(ctx context.Context) error {
 		return err
 	}
 	return checkExtras(ctx, in, built)
-}
-
-// settlePlan plans against the host and records the result, while no other cluster can choose a subnet.
-func (o Options) settlePlan(ctx context.Context, cluster *state.Cluster, in inputs, libvirt *connection) error {
-	hypervisor, err := libvirt.get()
-	if err == nil && !in.lab.Libvirt.Emulate {
-		err = hypervisor.CheckKVM(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	unlock, err := o.store().LockSubnets(ctx)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	record := cluster.Record()
-	taken, err := o.claims(ctx, record, libvirt)
-	if err != nil {
-		return err
-	}
-	built, warnings, err := o.plan(in, record, taken)
-	if err != nil {
-		return err
-	}
-	o.emitFindings(warnings)
-	return cluster.Update(func(r *state.Record) { pin(r, in, built) })
-}
-
-// watch tells of each change in the nodes' stages and the operators' count, until it is stopped.
-func (o Options) watch(ctx context.Context, observer *observe.Observer) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var watching sync.WaitGroup
-	watching.Go(func() {
-		var last report.Status
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(watchEvery):
-			}
-			if !observer.State.Record().Generation.Frozen() {
-				continue
-			}
-			status := observer.Status(ctx)
-			if ctx.Err() == nil && (!slices.Equal(status.Nodes, last.Nodes) || !slices.Equal(status.Operators, last.Operators)) {
-				o.emit(report.Event{Type: report.EventStatus, Status: &status})
-			}
-			last = status
-		}
-	})
-	return func() {
-		cancel()
-		watching.Wait()
-	}
 }
 
 func summarise(record state.Record, outcomes []report.Step, began time.Time) report.Summary {

@@ -13,7 +13,7 @@ import (
 
 func (w *World) network() step.Step {
 	return step.Step{
-		ID: "network", Title: "Make the cluster's network", Kind: report.KindHost,
+		ID: "network", Title: "Make the cluster's network", Needs: []string{"doctor"}, Kind: report.KindHost,
 		Check: w.checking(w.checkNetwork), Apply: w.acting(w.applyNetwork), Undo: w.acting(w.undoNetwork),
 	}
 }

@@ -16,7 +16,7 @@ import (
 
 func (w *World) release() step.Step {
 	return step.Step{
-		ID: "release", Title: "Fetch the release's installer and oc", Kind: report.KindOther,
+		ID: "release", Title: "Fetch the release's installer and oc", Needs: []string{"doctor"}, Kind: report.KindOther,
 		Check: w.checkRelease, Apply: w.applyRelease,
 	}
 }

@@ -29,6 +29,9 @@ type World struct {
 	// Libvirt connects on first use, and gives the same answer ever after.
 	Libvirt func() (*vm.Hypervisor, error)
 	Emit    func(report.Event)
+	// Store holds the host's other clusters.
+	Store      state.Store
+	SkipChecks []string
 
 	toldRequests sync.Map
 }
@@ -36,7 +39,7 @@ type World struct {
 // Up lists the steps of an install, each after those that it needs.
 func (w *World) Up() []step.Step {
 	return []step.Step{
-		w.release(), w.image(), w.network(), w.manifests(), w.ignition(), w.services(),
+		w.doctor(), w.release(), w.image(), w.network(), w.manifests(), w.ignition(), w.services(), w.resolver(),
 		w.bootstrap(), w.controlPlane(), w.waitBootstrap(), w.removeBootstrap(),
 		w.workers(), w.waitInstall(), w.waitNodes(),
 	}

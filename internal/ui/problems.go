@@ -11,6 +11,9 @@ import (
 func Findings(w io.Writer, findings []report.Finding) {
 	for _, finding := range findings {
 		fmt.Fprintln(w, indented(finding.String(), "    "))
+		for _, seen := range finding.Evidence {
+			fmt.Fprintln(w, "   | "+indented(seen, "   | "))
+		}
 		remedy(w, finding.Remedy)
 	}
 }
