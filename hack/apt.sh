@@ -43,6 +43,7 @@ restore_daemon_policy() {
 	comm -13 <(echo "$1") <(boot_links) | while read -r link; do as_root rm -f "$link"; done
 }
 
+# An alias named dbus-org.* lets any client of the bus start the daemon.
 boot_links() {
-	find /etc/systemd/system /etc/rc?.d -type l \( -path '*.wants/*' -o -path '*.requires/*' -o -name 'S[0-9]*' \) 2>/dev/null | sort || true
+	find /etc/systemd/system /etc/rc?.d -type l \( -path '*.wants/*' -o -path '*.requires/*' -o -name 'S[0-9]*' -o -name 'dbus-org.*' \) 2>/dev/null | sort || true
 }

@@ -21,6 +21,8 @@ rig_packages=(
 	busybox-static cpio mtools syslinux syslinux-common dosfstools e2fsprogs kmod passwd xz-utils zstd
 	gcc libc6-dev libblkid-dev
 	bind9-dnsutils ca-certificates curl iproute2 jq procps
+	# What real hosts run. Tests start these inside the rig.
+	dbus firewalld nftables openssh-client systemd ufw
 )
 
 install_rig() {
