@@ -53,6 +53,7 @@ func checkNothingLeft(t *testing.T) {
 		"processes": `pgrep -a '^(upikit|qemu|dnsmasq)' --runstates D,R,S,T || true`,
 		"state":     `find /var/lib/upikit -mindepth 2`,
 		"logs":      `find /var/log/libvirt/qemu -type f`,
+		"names":     `grep -i upikit /etc/hosts || true`,
 	} {
 		if left := shell(t, script); left != "" {
 			t.Errorf("%s are left:\n%s", what, left)
@@ -82,4 +83,10 @@ func checkIgnition(t *testing.T, dir string, want int) {
 func httpStatus(t *testing.T, prefix []string, args ...string) string {
 	t.Helper()
 	return try(t, slices.Concat(prefix, []string{"curl", "-sk", "-m", "30", "-o", "/dev/null", "-w", "%{http_code}"}, args)...).stdout
+}
+
+// single makes the rig's cluster one of a single control-plane node, which is the quickest.
+func single(t *testing.T) {
+	t.Helper()
+	edit(t, "install-config.yaml", "replicas: 3", "replicas: 1")
 }

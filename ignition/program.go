@@ -14,6 +14,8 @@ func runProgram(ctx context.Context, path string, stdin []byte, args ...string) 
 	for attempt := 1; ; attempt++ {
 		var out, diagnostics bytes.Buffer
 		cmd := exec.CommandContext(ctx, path, args...)
+		// An orphan would go on writing into a directory that the next run has made anew.
+		cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &out, &diagnostics, 5*time.Second
 		if stdin != nil {
 			cmd.Stdin = bytes.NewReader(stdin)

@@ -63,11 +63,12 @@ func (a *app) listCommand() *cobra.Command {
 }
 
 func (a *app) destroyCommand() *cobra.Command {
-	return &cobra.Command{
+	var orphans bool
+	command := &cobra.Command{
 		Use: "destroy", Short: "Remove the cluster's machines, network, services and state", Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
-			summary, err := cluster.Destroy(ctx, a.options, func(c report.Cluster) error {
-				return a.confirm(ctx, fmt.Sprintf("Destroy cluster %s and all data on its nodes?", c.Name))
+			summary, err := cluster.Destroy(ctx, a.options, orphans, func(name string) error {
+				return a.confirm(ctx, fmt.Sprintf("Destroy cluster %s and all data on its nodes?", name))
 			})
 			return show(a, summary, err, func(out io.Writer, s report.Summary) {
 				switch {
@@ -81,4 +82,6 @@ func (a *app) destroyCommand() *cobra.Command {
 			})
 		}),
 	}
+	command.Flags().BoolVar(&orphans, "orphans", false, "also remove what libvirt has of clusters of this name whose state is lost")
+	return command
 }

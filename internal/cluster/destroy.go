@@ -14,51 +14,86 @@ import (
 
 // Destroy removes all that was made for the cluster, once consent agrees. The caches and
 // the base volume stay. Where there is no such cluster it succeeds and changes nothing.
-func Destroy(ctx context.Context, o Options, consent func(report.Cluster) error) (report.Summary, error) {
+// With orphans it also removes what libvirt has of other clusters of that name. That is
+// not the default, since those may be alive in another state directory.
+func Destroy(ctx context.Context, o Options, orphans bool, consent func(name string) error) (report.Summary, error) {
 	began := time.Now()
 	name, err := o.name()
-	if errors.Is(err, ErrNothingAtHand) {
-		return report.Summary{Steps: []report.Step{}}, nil
+	summary := report.Summary{Cluster: name, Steps: []report.Step{}}
+	if errors.Is(err, ErrNothingAtHand) && !orphans {
+		return summary, nil
 	}
 	if err != nil {
-		return report.Summary{}, err
+		return summary, err
 	}
 	paths, err := o.store().Paths(name)
-	if err != nil || !present(string(paths)) {
-		return report.Summary{Cluster: name, Steps: []report.Step{}}, err
+	if err != nil || !present(string(paths)) && !orphans {
+		return summary, err
 	}
 	if err := host.RequireRoot("destroy", "remove the network, the machines and the services"); err != nil {
-		return report.Summary{}, err
+		return summary, err
 	}
-	cluster, err := o.store().Open(name, "destroy")
-	if cluster != nil {
-		defer cluster.Close()
+	cluster, opening := o.store().Open(name, "destroy")
+	if cluster == nil {
+		return summary, opening
 	}
-	if errors.Is(err, state.ErrNoCluster) {
-		return report.Summary{Cluster: name, Steps: []report.Step{}}, cluster.Remove()
-	}
+	defer cluster.Close()
+	records, err := o.doomed(ctx, cluster, name, opening, orphans)
 	if err != nil {
-		return report.Summary{}, err
+		return summary, err
 	}
-	record := cluster.Record()
-	if err := consent(record.Summary()); err != nil {
-		return report.Summary{}, err
+	summary.Changed = len(records) > 0 || errors.Is(opening, state.ErrDamaged)
+	if summary.Changed {
+		if err := consent(name); err != nil {
+			return summary, err
+		}
 	}
-	// The mark only guards a later `up`. A full disk must not stop the command that frees it.
-	_ = cluster.Update(func(r *state.Record) { r.Destroying = true })
+	if opening == nil {
+		// The mark only guards a later `up`. A full disk must not stop the command that frees it.
+		_ = cluster.Update(func(r *state.Record) { r.Destroying = true })
+	}
+	for _, record := range records {
+		outcomes, err := o.undo(ctx, state.View(paths, record))
+		if err != nil {
+			return summary, err
+		}
+		summary.Release, summary.Steps = record.Release.Name, append(summary.Steps, outcomes...)
+	}
+	summary.Seconds = time.Since(began).Round(time.Millisecond).Seconds()
+	return summary, cluster.Remove()
+}
 
-	libvirt := connect(ctx, record.Libvirt.URI)
-	defer libvirt.close()
-	all := (&steps.World{State: cluster, Libvirt: libvirt.get, Emit: o.emit}).Up()
+// doomed lists the records to undo: the cluster's own, or what libvirt's owner metadata gives in its place.
+func (o Options) doomed(ctx context.Context, cluster *state.Cluster, name string, opening error, orphans bool) ([]state.Record, error) {
+	var records []state.Record
+	var err error
+	switch {
+	case opening == nil:
+		records = append(records, cluster.Record())
+	case errors.Is(opening, state.ErrDamaged):
+		o.emit(report.Event{Type: report.EventNote, Message: "the cluster's state is damaged; going by libvirt's owner metadata"})
+		records, err = o.recoverRecords(ctx, name, cluster.SpareID())
+	}
+	if err != nil || !orphans {
+		return records, err
+	}
+	others, err := o.recoverRecords(ctx, name, "")
+	for _, other := range others {
+		if len(records) == 0 || other.ID != records[0].ID {
+			records = append(records, other)
+		}
+	}
+	return records, err
+}
+
+func (o Options) undo(ctx context.Context, cluster *state.Cluster) ([]report.Step, error) {
+	record := cluster.Record()
 	if len(record.Ledger) == 0 {
 		// Nothing is made before it is in the ledger, so libvirt need not even be running.
-		all = nil
+		return nil, nil
 	}
-	outcomes, err := step.Undo(ctx, all, func(report.Step) {})
-	if err != nil {
-		return report.Summary{}, err
-	}
-	summary := summarise(record, append([]report.Step{}, outcomes...), began)
-	summary.Changed = true
-	return summary, cluster.Remove()
+	libvirt := connect(ctx, record.Libvirt.URI)
+	defer libvirt.close()
+	world := &steps.World{State: cluster, Store: o.store(), Libvirt: libvirt.get, Emit: o.emit}
+	return step.Undo(ctx, world.Up(), func(report.Step) {})
 }

@@ -63,6 +63,9 @@ func (c *Cluster) Update(change func(*Record)) error {
 		}
 	}
 	c.record = next
+	if c.SpareID() == "" {
+		return WriteFile(c.id(), []byte(next.ID+"\n"), 0o644)
+	}
 	return nil
 }
 

@@ -48,6 +48,11 @@ func (r *Record) Enter(phase Phase, objects ...Object) {
 	}
 }
 
+// Entered says whether an object of this kind and name is in the ledger, at any phase.
+func (r Record) Entered(kind Kind, name string) bool {
+	return slices.ContainsFunc(r.Ledger, func(o Object) bool { return o.Kind == kind && o.Name == name })
+}
+
 // Made says whether an object of this kind and name is known to have been made.
 func (r Record) Made(kind Kind, name string) bool {
 	return slices.ContainsFunc(r.Ledger, func(o Object) bool { return o.Kind == kind && o.Name == name && o.Phase == PhaseMade })

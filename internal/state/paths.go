@@ -13,7 +13,11 @@ func (p Paths) join(names ...string) string {
 }
 
 func (p Paths) record() string { return p.join("state.json") }
-func (p Paths) lock() string   { return p.join("lock") }
+
+// id repeats the cluster's id, which is all that `destroy` needs if the record is lost.
+func (p Paths) id() string { return p.join("id") }
+
+func (p Paths) lock() string { return p.join("lock") }
 
 // Access belongs to the person who ran sudo. It is a directory because oc locks a kubeconfig with a file beside it.
 func (p Paths) Access() string { return p.join("access") }

@@ -95,6 +95,8 @@ type Boot struct {
 	At time.Time `json:"at"`
 	// Confirmed is set once the node has been seen to run.
 	Confirmed bool `json:"confirmed"`
+	// Butane is a digest of the Butane files that the node's first boot applied.
+	Butane string `json:"butane,omitempty"`
 }
 
 // New starts the record of a new cluster.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	"github.com/upikit/upikit/report"
 )
@@ -67,6 +68,9 @@ func (s Store) Read(name string) (*Cluster, error) {
 
 func load(paths Paths, name string) (Record, error) {
 	data, err := os.ReadFile(paths.record())
+	if errors.Is(err, fs.ErrNotExist) && paths.SpareID() != "" {
+		return Record{}, damaged(paths, name, errors.New("the file is gone"))
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return Record{}, report.Errorf(report.KindOther, "%w named %s", ErrNoCluster, name).
 			WithRemedy("`upikit up` makes it, and `upikit list` shows those that exist.")
@@ -88,10 +92,23 @@ func load(paths Paths, name string) (Record, error) {
 		err = errors.New("its version, id or name is wrong")
 	}
 	if err != nil {
-		return Record{}, report.Errorf(report.KindHost, "%s %w: %w", paths.record(), ErrDamaged, err).
-			WithRemedy("Restore it from a backup. Otherwise stop the cluster's `upikit serve`, remove its domains, volumes and network with virsh, and delete %s.", paths)
+		return Record{}, damaged(paths, name, err)
 	}
 	return record, nil
+}
+
+func damaged(paths Paths, name string, cause error) error {
+	return report.Errorf(report.KindHost, "%s %w: %w", paths.record(), ErrDamaged, cause).
+		WithRemedy("Restore it from a backup, or run `upikit destroy --cluster %s`, which finds the cluster's objects by their owner metadata.", name)
+}
+
+// SpareID is the cluster's id as kept outside its record, or "" if that is lost too.
+func (p Paths) SpareID() string {
+	data, _ := os.ReadFile(p.id())
+	if id := strings.TrimSpace(string(data)); clusterID.MatchString(id) {
+		return id
+	}
+	return ""
 }
 
 // explain gives a file error in the state directory its cure.

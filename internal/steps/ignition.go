@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/upikit/upikit/ignition"
 	"github.com/upikit/upikit/internal/state"
@@ -35,6 +36,7 @@ func (w *World) checkIgnition(ctx context.Context) step.Result {
 	case !present:
 		return step.Pending("run `openshift-install create ignition-configs`, and render a config for each node")
 	}
+	w.warnOfLateButane()
 	configs, err := w.nodeConfigs(ctx)
 	if err != nil {
 		return step.Unknown(err)
@@ -45,6 +47,22 @@ func (w *World) checkIgnition(ctx context.Context) step.Result {
 		}
 	}
 	return step.Done()
+}
+
+// warnOfLateButane only warns, since the same files still shape the nodes that are added later.
+func (w *World) warnOfLateButane() {
+	record := w.State.Record()
+	var late []string
+	for _, node := range record.Plan.Members() {
+		then := record.Generation.Boots[node.Name].Butane
+		if now, err := digestFiles(node.Butane...); err == nil && then != "" && now != then {
+			late = append(late, node.Name)
+		}
+	}
+	if len(late) > 0 {
+		w.warn("the Butane files of "+strings.Join(late, ", ")+" have changed, but Ignition runs only at a node's first boot",
+			"Make the change with a MachineConfig, or "+newInstall+".")
+	}
 }
 
 func (w *World) applyIgnition(ctx context.Context) error {

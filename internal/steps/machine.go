@@ -19,6 +19,8 @@ type machine struct {
 	record  state.Record
 	domain  *vm.DomainInfo
 	hasDisk bool
+	// foreignVolume has a name that the node needs, and is not in the ledger.
+	foreignVolume string
 }
 
 // volumeStem begins the names of a node's volumes. Its dot keeps compute1's apart from compute10's.
@@ -33,6 +35,14 @@ func (m machine) diskName(index int) string {
 
 func (m machine) configName() string { return volumeStem(m.record, m.Name) + "ign" }
 
+func (m machine) volumeNames() []string {
+	names := []string{m.configName()}
+	for i := range 1 + len(m.ExtraDisksGiB) {
+		names = append(names, m.diskName(i))
+	}
+	return names
+}
+
 func (m machine) running() bool { return m.domain != nil && m.domain.State == "running" }
 
 func (m machine) check() step.Result {
@@ -40,6 +50,8 @@ func (m machine) check() step.Result {
 	switch {
 	case m.domain != nil && m.domain.Owner != owner(m.record):
 		return foreign("domain", m.domain.Name, m.domain.Owner)
+	case m.foreignVolume != "":
+		return foreign("volume", m.foreignVolume, vm.Owner{})
 	case !booted && m.Role != report.RoleWorker && expired(m.record.Generation):
 		return step.Conflict(report.Errorf(report.KindBootstrap, "the install's certificates ran out before %s had booted", m.Name).
 			WithRemedy("Start again: %s.", newInstall))
@@ -73,7 +85,12 @@ func bootstrapSurvivesReboot(r state.Release) bool { return r.Major == 4 && r.Mi
 // bringUp makes what a node lacks and starts it.
 func (w *World) bringUp(ctx context.Context, hypervisor *vm.Hypervisor, m machine) error {
 	before, tried := m.record.Generation.Boots[m.Name]
-	boot := state.Boot{At: time.Now().UTC(), Confirmed: before.Confirmed}
+	boot := before
+	boot.At = time.Now().UTC()
+	if !tried {
+		// Without a digest there is only no warning if the files change.
+		boot.Butane, _ = digestFiles(m.Butane...)
+	}
 	setBoot := func() error { return w.State.Update(func(r *state.Record) { r.Generation.Boots[m.Name] = boot }) }
 	if m.domain == nil || m.domain.State == "off" || m.domain.State == "crashed" {
 		if err := w.define(ctx, hypervisor, m, !tried); err != nil {
@@ -127,12 +144,9 @@ func (w *World) define(ctx context.Context, hypervisor *vm.Hypervisor, m machine
 	for i, size := range m.ExtraDisksGiB {
 		disks = append(disks, vm.Volume{Name: m.diskName(i + 1), SizeGiB: size})
 	}
-	objects := []state.Object{
-		{Host: m.Host, Kind: state.KindDomain, Name: domain.Name, Node: m.Name},
-		{Host: m.Host, Kind: state.KindVolume, Name: m.configName(), Node: m.Name, Pool: pool},
-	}
-	for _, disk := range disks {
-		objects = append(objects, state.Object{Host: m.Host, Kind: state.KindVolume, Name: disk.Name, Node: m.Name, Pool: pool})
+	objects := []state.Object{{Host: m.Host, Kind: state.KindDomain, Name: domain.Name, Node: m.Name}}
+	for _, name := range m.volumeNames() {
+		objects = append(objects, state.Object{Host: m.Host, Kind: state.KindVolume, Name: name, Node: m.Name, Pool: pool})
 	}
 	return w.making(func() (err error) {
 		for _, disk := range disks {

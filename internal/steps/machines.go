@@ -73,13 +73,24 @@ func (w *World) survey(ctx context.Context, hypervisor *vm.Hypervisor, role repo
 	if err != nil {
 		return nil, err
 	}
+	// A bootstrap node may finish, and then be switched off, while no `up` is watching.
+	if role == report.RoleBootstrap && record.Generation.Boots[bootstrapNode].Confirmed &&
+		!slices.ContainsFunc(domains, func(d vm.DomainInfo) bool { return d.Name == record.Domain(bootstrapNode) && d.State == "running" }) && w.bootstrappedUnseen(ctx) {
+		return nil, nil
+	}
 	var machines []machine
 	for _, node := range record.Plan.WithRole(role) {
 		m := machine{Node: node, record: record}
 		if i := slices.IndexFunc(domains, func(d vm.DomainInfo) bool { return d.Name == record.Domain(node.Name) }); i >= 0 {
 			m.domain = &domains[i]
 		}
-		m.hasDisk = slices.ContainsFunc(volumes, func(v vm.VolumeInfo) bool { return v.Name == m.diskName(0) })
+		names := m.volumeNames()
+		for _, volume := range volumes {
+			m.hasDisk = m.hasDisk || volume.Name == m.diskName(0)
+			if slices.Contains(names, volume.Name) && !record.Entered(state.KindVolume, volume.Name) {
+				m.foreignVolume = volume.Name
+			}
+		}
 		machines = append(machines, m)
 	}
 	return machines, nil

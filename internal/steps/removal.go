@@ -39,16 +39,14 @@ func (w *World) removeBootstrap() step.Step {
 	}
 }
 
-// owned lists the domains and volumes that carry the cluster's id: one node's or, for "", all.
+// owned lists the domains that carry the cluster's id and the volumes in its ledger: one node's or, for "", all.
 func (w *World) owned(ctx context.Context, hypervisor *vm.Hypervisor, node string) ([]vm.DomainInfo, []vm.VolumeInfo, error) {
 	record := w.State.Record()
 	domains, volumes, err := inventory(ctx, hypervisor, record)
-	prefix := record.VolumePrefix()
-	if node != "" {
-		prefix = volumeStem(record, node)
-	}
 	domains = slices.DeleteFunc(domains, func(d vm.DomainInfo) bool { return d.Owner != owner(record) || node != "" && d.Node != node })
-	volumes = slices.DeleteFunc(volumes, func(v vm.VolumeInfo) bool { return !strings.HasPrefix(v.Name, prefix) })
+	volumes = slices.DeleteFunc(volumes, func(v vm.VolumeInfo) bool {
+		return !record.Entered(state.KindVolume, v.Name) || node != "" && !strings.HasPrefix(v.Name, volumeStem(record, node))
+	})
 	return domains, volumes, err
 }
 

@@ -35,20 +35,21 @@ func (w *World) api() (*kube.Client, error) {
 	return kube.Connect(kubeconfig, w.State.Record().Plan.Services)
 }
 
-// wait runs a wait under its limit, and approves planned nodes' requests meanwhile.
+// wait runs a wait under its limit, and meanwhile keeps the services running and approves planned nodes' requests.
 func (w *World) wait(ctx context.Context, stepID string, limit time.Duration, until func(context.Context, *kube.Client, kube.Progress) error) error {
 	client, err := w.api()
 	if err != nil {
 		return err
 	}
 	ctx, cancel := WithLimit(ctx, limit)
-	var approving sync.WaitGroup
-	defer approving.Wait()
+	var meanwhile sync.WaitGroup
+	defer meanwhile.Wait()
 	defer cancel()
+	meanwhile.Go(func() { w.keepServices(ctx, stepID) })
 	if w.Lab.CSR != "manual" {
 		plan := w.State.Record().Plan
 		approver := csr.Approver{Client: client, Nodes: plan.Nodes, Domain: plan.Domain}
-		approving.Go(func() {
+		meanwhile.Go(func() {
 			if err := approver.Watch(ctx, func(request csr.Request) { w.tellRequest(stepID, request) }); err != nil {
 				w.warn("requests are no longer approved: "+err.Error(), "Run `upikit csr watch` in another terminal.")
 			}
@@ -67,9 +68,36 @@ func (w *World) tellRequest(stepID string, request csr.Request) {
 		return
 	}
 	switch {
-	case request.State == csr.StateApproved:
+	case request.State == csr.StateApproved || request.Fits:
 		w.note(stepID, "%s", request)
 	case request.Kind != csr.KindOther:
 		w.warn(fmt.Sprint(request), "If it is genuine, `upikit oc -- adm certificate approve "+request.Name+"` approves it.")
+	}
+}
+
+// keepServices starts the services again if they die during a wait. systemd, where it runs them, gets the first try.
+func (w *World) keepServices(ctx context.Context, stepID string) {
+	const grace = 4
+	for missed := 0; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Second):
+		}
+		if missed++; w.serve().Running() {
+			missed = 0
+		}
+		if missed != grace {
+			continue
+		}
+		// The wait's end must not leave them half started.
+		starting, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+		err := w.applyServices(starting)
+		cancel()
+		if err != nil {
+			w.warn("the services have stopped, and could not be started again: "+err.Error(), "Interrupt this and run `upikit up` again, which also repairs the network.")
+		} else {
+			w.note(stepID, "the services had stopped, and run again")
+		}
 	}
 }

@@ -105,7 +105,7 @@ func foreign(kind, name string, other vm.Owner) step.Result {
 		WithRemedy("Rename or remove it, or give this cluster another metadata.name.")
 	if other.ID != "" {
 		err = report.Errorf(report.KindHost, "the %s %s belongs to another cluster named %s (id %s)", kind, name, other.Cluster, other.ID).
-			WithRemedy("Destroy that cluster with the --state-dir that made it, or give this one another metadata.name.")
+			WithRemedy("Destroy that cluster with the --state-dir that made it or, if its state is lost, with `upikit destroy --orphans`. Or give this one another metadata.name.")
 	}
 	return step.Conflict(err)
 }
