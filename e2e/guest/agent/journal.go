@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"time"
@@ -9,14 +10,25 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const journalPath = "/var/log/journal.log"
+const (
+	journalPath = "/var/log/journal.log"
+	// bootOffsetPath tells journalctl where this boot's lines begin.
+	bootOffsetPath = "/run/journal-offset"
+)
 
 // journal sends each line to the serial console and keeps it on disk.
 type journal struct{ file *os.File }
 
 func openJournal() (*journal, error) {
 	file, err := os.OpenFile(journalPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
-	return &journal{file}, err
+	if err != nil {
+		return nil, err
+	}
+	offset, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return nil, err
+	}
+	return &journal{file}, os.WriteFile(bootOffsetPath, fmt.Appendln(nil, offset), 0o644)
 }
 
 func (j *journal) console(text string) { _, _ = os.Stdout.WriteString(text) }

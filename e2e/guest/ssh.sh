@@ -1,0 +1,19 @@
+# shellcheck shell=bash
+# The guest's SSH server is unpacked, since installing it would start one on the host.
+
+unpack_ssh() (
+	out=$1
+	mkdir -p "$out"/{bin,lib,work}
+	cd "$out/work" || exit
+	# shellcheck source-path=SCRIPTDIR
+	source "${BASH_SOURCE[0]%/*}/../../hack/apt.sh"
+	download_ssh || { apt_get update && download_ssh; }
+	for package in *.deb; do dpkg -x "$package" .; done
+	cp usr/sbin/dropbear "$out/bin"
+	cp -L usr/lib/*/lib*.so.* "$out/lib"
+	# Every guest has this one host key, so none spends emulated CPU on making its own.
+	LD_LIBRARY_PATH=$out/lib usr/bin/dropbearkey -t ed25519 -f "$out/host-key" >/dev/null
+	rm -rf "$out/work"
+)
+
+download_ssh() { apt-get -qq -o APT::Sandbox::User=root download dropbear-bin libtomcrypt1 libtommath1 libgmp10; }
