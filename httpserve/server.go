@@ -56,6 +56,7 @@ func (s *Server) Update(cfg Config) {
 func (s *Server) Serve(ctx context.Context, listener *net.TCPListener) error {
 	var connections sync.WaitGroup
 	defer connections.Wait()
+	var open atomic.Int64
 	server := &http.Server{
 		Handler:        http.HandlerFunc(s.handle),
 		ReadTimeout:    requestTimeout,
@@ -66,14 +67,16 @@ func (s *Server) Serve(ctx context.Context, listener *net.TCPListener) error {
 			switch state {
 			case http.StateNew:
 				connections.Add(1)
+				open.Add(1)
 			case http.StateClosed:
+				open.Add(-1)
 				connections.Done()
 			}
 		},
 	}
 	defer server.Close()
 	defer context.AfterFunc(ctx, func() { listener.Close() })()
-	err := server.Serve(accept.Patient(listener, s.log))
+	err := server.Serve(accept.Patient(listener, &open, s.log))
 	if ctx.Err() == nil {
 		return err
 	}

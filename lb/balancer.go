@@ -20,6 +20,7 @@ type Balancer struct {
 	log     *slog.Logger
 	pool    atomic.Pointer[pool]
 	turn    atomic.Uint64
+	open    atomic.Int64
 	relay   relay
 	updates sync.Mutex
 	updated chan struct{}
@@ -103,10 +104,20 @@ func (b *Balancer) handle(ctx context.Context, conn net.Conn) {
 	dialer := net.Dialer{Timeout: dialTimeout}
 	for _, m := range p.candidates(client, b.turn.Add(1)) {
 		if backend, err := dialer.DialContext(ctx, "tcp", m.Address.String()); err == nil {
-			m.connections.Add(1)
-			b.relay.join(ctx, conn.(*net.TCPConn), backend.(*net.TCPConn))
-			m.connections.Add(-1)
+			b.connect(ctx, conn, backend, m)
 			return
 		}
 	}
+}
+
+func (b *Balancer) connect(ctx context.Context, client, backend net.Conn, m member) {
+	defer b.open.Add(-1)
+	// In a burst, many clients are accepted before any has its second descriptor.
+	if accept.Crowds(backend, b.open.Add(1)) {
+		backend.Close()
+		return
+	}
+	m.connections.Add(1)
+	defer m.connections.Add(-1)
+	b.relay.join(ctx, client.(*net.TCPConn), backend.(*net.TCPConn))
 }

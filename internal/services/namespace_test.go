@@ -34,9 +34,13 @@ func TestMain(m *testing.M) {
 	}
 	fmt.Printf("pid=%d\n", os.Getpid())
 	var err error
-	if os.Args[1] == "serve" {
+	switch os.Args[1] {
+	case "serve-watched":
+		go answerWatcher()
+		fallthrough
+	case "serve":
 		err = Run(context.Background(), control.Dir(os.Args[2]), slog.Default())
-	} else {
+	default:
 		err = RunAlone(context.Background(), control.Config{Plan: testPlan("127.0.0.")}, os.Args[2], slog.Default())
 	}
 	if err != nil {
@@ -114,17 +118,25 @@ func makeNetwork(t *testing.T) {
 		machine boot 192.168.100.10 192.168.100.1; ip link set boot master br0
 		machine ctl 192.168.100.100 192.168.100.1; ip link set ctl master br0
 		machine outsider 10.9.0.2 10.9.0.1; ip addr add 10.9.0.1/24 dev outsider`)
+	upstreamDNS(t)
+}
+
+// upstreamDNS answers every name with 203.0.113.7.
+func upstreamDNS(t *testing.T) {
 	conn, err := net.ListenPacket("udp", "127.0.0.53:53")
 	must(t, err)
 	t.Cleanup(func() { conn.Close() })
-	go func() {
-		_ = dns.ActivateAndServe(nil, conn, dns.HandlerFunc(func(w dns.ResponseWriter, query *dns.Msg) {
-			reply := new(dns.Msg).SetReply(query)
-			record, _ := dns.NewRR(query.Question[0].Name + " A 203.0.113.7")
-			reply.Answer = []dns.RR{record}
-			_ = w.WriteMsg(reply)
-		}))
-	}()
+	listener, err := net.Listen("tcp", "127.0.0.53:53")
+	must(t, err)
+	t.Cleanup(func() { listener.Close() })
+	answer := dns.HandlerFunc(func(w dns.ResponseWriter, query *dns.Msg) {
+		reply := new(dns.Msg).SetReply(query)
+		header := dns.RR_Header{Name: query.Question[0].Name, Rrtype: dns.TypeA, Class: dns.ClassINET}
+		reply.Answer = []dns.RR{&dns.A{Hdr: header, A: net.IPv4(203, 0, 113, 7)}}
+		_ = w.WriteMsg(reply)
+	})
+	go func() { _ = dns.ActivateAndServe(nil, conn, answer) }()
+	go func() { _ = dns.ActivateAndServe(listener, nil, answer) }()
 }
 
 // backend serves a node's name on one of its ports.

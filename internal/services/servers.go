@@ -47,6 +47,7 @@ func (s *servers) run(ctx context.Context, tasks ...func(context.Context) error)
 		return err
 	}
 	defer ports.close()
+	raiseDescriptorLimit(s.log)
 	if err := dropRoot(s.log); err != nil {
 		return err
 	}

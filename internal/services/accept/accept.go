@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -17,12 +18,14 @@ const (
 )
 
 // Patient wraps a listener so that Accept, called by one goroutine, fails only once it is closed.
-func Patient(listener net.Listener, log *slog.Logger) net.Listener {
-	return &patient{Listener: listener, log: log}
+// The caller counts its connections in open. One that Crowds the process is closed at once.
+func Patient(listener net.Listener, open *atomic.Int64, log *slog.Logger) net.Listener {
+	return &patient{Listener: listener, open: open, log: log}
 }
 
 type patient struct {
 	net.Listener
+	open   *atomic.Int64
 	log    *slog.Logger
 	logged time.Time
 }
@@ -30,14 +33,23 @@ type patient struct {
 func (p *patient) Accept() (net.Conn, error) {
 	for {
 		conn, err := p.Listener.Accept()
-		if err == nil || errors.Is(err, net.ErrClosed) {
+		switch {
+		case err == nil && Crowds(conn, p.open.Load()):
+			conn.Close()
+			p.warn("short of file descriptors; turning new connections away", "open", p.open.Load())
+		case err == nil, errors.Is(err, net.ErrClosed):
 			return conn, err
+		default:
+			p.warn("cannot accept connections; retrying", "error", err)
+			time.Sleep(retryDelay)
 		}
-		if time.Since(p.logged) > logInterval {
-			p.logged = time.Now()
-			p.log.Warn("cannot accept connections; retrying", "error", err)
-		}
-		time.Sleep(retryDelay)
+	}
+}
+
+func (p *patient) warn(message string, args ...any) {
+	if time.Since(p.logged) > logInterval {
+		p.logged = time.Now()
+		p.log.Warn(message, args...)
 	}
 }
 
@@ -50,7 +62,8 @@ func Each(ctx context.Context, listener net.Listener, log *slog.Logger, handle f
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { listener.Close() })
-	for source := Patient(listener, log); ; {
+	var open atomic.Int64
+	for source := Patient(listener, &open, log); ; {
 		conn, err := source.Accept()
 		if err != nil {
 			select {
@@ -60,7 +73,9 @@ func Each(ctx context.Context, listener net.Listener, log *slog.Logger, handle f
 				return err
 			}
 		}
+		open.Add(1)
 		handlers.Go(func() {
+			defer open.Add(-1)
 			defer conn.Close()
 			defer context.AfterFunc(ctx, func() { conn.Close() })()
 			handle(ctx, conn)
