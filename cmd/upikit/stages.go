@@ -9,16 +9,22 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/upikit/upikit/internal/cluster"
+	"github.com/upikit/upikit/internal/control"
 	"github.com/upikit/upikit/internal/ui"
+	"github.com/upikit/upikit/report"
 )
 
 const kubeconfigHelp = "the kubeconfig of a cluster that upikit did not make"
 
 func (a *app) serveCommand() *cobra.Command {
 	var ignitionDir, runDir string
+	var supervised bool
 	command := &cobra.Command{
 		Use: "serve", Short: "Run DNS, the load balancer and the Ignition server in the foreground", Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
+			if supervised {
+				return serveSupervised(ctx, runDir)
+			}
 			var handler slog.Handler = slog.NewTextHandler(os.Stderr, nil)
 			if a.asJSON() {
 				handler = slog.NewJSONHandler(os.Stderr, nil)
@@ -31,8 +37,23 @@ func (a *app) serveCommand() *cobra.Command {
 	}
 	command.Flags().StringVar(&ignitionDir, "ignition-dir", "", "hand out the files that upikit render wrote there")
 	command.Flags().StringVar(&runDir, "run-dir", "", "a cluster's serve directory, as up passes it")
+	command.Flags().BoolVar(&supervised, "supervised", false, "wait for the cluster's network, as the systemd unit does")
 	_ = command.Flags().MarkHidden("run-dir")
+	_ = command.Flags().MarkHidden("supervised")
 	return command
+}
+
+// serveSupervised logs to the journal, and to the file where a detached process would.
+func serveSupervised(ctx context.Context, runDir string) error {
+	if runDir == "" {
+		return report.Errorf(report.KindUsage, "--supervised needs --run-dir")
+	}
+	out := io.Writer(os.Stderr)
+	if file, err := os.OpenFile(control.Dir(runDir).LogPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
+		defer file.Close()
+		out = io.MultiWriter(out, file)
+	}
+	return cluster.ServeSupervised(ctx, runDir, slog.New(slog.NewTextHandler(out, nil)))
 }
 
 func (a *app) waitCommand() *cobra.Command {

@@ -20,6 +20,7 @@ type Lab struct {
 	Image     string
 	Libvirt   Libvirt
 	Network   Network
+	Host      Host
 	Manifests []string
 	// CSR is "auto" or "manual".
 	CSR string
@@ -45,6 +46,12 @@ type Network struct {
 	Services    netip.Addr
 	UpstreamDNS []netip.AddrPort
 	MTU         int
+}
+
+// Host says what upikit may change on the host.
+type Host struct {
+	// NoDNS is `dns: false`: the host's resolver is left alone.
+	NoDNS bool
 }
 
 // Machine is what a pool and a single node can both be given.

@@ -13,7 +13,7 @@ import (
 const apiVersion = "upikit/v1"
 
 func (l *Lab) read(root yamldoc.Value) {
-	top := root.Fields("apiVersion", "release", "releaseURL", "installer", "image", "boot", "libvirt", "network",
+	top := root.Fields("apiVersion", "release", "releaseURL", "installer", "image", "boot", "libvirt", "network", "host",
 		"bootstrap", "controlPlane", "workers", "nodes", "manifests", "csr")
 	if version, ok := top.Get("apiVersion").Text(); ok && !strings.EqualFold(version, apiVersion) {
 		top.Get("apiVersion").Errorf("Write "+apiVersion+", or use the upikit that this file was written for.",
@@ -35,6 +35,9 @@ func (l *Lab) read(root yamldoc.Value) {
 	l.readSources(top)
 	l.readLibvirt(top.Get("libvirt"))
 	l.readNetwork(top.Get("network"))
+	if dns, ok := fieldsOf(top.Get("host"), "dns").Get("dns").Bool(); ok {
+		l.Host.NoDNS = !dns
+	}
 	l.readMachines(top)
 	for _, item := range top.Get("manifests").Items() {
 		if written, ok := item.Text(); ok {

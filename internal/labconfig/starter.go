@@ -18,6 +18,7 @@ workers: {count: %d, cpus: 2, memory: 8Gi, disk: 120Gi}
 
 # libvirt: {uri: "qemu:///system", pool: default}
 # network: {subnet: 192.168.100.0/24, upstreamDNS: [192.168.1.1]}
+# host: {dns: false}
 # nodes:
 #   control0: {memory: 24Gi, extraDisks: [100Gi], butane: [scratch.bu]}
 # manifests: [extra/]

@@ -10,6 +10,7 @@ import (
 
 	"github.com/upikit/upikit/internal/control"
 	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/systemd"
 	"github.com/upikit/upikit/report"
 )
 
@@ -18,7 +19,7 @@ const bootstrapFile = "bootstrap.ign"
 func (w *World) services() step.Step {
 	return step.Step{
 		ID: "services", Title: "Start DNS, the balancer and the Ignition server", Needs: []string{"network", "ignition"}, Kind: report.KindHost,
-		Check: w.checkServices, Apply: w.applyServices, Undo: w.serve().Stop,
+		Check: w.checkServices, Apply: w.applyServices, Undo: w.undoServices,
 	}
 }
 
@@ -41,6 +42,13 @@ func (w *World) servedFiles(config control.Config) map[string]string {
 }
 
 func (w *World) checkServices(ctx context.Context) step.Result {
+	if systemd.Booted() {
+		return step.Merge(w.checkProcess(ctx), w.checkUnit(ctx))
+	}
+	return w.checkProcess(ctx)
+}
+
+func (w *World) checkProcess(ctx context.Context) step.Result {
 	want := w.servicesConfig()
 	_, err := w.serve().Config()
 	if errors.Is(err, fs.ErrNotExist) {
@@ -85,8 +93,10 @@ func (w *World) applyServices(ctx context.Context) error {
 	if err := w.publish(want); err != nil {
 		return err
 	}
-	// A reload cuts no connection, so a process is replaced only if it must be.
-	if seen, err := dir.Observe(ctx); err == nil && !seen.Config.NeedsRestart(want) && want.Attached() {
+	if systemd.Booted() {
+		return w.runAsUnit(ctx, want)
+	}
+	if w.reloadable(ctx, want) {
 		return dir.Reload(ctx)
 	}
 	if err := dir.Stop(ctx); err != nil {
@@ -97,6 +107,17 @@ func (w *World) applyServices(ctx context.Context) error {
 		return err
 	}
 	return dir.Start(ctx, []string{self, "serve", "--run-dir", string(dir)})
+}
+
+// reloadable says whether the running process will do. A reload cuts no connection, so one is replaced only if it must be.
+func (w *World) reloadable(ctx context.Context, want control.Config) bool {
+	seen, err := w.serve().Observe(ctx)
+	return err == nil && !seen.Config.NeedsRestart(want) && want.Attached()
+}
+
+// undoServices takes the unit first, which would start the process again.
+func (w *World) undoServices(ctx context.Context) error {
+	return errors.Join(w.unit().Remove(ctx), w.serve().Stop(ctx))
 }
 
 func (w *World) publish(config control.Config) error {

@@ -1,0 +1,8 @@
+package state
+
+// The kinds of change to the host itself.
+const (
+	KindUnit     Kind = "unit"
+	KindProgram  Kind = "program"
+	KindResolver Kind = "resolver"
+)

@@ -1,0 +1,106 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"net"
+	"time"
+
+	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/hostfile"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/systemd"
+	"github.com/upikit/upikit/report"
+)
+
+const unitStartTimeout = time.Minute
+
+func (w *World) hostOwner() hostfile.Owner {
+	record := w.State.Record()
+	return hostfile.Owner{Cluster: record.Plan.Cluster, ID: record.ID}
+}
+
+func (w *World) hostObject(kind state.Kind, name string) state.Object {
+	return state.Object{Host: w.State.Record().Libvirt.URI, Kind: kind, Name: name}
+}
+
+func (w *World) unit() systemd.Unit { return systemd.Unit{Owner: w.hostOwner(), Dir: w.State.Serve()} }
+
+func (w *World) checkUnit(ctx context.Context) step.Result {
+	unit := w.unit()
+	fault, err := unit.Fault()
+	switch {
+	case errors.Is(err, hostfile.ErrForeign):
+		return step.Conflict(err)
+	case err != nil:
+		return step.Unknown(err)
+	case !w.State.Record().Made(state.KindUnit, unit.Path()):
+		return step.Pending("install the unit %s, which runs the copy %s", unit.Path(), unit.Program())
+	case fault != "":
+		return step.Drifted("%s", fault)
+	case !unit.Active(ctx):
+		return step.Drifted("%s is not running", unit.Name())
+	}
+	return step.Done()
+}
+
+// runAsUnit leaves a process that has died to systemd, and stops only one that is wrong or stuck.
+func (w *World) runAsUnit(ctx context.Context, want control.Config) error {
+	unit, dir := w.unit(), w.serve()
+	fault, err := unit.Fault()
+	if err != nil {
+		return err
+	}
+	installed := fault == "" && w.State.Record().Made(state.KindUnit, unit.Path())
+	if installed && unit.Active(ctx) && w.reloadable(ctx, want) {
+		return dir.Reload(ctx)
+	}
+	if _, err := net.InterfaceByName(want.Bridge); err != nil {
+		return report.Errorf(report.KindHost, "the bridge %s is gone", want.Bridge).WithRemedy("Run `upikit up`, which starts the cluster's network.")
+	}
+	if !installed || dir.Running() {
+		if err := unit.Stop(ctx); err != nil {
+			return err
+		}
+		// A process that was started by hand holds the directory too.
+		if err := dir.Stop(ctx); err != nil {
+			return err
+		}
+	}
+	if !installed {
+		err := w.making(func() error { return unit.Install(ctx) },
+			w.hostObject(state.KindProgram, unit.Program()), w.hostObject(state.KindUnit, unit.Path()))
+		if err != nil {
+			return err
+		}
+	}
+	if err := w.startUnit(ctx); err != nil {
+		return err
+	}
+	// systemd may have started it just before the config was written.
+	return dir.Reload(ctx)
+}
+
+// startUnit returns once the services answer, or keep ending.
+func (w *World) startUnit(ctx context.Context) error {
+	unit := w.unit()
+	if err := unit.Start(ctx); err != nil {
+		return err
+	}
+	restarts, deadline := unit.Restarts(ctx), time.Now().Add(unitStartTimeout)
+	for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		if _, err := w.serve().Observe(ctx); err == nil {
+			return nil
+		}
+		if time.Now().After(deadline) || unit.Restarts(ctx) > restarts+1 {
+			return report.Errorf(report.KindHost, "%s does not come up:\n%s", unit.Name(), unit.LastWords(ctx)).
+				WithRemedy("Mend that and run the command again. `journalctl -u %s` has the whole log.", unit.Name())
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(pause):
+		}
+	}
+}

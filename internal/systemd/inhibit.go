@@ -1,0 +1,33 @@
+package systemd
+
+import (
+	"context"
+	"io"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/godbus/dbus/v5"
+)
+
+const inhibitTimeout = 10 * time.Second
+
+// InhibitSleep has logind keep the host awake until the result is closed or this process ends, however it ends.
+func InhibitSleep(ctx context.Context, why string) (io.Closer, error) {
+	ctx, cancel := context.WithTimeout(ctx, inhibitTimeout)
+	defer cancel()
+	bus, err := dbus.ConnectSystemBus(dbus.WithContext(ctx))
+	if err != nil {
+		return nil, err
+	}
+	defer bus.Close()
+	var lock dbus.UnixFD
+	err = bus.Object("org.freedesktop.login1", "/org/freedesktop/login1").
+		CallWithContext(ctx, "org.freedesktop.login1.Manager.Inhibit", 0, "sleep:idle", "upikit", why, "block").Store(&lock)
+	if err != nil {
+		return nil, err
+	}
+	// A child that outlives the command must not hold it.
+	syscall.CloseOnExec(int(lock))
+	return os.NewFile(uintptr(lock), "inhibitor"), nil
+}

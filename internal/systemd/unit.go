@@ -1,0 +1,135 @@
+package systemd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/upikit/upikit/internal/hostfile"
+	"github.com/upikit/upikit/report"
+)
+
+const unitDir = "/etc/systemd/system"
+
+// Unit runs `upikit serve` for one cluster.
+type Unit struct {
+	Owner hostfile.Owner
+	// Dir is the cluster's serve directory, as an absolute path.
+	Dir string
+}
+
+// Name is the name that systemctl takes.
+func (u Unit) Name() string { return "upikit-" + u.Owner.Cluster + ".service" }
+
+// Path is the unit's file.
+func (u Unit) Path() string { return filepath.Join(unitDir, u.Name()) }
+
+func (u Unit) file() hostfile.File { return hostfile.File{Path: u.Path(), Owner: u.Owner} }
+
+func (u Unit) bootLink() string { return filepath.Join(unitDir, "multi-user.target.wants", u.Name()) }
+
+// Fault says why the unit must be installed, and is empty if it need not be. With an error it cannot be.
+func (u Unit) Fault() (string, error) {
+	want, err := u.text()
+	if err != nil {
+		return "", err
+	}
+	have, err := u.file().Read()
+	if errors.Is(err, fs.ErrNotExist) {
+		return u.Path() + " is missing", u.refuseToShadow()
+	}
+	if errors.Is(err, hostfile.ErrForeign) {
+		return "", taken(err)
+	}
+	if err != nil {
+		return "", err
+	}
+	switch {
+	case have != want:
+		return u.Path() + " has changed", nil
+	case !present(u.bootLink()):
+		return u.Name() + " does not start at boot", nil
+	case !u.programIsCurrent():
+		return u.Program() + " is not this upikit", nil
+	}
+	return "", nil
+}
+
+// refuseToShadow looks where a package or a person may keep a unit of the same name.
+func (u Unit) refuseToShadow() error {
+	for _, dir := range []string{"/run/systemd/system", "/run/systemd/transient", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system"} {
+		if path := filepath.Join(dir, u.Name()); present(path) {
+			return taken(fmt.Errorf("%s exists, and %w", path, hostfile.ErrForeign))
+		}
+	}
+	return nil
+}
+
+func taken(err error) error {
+	return report.Errorf(report.KindHost, "%w", err).WithRemedy("Rename, unmask or remove that unit, or give this cluster another metadata.name.")
+}
+
+// Install writes the program and the unit, and has it start at boot.
+func (u Unit) Install(ctx context.Context) error {
+	text, err := u.text()
+	if err != nil {
+		return err
+	}
+	if err := u.copyProgram(ctx); err != nil {
+		return report.Errorf(report.KindHost, "copy upikit to %s: %w", u.Program(), err).
+			WithRemedy("Make %s writable, with room for one copy of upikit.", programDir)
+	}
+	// The boot link goes first and comes back last, so an install that was cut short shows as a Fault.
+	if err := hostfile.Delete(u.bootLink()); err != nil {
+		return err
+	}
+	if err := u.file().Write(ctx, text); err != nil {
+		return err
+	}
+	if _, err := systemctl(ctx, "daemon-reload"); err != nil {
+		return err
+	}
+	_, err = systemctl(ctx, "enable", u.Name())
+	return err
+}
+
+// Remove stops the unit and deletes whatever Install made. It needs no Dir, and leaves a foreign unit alone.
+func (u Unit) Remove(ctx context.Context) error {
+	if _, err := u.file().Read(); err == nil || u.runsWithoutFile(ctx) {
+		if Booted() {
+			if err := u.Stop(ctx); err != nil {
+				return err
+			}
+			_, _ = systemctl(ctx, "reset-failed", u.Name()) // fails for a unit that is not loaded
+		}
+		if err := hostfile.Delete(u.bootLink()); err != nil {
+			return err
+		}
+	}
+	if _, err := u.file().Remove(); err != nil {
+		return err
+	}
+	if Booted() && present(u.Program()) {
+		if _, err := systemctl(ctx, "daemon-reload"); err != nil {
+			return err
+		}
+	}
+	return u.removeProgram()
+}
+
+// runsWithoutFile recognises a unit whose file was deleted by hand. systemd keeps such a one running.
+func (u Unit) runsWithoutFile(ctx context.Context) bool {
+	if present(u.Path()) || !present(u.Program()) || !Booted() {
+		return false
+	}
+	path := u.property(ctx, "FragmentPath")
+	return path == "" || path == u.Path()
+}
+
+func present(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
