@@ -3,43 +3,43 @@ package cluster
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
-	"time"
 
+	"github.com/upikit/upikit/internal/diagnose"
 	"github.com/upikit/upikit/internal/observe"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
 )
 
-// watchEvery is how often the nodes' stages are looked at while an install runs.
-const watchEvery = 2 * time.Second
-
-// watch tells of each change in the nodes' stages and the operators' count, until it is stopped.
-// It calls abort with a *report.Error when the install is known to be lost.
+// watch tells of each change in the nodes' stages and the operators, and of each finding
+// as it shows and clears, until it is stopped. It calls abort with a *report.Error when
+// the install is known to be lost.
 func (o Options) watch(ctx context.Context, cluster *state.Cluster, in inputs, libvirt *connection, abort func(error)) (stop func()) {
 	observer := &observe.Observer{State: cluster, Libvirt: libvirt.get}
-	ctx, cancel := context.WithCancel(ctx)
-	var watching sync.WaitGroup
-	watching.Go(func() {
-		var last report.Status
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(watchEvery):
-			}
-			if !observer.State.Record().Generation.Frozen() {
-				continue
-			}
-			status := observer.Status(ctx)
-			if ctx.Err() == nil && (!slices.Equal(status.Nodes, last.Nodes) || !slices.Equal(status.Operators, last.Operators)) {
-				o.emit(report.Event{Type: report.EventStatus, Status: &status})
-			}
+	// The password exists by the first boot, and nothing is found before that.
+	redactor := sync.OnceValue(func() func(string) string { return diagnosisRedactor(cluster, in.install) })
+	var last report.Status
+	var tracker diagnose.Tracker
+	return observer.Follow(ctx, func(evidence diagnose.Evidence) {
+		redact := redactor()
+		if status := evidence.Status; !slices.Equal(status.Nodes, last.Nodes) || !slices.Equal(status.Operators, last.Operators) {
+			o.emit(report.Event{Type: report.EventStatus, Status: publicStatus(status, redact)})
 			last = status
 		}
+		news := tracker.Update(evidence)
+		o.emitFindings(diagnose.Public(news.Found, redact))
+		for _, finding := range diagnose.Public(news.Cleared, redact) {
+			o.emit(report.Event{Type: report.EventCleared, Finding: &finding, Message: "no longer so [" + finding.ID + "]: " + aboutNode(finding)})
+		}
+		if len(news.Fatal) > 0 {
+			fatal := diagnose.Public(news.Fatal, redact)
+			abort(report.Errorf(news.Kind, "the install cannot finish: %s", aboutNode(fatal[0])).WithFindings(fatal...).
+				WithRemedy("Everything is kept as it is, for `upikit why`, `upikit logs %s` and `upikit gather`.", fatal[0].Node))
+		}
 	})
-	return func() {
-		cancel()
-		watching.Wait()
-	}
+}
+
+func aboutNode(finding report.Finding) string {
+	return strings.TrimPrefix(finding.Node+": "+finding.Message, ": ")
 }

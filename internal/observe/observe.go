@@ -1,4 +1,5 @@
-// Package observe looks at libvirt, the services and the API, and says how far each node has come.
+// Package observe looks at libvirt, the services, the API and the nodes' logs. It says
+// how far each node has come, and gathers the evidence that package diagnose judges.
 package observe
 
 import (
@@ -10,14 +11,19 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/csr"
+	"github.com/upikit/upikit/internal/diagnose"
 	"github.com/upikit/upikit/internal/kube"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )
 
-// lookLimit keeps one silent source from holding up the others' news.
-const lookLimit = 5 * time.Second
+// The limits keep one silent source from holding up the others' news.
+const (
+	localLimit = 5 * time.Second
+	apiLimit   = 20 * time.Second
+)
 
 // Observer looks at one cluster. It is not safe for concurrent use.
 type Observer struct {
@@ -25,7 +31,9 @@ type Observer struct {
 	Libvirt func() (*vm.Hypervisor, error)
 
 	client           *kube.Client
+	survey           *kube.Survey
 	clientGeneration int
+	consoles         map[string]*console
 }
 
 // sight is what each source showed. A source that could not be asked has an error.
@@ -38,34 +46,67 @@ type sight struct {
 	services    control.Observations
 	servicesErr error
 
-	api    kube.Snapshot
-	apiErr error
+	apiSight
+	journal journalSight
 }
 
-// Status asks every source at once.
+type apiSight struct {
+	api      kube.Glance
+	requests []csr.Request
+	apiErr   error
+}
+
+// Status asks libvirt, the services and the API at once.
 func (o *Observer) Status(ctx context.Context) report.Status {
-	ctx, cancel := context.WithTimeout(ctx, lookLimit)
-	defer cancel()
 	s := sight{record: o.State.Record()}
 	var sources sync.WaitGroup
-	sources.Go(func() { s.domains, s.leases, s.libvirtErr = o.machines(ctx, s.record) })
-	sources.Go(func() { s.services, s.servicesErr = o.services(ctx) })
 	sources.Go(func() { s.api, s.apiErr = o.snapshot(ctx, s.record) })
+	o.lookLocally(ctx, &s)
 	sources.Wait()
 	return s.status()
 }
 
-func (o *Observer) machines(ctx context.Context, record state.Record) ([]vm.DomainInfo, []vm.Lease, error) {
+// Evidence asks every source once.
+func (o *Observer) Evidence(ctx context.Context) diagnose.Evidence {
+	s := sight{record: o.State.Record()}
+	var sources sync.WaitGroup
+	sources.Go(func() { s.apiSight = o.lookAtAPI(ctx, s.record, apiSight{}) })
+	o.lookLocally(ctx, &s)
+	if node, worth := s.journalNode(); worth {
+		s.journal = readJournal(ctx, node, o.State.SSHKey())
+	}
+	sources.Wait()
+	// The slow sources may have taken many seconds.
+	o.lookLocally(ctx, &s)
+	return o.evidence(s)
+}
+
+// lookLocally asks libvirt and the services. What one cannot say now stays as it was last seen.
+func (o *Observer) lookLocally(ctx context.Context, s *sight) {
+	ctx, cancel := context.WithTimeout(ctx, localLimit)
+	defer cancel()
+	var sources sync.WaitGroup
+	defer sources.Wait()
+	sources.Go(func() { s.libvirtErr = o.machines(ctx, s) })
+	services, err := o.services(ctx)
+	if s.servicesErr = err; err == nil {
+		s.services = remember(services, s.services)
+	}
+}
+
+func (o *Observer) machines(ctx context.Context, s *sight) error {
 	hypervisor, err := o.Libvirt()
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
 	domains, err := hypervisor.Domains(ctx)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	leases, err := hypervisor.ActiveLeases(ctx, record.Network())
-	return domains, leases, err
+	s.domains = domains
+	// A network that is down has no leases, and says nothing of the domains.
+	s.leases, _ = hypervisor.ActiveLeases(ctx, s.record.Network())
+	return nil
 }
 
 func (o *Observer) services(ctx context.Context) (control.Observations, error) {
@@ -75,20 +116,23 @@ func (o *Observer) services(ctx context.Context) (control.Observations, error) {
 	return control.Dir(o.State.Serve()).Observe(ctx)
 }
 
-func (o *Observer) snapshot(ctx context.Context, record state.Record) (kube.Snapshot, error) {
-	if !record.Generation.Frozen() {
-		return kube.Snapshot{}, errors.New("no node has booted")
-	}
-	if o.clientGeneration != record.Generation.Number {
-		kubeconfig, err := o.State.AdminKubeconfig()
-		if err != nil {
-			return kube.Snapshot{}, err
+// remember fills in what restarted services have forgotten, so that no node seems to go back.
+func remember(now, before control.Observations) control.Observations {
+	later := func(a, b time.Time) time.Time {
+		if a.After(b) {
+			return a
 		}
-		if o.client, err = kube.Connect(kubeconfig, record.Plan.Services); err != nil {
-			return kube.Snapshot{}, err
-		}
-		o.clientGeneration = record.Generation.Number
+		return b
 	}
-	// A Lease that has not run out is evidence enough here, and one node's start must not discredit the others.
-	return o.client.Snapshot(ctx, time.Time{})
+	if now.Clients == nil {
+		now.Clients = before.Clients
+	}
+	for address, was := range before.Clients {
+		is := now.Clients[address]
+		now.Clients[address] = control.Client{
+			LastQuery: later(is.LastQuery, was.LastQuery), ConfigFetched: later(is.ConfigFetched, was.ConfigFetched),
+			LastMCS: later(is.LastMCS, was.LastMCS), LastAPI: later(is.LastAPI, was.LastAPI),
+		}
+	}
+	return now
 }

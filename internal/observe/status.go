@@ -25,8 +25,8 @@ func (s sight) status() report.Status {
 		status.Unobserved = append(status.Unobserved, "the API: "+s.apiErr.Error())
 	}
 	for _, node := range s.record.Plan.Nodes {
-		seen := report.NodeStatus{Name: node.Name, Role: node.Role, Address: node.Address, Power: s.power(node)}
-		seen.Stage = s.stage(node, seen.Power)
+		seen := report.NodeStatus{Name: node.Name, Role: node.Role, Address: node.Address, Power: s.domain(node).State}
+		seen.Stage = s.stage(node)
 		status.Healthy = status.Healthy && (seen.Stage == report.StageReady || node.Role == report.RoleBootstrap)
 		status.Nodes = append(status.Nodes, seen)
 	}
@@ -38,26 +38,33 @@ func (s sight) status() report.Status {
 		})
 	}
 	for _, backend := range s.services.Backends {
-		status.Backends = append(status.Backends, report.Backend{Port: backend.Port, Node: backend.Node, Up: backend.Up})
+		status.Backends = append(status.Backends, report.Backend{Port: backend.Port, Node: backend.Node, Up: backend.Up && status.ServicesRunning})
 	}
 	return status
 }
 
-func (s sight) power(node report.Node) string {
+// domain is zero for a node that has none.
+func (s sight) domain(node report.Node) vm.DomainInfo {
 	for _, domain := range s.domains {
 		if domain.Owner.ID == s.record.ID && domain.Node == node.Name {
-			return domain.State
+			return domain
 		}
 	}
-	return ""
+	return vm.DomainInfo{}
 }
 
-func (s sight) stage(node report.Node, power string) report.Stage {
+func (s sight) stage(node report.Node) report.Stage {
+	power, generation := s.domain(node).State, s.record.Generation
+	// Every node of an installed cluster has joined, as has the control plane once it has taken over.
+	joined := !generation.NodesComplete.IsZero() || node.Role == report.RoleMaster && !generation.BootstrapComplete.IsZero()
 	member := slices.IndexFunc(s.api.Nodes, func(n kube.Node) bool { return n.Name == node.Hostname })
 	client := s.services.Clients[node.Address]
 	switch {
-	case node.Role == report.RoleBootstrap && power == "" && !s.record.Generation.BootstrapComplete.IsZero():
+	case node.Role == report.RoleBootstrap && power != "running" && !generation.BootstrapComplete.IsZero():
 		return report.StageRemoved
+	case power != "" && power != "running" && !generation.Boots[node.Name].Confirmed:
+		// libvirt calls a domain off from its definition, and paused while it starts.
+		return report.StagePlanned
 	case power != "" && power != "running":
 		return report.StageOff
 	case member >= 0 && s.api.Nodes[member].Done():
@@ -66,6 +73,8 @@ func (s sight) stage(node report.Node, power string) report.Stage {
 		return report.StagePlanned
 	case member >= 0:
 		return report.StageCSR
+	case joined && s.apiErr != nil:
+		return report.StageUnknown
 	case node.Role == report.RoleBootstrap && slices.ContainsFunc(s.services.Backends, func(b control.Backend) bool { return b.Node == node.Name && b.Up }):
 		return report.StageServing
 	case !client.LastAPI.IsZero() && node.Role != report.RoleBootstrap:

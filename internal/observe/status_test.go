@@ -17,7 +17,7 @@ import (
 func TestStagesThroughAnInstall(t *testing.T) {
 	now := time.Now()
 	boot, master := netip.MustParseAddr("192.0.2.10"), netip.MustParseAddr("192.0.2.100")
-	s := sight{record: state.New(), libvirtErr: errors.New("no socket"), apiErr: errors.New("refused")}
+	s := sight{record: state.New(), libvirtErr: errors.New("no socket"), apiSight: apiSight{apiErr: errors.New("refused")}}
 	s.record.Plan.Nodes = []report.Node{
 		{Name: "bootstrap", Role: report.RoleBootstrap, Address: boot},
 		{Name: "control0", Role: report.RoleMaster, Address: master, Hostname: "control0.okd.test"},
@@ -25,6 +25,7 @@ func TestStagesThroughAnInstall(t *testing.T) {
 	domains := func(id string) {
 		s.domains = []vm.DomainInfo{{Node: "control0", Owner: vm.Owner{ID: id}, State: "running"}, {Node: "bootstrap", Owner: vm.Owner{ID: id}, State: "running"}}
 	}
+	var known []kube.Node
 	heard := func(c control.Client) { s.services.Clients = map[netip.Addr]control.Client{boot: c, master: c} }
 	for _, move := range []struct {
 		name              string
@@ -34,7 +35,11 @@ func TestStagesThroughAnInstall(t *testing.T) {
 	}{
 		{"libvirt is away", func() {}, "unknown", "unknown", false},
 		{"another cluster runs", func() { s.libvirtErr = nil; domains("other") }, "planned", "planned", false},
-		{"started", func() { domains(s.record.ID) }, "booting", "booting", false},
+		{"defined", func() { domains(s.record.ID); s.domains[0].State, s.domains[1].State = "off", "paused" }, "planned", "planned", false},
+		{"started", func() {
+			domains(s.record.ID)
+			s.record.Generation.Boots = map[string]state.Boot{"bootstrap": {Confirmed: true}, "control0": {Confirmed: true}}
+		}, "booting", "booting", false},
 		{"one lease", func() { s.leases = []vm.Lease{{Address: master}} }, "booting", "lease", false},
 		{"queries", func() { heard(control.Client{LastQuery: now}) }, "dns", "dns", false},
 		{"configs", func() { heard(control.Client{LastQuery: now, ConfigFetched: now}) }, "config", "config", false},
@@ -47,6 +52,9 @@ func TestStagesThroughAnInstall(t *testing.T) {
 		{"installed", func() {
 			s.domains, s.record.Generation.BootstrapComplete, s.record.Generation.NodesComplete = s.domains[:1], now, now
 		}, "removed", "ready", true},
+		{"a slow API, seen before", func() { s.apiErr = errors.New("timeout") }, "removed", "ready", false},
+		{"a slow API, never seen", func() { known, s.api.Nodes = s.api.Nodes, nil }, "removed", "unknown", false},
+		{"it answers again", func() { s.apiErr, s.api.Nodes = nil, known }, "removed", "ready", true},
 		{"degraded", func() { s.api.Operators = []kube.Operator{{Available: true, Degraded: true}} }, "removed", "ready", false},
 		{"off while etcd says Ready", func() { s.api.Operators, s.domains[0].State = nil, "off" }, "removed", "off", false},
 	} {

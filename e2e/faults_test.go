@@ -1,0 +1,145 @@
+package e2e
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/upikit/upikit/report"
+)
+
+// checkBlameless fails for anything graver than a note that was found of a healthy install's nodes.
+// The host's checks end before the first boot, and may rightly warn of the rig.
+func checkBlameless(t *testing.T, events []report.Event) {
+	t.Helper()
+	watched := false
+	for _, event := range events {
+		watched = watched || event.Type == report.EventStatus
+		if watched && event.Type == report.EventFinding && event.Finding.Severity != report.SeverityInfo {
+			t.Errorf("a healthy install was blamed: %s\n%s", event.Finding, strings.Join(event.Finding.Evidence, "\n"))
+		}
+	}
+	if !watched {
+		t.Error("up never looked at the nodes")
+	}
+}
+
+// TestFullFaults does nine kinds of harm to one single-node install, and times what `up` says of each.
+func TestFullFaults(t *testing.T) {
+	if !inRig(t) {
+		return
+	}
+	edit(t, "install-config.yaml", "replicas: 3", "replicas: 1")
+	faultsBeforeIgnition(t)
+	faultsAfterResuming(t)
+}
+
+const (
+	control0    = "openshift-control0"
+	control0Log = "/var/log/libvirt/qemu/openshift-control0-serial.log"
+	blockedPort = " FORWARD -s 192.168.100.100 -p tcp --dport 81 -j DROP"
+	deadDNS     = " OUTPUT -d 127.0.0.54 -p udp --dport 53 -j DROP"
+)
+
+func faultsBeforeIgnition(t *testing.T) {
+	up := startWatchedUp(t)
+	// By now the host has been checked and libvirt has made its own rules, and no guest has booted.
+	up.await("the control plane's start", func(e report.Event) bool { return e.StepID == "control-plane" })
+	shell(t, "sysctl -qw net.bridge.bridge-nf-call-iptables=1; iptables -I"+blockedPort+"; iptables -I"+deadDNS)
+	blocked, lookup := whenPrinted(t, control0Log, "master.ign: attempt #1"), whenPrinted(t, stateDir+"/private/serve/*.log", "cannot forward a DNS query")
+	up.reports("port-blocked", "control0", blocked, "port 81")
+	up.reports("upstream-dns", "", lookup, "127.0.0.54")
+
+	tap := regexp.MustCompile(`vnet\d+`).FindString(run(t, "virsh", "domiflist", control0))
+	harmed := now()
+	run(t, "virsh", "suspend", "openshift-bootstrap")
+	run(t, "ip", "link", "set", tap, "nomaster")
+	up.reports("vm-paused", "bootstrap", harmed, "by a user")
+	unplugged := up.reports("unplugged", "control0", harmed, tap)
+	text := run(t, "upikit", "why")
+	t.Logf("why, beside up:\n%s", text)
+	contains(t, text, "[vm-paused]: bootstrap", "[unplugged]: control0", "[upstream-dns]", "Likely cause")
+	run(t, "virsh", "resume", "openshift-bootstrap")
+
+	// The config that now gets through is not the one whose hash the node was given.
+	served := shell(t, "find "+stateDir+"/private/serve -name master.ign")
+	shell(t, "cp "+served+" master.ign; echo >>"+served+"; iptables -D"+blockedPort)
+	if _, cure, found := strings.Cut(unplugged.Remedy, "`sudo "); found {
+		cure, _, _ = strings.Cut(cure, "`")
+		shell(t, cure)
+	}
+	up.reports("ignition-failed", "control0", whenPrinted(t, control0Log, "Ignition failed"), "hash verification failed")
+	up.clears("vm-paused")
+	if status := up.wait(); status != 5 {
+		t.Errorf("up ended with %d, want 5", status)
+	}
+	up.blamedOnly("port-blocked", "upstream-dns", "vm-paused", "unplugged", "ignition-failed")
+	for _, argv := range [][]string{{"upikit", "why", "-o", "json"}, {"upikit", "why", "-o", "json", "--log", control0Log}} {
+		if out := run(t, argv...); !decode[report.Diagnosis](t, out).Known || !strings.Contains(out, `"ignition-failed"`) {
+			t.Errorf("%s does not name the failure:\n%s", argv, out)
+		}
+	}
+	shell(t, "cp master.ign "+served+"; virsh destroy "+control0)
+}
+
+func faultsAfterResuming(t *testing.T) {
+	// The console's log still ends in emergency mode, which must not stop this run.
+	up := startWatchedUp(t)
+	up.await("the control plane's start", func(e report.Event) bool {
+		return e.Step != nil && e.StepID == "control-plane" && e.Step.State == report.StepApplied
+	})
+	whenPrinted(t, control0Log, "/config/master: attempt #2")()
+	if status := decode[report.Diagnosis](t, run(t, "upikit", "why", "-o", "json")).Status; len(status.Unobserved) != 1 {
+		t.Errorf("why should see all but the API, and the journal above all: %q", status.Unobserved)
+	}
+	harmed := now()
+	run(t, "virsh", "destroy", control0)
+	up.reports("vm-off", "control0", harmed, "powered off")
+
+	shell(t, `virsh dumpxml --inactive `+control0+` >right.xml
+		sed "s/<clock offset='utc'/<clock offset='variable' basis='utc' adjustment='-259200'/" right.xml >wrong.xml
+		virsh define wrong.xml; virsh start `+control0+`; iptables -D`+deadDNS)
+	up.reports("clock-behind", "control0", whenPrinted(t, control0Log, "is not yet valid"), "is before")
+	shell(t, "virsh destroy "+control0+"; virsh define right.xml; virsh start "+control0)
+	up.clears("upstream-dns")
+	up.clears("clock-behind")
+
+	// While this operator is progressing, up goes on waiting.
+	const operator = `{"apiVersion": "config.openshift.io/v1", "kind": "ClusterOperator", "metadata": {"name": "toaster"}, "status": {"conditions": [
+		{"type": "Available", "status": "True"}, {"type": "Progressing", "status": "True"}, {"type": "Degraded", "status": "True", "message": "the bread is stuck"}]}}`
+	up.await("the first operator", func(e report.Event) bool { return e.Status != nil && len(e.Status.Operators) > 0 })
+	create(t, "/apis/config.openshift.io/v1/clusteroperators", operator)
+	if finding := up.reports("operator-degraded", "", now(), "the bread is stuck"); finding.Severity != report.SeverityInfo {
+		t.Errorf("an operator degraded for seconds is a %s", finding.Severity)
+	}
+
+	// Until it has finished, the bootstrap node approves everything.
+	up.await("the bootstrap's end", func(e report.Event) bool { return e.StepID == "remove-bootstrap" })
+	request := shell(t, `openssl req -new -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout /dev/null -subj /O=system:nodes/CN=system:node:stranger | base64 -w0`)
+	create(t, "/apis/certificates.k8s.io/v1/certificatesigningrequests", `{"apiVersion": "certificates.k8s.io/v1", "kind": "CertificateSigningRequest", "metadata": {"name": "csr-stranger"},
+		"spec": {"request": "`+request+`", "signerName": "kubernetes.io/kube-apiserver-client-kubelet", "usages": ["digital signature", "client auth"]}}`)
+	up.reports("csr-refused", "", now(), "csr-stranger")
+	up.blamedOnly("upstream-dns", "vm-off", "clock-behind", "csr-refused")
+}
+
+// create spares the emulated API server oc's discovery.
+func create(t *testing.T, collection, object string) {
+	t.Helper()
+	if err := os.WriteFile("object.json", []byte(object), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	eventually(t, "an object in "+collection, func() bool {
+		r := try(t, "upikit", "oc", "--", "create", "--raw", collection, "-f", "object.json")
+		return r.status == 0 || strings.Contains(r.stderr, "AlreadyExists")
+	})
+}
+
+// showing gives the time at which a fault first showed, waiting for it if need be.
+type showing func() time.Time
+
+func now() showing {
+	at := time.Now()
+	return func() time.Time { return at }
+}

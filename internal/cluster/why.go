@@ -1,0 +1,111 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/upikit/upikit/installconfig"
+	"github.com/upikit/upikit/internal/diagnose"
+	"github.com/upikit/upikit/internal/observe"
+	"github.com/upikit/upikit/internal/redact"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/report"
+)
+
+// Why says where each node is and what is likely to hold it up. It takes no lock, so it works beside a running `up`.
+func Why(ctx context.Context, o Options) (report.Diagnosis, error) {
+	cluster, err := o.existing()
+	if err != nil {
+		missing := report.Classify(err, report.KindOther)
+		missing.Remedy = strings.TrimSpace(missing.Remedy + " For an install that `up` did not make, give one of its logs with --log.")
+		return report.Diagnosis{}, missing
+	}
+	record := cluster.Record()
+	libvirt := connect(ctx, record.Libvirt.URI)
+	defer libvirt.close()
+	observer := observe.Observer{State: cluster, Libvirt: libvirt.get}
+	evidence := observer.Evidence(ctx)
+	if err := ctx.Err(); err != nil {
+		return report.Diagnosis{}, err
+	}
+	install, _ := installconfig.Inspect(record.Sources.InstallConfig) // without it, secrets are still known by their shape
+	redact := diagnosisRedactor(cluster, install)
+	diagnosis := diagnose.Explain(evidence, redact)
+	diagnosis.Status = publicStatus(evidence.Status, redact)
+	if os.Geteuid() != 0 && !diagnosis.Known && !evidence.Status.Healthy {
+		diagnosis.Next = slices.Insert(diagnosis.Next, 0, "`sudo upikit why` also sees the services, the consoles and the bootstrap node's journal.")
+	}
+	return diagnosis, nil
+}
+
+// WhyLog diagnoses a log, or an archive of logs, from any install. The path "-" is stdin.
+func WhyLog(ctx context.Context, o Options, path string, stdin io.Reader) (report.Diagnosis, error) {
+	name, in := "stdin", stdin
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return report.Diagnosis{}, unreadableLog(err)
+		}
+		defer file.Close()
+		name, in = path, file
+	}
+	var findings []diagnose.Finding
+	lines := 0
+	// A read from a pipe or a terminal does not notice an interrupt.
+	done := make(chan error, 1)
+	go func() {
+		done <- observe.ReadSaved(ctx, name, in, func(name string, log *diagnose.Log) {
+			findings, lines = append(findings, log.Findings(name)...), lines+log.Lines()
+		})
+	}()
+	var err error
+	select {
+	case err = <-done:
+	case <-ctx.Done():
+	}
+	switch {
+	case ctx.Err() != nil:
+		return report.Diagnosis{}, ctx.Err()
+	case err != nil && lines == 0:
+		return report.Diagnosis{}, unreadableLog(fmt.Errorf("%s: %w", name, err))
+	case lines == 0:
+		return report.Diagnosis{}, unreadableLog(errors.New(name + " holds no log lines"))
+	case err != nil:
+		o.emitFindings([]report.Finding{{Severity: report.SeverityWarning, File: name, Message: fmt.Sprintf("only the first %d lines could be read: %v", lines, err)}})
+	}
+	return diagnose.ExplainLogs(findings, lines, redact.New().String), nil
+}
+
+func unreadableLog(err error) error {
+	return report.Errorf(report.KindUsage, "read the log: %w", err).
+		WithRemedy("Give a text file or a tar archive, gzipped or not, or pipe text in: `journalctl -b | upikit why --log -`.")
+}
+
+// diagnosisRedactor knows the cluster's own secrets, as far as they can be read. install may be nil.
+func diagnosisRedactor(cluster *state.Cluster, install *installconfig.Config) func(string) string {
+	var known []string
+	if install != nil {
+		known = install.Secrets()
+	}
+	if password, err := cluster.AdminPassword(); err == nil {
+		known = append(slices.Clone(known), strings.TrimSpace(string(password)))
+	}
+	return redact.New(known...).String
+}
+
+// publicStatus takes secrets out of what the cluster and the nodes have said.
+func publicStatus(status report.Status, redact func(string) string) *report.Status {
+	status.Operators, status.Unobserved = slices.Clone(status.Operators), slices.Clone(status.Unobserved)
+	for i, operator := range status.Operators {
+		status.Operators[i].Message = redact(operator.Message)
+	}
+	for i, reason := range status.Unobserved {
+		status.Unobserved[i] = redact(reason)
+	}
+	return &status
+}

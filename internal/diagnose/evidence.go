@@ -1,0 +1,83 @@
+// Package diagnose turns what was seen of a cluster, or a log from any install, into
+// findings: the likely cause, the evidence and the cure. It does no I/O.
+//
+// What it knows is in three tables: faults.go words each fault, signatures.go says
+// which lines of a log show one, and rules.go which states of a cluster do.
+package diagnose
+
+import (
+	"slices"
+	"time"
+
+	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/csr"
+	"github.com/upikit/upikit/internal/kube"
+	"github.com/upikit/upikit/report"
+)
+
+// Evidence is all that was seen of a cluster at one moment.
+type Evidence struct {
+	Now    time.Time
+	Status report.Status
+	Nodes  []Node
+	// BootstrapResumes says that the release's bootstrap node survives a restart.
+	BootstrapResumes bool
+	// WorkersNeeded says that the routers can run only on workers.
+	WorkersNeeded bool
+	// OperatorsDone says that nothing is left to wait for but nodes.
+	OperatorsDone bool
+
+	// LibvirtError is why libvirt could not be asked.
+	LibvirtError string
+	// Services has a zero Started where they could not be asked, and ServicesDown says that they do not run.
+	Services     control.Observations
+	ServicesDown bool
+	// API and Requests are from the last time that the API answered. APIError is why it does not now.
+	API      kube.Glance
+	Requests []csr.Request
+	APIError string
+}
+
+// Node is all that was seen of one planned node.
+type Node struct {
+	report.NodeStatus
+	Hostname string
+	// Started is when upikit last started it, and zero until it has.
+	Started time.Time
+	// PowerReason is why it is paused or off.
+	PowerReason string
+	// Unplugged names its network device on the host, if that is down or off the cluster's bridge.
+	Unplugged string
+	Client    control.Client
+	// Console is its serial log. Journals are read over SSH, as is Skew, its clock less the host's.
+	Console  *Log
+	Journals []*Log
+	Skew     time.Duration
+}
+
+func (n Node) running() bool { return n.Power == "running" && !n.Started.IsZero() }
+
+// wanted is false for a node that has not been started yet, and for a bootstrap node that has done its work.
+func (e Evidence) wanted(n Node) bool {
+	return !n.Started.IsZero() && (n.Role != report.RoleBootstrap || e.bootstrapping())
+}
+
+func (e Evidence) bootstrapping() bool { return e.Status.Phase == report.PhaseBootstrapping }
+
+// heardAll says that the services have been listening since before the node started.
+func (e Evidence) heardAll(n Node) bool {
+	return !e.Services.Started.IsZero() && e.Services.Started.Before(n.Started)
+}
+
+// serving lists the backends that are up on a port.
+func (e Evidence) serving(port int) []control.Backend {
+	return slices.DeleteFunc(slices.Clone(e.Services.Backends), func(b control.Backend) bool { return b.Port != port || !b.Up })
+}
+
+func (e Evidence) age(t time.Time) time.Duration { return e.Now.Sub(t).Round(time.Second) }
+
+const (
+	portAPI    = 6443
+	portConfig = 22623
+	portRoutes = 443
+)

@@ -1,0 +1,128 @@
+package diagnose
+
+import "github.com/upikit/upikit/report"
+
+const (
+	startAgain = "`upikit destroy` and `upikit up` begin a new install, with the downloads kept."
+	seeConsole = "`upikit logs {node}` shows what it has printed."
+)
+
+// faults words everything that can be found, by id. Ids are a promise to scripts.
+func faults() map[string]fault {
+	const bad, odd, note = report.SeverityError, report.SeverityWarning, report.SeverityInfo
+	all := map[string]fault{}
+	for _, f := range []fault{
+		// The machines
+		{id: "vm-paused", severity: bad, cause: "the VM is paused",
+			cure: "`virsh resume {it}` lets it go on, as does running `upikit up` again."},
+		{id: "pool-full", severity: bad, cause: "the VM was paused by an error of its disk, so the storage pool is most likely full",
+			cure: "Free space in the pool (`virsh pool-list --details` shows how much is left), then run `virsh resume {it}`."},
+		{id: "vm-off", severity: bad, cause: "the VM is not running",
+			cure: "`virsh start {it}` starts it, as does running `upikit up` again. If nobody stopped it, look for the out-of-memory killer in the host's `journalctl -k`."},
+		{id: "vm-missing", severity: bad, cause: "the VM has been deleted",
+			cure: "Run `upikit up` again, which makes it anew if it can."},
+		{id: "bootstrap-lost", severity: bad, fatal: true, cause: "the bootstrap node stopped before it had finished, and from 4.19 it cannot resume",
+			cure: startAgain + " If nobody stopped it, look for the out-of-memory killer in the host's `journalctl -k`."},
+		{id: "libvirt-down", severity: odd, cause: "libvirt does not answer, so the VMs cannot be seen; those that run are not harmed",
+			cure: "`upikit doctor` says how to start it or get the right to use it."},
+		{id: "config-unreadable", severity: bad, cause: "QEMU may not read the node's Ignition file",
+			cure: "Hand it over with <sysinfo type='fwcfg'>, so that libvirt labels it, and let QEMU's user enter every directory above it (`namei -l FILE` shows them)."},
+		{id: "cpu-level", severity: bad, fatal: true, hides: []string{"kernel-panic", "emergency-mode"}, cause: "the VM's CPU lacks instructions that this release needs",
+			cure: "Pass the host's CPU through, on every level if the host is itself a VM. `upikit doctor` shows its level; an older CPU needs an older release."},
+		{id: "kernel-panic", severity: bad, cause: "the kernel has panicked", cure: seeConsole + " Then reset the VM."},
+		{id: "low-memory", severity: bad, cause: "the node has run out of memory",
+			cure: "Give it more: OKD asks for 16 GiB on bootstrap and control-plane nodes, and 8 GiB on workers."},
+		{id: "disk-full", severity: bad, cause: "the node's own disk is full", cure: "Give it a larger one: OKD asks for 100 GB."},
+		{id: "slow-disk", severity: odd, cause: "etcd keeps waiting for the disk",
+			cure: "Put the VMs on an SSD that nothing else keeps busy. `upikit doctor` measures sync latency, which etcd wants under 10 ms."},
+
+		// The network
+		{id: "services-down", severity: bad, hides: []string{"port-blocked", "dns-blocked", "dns-failing", "dns-local", "api-down", "pull-failing", "config-wait"},
+			cause: "the cluster's services are not running, so the nodes have no DNS, configs or API", cure: "`upikit up` starts them."},
+		{id: "unplugged", severity: bad, hides: []string{"port-blocked", "dns-blocked", "dns-failing", "no-resolver", "no-address", "no-contact", "node-not-ready", "config-wait"},
+			cause: "the VM is cut off from the cluster's bridge, as happens when its network is restarted", cure: "`sudo ip link set {it} up` plugs it in again."},
+		{id: "no-address", severity: bad, hides: []string{"no-resolver"}, cause: "the node has got no address",
+			cure: seeConsole + " If nothing, the VM does not boot, and `upikit doctor` tests KVM. Otherwise let DHCP (UDP 67) reach the host from the bridge."},
+		{id: "port-blocked", severity: bad, hides: []string{"no-contact"}, cause: "its connections to port {it} do not get through; a firewall is the likely cause",
+			cure: "Allow TCP port {it} from the nodes' subnet. Look at firewalld's libvirt zone, at ufw, and at the FORWARD chain (`sudo iptables -S FORWARD`), which Docker applies to bridges too."},
+		{id: "no-contact", severity: bad, cause: "the node has an address but has never asked for its config; a firewall on the bridge is the likely cause",
+			cure: "Allow port 53, and TCP 81, 6443 and 22623, within the cluster's subnet (`sudo iptables -S FORWARD`). " + seeConsole},
+
+		// Names
+		{id: "no-resolver", severity: bad, hides: []string{"dns-blocked", "dns-failing"}, cause: "the node has no DNS server, and asks itself",
+			cure: "Name one in its DHCP lease, or with nameserver= among its kernel arguments. A file that Ignition writes comes too late for Ignition's own fetches."},
+		{id: "dns-blocked", severity: bad, hides: []string{"pull-failing", "no-contact"}, cause: "its DNS queries do not reach the server",
+			cure: "See that the server runs, and allow UDP and TCP port 53 from the nodes' subnet (`sudo iptables -S FORWARD`)."},
+		{id: "dns-failing", severity: bad, hides: []string{"pull-failing"}, cause: "its DNS server does not resolve a name that it needs",
+			cure: "The server must know api, api-int and *.apps under the cluster's domain, and forward other names."},
+		{id: "dns-local", severity: bad, hides: []string{"dns-failing"}, cause: "a name under .local does not resolve; systemd-resolved keeps that ending for mDNS",
+			cure: "Send the cluster's domain as a search domain, or install with another baseDomain, such as lab.internal."},
+		{id: "dns-wildcard", severity: bad, hides: []string{"pull-failing"}, cause: "an outside name leads to the cluster's own routers: a wildcard record catches a search domain",
+			cure: "Keep the wildcard to *.apps.<cluster domain>, and take any domain that has one out of the nodes' search list. `upikit doctor` tests the upstream DNS for one."},
+		{id: "upstream-dns", severity: bad, hides: []string{"dns-failing", "pull-failing"}, cause: "the upstream DNS does not answer, so the nodes can find no registry",
+			cure: "Mend the host's resolver (`getent hosts quay.io` tries it), or set network.upstreamDNS in lab.yaml and run `upikit up` again. The nodes keep trying."},
+		{id: "host-resolver", severity: bad, cause: "the host asks a DNS server of its own that does not run, as when a tool has replaced its resolver and gone",
+			cure: "Restore /etc/resolv.conf, usually by restarting NetworkManager or linking it to /run/systemd/resolve/stub-resolv.conf. upikit never rewrites it."},
+		{id: "no-hostname", severity: bad, cause: "a node has no name of its own, and calls itself localhost",
+			cure: "Give it one by /etc/hostname, DHCP or a PTR record, and install it again. Do not approve its certificate requests."},
+
+		// Ignition
+		{id: "config-wait", severity: note, expected: true, cause: "waiting for the machine config server, which is expected until the bootstrap node has pulled the release",
+			cure: "Nothing needs doing here. If it goes on for half an hour, the cause is on the bootstrap node."},
+		{id: "worker-wait", severity: note, expected: true, cause: "a worker is refused its config, which is expected until the control plane runs its own config server",
+			cure: "Nothing needs doing; it keeps asking."},
+		{id: "no-config-server", severity: odd, hides: []string{"config-wait", "worker-wait"}, cause: "the machine config server has not given this node its config for a long time",
+			cure: "Read the bootstrap node's journal (`journalctl -b -u release-image -u bootkube`), and see that port 22623 is balanced to it and to the control plane."},
+		{id: "wrong-ca", severity: bad, cause: "the server on port 22623 is not of the install that made this node's config",
+			cure: "See that api-int leads to this cluster, and make every node's config in one run, in an empty directory. " + startAgain},
+		{id: "ignition-failed", severity: bad, fatal: true, hides: []string{"emergency-mode", "config-wait", "worker-wait", "port-blocked"}, cause: "Ignition has given up, and the node will not boot",
+			cure: "Mend what the evidence names. If that was a fetch, power the VM off and run `upikit up` again. If it was the config itself, " + startAgain},
+		{id: "emergency-mode", severity: bad, fatal: true, cause: "the node has stopped in emergency mode", cure: seeConsole + " Once the cause is mended, " + startAgain},
+
+		// Images
+		{id: "pull-secret", severity: bad, hides: []string{"pull-failing"}, cause: "an auth value in the pull secret is not base64",
+			cure: "Each is the base64 of user:password; `upikit validate` checks them. Then " + startAgain},
+		{id: "pull-denied", severity: bad, hides: []string{"pull-failing"}, cause: "the registry does not accept the pull secret",
+			cure: "Put a current one in install-config.yaml. Then " + startAgain},
+		{id: "release-gone", severity: bad, hides: []string{"pull-failing"}, cause: "the registry no longer has an image of this release",
+			cure: "Choose another release, or complete the mirror. Then " + startAgain},
+		{id: "pull-failing", severity: odd, cause: "the release cannot be pulled",
+			cure: "The node keeps trying. `upikit doctor` tests the way out: the registry, Docker's FORWARD policy and a VPN's MTU."},
+		{id: "image-mismatch", severity: bad, hides: []string{"node-image-pull", "emergency-mode"}, cause: "the boot image does not match the release",
+			cure: "Boot the image that `openshift-install coreos print-stream-json` names, as upikit does when lab.yaml sets no image. Then " + startAgain},
+		{id: "node-image-pull", severity: bad, fatal: true, cause: "node-image-pull.service has failed and is not tried again; from 4.19 it fails whenever the bootstrap node has been restarted",
+			cure: startAgain},
+		{id: "bootkube-restarts", severity: odd, cause: "bootkube fails again and again",
+			cure: "`journalctl -b -u bootkube` on the bootstrap node shows each failure. A faulty extra manifest is a common cause."},
+
+		// Certificates and time
+		{id: "clock-behind", severity: bad, cause: "the clock is behind, so certificates are not valid yet",
+			cure: "Set the host's clock right (`timedatectl`), give the VM <clock offset='utc'/>, and power it off and on."},
+		{id: "clock-ahead", severity: bad, hides: []string{"certificates-expired"}, cause: "the clock is ahead, so certificates run out early",
+			cure: "Set the host's clock right (`timedatectl`), give the VM <clock offset='utc'/>, and power it off and on."},
+		{id: "certificates-expired", severity: bad, cause: "certificates have expired: the configs were over 24 hours old, or were made in a directory used before",
+			cure: "Make them again in an empty directory. " + startAgain},
+		{id: "csr-pending", severity: odd, hides: []string{"node-not-ready", "stalled"}, cause: "nobody approves the node's certificate request",
+			cure: "`upikit csr approve` approves those that fit the plan. A node makes two, one after the other, and again after days switched off."},
+		{id: "csr-refused", severity: odd, cause: "the certificate request {it} fits no planned node, and stays pending",
+			cure: "If it is genuine, `upikit oc -- adm certificate approve {it}` approves it."},
+		{id: "serving-certificate", severity: odd, hides: []string{"node-not-ready"}, cause: "a kubelet has no serving certificate, so `oc logs` and `oc exec` fail",
+			cure: "Its second certificate request is pending. `upikit csr approve` approves it."},
+
+		// The cluster
+		{id: "stalled", severity: odd, cause: "the node has been {it} for longer than usual, with no known cause", cure: seeConsole},
+		{id: "api-down", severity: odd, cause: "the API does not answer",
+			cure: "It does restart, for minutes on a single node. Otherwise run `sudo crictl ps -a` on a control-plane node (`upikit ssh`)."},
+		{id: "node-not-ready", severity: odd, cause: "the node has joined, but is not Ready and reachable",
+			cure: "`upikit ssh {node}`, then `journalctl -b -u kubelet -u crio`."},
+		{id: "operator-degraded", severity: note, cause: "the operator {it} is degraded, which often passes within minutes",
+			cure: "Nothing needs doing yet."},
+		{id: "operator-stuck", severity: odd, cause: "the operator {it} has been degraded or unavailable for a long time",
+			cure: "`upikit oc -- describe clusteroperator {it}` says more."},
+		{id: "no-router", severity: odd, cause: "the console and authentication cannot come up, because *.apps reaches no router",
+			cure: "Ports 80 and 443 must lead to every node that may run one, the control plane too. `oc -n openshift-ingress get pods -o wide` shows where they run, or that they wait for a node."},
+	} {
+		all[f.id] = f
+	}
+	return all
+}

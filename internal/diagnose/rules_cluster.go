@@ -1,0 +1,113 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/csr"
+	"github.com/upikit/upikit/report"
+)
+
+// hostSide leaves libvirt and the services time to be restarted.
+func (q inquiry) hostSide() []Finding {
+	const restart = 20 * time.Second
+	var findings []Finding
+	if q.LibvirtError != "" {
+		findings = append(findings, q.faults["libvirt-down"].found("", "", q.LibvirtError).after(restart))
+	}
+	if q.ServicesDown {
+		findings = append(findings, q.faults["services-down"].found("", "").after(restart))
+	}
+	return findings
+}
+
+// upstream passes over one lost packet, and over reverse lookups, which many routers refuse.
+func (q inquiry) upstream() []Finding {
+	health := q.Services.Upstream
+	failed := slices.DeleteFunc(slices.Clone(q.Services.Queries), func(query control.Query) bool {
+		return query.Result != "SERVFAIL" || query.Type == "PTR" || query.Time.Before(health.LastAnswer)
+	})
+	if len(failed) < 3 || failed[len(failed)-1].Time.Sub(failed[0].Time) < 8*time.Second || q.age(health.LastFailure) > 5*time.Minute {
+		return nil
+	}
+	count := fmt.Sprintf("%d queries in a row have failed, the last for %s", health.Failures, failed[len(failed)-1].Name)
+	return one(q.faults["upstream-dns"].found("", "", count, health.LastError).since(failed[0].Time))
+}
+
+func (q inquiry) api() []Finding {
+	switch {
+	case q.APIError == "":
+		return q.skewed("", q.API.Skew, "the API server's clock")
+	case q.bootstrapping() || q.Services.Started.IsZero():
+		return nil
+	}
+	finding := q.faults["api-down"].found("", "", q.APIError)
+	var lastUp time.Time
+	for _, backend := range q.Services.Backends {
+		if backend.Port == portAPI && backend.Since.After(lastUp) {
+			lastUp = backend.Since
+		}
+	}
+	if len(q.serving(portAPI)) > 0 || q.age(lastUp) < 10*time.Minute {
+		finding.Severity = report.SeverityInfo
+	}
+	return one(finding.after(20 * time.Second))
+}
+
+func (q inquiry) requests() []Finding {
+	var findings []Finding
+	for _, request := range q.Requests {
+		// Other kinds have their own approvers.
+		if request.State != csr.StatePending || request.Kind == csr.KindOther {
+			continue
+		}
+		seen := fmt.Sprintf("%s, a %s request from %s", request.Name, request.Kind, request.Requester)
+		created := request.Created.Add(-q.API.Skew)
+		// A kubelet that gave up waiting leaves its old request pending for a day.
+		joined := slices.ContainsFunc(q.Nodes, func(n Node) bool { return n.Name == request.Node && n.Stage == report.StageReady })
+		switch {
+		case !request.Fits && strings.Contains(request.Requester+request.Reason, "localhost"):
+			findings = append(findings, q.faults["no-hostname"].found("", "", seen, request.Reason).since(created))
+		case !request.Fits:
+			findings = append(findings, q.faults["csr-refused"].found(request.Node, request.Name, seen, request.Reason).since(created))
+		case joined || q.age(created) < time.Minute || q.APIError != "":
+		case request.Kind == csr.KindServing:
+			findings = append(findings, q.faults["serving-certificate"].found(request.Node, "", seen).since(created).after(10*time.Second))
+		default:
+			findings = append(findings, q.faults["csr-pending"].found(request.Node, "", seen).since(created).after(10*time.Second))
+		}
+	}
+	return findings
+}
+
+// operators counts from the last node's start, since several cannot settle until there are workers.
+func (q inquiry) operators() []Finding {
+	const lasting = 30 * time.Minute
+	var findings []Finding
+	var lastStart time.Time
+	for _, n := range q.Nodes {
+		if n.Started.After(lastStart) {
+			lastStart = n.Started
+		}
+	}
+	for _, operator := range q.API.Operators {
+		trouble, troubled := q.API.OperatorTroubles[operator.Name]
+		if !troubled {
+			continue
+		}
+		stuck := !q.bootstrapping() && q.age(trouble.Since) > lasting && q.age(lastStart) > lasting
+		routed := slices.Contains([]string{"console", "authentication", "ingress"}, operator.Name)
+		switch {
+		case stuck && routed && !q.Services.Started.IsZero() && len(q.serving(portRoutes)) == 0:
+			findings = append(findings, q.faults["no-router"].found("", "", "no node answers on port 443", operator.Name+": "+trouble.Message).since(trouble.Since))
+		case stuck:
+			findings = append(findings, q.faults["operator-stuck"].found("", operator.Name, trouble.Message).since(trouble.Since))
+		case operator.Degraded:
+			findings = append(findings, q.faults["operator-degraded"].found("", operator.Name, trouble.Message).since(trouble.Since))
+		}
+	}
+	return findings
+}

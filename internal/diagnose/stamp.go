@@ -1,0 +1,66 @@
+package diagnose
+
+import (
+	"strconv"
+	"strings"
+	"time"
+)
+
+// logClock tells how much time a log has covered, from whatever stamps its lines have.
+// Only differences count, so neither a date's language nor a wrong clock matters.
+type logClock struct {
+	elapsed time.Duration
+	// uptime and ofDay are the last stamps of each kind, or zero before the first.
+	uptime, ofDay time.Duration
+}
+
+// read takes a line's stamp, and says whether the line is of a later boot than the last.
+func (c *logClock) read(line string) (rebooted bool) {
+	if up, ok := uptimeStamp(line); ok {
+		// Lines of one boot can be a little out of order.
+		rebooted = up < c.uptime/2 && c.uptime-up > 3*time.Second
+		if c.uptime > 0 && up > c.uptime {
+			c.elapsed += up - c.uptime
+		}
+		if rebooted || up > c.uptime {
+			c.uptime = up
+		}
+		return rebooted
+	}
+	if at, ok := dayStamp(line); ok {
+		const day = 24 * time.Hour
+		at += day // never zero
+		step := (at - c.ofDay + day) % day
+		if c.ofDay > 0 && step < day/2 {
+			c.elapsed += step
+		}
+		if c.ofDay == 0 || step < day-time.Minute {
+			c.ofDay = at
+		}
+	}
+	return false
+}
+
+// uptimeStamp reads the console's "[   12.345678]".
+func uptimeStamp(line string) (time.Duration, bool) {
+	end := strings.IndexByte(line[:min(len(line), 18)], ']')
+	if end < 9 || line[0] != '[' || line[end-7] != '.' {
+		return 0, false
+	}
+	seconds, err := strconv.ParseUint(strings.TrimSpace(line[1:end-7]), 10, 30)
+	return time.Duration(seconds)*time.Second + 1, err == nil
+}
+
+// dayStamp finds the "15:04:05" near the start of a line of the journal, klog, logrus or etcd.
+func dayStamp(line string) (time.Duration, bool) {
+	head := line[:min(len(line), 48)]
+	for i := 0; i+8 <= len(head); i++ {
+		if head[i+2] != ':' || head[i+5] != ':' {
+			continue
+		}
+		if t, err := time.Parse(time.TimeOnly, head[i:i+8]); err == nil {
+			return time.Duration(t.Hour()*3600+t.Minute()*60+t.Second()) * time.Second, true
+		}
+	}
+	return 0, false
+}
