@@ -18,6 +18,7 @@ import (
 
 const (
 	key      = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAILWXE1QD3i2VMuwN29og9SUsLTVqL8O+sBIV7BRw1xoo me@home"
+	fipsKey  = "ecdsa-sha2-nistp256 AAAAE2VjZHNhLXNoYTItbmlzdHAyNTYAAAAIbmlzdHAyNTYAAABBBF9r1K59fR0I6zb8XDQVWFU7sNIrqT588Sc05DFQgsG1Uen1YkjY6Eo3eSD/wGVmUfyz1+jO48P4F7sXpnMRwyM= me@work"
 	keyLine  = "sshKey: '" + key + "'\n"
 	authLine = "pullSecret: '" + PlaceholderPullSecret + "'\n"
 	networks = "networking:\n  networkType: OVNKubernetes\n  clusterNetwork: [{cidr: 10.128.0.0/14, hostPrefix: 23}]\n  serviceNetwork: [172.30.0.0/16]\n"
@@ -47,6 +48,9 @@ func sameAsClean() map[string]string {
 		"key list":         edit(keyLine, "sshKey: ['"+key+"', 'ssh-ed25519 AAAA...']"),
 		"key quoted block": edit(keyLine, "sshKey: |\n  '"+key+"'\n  \""+key+"\"\n"),
 		"keys folded":      edit(keyLine, "sshKey: "+key+"\n  "+key),
+		"code fence":       "```yaml\n" + clean + "```\n",
+		"full width":       edit("okd", "ｏｋｄ", "s: 3", "s: ３", "baseDomain: lab.", "ｂａｓｅDomain：lab。"),
+		"blog dashes":      edit(" [172.30.0.0/16]", "\n  – 172.30.0.0/16"),
 		"key path":         edit(key, "id.pub"),
 	}
 }
@@ -89,6 +93,13 @@ func TestCopyHolds(t *testing.T) {
 	}
 }
 
+func TestFIPSCopyHasOnlyKeysThatWork(t *testing.T) {
+	config, _ := Parse("f", []byte(edit(keyLine, "sshKey: ["+key+", "+fipsKey+"]\nfips: 'yes'")))
+	if config == nil || !slices.Equal(config.SSHKeys, []string{fipsKey}) {
+		t.Errorf("got %+v", config)
+	}
+}
+
 func TestFindings(t *testing.T) {
 	machine := func(cidr string) string { return edit("networking:\n", "networking:\n  machineNetwork: "+cidr+"\n") }
 	for _, c := range []struct{ text, want string }{
@@ -117,6 +128,11 @@ func TestFindings(t *testing.T) {
 		{edit(key, "-----BEGIN OPENSSH PRIVATE KEY----- SECRET"), "a private key"},
 		{edit(key, key[:50]), "cut off"},
 		{edit(keyLine, "sshKey: |\n  "+key+"\n  SECRET\n"), "line 2 of the keys"},
+		{clean + "fips: true", "error: sshKey: with fips on, the nodes take only RSA and ECDSA keys, not ssh-ed25519"},
+		{edit(keyLine, "sshKey: ["+key+", "+fipsKey+"]\nfips: true"), "warning: sshKey: with fips on"},
+		{edit("lab.internal", "bWU6U0VDUkVUMQ=="), "error: baseDomain: the value is not a DNS name"},
+		{edit("baseDomain: lab.internal\n", ""), "error: baseDomain: baseDomain is missing"},
+		{edit("172.30.0.0/16", "10.130.0.0/16"), "overlaps the pod network"},
 		{edit(key, "absent.pub"), "no such file"},
 		{clean + "proxy: {httpProxy: 'https://me:SECRET@proxy'}", "error: proxy.httpProxy"},
 	} {

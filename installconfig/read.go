@@ -42,6 +42,9 @@ func read(path string, doc *yamldoc.Doc) (*Config, []report.Finding) {
 	r.readSSHKeys(top.Get("sshKey"))
 	r.readProxy(top.Get("proxy"))
 	r.readOptions(top)
+	if r.fields["fips"] == true {
+		r.keepFIPSKeys(top.Get("sshKey"))
+	}
 	slices.SortFunc(r.secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	r.secrets = slices.Compact(r.secrets)
 	return r.config, doc.Findings()

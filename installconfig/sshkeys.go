@@ -32,6 +32,27 @@ func (r reader) readSSHKeys(v yamldoc.Value) {
 	r.config.SSHKeys = distinct(k.keys)
 }
 
+// keepFIPSKeys leaves only the keys that a node in FIPS mode takes. The installer refuses a file that starts with another.
+func (r reader) keepFIPSKeys(v yamldoc.Value) {
+	const remedy = "Give a key made with `ssh-keygen -t ecdsa`, or turn fips off."
+	var refused []string
+	r.config.SSHKeys = slices.DeleteFunc(r.config.SSHKeys, func(line string) bool {
+		key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line))
+		if err != nil || slices.Contains([]string{ssh.KeyAlgoRSA, ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521}, key.Type()) {
+			return false
+		}
+		refused = append(refused, key.Type())
+		return true
+	})
+	switch types := strings.Join(distinct(refused), " and "); {
+	case types == "":
+	case len(r.config.SSHKeys) == 0:
+		v.Errorf(remedy, "with fips on, the nodes take only RSA and ECDSA keys, not %s", types)
+	default:
+		v.Warnf("Remove them.", "with fips on, the nodes take only RSA and ECDSA keys, so those of type %s are left out", types)
+	}
+}
+
 func (k *keyReader) read(v yamldoc.Value, text string, followPaths bool) {
 	if strings.Contains(text, "PRIVATE KEY") || strings.Contains(text, "PuTTY-User-Key-File") {
 		v.Errorf(pasteKey, "this is a private key, which must not leave your computer")

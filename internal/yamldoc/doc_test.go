@@ -30,6 +30,10 @@ func TestFormsReadAlike(t *testing.T) {
 		"odd spaces":       "a:\u00a0x y\u200b\nb:\n\u00a0\u00a0c: [1, 2]\n",
 		"curly quotes":     "a: “x y”\nb:\n  c: [1, 2]\n",
 		"JSON with tabs":   "{\n\t\"a\": \"x y\",\n\t\"b\": {\"c\":[1,2]}\n}",
+		"fence":            "\n~~~ yml\n" + clean + "~~~",
+		"half a fence":     clean + "```\n",
+		"full width":       "ａ：ｘ　ｙ\nb：\n  c: [１, ２]\n",
+		"blog dashes":      "a: x y\nb:\n  c:\n  – 1\n  — 2\n",
 		"merge":            "a: x y\n<<: {a: lost, b: {c: [1, 2]}}\n",
 	} {
 		doc := Parse("f", []byte(text))
@@ -43,11 +47,23 @@ func TestFormsReadAlike(t *testing.T) {
 func TestQuotesThatAreTextStay(t *testing.T) {
 	for text, want := range map[string]string{
 		"a: Bob’s/motd.bu":   "Bob’s/motd.bu",
+		"a: 設定（１）.bu":        "設定（１）.bu",
 		"a: ‘Chris’ laptop’": "Chris’ laptop",
 	} {
 		root, _ := Parse("f", []byte(text)).Root()
 		if got, _ := root.Fields("a").Get("a").Text(); got != want {
 			t.Errorf("%s: got %q", text, got)
+		}
+	}
+}
+
+func TestQuoteHidesWhatMayBeSecret(t *testing.T) {
+	for text, shown := range map[string]bool{
+		"OpenShiftSDN": true, "/home/me/snippets/motd.bu": true, "10.0.0.1:53": true, "my_cluster": true,
+		"bWU6aHVudGVyMjI=": false, "manual bWU6aHVudGVyMjI='": false, "bWU6aHVudGVyM": false, strings.Repeat("MHcC", 16): false, "http://me:pw@proxy": false,
+	} {
+		if got := Quote(text); strings.Contains(got, text) != shown {
+			t.Errorf("%s is shown as %s", text, got)
 		}
 	}
 }

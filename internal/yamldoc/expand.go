@@ -17,6 +17,8 @@ type expander struct {
 	doc     *Doc
 	budget  int
 	stopped bool
+	// narrowed means that full-width text has been warned of.
+	narrowed bool
 }
 
 // expand returns nil for a document past the limits.
@@ -35,6 +37,10 @@ func (e *expander) copy(node *yaml.Node, keys []string) *yaml.Node {
 		source = node.Alias
 	}
 	out := &yaml.Node{Kind: source.Kind, Style: source.Style, Tag: source.Tag, Value: source.Value, Line: node.Line, Column: node.Column}
+	if narrow(out) && !e.narrowed {
+		e.narrowed = true
+		e.doc.add(e.place(node, keys).Warnf("Retype them as plain ones.", "full-width characters, first seen here, are read as plain ones"))
+	}
 	e.budget -= len(source.Value) + 1
 	switch {
 	case e.stopped:

@@ -1,14 +1,19 @@
 package yamldoc
 
 import (
+	"encoding/base64"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/agnivade/levenshtein"
 )
 
 // maxShown is the longest text that a finding repeats. Keys and tokens are longer.
 const maxShown = 64
+
+const alphanumeric = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 // Nearest gives the candidate most like word, and whether it is near enough to be a slip of the hand.
 func Nearest(word string, candidates []string) (string, bool) {
@@ -24,10 +29,20 @@ func Nearest(word string, candidates []string) (string, bool) {
 
 // Quote shows a value in a finding, unless it may be a secret that landed in the wrong field.
 func Quote(text string) string {
-	if len(text) > maxShown || strings.ContainsAny(text, "{@\n") || strings.Contains(text, "PRIVATE KEY") {
+	if len(text) > maxShown || strings.ContainsAny(text, "{@\n") || strings.Contains(text, "PRIVATE KEY") || holdsEncodedSecret(text) {
 		return "the value"
 	}
 	return strconv.Quote(text)
+}
+
+// holdsEncodedSecret finds base64 of user:password, even cut short, and a line of a private key.
+func holdsEncodedSecret(text string) bool {
+	words := strings.FieldsFunc(text, func(r rune) bool { return !strings.ContainsRune(alphanumeric+"+/", r) })
+	return slices.ContainsFunc(words, func(word string) bool {
+		decoded, _ := base64.StdEncoding.DecodeString(word[:len(word)/4*4])
+		login := strings.TrimSpace(string(decoded))
+		return len(word) >= maxShown || len(word) >= 8 && strings.Contains(login, ":") && isASCII(login) && !strings.ContainsFunc(login, unicode.IsControl)
+	})
 }
 
 // join adds a key to a field's path. What does not look like a key may be part of a secret, and is left out.
@@ -42,6 +57,5 @@ func join(field, key string) string {
 }
 
 func isName(key string) bool {
-	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-. "
-	return key != "" && len(key) <= 40 && strings.Trim(key, allowed) == ""
+	return key != "" && len(key) <= 40 && strings.Trim(key, alphanumeric+"_-. ") == "" && !holdsEncodedSecret(key)
 }

@@ -29,6 +29,7 @@ func Text(data []byte) string {
 // tidy removes the white space that an editor does not show and YAML refuses or misreads.
 func (d *Doc) tidy(text string) []string {
 	lines := strings.Split(text, "\n")
+	d.unfence(lines)
 	warned, started := false, false
 	for i, line := range lines {
 		if column := firstOutsideComment(line, isOddSpace); column > 0 && !warned {
@@ -48,6 +49,7 @@ func (d *Doc) tidy(text string) []string {
 		}
 		lines[i] = line
 	}
+	d.retype(lines)
 	return lines
 }
 
