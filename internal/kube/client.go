@@ -17,10 +17,11 @@ import (
 
 const (
 	dialTimeout      = 2 * time.Second
-	handshakeTimeout = 5 * time.Second
-	// A machine that is switched off closes no connection, so a quiet one is pinged.
-	pingAfter   = 2 * time.Second
-	pingTimeout = 4 * time.Second
+	handshakeTimeout = 10 * time.Second
+	// A machine that is switched off closes no connection, so a quiet one is pinged. A server
+	// that is only overloaded gets time to answer, since new handshakes would add to its load.
+	pingAfter   = 5 * time.Second
+	pingTimeout = 12 * time.Second
 	idleTimeout = 15 * time.Second
 )
 
