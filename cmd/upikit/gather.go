@@ -1,5 +1,29 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"os"
 
-func (a *app) gatherCommand() *cobra.Command { return &cobra.Command{Use: "gather"} }
+	"github.com/spf13/cobra"
+
+	"github.com/upikit/upikit/internal/cluster"
+	"github.com/upikit/upikit/internal/ui"
+)
+
+func (a *app) gatherCommand() *cobra.Command {
+	var out string
+	command := &cobra.Command{
+		Use: "gather", Short: "Write logs and state, without secrets, to one archive for a bug report", Args: cobra.NoArgs,
+		RunE: a.action(func(ctx context.Context, _ []string) error {
+			if info, err := os.Lstat(out); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+				if err := a.confirm(ctx, "Replace "+out+"?"); err != nil {
+					return err
+				}
+			}
+			bundle, err := cluster.Gather(ctx, a.options, out)
+			return show(a, bundle, err, ui.Bundle)
+		}),
+	}
+	command.Flags().StringVar(&out, "out", "", "the file, or a directory for it (default ./upikit-CLUSTER-TIME.tar.gz)")
+	return command
+}

@@ -1,0 +1,131 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/upikit/upikit/internal/remote"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/yamldoc"
+	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
+)
+
+// AskPassphrase gets the passphrase of the caller's key. It is nil where nobody can be asked.
+type AskPassphrase func(path string) ([]byte, error)
+
+// SSH runs a shell or a command on a node, and returns its exit status.
+func SSH(ctx context.Context, o Options, name string, shell remote.Shell, ask AskPassphrase) (status int, err error) {
+	cluster, node, err := o.startedNode(name)
+	if err != nil {
+		return 0, err
+	}
+	err = overSSH(cluster, node, ask, func(target remote.Node) (err error) {
+		status, err = target.Run(ctx, shell)
+		return err
+	})
+	return status, err
+}
+
+// Console joins two streams to a node's serial console.
+func Console(ctx context.Context, o Options, name string, force bool, in io.Reader, out io.Writer) error {
+	cluster, node, err := o.startedNode(name)
+	if err != nil {
+		return err
+	}
+	record := cluster.Record()
+	libvirt := connect(ctx, record.Libvirt.URI)
+	defer libvirt.close()
+	hypervisor, err := libvirt.get()
+	if err != nil {
+		return err
+	}
+	err = hypervisor.Console(ctx, record.Domain(node.Name), vm.Owner{Cluster: record.Plan.Cluster, ID: record.ID}, force, in, out)
+	if err == nil {
+		return nil
+	}
+	switch failure := report.Classify(err, report.KindHost); {
+	case failure.Kind == report.KindBusy:
+		return failure.WithRemedy("Add --force to take it over, or watch with `upikit logs %s --follow`.", node.Name)
+	case failure.Remedy == "":
+		return failure.WithRemedy("`upikit status` shows which nodes run, and `upikit up` starts those that should.")
+	}
+	return err
+}
+
+// startedNode finds a node that has been started, by its name, its hostname or its domain's.
+func (o Options) startedNode(name string) (*state.Cluster, report.Node, error) {
+	cluster, err := o.existing()
+	if err != nil {
+		return nil, report.Node{}, err
+	}
+	node, err := pickStartedNode(cluster.Record(), name)
+	return cluster, node, err
+}
+
+func pickStartedNode(record state.Record, name string) (report.Node, error) {
+	var names []string
+	for _, node := range record.Plan.Nodes {
+		names = append(names, node.Name)
+		if lower := strings.ToLower(name); lower != node.Name && lower != node.Hostname && lower != record.Domain(node.Name) {
+			continue
+		}
+		if _, booted := record.Generation.Boots[node.Name]; !booted {
+			return node, report.Errorf(report.KindHost, "%s has not been started", node.Name).
+				WithRemedy("`upikit up` starts it; workers start once the bootstrap node is gone.")
+		}
+		return node, nil
+	}
+	remedy := "Its nodes are " + strings.Join(names, ", ") + "."
+	if nearest, near := yamldoc.Nearest(name, names); near {
+		remedy = "Did you mean " + nearest + "? " + remedy
+	}
+	return report.Node{}, report.Errorf(report.KindUsage, "the cluster %s has no node %q", record.Plan.Cluster, name).WithRemedy("%s", remedy)
+}
+
+// overSSH gives use the node with upikit's key or, for someone who cannot read that, with their own keys.
+func overSSH(cluster *state.Cluster, node report.Node, ask AskPassphrase, use func(remote.Node) error) error {
+	target := remote.Node{Address: node.Address, KeyFile: cluster.SSHKey()}
+	if _, err := os.Stat(target.KeyFile); err != nil {
+		keyring := remote.Keyring{Agent: os.Getenv("SSH_AUTH_SOCK"), Ask: ask}
+		if home, err := os.UserHomeDir(); err == nil {
+			keyring.Dir = filepath.Join(home, ".ssh")
+		}
+		signers, release := keyring.Signers()
+		defer release()
+		target.KeyFile, target.Signers = "", signers
+	}
+	switch err := use(target); {
+	case errors.Is(err, remote.ErrRefused) && target.KeyFile == "":
+		return report.Errorf(report.KindHost, "%s: %w", node.Name, err).
+			WithRemedy("Run it with sudo to use upikit's own key, or ssh-add the key that the install-config names as sshKey.")
+	case errors.Is(err, remote.ErrRefused):
+		return report.Errorf(report.KindHost, "%s: %w", node.Name, err).
+			WithRemedy("A MachineConfig may have replaced the keys of the user core. `upikit logs %s` needs no key.", node.Name)
+	case errors.Is(err, remote.ErrUnreachable):
+		return report.Errorf(report.KindHost, "%s: %w", node.Name, err).WithRemedy("%s", absence(cluster.Record(), node))
+	default:
+		return err
+	}
+}
+
+// absence is the likely reason why a node that was started gives no sign of itself.
+func absence(record state.Record, node report.Node) string {
+	if node.Role == report.RoleBootstrap && !record.Generation.BootstrapComplete.IsZero() {
+		return "The bootstrap node is removed, with its logs, once its work is done."
+	}
+	return "SSH starts once Ignition has finished. `upikit status` and `upikit logs " + node.Name + "` show how far the node has come."
+}
+
+// forRootOnly explains a log or a file that the caller may not read.
+func forRootOnly(err error) error {
+	if errors.Is(err, fs.ErrPermission) {
+		return report.Errorf(report.KindHost, "%w", err).WithRemedy("Run it with sudo.")
+	}
+	return err
+}

@@ -1,0 +1,41 @@
+package vm
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/upikit/upikit/report"
+)
+
+// DomainXML is the owner's domain as libvirt has it now.
+func (h *Hypervisor) DomainXML(ctx context.Context, name string, owner Owner) (string, error) {
+	return call(ctx, h, fmt.Sprintf("read domain %q", name), func(s *session) (string, error) {
+		d, err := s.existingDomain(name, owner)
+		if err != nil {
+			return "", err
+		}
+		return s.DomainGetXMLDesc(d.handle, 0)
+	})
+}
+
+// NetworkXML is the owner's network as libvirt has it now.
+func (h *Hypervisor) NetworkXML(ctx context.Context, name string, owner Owner) (string, error) {
+	return call(ctx, h, fmt.Sprintf("read network %q", name), func(s *session) (string, error) {
+		n, err := s.ownNetwork(name, owner)
+		if err != nil {
+			return "", err
+		}
+		if n == nil {
+			return "", report.Errorf(report.KindHost, "libvirt has no such network")
+		}
+		return s.NetworkGetXMLDesc(n.handle, 0)
+	})
+}
+
+func (s *session) existingDomain(name string, owner Owner) (*foundDomain, error) {
+	d, err := s.ownDomain(name, owner)
+	if d == nil && err == nil {
+		return nil, report.Errorf(report.KindHost, "libvirt has no such domain")
+	}
+	return d, err
+}
