@@ -12,7 +12,7 @@ SCRIPTS = $(shell grep -rlE '^(.!/usr/bin/env bash|. shellcheck shell=)' .ci hac
 .NOTPARALLEL:
 
 build:
-	CGO_ENABLED=0 go build -o bin/ ./cmd/upikit
+	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/upikit
 
 install: build
 	$(SUDO) install -D bin/upikit $(PREFIX)/bin/upikit

@@ -14,15 +14,15 @@ import (
 // The host's checks end before the first boot, and may rightly warn of the rig.
 func checkBlameless(t *testing.T, events []report.Event) {
 	t.Helper()
-	watched := false
+	booted := false
 	for _, event := range events {
-		watched = watched || event.Type == report.EventStatus
-		if watched && event.Type == report.EventFinding && event.Finding.Severity != report.SeverityInfo {
+		booted = booted || event.StepID == "control-plane"
+		if booted && event.Type == report.EventFinding && event.Finding.Severity != report.SeverityInfo {
 			t.Errorf("a healthy install was blamed: %s\n%s", event.Finding, strings.Join(event.Finding.Evidence, "\n"))
 		}
 	}
-	if !watched {
-		t.Error("up never looked at the nodes")
+	if !booted {
+		t.Error("up never came to the nodes")
 	}
 }
 

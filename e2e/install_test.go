@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,6 +27,7 @@ func TestInstall(t *testing.T) {
 	}
 
 	t.Run("up reports what it did", func(t *testing.T) { checkEvents(t, summary, events) })
+	t.Run("a healthy install is blamed for nothing", func(t *testing.T) { checkBlameless(t, events) })
 	t.Run("five nodes are Ready and bootstrap is gone", func(t *testing.T) {
 		checkReady(t, "control0", "control1", "control2", "compute0", "compute1")
 		if left := shell(t, `virsh list --all --name; ls /var/lib/libvirt/images `+stateDir+`/private/serve/*`); strings.Contains(left, "openshift-bootstrap") || strings.Contains(left, "-bootstrap.") {
@@ -47,6 +49,14 @@ func TestInstall(t *testing.T) {
 		checkIgnition(t, stateDir+"/private/generation-1", 9)
 	})
 	t.Run("status, list, wait and csr work alone", checkCommandsAlone)
+	t.Run("ssh, logs and gather reach the nodes", checkNodeAccess)
+	t.Run("no secret shows", func(t *testing.T) {
+		said, err := json.Marshal(events)
+		if err != nil {
+			t.Fatal(err)
+		}
+		checkSecrets(t, string(said))
+	})
 	t.Run("destroy leaves nothing", func(t *testing.T) {
 		contains(t, expect(t, 2, "upikit", "destroy").stderr, "--yes")
 		t.Logf("destroy took %s", expect(t, 0, "upikit", "destroy", "--yes").took)

@@ -126,7 +126,7 @@ func gatherBundle(t *testing.T, secrets ...string) (read func(name string) strin
 	}
 	lacks(t, run(t, "tar", "-xzOf", bundle.File), append(secrets, "PRIVATE KEY", "client-key-data")...)
 	read = func(name string) string { return try(t, "tar", "-xzOf", bundle.File, "--wildcards", "*/"+name).stdout }
-	for _, name := range []string{"version.txt", "plan.json", "state.json", "status.json", "inputs/lab.yaml", "installer.log", "services/observations.json", "services/serve.log", "libvirt/network.xml"} {
+	for _, name := range []string{"version.txt", "plan.json", "state.json", "status.json", "why.json", "inputs/lab.yaml", "installer.log", "services/observations.json", "services/serve.log", "libvirt/network.xml"} {
 		if read(name) == "" {
 			t.Errorf("the bundle lacks %s:\n%s", name, read("index.txt"))
 		}

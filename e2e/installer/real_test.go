@@ -2,6 +2,7 @@ package main
 
 import (
 	"crypto/x509"
+	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/yaml"
 )
 
 func TestBootstrapMatchesTheRealInstaller(t *testing.T) {
@@ -40,11 +42,31 @@ func describeBootstrap(t *testing.T, tool installer) map[string][]string {
 			}
 			facts = slices.Concat(facts, []string{client.Host}, describePEM(t, client.CAData), describePEM(t, client.CertData))
 		case strings.HasSuffix(name, "-ssh.yaml"), strings.HasPrefix(name, "manifests/cluster-") && !strings.Contains(name, "infrastructure"):
-			facts = append(facts, file.text)
+			facts = append(facts, describeManifest(t, file.text))
 		}
 		described[name] = facts
 	}
 	return described
+}
+
+// describeManifest leaves out the layout, and what in the metadata is only prose or empty.
+func describeManifest(t *testing.T, text string) string {
+	var manifest struct {
+		APIVersion, Kind   string
+		Spec, Data, Status json.RawMessage
+		Metadata           struct {
+			Name, Namespace string
+			Labels          map[string]string
+		}
+	}
+	if err := yaml.Unmarshal([]byte(text), &manifest); err != nil {
+		t.Fatal(err)
+	}
+	described, err := json.MarshalIndent(manifest, "", " ")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(described)
 }
 
 func describePEM(t *testing.T, data []byte) (facts []string) {

@@ -43,6 +43,7 @@ func Gather(ctx context.Context, o Options, out string) (report.Bundle, error) {
 	o.Cluster, o.Events = record.Plan.Cluster, nil
 	sources := append(gather.Sources(cluster, libvirt.get),
 		gather.JSON("status.json", func(ctx context.Context) (report.Status, error) { return Status(ctx, o) }),
+		gather.JSON("why.json", func(ctx context.Context) (report.Diagnosis, error) { return Why(ctx, o) }),
 		gather.Source{Name: "services/serve.log", Read: func(ctx context.Context) (log []byte, err error) {
 			err = showServicesLog(ctx, cluster, logtext.View{Tail: servicesLogLines}, func(line string) error {
 				log = append(append(log, line...), '\n')

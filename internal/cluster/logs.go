@@ -97,11 +97,9 @@ func showServicesLog(ctx context.Context, cluster *state.Cluster, view logtext.V
 		if _, err := os.Stat(cluster.Serve()); errors.Is(err, fs.ErrPermission) {
 			return forRootOnly(err)
 		}
-		// The unit's name outlives a cluster, and so does its journal.
-		since := "--since=@" + strconv.FormatInt(record.Created.Unix(), 10)
 		lines := logtext.NewWriter(redactor, emit)
 		var complaint bytes.Buffer
-		journal := exec.CommandContext(ctx, "journalctl", append(journalArgs(view, []string{unit.Name()}), since)...)
+		journal := exec.CommandContext(ctx, "journalctl", journalArgs(view, []string{unit.Name()})...)
 		journal.Stdout, journal.Stderr = lines, &complaint
 		if err := journal.Run(); err != nil {
 			return report.Errorf(report.KindHost, "read the journal of %s: %w: %s", unit.Name(), err, bytes.TrimSpace(complaint.Bytes()))

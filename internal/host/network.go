@@ -2,6 +2,8 @@
 package host
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -20,9 +22,9 @@ const widestClaim = 8
 // Claims lists the IPv4 addresses that the host relies on: its routes in every table,
 // their gateways, and its resolvers. Routes on ownBridge are left out.
 func Claims(ownBridge string) ([]plan.Claim, error) {
-	routes, err := netlink.RouteListFiltered(netlink.FAMILY_V4, &netlink.Route{Table: unix.RT_TABLE_UNSPEC}, netlink.RT_FILTER_TABLE)
+	routes, err := allRoutes()
 	if err != nil {
-		return nil, fmt.Errorf("list the host's routes: %w", err)
+		return nil, err
 	}
 	var claims []plan.Claim
 	for _, route := range routes {
@@ -32,6 +34,9 @@ func Claims(ownBridge string) ([]plan.Claim, error) {
 				continue
 			}
 			device = " on " + link.Name
+		}
+		if route.Table != unix.RT_TABLE_MAIN && route.Table != unix.RT_TABLE_LOCAL {
+			device += fmt.Sprint(" in table ", route.Table)
 		}
 		if prefix := prefixOf(route.Dst); prefix.Bits() >= widestClaim && route.Type != unix.RTN_BROADCAST {
 			claims = append(claims, plan.Claim{Prefix: prefix, Owner: "the host's route" + device})
@@ -44,6 +49,57 @@ func Claims(ownBridge string) ([]plan.Claim, error) {
 		claims = append(claims, plan.Claim{Prefix: netip.PrefixFrom(resolver, 32), Owner: "the host's DNS server"})
 	}
 	return claims, nil
+}
+
+// allRoutes lists the IPv4 routes of every table, again if they change meanwhile.
+func allRoutes() ([]netlink.Route, error) {
+	for attempt := 1; ; attempt++ {
+		routes, err := netlink.RouteListFiltered(netlink.FAMILY_V4, &netlink.Route{Table: unix.RT_TABLE_UNSPEC}, netlink.RT_FILTER_TABLE)
+		if err == nil {
+			return routes, nil
+		}
+		if attempt == 5 || !errors.Is(err, netlink.ErrDumpInterrupted) {
+			return nil, fmt.Errorf("list the host's routes: %w", err)
+		}
+	}
+}
+
+// Path is a route by which packets leave the host.
+type Path struct {
+	To     netip.Prefix
+	Device string
+	// MTU is the route's own, or else its device's.
+	MTU                int
+	Bridge, ViaGateway bool
+}
+
+// Paths lists the IPv4 routes of every table, but those on ownBridge.
+func Paths(ownBridge string) ([]Path, error) {
+	routes, err := allRoutes()
+	links := map[int]netlink.Link{}
+	var paths []Path
+	for _, route := range routes {
+		index := route.LinkIndex
+		if len(route.MultiPath) > 0 {
+			index = route.MultiPath[0].LinkIndex
+		}
+		if _, known := links[index]; !known && index != 0 {
+			links[index], _ = netlink.LinkByIndex(index) // a link that has just gone is no path
+		}
+		link := links[index]
+		if link == nil || route.Type != unix.RTN_UNICAST || link.Attrs().Name == ownBridge {
+			continue
+		}
+		path := Path{
+			To: prefixOf(route.Dst), Device: link.Attrs().Name, MTU: cmp.Or(route.MTU, link.Attrs().MTU),
+			Bridge: link.Type() == "bridge", ViaGateway: route.Gw != nil,
+		}
+		if !path.To.IsValid() {
+			path.To = netip.PrefixFrom(netip.IPv4Unspecified(), 0)
+		}
+		paths = append(paths, path)
+	}
+	return paths, err
 }
 
 // resolvers includes the servers behind systemd-resolved's stub.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -29,6 +30,23 @@ func keepsPin(pinned state.Release, asked string) bool {
 }
 
 func (w *World) checkRelease(context.Context) step.Result {
+	if record := w.State.Record(); record.Generation.Frozen() && otherChannel(record.Release, w.Lab.Release) {
+		w.warn("the channel "+w.Lab.Release+" is asked for, but the nodes were booted with "+record.Release.Name+", which stays",
+			"Ask for "+record.Release.Name+" again, or run `upikit destroy` and `upikit up` for a new install.")
+	}
+	return w.releaseState()
+}
+
+// otherChannel says whether a channel is asked for that the pin did not come from.
+func otherChannel(pinned state.Release, asked string) bool {
+	channel := func(name string) string {
+		return cmp.Or(strings.ToLower(strings.Join(strings.Fields(name), "")), "stable")
+	}
+	_, inexact := release.Parse(asked)
+	return asked != "" && inexact != nil && channel(asked) != channel(pinned.Asked)
+}
+
+func (w *World) releaseState() step.Result {
 	record := w.State.Record()
 	pinned := record.Release
 	asked, installer := w.Lab.Release, w.Lab.Installer
@@ -74,8 +92,14 @@ func (w *World) applyRelease(ctx context.Context) error {
 		return err
 	}
 	pinned.Asked = asked
+	if record.Generation.Frozen() {
+		pinned.Asked = record.Release.Asked
+	}
 	w.note("release", "%s, from %s", pinned.Name, pinned.Image)
-	return w.State.Update(func(r *state.Record) { r.Release = pinned })
+	if err := w.State.Update(func(r *state.Record) { r.Release = pinned }); err != nil {
+		return err
+	}
+	return w.examineRelease(ctx)
 }
 
 func (w *World) fetchRelease(ctx context.Context, spec string) (state.Release, error) {

@@ -1,0 +1,5 @@
+package main
+
+import "testing"
+
+func TestNodeCommands(t *testing.T) { runScripts(t, nil, "nodes") }

@@ -1,0 +1,221 @@
+package diagnose
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/csr"
+	"github.com/upikit/upikit/internal/kube"
+	"github.com/upikit/upikit/report"
+)
+
+// scene is a healthy install ten minutes into its bootstrap, for a test to harm.
+type scene struct {
+	Evidence
+	boot, master, worker *Node
+}
+
+func newScene() *scene {
+	s := &scene{Evidence: Evidence{Now: time.Date(2026, 1, 10, 10, 0, 0, 0, time.UTC), APIError: "the API closes connections"}}
+	s.Status.Cluster = report.Cluster{Name: "okd", ID: "0a1b2c3d", Phase: report.PhaseBootstrapping}
+	s.Services.Started = s.ago(24 * 60)
+	node := func(name string, role report.Role) Node {
+		return Node{
+			NodeStatus: report.NodeStatus{Name: name, Role: role, Power: "running", Stage: report.StageConfig}, Hostname: name, Started: s.ago(10),
+			Client: control.Client{LastQuery: s.Now, ConfigFetched: s.ago(9), LastMCS: s.ago(1)},
+		}
+	}
+	s.Nodes = []Node{node("bootstrap", report.RoleBootstrap), node("control0", report.RoleMaster), {NodeStatus: report.NodeStatus{Name: "compute0", Role: report.RoleWorker}}}
+	s.boot, s.master, s.worker = &s.Nodes[0], &s.Nodes[1], &s.Nodes[2]
+	return s
+}
+
+func (s *scene) ago(minutes int) time.Time { return s.Now.Add(-time.Duration(minutes) * time.Minute) }
+
+func (s *scene) prints(n *Node, text string) { n.Console = logOf(text, s.Now) }
+
+// installing moves on to some minutes after the worker's start.
+func (s *scene) installing(minutes int) {
+	s.Status.Phase, s.APIError, s.boot.Power = report.PhaseInstalling, "", ""
+	s.boot.Started, s.master.Started, s.master.Stage = s.ago(minutes+30), s.ago(minutes+30), report.StageReady
+	s.worker.Power, s.worker.Stage, s.worker.Started, s.worker.Hostname = "running", report.StageReady, s.ago(minutes), "compute0"
+}
+
+func (s *scene) degrade(name string, minutes int) {
+	s.API.Operators = []kube.Operator{{Name: name, Degraded: true}}
+	s.API.OperatorTroubles = map[string]kube.Trouble{name: {Message: "EOF", Since: s.ago(minutes)}}
+}
+
+func (s *scene) request(kind, node, reason string, minutes int) {
+	s.Requests = []csr.Request{{Name: "csr-x", Kind: kind, Node: node, State: csr.StatePending, Fits: reason == "", Reason: reason, Created: s.ago(minutes)}}
+}
+
+func (s *scene) failQueries(kind string, seconds ...int) {
+	for _, ago := range seconds {
+		s.Services.Upstream.LastFailure = s.Now.Add(-time.Duration(ago) * time.Second)
+		s.Services.Queries = append(s.Services.Queries, control.Query{Time: s.Services.Upstream.LastFailure, Name: "quay.io.", Type: kind, Result: "SERVFAIL"})
+	}
+}
+
+const gaveUp = "[   20.000000] ignition[712]: Ignition failed: resource not found\n"
+
+func TestRules(t *testing.T) {
+	const attempt = "[    5.000000] ignition[712]: GET https://api-int.okd.lab.test:22623/config/master: attempt #1\n"
+	hang := func(s *scene) { s.prints(s.master, attempt); s.master.Console.Grew = s.Now.Add(-20 * time.Second) }
+	for name, c := range map[string]struct {
+		harm func(*scene)
+		want string
+	}{
+		"healthy":              {func(*scene) {}, ""},
+		"healthy, later":       {func(s *scene) { s.installing(60) }, ""},
+		"no backend yet":       {func(s *scene) { s.prints(s.master, repeated(getError+"EOF", 5, 600)) }, "info config-wait control0"},
+		"paused":               {func(s *scene) { s.boot.Power = "paused" }, "error vm-paused bootstrap"},
+		"pool full":            {func(s *scene) { s.master.Power, s.master.PowerReason = "paused", "I/O error" }, "error pool-full control0"},
+		"off":                  {func(s *scene) { s.master.Power = "off" }, "error vm-off control0"},
+		"deleted":              {func(s *scene) { s.master.Power = "" }, "error vm-missing control0"},
+		"libvirt is away":      {func(s *scene) { s.boot.Power, s.master.Power, s.LibvirtError = "", "", "no socket" }, "warning libvirt-down"},
+		"bootstrap off":        {func(s *scene) { s.boot.Power = "off" }, "error bootstrap-lost bootstrap"},
+		"bootstrap off, 4.18":  {func(s *scene) { s.boot.Power, s.BootstrapResumes = "off", true }, "error vm-off bootstrap"},
+		"a hanging connection": {hang, "error port-blocked control0"},
+		"which got through":    {func(s *scene) { hang(s); s.master.Client.LastMCS = s.Now }, ""},
+		"a hanging lookup":     {func(s *scene) { hang(s); s.master.Client = control.Client{ConfigFetched: s.ago(1)} }, "error dns-blocked control0"},
+		"unplugged":            {func(s *scene) { hang(s); s.master.Unplugged = "vnet1" }, "error unplugged control0"},
+		"no services":          {func(s *scene) { hang(s); s.ServicesDown = true }, "error services-down"},
+		"no lease":             {func(s *scene) { s.master.Stage, s.master.Client = report.StageBooting, control.Client{} }, "error no-address control0"},
+		"never fetches":        {func(s *scene) { s.master.Stage, s.master.Client = report.StageDNS, control.Client{LastQuery: s.Now} }, "error no-contact control0"},
+		"never queries":        {func(s *scene) { s.master.Client = control.Client{ConfigFetched: s.ago(9)} }, "error dns-blocked control0"},
+		"never connects":       {func(s *scene) { s.master.Client.LastMCS = time.Time{} }, "error port-blocked control0"},
+		"restarted services": {func(s *scene) {
+			s.master.Stage, s.master.Client, s.Services.Started = report.StageLease, control.Client{}, s.Now
+		}, ""},
+		"upstream is dead":  {func(s *scene) { s.failQueries("A", 12, 6, 1) }, "error upstream-dns"},
+		"one lookup failed": {func(s *scene) { s.failQueries("A", 2, 2, 1, 1) }, ""},
+		"PTR is refused":    {func(s *scene) { s.failQueries("PTR", 12, 6, 1) }, ""},
+		"upstream is back":  {func(s *scene) { s.failQueries("A", 12, 6, 1); s.Services.Upstream.LastAnswer = s.Now }, ""},
+		"a clock behind":    {func(s *scene) { s.boot.Skew = -time.Hour }, "error clock-behind bootstrap"},
+		"a clock ahead": {func(s *scene) {
+			s.prints(s.master, getError+notValid+"2026-01-12T10:00:00Z is after 2026-01-11T09:00:00Z")
+		}, "error clock-ahead control0"},
+		"stale configs": {func(s *scene) {
+			s.prints(s.master, getError+notValid+"2026-01-10T10:00:00Z is after 2026-01-10T09:00:00Z")
+		}, "error certificates-expired control0"},
+		"a line long past":   {func(s *scene) { s.prints(s.boot, "manifest unknown"); s.boot.Console.Grew = s.ago(5) }, ""},
+		"the journal":        {func(s *scene) { s.boot.Journals = []*Log{logOf("manifest unknown", s.Now)} }, "error release-gone bootstrap"},
+		"a slow bootstrap":   {func(s *scene) { s.boot.Started = s.ago(40) }, "warning stalled bootstrap"},
+		"a stranger":         {func(s *scene) { s.request(csr.KindClient, "", `"eve" is not a planned node`, 0) }, "warning csr-refused"},
+		"localhost":          {func(s *scene) { s.request(csr.KindClient, "", `"localhost.localdomain" is not a planned node`, 0) }, "error no-hostname"},
+		"OVN's request":      {func(s *scene) { s.request(csr.KindOther, "", "not a kubelet's", 9) }, ""},
+		"a leftover request": {func(s *scene) { s.installing(9); s.request(csr.KindClient, "compute0", "", 5) }, ""},
+		"nobody approves": {func(s *scene) {
+			s.installing(9)
+			s.worker.Stage = report.StageAPI
+			s.request(csr.KindClient, "compute0", "", 5)
+		}, "warning csr-pending compute0"},
+		"nor the second": {func(s *scene) {
+			s.installing(9)
+			s.worker.Stage = report.StageCSR
+			s.request(csr.KindServing, "compute0", "", 5)
+		}, "warning serving-certificate compute0"},
+		"degraded":            {func(s *scene) { s.installing(60); s.degrade("etcd", 8) }, "info operator-degraded"},
+		"awaiting workers":    {func(s *scene) { s.installing(5); s.degrade("ingress", 35) }, "info operator-degraded"},
+		"degraded for long":   {func(s *scene) { s.installing(60); s.degrade("etcd", 40) }, "warning operator-stuck"},
+		"no router":           {func(s *scene) { s.installing(60); s.degrade("console", 40) }, "warning no-router"},
+		"a rebooting node":    {func(s *scene) { s.notReady(3) }, "info node-not-ready compute0"},
+		"a node never ready":  {func(s *scene) { s.notReady(20) }, "warning node-not-ready compute0"},
+		"the API restarts":    {func(s *scene) { s.loseAPI(2) }, "info api-down"},
+		"the API stays away":  {func(s *scene) { s.loseAPI(20) }, "warning api-down"},
+		"being destroyed":     {func(s *scene) { s.Status.Phase, s.master.Power = report.PhaseDestroying, "" }, ""},
+		"a Ready node's past": {func(s *scene) { s.installing(5); s.prints(s.master, gaveUp) }, ""},
+	} {
+		s := newScene()
+		c.harm(s)
+		findings := Cluster(s.Evidence)
+		if got := names(findings); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+		d := Explain(s.Evidence, strings.Clone)
+		if d.Known != (blamed(findings) != "") || d.Known == (len(d.Next) > 0) || strings.Contains(d.Summary, "{") {
+			t.Errorf("%s: the verdict is %+v", name, d)
+		}
+	}
+}
+
+func (s *scene) notReady(minutes int) {
+	s.installing(60)
+	s.worker.Stage, s.API.NodeTroubles = report.StageCSR, map[string]kube.Trouble{"compute0": {Since: s.ago(minutes)}}
+}
+
+func (s *scene) loseAPI(minutes int) {
+	s.installing(60)
+	s.APIError, s.Services.Backends = "refused", []control.Backend{{Port: portAPI, Since: s.ago(minutes)}}
+}
+
+// watch looks every two seconds, and sums up the news.
+func (s *scene) watch(tracker *Tracker, seconds int) (all News) {
+	for range seconds / 2 {
+		s.Now = s.Now.Add(2 * time.Second)
+		news := tracker.Update(s.Evidence)
+		all = News{append(all.Found, news.Found...), append(all.Cleared, news.Cleared...), news.Fatal, news.Kind}
+	}
+	return all
+}
+
+func TestTrackerTellsOnceAndClears(t *testing.T) {
+	s, tracker := newScene(), &Tracker{}
+	for _, move := range []struct {
+		name           string
+		do             func()
+		seconds        int
+		found, cleared string
+	}{
+		{"paused for a moment", func() { s.master.Power = "paused" }, 2, "", ""},
+		{"and running", func() { s.master.Power = "running" }, 20, "", ""},
+		{"unplugged", func() { s.master.Unplugged = "vnet1" }, 20, "error unplugged control0", ""},
+		{"paused too", func() { s.master.Power = "paused" }, 20, "error vm-paused control0", ""},
+		{"mended", func() { s.master.Power, s.master.Unplugged = "running", "" }, 20, "", "error unplugged control0, error vm-paused control0"},
+		{"paused again", func() { s.master.Power = "paused" }, 20, "error vm-paused control0", ""},
+		{"degraded", func() { s.master.Power = "running"; s.installing(60); s.degrade("etcd", 0) }, 20, "info operator-degraded", "error vm-paused control0"},
+		{"settled", func() { s.API = kube.Glance{} }, 20, "", "info operator-degraded"},
+		{"flapping", func() { s.degrade("etcd", 0) }, 20, "", ""},
+		{"lasting", func() {}, 1800, "warning operator-stuck", ""},
+	} {
+		move.do()
+		if news := s.watch(tracker, move.seconds); names(news.Found) != move.found || names(news.Cleared) != move.cleared || len(news.Fatal) > 0 {
+			t.Errorf("%s: found %q, cleared %q, fatal %q", move.name, names(news.Found), names(news.Cleared), names(news.Fatal))
+		}
+	}
+}
+
+func TestOnlyALostInstallIsFatal(t *testing.T) {
+	failWorker := func(s *scene) { s.installing(1); s.worker.Stage = report.StageConfig; s.prints(s.worker, gaveUp) }
+	for name, c := range map[string]struct {
+		harm func(*scene)
+		want report.Kind
+	}{
+		"Ignition on a master": {func(s *scene) { s.prints(s.master, gaveUp) }, report.KindBootstrap},
+		"an unusable CPU":      {func(s *scene) { s.prints(s.boot, "Fatal glibc error: CPU does not support x86-64-v2") }, report.KindBootstrap},
+		"bootstrap died":       {func(s *scene) { s.boot.Power = "crashed" }, report.KindBootstrap},
+		"bootstrap rebooted":   {func(s *scene) { s.prints(s.boot, "[FAILED] Failed to start Node Image Pull.") }, report.KindBootstrap},
+		"the wrong image":      {func(s *scene) { s.prints(s.boot, "Expected single docker ref\nFailed to start Node Image Pull.") }, report.KindBootstrap},
+		"bootstrap died late": {func(s *scene) {
+			s.boot.Power, s.Services.Backends = "off", []control.Backend{{Port: portAPI, Node: "control0", Up: true}}
+		}, ""},
+		"bootstrap off, 4.18":  {func(s *scene) { s.boot.Power, s.BootstrapResumes = "off", true }, ""},
+		"a master off":         {func(s *scene) { s.master.Power = "off" }, ""},
+		"a missing image":      {func(s *scene) { s.prints(s.boot, "manifest unknown") }, ""},
+		"a spare worker":       {failWorker, ""},
+		"the only router node": {func(s *scene) { failWorker(s); s.WorkersNeeded = true }, report.KindInstall},
+		"the last awaited":     {func(s *scene) { failWorker(s); s.OperatorsDone = true }, report.KindUnsettled},
+	} {
+		s, tracker := newScene(), &Tracker{}
+		c.harm(s)
+		if len(s.watch(tracker, 4).Fatal) > 0 {
+			t.Errorf("%s: fatal before it was confirmed", name)
+		}
+		if news := s.watch(tracker, 20); (len(news.Fatal) > 0) != (c.want != "") || c.want != "" && news.Kind != c.want {
+			t.Errorf("%s: fatal %q, kind %s", name, names(news.Fatal), news.Kind)
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/digitalocean/go-libvirt"
+
+	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
+)
+
+// oldestLibvirt is 6.5.0, the first that can hand a guest a file by fw_cfg.
+const oldestLibvirt = 6_005_000
+
+var errNoLibvirt = errors.New("libvirt could not be asked")
+
+type libvirtFacts struct {
+	vm.HostInfo
+	err       error
+	connected bool
+	// monolithic and modular say which daemons are installed.
+	monolithic, modular bool
+}
+
+func askLibvirt(ctx context.Context, s Subject) (vm.HostInfo, error) {
+	hypervisor, err := s.Libvirt()
+	if err != nil {
+		return vm.HostInfo{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, LibvirtLimit)
+	defer cancel()
+	return hypervisor.Host(ctx, s.Record.Libvirt.Pool)
+}
+
+func gatherLibvirt(_ context.Context, s Subject) (libvirtFacts, error) {
+	info, err := s.host()
+	if errors.Is(err, fs.ErrPermission) {
+		return libvirtFacts{}, err
+	}
+	refusals := []libvirt.ErrorNumber{libvirt.ErrAuthFailed, libvirt.ErrAuthCancelled, libvirt.ErrAuthUnavailable, libvirt.ErrAccessDenied}
+	if refusal, ok := errors.AsType[libvirt.Error](err); ok && os.Geteuid() != 0 && slices.Contains(refusals, libvirt.ErrorNumber(refusal.Code)) {
+		return libvirtFacts{}, fmt.Errorf("needs root: %w", err)
+	}
+	_, dialErr := s.Libvirt()
+	return libvirtFacts{HostInfo: info, err: err, connected: dialErr == nil, monolithic: program("libvirtd") != "", modular: program("virtqemud") != ""}, nil
+}
+
+// program finds a program of root's, whose directories an ordinary user's PATH may lack.
+func program(name string) string {
+	for _, candidate := range []string{name, filepath.Join("/usr/sbin", name), filepath.Join("/sbin", name)} {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+func judgeLibvirt(s Subject, f libvirtFacts) verdict {
+	if f.err != nil {
+		return judgeSilentLibvirt(s, f)
+	}
+	version := fmt.Sprintf("%d.%d.%d", f.Version/1_000_000, f.Version/1000%1000, f.Version%1000)
+	switch {
+	case f.Version < oldestLibvirt:
+		return fatal("libvirt %s cannot hand a node its Ignition config, which takes 6.5.0", version).cure("Upgrade it with %s.", s.family.upgradeLibvirt)
+	case f.PoolType != "dir":
+		return fatal("pool %s is of type %s, and qcow2 overlays need a directory pool", s.Record.Libvirt.Pool, f.PoolType).
+			cure("Set libvirt.pool in lab.yaml to a pool of type dir, or to a new name for upikit to make one.")
+	case strings.Contains(f.Socket, "virtqemud"):
+		return fine("libvirt %s, as modular daemons", version)
+	}
+	return fine("libvirt %s answers at %s", version, f.Socket)
+}
+
+func judgeSilentLibvirt(s Subject, f libvirtFacts) verdict {
+	failure := report.Classify(f.err, report.KindHost)
+	start := s.family.startLibvirt
+	switch {
+	case f.monolithic && !f.modular:
+		start = startMonolithic
+	case f.modular && !f.monolithic:
+		start = startModular
+	}
+	switch {
+	case failure.Kind == report.KindConfig, f.connected && strings.Contains(failure.Remedy, ".socket"):
+		// The URI is wrong, or the remedy names the one modular daemon that is missing.
+		return fatal("%s", failure.Message).cure("%s", failure.Remedy)
+	case f.connected:
+		return fatal("%s", failure.Message).cure("Complete libvirt with %s, and restart it.", s.family.installLibvirt)
+	case f.monolithic || f.modular:
+		return fatal("libvirt is installed, and does not answer").seen(failure.Message).cure("Start it with %s.", start)
+	}
+	return fatal("libvirt is not installed").seen(failure.Message).cure("Install it with %s, and start it with %s.", s.family.installLibvirt, start)
+}
+
+// runningDomains lists the domains that hold memory.
+func runningDomains(ctx context.Context, s Subject) ([]vm.DomainInfo, error) {
+	hypervisor, err := s.Libvirt()
+	if err != nil {
+		return nil, errNoLibvirt
+	}
+	domains, err := hypervisor.Domains(ctx)
+	return slices.DeleteFunc(domains, func(d vm.DomainInfo) bool { return d.State == "off" }), err
+}

@@ -1,0 +1,146 @@
+package doctor
+
+import (
+	"encoding/base64"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"strings"
+	"testing"
+
+	"github.com/miekg/dns"
+
+	"github.com/upikit/upikit/report"
+)
+
+// upstream serves DNS on loopback. Names under wildcard get an address, and others the rcode.
+func upstream(t *testing.T, wildcard string, rcode int) netip.AddrPort {
+	t.Helper()
+	conn, err := net.ListenPacket("udp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = conn.Close() })
+	server := dns.Server{PacketConn: conn, Handler: dns.HandlerFunc(func(w dns.ResponseWriter, query *dns.Msg) {
+		reply, name := new(dns.Msg).SetRcode(query, rcode), query.Question[0].Name
+		if dns.IsSubDomain(wildcard, name) {
+			reply.Rcode = dns.RcodeSuccess
+			reply.Answer = []dns.RR{&dns.A{Hdr: dns.RR_Header{Name: name, Rrtype: dns.TypeA, Class: dns.ClassINET}, A: net.IPv4(203, 0, 113, 1)}}
+		}
+		_ = w.WriteMsg(reply)
+	})}
+	go func() { _ = server.ActivateAndServe() }()
+	return netip.MustParseAddrPort(conn.LocalAddr().String())
+}
+
+func TestUpstreamDNS(t *testing.T) {
+	sound, broken := upstream(t, "quay.io.", dns.RcodeNameError), upstream(t, "none.", dns.RcodeServerFailure)
+	for name, c := range map[string]struct {
+		servers           []netip.AddrPort
+		answers, wildcard report.CheckStatus
+		words             string
+	}{
+		"sound":       {[]netip.AddrPort{sound}, "ok", "ok", ""},
+		"broken":      {[]netip.AddrPort{broken}, "warning", "unknown", ""},
+		"half broken": {[]netip.AddrPort{broken, sound}, "warning", "ok", ""},
+		"a wildcard":  {[]netip.AddrPort{upstream(t, "lab.test.", dns.RcodeNameError)}, "ok", "warning", "*.lab.test"},
+		"a hijacker":  {[]netip.AddrPort{upstream(t, ".", dns.RcodeNameError)}, "ok", "warning", "invents"},
+	} {
+		s := subject(t, "")
+		s.Record.Plan.UpstreamDNS = c.servers
+		want(t, name, halves(gatherResolvers, judgeResolvers)(t.Context(), s), c.answers, "")
+		want(t, name, halves(gatherWildcards, judgeWildcards)(t.Context(), s), c.wildcard, c.words)
+	}
+}
+
+const password = "correct-horse"
+
+// registry has one image, okd/release@sha256:1, for those who log in.
+func registry(t *testing.T) (address, trust string) {
+	t.Helper()
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, given, _ := r.BasicAuth()
+		switch {
+		case r.URL.Path == "/token" && given == password && r.FormValue("scope") == "repository:okd/release:pull":
+			fmt.Fprint(w, `{"token":"granted"}`)
+		case r.Header.Get("Authorization") != "Bearer granted":
+			w.Header().Set("WWW-Authenticate", `Bearer realm="https://`+r.Host+`/token",service="test"`)
+			http.Error(w, "refused "+given, http.StatusUnauthorized)
+		case r.URL.Path != "/v2/okd/release/manifests/sha256:1":
+			http.NotFound(w, r)
+		}
+	}))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	t.Cleanup(server.Close)
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	return server.Listener.Addr().String(), fmt.Sprintf("additionalTrustBundle: %q\n", certificate)
+}
+
+// proxyTo tunnels every CONNECT to one address.
+func proxyTo(t *testing.T, address string) string {
+	t.Helper()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		far, err := net.Dial("tcp", address)
+		if err != nil {
+			t.Error(err)
+			return
+		}
+		defer far.Close()
+		near, _, err := http.NewResponseController(w).Hijack()
+		if err != nil {
+			t.Error(err)
+			return
+		}
+		defer near.Close()
+		fmt.Fprint(near, "HTTP/1.1 200 OK\r\n\r\n")
+		go func() { _, _ = io.Copy(far, near) }()
+		_, _ = io.Copy(near, far)
+	}))
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func TestReleaseImage(t *testing.T) {
+	t.Setenv("HTTPS_PROXY", "")
+	t.Setenv("https_proxy", "")
+	address, trust := registry(t)
+	untouched := httptest.NewUnstartedServer(nil)
+	defer untouched.Close()
+	source := untouched.Listener.Addr().String()
+	login := func(scope, password string) string {
+		return fmt.Sprintf(`pullSecret: '{"auths":{%q:{"auth":%q}}}'`+"\n", scope, base64.StdEncoding.EncodeToString([]byte("me:"+password)))
+	}
+	mirrors := fmt.Sprintf("imageDigestSources: [{source: %s/upstream, mirrors: [%s/okd]}]\n", source, address)
+	proxy := "proxy: {httpsProxy: '" + proxyTo(t, address) + "'}\n"
+	for name, c := range map[string]struct {
+		image, config string
+		status        report.CheckStatus
+		words         string
+	}{
+		"there":                {address + "/okd/release@sha256:1", trust + login(address, password), "ok", ""},
+		"a login for its path": {address + "/okd/release@sha256:1", trust + login(address+"/okd", password), "ok", ""},
+		"another's login":      {address + "/okd/release@sha256:1", trust + login(source, password), "warning", "pullSecret"},
+		"an old login":         {address + "/okd/release@sha256:1", trust + login(address, "old-"+password), "warning", "pullSecret"},
+		"gone":                 {address + "/okd/release:4.17", trust + login(address, password), "warning", "manifest unknown"},
+		"an unknown CA":        {address + "/okd/release@sha256:1", "", "warning", "additionalTrustBundle"},
+		"mirrored":             {source + "/upstream/release@sha256:1", trust + login(address, password) + mirrors, "ok", address + "/okd/release"},
+		// Only the proxy is dialled, and it leads to the test's registry, whose certificate has this name.
+		"by proxy":      {"example.com/okd/release@sha256:1", trust + login("example.com", password) + proxy, "ok", ""},
+		"not yet known": {"", "", "skipped", ""},
+	} {
+		s := subject(t, c.config)
+		s.Record.Release.Image = c.image
+		got := halves(gatherPull, judgePull)(t.Context(), s)
+		want(t, name, got, c.status, c.words)
+		if strings.Contains(fmt.Sprint(got), password) {
+			t.Errorf("%s: the password is in %v", name, got)
+		}
+	}
+	want(t, "only by the host's proxy", judgePull(subject(t, ""), pullFacts{[]attempt{{"a/b", io.EOF}}, true}), "warning", "proxy.httpsProxy")
+}

@@ -1,0 +1,67 @@
+package doctor
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/upikit/upikit/report"
+)
+
+// verdict is what a judge makes of the facts.
+type verdict struct {
+	status          report.CheckStatus
+	message, remedy string
+	evidence        []string
+}
+
+func fine(format string, args ...any) verdict {
+	return verdict{status: report.CheckOK, message: fmt.Sprintf(format, args...)}
+}
+
+func risky(format string, args ...any) verdict {
+	return verdict{status: report.CheckWarning, message: fmt.Sprintf(format, args...)}
+}
+
+func fatal(format string, args ...any) verdict {
+	return verdict{status: report.CheckError, message: fmt.Sprintf(format, args...)}
+}
+
+func skipped(format string, args ...any) verdict {
+	return verdict{status: report.CheckSkipped, message: fmt.Sprintf(format, args...)}
+}
+
+func unknown(err error) verdict { return verdict{status: report.CheckUnknown, message: err.Error()} }
+
+func (v verdict) cure(format string, args ...any) verdict {
+	v.remedy = fmt.Sprintf(format, args...)
+	return v
+}
+
+func (v verdict) seen(evidence ...string) verdict {
+	v.evidence = evidence
+	return v
+}
+
+func (v verdict) outcome(name string) report.Check {
+	outcome := report.Check{Name: name, Status: v.status, Summary: v.message}
+	severities := map[report.CheckStatus]report.Severity{report.CheckWarning: report.SeverityWarning, report.CheckError: report.SeverityError}
+	if severity, found := severities[v.status]; found {
+		outcome.Finding = &report.Finding{Severity: severity, ID: name, Message: v.message, Remedy: v.remedy, Evidence: v.evidence}
+	}
+	return outcome
+}
+
+// Sizes are counted in MiB.
+const gib = 1024
+
+func size(mib int) string {
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", float64(mib)/gib), ".0") + " GiB"
+}
+
+// quote makes a path one word of a shell command.
+func quote(path string) string {
+	if strings.Trim(path, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-") == "" {
+		return path
+	}
+	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+}

@@ -1,0 +1,51 @@
+package hostfile
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+func TestForeignFilesAreLeftAlone(t *testing.T) {
+	owner := Owner{Cluster: "okd", ID: "0a1b2c3d"}
+	holding := func(text string) func(string) error {
+		return func(path string) error { return os.WriteFile(path, []byte(text), 0o600) }
+	}
+	for name, create := range map[string]func(string) error{
+		"a person's":     holding("[Service]\n"),
+		"empty":          holding(""),
+		"another id":     holding("# upikit/v1 cluster=okd id=ffffffff\n"),
+		"a newer format": holding("# upikit/v2 cluster=okd id=0a1b2c3d\n"),
+		"a masked unit":  func(path string) error { return os.Symlink(os.DevNull, path) },
+	} {
+		file := File{Path: filepath.Join(t.TempDir(), "file"), Owner: owner}
+		if err := create(file.Path); err != nil {
+			t.Fatal(err)
+		}
+		if err := file.Write(t.Context(), "new\n"); !errors.Is(err, ErrForeign) {
+			t.Errorf("%s: Write gave %v", name, err)
+		}
+		if removed, err := file.Remove(); removed || err != nil {
+			t.Errorf("%s: Remove gave %t, %v", name, removed, err)
+		}
+		if _, err := file.Read(); !errors.Is(err, ErrForeign) {
+			t.Errorf("%s: Read gave %v", name, err)
+		}
+	}
+}
+
+func TestRemoveTakesWhatACrashLeft(t *testing.T) {
+	dir := t.TempDir()
+	file := File{Path: filepath.Join(dir, "file"), Owner: Owner{Cluster: "okd", ID: "0a1b2c3d"}}
+	if err := errors.Join(file.Write(t.Context(), "body\n"), os.WriteFile(draft(file.Path, file.Owner), nil, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if body, err := file.Read(); body != "body\n" || err != nil {
+		t.Errorf("Read gave %q, %v", body, err)
+	}
+	removed, err := file.Remove()
+	if left, _ := os.ReadDir(dir); !removed || err != nil || len(left) > 0 {
+		t.Errorf("Remove gave %t, %v, and left %v", removed, err, left)
+	}
+}

@@ -1,0 +1,125 @@
+package observe
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/upikit/upikit/internal/diagnose"
+	"github.com/upikit/upikit/report"
+)
+
+const failure = "booting\nignition[7]: Ignition failed: resource not found\n"
+
+func gzipped(text string) string {
+	var out bytes.Buffer
+	w := gzip.NewWriter(&out)
+	_, _ = io.WriteString(w, text)
+	_ = w.Close()
+	return out.String()
+}
+
+func archived(namesAndTexts ...string) string {
+	var out bytes.Buffer
+	w := tar.NewWriter(&out)
+	for i := 0; i < len(namesAndTexts); i += 2 {
+		_ = w.WriteHeader(&tar.Header{Name: namesAndTexts[i], Size: int64(len(namesAndTexts[i+1]))})
+		_, _ = io.WriteString(w, namesAndTexts[i+1])
+	}
+	_ = w.Close()
+	return out.String()
+}
+
+func TestReadSaved(t *testing.T) {
+	wide := func(order unicode.Endianness, bom unicode.BOMPolicy) string {
+		text, _ := unicode.UTF16(order, bom).NewEncoder().String(failure)
+		return text
+	}
+	const found = "a:2 ignition-failed"
+	cut := gzipped(failure)
+	for name, c := range map[string]struct {
+		content, want string
+		err           error
+	}{
+		"plain":             {content: failure, want: found},
+		"CRLF and a BOM":    {content: "\ufeff" + strings.ReplaceAll(failure, "\n", "\r\n"), want: found},
+		"colour":            {content: strings.ReplaceAll(failure, "failed", "\x1b[0;1;31mfailed\x1b[0m"), want: found},
+		"UTF-16":            {content: wide(unicode.LittleEndian, unicode.UseBOM), want: found},
+		"UTF-16, big end":   {content: wide(unicode.BigEndian, unicode.UseBOM), want: found},
+		"UTF-16 unmarked":   {content: wide(unicode.LittleEndian, unicode.IgnoreBOM), want: found},
+		"gzip of UTF-16":    {content: gzipped(wide(unicode.LittleEndian, unicode.UseBOM)), want: found},
+		"a console's noise": {content: "\x00\xfe\x00\x00" + failure, want: found},
+		"an endless line":   {content: strings.Repeat("x", 20*lineLimit) + failure[7:], want: "ignition-failed"},
+		"a bundle":          {content: gzipped(archived("run.sh", failure, "b/journal.log.gz", gzipped(failure))), want: "b/journal.log.gz:2 ignition-failed"},
+		"gzip cut short":    {content: cut[:len(cut)-6], want: found, err: io.ErrUnexpectedEOF},
+		"a binary journal":  {content: "LPKSHHRH" + failure, err: ErrNotText},
+	} {
+		var got []string
+		err := ReadSaved(t.Context(), "a", strings.NewReader(c.content), func(name string, log *diagnose.Log) {
+			for _, f := range log.Findings(name) {
+				got = append(got, fmt.Sprintf("%s:%d %s", f.File, f.Line, f.ID))
+			}
+		})
+		if !errors.Is(err, c.err) || len(got) > 1 || !strings.HasSuffix(strings.Join(got, ""), c.want) {
+			t.Errorf("%s: got %q, %v", name, got, err)
+		}
+	}
+}
+
+func blames(log *diagnose.Log) bool {
+	return log != nil && report.HasErrors(diagnose.Public(log.Findings(""), strings.Clone))
+}
+
+func TestConsoleKeepsToTheCurrentBoot(t *testing.T) {
+	c := console{path: filepath.Join(t.TempDir(), "serial.log")}
+	started, powered := time.Now().Add(-time.Hour), true
+	for _, move := range []struct {
+		name, printed string
+		do            func()
+		want          bool
+	}{
+		{"half a line", failure[:30], func() {}, false},
+		{"its rest", failure[30:], func() {}, true},
+		{"nothing new", "", func() {}, true},
+		{"upikit starts it again", "firmware\n", func() { started = started.Add(time.Minute) }, false},
+		{"it fails again", failure, func() {}, true},
+		{"someone stops it", "", func() { powered = false }, false},
+		{"and starts it", "firmware\n", func() { powered = true }, false},
+		{"the log is rotated", failure, func() { _ = os.Rename(c.path, c.path+".0") }, true},
+		{"another command, after a start", "", func() { c, started = console{path: c.path}, time.Now().Add(time.Minute) }, false},
+	} {
+		move.do()
+		file, err := os.OpenFile(c.path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, _ = file.WriteString(move.printed)
+		_ = file.Close()
+		if log, err := c.read(started, powered); err != nil || blames(log) != move.want {
+			t.Errorf("%s: blamed %t, %v", move.name, blames(log), err)
+		}
+	}
+}
+
+func TestJournalIsAgedByTheNodesOwnClock(t *testing.T) {
+	now := time.Unix(1768039200, 0)
+	for clock, want := range map[string]bool{"07:00:30": true, "07:10:00": false} {
+		seen := parseJournal(fmt.Sprintf("2026-01-10T07:00:00+0000 b podman[9]: manifest unknown\n%s\n%s\n%[1]s\n%[2]s\n%d\n", clock, partMark, now.Unix()-3*3600), now)
+		if seen.err != nil || len(seen.logs) != 2 || seen.skew != -3*time.Hour || blames(seen.logs[0]) != want {
+			t.Errorf("at %s: %+v", clock, seen)
+		}
+	}
+	if parseJournal("sudo: not found\n", now).err == nil {
+		t.Error("an answer without the time was taken")
+	}
+}

@@ -1,0 +1,65 @@
+package vm
+
+import (
+	"context"
+	"encoding/xml"
+	"fmt"
+)
+
+// HostInfo describes the daemon, and where a pool keeps its files.
+type HostInfo struct {
+	// Version is libvirt's: major × 1,000,000 + minor × 1,000 + patch.
+	Version int
+	// Socket is the one that answered.
+	Socket string
+	// QEMUUser and QEMUGroup are the ids that guests run with, or -1 where libvirt does not say.
+	QEMUUser, QEMUGroup int
+	// PoolType and PoolDir are the pool's, or those that EnsurePool would give it.
+	PoolType, PoolDir string
+}
+
+// Host describes the daemon and a pool, and starts neither. It fails unless the
+// QEMU, network and storage drivers all answer.
+func (h *Hypervisor) Host(ctx context.Context, pool string) (HostInfo, error) {
+	return call(ctx, h, "ask libvirt about the host", func(s *session) (HostInfo, error) {
+		version, err := s.ConnectGetLibVersion()
+		if err != nil {
+			return HostInfo{}, err
+		}
+		if _, err := s.ConnectNumOfNetworks(); err != nil {
+			return HostInfo{}, err
+		}
+		_, def, err := s.findPool(pool)
+		if err != nil {
+			return HostInfo{}, err
+		}
+		info := HostInfo{Version: int(version), Socket: s.conn.RemoteAddr().String(), PoolType: "dir", PoolDir: poolDir(pool)}
+		if def != nil {
+			info.PoolType = def.Type
+			if def.Target != nil {
+				info.PoolDir = def.Target.Path
+			}
+		}
+		capabilities, err := s.ConnectGetCapabilities()
+		info.QEMUUser, info.QEMUGroup = qemuIdentity(capabilities)
+		return info, err
+	})
+}
+
+// qemuIdentity reads the label of the DAC security model, which has the form +107:+107.
+func qemuIdentity(capabilities string) (uid, gid int) {
+	var parsed struct {
+		Models []struct {
+			Name  string `xml:"model"`
+			Label string `xml:"baselabel"`
+		} `xml:"host>secmodel"`
+	}
+	if xml.Unmarshal([]byte(capabilities), &parsed) == nil {
+		for _, model := range parsed.Models {
+			if _, err := fmt.Sscanf(model.Label, "+%d:+%d", &uid, &gid); err == nil && model.Name == "dac" {
+				return uid, gid
+			}
+		}
+	}
+	return -1, -1
+}
