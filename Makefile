@@ -5,7 +5,9 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 # Some unit tests make namespaces. They are built as the caller and run as root.
 AS_ROOT := $(if $(SUDO),-exec '$(CURDIR)/hack/as-root')
 PROXIES := http_proxy,https_proxy,no_proxy,HTTP_PROXY,HTTPS_PROXY,NO_PROXY
-UNIT = $(shell go list ./... | grep -v '/e2e$$')
+UNIT = $(shell go list ./... | grep -v '/e2e')
+# The rig's own programs make many RSA keys, which the race detector slows tenfold.
+RIG_UNIT = $(shell go list ./e2e/... | grep -v '/e2e$$')
 SCRIPTS = $(shell grep -rlE '^(.!/usr/bin/env bash|. shellcheck shell=)' .ci hack e2e)
 
 .PHONY: build install up demo test test-full lint unit e2e deps
@@ -44,6 +46,7 @@ lint: deps
 
 unit: deps
 	go test $(AS_ROOT) -race -timeout 20m $(UNIT)
+	go test $(RIG_UNIT)
 
 e2e: deps
 	go test -count=1 -v -timeout 40m -skip '^TestFull' ./e2e

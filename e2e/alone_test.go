@@ -50,6 +50,7 @@ func TestRenderAndServeAlone(t *testing.T) {
 	t.Run("dig", checkZone)
 	t.Run("curl", checkFiles)
 	stop()
+	eventually(t, "the kernel take the services' link away", func() bool { return !strings.Contains(run(t, "ip", "-o", "link"), "upk") })
 	checkNothingLeft(t)
 }
 

@@ -11,8 +11,9 @@ unpack_ssh() (
 	for package in *.deb; do dpkg -x "$package" .; done
 	cp usr/sbin/dropbear "$out/bin"
 	cp -L usr/lib/*/lib*.so.* "$out/lib"
-	# Every guest has this one host key, so none spends emulated CPU on making its own.
-	LD_LIBRARY_PATH=$out/lib usr/bin/dropbearkey -t ed25519 -f "$out/host-key" >/dev/null
+	# Every guest has these host keys, so none spends emulated CPU on making its own.
+	# Dropbear offers RSA whether or not it has such a key.
+	for type in ed25519 rsa; do LD_LIBRARY_PATH=$out/lib usr/bin/dropbearkey -t $type -f "$out/ssh-host-key.$type" &>/dev/null; done
 	rm -rf "$out/work"
 )
 
