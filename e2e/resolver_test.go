@@ -63,7 +63,7 @@ func TestNamesThroughNetworkManager(t *testing.T) {
 		return
 	}
 	const file = "/etc/NetworkManager/dnsmasq.d/upikit-openshift.conf"
-	onSystemd(t, `printf '[main]\nplugins=keyfile\ndns=dnsmasq\n[global-dns-domain-*]\nservers=127.0.0.55\n' >/etc/NetworkManager/NetworkManager.conf
+	onSystemd(t, `printf '[main]\nplugins=keyfile\nno-auto-default=*\nrc-manager=file\ndns=dnsmasq\n[global-dns-domain-*]\nservers=127.0.0.55\n' >/etc/NetworkManager/NetworkManager.conf
 		systemctl enable --now NetworkManager`)
 	soonOnSystemd(t, "grep -E '^nameserver 127.0.[01].1$' /etc/resolv.conf; "+resolves("releases.rig.test", "127.0.0.80"))
 	before := hostFiles(t)

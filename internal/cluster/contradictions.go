@@ -45,8 +45,8 @@ func contradictions(next report.Plan, lab *labconfig.Lab, record state.Record) [
 	if len(reshaped) > 0 {
 		findings = append(findings, report.Finding{
 			Severity: report.SeverityWarning, File: lab.Path,
-			Message:  "the CPUs, memory or extra disks of " + strings.Join(reshaped, ", ") + " change only when `up` next starts the node",
-			Remedy:   "Shut it down with `virsh shutdown`, one node at a time, and run `upikit up`. A disk that exists keeps its size.",
+			Message: "the CPUs, memory or extra disks of " + strings.Join(reshaped, ", ") + " change only when `up` next starts the node",
+			Remedy:  "Shut it down with `virsh shutdown`, one node at a time, and run `upikit up`. A disk that exists keeps its size.",
 		})
 	}
 	return findings
