@@ -55,7 +55,7 @@ func TestFullCrashes(t *testing.T) {
 		revived = revived || strings.Contains(event.Message, "the services had stopped")
 		if event.Type == report.EventWaiting && kills["wait-bootstrap"] == 2 && !sabotaged {
 			sabotaged = true
-			shell(t, `kill -9 $(pgrep -f '^[^ ]*upikit[^ ]* serve'); stop-libvirtd KILL; start-libvirtd`)
+			shell(t, `kill -9 $(pgrep -f '^[^ ]* serve --run-dir'); stop-libvirtd KILL; start-libvirtd`)
 		}
 		if !begins(event) || kills[event.StepID] == 2 {
 			return false
@@ -85,7 +85,7 @@ func TestFullCrashes(t *testing.T) {
 		`virsh list --all --name | grep -c .`:         "2",
 		`virsh net-list --all --name | grep -c .`:     "1",
 		`ls /var/lib/libvirt/images | wc -l`:          "5",
-		`pgrep -cf '^[^ ]*upikit[^ ]* serve'`:         "1",
+		`pgrep -cf '^[^ ]* serve --run-dir'`:         "1",
 		`ls -d ` + stateDir + `/private/gen* | wc -l`: "1",
 	} {
 		if got := shell(t, script); got != want {

@@ -58,7 +58,7 @@ func TestMishaps(t *testing.T) {
 		run(t, "cp", "/run/state.json", stateDir+"/state.json")
 	})
 	t.Run("plan shows drift and up repairs it", func(t *testing.T) {
-		shell(t, `virsh destroy openshift-control0; virsh undefine openshift-control0; kill -9 $(pgrep -f '^[^ ]*upikit[^ ]* serve')`)
+		shell(t, `virsh destroy openshift-control0; virsh undefine openshift-control0; kill -9 $(pgrep -f '^[^ ]* serve --run-dir')`)
 		eventually(t, "the drift", func() bool { return strings.Contains(run(t, "upikit", "plan"), "not running") })
 		contains(t, run(t, "upikit", "plan"), "the domain of control0 is gone")
 		bootAndKill(t)

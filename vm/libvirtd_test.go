@@ -80,7 +80,7 @@ func (d *daemon) network(t *testing.T) {
 	ok(t, d.EnsureNetwork(ctx, n))
 	ok(t, d.EnsureNetwork(ctx, n))
 	n.Leases[1].MAC = "52:54:00:00:00:c8"
-	equal(t, must(d.Networks(ctx))(t), []NetworkInfo{{Name: n.Name, Bridge: n.Bridge, Owner: n.Owner, Active: true, Subnets: []netip.Prefix{n.Subnet}, Leases: n.Leases}})
+	equal(t, must(d.Networks(ctx))(t), []NetworkInfo{{Name: n.Name, Bridge: n.Bridge, Owner: n.Owner, Active: true, Subnets: []netip.Prefix{n.Subnet}, MTU: 1400, Leases: n.Leases}})
 	equal(t, must(net.InterfaceByName(n.Bridge))(t).Index, bridge.Index)
 	wantText(t, askDHCP(t, n.Bridge, n.Leases[1].MAC), "bound ip=192.168.100.100 ", "hostname=compute0 ")
 
