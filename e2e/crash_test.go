@@ -66,6 +66,10 @@ func TestFullCrashes(t *testing.T) {
 	}
 	runs := 1
 	for ; upUntil(t, fatal, "--workers", "1"); runs++ {
+		if kills["resolver"] < 2 {
+			// It is quick, and may have finished beside the step that was killed.
+			shell(t, "sed -i /upikit/d /etc/hosts")
+		}
 		if runs > 60 {
 			t.Fatalf("up makes no progress: %v", kills)
 		}

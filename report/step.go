@@ -55,4 +55,8 @@ type Summary struct {
 	Kubeconfig string  `json:"kubeconfig,omitempty"`
 	Steps      []Step  `json:"steps"`
 	Seconds    float64 `json:"seconds"`
+	// Next is the step before which the operation stopped, as it was asked to.
+	Next string `json:"next,omitempty"`
+	// Manifests is the directory whose files can still be edited then.
+	Manifests string `json:"manifests,omitempty"`
 }

@@ -15,20 +15,30 @@ import (
 )
 
 func (a *app) upCommand() *cobra.Command {
+	var pace cluster.Pace
+	var stepwise bool
 	command := &cobra.Command{
 		Use: "up", Short: "Install the cluster, or resume or repair it", Args: cobra.NoArgs,
 		Long: "Install the cluster. Each step first looks whether it is done, so after a failure or an interrupt `up` resumes.",
 		RunE: a.action(func(ctx context.Context, _ []string) error {
-			summary, err := cluster.Up(ctx, a.options)
+			if stepwise && !a.interactive() {
+				return report.Errorf(report.KindUsage, "--step needs a terminal to ask on").WithRemedy("In a script, use --until STEP.")
+			} else if stepwise {
+				a.plainProgress()
+				pace.Pause = a.pause
+			}
+			summary, err := cluster.Up(ctx, a.options, pace)
 			if errors.Is(err, cluster.ErrNothingAtHand) && a.interactive() {
 				if err := a.offerInit(ctx, err); err != nil {
 					return err
 				}
-				summary, err = cluster.Up(ctx, a.options)
+				summary, err = cluster.Up(ctx, a.options, pace)
 			}
 			return show(a, summary, err, ui.Installed)
 		}),
 	}
+	command.Flags().BoolVar(&stepwise, "step", false, "pause before each step, and say why it exists")
+	command.Flags().StringVar(&pace.Until, "until", "", "stop after this step")
 	a.skipCheckFlag(command)
 	return command
 }

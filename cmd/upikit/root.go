@@ -61,6 +61,7 @@ func (a *app) root() *cobra.Command {
 	group("One stage alone, for any hypervisor", a.renderCommand(), a.serveCommand(), a.waitCommand(), a.csrCommand())
 	group("Getting in", a.kubeconfigCommand(), a.credentialsCommand(), a.ocCommand(), a.sshCommand(), a.consoleCommand(), a.logsCommand())
 	group("When it goes wrong", a.doctorCommand(), a.whyCommand(), a.gatherCommand())
+	group("Teaching", a.explainCommand(), a.learnCommand(), a.exportCommand())
 	return root
 }
 
@@ -87,7 +88,7 @@ func (a *app) action(do func(ctx context.Context, args []string) error) func(*co
 			defer cancel()
 		}
 		a.progress = ui.NewProgress(os.Stderr, a.asJSON())
-		defer a.progress.Close()
+		defer func() { a.progress.Close() }()
 		a.options.Events = a.progress.Show
 		err := do(ctx, args)
 		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {

@@ -70,12 +70,14 @@ func (o *Observer) Status(ctx context.Context) report.Status {
 func (o *Observer) Evidence(ctx context.Context) diagnose.Evidence {
 	s := sight{record: o.State.Record()}
 	var sources sync.WaitGroup
-	sources.Go(func() { s.apiSight = o.lookAtAPI(ctx, s.record, apiSight{}) })
+	var api apiSight
+	sources.Go(func() { api = o.lookAtAPI(ctx, s.record, apiSight{}) })
 	o.lookLocally(ctx, &s)
 	if node, worth := s.journalNode(); worth {
 		s.journal = readJournal(ctx, node, o.State.SSHKey())
 	}
 	sources.Wait()
+	s.apiSight = api
 	// The slow sources may have taken many seconds.
 	o.lookLocally(ctx, &s)
 	return o.evidence(s)

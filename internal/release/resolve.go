@@ -23,14 +23,10 @@ func (s *Store) Resolve(ctx context.Context, spec string) (Release, error) {
 	if spec == "" || spec == "stable" {
 		return s.latestOKD(ctx)
 	}
-	channel := regexp.MustCompile(`^ocp:((?:stable|fast|latest|candidate)(?:-(\d+)\.\d+)?)$`).FindStringSubmatch(spec)
-	if channel == nil {
-		return Parse(spec)
+	if channel, major, ok := ocpChannel(spec); ok {
+		return s.latestOCP(ctx, channel, major)
 	}
-	if channel[2] == "" {
-		channel[2] = "4"
-	}
-	return s.latestOCP(ctx, channel[1], channel[2])
+	return Parse(spec)
 }
 
 func (s *Store) latestOKD(ctx context.Context) (Release, error) {

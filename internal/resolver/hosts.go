@@ -54,6 +54,20 @@ func (h hosts) block() string {
 	return block.String()
 }
 
+// HostsLines are the cluster's lines for /etc/hosts, with the mark by which they are removed again.
+func (c Cluster) HostsLines() string { return c.hosts().block() }
+
+// Unlisted gives the names that have no such line.
+func (c Cluster) Unlisted() (names []string) {
+	own, _ := c.hosts().read()
+	for _, e := range c.entries() {
+		if !strings.Contains(own, fmt.Sprint(e.address, " ", e.name, " ")) {
+			names = append(names, e.name)
+		}
+	}
+	return names
+}
+
 // split parts the cluster's lines from the rest.
 func (h hosts) split(text string) (own, rest string) {
 	var marked, others strings.Builder

@@ -37,6 +37,9 @@ func (p Paths) SSHKey() string { return p.join("private", "ssh-key") }
 // Serve is the directory of the cluster's serve process.
 func (p Paths) Serve() string { return p.join("private", "serve") }
 
+// Hand is where a student works, and where files wait for a web server that is not upikit's.
+func (p Paths) Hand() string { return p.join("private", "by-hand") }
+
 // Generation is the directory of one install.
 func (p Paths) Generation(number int) GenerationPaths {
 	return GenerationPaths(p.join("private", "generation-"+strconv.Itoa(number)))
@@ -47,6 +50,9 @@ type GenerationPaths string
 
 // Manifests is the installer's directory as its first step leaves it.
 func (g GenerationPaths) Manifests() string { return filepath.Join(string(g), "manifests") }
+
+// Sums lists the manifests as the installer wrote them, which shows a person's edits.
+func (g GenerationPaths) Sums() string { return filepath.Join(string(g), "manifests.json") }
 
 // Configs is the installer's directory as its second step leaves it, with the nodes' configs.
 func (g GenerationPaths) Configs() string { return filepath.Join(string(g), "configs") }

@@ -78,6 +78,12 @@ func (s Step) converge(ctx context.Context, notify func(report.Step)) (report.St
 	result := s.Check(ctx)
 	state, err := result.State, result.Err
 	if err == nil && state != report.StepDone {
+		if s.Before != nil {
+			if err := s.Before(ctx); err != nil {
+				return s.outcome(report.StepPending), err
+			}
+			began = time.Now()
+		}
 		notify(s.outcome(report.StepRunning, result.Reasons...))
 		state, err = report.StepApplied, s.Apply(ctx)
 	}

@@ -19,6 +19,8 @@ type Step struct {
 	Kind report.Kind
 	// Check looks at the real world and changes nothing.
 	Check func(context.Context) Result
+	// Before, if set, is called ahead of Apply. The time that it takes is not the step's.
+	Before func(context.Context) error
 	// Apply may have been cut short at any point before, so it must be safe to repeat.
 	Apply func(context.Context) error
 	// Undo removes whatever Apply may have made. It is nil for a step that leaves nothing.

@@ -34,15 +34,18 @@ func (w *World) inputs() ([]byte, state.Inputs, error) {
 	if err != nil {
 		return nil, state.Inputs{}, err
 	}
-	config, err := w.Install.ForInstaller(installconfig.Overrides{
-		MachineNetwork: record.Plan.Subnet, ComputeReplicas: plan.InstallerReplicas(record.Plan), SSHKeys: []string{key},
-	})
+	config, err := w.installerCopy(key)
 	file, fileErr := digestFile(w.Install.Path)
 	manifests, manifestsErr := digestFiles(w.Lab.Manifests...)
 	return config, state.Inputs{
 		File: file, Copy: digest(string(config)), Manifests: manifests,
 		Release: digest(record.Release.Name, record.Release.Image),
 	}, errors.Join(err, fileErr, manifestsErr)
+}
+
+func (w *World) installerCopy(sshKeys ...string) ([]byte, error) {
+	planned := w.State.Record().Plan
+	return w.Install.ForInstaller(installconfig.Overrides{MachineNetwork: planned.Subnet, ComputeReplicas: plan.InstallerReplicas(planned), SSHKeys: sshKeys})
 }
 
 func (w *World) checkManifests(context.Context) step.Result {
@@ -107,7 +110,10 @@ func (w *World) applyManifests(ctx context.Context) error {
 		return err
 	}
 	err = state.BuildDir(paths.Manifests(), func(dir string) error {
-		return w.installer("manifests").CreateManifests(ctx, dir, config, extra)
+		if err := w.installer("manifests").CreateManifests(ctx, dir, config, extra); err != nil {
+			return err
+		}
+		return w.keepEdits(w.State.Generation(old.Number), paths, dir)
 	})
 	if err != nil {
 		return err

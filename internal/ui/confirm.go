@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"io"
@@ -10,17 +9,37 @@ import (
 
 // Confirm asks a question. Only "y" and "yes" agree.
 func Confirm(ctx context.Context, in io.Reader, out io.Writer, question string) bool {
-	fmt.Fprintf(out, "%s [y/N] ", plain(question))
-	answers := make(chan string, 1)
+	answer, _ := readAnswer(ctx, in, out, question+" [y/N]")
+	return answer == "y" || answer == "yes"
+}
+
+// Ask gives the first letter of the answer, or false at an interrupt or the end of the input.
+func Ask(ctx context.Context, in io.Reader, out io.Writer, question string) (string, bool) {
+	answer, ok := readAnswer(ctx, in, out, question)
+	return answer[:min(1, len(answer))], ok
+}
+
+// readAnswer takes a byte at a time, so that what was typed ahead is left for the next question.
+func readAnswer(ctx context.Context, in io.Reader, out io.Writer, question string) (string, bool) {
+	fmt.Fprint(out, plain(question)+" ")
+	lines := make(chan []byte, 1)
 	go func() {
-		line, _ := bufio.NewReader(in).ReadString('\n')
-		answers <- strings.ToLower(strings.TrimSpace(line))
+		defer close(lines)
+		var line []byte
+		for b := make([]byte, 1); ; line = append(line, b[0]) {
+			if _, err := io.ReadFull(in, b); err != nil && len(line) == 0 {
+				return
+			} else if err != nil || b[0] == '\n' {
+				lines <- line
+				return
+			}
+		}
 	}()
 	select {
-	case answer := <-answers:
-		return answer == "y" || answer == "yes"
+	case line, ok := <-lines:
+		return strings.ToLower(strings.TrimSpace(string(line))), ok
 	case <-ctx.Done():
 		fmt.Fprintln(out)
-		return false
+		return "", false
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/upikit/upikit/internal/shell"
 	"github.com/upikit/upikit/report"
 )
 
@@ -62,6 +63,10 @@ func Preview(w io.Writer, p report.Preview) {
 
 // Installed prints the result of `up`.
 func Installed(w io.Writer, s report.Summary) {
+	if s.Next != "" {
+		stopped(w, s)
+		return
+	}
 	if s.Changed {
 		rows := [][]string{{"STEP", "TIME"}}
 		for _, step := range s.Steps {
@@ -82,13 +87,5 @@ func Installed(w io.Writer, s report.Summary) {
 	if s.ConsoleURL != "" {
 		rows = append(rows, []string{"  Console", s.ConsoleURL}, []string{"  Log in", "as kubeadmin; `upikit credentials` prints the password"})
 	}
-	table(w, append(rows, []string{"  Kubeconfig", "export KUBECONFIG=" + shellWord(s.Kubeconfig)}, []string{"  Try", "upikit oc -- get nodes"}))
-}
-
-// shellWord quotes text that a shell would otherwise split or expand.
-func shellWord(text string) string {
-	if strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-") == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	table(w, append(rows, []string{"  Kubeconfig", "export KUBECONFIG=" + shell.Quote(s.Kubeconfig)}, []string{"  Try", "upikit oc -- get nodes"}))
 }

@@ -32,11 +32,12 @@ func NewProgress(out *os.File, asJSON bool) *Progress {
 		progress.end = screen.animate(&progress.mu)
 		return progress
 	default:
-		return plainProgress(out)
+		return PlainProgress(out)
 	}
 }
 
-func plainProgress(out io.Writer) *Progress {
+// PlainProgress shows progress as lines, even on a terminal.
+func PlainProgress(out io.Writer) *Progress {
 	return newProgress(5*time.Second, (&lines{out: out, began: time.Now()}).take)
 }
 

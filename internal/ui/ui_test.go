@@ -26,7 +26,7 @@ func TestEscapesStayText(t *testing.T) {
 			Preview(w, report.Preview{Release: text, Steps: []report.Step{{Reasons: []string{text}}}})
 		},
 		"summary":  func(w io.Writer) { Installed(w, report.Summary{ConsoleURL: text, Kubeconfig: text}) },
-		"progress": func(w io.Writer) { plainProgress(w).Show(report.Event{Type: report.EventNote, Message: text}) },
+		"progress": func(w io.Writer) { PlainProgress(w).Show(report.Event{Type: report.EventNote, Message: text}) },
 		"panel": func(w io.Writer) {
 			screen := newLive(w, func() (int, int) { return 200, 24 })
 			screen.take(report.Event{Type: report.EventWaiting, Message: text})

@@ -1,0 +1,79 @@
+package byhand
+
+import (
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/miekg/dns"
+
+	"github.com/upikit/upikit/report"
+)
+
+func serveZone(t *testing.T, lines ...string) uint16 {
+	socket, err := net.ListenPacket("udp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := dns.Server{PacketConn: socket, Handler: dns.HandlerFunc(func(w dns.ResponseWriter, query *dns.Msg) {
+		reply := new(dns.Msg).SetReply(query)
+		for _, line := range lines {
+			if record, _ := dns.NewRR(line); record.Header().Name == query.Question[0].Name {
+				reply.Answer = append(reply.Answer, record)
+			}
+		}
+		_ = w.WriteMsg(reply)
+	})}
+	go func() { _ = server.ActivateAndServe() }()
+	t.Cleanup(func() { socket.Close() })
+	return netip.MustParseAddrPort(socket.LocalAddr().String()).Port()
+}
+
+func TestMissingNamesEachFault(t *testing.T) {
+	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/bootstrap.ign":
+			w.WriteHeader(http.StatusForbidden)
+		case "/master.ign":
+			_, _ = w.Write([]byte("this"))
+		case "/worker.ign":
+			_, _ = w.Write([]byte("that"))
+		default:
+			w.WriteHeader(http.StatusNotFound)
+		}
+	}))
+	defer web.Close()
+	closed := httptest.NewServer(nil)
+	closed.Close()
+	open, shut := netip.MustParseAddrPort(web.Listener.Addr().String()), netip.MustParseAddrPort(closed.Listener.Addr().String())
+	file := filepath.Join(t.TempDir(), "file")
+	if err := os.WriteFile(file, []byte("this"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	zone := serveZone(t, "api.okd.lab. A 127.0.0.1", "api-int.okd.lab. A 127.0.0.9", "quay.io.okd.lab. A 127.0.0.1",
+		"control0.okd.lab. A 10.0.0.1", "1.0.0.10.in-addr.arpa. PTR Control0.okd.lab.", "control1.okd.lab. A 10.0.0.2")
+	services := Services{
+		Plan: report.Plan{Domain: "okd.lab", Services: open.Addr(), Nodes: []report.Node{
+			{Name: "control0", Address: netip.MustParseAddr("10.0.0.1")}, {Name: "control1", Address: netip.MustParseAddr("10.0.0.2")},
+		}},
+		Files: map[string]string{"bootstrap.ign": file, "master.ign": file, "worker.ign": file, "nodes/control0.ign": file},
+		port:  map[uint16]uint16{53: zone, 81: open.Port(), 6443: open.Port(), 80: open.Port(), 443: open.Port(), 22623: shut.Port()},
+	}
+	want := []string{
+		"api-int.okd.lab resolves to 127.0.0.9, not 127.0.0.1",
+		"*.apps.okd.lab has no A record",
+		"control1 has no PTR record",
+		"a wildcard covers all of okd.lab, and will catch outside names that are tried with the search domain; keep it under apps",
+		"no balancer listens on " + shut.String(),
+		web.URL + "/nodes/control0.ign gives 404 Not Found",
+		web.URL + "/worker.ign is not this install's file",
+	}
+	if diff := cmp.Diff(want, services.Missing(t.Context())); diff != "" {
+		t.Error(diff)
+	}
+}

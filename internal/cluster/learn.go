@@ -1,0 +1,85 @@
+package cluster
+
+import (
+	"context"
+	"strings"
+
+	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps"
+	"github.com/upikit/upikit/report"
+)
+
+// Learn checks a student's work against the real world, records the steps that are done, and
+// gives the next. With help it first does that step for them. It holds the cluster only meanwhile.
+func Learn(ctx context.Context, o Options, help bool) (report.Course, error) {
+	held, err := o.hold(ctx, "learn")
+	if err != nil {
+		return report.Course{}, err
+	}
+	defer held.release()
+	if err := held.world.Enrol(); err != nil {
+		return report.Course{}, err
+	}
+	standing := report.Course{Cluster: held.cluster.Record().Plan.Cluster, Directory: held.cluster.Hand()}
+	course, err := prepare(ctx, held.world)
+	for i := 0; err == nil && i < len(course.Tutorials); i++ {
+		tutorial := course.Tutorials[i]
+		outcome := report.Step{ID: tutorial.ID, Title: tutorial.Title, State: report.StepPending}
+		if standing.Lesson == nil {
+			var changed bool
+			standing.Missing, changed, err = held.assess(ctx, tutorial)
+			if err == nil && help && len(standing.Missing) > 0 {
+				standing.Missing, help, changed = nil, false, true
+				err = held.doFor(ctx, tutorial)
+			}
+			if err == nil && changed {
+				course, err = prepare(ctx, held.world)
+			}
+			if len(standing.Missing) > 0 {
+				standing.Lesson, outcome.Reasons = &tutorial.Lesson, standing.Missing
+			} else {
+				outcome.State = report.StepDone
+			}
+		}
+		standing.Steps = append(standing.Steps, outcome)
+	}
+	return standing, err
+}
+
+// prepare writes the lessons anew, since each depends on how the earlier steps were done.
+func prepare(ctx context.Context, world *steps.World) (steps.Course, error) {
+	course, err := world.Course(ctx)
+	if err != nil {
+		return course, err
+	}
+	return course, world.LayOut(course.Given)
+}
+
+// assess says what is missing from a step, and adopts the student's work if nothing is.
+func (h *holding) assess(ctx context.Context, tutorial steps.Tutorial) (missing []string, adopted bool, err error) {
+	// The host is checked once, and not at every look.
+	if tutorial.ID == "doctor" && h.cluster.Record().Release.Name != "" {
+		return nil, false, nil
+	}
+	switch result := tutorial.Check(ctx); result.State {
+	case report.StepDone:
+		return nil, false, nil
+	case report.StepUnknown:
+		return nil, false, result.Err
+	case report.StepConflict:
+		conflict := report.Classify(result.Err, tutorial.Kind)
+		return []string{strings.TrimSpace(conflict.Message + ". " + conflict.Remedy)}, false, nil
+	}
+	if missing, err = tutorial.Review(ctx); err != nil || len(missing) > 0 {
+		return missing, false, err
+	}
+	return nil, true, tutorial.Adopt(ctx)
+}
+
+func (h *holding) doFor(ctx context.Context, tutorial steps.Tutorial) error {
+	tutorial.Step.Needs = nil
+	if _, err := h.run(ctx, []step.Step{tutorial.Step}); err != nil {
+		return err
+	}
+	return h.world.Stage()
+}

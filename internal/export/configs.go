@@ -1,0 +1,39 @@
+// Package export writes down the manual flow: the configs with which HAProxy, dnsmasq and
+// Apache do the services' job, and lessons as shell. It does no I/O.
+package export
+
+import (
+	"embed"
+	"strings"
+	"text/template"
+
+	"github.com/upikit/upikit/report"
+)
+
+// The names of the services' configs.
+const (
+	DNSConfig      = "dnsmasq.conf"
+	BalancerConfig = "haproxy.cfg"
+	WebConfig      = "httpd.conf"
+)
+
+//go:embed *.tmpl
+var templates embed.FS
+
+// Config gives one of the services' configs. A plan holds only DNS names and addresses, which need no escaping.
+func Config(name string, plan report.Plan, bootstrapDone bool) (report.File, error) {
+	values := struct {
+		report.Plan
+		Bootstrap, Masters []report.Node
+	}{Plan: plan, Masters: plan.WithRole(report.RoleMaster)}
+	if !bootstrapDone {
+		values.Bootstrap = plan.WithRole(report.RoleBootstrap)
+	}
+	parsed, err := template.ParseFS(templates, name+".tmpl")
+	if err != nil {
+		return report.File{}, err
+	}
+	var content strings.Builder
+	err = parsed.Execute(&content, values)
+	return report.File{Name: name, Content: content.String()}, err
+}

@@ -1,0 +1,25 @@
+package step
+
+import (
+	"context"
+	"slices"
+)
+
+// Until gives the steps up to and including the one with that id, or false if there is none.
+func Until(steps []Step, id string) ([]Step, bool) {
+	last := slices.IndexFunc(steps, func(s Step) bool { return s.ID == id })
+	return steps[:last+1], last >= 0
+}
+
+// OneByOne makes each step need the one before it, and calls pause before any is applied.
+// An error from pause ends the run.
+func OneByOne(steps []Step, pause func(context.Context, Step) error) []Step {
+	chained := slices.Clone(steps)
+	for i, s := range steps {
+		if i > 0 {
+			chained[i].Needs = []string{steps[i-1].ID}
+		}
+		chained[i].Before = func(ctx context.Context) error { return pause(ctx, s) }
+	}
+	return chained
+}

@@ -1,0 +1,89 @@
+package steps
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/release"
+	"github.com/upikit/upikit/internal/shell"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
+)
+
+const (
+	kernelAtHand    = "www/" + control.KernelFile
+	initramfsAtHand = "www/" + control.InitramfsFile
+	rootfsAtHand    = "www/" + control.RootfsFile
+)
+
+func (t tutor) base() string { return cmp.Or(t.record.Image.Volume, handBase(t.record)) }
+
+func (t tutor) teachImage(context.Context) (Tutorial, error) {
+	plan, pool := t.record.Plan, t.record.Libvirt.Pool
+	lesson := report.Lesson{
+		Why: "The nodes run CoreOS, which has no installer's questions: every copy starts alike, and Ignition shapes it at its first boot. " +
+			"The installer names the one build that suits its release, and no other will do.",
+		Hints: []string{"`virsh vol-list " + pool + "` shows what libvirt has, once `virsh pool-refresh " + pool + "` has made it look."},
+	}
+	add := func(action report.Action) { lesson.Actions = append(lesson.Actions, action) }
+	if plan.NAT() {
+		add(act("Make the storage pool if there is none.", shell.Sprintf(
+			"virsh pool-info %[1]s || { virsh pool-define-as %[1]s dir --target %[2]s; virsh pool-start --build %[1]s; virsh pool-autostart %[1]s; }", pool, t.poolDir)))
+	}
+	if plan.NeedsLive() || t.Lab.Image == "" {
+		add(act("Ask the installer for its images. fetch downloads one of them and checks it.",
+			"openshift-install coreos print-stream-json | jq .architectures.x86_64.artifacts >artifacts.json",
+			"fetch() {", `  curl -fL --create-dirs -o "$2" "$(jq -r "$1.location" artifacts.json)"`,
+			`  echo "$(jq -r "$1.sha256" artifacts.json)  $2" | sha256sum --check`, "}"))
+	}
+	if plan.NeedsImage() {
+		get := "fetch 'first(.qemu.formats[]).disk' image.packed"
+		if strings.Contains(t.Lab.Image, "://") {
+			get = shell.Sprintf("curl -fL -o image.packed %s", release.Public(t.Lab.Image))
+		} else if t.Lab.Image != "" {
+			get = shell.Sprintf("ln -sf %s image.packed", t.Lab.Image)
+		}
+		add(act("Store the disk image once, read-only. Each node's disk will be a thin overlay on it.", get,
+			"if xz --list image.packed &>/dev/null; then xz -d; else gzip -dcf; fi <image.packed >image.qcow2",
+			shell.Sprintf("install -m 444 image.qcow2 %s", t.inPool(t.base())), "rm image.packed image.qcow2"))
+		if t.base() == handBase(t.record) {
+			lesson.Undo = []string{shell.Sprintf("rm -f %s", t.inPool(t.base())), shell.Sprintf("virsh pool-refresh %s", pool)}
+		}
+	}
+	if plan.NeedsLive() {
+		add(act("Fetch the live system, which runs from memory and installs CoreOS onto a disk.",
+			"fetch .metal.formats.pxe.kernel "+kernelAtHand, "fetch .metal.formats.pxe.initramfs "+initramfsAtHand, "fetch .metal.formats.pxe.rootfs "+rootfsAtHand))
+	}
+	return Tutorial{Lesson: lesson, Review: t.reviewing(t.reviewImage), Adopt: t.adoptImage}, nil
+}
+
+func (t tutor) reviewImage(ctx context.Context, hypervisor *vm.Hypervisor) (missing []string, err error) {
+	if t.record.Plan.NeedsLive() {
+		missing = t.absent(kernelAtHand, initramfsAtHand, rootfsAtHand)
+	}
+	if !t.record.Plan.NeedsImage() {
+		return missing, nil
+	}
+	path, complete, err := hypervisor.Base(ctx, t.record.Libvirt.Pool, t.base())
+	if path == "" {
+		missing = append(missing, "pool "+t.record.Libvirt.Pool+" has no volume "+t.base())
+	} else if !complete {
+		missing = append(missing, path+" is not a qcow2 image; is it still compressed?")
+	}
+	return missing, err
+}
+
+func (t tutor) adoptImage(context.Context) error {
+	source, liveSource := t.imageSource(), t.liveSource()
+	return t.State.Update(func(r *state.Record) {
+		if r.Plan.NeedsImage() {
+			r.Image = state.Image{Source: source, Volume: t.base()}
+		}
+		if r.Plan.NeedsLive() {
+			r.Live = state.Live{Source: liveSource, Kernel: t.atHand(kernelAtHand), Initramfs: t.atHand(initramfsAtHand), Rootfs: t.atHand(rootfsAtHand)}
+		}
+	})
+}

@@ -1,0 +1,89 @@
+package steps
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/upikit/upikit/ignition"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/report"
+)
+
+const (
+	configAtHand = "install-config.yaml"
+	// installerState holds the certificates, so its age is theirs.
+	installerState = "install/manifests/.openshift_install_state.json"
+)
+
+func (t tutor) teachManifests(ctx context.Context) (Tutorial, error) {
+	var keys []string
+	if key, err := t.ownKey(); err == nil {
+		keys = []string{key}
+	}
+	config, err := t.installerCopy(keys...)
+	if err != nil {
+		return Tutorial{}, err
+	}
+	t.given[configAtHand] = config
+	lesson := report.Lesson{
+		Why: "The installer turns the install-config into Kubernetes objects, which the bootstrap node will load into the new cluster. " +
+			"This is the last moment to change or add one. It also makes certificates, some of which last only a day.",
+		Actions: []report.Action{act("The install-config here is yours with the real machineNetwork. The installer deletes its input, so give it a copy, "+
+			"in a new directory: in a used one it would reuse old certificates.",
+			"rm -rf install/manifests install/configs", "mkdir -p install/manifests", "cp "+configAtHand+" install/manifests",
+			"openshift-install create manifests --dir install/manifests")},
+		Hints: []string{"install/manifests/manifests/cluster-scheduler-02-config.yml says whether the control plane runs workloads too."},
+	}
+	extra, err := ignition.ReadManifests(ctx, t.Lab.Manifests, t.maxSpec())
+	for _, manifest := range extra {
+		t.given["extra/"+manifest.Name] = manifest.Data
+	}
+	if len(extra) > 0 {
+		lesson.Actions = append(lesson.Actions, act("Add the manifests that lab.yaml lists.", "cp extra/* install/manifests/openshift"))
+	}
+	review := func(context.Context) ([]string, error) { return t.reviewManifests(extra), nil }
+	return Tutorial{Lesson: lesson, Review: review, Adopt: t.adoptManifests}, err
+}
+
+// written is zero for a file that is not there.
+func (t tutor) written(name string) time.Time {
+	info, err := os.Stat(t.atHand(name))
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
+func (t tutor) reviewManifests(extra []ignition.Manifest) []string {
+	if missing := t.absent("install/manifests/manifests", "install/manifests/openshift"); len(missing) > 0 {
+		return missing
+	}
+	switch made := t.written(installerState); {
+	case made.IsZero():
+		return t.absent(installerState)
+	case time.Since(made) > freshFor:
+		return []string{"the certificates in install/manifests are over 12 hours old, so the step must be repeated"}
+	case made.Before(t.written(configAtHand)):
+		return []string{configAtHand + " has changed since the manifests were made"}
+	}
+	var names []string
+	for _, manifest := range extra {
+		names = append(names, "install/manifests/openshift/"+manifest.Name)
+	}
+	return t.absent(names...)
+}
+
+func (t tutor) adoptManifests(context.Context) error {
+	_, inputs, err := t.inputs()
+	if err != nil {
+		return err
+	}
+	// upikit did not see these manifests unedited.
+	if err := os.RemoveAll(t.State.Current().Sums()); err != nil {
+		return err
+	}
+	return t.State.Update(func(r *state.Record) {
+		r.Generation = state.Generation{Number: r.Generation.Number, Rendered: t.written(installerState).UTC(), Inputs: inputs}
+	})
+}

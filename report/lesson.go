@@ -1,0 +1,38 @@
+package report
+
+// Lesson says why a step exists and how to do it by hand for one cluster. It holds no secret.
+type Lesson struct {
+	Step    string   `json:"step"`
+	Title   string   `json:"title"`
+	Why     string   `json:"why"`
+	Actions []Action `json:"actions,omitempty"`
+	Hints   []string `json:"hints,omitempty"`
+	// Undo lists the commands that take the step back.
+	Undo []string `json:"undo,omitempty"`
+}
+
+// Action is one part of a lesson: files to write, and then bash commands to run as root.
+type Action struct {
+	Purpose  string   `json:"purpose"`
+	Files    []File   `json:"files,omitempty"`
+	Commands []string `json:"commands,omitempty"`
+}
+
+// File is a text file in the lessons' working directory.
+type File struct {
+	Name    string `json:"name"`
+	Content string `json:"content"`
+}
+
+// Course is where a student stands.
+type Course struct {
+	Cluster string `json:"cluster"`
+	// Directory is where the lessons' commands are run.
+	Directory string `json:"directory"`
+	// Steps are done or pending.
+	Steps []Step `json:"steps"`
+	// Lesson is that of the first pending step, and nil once there is none.
+	Lesson *Lesson `json:"lesson,omitempty"`
+	// Missing says what keeps that step from being done.
+	Missing []string `json:"missing,omitempty"`
+}
