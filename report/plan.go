@@ -15,6 +15,16 @@ const (
 	RoleWorker    Role = "worker"
 )
 
+// The ways in which a node gets its operating system.
+const (
+	// BootImage starts it from a ready disk image, with an address from DHCP.
+	BootImage = "image"
+	// BootLive has a live system install it, with a static address.
+	BootLive = "live"
+	// BootManual starts the live system, and leaves the install to a person.
+	BootManual = "manual"
+)
+
 // Plan is the cluster that the input files describe, with every default filled in.
 type Plan struct {
 	Cluster string `json:"cluster"`
@@ -32,6 +42,10 @@ type Plan struct {
 	WorkersSource string `json:"workersSource"`
 	// Schedulable says whether the control plane also runs workloads.
 	Schedulable bool `json:"schedulable"`
+	// ExternalServices is set where someone else runs DNS, the balancer and the web server.
+	ExternalServices bool `json:"externalServices,omitempty"`
+	// LiveKernelArgs are added to those of every live system.
+	LiveKernelArgs []string `json:"liveKernelArgs,omitempty"`
 	// Nodes lists bootstrap, then the control plane, then the workers.
 	Nodes []Node `json:"nodes"`
 }
@@ -48,12 +62,34 @@ type Node struct {
 	MemoryMiB     int        `json:"memoryMiB"`
 	DiskGiB       int        `json:"diskGiB"`
 	ExtraDisksGiB []int      `json:"extraDisksGiB,omitempty"`
-	// Boot is how the node gets its operating system: "image".
+	// Boot is how the node gets its operating system: BootImage, BootLive or BootManual.
 	Boot string `json:"boot"`
-	// Host is the libvirt URI of the hypervisor that runs the node.
+	// Host is the libvirt URI of the hypervisor that runs the node, or "" for an external one.
 	Host string `json:"host"`
+	// External marks a machine that upikit does not make. It has no sizes, and a MAC only if one was stated.
+	External bool `json:"external,omitempty"`
+	// Device is the disk that a live system installs onto.
+	Device string `json:"device,omitempty"`
+	// Interface names an external machine's network interface, where that was stated.
+	Interface string `json:"interface,omitempty"`
 	// Butane lists the node's Butane files: its role's, then its own.
 	Butane []string `json:"butane,omitempty"`
+}
+
+// Installs says whether the node is installed from a live system.
+func (n Node) Installs() bool { return n.Boot == BootLive || n.Boot == BootManual }
+
+// NAT says whether upikit makes the network, which it does unless every node is external.
+func (p Plan) NAT() bool {
+	return len(p.Nodes) == 0 || slices.ContainsFunc(p.Nodes, func(n Node) bool { return !n.External })
+}
+
+// NeedsLive says whether any node is installed from a live system.
+func (p Plan) NeedsLive() bool { return slices.ContainsFunc(p.Nodes, Node.Installs) }
+
+// NeedsImage says whether any node boots from the disk image.
+func (p Plan) NeedsImage() bool {
+	return slices.ContainsFunc(p.Nodes, func(n Node) bool { return !n.Installs() })
 }
 
 // WithRole returns the nodes that have one of the roles, in the plan's order.

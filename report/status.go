@@ -26,11 +26,13 @@ const (
 	StageUnknown Stage = "unknown"
 	StagePlanned Stage = "planned"
 	StageOff     Stage = "off"
-	StageBooting Stage = "booting"
-	StageLease   Stage = "lease"
-	StageDNS     Stage = "dns"
-	StageConfig  Stage = "config"
-	StageAPI     Stage = "api"
+	// StageInstalling runs a live system, which installs the node or waits for a person to.
+	StageInstalling Stage = "installing"
+	StageBooting    Stage = "booting"
+	StageLease      Stage = "lease"
+	StageDNS        Stage = "dns"
+	StageConfig     Stage = "config"
+	StageAPI        Stage = "api"
 	// StageCSR has a Node, whose kubelet is not yet both Ready and reachable.
 	StageCSR     Stage = "csr"
 	StageReady   Stage = "ready"

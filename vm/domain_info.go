@@ -21,6 +21,10 @@ type DomainInfo struct {
 	CPUs, MemoryMiB int
 	// Disks are the paths of its disk files, without their backing files.
 	Disks []string
+	// MAC is that of its first interface.
+	MAC string
+	// DirectKernel says that it runs, or would start, a kernel from the hypervisor instead of its disk.
+	DirectKernel bool
 }
 
 // Domains lists every domain, running or not, by name.
@@ -57,7 +61,11 @@ type foundDomain struct {
 		UUID      string `xml:"uuid"`
 		CPUs      int    `xml:"vcpu"`
 		MemoryKiB int    `xml:"memory"`
-		Disks     []struct {
+		Kernel    string `xml:"os>kernel"`
+		MACs      []struct {
+			Address string `xml:"address,attr"`
+		} `xml:"devices>interface>mac"`
+		Disks []struct {
 			File string `xml:"file,attr"`
 		} `xml:"devices>disk>source"`
 	}
@@ -82,6 +90,10 @@ func (s *session) readDomain(handle libvirt.Domain) (*foundDomain, error) {
 func (d *foundDomain) info() DomainInfo {
 	info := DomainInfo{Name: d.handle.Name, Node: d.mark.Node, Owner: d.mark.owner(), CPUs: d.def.CPUs, MemoryMiB: d.def.MemoryKiB / 1024}
 	info.State, info.Reason = describeState(d.state, d.reason)
+	info.DirectKernel = d.def.Kernel != ""
+	if len(d.def.MACs) > 0 {
+		info.MAC = d.def.MACs[0].Address
+	}
 	for _, disk := range d.def.Disks {
 		if disk.File != "" {
 			info.Disks = append(info.Disks, disk.File)

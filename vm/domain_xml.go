@@ -24,7 +24,12 @@ type Domain struct {
 	// IgnitionPath is a file on the hypervisor that the guest reads through fw_cfg,
 	// or "" for none. It must exist at every start.
 	IgnitionPath string
+	// Kernel, if set, is booted instead of the disk, once: a reboot powers the domain off.
+	Kernel *Kernel
 }
+
+// Kernel is a direct kernel boot. The paths are files on the hypervisor.
+type Kernel struct{ Path, Initrd, Args string }
 
 // Disk is a qcow2 file and, for an overlay, the qcow2 file beneath it.
 type Disk struct{ Path, Backing string }
@@ -75,6 +80,11 @@ func (d Domain) definition() (*libvirtxml.Domain, error) {
 	}
 	// One socket: libvirt's default is a socket for each CPU.
 	def.CPU.Topology = &libvirtxml.DomainCPUTopology{Sockets: 1, Cores: d.CPUs, Threads: 1}
+	if d.Kernel != nil {
+		def.OS.Kernel, def.OS.Initrd, def.OS.Cmdline = d.Kernel.Path, d.Kernel.Initrd, d.Kernel.Args
+		// Otherwise an installer's closing reboot would start it again.
+		def.OnReboot = "destroy"
+	}
 	if d.IgnitionPath != "" {
 		// libvirt labels a sysinfo file for SELinux and AppArmor, and mangles an inline value.
 		def.SysInfo = []libvirtxml.DomainSysInfo{{FWCfg: &libvirtxml.DomainSysInfoFWCfg{
@@ -145,6 +155,8 @@ func (d Domain) check() error {
 		return invalid("domain %q needs CPUs and memory, and has %d and %d MiB", d.Name, d.CPUs, d.MemoryMiB)
 	case len(d.Disks) < 1 || len(d.Disks) > maxDisks:
 		return invalid("domain %q needs 1 to %d disks, and has %d", d.Name, maxDisks, len(d.Disks))
+	case d.Kernel != nil && (!path.IsAbs(d.Kernel.Path) || !path.IsAbs(d.Kernel.Initrd)):
+		return invalid("the kernel %q and the initrd %q need absolute paths", d.Kernel.Path, d.Kernel.Initrd)
 	case d.IgnitionPath != "" && (!path.IsAbs(d.IgnitionPath) || strings.Contains(d.IgnitionPath, ",")):
 		// libvirt hands this path to QEMU unescaped.
 		return invalid("the Ignition file %q needs an absolute path with no comma: use a pool whose directory has none", d.IgnitionPath)

@@ -3,6 +3,7 @@ package vm
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/digitalocean/go-libvirt"
@@ -10,6 +11,10 @@ import (
 
 	"github.com/upikit/upikit/report"
 )
+
+// DnsmasqDir is where libvirt notes the MACs on every network. Some versions make it only
+// when they first run a dnsmasq, and until then fail to start a domain.
+const DnsmasqDir = "/var/lib/libvirt/dnsmasq"
 
 // EnsureNetwork defines the network, starts it and has it start with libvirt.
 // Leases change without a restart. Any other change needs one, which makes a new
@@ -31,6 +36,10 @@ func (h *Hypervisor) EnsureNetwork(ctx context.Context, n Network) error {
 					return err
 				}
 			}
+		}
+		if len(n.Leases) == 0 && s.local {
+			// A caller that may not make it gets libvirt's own error, if it is missing at all.
+			_ = os.Mkdir(DnsmasqDir, 0o755)
 		}
 		document, err := want.Marshal()
 		if err != nil {
@@ -88,7 +97,7 @@ func (s *session) stopUnused(n *foundNetwork) error {
 		return err
 	}
 	if len(ports) > 0 {
-		return report.Errorf(report.KindHost, "its bridge, subnet, resolver, domain or MTU cannot change while machines run on it").
+		return report.Errorf(report.KindHost, "its bridge, subnet, resolver, domain, MTU or use of DHCP cannot change while machines run on it").
 			WithRemedy("put the earlier values back, or shut the cluster's machines down first")
 	}
 	n.active = false

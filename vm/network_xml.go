@@ -10,7 +10,7 @@ import (
 )
 
 // Network is a cluster's NAT network. libvirt's dnsmasq hands out its fixed
-// leases and nothing else: no other address, and no DNS.
+// leases and nothing else: no other address, and no DNS. Without leases no dnsmasq runs.
 type Network struct {
 	Name, Bridge string
 	// Domain is the guests' search domain.
@@ -61,15 +61,14 @@ func (n Network) definition() (*libvirtxml.Network, error) {
 		Bridge: &libvirtxml.NetworkBridge{Name: n.Bridge, STP: "off", Delay: "0"},
 		Domain: &libvirtxml.NetworkDomain{Name: n.Domain},
 		DNS:    &libvirtxml.NetworkDNS{Enable: "no"},
-		IPs: []libvirtxml.NetworkIP{{
-			Address: n.Gateway.String(),
-			Prefix:  uint(n.Subnet.Bits()),
-			DHCP:    &libvirtxml.NetworkDHCP{Hosts: hosts},
-		}},
-		DnsmasqOptions: &libvirtxml.NetworkDnsmasqOptions{Option: []libvirtxml.NetworkDnsmasqOption{
+		IPs:    []libvirtxml.NetworkIP{{Address: n.Gateway.String(), Prefix: uint(n.Subnet.Bits())}},
+	}
+	if len(hosts) > 0 {
+		def.IPs[0].DHCP = &libvirtxml.NetworkDHCP{Hosts: hosts}
+		def.DnsmasqOptions = &libvirtxml.NetworkDnsmasqOptions{Option: []libvirtxml.NetworkDnsmasqOption{
 			{Value: "dhcp-option=option:dns-server," + n.DNS.String()},
 			{Value: "dhcp-option=option:domain-search," + n.Domain},
-		}},
+		}}
 	}
 	if n.MTU != 0 {
 		def.MTU = &libvirtxml.NetworkMTU{Size: uint(n.MTU)}
@@ -89,9 +88,6 @@ func (n Network) check() error {
 		return invalid("the resolver %s is not an IPv4 address", n.DNS)
 	case n.MTU != 0 && (n.MTU < 576 || n.MTU > 65535):
 		return invalid("the MTU %d is not between 576 and 65535", n.MTU)
-	case len(n.Leases) == 0:
-		// libvirt would run no dnsmasq, and domains fail to start where it has never run one.
-		return invalid("network %q needs at least one lease", n.Name)
 	default:
 		return checkName("network", n.Name)
 	}

@@ -165,7 +165,6 @@ func TestBadValuesAreRefused(t *testing.T) {
 		{network(func(n *Network) { n.DNS = netip.Addr{} }), "resolver"},
 		{network(func(n *Network) { n.MTU = -1 }), "MTU"},
 		{network(func(n *Network) { n.Owner = Owner{} }), "8 hex digits"},
-		{network(func(n *Network) { n.Leases = nil }), "at least one lease"},
 		{network(func(n *Network) { n.Leases[0].MAC = "52:54" }), "MAC"},
 		{network(func(n *Network) { n.Leases[1].MAC = "52:54:00:00:00:0A" }), "share"},
 		{network(func(n *Network) { n.Leases[0].Address = n.Gateway }), "not a free one"},

@@ -22,6 +22,14 @@ func contradictions(next report.Plan, lab *labconfig.Lab, record state.Record) [
 	if record.Generation.Frozen() && next.Schedulable != record.Plan.Schedulable {
 		add("controlPlane.schedulable has changed since the nodes booted, and only an install reads it", "Undo the change, or "+anew)
 	}
+	if (record.Generation.Frozen() || len(record.Ledger) > 0) && next.NAT() != record.Plan.NAT() {
+		add("whether every node is external decides who makes the network, and cannot change", "Undo the change, or "+anew)
+	} else if record.Generation.Frozen() && next.Gateway.IsValid() && next.Gateway != record.Plan.Gateway {
+		add("the nodes were installed with the gateway "+record.Plan.Gateway.String()+", which cannot change", "Put it back, or "+anew)
+	}
+	if changed := rebooted(next, record); len(changed) > 0 {
+		add("`boot`, `external` and `mac` cannot change for "+strings.Join(changed, ", ")+", which may have booted", "Undo the change, or "+anew)
+	}
 	var dropped, resized, reshaped []string
 	for _, old := range record.Plan.Members() {
 		if _, booted := record.Generation.Boots[old.Name]; !booted {
@@ -30,6 +38,8 @@ func contradictions(next report.Plan, lab *labconfig.Lab, record state.Record) [
 		node, planned := next.Node(old.Name)
 		if !planned {
 			dropped = append(dropped, old.Name)
+		} else if node.External != old.External {
+			continue
 		} else if node.DiskGiB != old.DiskGiB {
 			resized = append(resized, old.Name)
 		} else if node.CPUs != old.CPUs || node.MemoryMiB != old.MemoryMiB || !slices.Equal(node.ExtraDisksGiB, old.ExtraDisksGiB) {
@@ -50,4 +60,18 @@ func contradictions(next report.Plan, lab *labconfig.Lab, record state.Record) [
 		})
 	}
 	return findings
+}
+
+// rebooted lists the nodes that have booted and are now to boot in another way.
+func rebooted(next report.Plan, record state.Record) []string {
+	var names []string
+	for _, old := range record.Plan.Nodes {
+		_, booted := record.Generation.Boots[old.Name]
+		gone := old.Role == report.RoleBootstrap && !record.Generation.BootstrapComplete.IsZero()
+		node, planned := next.Node(old.Name)
+		if booted && planned && !gone && (node.Boot != old.Boot || node.External != old.External || !node.External && node.MAC != old.MAC) {
+			names = append(names, old.Name)
+		}
+	}
+	return names
 }

@@ -17,11 +17,16 @@ type Lab struct {
 	Release, ReleaseURL string
 	Installer           string
 	// Image is a URL or a path.
-	Image     string
-	Libvirt   Libvirt
-	Network   Network
-	Host      Host
-	Manifests []string
+	Image string
+	// Boot is one of report's boot methods, for the nodes that state none.
+	Boot           string
+	LiveKernelArgs []string
+	// ExternalServices is `services: external`.
+	ExternalServices bool
+	Libvirt          Libvirt
+	Network          Network
+	Host             Host
+	Manifests        []string
 	// CSR is "auto" or "manual".
 	CSR string
 
@@ -43,6 +48,7 @@ type Libvirt struct {
 // Network is the nodes' network.
 type Network struct {
 	Subnet      netip.Prefix
+	Gateway     netip.Addr
 	Services    netip.Addr
 	UpstreamDNS []netip.AddrPort
 	MTU         int
@@ -66,6 +72,11 @@ type Node struct {
 	Machine
 	Address       netip.Addr
 	ExtraDisksGiB []int
+	Boot          string
+	External      bool
+	// MAC is in lower case, with colons.
+	MAC               string
+	Device, Interface string
 }
 
 // Default is the lab of a cluster that has no lab.yaml.

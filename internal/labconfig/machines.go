@@ -48,8 +48,9 @@ func (l *Lab) readMachines(top yamldoc.Fields) {
 }
 
 func readNode(entry yamldoc.Entry) Node {
-	machine, fields := readMachine(entry.Value, "address", "extraDisks")
+	machine, fields := readMachine(entry.Value, "address", "extraDisks", "boot", "external", "mac", "device", "interface")
 	node := Node{Name: entry.Key, Machine: machine}
+	node.readBoot(fields)
 	node.Address, _ = fields.Get("address").Address()
 	for _, item := range fields.Get("extraDisks").Items() {
 		node.ExtraDisksGiB = append(node.ExtraDisksGiB, diskGiB(item))

@@ -13,7 +13,7 @@ import (
 const apiVersion = "upikit/v1"
 
 func (l *Lab) read(root yamldoc.Value) {
-	top := root.Fields("apiVersion", "release", "releaseURL", "installer", "image", "boot", "libvirt", "network", "host",
+	top := root.Fields("apiVersion", "release", "releaseURL", "installer", "image", "boot", "liveKernelArgs", "services", "libvirt", "network", "host",
 		"bootstrap", "controlPlane", "workers", "nodes", "manifests", "csr")
 	if version, ok := top.Get("apiVersion").Text(); ok && !strings.EqualFold(version, apiVersion) {
 		top.Get("apiVersion").Errorf("Write "+apiVersion+", or use the upikit that this file was written for.",
@@ -26,9 +26,9 @@ func (l *Lab) read(root yamldoc.Value) {
 			entry.Value.Errorf(top.Advice(entry.Key), "unknown key")
 		}
 	}
-	if boot, ok := top.Get("boot").Text(); ok && !strings.EqualFold(boot, "image") {
-		top.Get("boot").Errorf("Write image, or remove the key.", "this release of upikit does not have the boot method %s", yamldoc.Quote(boot))
-	}
+	l.Boot, l.LiveKernelArgs = bootMethod(top.Get("boot")), kernelArgs(top.Get("liveKernelArgs"))
+	services, _ := top.Get("services").OneOf("upikit", "external")
+	l.ExternalServices = services == "external"
 	if csr, ok := top.Get("csr").OneOf("auto", "manual"); ok {
 		l.CSR = csr
 	}
@@ -109,8 +109,9 @@ func (l *Lab) readLibvirt(v yamldoc.Value) {
 }
 
 func (l *Lab) readNetwork(v yamldoc.Value) {
-	fields := fieldsOf(v, "subnet", "services", "upstreamDNS", "mtu")
+	fields := fieldsOf(v, "subnet", "gateway", "services", "upstreamDNS", "mtu")
 	l.Network.Subnet, _ = fields.Get("subnet").MachineNetwork()
+	l.Network.Gateway, _ = fields.Get("gateway").Address()
 	l.Network.Services, _ = fields.Get("services").Address()
 	l.Network.MTU, _ = fields.Get("mtu").Int(576, 9216)
 	for _, item := range fields.Get("upstreamDNS").Items() {

@@ -16,6 +16,7 @@ bootstrap: {cpus: 4, memory: 16Gi, disk: 120Gi}
 controlPlane: {cpus: %d, memory: 16Gi, disk: 120Gi}
 workers: {count: %d, cpus: 2, memory: 8Gi, disk: 120Gi}
 
+# boot: live
 # libvirt: {uri: "qemu:///system", pool: default}
 # network: {subnet: 192.168.100.0/24, upstreamDNS: [192.168.1.1]}
 # host: {dns: false}

@@ -55,6 +55,9 @@ func (b *builder) assignAddresses(subnetAt yamldoc.Place) {
 	give := func(t tenant, address netip.Addr) { *t.address, holders[address] = address, t.name }
 
 	for _, t := range tenants {
+		if t.pinned == b.plan.Gateway && t.address != &b.plan.Services {
+			b.add(b.Lab.Locate("network.gateway").Errorf("Name the network's router.", "%s is already the address of %s", t.pinned, t.name))
+		}
 		if t.pinned.IsValid() {
 			give(t, t.pinned)
 		}
@@ -81,7 +84,7 @@ func (b *builder) assignAddresses(subnetAt yamldoc.Place) {
 			give(t, address)
 		}
 	}
-	free := b.plan.Gateway
+	free := subnet.Addr()
 	for _, t := range tenants {
 		if !t.address.IsValid() {
 			for holders[free] != "" {

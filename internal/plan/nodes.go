@@ -79,26 +79,48 @@ func (b *builder) node(name string, p pool, own labconfig.Node) report.Node {
 	if len(hostname) > maxHostname {
 		hostname = name
 	}
-	return report.Node{
-		Name: name, Role: p.role, Hostname: hostname, Boot: "image", Host: b.Lab.Libvirt.URI,
-		CPUs:          cmp.Or(own.CPUs, p.stated.CPUs, p.defaults.CPUs),
-		MemoryMiB:     cmp.Or(own.MemoryMiB, p.stated.MemoryMiB, p.defaults.MemoryMiB),
-		DiskGiB:       cmp.Or(own.DiskGiB, p.stated.DiskGiB, p.defaults.DiskGiB),
-		ExtraDisksGiB: slices.Clone(own.ExtraDisksGiB),
-		Butane:        slices.Concat(p.stated.Butane, own.Butane),
+	node := report.Node{
+		Name: name, Role: p.role, Hostname: hostname, Boot: cmp.Or(own.Boot, b.Lab.Boot, report.BootImage),
+		Butane: slices.Concat(p.stated.Butane, own.Butane),
 	}
+	if own.External {
+		node.External, node.Device, node.Interface = true, cmp.Or(own.Device, "/dev/sda"), own.Interface
+		if !node.Installs() {
+			node.Boot = report.BootLive
+		}
+		return node
+	}
+	node.Host, node.ExtraDisksGiB = b.Lab.Libvirt.URI, slices.Clone(own.ExtraDisksGiB)
+	node.CPUs = cmp.Or(own.CPUs, p.stated.CPUs, p.defaults.CPUs)
+	node.MemoryMiB = cmp.Or(own.MemoryMiB, p.stated.MemoryMiB, p.defaults.MemoryMiB)
+	node.DiskGiB = cmp.Or(own.DiskGiB, p.stated.DiskGiB, p.defaults.DiskGiB)
+	if node.Installs() {
+		node.Device = "/dev/vda"
+	}
+	return node
 }
 
-// assignMACs derives each MAC from the names of cluster and node, so that a rebuild keeps it.
+// assignMACs derives each MAC that is not stated from the names of cluster and node, so that a rebuild keeps it.
 func (b *builder) assignMACs() {
-	pinned := b.pinnedNodes()
+	pinned, stated := b.pinnedNodes(), b.overrides()
 	used := map[string]bool{}
 	for _, node := range pinned {
+		if stated[node.Name].MAC == "" && !stated[node.Name].External {
+			used[node.MAC] = true
+		}
+	}
+	for _, node := range b.Lab.Nodes {
+		if node.MAC != "" && used[node.MAC] {
+			b.add(b.Lab.Locate("nodes."+node.Name+".mac").Errorf("Give each node its own.", "%s is already the MAC of another node", node.MAC))
+		}
 		used[node.MAC] = true
 	}
 	for i := range b.plan.Nodes {
 		node := &b.plan.Nodes[i]
-		node.MAC = pinned[node.Name].MAC
+		if node.MAC = stated[node.Name].MAC; node.External {
+			continue
+		}
+		node.MAC = cmp.Or(node.MAC, pinned[node.Name].MAC)
 		for sum := sha256.Sum256([]byte(b.plan.Cluster + "/" + node.Name)); node.MAC == ""; sum = sha256.Sum256(sum[:]) {
 			if mac := fmt.Sprintf("52:54:00:%02x:%02x:%02x", sum[0], sum[1], sum[2]); !used[mac] {
 				node.MAC, used[mac] = mac, true

@@ -51,6 +51,7 @@ func Build(in Input) (report.Plan, []report.Finding) {
 	b.plan = report.Plan{
 		Cluster: in.Install.Name, Domain: in.Install.Name + "." + in.Install.BaseDomain,
 		MTU: b.Lab.Network.MTU, UpstreamDNS: b.Lab.Network.UpstreamDNS,
+		ExternalServices: b.Lab.ExternalServices, LiveKernelArgs: b.Lab.LiveKernelArgs,
 	}
 	b.checkIdentity()
 	b.checkRelease()
@@ -60,7 +61,7 @@ func Build(in Input) (report.Plan, []report.Finding) {
 		b.makeNodes(workers)
 		b.checkSizes()
 		b.assignMACs()
-		if ok {
+		if ok && b.chooseGateway() {
 			b.assignAddresses(subnetAt)
 		}
 	}

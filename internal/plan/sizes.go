@@ -54,7 +54,7 @@ func (b *builder) minimum(p pool) (labconfig.Machine, string) {
 func (b *builder) checkSizes() {
 	overrides := b.overrides()
 	for _, p := range b.pools() {
-		nodes := b.plan.WithRole(p.role)
+		nodes := slices.DeleteFunc(b.plan.WithRole(p.role), func(n report.Node) bool { return n.External })
 		if len(nodes) == 0 {
 			continue
 		}

@@ -24,6 +24,7 @@ type Record struct {
 	Libvirt    Libvirt     `json:"libvirt"`
 	Release    Release     `json:"release,omitzero"`
 	Image      Image       `json:"image,omitzero"`
+	Live       Live        `json:"live,omitzero"`
 	Generation Generation  `json:"generation"`
 	Ledger     []Object    `json:"ledger,omitempty"`
 	// Destroying is set before the first deletion, so that `up` never resumes half a cluster.
@@ -67,6 +68,17 @@ type Image struct {
 	SizeGiB int    `json:"sizeGiB"`
 }
 
+// Live is the live system that installs nodes, as paths in the cache.
+type Live struct {
+	// Source is a digest of the release that named it.
+	Source    string `json:"source"`
+	Kernel    string `json:"kernel"`
+	Initramfs string `json:"initramfs"`
+	Rootfs    string `json:"rootfs"`
+	// ISO is the URL of the same system as a disc, which upikit does not fetch.
+	ISO string `json:"iso,omitempty"`
+}
+
 // Generation is one install: one set of certificates, and how far it came.
 type Generation struct {
 	Number int `json:"number"`
@@ -93,7 +105,7 @@ type Inputs struct {
 // Boot is written before a node is started.
 type Boot struct {
 	At time.Time `json:"at"`
-	// Confirmed is set once the node has been seen to run.
+	// Confirmed is set once the node has been seen to run from its disk.
 	Confirmed bool `json:"confirmed"`
 	// Butane is a digest of the Butane files that the node's first boot applied.
 	Butane string `json:"butane,omitempty"`

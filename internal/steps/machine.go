@@ -37,6 +37,9 @@ func (m machine) configName() string { return volumeStem(m.record, m.Name) + "ig
 
 func (m machine) volumeNames() []string {
 	names := []string{m.configName()}
+	if m.Installs() {
+		names = m.liveVolumeNames()
+	}
 	for i := range 1 + len(m.ExtraDisksGiB) {
 		names = append(names, m.diskName(i))
 	}

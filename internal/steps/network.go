@@ -24,7 +24,9 @@ func networkOf(r state.Record) vm.Network {
 		Subnet: r.Plan.Subnet, Gateway: r.Plan.Gateway, DNS: r.Plan.Services, MTU: r.Plan.MTU,
 	}
 	for _, node := range r.Plan.Nodes {
-		network.Leases = append(network.Leases, vm.Lease{Name: node.Name, MAC: node.MAC, Address: node.Address})
+		if !node.Installs() {
+			network.Leases = append(network.Leases, vm.Lease{Name: node.Name, MAC: node.MAC, Address: node.Address})
+		}
 	}
 	return network
 }

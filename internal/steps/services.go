@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/upikit/upikit/internal/control"
 	"github.com/upikit/upikit/internal/step"
@@ -36,7 +37,12 @@ func (w *World) servedFiles(config control.Config) map[string]string {
 		files[bootstrapFile] = paths.RoleConfig("bootstrap")
 	}
 	for _, node := range config.Plan.Nodes {
-		files["nodes/"+node.Name+".ign"] = paths.NodeConfig(node.Name)
+		for _, name := range control.NodeFiles(node) {
+			files[name] = filepath.Join(paths.Configs(), name)
+		}
+	}
+	if live := w.State.Record().Live; config.Plan.NeedsLive() {
+		files[control.KernelFile], files[control.InitramfsFile], files[control.RootfsFile] = live.Kernel, live.Initramfs, live.Rootfs
 	}
 	return files
 }

@@ -1,0 +1,65 @@
+package ignition
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/coreos/ignition/v2/config/v3_2/types"
+	"go.yaml.in/yaml/v3"
+)
+
+// Install is what coreos-installer does, unattended, once a live system is up.
+type Install struct {
+	Device    string `yaml:"dest-device"`
+	ConfigURL string `yaml:"ignition-url"`
+	// ConfigHash is such as "sha256-<hex>". No kernel argument can carry it.
+	ConfigHash string `yaml:"ignition-hash"`
+	// Consoles are the installed system's, or none for its default.
+	Consoles []string `yaml:"console,omitempty"`
+	// Keyfile is a NetworkManager profile, for the live system and the installed one.
+	Keyfile string `yaml:"-"`
+}
+
+// Render gives the config of a live system that installs and then reboots.
+func (i Install) Render() ([]byte, error) {
+	options, err := yaml.Marshal(struct {
+		Install     `yaml:",inline"`
+		CopyNetwork bool `yaml:"copy-network"`
+	}{i, true})
+	if err != nil {
+		return nil, fmt.Errorf("render coreos-installer's options: %w", err)
+	}
+	// NetworkManager ignores a profile that others can read.
+	private := func(path string, data []byte) types.File {
+		return types.File{
+			Node:          types.Node{Path: path},
+			FileEmbedded1: types.FileEmbedded1{Mode: new(0o600), Contents: types.Resource{Source: new(dataURL(data))}},
+		}
+	}
+	return renderLive(types.Config{Storage: types.Storage{Files: []types.File{
+		private("/etc/coreos/installer.d/upikit.yaml", options),
+		private("/etc/NetworkManager/system-connections/cluster.nmconnection", []byte(i.Keyfile)),
+	}}})
+}
+
+// Autologin gives the config of a live system that only logs the user core in, on its screen and its serial port.
+func Autologin() ([]byte, error) {
+	const dropin = "[Service]\nExecStart=\nExecStart=-/usr/sbin/agetty --autologin core --noclear %I $TERM\n"
+	var config types.Config
+	for _, name := range []string{"serial-getty@ttyS0.service", "getty@tty1.service"} {
+		config.Systemd.Units = append(config.Systemd.Units, types.Unit{Name: name, Dropins: []types.Dropin{{Name: "autologin.conf", Contents: new(dropin)}}})
+	}
+	return renderLive(config)
+}
+
+func renderLive(config types.Config) ([]byte, error) {
+	config.Ignition.Version = types.MaxVersion.String()
+	raw, err := json.Marshal(config)
+	if err == nil {
+		err = validate(raw)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("render the live system's config: %w", err)
+	}
+	return raw, nil
+}
