@@ -89,7 +89,7 @@ func TestFullCrashes(t *testing.T) {
 		`virsh list --all --name | grep -c .`:         "2",
 		`virsh net-list --all --name | grep -c .`:     "1",
 		`ls /var/lib/libvirt/images | wc -l`:          "5",
-		`pgrep -cf '^[^ ]* serve --run-dir'`:         "1",
+		`pgrep -cf '^[^ ]* serve --run-dir'`:          "1",
 		`ls -d ` + stateDir + `/private/gen* | wc -l`: "1",
 	} {
 		if got := shell(t, script); got != want {

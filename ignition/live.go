@@ -61,5 +61,5 @@ func renderLive(config types.Config) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("render the live system's config: %w", err)
 	}
-	return raw, nil
+	return withoutEmpties(raw), nil
 }

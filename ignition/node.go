@@ -63,7 +63,17 @@ func (n Node) Render() ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("render the config of %s: %w", n.Hostname, err)
 	}
-	return raw, nil
+	return withoutEmpties(raw), nil
+}
+
+// withoutEmpties drops the empty objects that Ignition's types leave, so that a person can read
+// the config. No string can match, since a quote within one is escaped.
+func withoutEmpties(raw []byte) []byte {
+	empty := regexp.MustCompile(`,"\w+":\{\}|(\{)"\w+":\{\},?`)
+	for empty.Match(raw) {
+		raw = empty.ReplaceAll(raw, []byte("$1"))
+	}
+	return raw
 }
 
 // appendLast moves a source that is listed again, by a role and by its node, since Ignition refuses repeats.

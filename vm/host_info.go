@@ -33,7 +33,7 @@ func (h *Hypervisor) Host(ctx context.Context, pool string) (HostInfo, error) {
 		if err != nil {
 			return HostInfo{}, err
 		}
-		info := HostInfo{Version: int(version), Socket: s.conn.RemoteAddr().String(), PoolType: "dir", PoolDir: poolDir(pool)}
+		info := HostInfo{Version: int(version), Socket: s.conn.RemoteAddr().String(), PoolType: "dir", PoolDir: PoolDir(pool)}
 		if def != nil {
 			info.PoolType = def.Type
 			if def.Target != nil {

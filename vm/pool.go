@@ -42,7 +42,8 @@ func (h *Hypervisor) EnsurePool(ctx context.Context, name string) error {
 	})
 }
 
-func poolDir(name string) string {
+// PoolDir is the directory that EnsurePool gives a missing pool.
+func PoolDir(name string) string {
 	if name == "default" {
 		return imagesDir
 	}
@@ -51,7 +52,7 @@ func poolDir(name string) string {
 
 // poolXML sets no permissions, so that a directory that exists keeps its own.
 func poolXML(name string) (string, error) {
-	def := libvirtxml.StoragePool{Type: "dir", Name: name, Target: &libvirtxml.StoragePoolTarget{Path: poolDir(name)}}
+	def := libvirtxml.StoragePool{Type: "dir", Name: name, Target: &libvirtxml.StoragePoolTarget{Path: PoolDir(name)}}
 	return def.Marshal()
 }
 
@@ -123,7 +124,7 @@ func (s *session) findPool(name string) (handle libvirt.StoragePool, found *libv
 		if def.Name == name {
 			return candidate, def, nil
 		}
-		if def.Target != nil && path.Clean(def.Target.Path) == poolDir(name) {
+		if def.Target != nil && path.Clean(def.Target.Path) == PoolDir(name) {
 			handle, found = candidate, def
 		}
 	}

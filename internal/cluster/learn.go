@@ -77,9 +77,12 @@ func (h *holding) assess(ctx context.Context, tutorial steps.Tutorial) (missing 
 }
 
 func (h *holding) doFor(ctx context.Context, tutorial steps.Tutorial) error {
-	tutorial.Step.Needs = nil
 	if _, err := h.run(ctx, []step.Step{tutorial.Step}); err != nil {
 		return err
 	}
+	if h.cluster.Record().Generation.Frozen() && !h.cluster.Record().StudentServes {
+		return nil
+	}
+	// The student may yet run the web server.
 	return h.world.Stage()
 }

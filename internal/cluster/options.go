@@ -28,6 +28,8 @@ type Options struct {
 	Workers            *int
 	// SkipChecks names checks of the host that are not to be run.
 	SkipChecks []string
+	// Quiet leaves out the warnings about the files.
+	Quiet bool
 	// Events receives progress, from several goroutines.
 	Events func(report.Event)
 }

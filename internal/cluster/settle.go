@@ -48,7 +48,9 @@ func (o Options) settlePlan(ctx context.Context, cluster *state.Cluster, in inpu
 		return unseen
 	}
 	// The doctor step gives the checks' warnings.
-	o.emitFindings(warnings)
+	if !o.Quiet {
+		o.emitFindings(warnings)
+	}
 	return cluster.Update(func(r *state.Record) { pin(r, in, built) })
 }
 

@@ -1,61 +1,68 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"time"
 
-	"github.com/upikit/upikit/internal/host"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/report"
 )
 
-// Up takes the cluster to a finished install. A failure keeps everything, and Up again resumes.
-func Up(ctx context.Context, o Options) (report.Summary, error) {
-	began := time.Now()
-	if err := o.checkFiles(ctx); err != nil {
-		return report.Summary{}, err
-	}
-	if err := host.RequireRoot("up", "make the network, the machines and the services' address"); err != nil {
-		return report.Summary{}, err
-	}
-	name, err := o.name()
-	if err != nil {
-		return report.Summary{}, err
-	}
-	cluster, err := o.store().Open(name, "up")
-	if cluster != nil {
-		defer cluster.Close()
-	}
-	if err != nil && !errors.Is(err, state.ErrNoCluster) {
-		return report.Summary{}, err
-	}
-	in, err := o.read(cluster.Record())
-	if err != nil {
-		return report.Summary{}, err
-	}
-	libvirt := connect(ctx, in.lab.Libvirt.URI)
-	defer libvirt.close()
-	if err := o.settlePlan(ctx, cluster, in, libvirt); err != nil {
-		return report.Summary{}, err
-	}
+// Pace makes Up stop early. Its zero value does not.
+type Pace struct {
+	// Until is the id of the last step to run.
+	Until string
+	// Pause is called before each step that has work to do, and says whether to go on.
+	Pause func(context.Context, report.Lesson) bool
+}
 
-	defer o.stayAwake(ctx, name)()
-	running, abort := context.WithCancelCause(ctx)
-	defer abort(nil)
-	stopWatching := o.watch(running, cluster, in, libvirt, abort)
-	outcomes, err := step.Run(running, o.world(cluster, in, libvirt).Up(), o.emitStep)
-	stopWatching()
-	if lost, known := errors.AsType[*report.Error](context.Cause(running)); known && err != nil {
-		err = lost
+var errPaused = errors.New("stopped at a pause")
+
+// Up takes the cluster to a finished install. A failure keeps everything, and Up again resumes.
+func Up(ctx context.Context, o Options, pace Pace) (report.Summary, error) {
+	began := time.Now()
+	if err := checkStepID(pace.Until); err != nil {
+		return report.Summary{}, err
 	}
+	held, err := o.hold(ctx, "up")
 	if err != nil {
+		return report.Summary{}, err
+	}
+	defer held.release()
+	return held.up(ctx, pace, began)
+}
+
+func (h *holding) up(ctx context.Context, pace Pace, began time.Time) (report.Summary, error) {
+	all := h.world.Up()
+	list := step.Until(all, pace.Until)
+	if pace.Pause != nil {
+		list = step.OneByOne(list, func(ctx context.Context, s step.Step) error {
+			course, err := h.world.Course(ctx)
+			if err == nil && !pace.Pause(ctx, lessons(course)[slices.Index(StepIDs(), s.ID)]) {
+				err = cmp.Or(ctx.Err(), errPaused)
+			}
+			return err
+		})
+	}
+	outcomes, err := h.run(ctx, list)
+	if err != nil && !errors.Is(err, errPaused) {
 		return report.Summary{}, resumable(err)
 	}
-	summary := summarise(cluster.Record(), outcomes, began)
-	summary.ConsoleURL, summary.Kubeconfig = cluster.Record().Generation.ConsoleURL, cluster.Kubeconfig()
+	outcomes = slices.DeleteFunc(outcomes, func(s report.Step) bool { return s.State == report.StepPending })
+	record := h.cluster.Record()
+	summary := summarise(record, outcomes, began)
+	if len(outcomes) == len(all) {
+		summary.ConsoleURL, summary.Kubeconfig = record.Generation.ConsoleURL, h.cluster.Kubeconfig()
+		return summary, nil
+	}
+	summary.Next = all[len(outcomes)].ID
+	if manifests := h.cluster.Current().Manifests(); !record.Generation.Frozen() && present(manifests) {
+		summary.Manifests = manifests
+	}
 	return summary, nil
 }
 

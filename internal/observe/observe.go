@@ -112,6 +112,9 @@ func (o *Observer) machines(ctx context.Context, s *sight) error {
 }
 
 func (o *Observer) services(ctx context.Context) (control.Observations, error) {
+	if record := o.State.Record(); record.Plan.ExternalServices || record.StudentServes {
+		return control.Observations{}, errors.New("they are not upikit's")
+	}
 	if _, err := os.Stat(o.State.Serve()); errors.Is(err, fs.ErrPermission) {
 		return control.Observations{}, errors.New("only root can ask them")
 	}

@@ -27,6 +27,8 @@ type Record struct {
 	Live       Live        `json:"live,omitzero"`
 	Generation Generation  `json:"generation"`
 	Ledger     []Object    `json:"ledger,omitempty"`
+	// StudentServes says that the services were started by hand, in a lesson.
+	StudentServes bool `json:"studentServes,omitempty"`
 	// Destroying is set before the first deletion, so that `up` never resumes half a cluster.
 	Destroying bool `json:"destroying,omitempty"`
 }
@@ -85,6 +87,8 @@ type Generation struct {
 	// Rendered is when the certificates' lifetimes began.
 	Rendered time.Time `json:"rendered,omitzero"`
 	Inputs   Inputs    `json:"inputs,omitzero"`
+	// ConfigsFrom is a digest of the manifests, edits included, that the role configs were made from.
+	ConfigsFrom string `json:"configsFrom,omitempty"`
 	// Boots has an entry for each node that may have read this generation's configs.
 	Boots             map[string]Boot `json:"boots,omitempty"`
 	BootstrapComplete time.Time       `json:"bootstrapComplete,omitzero"`

@@ -35,6 +35,8 @@ func (w *World) checkIgnition(ctx context.Context) step.Result {
 			WithRemedy("Restore it from a backup, or %s.", newInstall))
 	case !present:
 		return step.Pending("run `openshift-install create ignition-configs`, and render a config for each node")
+	case w.editedSinceConfigs():
+		return step.Drifted("the manifests were edited, and no node has booted yet")
 	}
 	w.warnOfLateButane()
 	configs, err := w.nodeConfigs(ctx)
@@ -67,7 +69,11 @@ func (w *World) warnOfLateButane() {
 
 func (w *World) applyIgnition(ctx context.Context) error {
 	paths := w.State.Current()
-	if present, _ := exists(paths.Configs()); !present {
+	if present, _ := exists(paths.Configs()); !present || w.editedSinceConfigs() {
+		from := w.manifestsDigest()
+		if err := os.RemoveAll(paths.Configs()); err != nil {
+			return err
+		}
 		// The installer deletes its inputs, so it works on a copy and a failure loses no edit.
 		err := state.BuildDir(paths.Configs(), func(dir string) error {
 			if err := os.Mkdir(dir, 0o700); err != nil {
@@ -78,6 +84,9 @@ func (w *World) applyIgnition(ctx context.Context) error {
 			}
 			return w.installer("ignition").CreateConfigs(ctx, dir)
 		})
+		if err == nil {
+			err = w.State.Update(func(r *state.Record) { r.Generation.ConfigsFrom = from })
+		}
 		if err != nil {
 			return err
 		}
@@ -110,21 +119,26 @@ func (w *World) nodeConfigs(ctx context.Context) (map[string][]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		config := ignition.Node{
-			Hostname: node.Hostname, RoleConfig: role,
-			RoleURL: fmt.Sprintf("http://%s/%s.ign", netip.AddrPortFrom(record.Plan.Services, ignitionPort), node.Role),
-		}
-		for _, file := range node.Butane {
-			if snippets[file] == nil {
-				if snippets[file], err = ignition.Snippet(ctx, file, w.maxSpec()); err != nil {
-					return nil, err
-				}
-			}
-			config.Snippets = append(config.Snippets, snippets[file])
-		}
-		if configs[node.Name], err = config.Render(); err != nil {
-			return nil, fmt.Errorf("render the config of %s: %w", node.Name, err)
+		if configs[node.Name], err = w.nodeConfig(ctx, node, role, snippets); err != nil {
+			return nil, err
 		}
 	}
 	return configs, nil
+}
+
+// nodeConfig wraps a role's config. snippets keeps translated Butane files for the next node.
+func (w *World) nodeConfig(ctx context.Context, node report.Node, role []byte, snippets map[string][]byte) (_ []byte, err error) {
+	config := ignition.Node{
+		Hostname: node.Hostname, RoleConfig: role,
+		RoleURL: fmt.Sprintf("http://%s/%s.ign", netip.AddrPortFrom(w.State.Record().Plan.Services, ignitionPort), node.Role),
+	}
+	for _, file := range node.Butane {
+		if snippets[file] == nil {
+			if snippets[file], err = ignition.Snippet(ctx, file, w.maxSpec()); err != nil {
+				return nil, err
+			}
+		}
+		config.Snippets = append(config.Snippets, snippets[file])
+	}
+	return config.Render()
 }

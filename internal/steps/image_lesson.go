@@ -47,7 +47,7 @@ func (t tutor) teachImage(context.Context) (Tutorial, error) {
 			get = shell.Sprintf("ln -sf %s image.packed", t.Lab.Image)
 		}
 		add(act("Store the disk image once, read-only. Each node's disk will be a thin overlay on it.", get,
-			"if xz --list image.packed &>/dev/null; then xz -d; else gzip -dcf; fi <image.packed >image.qcow2",
+			"if xz --list image.packed &>/dev/null; then xz -dcf image.packed; else gzip -dcf image.packed; fi >image.qcow2",
 			shell.Sprintf("install -m 444 image.qcow2 %s", t.inPool(t.base())), "rm image.packed image.qcow2"))
 		if t.base() == handBase(t.record) {
 			lesson.Undo = []string{shell.Sprintf("rm -f %s", t.inPool(t.base())), shell.Sprintf("virsh pool-refresh %s", pool)}

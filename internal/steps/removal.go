@@ -26,7 +26,7 @@ func (w *World) removeBootstrap() step.Step {
 			return step.Done(), err
 		}),
 		Apply: w.acting(func(ctx context.Context, hypervisor *vm.Hypervisor) error {
-			if err := w.applyServices(ctx); err != nil {
+			if err := w.withdrawBootstrap(ctx); err != nil {
 				return err
 			}
 			if err := w.deleteMachines(ctx, hypervisor, bootstrapNode); err != nil {

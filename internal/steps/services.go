@@ -48,6 +48,9 @@ func (w *World) servedFiles(config control.Config) map[string]string {
 }
 
 func (w *World) checkServices(ctx context.Context) step.Result {
+	if w.othersServe() {
+		return w.checkOthersServices(ctx)
+	}
 	if systemd.Booted() {
 		return step.Merge(w.checkProcess(ctx), w.checkUnit(ctx))
 	}
@@ -92,6 +95,12 @@ func sameJSON(a, b control.Config) bool {
 }
 
 func (w *World) applyServices(ctx context.Context) error {
+	if w.State.Record().Plan.ExternalServices {
+		return w.requireOthersServices(ctx)
+	}
+	if err := w.dismissStudentsServices(ctx); err != nil {
+		return err
+	}
 	want, dir := w.servicesConfig(), w.serve()
 	if err := dir.WriteConfig(want); err != nil {
 		return err
@@ -121,8 +130,12 @@ func (w *World) reloadable(ctx context.Context, want control.Config) bool {
 	return err == nil && !seen.Config.NeedsRestart(want) && want.Attached()
 }
 
-// undoServices takes the unit first, which would start the process again.
 func (w *World) undoServices(ctx context.Context) error {
+	return errors.Join(w.stopOwnServices(ctx), w.stopStudentsServices(ctx))
+}
+
+// stopOwnServices takes the unit first, which would start the process again.
+func (w *World) stopOwnServices(ctx context.Context) error {
 	return errors.Join(w.unit().Remove(ctx), w.serve().Stop(ctx))
 }
 

@@ -2,7 +2,6 @@ package steps
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"sync"
 	"time"
@@ -45,7 +44,9 @@ func (w *World) wait(ctx context.Context, stepID string, limit time.Duration, un
 	var meanwhile sync.WaitGroup
 	defer meanwhile.Wait()
 	defer cancel()
-	meanwhile.Go(func() { w.keepServices(ctx, stepID) })
+	if !w.othersServe() {
+		meanwhile.Go(func() { w.keepServices(ctx, stepID) })
+	}
 	if w.Lab.CSR != "manual" {
 		plan := w.State.Record().Plan
 		approver := csr.Approver{Client: client, Nodes: plan.Nodes, Domain: plan.Domain}
@@ -67,11 +68,9 @@ func (w *World) tellRequest(stepID string, request csr.Request) {
 	if _, told := w.toldRequests.LoadOrStore(request.Name+" "+request.State, true); told {
 		return
 	}
-	switch {
-	case request.State == csr.StateApproved || request.Fits:
+	// A request that does not fit is the diagnosis's to report.
+	if request.State == csr.StateApproved || request.Fits {
 		w.note(stepID, "%s", request)
-	case request.Kind != csr.KindOther:
-		w.warn(fmt.Sprint(request), "If it is genuine, `upikit oc -- adm certificate approve "+request.Name+"` approves it.")
 	}
 }
 

@@ -17,7 +17,9 @@ const glanceLimit = 10 * time.Second
 
 func (t tutor) teachWaitBootstrap(context.Context) (Tutorial, error) {
 	return Tutorial{
-		Review: t.glance(func(ctx context.Context, client *kube.Client, seen kube.Progress) error { return client.WaitBootstrap(ctx, seen) }),
+		Review: t.glance(func(ctx context.Context, client *kube.Client, seen kube.Progress) error {
+			return client.WaitBootstrap(ctx, seen)
+		}),
 		Lesson: report.Lesson{
 			Why: "The bootstrap node runs a temporary etcd and API server. The control plane joins them, starts its own, and takes over. " +
 				"Only then does etcd drop the bootstrap member; removing the node before that can cost etcd its quorum. " +
@@ -53,7 +55,9 @@ func (t tutor) teachWaitInstall(context.Context) (Tutorial, error) {
 	lesson.Actions = append(lesson.Actions, act("Wait for the operators. The console's password is in install/configs/auth/kubeadmin-password.",
 		"until oc wait clusterversion/version --for=condition=Available --timeout=5m; do sleep 10; done",
 		"until oc wait clusteroperators --all --for=condition=Progressing=False --timeout=5m; do sleep 10; done"))
-	return Tutorial{Lesson: lesson, Review: t.glance(func(ctx context.Context, client *kube.Client, seen kube.Progress) error { return client.WaitInstall(ctx, seen) })}, nil
+	return Tutorial{Lesson: lesson, Review: t.glance(func(ctx context.Context, client *kube.Client, seen kube.Progress) error {
+		return client.WaitInstall(ctx, seen)
+	})}, nil
 }
 
 func (t tutor) teachWaitNodes(context.Context) (Tutorial, error) {

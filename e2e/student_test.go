@@ -1,0 +1,125 @@
+package e2e
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/upikit/upikit/report"
+)
+
+func standing(t *testing.T, args ...string) report.Course {
+	t.Helper()
+	return decode[report.Course](t, run(t, append([]string{"upikit", "learn", "-o", "json"}, args...)...))
+}
+
+// lessonFor is what `learn` prints, which must be for that step.
+func lessonFor(t *testing.T, step string) string {
+	t.Helper()
+	text := run(t, "upikit", "learn")
+	if !strings.Contains(text, ", "+step+": ") {
+		t.Fatalf("the lesson is not for %s:\n%s", step, text[max(0, len(text)-1500):])
+	}
+	return text
+}
+
+// paste gives text to a new shell, which goes on past a failure as a student's would.
+func paste(t *testing.T, text string) string {
+	t.Helper()
+	if err := os.WriteFile("pasted", []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	try(t, "bash", "-c", "timeout 15m bash pasted </dev/null &>pasted.log")
+	return run(t, "cat", "pasted.log")
+}
+
+func isTold(t *testing.T, want ...string) {
+	t.Helper()
+	if got := standing(t).Missing; !slices.Equal(got, want) {
+		t.Fatalf("learn misses %q, want %q\n%s", got, want, run(t, "tail", "pasted.log"))
+	}
+}
+
+// TestStudent follows `learn` to a cluster of one node and a worker, whose install is typed on its console.
+func TestStudent(t *testing.T) {
+	needServers(t)
+	if !inRig(t) {
+		return
+	}
+	single(t)
+	edit(t, "lab.yaml", "workers: {", "csr: manual\nworkers: {count: 1, ")
+	edit(t, "lab.yaml", "nodes:\n", "nodes:\n  compute0: {boot: manual, memory: 1Gi}\n")
+
+	paste(t, lessonFor(t, "release"))
+	paste(t, lessonFor(t, "image"))
+
+	t.Log("the student forgets to start the network")
+	paste(t, strings.Replace(lessonFor(t, "network"), "virsh net-start", "# virsh net-start", 1))
+	isTold(t, "network upikit-openshift is defined, but not started")
+	run(t, "virsh", "net-start", "upikit-openshift")
+
+	t.Log("and on a terminal asks for a hint, has the manifests made, and leaves")
+	typed := onTerminal(t, "upikit learn")
+	typed("", "Step 5 of", "(q)uit")
+	typed("h\n", "Hint:")
+	typed("d\n", "Step 6 of", "(q)uit")
+	typed("q\n", "status 0")
+	paste(t, lessonFor(t, "ignition"))
+
+	t.Log("and gives a node an address, but no name for it")
+	const record = "host-record=control0.openshift.local,192.168.100.100"
+	paste(t, strings.Replace(lessonFor(t, "services"), record, "address=/control0.openshift.local/192.168.100.100", 1))
+	isTold(t, "control0 has no PTR record")
+	contains(t, run(t, "upikit", "learn", "--hint"), "dnsmasq reads its file only as it starts")
+	shell(t, `cd `+stateDir+`/private/by-hand; echo `+record+` >>dnsmasq.conf; pid=$(cat dnsmasq.pid); kill "$pid"
+		while kill -0 "$pid" 2>/dev/null; do sleep 0.05; done; dnsmasq --conf-file="$PWD/dnsmasq.conf" --pid-file="$PWD/dnsmasq.pid"`)
+
+	for _, step := range []string{"resolver", "bootstrap", "control-plane", "wait-bootstrap", "remove-bootstrap"} {
+		paste(t, lessonFor(t, step))
+	}
+	installOnConsole(t, lessonFor(t, "workers"))
+
+	eventually(t, "the worker's request", func() bool {
+		course := standing(t)
+		return course.Lesson.Step == "wait-nodes" && strings.Contains(strings.Join(course.Missing, "\n"), "the client certificate request of compute0")
+	})
+	paste(t, lessonFor(t, "wait-nodes"))
+	eventually(t, "the course's end", func() bool { return standing(t).Lesson == nil })
+	checkReady(t, "control0", "compute0")
+	if summary, _ := up(t); summary.Changed {
+		t.Errorf("up found work left: %+v", summary.Steps)
+	}
+
+	run(t, "upikit", "destroy", "--yes")
+	checkNothingLeft(t)
+	if left := try(t, "pgrep", "-a", "--runstates", "D,R,S,T", "haproxy|apache2").stdout; left != "" {
+		t.Errorf("the student's servers are left:\n%s", left)
+	}
+}
+
+// installOnConsole pastes the lesson, and types on the worker's console the lines that it prints.
+func installOnConsole(t *testing.T, lesson string) {
+	if err := os.WriteFile("workers", []byte(lesson), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	pasted := start(t, "bash", "-c", "bash workers </dev/null &>workers.log")
+	eventually(t, "the lines to type", func() bool { return strings.Contains(try(t, "cat", "workers.log").stdout, "sudo reboot") })
+	isTold(t, "compute0 still runs the live system")
+	eventually(t, "the live system's shell", func() bool {
+		return strings.Contains(try(t, "cat", "/var/log/libvirt/qemu/openshift-compute0-serial.log").stdout, "automatic login")
+	})
+	typed := onTerminal(t, "upikit console compute0")
+	typed("", "Ctrl-]")
+	typed("\n", "$ ")
+	for line := range strings.Lines(shell(t, "grep ^sudo workers.log") + "\n") {
+		if strings.Contains(line, "reboot") {
+			typed(line)
+		} else {
+			typed(line, "$ ")
+		}
+	}
+	if err := pasted.Wait(); err != nil {
+		t.Fatalf("%v\n%s", err, run(t, "cat", "workers.log"))
+	}
+}

@@ -1,0 +1,92 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/upikit/upikit/internal/testenv"
+	"github.com/upikit/upikit/report"
+)
+
+func needServers(t *testing.T) {
+	t.Helper()
+	for _, program := range []string{"haproxy", "dnsmasq", "apache2", "shellcheck"} {
+		testenv.Program(t, program)
+	}
+}
+
+// TestExports gives what `export` writes for 3+2, in each boot method, to the programs that must read it.
+func TestExports(t *testing.T) {
+	needServers(t)
+	if !inRig(t) {
+		return
+	}
+	for _, lab := range []string{"", "boot: live", "boot: manual\nnetwork: {upstreamDNS: [192.0.2.1], mtu: 1400}"} {
+		t.Setenv("LAB", lab)
+		shell(t, `rm -rf out; { cat lab.yaml; echo "$LAB"; } >variant.yaml; upikit export --lab variant.yaml --out out; cd out
+			haproxy -c -f haproxy.cfg; dnsmasq --test --conf-file=dnsmasq.conf; shellcheck install.sh
+			mkdir www; apache2 -t -d "$PWD" -f "$PWD/httpd.conf"
+			for file in *.xml; do virt-xml-validate "$file"; done`)
+	}
+	contains(t, expect(t, 2, "upikit", "export", "--out", "out").stderr, "exists", "--yes")
+	for _, step := range []string{"manifests", "ignition", "workers"} {
+		lacks(t, run(t, "upikit", "explain", step), "aWQ6cGFzcwo=")
+	}
+	checkNothingLeft(t)
+}
+
+// TestFullExportedScript builds a cluster with real HAProxy, dnsmasq and Apache, and no upikit.
+func TestFullExportedScript(t *testing.T) {
+	needServers(t)
+	if !inRig(t) {
+		return
+	}
+	single(t)
+	run(t, "upikit", "export", "--workers", "1", "--out", "by hand")
+	shell(t, `mv "$(command -v upikit)" gone; timeout 15m "by hand/install.sh" </dev/null &>install.log || { tail -n 40 install.log; exit 1; }`)
+	contains(t, run(t, "oc", "--kubeconfig", "by hand/kubeconfig", "get", "nodes"), "control0.openshift.local   Ready", "compute0.openshift.local   Ready")
+	contains(t, shell(t, "ss -Hlntp"), "haproxy", "dnsmasq", "apache2")
+	for url, want := range map[string]string{"https://" + consoleName: "200", "http://" + services + ":8080/stats": "200", "http://" + services + ":81/bootstrap.ign": "403"} {
+		if got := httpStatus(t, nil, url); got != want {
+			t.Errorf("%s gives %s, want %s", url, got, want)
+		}
+	}
+	shell(t, `"by hand/install.sh" remove; while pgrep -x 'haproxy|apache2|dnsmasq'; do sleep 0.2; done; rm /var/log/libvirt/qemu/*`)
+	checkNothingLeft(t)
+}
+
+// TestFullExternalServices stops to edit a manifest, and then finishes on the exported services.
+func TestFullExternalServices(t *testing.T) {
+	needServers(t)
+	if !inRig(t) {
+		return
+	}
+	single(t)
+	shell(t, "echo 'services: external' >>lab.yaml")
+	summary, _ := up(t, "--until", "manifests")
+	if summary.Next != "ignition" || shell(t, "virsh list --all --name") != "" {
+		t.Fatalf("up went on to %q", summary.Next)
+	}
+	shell(t, `echo '{apiVersion: v1, kind: ConfigMap, metadata: {name: edited, namespace: kube-system}, data: {by: hand}}' >`+summary.Manifests+"/openshift/99-edited.yaml")
+	edit(t, "install-config.yaml", "hostPrefix: 23", "hostPrefix: 24")
+	contains(t, expect(t, 4, "upikit", "up").stderr, "kept your edit of openshift/99-edited.yaml", "no DNS server answers", "no balancer listens on "+services+":6443")
+
+	shell(t, `upikit export --out own; cp -r `+stateDir+`/private/by-hand/www own; own/install.sh services &>services.log </dev/null`)
+	_, events := up(t)
+	checkReady(t, "control0")
+	contains(t, run(t, "upikit", "oc", "--", "get", "configmap", "-n", "kube-system", "edited", "-o", "yaml"), "by: hand")
+	var warnings []string
+	for _, event := range events {
+		if event.Type == report.EventFinding && event.Finding.File == "" && event.StepID != "doctor" && event.Finding.Severity != report.SeverityInfo {
+			warnings = append(warnings, event.Finding.Message)
+		}
+	}
+	if len(warnings) != 1 || !strings.Contains(warnings[0], "still has bootstrap.ign") {
+		t.Errorf("the warnings are %q", warnings)
+	}
+	if again, _ := up(t); again.Changed || try(t, "pgrep", "upikit").status == 0 {
+		t.Errorf("the second up changed something, or upikit runs: %+v", again.Steps)
+	}
+	run(t, "upikit", "destroy", "--yes")
+	run(t, "pgrep", "haproxy")
+}

@@ -1,0 +1,170 @@
+package steps
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha512"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/coreos/ignition/v2/config/v3_2/types"
+
+	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/shell"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/report"
+)
+
+const (
+	configsAtHand = "install/configs/"
+	// unknownHash stands in a template for a hash that only the installer's output can give.
+	unknownHash = "HASH"
+)
+
+func (t tutor) teachIgnition(ctx context.Context) (Tutorial, error) {
+	lesson := report.Lesson{
+		Why: "Ignition runs once, at a node's first boot, and writes its files. bootstrap.ign is large, and holds the manifests and the cluster's keys. " +
+			"master.ign and worker.ign are tiny: they only point at port 22623 of api-int, where the cluster itself serves the real config.",
+		Actions: []report.Action{act("Make the three role configs. The installer deletes the manifests, so it works on a copy.",
+			"rm -rf install/configs", "cp -r install/manifests install/configs", "openshift-install create ignition-configs --dir install/configs", "mkdir "+configsAtHand+"nodes")},
+		Hints: []string{"`jq . install/configs/master.ign` shows how little it holds."},
+	}
+	wrappers, err := t.wrapByHand(ctx)
+	if err != nil {
+		return Tutorial{}, err
+	}
+	lesson.Actions = append(lesson.Actions, wrappers)
+	published := "*.ign,nodes"
+	for _, node := range t.record.Plan.Nodes {
+		if node.Installs() {
+			action, err := liveByHand(machine{Node: node, record: t.record})
+			if err != nil {
+				return Tutorial{}, err
+			}
+			lesson.Actions, published = append(lesson.Actions, action), "*.ign,nodes,live,ipxe"
+		}
+	}
+	lesson.Actions = append(lesson.Actions, act("Publish them, but not auth/, which holds the admin's credentials.", "mkdir -p www", "cp -r "+configsAtHand+"{"+published+"} www"))
+	return Tutorial{Lesson: lesson, Review: t.reviewIgnition, Adopt: t.adoptIgnition}, nil
+}
+
+// template is a node's config with unknownHash for its role's.
+func (t tutor) template(ctx context.Context, node report.Node) (string, error) {
+	standIn := []byte("{}")
+	config, err := t.nodeConfig(ctx, node, standIn, map[string][]byte{})
+	return strings.Replace(indentJSON(config), fmt.Sprintf("%x", sha512.Sum512(standIn)), unknownHash, 1), err
+}
+
+func (t tutor) wrapByHand(ctx context.Context) (report.Action, error) {
+	const name, role = "name-of-the-host", "name-of-the-role"
+	common, err := t.template(ctx, report.Node{Hostname: name, Role: role})
+	action := act("Give each node a config of its own, with its hostname and its role's config. The hash keeps anyone from changing that on its way over plain HTTP.",
+		"wrap() { # NODE HOSTNAME ROLE", `  jq -cj . >"`+configsAtHand+`nodes/$1.ign" <<END`,
+		strings.NewReplacer(name, "$2", role, "$3", unknownHash, hashOf(512, `"`+configsAtHand+`$3.ign"`)).Replace(common), "END", "}")
+	for _, node := range t.record.Plan.Nodes {
+		command := shell.Sprintf("wrap %s %s %s", node.Name, node.Hostname, string(node.Role))
+		if len(node.Butane) > 0 {
+			// What Butane files hold is for no screen.
+			own, err := t.template(ctx, node)
+			if err != nil {
+				return report.Action{}, err
+			}
+			t.given["butane/"+node.Name+".json"] = []byte(own)
+			command = fmt.Sprintf(`sed "s/sha512-%s/sha512-%s/" butane/%s.json | jq -cj . >%s`,
+				unknownHash, hashOf(512, configsAtHand+string(node.Role)+".ign"), node.Name, configsAtHand+control.NodeFile(node.Name))
+		}
+		action.Commands = append(action.Commands, command)
+	}
+	return action, err
+}
+
+func hashOf(bits int, word string) string {
+	return fmt.Sprintf("$(sha%dsum <%s | cut -d' ' -f1)", bits, word)
+}
+
+func indentJSON(compact []byte) string {
+	var indented bytes.Buffer
+	_ = json.Indent(&indented, compact, "", "  ") // it was just encoded
+	return regexp.MustCompile(`\{\s+("[^{}\[\]]*?)\s+\}`).ReplaceAllStringFunc(indented.String(), func(leaf string) string { return strings.Join(strings.Fields(leaf), " ") })
+}
+
+// liveByHand writes what tells a node's live system to do. The files that its config embeds are shown as themselves.
+func liveByHand(m machine) (report.Action, error) {
+	config, err := m.liveConfig("sha256-" + unknownHash)
+	var parsed types.Config
+	if err == nil {
+		err = json.Unmarshal(config, &parsed)
+	}
+	purpose := "The live system of " + m.Name + " gets a config too, which has it install that node's config onto the disk."
+	if m.Boot == report.BootManual {
+		purpose = "The live system of " + m.Name + " gets a config too, which only logs you in on its console."
+	}
+	action := act(purpose, "mkdir -p "+configsAtHand+"{live,ipxe}")
+	text := strings.NewReplacer(`\`, `\\`, "$", `\$`).Replace(indentJSON(config))
+	for _, file := range parsed.Storage.Files {
+		const prefix = "data:;base64,"
+		content, _ := base64.StdEncoding.DecodeString(strings.TrimPrefix(*file.Contents.Source, prefix))
+		name := m.Name + "-" + path.Base(file.Path)
+		action.Files = append(action.Files, report.File{Name: name, Content: string(content)})
+		text = strings.Replace(text, *file.Contents.Source, fmt.Sprintf(`%s$(sed "s/sha256-%s/$hash/" %s | base64 -w0)`, prefix, unknownHash, name), 1)
+	}
+	if len(action.Files) > 0 {
+		action.Commands = append(action.Commands, "hash="+m.hashByHand())
+	}
+	action.Commands = append(action.Commands, "jq -cj . >"+configsAtHand+control.LiveFile(m.Name)+" <<END", text, "END")
+	if m.External {
+		action.Files = append(action.Files, report.File{Name: m.Name + ".ipxe", Content: m.ipxeScript()})
+		action.Commands = append(action.Commands, "cp "+m.Name+".ipxe "+configsAtHand+control.IPXEFile(m.Name))
+	}
+	return action, err
+}
+
+func (m machine) hashByHand() string {
+	return "sha256-" + hashOf(256, configsAtHand+control.NodeFile(m.Name))
+}
+
+func (t tutor) reviewIgnition(ctx context.Context) ([]string, error) {
+	var names []string
+	for _, name := range []string{bootstrapFile, "master.ign", "worker.ign", "auth/kubeconfig", "auth/kubeadmin-password"} {
+		names = append(names, configsAtHand+name)
+	}
+	if missing := t.absent(names...); len(missing) > 0 {
+		return missing, nil
+	}
+	if !t.record.Generation.Frozen() && t.written(names[0]).Before(t.written(installerState)) {
+		return []string{"install/configs is older than install/manifests, and has another install's certificates"}, nil
+	}
+	wanted, err := t.nodeFiles(ctx)
+	var missing []string
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		switch have, err := os.ReadFile(t.atHand(configsAtHand + name)); {
+		case err != nil:
+			missing = append(missing, "there is no "+configsAtHand+name)
+		case !bytes.Equal(have, wanted[name]):
+			missing = append(missing, configsAtHand+name+" "+difference(have, wanted[name]))
+		}
+	}
+	return missing, err
+}
+
+// difference names the first string that one config has and the other lacks.
+func difference(have, want []byte) string {
+	for _, value := range regexp.MustCompile(`"[^"]*"`).FindAll(want, -1) {
+		if !bytes.Contains(have, value) {
+			return fmt.Sprintf("lacks %.80s", value)
+		}
+	}
+	return "is not as the lesson's commands write it"
+}
+
+func (t tutor) adoptIgnition(context.Context) error {
+	from := t.manifestsDigest()
+	return t.State.Update(func(r *state.Record) { r.Generation.ConfigsFrom = from })
+}
