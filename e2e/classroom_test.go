@@ -200,3 +200,20 @@ func TestClassroomRefusals(t *testing.T) {
 		t.Errorf("the files were\n%s\nand are\n%s", before, after)
 	}
 }
+
+// TestFullClassroomNextWeek stops a rig that holds a cluster, and carries on in it.
+func TestFullClassroomNextWeek(t *testing.T) {
+	classroom(t, "lesson")
+	// With no system to hear the button, this guest never shuts down.
+	contains(t, within(t, "lesson", `virsh create <(echo '<domain type="qemu"><name>deaf</name><memory unit="MiB">32</memory>
+		<os><type>hvm</type></os><features><acpi/></features></domain>'); stop-guests 3 2>&1; [[ -z $(virsh -q list) ]]`), "deaf has not shut down in 3 s")
+
+	within(t, "lesson", "upikit up --timeout 20m; upikit oc -- create configmap homework")
+	stopped := expect(t, 0, "./rig", "--stop", "lesson")
+	if strings.Contains(stopped.stderr, "power") {
+		t.Errorf("the guests did not shut down by themselves:\n%s", stopped.stderr)
+	}
+	resumed := expect(t, 0, "./rig", "--name", "lesson", "upikit", "up", "--timeout", "10m")
+	within(t, "lesson", "upikit oc -- get configmap homework")
+	t.Logf("--stop took %s and the next up %s; disk: %s\n%s", stopped.took, resumed.took, within(t, "lesson", `du -shx "$UPIKIT_RIG_DIR"`), resumed.stderr)
+}
