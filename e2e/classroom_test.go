@@ -103,6 +103,9 @@ func TestClassroom(t *testing.T) {
 	})
 
 	t.Run("side by side", func(t *testing.T) {
+		if state, page := listed(t, "ben"); state != "running" || page != benPage {
+			t.Errorf("the other rig is listed as %q at %q", state, page)
+		}
 		within(t, "ben", `[[ ! -e notes && ! -e /etc/classroom && ! -e /run/this-boot && -z $(virsh -q net-list --all) ]]`)
 		if _, err := os.Stat("/etc/classroom"); err == nil {
 			t.Error("the rig changed the real host's /etc")
@@ -192,7 +195,7 @@ func TestClassroomRefusals(t *testing.T) {
 		"--name a --port 80":       "from 1024",
 		"--name a --remove photos": "do not go together",
 		"--list x":                 "takes no command",
-		"--nmae a":                 "no option",
+		"--colour a":               "no option",
 	} {
 		contains(t, expect(t, 1, append([]string{"./rig"}, strings.Fields(args)...)...).stderr, want)
 	}
