@@ -160,6 +160,6 @@ func (t tutor) teachRemoval(context.Context) (Tutorial, error) {
 	return Tutorial{Review: t.reviewing(review), Lesson: report.Lesson{
 		Why:     "The bootstrap node has done its work, and is never needed again. It holds the cluster's keys, so it should not linger.",
 		Actions: append(t.withdrawalByHand(), remove),
-		Hints:   []string{"HAProxy's -sf starts a new process, and lets the old one finish its connections."},
+		Hints:   []string{"HAProxy's -sf starts a new process, and gives the old one a moment to finish its connections."},
 	}}, nil
 }
