@@ -77,6 +77,8 @@ type NodeStatus struct {
 	// Power is libvirt's word for the domain's state, or "" where there is no domain.
 	Power string `json:"power,omitempty"`
 	Stage Stage  `json:"stage"`
+	// External marks a machine that upikit does not make, and whose power it cannot see.
+	External bool `json:"external,omitempty"`
 }
 
 // Operator is a ClusterOperator's conditions.

@@ -22,10 +22,14 @@ func (h header) virtualSize() uint64 { return binary.BigEndian.Uint64(h[24:]) }
 // readHeader looks at the bytes, because the format that libvirt reports is only
 // that of its last probe.
 func (s *session) readHeader(handle libvirt.StorageVol) (header, error) {
+	return s.readSector(handle, 0)
+}
+
+func (s *session) readSector(handle libvirt.StorageVol, offset uint64) (header, error) {
 	// go-libvirt never closes a download, so libvirt holds the file until the connection ends.
 	s.spent = true
 	var data bytes.Buffer
-	err := whileBusy(func() error { return s.StorageVolDownload(handle, &data, 0, headerSize, 0) })
+	err := whileBusy(func() error { return s.StorageVolDownload(handle, &data, offset, headerSize, 0) })
 	var h header
 	copy(h[:], data.Bytes())
 	return h, err

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/digitalocean/go-libvirt"
@@ -158,11 +159,16 @@ func foreignVolume(handle libvirt.StorageVol, why string) error {
 // PutFile stores data, such as a node's Ignition config, as a raw volume of exactly
 // those bytes that only root and the guest can read. It replaces one of that name.
 func (h *Hypervisor) PutFile(ctx context.Context, pool, name string, data []byte) (path string, err error) {
+	return h.PutLargeFile(ctx, pool, name, bytes.NewReader(data), int64(len(data)))
+}
+
+// PutLargeFile is [Hypervisor.PutFile] for what is not in memory.
+func (h *Hypervisor) PutLargeFile(ctx context.Context, pool, name string, data io.ReaderAt, size int64) (path string, err error) {
 	return call(ctx, h, fmt.Sprintf("store file %q in pool %q", name, pool), func(s *session) (string, error) {
-		if len(data) == 0 {
+		if size == 0 {
 			return "", invalid("the file is empty")
 		}
-		document, err := rawXML(name, "0600", int64(len(data)))
+		document, err := rawXML(name, "0600", size)
 		if err != nil {
 			return "", err
 		}
@@ -178,7 +184,10 @@ func (h *Hypervisor) PutFile(ctx context.Context, pool, name string, data []byte
 		if err != nil {
 			return "", err
 		}
-		return handle.Key, s.upload(handle, bytes.NewReader(data), 0, int64(len(data)))
+		for offset := int64(0); offset < size && err == nil; offset += uploadPiece {
+			err = s.upload(handle, data, offset, min(uploadPiece, size-offset))
+		}
+		return handle.Key, err
 	})
 }
 

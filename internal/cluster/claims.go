@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"net/netip"
 	"slices"
 
 	"github.com/upikit/upikit/internal/host"
@@ -22,6 +23,11 @@ func (o Options) claims(ctx context.Context, own state.Record, libvirt *connecti
 			claims = append(claims, plan.Claim{Prefix: other.Record().Plan.Subnet, Owner: "cluster " + name})
 		}
 	}
+	if subnet, external := o.allExternal(own); external {
+		// The machines are on a network that exists, and the host is meant to reach it.
+		routes, err := host.Claims("")
+		return append(claims, slices.DeleteFunc(routes, func(c plan.Claim) bool { return c.Prefix.Overlaps(subnet) })...), err
+	}
 	networks, libvirtErr := networkClaims(ctx, own, libvirt)
 	routes, err := host.Claims(own.Bridge())
 	routes = withoutOwnServices(routes, own)
@@ -29,6 +35,16 @@ func (o Options) claims(ctx context.Context, own state.Record, libvirt *connecti
 		err = libvirtErr
 	}
 	return append(append(claims, networks...), routes...), err
+}
+
+// allExternal says whether the files make every node external, and on which subnet. Faulty files do not.
+func (o Options) allExternal(own state.Record) (netip.Prefix, bool) {
+	in, err := o.read(own)
+	if err != nil || in.install == nil {
+		return netip.Prefix{}, false
+	}
+	built, _, err := o.plan(in, own, nil)
+	return built.Subnet, err == nil && !built.NAT()
 }
 
 // withoutOwnServices lets the host use the cluster's own DNS, as people do to reach the console.

@@ -88,8 +88,8 @@ func (o Options) doomed(ctx context.Context, cluster *state.Cluster, name string
 
 func (o Options) undo(ctx context.Context, cluster *state.Cluster) ([]report.Step, error) {
 	record := cluster.Record()
-	if len(record.Ledger) == 0 {
-		// Nothing is made before it is in the ledger, so libvirt need not even be running.
+	if len(record.Ledger) == 0 && record.Plan.NAT() {
+		// The network is entered before anything is made, so libvirt need not even be running.
 		return nil, nil
 	}
 	libvirt := connect(ctx, record.Libvirt.URI)

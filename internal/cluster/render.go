@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/upikit/upikit/internal/control"
 	"github.com/upikit/upikit/internal/host"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/step"
@@ -25,15 +26,17 @@ func Render(ctx context.Context, o Options, out string, replace bool) ([]string,
 	}
 	names := []string{"bootstrap.ign", "master.ign", "worker.ign", "metadata.json", "auth/kubeconfig", "auth/kubeadmin-password"}
 	for _, node := range built.Nodes {
-		names = append(names, "nodes/"+node.Name+".ign")
+		names = append(names, control.NodeFiles(node)...)
 	}
 	if i := slices.IndexFunc(names, func(name string) bool { return present(filepath.Join(out, name)) }); i >= 0 && !replace {
 		return nil, report.Errorf(report.KindUsage, "%s exists, and may be a running cluster's only copy", filepath.Join(out, names[i])).
 			WithRemedy("Choose another --out, or add --yes to replace the files.")
 	}
 	person := host.Caller()
-	if err := errors.Join(person.MakeDir(filepath.Join(out, "auth")), person.MakeDir(filepath.Join(out, "nodes"))); err != nil {
-		return nil, report.Errorf(report.KindUsage, "cannot write into %s: %w", out, err).WithRemedy("Choose another --out.")
+	for _, name := range names {
+		if err := person.MakeDir(filepath.Dir(filepath.Join(out, name))); err != nil {
+			return nil, report.Errorf(report.KindUsage, "cannot write into %s: %w", out, err).WithRemedy("Choose another --out.")
+		}
 	}
 
 	// The steps of `up` do the work, on a cluster that lasts as long as this command.

@@ -12,9 +12,10 @@ import (
 
 // settlePlan plans against the host and records the result, while no other cluster can choose a subnet.
 func (o Options) settlePlan(ctx context.Context, cluster *state.Cluster, in inputs, libvirt *connection) error {
-	_, unreachable := libvirt.get()
-	if unreachable != nil && report.Classify(unreachable, report.KindHost).Kind != report.KindHost {
-		return unreachable
+	if _, external := o.allExternal(cluster.Record()); !external {
+		if _, err := libvirt.get(); err != nil && report.Classify(err, report.KindHost).Kind != report.KindHost {
+			return err
+		}
 	}
 	unlock, err := o.store().LockSubnets(ctx)
 	if err != nil {

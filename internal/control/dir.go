@@ -9,7 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
+	"regexp"
+	"slices"
 
 	"github.com/google/renameio/v2"
 )
@@ -31,7 +32,7 @@ const (
 func (d Dir) LogPath() string { return d.path(logName) }
 
 // Publish hands a file to the HTTP server at once, with no reload. The name is
-// "bootstrap.ign", "master.ign", "worker.ign" or "nodes/<node>.ign".
+// "bootstrap.ign", "master.ign", "worker.ign" or one of NodeFiles.
 func (d Dir) Publish(name string, data []byte) error {
 	if err := checkName(name); err != nil {
 		return err
@@ -59,15 +60,14 @@ func (d Dir) Published(name string) ([]byte, error) {
 }
 
 func checkName(name string) error {
-	base := strings.TrimPrefix(name, "nodes/")
-	if strings.Contains(base, "/") || !strings.HasSuffix(base, ".ign") {
-		return fmt.Errorf("%q is not the name of an Ignition file", name)
+	if !regexp.MustCompile(`^((nodes/|live/)?[^/]*\.ign|ipxe/[^/]*\.ipxe)$`).MatchString(name) && !slices.Contains(BootFiles(), name) {
+		return fmt.Errorf("%q is not the name of a file that the services hand out", name)
 	}
 	return nil
 }
 
 func (d Dir) share(name string, data []byte) error {
-	if err := d.create(); err != nil {
+	if err := d.createFor(name); err != nil {
 		return err
 	}
 	// The temporary file must be inside Dir too, since its mode lets anyone read it.
@@ -80,7 +80,7 @@ func (d Dir) create() error {
 	for _, dir := range []struct {
 		path string
 		mode fs.FileMode
-	}{{d.path(), 0o700}, {d.path(sharedName), 0o755}, {d.path(sharedName, "nodes"), 0o755}} {
+	}{{d.path(), 0o700}, {d.path(sharedName), 0o755}} {
 		if err := os.MkdirAll(dir.path, dir.mode); err != nil {
 			return err
 		}
@@ -89,6 +89,18 @@ func (d Dir) create() error {
 		}
 	}
 	return nil
+}
+
+// createFor also makes the directory of a shared file.
+func (d Dir) createFor(name string) error {
+	if err := d.create(); err != nil {
+		return err
+	}
+	parent := filepath.Dir(d.path(sharedName, name))
+	if err := os.MkdirAll(parent, 0o755); err != nil {
+		return err
+	}
+	return os.Chmod(parent, 0o755)
 }
 
 func (d Dir) path(names ...string) string {

@@ -9,6 +9,9 @@ const (
 	RootfsFile    = "boot/rootfs.img"
 )
 
+// BootFiles lists those three. They are large, and published with PublishLarge.
+func BootFiles() []string { return []string{KernelFile, InitramfsFile, RootfsFile} }
+
 // NodeFile is the name on port 81 of a node's Ignition config.
 func NodeFile(node string) string { return "nodes/" + node + ".ign" }
 

@@ -23,6 +23,8 @@ type Observations struct {
 // Client says when an address last used each service. A zero time means never.
 type Client struct {
 	LastQuery time.Time `json:"lastQuery,omitzero"`
+	// LastInstall is when it was given the live root file system or a node's own config, as an install is.
+	LastInstall time.Time `json:"lastInstall,omitzero"`
 	// ConfigFetched is when the whole body of a role's Ignition file was sent.
 	ConfigFetched time.Time `json:"configFetched,omitzero"`
 	// LastMCS and LastAPI are connections to ports 22623 and 6443, whether or not a backend was up.

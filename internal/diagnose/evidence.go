@@ -42,7 +42,9 @@ type Evidence struct {
 type Node struct {
 	report.NodeStatus
 	Hostname string
-	// Started is when upikit last started it, and zero until it has.
+	// Manual says that a person installs it.
+	Manual bool
+	// Started is when upikit last started it from its disk, and zero until it has.
 	Started time.Time
 	// PowerReason is why it is paused or off.
 	PowerReason string
@@ -57,9 +59,9 @@ type Node struct {
 
 func (n Node) running() bool { return n.Power == "running" && !n.Started.IsZero() }
 
-// wanted is false for a node that has not been started yet, and for a bootstrap node that has done its work.
+// wanted is false for a node that has yet to run from its disk, and for a bootstrap node that has done its work.
 func (e Evidence) wanted(n Node) bool {
-	return !n.Started.IsZero() && (n.Role != report.RoleBootstrap || e.bootstrapping())
+	return !n.Started.IsZero() && n.Stage != report.StageInstalling && (n.Role != report.RoleBootstrap || e.bootstrapping())
 }
 
 func (e Evidence) bootstrapping() bool { return e.Status.Phase == report.PhaseBootstrapping }

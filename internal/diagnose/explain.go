@@ -27,7 +27,7 @@ func Explain(e Evidence, redact func(string) string) report.Diagnosis {
 }
 
 func (e Evidence) next() []string {
-	var next []string
+	next := e.awaited()
 	behind := slices.IndexFunc(e.Nodes, func(n Node) bool {
 		return e.wanted(n) && n.Stage != report.StageReady && n.Stage != report.StageServing
 	})

@@ -66,6 +66,12 @@ func faults() map[string]fault {
 		{id: "no-hostname", severity: bad, cause: "a node has no name of its own, and calls itself localhost",
 			cure: "Give it one by /etc/hostname, DHCP or a PTR record, and install it again. Do not approve its certificate requests."},
 
+		// The live system
+		{id: "install-refused", severity: bad, fatal: true, hides: []string{"install-failed", "emergency-mode"}, cause: "coreos-installer refused the node's config, which is not the one that its hash pins",
+			cure: "Something changed the file on the web server or on its way, or the hash is wrong or missing. `upikit up` publishes the right file and installs the node again."},
+		{id: "install-failed", severity: bad, fatal: true, hides: []string{"emergency-mode"}, cause: "coreos-installer has failed",
+			cure: seeConsole + " Once the cause is mended, `upikit up` installs the node again."},
+
 		// Ignition
 		{id: "config-wait", severity: note, expected: true, cause: "waiting for the machine config server, which is expected until the bootstrap node has pulled the release",
 			cure: "Nothing needs doing here. If it goes on for half an hour, the cause is on the bootstrap node."},

@@ -23,6 +23,11 @@ func Cluster(e Evidence) []Finding {
 		findings = append(findings, rule()...)
 	}
 	for _, node := range e.Nodes {
+		if node.External {
+			findings = append(findings, q.readiness(node)...)
+		} else if node.Stage == report.StageInstalling {
+			findings = append(findings, q.install(node)...)
+		}
 		if !e.wanted(node) {
 			continue
 		}

@@ -31,19 +31,22 @@ func of(texts ...string) []string { return texts }
 func signatures() []signature {
 	const second, minute = time.Second, time.Minute
 	var (
-		booted   = bootedTexts()
-		fetched  = append(of("GET result: OK"), booted...)
-		answered = append(of("GET result: ", `": EOF`, "connection reset by peer", "x509: "), booted...)
-		pulled   = of("Checking out node image content", "Finished Download the OpenShift Release Image", "Starting cluster-bootstrap", "bootkube.service complete")
-		resolved = slices.Concat(answered, pulled)
-		dialled  = regexp.MustCompile(`dial tcp \S+:(\d+):`)
-		invalid  = of("certificate has expired or is not yet valid")
-		noServer = of(`": EOF`, "connection reset by peer", "connection refused")
+		booted    = bootedTexts()
+		fetched   = append(of("GET result: OK"), booted...)
+		answered  = append(of("GET result: ", `": EOF`, "connection reset by peer", "x509: "), booted...)
+		pulled    = of("Checking out node image content", "Finished Download the OpenShift Release Image", "Starting cluster-bootstrap", "bootkube.service complete")
+		resolved  = slices.Concat(answered, pulled)
+		dialled   = regexp.MustCompile(`dial tcp \S+:(\d+):`)
+		invalid   = of("certificate has expired or is not yet valid")
+		installed = of("Install complete.")
+		noServer  = of(`": EOF`, "connection reset by peer", "connection refused")
 	)
 	return []signature{
 		{fault: "cpu-level", texts: of("CPU does not support x86-64-v", "CPU ISA level is lower than required")},
 		{fault: "kernel-panic", texts: of("Kernel panic - not syncing")},
 		{fault: "ignition-failed", texts: of("Ignition failed: ", "Ignition has failed"), clears: booted},
+		{fault: "install-refused", texts: of("hash mismatch, computed '", "Error: parsing specified Ignition config", "refusing to fetch Ignition config over HTTP"), clears: installed},
+		{fault: "install-failed", texts: of("Error: install failed", "Error: downloading source Ignition config", "coreos-installer.service: Failed with result"), clears: installed},
 		{fault: "emergency-mode", texts: of("Entering emergency mode", "You are in emergency mode", "Press Enter for emergency shell"), clears: booted},
 		{fault: "config-unreadable", texts: of("can't load "), with: of("Permission denied")},
 		{fault: "low-memory", texts: of("o space left on device"), with: of(" /run/", `"/run/`, "'/run/"), fades: 10 * minute},

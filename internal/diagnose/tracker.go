@@ -107,7 +107,8 @@ func (e Evidence) lost(fatal []Finding) ([]Finding, report.Kind) {
 		report.RoleWorker:    e.WorkersNeeded && !workersLeft || e.OperatorsDone && !othersJoining,
 	}
 	lost := slices.DeleteFunc(slices.Clone(fatal), func(f Finding) bool {
-		return !slices.ContainsFunc(e.Nodes, func(n Node) bool { return n.Name == f.Node && needed[n.Role] })
+		// The step that installs a node reports its failure, and at the next `up` starts it again.
+		return !slices.ContainsFunc(e.Nodes, func(n Node) bool { return n.Name == f.Node && needed[n.Role] && n.Stage != report.StageInstalling })
 	})
 	switch {
 	case e.bootstrapping():

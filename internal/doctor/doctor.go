@@ -45,7 +45,7 @@ func Run(ctx context.Context, s Subject, names, skip []string) report.Checkup {
 		running.Go(func() {
 			v := skipped("--skip-check %s", c.name)
 			if !slices.Contains(skip, c.name) {
-				v = c.runWithin(ctx, s)
+				v = c.suitedTo(s.Record.Plan).runWithin(ctx, s)
 			}
 			checkup.Checks[i] = v.outcome(c.name)
 		})

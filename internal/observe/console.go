@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/internal/diagnose"
+	"github.com/upikit/upikit/internal/redact"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )
 
@@ -31,6 +33,16 @@ func (o *Observer) console(record state.Record, node string, powered bool) (*dia
 		o.consoles[node] = &console{path: vm.SerialLog(record.Domain(node))}
 	}
 	return o.consoles[node].read(record.Generation.Boots[node].At, powered)
+}
+
+// FatalOnConsole gives what a running node has printed, since its last start, that it will not get over.
+// A console that cannot be read shows nothing.
+func (o *Observer) FatalOnConsole(node string) []report.Finding {
+	log, err := o.console(o.State.Record(), node, true)
+	if err != nil {
+		return nil
+	}
+	return diagnose.Public(log.Fatal(node, time.Now()), redact.New().String)
 }
 
 // read takes in the new lines, and forgets those from before the node was last started or seen off.

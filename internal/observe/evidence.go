@@ -30,8 +30,11 @@ func (o *Observer) evidence(s sight) diagnose.Evidence {
 	links, _ := netlink.LinkList() // without them, no node is found unplugged
 	for i, planned := range record.Plan.Nodes {
 		node := diagnose.Node{
-			NodeStatus: e.Status.Nodes[i], Hostname: planned.Hostname, PowerReason: s.domain(planned).Reason,
-			Client: s.services.Clients[planned.Address], Unplugged: unplugged(links, planned.MAC, record.Bridge()),
+			NodeStatus: e.Status.Nodes[i], Hostname: planned.Hostname, Manual: planned.Boot == report.BootManual, PowerReason: s.domain(planned).Reason,
+			Client: s.services.Clients[planned.Address],
+		}
+		if !planned.External {
+			node.Unplugged = unplugged(links, planned.MAC, record.Bridge())
 		}
 		if boot := record.Generation.Boots[planned.Name]; boot.Confirmed {
 			node.Started = boot.At

@@ -36,7 +36,8 @@ func (s sight) journalNode() (report.Node, bool) {
 		// Services that started later than the node cannot have seen it fetch its config.
 		configured := !s.services.Clients[node.Address].ConfigFetched.IsZero() ||
 			!s.services.Started.Before(s.record.Generation.Boots[node.Name].At) || s.servicesErr != nil
-		if configured && s.domain(node).State == "running" && s.record.Generation.BootstrapComplete.IsZero() {
+		running := s.domain(node).State == "running" && !s.domain(node).DirectKernel || node.External && s.record.Generation.Frozen()
+		if configured && running && s.record.Generation.BootstrapComplete.IsZero() {
 			return node, true
 		}
 	}

@@ -97,6 +97,9 @@ func (o *Observer) lookLocally(ctx context.Context, s *sight) {
 }
 
 func (o *Observer) machines(ctx context.Context, s *sight) error {
+	if !s.record.Plan.NAT() {
+		return nil
+	}
 	hypervisor, err := o.Libvirt()
 	if err != nil {
 		return err
@@ -136,7 +139,7 @@ func remember(now, before control.Observations) control.Observations {
 		is := now.Clients[address]
 		now.Clients[address] = control.Client{
 			LastQuery: later(is.LastQuery, was.LastQuery), ConfigFetched: later(is.ConfigFetched, was.ConfigFetched),
-			LastMCS: later(is.LastMCS, was.LastMCS), LastAPI: later(is.LastAPI, was.LastAPI),
+			LastMCS: later(is.LastMCS, was.LastMCS), LastAPI: later(is.LastAPI, was.LastAPI), LastInstall: later(is.LastInstall, was.LastInstall),
 		}
 	}
 	return now

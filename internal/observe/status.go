@@ -25,7 +25,7 @@ func (s sight) status() report.Status {
 		status.Unobserved = append(status.Unobserved, "the API: "+s.apiErr.Error())
 	}
 	for _, node := range s.record.Plan.Nodes {
-		seen := report.NodeStatus{Name: node.Name, Role: node.Role, Address: node.Address, Power: s.domain(node).State}
+		seen := report.NodeStatus{Name: node.Name, Role: node.Role, Address: node.Address, Power: s.domain(node).State, External: node.External}
 		seen.Stage = s.stage(node)
 		status.Healthy = status.Healthy && (seen.Stage == report.StageReady || node.Role == report.RoleBootstrap)
 		status.Nodes = append(status.Nodes, seen)
@@ -62,6 +62,10 @@ func (s sight) stage(node report.Node) report.Stage {
 	switch {
 	case node.Role == report.RoleBootstrap && power != "running" && !generation.BootstrapComplete.IsZero():
 		return report.StageRemoved
+	case power != "" && power != "off" && s.domain(node).DirectKernel:
+		return report.StageInstalling
+	case power == "off" && node.Installs() && !generation.Boots[node.Name].At.IsZero():
+		return report.StageOff
 	case power != "" && power != "running" && !generation.Boots[node.Name].Confirmed:
 		// libvirt calls a domain off from its definition, and paused while it starts.
 		return report.StagePlanned
@@ -69,7 +73,7 @@ func (s sight) stage(node report.Node) report.Stage {
 		return report.StageOff
 	case member >= 0 && s.api.Nodes[member].Done():
 		return report.StageReady
-	case s.libvirtErr == nil && power == "":
+	case s.libvirtErr == nil && power == "" && !node.External:
 		return report.StagePlanned
 	case member >= 0:
 		return report.StageCSR
@@ -81,6 +85,11 @@ func (s sight) stage(node report.Node) report.Stage {
 		return report.StageAPI
 	case !client.ConfigFetched.IsZero():
 		return report.StageConfig
+	case node.External && !client.LastInstall.IsZero():
+		return report.StageInstalling
+	case node.External:
+		// Its address alone proves nothing on a network that others use too.
+		return report.StagePlanned
 	case !client.LastQuery.IsZero():
 		return report.StageDNS
 	case slices.ContainsFunc(s.leases, func(l vm.Lease) bool { return l.Address == node.Address }):

@@ -21,6 +21,7 @@ import (
 //
 //	v1/programs/<version>[@<site>]/{openshift-install,oc}
 //	v1/images/<sha256>.qcow2
+//	v1/live/<sha256>          a live kernel, initramfs or rootfs
 //	v1/sources/<key>.json     which image a URL or a local file gave
 //	v1/work/                  locks and unfinished files
 const layout = "v1"

@@ -3,6 +3,7 @@ package services
 import (
 	"log/slog"
 	"maps"
+	"net/http"
 	"net/netip"
 	"slices"
 	"strings"
@@ -75,6 +76,9 @@ func (r *recorder) fetch(f httpserve.Fetch) {
 	now, first := time.Now(), false
 	if f.Complete && slices.Contains(roleFiles(), strings.TrimPrefix(f.Path, "/")) {
 		r.touch(f.Client, func(c *control.Client) { first, c.ConfigFetched = c.ConfigFetched.IsZero(), now })
+	}
+	if f.Status == http.StatusOK && (f.Path == "/"+control.RootfsFile || strings.HasPrefix(f.Path, "/nodes/")) {
+		r.touch(f.Client, func(c *control.Client) { c.LastInstall = now })
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

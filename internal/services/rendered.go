@@ -38,7 +38,7 @@ func openRendered(dir string, plan report.Plan, log *slog.Logger) (*rendered, er
 		}
 	}
 	if len(missing) > 0 {
-		log.Warn("some Ignition files are missing, and are answered with 503", "dir", dir, "files", missing)
+		log.Warn("some files are missing, and are answered with 503", "dir", dir, "files", missing)
 	}
 	return r, nil
 }

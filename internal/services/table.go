@@ -33,7 +33,10 @@ func roleFiles() []string { return []string{bootstrapFile, "master.ign", "worker
 func fileNames(plan report.Plan) []string {
 	names := roleFiles()
 	for _, node := range plan.Nodes {
-		names = append(names, "nodes/"+node.Name+".ign")
+		names = append(names, control.NodeFiles(node)...)
+	}
+	if plan.NeedsLive() {
+		names = append(names, control.BootFiles()...)
 	}
 	return names
 }

@@ -59,13 +59,13 @@ func (w *World) dueChecks(ctx context.Context) ([]string, error) {
 }
 
 func (w *World) allRunning(ctx context.Context, record state.Record) (bool, error) {
-	hypervisor, err := w.Libvirt()
-	if err != nil {
-		return false, err
+	hypervisor, err := w.hypervisor()
+	if hypervisor == nil {
+		return err == nil, err
 	}
 	domains, err := hypervisor.Domains(ctx)
 	return !slices.ContainsFunc(record.Plan.Members(), func(node report.Node) bool {
-		return !slices.ContainsFunc(domains, func(d vm.DomainInfo) bool { return d.Name == record.Domain(node.Name) && d.State == "running" })
+		return !node.External && !slices.ContainsFunc(domains, func(d vm.DomainInfo) bool { return d.Name == record.Domain(node.Name) && d.State == "running" })
 	}), err
 }
 

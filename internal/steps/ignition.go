@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/upikit/upikit/ignition"
+	"github.com/upikit/upikit/internal/control"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/report"
@@ -39,12 +40,12 @@ func (w *World) checkIgnition(ctx context.Context) step.Result {
 		return step.Drifted("the manifests were edited, and no node has booted yet")
 	}
 	w.warnOfLateButane()
-	configs, err := w.nodeConfigs(ctx)
+	files, err := w.nodeFiles(ctx)
 	if err != nil {
 		return step.Unknown(err)
 	}
-	for node, config := range configs {
-		if stored, _ := os.ReadFile(paths.NodeConfig(node)); !bytes.Equal(stored, config) {
+	for name, config := range files {
+		if stored, _ := os.ReadFile(filepath.Join(paths.Configs(), name)); !bytes.Equal(stored, config) {
 			return step.Pending("render the configs of the nodes that have not booted")
 		}
 	}
@@ -91,12 +92,12 @@ func (w *World) applyIgnition(ctx context.Context) error {
 			return err
 		}
 	}
-	configs, err := w.nodeConfigs(ctx)
+	files, err := w.nodeFiles(ctx)
 	if err != nil {
 		return err
 	}
-	for node, config := range configs {
-		path := paths.NodeConfig(node)
+	for name, config := range files {
+		path := filepath.Join(paths.Configs(), name)
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			return err
 		}
@@ -105,6 +106,44 @@ func (w *World) applyIgnition(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// nodeFiles adds to nodeConfigs what leads a live system to them, and gives each its name on port 81.
+func (w *World) nodeFiles(ctx context.Context) (map[string][]byte, error) {
+	configs, err := w.nodeConfigs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	record, files := w.State.Record(), map[string][]byte{}
+	for _, node := range record.Plan.Nodes {
+		m := machine{Node: node, record: record}
+		config, rendered := configs[node.Name]
+		if rendered {
+			files[control.NodeFile(node.Name)] = config
+		}
+		if !node.Installs() {
+			continue
+		}
+		hash := configHash(config)
+		if !rendered {
+			if hash, err = w.storedHash(m); err != nil {
+				return nil, err
+			}
+		}
+		if files[control.LiveFile(node.Name)], err = m.liveConfig(hash); err != nil {
+			return nil, err
+		}
+		if node.External {
+			files[control.IPXEFile(node.Name)] = []byte(m.ipxeScript())
+		}
+	}
+	return files, nil
+}
+
+// storedHash is the configHash of a node's config as it was rendered.
+func (w *World) storedHash(m machine) (string, error) {
+	config, err := os.ReadFile(w.State.Current().NodeConfig(m.Name))
+	return configHash(config), err
 }
 
 // nodeConfigs renders the config of each node that has yet to boot. Ignition runs only once, so the others' stay.

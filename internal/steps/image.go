@@ -14,8 +14,14 @@ import (
 // The base volume is shared by every cluster of its release, so the step has no Undo.
 func (w *World) image() step.Step {
 	return step.Step{
-		ID: "image", Title: "Store the boot image as a base volume", Needs: []string{"release"}, Kind: report.KindHost,
-		Check: w.checking(w.checkImage), Apply: w.acting(w.applyImage),
+		ID: "image", Title: "Fetch and store the boot image", Needs: []string{"release"}, Kind: report.KindHost,
+		Check: func(ctx context.Context) step.Result { return step.Merge(w.checking(w.checkImage)(ctx), w.checkLive()) },
+		Apply: func(ctx context.Context) error {
+			if err := w.applyLive(ctx); err != nil {
+				return err
+			}
+			return w.acting(w.applyImage)(ctx)
+		},
 	}
 }
 
@@ -33,6 +39,9 @@ func (w *World) imageSource() string {
 
 func (w *World) checkImage(ctx context.Context, hypervisor *vm.Hypervisor) (step.Result, error) {
 	record := w.State.Record()
+	if !record.Plan.NeedsImage() {
+		return step.Done(), nil
+	}
 	if record.Image.Volume == "" {
 		return step.Pending("store the boot image in pool %s", record.Libvirt.Pool), nil
 	}
@@ -48,6 +57,9 @@ func (w *World) checkImage(ctx context.Context, hypervisor *vm.Hypervisor) (step
 
 func (w *World) applyImage(ctx context.Context, hypervisor *vm.Hypervisor) error {
 	record := w.State.Record()
+	if !record.Plan.NeedsImage() {
+		return nil
+	}
 	if err := hypervisor.EnsurePool(ctx, record.Libvirt.Pool); err != nil {
 		return err
 	}
@@ -57,12 +69,12 @@ func (w *World) applyImage(ctx context.Context, hypervisor *vm.Hypervisor) error
 	}
 	const gib = 1 << 30
 	base := state.Image{Source: w.imageSource(), Volume: "upikit-base-" + image.SHA256[:16] + ".qcow2", SizeGiB: int((image.VirtualSize + gib - 1) / gib)}
-	if record.Generation.Frozen() && base.Volume != record.Image.Volume {
+	if record.Generation.Frozen() && record.Image.Volume != "" && base.Volume != record.Image.Volume {
 		return report.Errorf(report.KindHost, "the nodes' base volume %s is gone, and the boot image is now another", record.Image.Volume).
 			WithRemedy("Name the earlier image in lab.yaml, or run `upikit destroy` and `upikit up` for a new install.")
 	}
 	for _, node := range record.Plan.Nodes {
-		if node.DiskGiB < base.SizeGiB {
+		if !node.Installs() && node.DiskGiB < base.SizeGiB {
 			return report.Errorf(report.KindConfig, "the %d GiB disk of %s cannot hold the boot image", node.DiskGiB, node.Name).
 				WithRemedy("Give every node in lab.yaml a disk of at least %dGi.", base.SizeGiB)
 		}

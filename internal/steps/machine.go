@@ -1,10 +1,7 @@
 package steps
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/upikit/upikit/internal/state"
@@ -21,6 +18,8 @@ type machine struct {
 	hasDisk bool
 	// foreignVolume has a name that the node needs, and is not in the ledger.
 	foreignVolume string
+	// joined is set for an external machine that is known to have joined.
+	joined bool
 }
 
 // volumeStem begins the names of a node's volumes. Its dot keeps compute1's apart from compute10's.
@@ -35,10 +34,18 @@ func (m machine) diskName(index int) string {
 
 func (m machine) configName() string { return volumeStem(m.record, m.Name) + "ign" }
 
+// volumeNames lists every volume that the node ever has.
 func (m machine) volumeNames() []string {
-	names := []string{m.configName()}
 	if m.Installs() {
-		names = m.liveVolumeNames()
+		return append(m.liveVolumeNames(), m.lastingVolumeNames()...)
+	}
+	return m.lastingVolumeNames()
+}
+
+func (m machine) lastingVolumeNames() []string {
+	var names []string
+	if !m.Installs() {
+		names = append(names, m.configName())
 	}
 	for i := range 1 + len(m.ExtraDisksGiB) {
 		names = append(names, m.diskName(i))
@@ -48,9 +55,20 @@ func (m machine) volumeNames() []string {
 
 func (m machine) running() bool { return m.domain != nil && m.domain.State == "running" }
 
+// powered is also true of a domain that is paused or on its way down.
+func (m machine) powered() bool {
+	return m.domain != nil && m.domain.State != "off" && m.domain.State != "crashed"
+}
+
+func (m machine) installing() bool { return m.Installs() && m.powered() && m.domain.DirectKernel }
+
 func (m machine) check() step.Result {
 	booted := m.record.Generation.Boots[m.Name].Confirmed
 	switch {
+	case m.joined:
+		return step.Done()
+	case m.External:
+		return step.Pending("say how to install %s at %s", m.Name, m.Address)
 	case m.domain != nil && m.domain.Owner != owner(m.record):
 		return foreign("domain", m.domain.Name, m.domain.Owner)
 	case m.foreignVolume != "":
@@ -58,6 +76,10 @@ func (m machine) check() step.Result {
 	case !booted && m.Role != report.RoleWorker && expired(m.record.Generation):
 		return step.Conflict(report.Errorf(report.KindBootstrap, "the install's certificates ran out before %s had booted", m.Name).
 			WithRemedy("Start again: %s.", newInstall))
+	case m.installing():
+		return step.Pending("wait until %s is installed, and start it from its disk", m.Name)
+	case !booted && m.Installs():
+		return step.Pending("install %s at %s from the live system", m.Name, m.Address)
 	case !booted:
 		return step.Pending("make %s at %s", m.Name, m.Address)
 	case m.running():
@@ -84,89 +106,3 @@ func expired(g state.Generation) bool { return g.Frozen() && time.Since(g.Render
 
 // From 4.19 the bootstrap node pulls its image anew at each boot, and fails on the first pull's remains.
 func bootstrapSurvivesReboot(r state.Release) bool { return r.Major == 4 && r.Minor < 19 }
-
-// bringUp makes what a node lacks and starts it.
-func (w *World) bringUp(ctx context.Context, hypervisor *vm.Hypervisor, m machine) error {
-	before, tried := m.record.Generation.Boots[m.Name]
-	boot := before
-	boot.At = time.Now().UTC()
-	if !tried {
-		// Without a digest there is only no warning if the files change.
-		boot.Butane, _ = digestFiles(m.Butane...)
-	}
-	setBoot := func() error { return w.State.Update(func(r *state.Record) { r.Generation.Boots[m.Name] = boot }) }
-	if m.domain == nil || m.domain.State == "off" || m.domain.State == "crashed" {
-		if err := w.define(ctx, hypervisor, m, !tried); err != nil {
-			return fmt.Errorf("make %s: %w", m.Name, err)
-		}
-	}
-	if err := setBoot(); err != nil {
-		return err
-	}
-	// An interrupt must not leave it open whether the node has booted.
-	start, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Minute)
-	defer cancel()
-	if err := hypervisor.StartDomain(start, m.record.Domain(m.Name)); err != nil {
-		if !tried && neverRan(start, hypervisor, m.record.Domain(m.Name)) {
-			err = errors.Join(err, w.State.Update(func(r *state.Record) { delete(r.Generation.Boots, m.Name) }))
-		}
-		return fmt.Errorf("start %s: %w", m.Name, err)
-	}
-	boot.Confirmed = true
-	return setBoot()
-}
-
-// neverRan confirms a failed start, so that the configs stay open to change.
-func neverRan(ctx context.Context, hypervisor *vm.Hypervisor, name string) bool {
-	domains, _ := hypervisor.Domains(ctx)
-	for _, domain := range domains {
-		if domain.Name == name {
-			return domain.State == "off"
-		}
-	}
-	return false
-}
-
-// define makes a node's volumes and its domain. A fresh node's old volumes hold nothing,
-// and may be of another size or image.
-func (w *World) define(ctx context.Context, hypervisor *vm.Hypervisor, m machine, fresh bool) error {
-	record, pool := m.record, m.record.Libvirt.Pool
-	base, _, err := hypervisor.Base(ctx, pool, record.Image.Volume)
-	if err != nil {
-		return err
-	}
-	config, err := os.ReadFile(w.State.Current().NodeConfig(m.Name))
-	if err != nil {
-		return err
-	}
-	domain := vm.Domain{
-		Name: record.Domain(m.Name), Node: m.Name, Owner: owner(record), CPUs: m.CPUs, MemoryMiB: m.MemoryMiB,
-		Emulate: w.Lab.Libvirt.Emulate, Network: record.Network(), MAC: m.MAC,
-	}
-	disks := []vm.Volume{{Name: m.diskName(0), SizeGiB: m.DiskGiB, Backing: base}}
-	for i, size := range m.ExtraDisksGiB {
-		disks = append(disks, vm.Volume{Name: m.diskName(i + 1), SizeGiB: size})
-	}
-	objects := []state.Object{{Host: m.Host, Kind: state.KindDomain, Name: domain.Name, Node: m.Name}}
-	for _, name := range m.volumeNames() {
-		objects = append(objects, state.Object{Host: m.Host, Kind: state.KindVolume, Name: name, Node: m.Name, Pool: pool})
-	}
-	return w.making(func() (err error) {
-		for _, disk := range disks {
-			if fresh && m.hasDisk {
-				if err := hypervisor.DeleteVolume(ctx, pool, disk.Name); err != nil {
-					return err
-				}
-			}
-			path, err := hypervisor.EnsureVolume(ctx, pool, disk)
-			if err != nil {
-				return err
-			}
-			domain.Disks = append(domain.Disks, vm.Disk{Path: path, Backing: disk.Backing})
-		}
-		if domain.IgnitionPath, err = hypervisor.PutFile(ctx, pool, m.configName(), config); err != nil {
-			return err
-		}
-		return hypervisor.DefineDomain(ctx, domain)
-	}, objects...)
-}

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/upikit/upikit/internal/observe"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/report"
@@ -46,21 +47,49 @@ func (w *World) machines(id, title string, role report.Role, needs ...string) st
 			if err != nil {
 				return err
 			}
-			// One node's failure cancels no other's start, which would leave it unknown whether that one booted.
-			var group errgroup.Group
-			group.SetLimit(atOnce)
-			for _, m := range machines {
-				if m.check().State != report.StepDone {
-					group.Go(func() error { return w.bringUp(ctx, hypervisor, m) })
-				}
-			}
-			return group.Wait()
+			return w.startAll(ctx, hypervisor, id, machines)
 		}),
 		// The first of the three steps to be undone finds the machines of all, planned or not.
 		Undo: w.acting(func(ctx context.Context, hypervisor *vm.Hypervisor) error {
 			return w.deleteMachines(ctx, hypervisor, "")
 		}),
 	}
+}
+
+// startAll starts the machines that need it, and then waits for those that are being installed.
+func (w *World) startAll(ctx context.Context, hypervisor *vm.Hypervisor, stepID string, machines []machine) error {
+	// One node's failure cancels no other's start, which would leave it unknown whether that one booted.
+	var starts errgroup.Group
+	starts.SetLimit(atOnce)
+	installs := make(chan *install, len(machines))
+	for _, m := range machines {
+		switch {
+		case m.check().State == report.StepDone:
+		case m.External:
+			err := w.invite(stepID, m) // in the plan's order
+			starts.Go(func() error { return err })
+		case m.Installs():
+			starts.Go(func() error {
+				one := &install{machine: m, world: w, hypervisor: hypervisor, stepID: stepID, console: &observe.Observer{State: w.State}}
+				installing, err := one.begin(ctx)
+				if installing {
+					installs <- one
+				}
+				return err
+			})
+		default:
+			starts.Go(func() error { return w.bringUp(ctx, hypervisor, m) })
+		}
+	}
+	if err := starts.Wait(); err != nil {
+		return err
+	}
+	close(installs)
+	waits, ctx := errgroup.WithContext(ctx)
+	for one := range installs {
+		waits.Go(func() error { return one.finish(ctx) })
+	}
+	return waits.Wait()
 }
 
 // survey pairs each wanted node of a role with what libvirt has of it.
@@ -93,10 +122,14 @@ func (w *World) survey(ctx context.Context, hypervisor *vm.Hypervisor, role repo
 		}
 		machines = append(machines, m)
 	}
+	w.markJoined(ctx, machines)
 	return machines, nil
 }
 
 func inventory(ctx context.Context, hypervisor *vm.Hypervisor, record state.Record) ([]vm.DomainInfo, []vm.VolumeInfo, error) {
+	if hypervisor == nil {
+		return nil, nil, nil
+	}
 	domains, err := hypervisor.Domains(ctx)
 	if err != nil {
 		return nil, nil, err

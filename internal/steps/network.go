@@ -33,6 +33,9 @@ func networkOf(r state.Record) vm.Network {
 
 func (w *World) checkNetwork(ctx context.Context, hypervisor *vm.Hypervisor) (step.Result, error) {
 	record := w.State.Record()
+	if !record.Plan.NAT() {
+		return step.Done(), nil
+	}
 	want := networkOf(record)
 	networks, err := hypervisor.Networks(ctx)
 	if err != nil {
@@ -69,6 +72,9 @@ func (w *World) applyNetwork(ctx context.Context, hypervisor *vm.Hypervisor) err
 
 func (w *World) undoNetwork(ctx context.Context, hypervisor *vm.Hypervisor) error {
 	record := w.State.Record()
+	if !record.Plan.NAT() {
+		return nil
+	}
 	if err := hypervisor.DeleteNetwork(ctx, record.Network(), owner(record)); err != nil && !errors.Is(err, vm.ErrForeign) {
 		return err
 	}

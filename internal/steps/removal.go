@@ -20,7 +20,9 @@ func (w *World) removeBootstrap() step.Step {
 		ID: "remove-bootstrap", Title: "Remove the bootstrap node", Needs: []string{"wait-bootstrap"}, Kind: report.KindHost,
 		Check: w.checking(func(ctx context.Context, hypervisor *vm.Hypervisor) (step.Result, error) {
 			domains, volumes, err := w.owned(ctx, hypervisor, bootstrapNode)
-			if len(domains)+len(volumes) > 0 || !w.servicesConfig().BootstrapDone {
+			// An external one leaves no domain, and only the services show that it is still in use.
+			served, unread := w.serve().Config()
+			if len(domains)+len(volumes) > 0 || unread == nil && !served.BootstrapDone || !w.servicesConfig().BootstrapDone {
 				return step.Pending("take it out of the balancer, then delete it"), err
 			}
 			return step.Done(), err
@@ -31,6 +33,9 @@ func (w *World) removeBootstrap() step.Step {
 			}
 			if err := w.deleteMachines(ctx, hypervisor, bootstrapNode); err != nil {
 				return err
+			}
+			if node, _ := w.State.Record().Plan.Node(bootstrapNode); node.External {
+				w.note("remove-bootstrap", "the bootstrap machine has done its work. Switch it off and erase its disk, which holds the cluster's keys")
 			}
 			return w.State.Update(func(r *state.Record) {
 				r.Strike(func(o state.Object) bool { return o.Node == bootstrapNode })

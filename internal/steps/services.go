@@ -8,8 +8,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/host"
 	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/internal/systemd"
 	"github.com/upikit/upikit/report"
@@ -18,15 +20,24 @@ import (
 const bootstrapFile = "bootstrap.ign"
 
 func (w *World) services() step.Step {
+	needs := []string{"network", "ignition"}
+	if w.State.Record().Plan.NeedsLive() {
+		needs = append(needs, "image")
+	}
 	return step.Step{
-		ID: "services", Title: "Start DNS, the balancer and the Ignition server", Needs: []string{"network", "ignition"}, Kind: report.KindHost,
+		ID: "services", Title: "Start DNS, the balancer and the Ignition server", Needs: needs, Kind: report.KindHost,
 		Check: w.checkServices, Apply: w.applyServices, Undo: w.undoServices,
 	}
 }
 
 func (w *World) servicesConfig() control.Config {
 	record := w.State.Record()
-	return control.Config{Plan: record.Plan, Bridge: record.Bridge(), BootstrapDone: !record.Generation.BootstrapComplete.IsZero()}
+	bridge := record.Bridge()
+	if !record.Plan.NAT() {
+		// With none, the services bind the host's own address, or say why they cannot.
+		bridge, _ = host.BridgeTo(record.Plan.Services)
+	}
+	return control.Config{Plan: record.Plan, Bridge: bridge, BootstrapDone: !record.Generation.BootstrapComplete.IsZero()}
 }
 
 // servedFiles maps each name on port 81 to the file behind it.
@@ -77,6 +88,12 @@ func (w *World) checkProcess(ctx context.Context) step.Result {
 		return step.Drifted("the services run with another plan")
 	}
 	for name, path := range w.servedFiles(want) {
+		if slices.Contains(control.BootFiles(), name) {
+			if !w.serve().Holds(name, path) {
+				return step.Drifted("the services do not hand out the current live system")
+			}
+			continue
+		}
 		rendered, _ := os.ReadFile(path)
 		if published, err := w.serve().Published(name); err != nil || !bytes.Equal(published, rendered) {
 			return step.Drifted("the services do not hand out the current Ignition files")
@@ -141,6 +158,12 @@ func (w *World) stopOwnServices(ctx context.Context) error {
 
 func (w *World) publish(config control.Config) error {
 	for name, path := range w.servedFiles(config) {
+		if slices.Contains(control.BootFiles(), name) {
+			if err := w.serve().PublishLarge(name, path); err != nil {
+				return err
+			}
+			continue
+		}
 		data, err := os.ReadFile(path)
 		if err != nil {
 			return err

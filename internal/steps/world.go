@@ -71,10 +71,18 @@ func (w *World) making(create func() error, objects ...state.Object) error {
 	return w.State.Update(func(r *state.Record) { r.Enter(state.PhaseMade, objects...) })
 }
 
-// checking makes a check of a function that needs libvirt. An error leaves the step unknown.
+// hypervisor is nil where every node is external, since libvirt then has nothing of the cluster's.
+func (w *World) hypervisor() (*vm.Hypervisor, error) {
+	if !w.State.Record().Plan.NAT() {
+		return nil, nil
+	}
+	return w.Libvirt()
+}
+
+// checking makes a check of a function that needs the hypervisor. An error leaves the step unknown.
 func (w *World) checking(check func(context.Context, *vm.Hypervisor) (step.Result, error)) func(context.Context) step.Result {
 	return func(ctx context.Context) step.Result {
-		hypervisor, err := w.Libvirt()
+		hypervisor, err := w.hypervisor()
 		if err != nil {
 			return step.Unknown(err)
 		}
@@ -86,10 +94,10 @@ func (w *World) checking(check func(context.Context, *vm.Hypervisor) (step.Resul
 	}
 }
 
-// acting makes an Apply or an Undo of a function that needs libvirt.
+// acting makes an Apply or an Undo of a function that needs the hypervisor.
 func (w *World) acting(act func(context.Context, *vm.Hypervisor) error) func(context.Context) error {
 	return func(ctx context.Context) error {
-		hypervisor, err := w.Libvirt()
+		hypervisor, err := w.hypervisor()
 		if err != nil {
 			return err
 		}

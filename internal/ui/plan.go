@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -27,15 +28,19 @@ func Preview(w io.Writer, p report.Preview) {
 		{"Memory", size(int64(p.PeakMemoryMiB())<<20) + " at the peak"},
 	})
 	fmt.Fprintln(w)
-	rows := [][]string{{"NODE", "ROLE", "ADDRESS", "MAC", "CPUS", "MEMORY", "DISKS"}}
+	rows := [][]string{{"NODE", "ROLE", "ADDRESS", "MAC", "CPUS", "MEMORY", "DISKS", "BOOT"}}
 	for _, node := range p.Nodes {
+		if node.External {
+			rows = append(rows, []string{node.Name, string(node.Role), node.Address.String(), cmp.Or(node.MAC, "-"), "-", "-", node.Device, node.Boot + ", external"})
+			continue
+		}
 		var disks []string
 		for _, gib := range append([]int{node.DiskGiB}, node.ExtraDisksGiB...) {
 			disks = append(disks, size(int64(gib)<<30))
 		}
 		rows = append(rows, []string{
 			node.Name, string(node.Role), node.Address.String(), node.MAC,
-			strconv.Itoa(node.CPUs), size(int64(node.MemoryMiB) << 20), strings.Join(disks, " + "),
+			strconv.Itoa(node.CPUs), size(int64(node.MemoryMiB) << 20), strings.Join(disks, " + "), node.Boot,
 		})
 	}
 	table(w, rows)

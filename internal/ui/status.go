@@ -14,15 +14,16 @@ import (
 // stageMeaning says what has been seen of a node at a stage.
 func stageMeaning(stage report.Stage) string {
 	return map[report.Stage]string{
-		report.StagePlanned: "not made yet",
-		report.StageOff:     "not running",
-		report.StageBooting: "no sign of it on the network yet",
-		report.StageLease:   "has its address",
-		report.StageDNS:     "resolves names",
-		report.StageConfig:  "has fetched its Ignition config",
-		report.StageAPI:     "is asking the API to join",
-		report.StageCSR:     "has joined; not yet Ready and reachable",
-		report.StageServing: "serves the control plane",
+		report.StagePlanned:    "not made yet",
+		report.StageOff:        "not running",
+		report.StageInstalling: "runs the live system",
+		report.StageBooting:    "no sign of it on the network yet",
+		report.StageLease:      "has its address",
+		report.StageDNS:        "resolves names",
+		report.StageConfig:     "has fetched its Ignition config",
+		report.StageAPI:        "is asking the API to join",
+		report.StageCSR:        "has joined; not yet Ready and reachable",
+		report.StageServing:    "serves the control plane",
 	}[stage]
 }
 
@@ -54,9 +55,10 @@ func Status(w io.Writer, s report.Status) {
 				ports = append(ports, fmt.Sprint(backend.Port))
 			}
 		}
+		meaning := choose(node.External && node.Stage == report.StagePlanned, "not heard from yet", stageMeaning(node.Stage))
 		rows = append(rows, []string{
-			node.Name, string(node.Role), node.Address.String(), cmp.Or(node.Power, "-"),
-			cmp.Or(strings.Join(ports, ","), "-"), string(node.Stage), stageMeaning(node.Stage),
+			node.Name, string(node.Role), node.Address.String(), cmp.Or(node.Power, choose(node.External, "external", "-")),
+			cmp.Or(strings.Join(ports, ","), "-"), string(node.Stage), meaning,
 		})
 	}
 	table(w, rows)

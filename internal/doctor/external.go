@@ -1,0 +1,72 @@
+package doctor
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"slices"
+
+	"github.com/upikit/upikit/internal/host"
+	"github.com/upikit/upikit/report"
+)
+
+// suitedTo is the check as it applies to a plan. With every node external, this host runs only the services.
+func (c check) suitedTo(plan report.Plan) check {
+	switch {
+	case plan.NAT(), slices.Contains([]string{"dns", "dns-wildcard", "clock", "release-image"}, c.name):
+	case c.name == Subnet:
+		c.run = halves(gatherLAN, judgeLAN)
+	default:
+		c.run = func(context.Context, Subject) verdict { return skipped("every node is external") }
+	}
+	return c
+}
+
+type lanFacts struct {
+	claimFacts
+	// own has the host's addresses in the subnet, and bridge is one that leads there.
+	own    []netip.Addr
+	bridge string
+}
+
+func gatherLAN(ctx context.Context, s Subject) (facts lanFacts, err error) {
+	if facts.claimFacts, err = gatherClaims(ctx, s); err != nil {
+		return facts, err
+	}
+	addresses, err := net.InterfaceAddrs()
+	if err != nil {
+		return facts, err
+	}
+	for _, address := range addresses {
+		if prefix, err := netip.ParsePrefix(address.String()); err == nil && s.Record.Plan.Subnet.Contains(prefix.Addr()) {
+			facts.own = append(facts.own, prefix.Addr())
+		}
+	}
+	facts.bridge, err = host.BridgeTo(s.Record.Plan.Services)
+	return facts, err
+}
+
+func judgeLAN(s Subject, f lanFacts) verdict {
+	plan := s.Record.Plan
+	if len(f.overlapping(plan.Subnet)) > 0 {
+		return judgeSubnet(s, f.claimFacts)
+	}
+	for _, node := range plan.Nodes {
+		if slices.Contains(f.own, node.Address) {
+			return fatal("%s, the address of %s, is this host's own", node.Address, node.Name).cure("Set nodes.%s.address in lab.yaml to a free one.", node.Name)
+		}
+	}
+	switch {
+	case plan.ExternalServices:
+		return fine("no node has an address of this host's")
+	case slices.Contains(f.own, plan.Services):
+		return fine("the services' address %s is this host's", plan.Services)
+	case f.bridge != "":
+		return fine("the services join %s through the bridge %s", plan.Subnet, f.bridge)
+	case len(f.own) == 0:
+		return fatal("this host has no address in %s, where the nodes must reach the services", plan.Subnet).
+			cure("Connect it to that network, or correct network.subnet in lab.yaml.")
+	}
+	return fatal("the services' address %s is not this host's, and no bridge leads to %s", plan.Services, plan.Subnet).
+		cure("Set `network: {services: %s}` in lab.yaml, or add the address with `sudo ip address add %s/%d dev INTERFACE`.", f.own[0], plan.Services, plan.Subnet.Bits())
+}

@@ -1,0 +1,121 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"time"
+
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/vm"
+)
+
+// bringUp makes what a node lacks and starts it from its disk.
+func (w *World) bringUp(ctx context.Context, hypervisor *vm.Hypervisor, m machine) error {
+	if !m.powered() {
+		// A disk that a live system has installed is never fresh, whoever started that.
+		if _, err := w.define(ctx, hypervisor, m, !w.tried(m) && !m.Installs()); err != nil {
+			return fmt.Errorf("make %s: %w", m.Name, err)
+		}
+	}
+	if err := w.dropLiveVolumes(ctx, hypervisor, m); err != nil {
+		return err
+	}
+	err := w.start(ctx, hypervisor, m, func(ctx context.Context) error { return hypervisor.StartDomain(ctx, m.record.Domain(m.Name)) })
+	if err != nil {
+		return err
+	}
+	return w.updateBoot(m, func(boot *state.Boot) { boot.Confirmed = true })
+}
+
+// tried says whether the node may have read its config.
+func (w *World) tried(m machine) bool {
+	_, tried := w.State.Record().Generation.Boots[m.Name]
+	return tried
+}
+
+// updateBoot changes the node's entry among the boots. A new one freezes the configs.
+func (w *World) updateBoot(m machine, change func(*state.Boot)) error {
+	boot, tried := w.State.Record().Generation.Boots[m.Name]
+	if !tried {
+		// Without a digest there is only no warning if the files change.
+		boot.Butane, _ = digestFiles(m.Butane...)
+		boot.At = time.Now().UTC()
+	}
+	change(&boot)
+	return w.State.Update(func(r *state.Record) { r.Generation.Boots[m.Name] = boot })
+}
+
+// start records a boot, and then has powerOn make it.
+func (w *World) start(ctx context.Context, hypervisor *vm.Hypervisor, m machine, powerOn func(context.Context) error) error {
+	tried := w.tried(m)
+	if err := w.updateBoot(m, func(boot *state.Boot) { boot.At = time.Now().UTC() }); err != nil {
+		return err
+	}
+	// An interrupt must not leave it open whether the node has booted.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Minute)
+	defer cancel()
+	err := powerOn(ctx)
+	if err == nil {
+		return nil
+	}
+	// After a start that is seen to have failed, the configs stay open to change.
+	if domain, _ := hypervisor.FindDomain(ctx, m.record.Domain(m.Name), owner(m.record)); !tried && domain != nil && domain.State == "off" {
+		err = errors.Join(err, w.State.Update(func(r *state.Record) { delete(r.Generation.Boots, m.Name) }))
+	}
+	return fmt.Errorf("start %s: %w", m.Name, err)
+}
+
+func (m machine) volumeObjects(names []string) []state.Object {
+	var objects []state.Object
+	for _, name := range names {
+		objects = append(objects, state.Object{Host: m.Host, Kind: state.KindVolume, Name: name, Node: m.Name, Pool: m.record.Libvirt.Pool})
+	}
+	return objects
+}
+
+// define makes a node's volumes and the domain that boots from them, and returns their directory.
+// A fresh node's old volumes hold nothing, and may be of another size or image.
+func (w *World) define(ctx context.Context, hypervisor *vm.Hypervisor, m machine, fresh bool) (poolDir string, err error) {
+	pool, base := m.record.Libvirt.Pool, ""
+	if m.Installs() {
+		err = hypervisor.EnsurePool(ctx, pool)
+	} else {
+		base, _, err = hypervisor.Base(ctx, pool, m.record.Image.Volume)
+	}
+	if err != nil {
+		return "", err
+	}
+	disks := []vm.Volume{{Name: m.diskName(0), SizeGiB: m.DiskGiB, Backing: base}}
+	for i, size := range m.ExtraDisksGiB {
+		disks = append(disks, vm.Volume{Name: m.diskName(i + 1), SizeGiB: size})
+	}
+	domain := state.Object{Host: m.Host, Kind: state.KindDomain, Name: m.record.Domain(m.Name), Node: m.Name}
+	err = w.making(func() error {
+		for _, disk := range disks {
+			if fresh && m.hasDisk {
+				if err := hypervisor.DeleteVolume(ctx, pool, disk.Name); err != nil {
+					return err
+				}
+			}
+			file, err := hypervisor.EnsureVolume(ctx, pool, disk)
+			if err != nil {
+				return err
+			}
+			poolDir = path.Dir(file)
+		}
+		if !m.Installs() {
+			config, err := os.ReadFile(w.State.Current().NodeConfig(m.Name))
+			if err != nil {
+				return err
+			}
+			if _, err := hypervisor.PutFile(ctx, pool, m.configName(), config); err != nil {
+				return err
+			}
+		}
+		return hypervisor.DefineDomain(ctx, w.domainOf(m, poolDir, base, false))
+	}, append([]state.Object{domain}, m.volumeObjects(m.lastingVolumeNames())...)...)
+	return poolDir, err
+}

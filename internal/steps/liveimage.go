@@ -1,0 +1,59 @@
+package steps
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/upikit/upikit/internal/release"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/step"
+)
+
+func liveSource(r state.Record) string { return digest(r.Release.Name, r.Release.Image) }
+
+// checkLive is the image step's check of the live system.
+func (w *World) checkLive() step.Result {
+	record := w.State.Record()
+	switch {
+	case !record.Plan.NeedsLive():
+		return step.Done()
+	case record.Live.Source != liveSource(record):
+		return step.Pending("fetch the live kernel, initramfs and rootfs")
+	}
+	for _, path := range []string{record.Live.Kernel, record.Live.Initramfs, record.Live.Rootfs} {
+		if present, err := exists(path); err != nil {
+			return step.Unknown(err)
+		} else if !present {
+			return step.Drifted("the live system is gone from the cache")
+		}
+	}
+	return step.Done()
+}
+
+func (w *World) applyLive(ctx context.Context) error {
+	record := w.State.Record()
+	if !record.Plan.NeedsLive() {
+		return nil
+	}
+	stream, err := w.installer("image").StreamJSON(ctx)
+	if err != nil {
+		return err
+	}
+	named, err := release.LiveSystem(stream)
+	if err != nil {
+		return err
+	}
+	live := state.Live{Source: liveSource(record), ISO: named.ISO}
+	group, ctx := errgroup.WithContext(ctx)
+	for path, artifact := range map[*string]release.Artifact{&live.Kernel: named.Kernel, &live.Initramfs: named.Initramfs, &live.Rootfs: named.Rootfs} {
+		group.Go(func() (err error) {
+			*path, err = w.Cache.LiveFile(ctx, artifact)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return w.State.Update(func(r *state.Record) { r.Live = live })
+}

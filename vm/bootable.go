@@ -1,0 +1,56 @@
+package vm
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/digitalocean/go-libvirt"
+)
+
+// Bootable says whether a qcow2 volume's own first sector has a partition table and boot code.
+// A table alone says nothing: coreos-installer leaves an empty one while it works, and if it fails.
+func (h *Hypervisor) Bootable(ctx context.Context, pool, name string) (bool, error) {
+	return call(ctx, h, fmt.Sprintf("read volume %q in pool %q", name, pool), func(s *session) (bool, error) {
+		p, err := s.openPool(pool)
+		if p == nil {
+			return false, err
+		}
+		handle, err := s.StorageVolLookupByName(p.handle, name)
+		if err != nil {
+			return false, ignore(err, libvirt.ErrNoStorageVol)
+		}
+		return bootable(func(offset uint64) (header, error) { return s.readSector(handle, offset) })
+	})
+}
+
+// bootable follows the first entry of each of qcow2's two tables to the guest's first sector.
+func bootable(read func(offset uint64) (header, error)) (bool, error) {
+	const (
+		l1OffsetAt = 40
+		offsetBits = 0x00ff_ffff_ffff_fe00
+		allZeros   = 1
+		compressed = 1 << 62
+		codeSize   = 440
+	)
+	sector, err := read(0)
+	if err != nil || !sector.isQcow2() {
+		return false, err
+	}
+	entry := binary.BigEndian.Uint64(sector[l1OffsetAt:])
+	for range 3 {
+		if entry&compressed != 0 {
+			// No guest writes such a cluster, so someone has put a whole image here.
+			return true, nil
+		}
+		if entry&offsetBits == 0 || entry&allZeros != 0 {
+			return false, nil
+		}
+		if sector, err = read(entry & offsetBits); err != nil {
+			return false, err
+		}
+		entry = binary.BigEndian.Uint64(sector[:])
+	}
+	return sector[510] == 0x55 && sector[511] == 0xaa && slices.Max(sector[:codeSize]) != 0, nil
+}
