@@ -2,7 +2,7 @@
 # Installs what this machine lacks, and does nothing when it lacks nothing.
 #
 #   deps.sh rig    for e2e/rig, on Debian or Ubuntu; starts and enables no daemon
-#   deps.sh test   the same, and the linters
+#   deps.sh test   the same, the linters and a browser
 #   deps.sh host   for real OKD, on Debian, Ubuntu, Fedora or RHEL; starts libvirt
 set -euo pipefail
 hack=$(dirname "$(readlink -f "$0")")
@@ -34,6 +34,16 @@ install_rig() {
 	install_cluster_programs
 }
 
+# Ubuntu has no package of that name, only a snap. Its users bring their own Chromium or Chrome.
+install_browser() {
+	if have chromium || have chromium-browser || have google-chrome; then return; fi
+	if grep -qsE '^ID(_LIKE)?=.*ubuntu' /etc/os-release; then
+		say "the status page's tests need a browser: sudo snap install chromium"
+	else
+		apt_install_without_daemons chromium fonts-dejavu-core
+	fi
+}
+
 case ${1:-} in
 rig | test)
 	mkdir -p "$UPIKIT_TOOLS"
@@ -43,6 +53,7 @@ rig | test)
 		install_rig
 	else
 		install_rig shellcheck tmux
+		install_browser
 		install_linter
 	fi
 	;;

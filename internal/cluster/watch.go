@@ -14,20 +14,22 @@ import (
 
 // watch tells of each change in the nodes' stages and the operators, and of each finding
 // as it shows and clears, until it is stopped. It calls abort with a *report.Error when
-// the install is known to be lost.
+// the install is known to be lost. The status page is shown what it sees.
 func (o Options) watch(ctx context.Context, cluster *state.Cluster, in inputs, libvirt *connection, abort func(error)) (stop func()) {
 	observer := &observe.Observer{State: cluster, Libvirt: libvirt.get}
 	// The password exists by the first boot, and nothing is found before that.
 	redactor := sync.OnceValue(func() func(string) string { return diagnosisRedactor(cluster, in.install) })
 	var last report.Status
 	var tracker diagnose.Tracker
-	return observer.Follow(ctx, func(evidence diagnose.Evidence) {
+	page := newSights(cluster)
+	stopFollowing := observer.Follow(ctx, func(evidence diagnose.Evidence) {
 		redact := redactor()
 		if status := evidence.Status; !slices.Equal(status.Nodes, last.Nodes) || !slices.Equal(status.Operators, last.Operators) {
 			o.emit(report.Event{Type: report.EventStatus, Status: publicStatus(status, redact)})
 			last = status
 		}
 		news := tracker.Update(evidence)
+		page.post(evidence, news, redact)
 		o.emitFindings(diagnose.Public(news.Found, redact))
 		for _, finding := range diagnose.Public(news.Cleared, redact) {
 			o.emit(report.Event{Type: report.EventCleared, Finding: &finding, Message: "no longer so [" + finding.ID + "]: " + aboutNode(finding)})
@@ -38,6 +40,12 @@ func (o Options) watch(ctx context.Context, cluster *state.Cluster, in inputs, l
 				WithRemedy("Everything is kept as it is, for `upikit why`, `upikit logs %s` and `upikit gather`.", fatal[0].Node))
 		}
 	})
+	return func() {
+		stopFollowing()
+		if ctx.Err() == nil && cluster.Record().Generation.Frozen() {
+			page.postLast(ctx, observer, redactor())
+		}
+	}
 }
 
 func aboutNode(finding report.Finding) string {

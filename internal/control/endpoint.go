@@ -91,6 +91,9 @@ func (e *Endpoint) Config() (Config, error) {
 	return e.dir.decodeConfig(e.shared.ReadFile(configName))
 }
 
+// Report reads the stored report.
+func (e *Endpoint) Report() (Report, error) { return readReport(e.shared.FS()) }
+
 // Open opens a published file.
 func (e *Endpoint) Open(name string) (io.ReadSeekCloser, error) {
 	return e.shared.Open(name)

@@ -16,6 +16,8 @@ import (
 type ports struct {
 	udp *net.UDPConn
 	tcp map[uint16]*net.TCPListener
+	// pageErr is why the status page has no port, which stops nothing else.
+	pageErr error
 	// link is nil where the address is the host's.
 	link *link
 }
@@ -53,12 +55,20 @@ func (p *ports) bind(address netip.Addr) (err error) {
 		return bindError(err, portDNS)
 	}
 	for _, port := range append(balancedPorts(), portDNS, portIgnition) {
-		listener, err := net.ListenTCP("tcp4", net.TCPAddrFromAddrPort(netip.AddrPortFrom(address, port)))
-		if err != nil {
-			return bindError(err, port)
+		if err := p.bindTCP(address, port); err != nil {
+			return err
 		}
-		p.tcp[port] = listener
 	}
+	p.pageErr = p.bindTCP(address, portPage)
+	return nil
+}
+
+func (p *ports) bindTCP(address netip.Addr, port uint16) error {
+	listener, err := net.ListenTCP("tcp4", net.TCPAddrFromAddrPort(netip.AddrPortFrom(address, port)))
+	if err != nil {
+		return bindError(err, port)
+	}
+	p.tcp[port] = listener
 	return nil
 }
 

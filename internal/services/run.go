@@ -1,6 +1,6 @@
-// Package services is the serve process: one cluster's DNS, load balancer and
-// Ignition server, on the services' address. Run and RunAlone drop root for the
-// whole process once their ports are open.
+// Package services is the serve process: one cluster's DNS, load balancer, Ignition
+// server and status page, on the services' address. Run and RunAlone drop root for
+// the whole process once their ports are open.
 package services
 
 import (
@@ -32,6 +32,7 @@ func Run(ctx context.Context, dir control.Dir, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
+	s.report = endpoint.Report
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	handler := control.Handler{Observe: s.observe, Reload: func() error { return s.reload(endpoint.Config) }, Stop: stop}

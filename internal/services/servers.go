@@ -22,6 +22,8 @@ type servers struct {
 	dns       *dns.Server
 	http      *httpserve.Server
 	balancers map[uint16]*lb.Balancer
+	// report is nil where the services stand alone.
+	report func() (control.Report, error)
 
 	mu  sync.Mutex
 	cfg control.Config
@@ -55,6 +57,7 @@ func (s *servers) run(ctx context.Context, tasks ...func(context.Context) error)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.dns.Serve(ctx, ports.udp, ports.tcp[portDNS]) })
 	group.Go(func() error { return s.http.Serve(ctx, ports.tcp[portIgnition]) })
+	group.Go(func() error { s.servePage(ctx, ports); return nil })
 	for port, balancer := range s.balancers {
 		group.Go(func() error { return balancer.Serve(ctx, ports.tcp[port]) })
 	}

@@ -1,0 +1,70 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/diagnose"
+	"github.com/upikit/upikit/internal/observe"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/report"
+)
+
+// lastLookLimit is the most that the page may delay a command's end.
+const lastLookLimit = 3 * time.Second
+
+// sights gives the status page each look at the cluster, with the findings that `why` has for it.
+type sights struct {
+	dir control.Dir
+	// told has the findings that have stood long enough to be told of, and when each began.
+	told map[findingKey]time.Time
+}
+
+type findingKey struct{ id, node, message string }
+
+func keyOf(f diagnose.Finding) findingKey { return findingKey{f.ID, f.Node, f.Message} }
+
+func newSights(cluster *state.Cluster) *sights {
+	return &sights{dir: control.Dir(cluster.Serve()), told: map[findingKey]time.Time{}}
+}
+
+// post leaves out what the terminal has not been told either, which may pass in a moment.
+func (s *sights) post(evidence diagnose.Evidence, news diagnose.News, redact func(string) string) {
+	for _, finding := range news.Cleared {
+		delete(s.told, keyOf(finding))
+	}
+	for _, finding := range news.Found {
+		s.told[keyOf(finding)] = finding.Since
+	}
+	s.write(evidence, redact, slices.DeleteFunc(diagnose.Cluster(evidence), func(f diagnose.Finding) bool {
+		_, told := s.told[keyOf(f)]
+		return !told
+	}))
+}
+
+// postLast looks once more. The page keeps this sight until the next command, and the one before may be from before the last step's end.
+func (s *sights) postLast(ctx context.Context, observer *observe.Observer, redact func(string) string) {
+	ctx, cancel := context.WithTimeout(ctx, lastLookLimit)
+	defer cancel()
+	if evidence := observer.Evidence(ctx); ctx.Err() == nil {
+		s.write(evidence, redact, diagnose.Cluster(evidence))
+	}
+}
+
+func (s *sights) write(evidence diagnose.Evidence, redact func(string) string, findings []diagnose.Finding) {
+	now := time.Now().UTC()
+	public := make([]report.Finding, len(findings))
+	for i, finding := range diagnose.Public(findings, redact) {
+		if finding.Since.IsZero() {
+			finding.Since = s.told[keyOf(findings[i])]
+		}
+		if finding.Since.IsZero() {
+			finding.Since = now
+		}
+		finding.Remedy = redact(finding.Remedy)
+		public[i] = finding
+	}
+	_ = s.dir.WriteSight(control.Sight{Taken: now, Status: *publicStatus(evidence.Status, redact), Findings: public}) // as in board.write
+}

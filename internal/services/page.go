@@ -1,0 +1,53 @@
+package services
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/upikit/upikit/internal/services/accept"
+	"github.com/upikit/upikit/internal/statuspage"
+	"github.com/upikit/upikit/report"
+)
+
+const portPage = 8080
+
+// servePage serves the status page until ctx ends. The nodes can do without it, so a failure is only logged.
+func (s *servers) servePage(ctx context.Context, ports *ports) {
+	if ports.pageErr != nil {
+		s.log.Warn("there is no status page", "error", ports.pageErr, "remedy", report.Classify(ports.pageErr, report.KindHost).Remedy)
+		return
+	}
+	listener, log := ports.tcp[portPage], s.log.With("port", portPage)
+	var open atomic.Int64
+	server := &http.Server{
+		Handler:        statuspage.New(statuspage.Source{Domain: s.domain, Observe: s.observe, Report: s.report}),
+		ReadTimeout:    10 * time.Second,
+		WriteTimeout:   30 * time.Second,
+		MaxHeaderBytes: 16 << 10,
+		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ConnState: func(_ net.Conn, state http.ConnState) {
+			switch state {
+			case http.StateNew:
+				open.Add(1)
+			case http.StateClosed:
+				open.Add(-1)
+			}
+		},
+	}
+	defer server.Close()
+	defer context.AfterFunc(ctx, func() { listener.Close() })()
+	s.log.Info("showing the status page", "url", "http://"+listener.Addr().String()+"/")
+	if err := server.Serve(accept.Patient(listener, &open, log)); ctx.Err() == nil {
+		log.Warn("the status page has stopped", "error", err)
+	}
+}
+
+func (s *servers) domain() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.cfg.Plan.Domain
+}

@@ -1,0 +1,30 @@
+package ui
+
+import (
+	"bytes"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/upikit/upikit/report"
+)
+
+// A DNS name reaches the terminal as a finding's evidence, and a condition's message as an operator's or a wait's.
+func TestNamesAndConditionsStayText(t *testing.T) {
+	const text = "<b>\x1b]0;title\a\u009b2J\u202e\r\nforged"
+	finding := report.Finding{Evidence: []string{text}}
+	status := report.Status{Operators: []report.Operator{{Degraded: true, Message: text}}}
+	for name, show := range map[string]func(io.Writer){
+		"why's finding": func(w io.Writer) { Diagnosis(w, report.Diagnosis{Findings: []report.Finding{finding}}) },
+		"why's status":  func(w io.Writer) { Diagnosis(w, report.Diagnosis{Status: &status}) },
+		"why's summary": func(w io.Writer) { Diagnosis(w, report.Diagnosis{Summary: text}) },
+		"up's finding":  func(w io.Writer) { plainProgress(w).Show(report.Event{Type: report.EventFinding, Finding: &finding}) },
+		"up's wait":     func(w io.Writer) { plainProgress(w).Show(report.Event{Type: report.EventWaiting, Message: text}) },
+	} {
+		var out bytes.Buffer
+		show(&out)
+		if got := out.String(); strings.ContainsAny(got, "\x1b\a\r\u009b\u202e") || strings.Contains(got, "\nforged") || !strings.Contains(got, `<b>\x1b]0;title\a`) {
+			t.Errorf("%s: %q", name, got)
+		}
+	}
+}
