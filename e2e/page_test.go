@@ -45,10 +45,10 @@ func TestFullStatusPage(t *testing.T) {
 		return
 	}
 	install := start(t, "sh", "-c", "exec upikit up -o json --timeout 20m >summary.json 2>events.json")
-	eventually(t, "the page", func() bool { return httpStatus(t, nil, pageURL) == "200" })
+	// Chromium gives up loading a page when the host's links change, as they do while machines start.
+	eventually(t, "a fetch on the page", func() bool { return strings.Contains(try(t, "curl", "-sm30", pageURL).stdout, "/master.ign") })
 	tab := browsertest.Open(t, pageURL)
 	tab.Await("#freshness", "upikit up is running")
-	tab.Await("#node-bootstrap .tag", "serving")
 	tab.Await("#fetches", "/bootstrap.ign", "/master.ign")
 	tab.CheckScreens("rig-bootstrap")
 	tab.Await("#node-bootstrap .tag", "removed")

@@ -47,6 +47,8 @@ func (v view) place(planned report.Node, seen control.Observations) node {
 		switch {
 		case v.Watched && down:
 			n.Stage, reached = stage, -1
+		case v.Watched && reached > reported && (reported >= 0 || stage == report.StageBooting):
+			// The services are a moment ahead of the command.
 		case v.Watched:
 			n.Stage, reached = stage, max(reached, reported)
 		case n.Stage == report.StageRemoved:

@@ -56,12 +56,15 @@ func TestWhatCurlPrintsIsHarmless(t *testing.T) {
 func TestThePageSaysWhatItLacks(t *testing.T) {
 	killed := newWorld().told
 	killed.Progress.Written = time.Now().Add(-5 * time.Minute)
+	reading := func(told control.Report, err error) func() (control.Report, error) {
+		return func() (control.Report, error) { return told, err }
+	}
 	for want, read := range map[string]func() (control.Report, error){
 		"stand alone":             nil,
-		"No command has reported": func() (control.Report, error) { return control.Report{}, nil },
-		"cannot be read (torn)":   func() (control.Report, error) { return control.Report{}, errors.New("torn") },
-		"stopped reporting 5m":    func() (control.Report, error) { return killed, nil },
-		"<b>stopped:</b>":         func() (control.Report, error) { return killed, nil },
+		"No command has reported": reading(control.Report{}, nil),
+		"cannot be read (torn)":   reading(control.Report{}, errors.New("torn")),
+		"stopped reporting 5m":    reading(killed, nil),
+		"<b>stopped:</b>":         reading(killed, nil),
 	} {
 		source := newWorld().source()
 		source.Report = read
@@ -79,6 +82,7 @@ func TestStages(t *testing.T) {
 		want     string
 	}{
 		{report.StageReady, true, "ready rrrrrr"},
+		{report.StageLease, true, "config rrraaa"},
 		{report.StageOff, true, "off aaaaaa"},
 		{"a-later-stage", true, "a-later-stage rrraaa"},
 		{report.StageReady, false, "was ready rrrooo"},

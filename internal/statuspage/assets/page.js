@@ -36,7 +36,8 @@ async function refresh() {
     lost.hidden = true;
   } catch {
     lost.textContent = `The services do not answer. Everything here is from ${new Date(answered).toLocaleString()}.`;
-    lost.hidden = false;
+    // One failure may only be the browser's, which drops its requests whenever the host's links change.
+    lost.hidden = Date.now() - answered < 2 * every;
   }
   setTimeout(refresh, every);
 }
