@@ -18,6 +18,8 @@ type holding struct {
 	in      inputs
 	libvirt *connection
 	world   *steps.World
+	// endBoard is nil until the plan is settled.
+	endBoard func()
 }
 
 // hold takes the cluster that the files describe, and records it if it is new.
@@ -44,11 +46,15 @@ func (o Options) hold(ctx context.Context, command string) (*holding, error) {
 		h.release()
 		return nil, err
 	}
-	h.world = o.world(h.cluster, h.in, h.libvirt)
+	h.Options, h.endBoard = o.withBoard(command, h.cluster, h.in.install, o.world(h.cluster, h.in, h.libvirt).Up())
+	h.world = h.Options.world(h.cluster, h.in, h.libvirt)
 	return h, nil
 }
 
 func (h *holding) release() {
+	if h.endBoard != nil {
+		h.endBoard()
+	}
 	if h.libvirt != nil {
 		h.libvirt.close()
 	}

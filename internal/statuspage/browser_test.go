@@ -37,7 +37,7 @@ func TestInChromium(t *testing.T) {
 	is(`location.pathname + location.hash`, "/relay/#backends")
 	tab.Await("#freshness", "upikit up is running")
 	tab.Await("#steps", "1m\u00a001s", "Wait for the control plane")
-	tab.Await("#findings", "do not resolve", "began 3h")
+	tab.Await("#findings", "do not resolve", "first seen 3h")
 	tab.Await("#operators", "1 of 2 settled", "waiting for a quorum")
 	tab.Await("#backends", "backup, 3\u00a0open")
 	tab.Await("#queries", "control0", "api-int.okd.test.")
