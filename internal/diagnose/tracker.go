@@ -57,8 +57,12 @@ func (t *Tracker) Update(e Evidence) News {
 		}
 		entry.Finding, entry.seen = finding, e.Now
 		stood := e.Now.Sub(entry.began)
-		if stood >= finding.hold && !finding.minor && gravity(finding.Severity) > gravity(entry.told) && (finding.blames() || !t.noted[key]) {
-			entry.told, t.noted[key] = finding.Severity, true
+		note := key
+		if finding.fault.expected {
+			note = finding.ID // once for all nodes
+		}
+		if stood >= finding.hold && !finding.minor && gravity(finding.Severity) > gravity(entry.told) && (finding.blames() || !t.noted[note]) {
+			entry.told, t.noted[note] = finding.Severity, true
 			news.Found = append(news.Found, finding)
 		}
 		if finding.fault.fatal && stood >= confirm {

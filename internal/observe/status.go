@@ -77,9 +77,13 @@ func (s sight) stage(node report.Node) report.Stage {
 		return report.StagePlanned
 	case member >= 0:
 		return report.StageCSR
+	case joined && s.apiErr != nil && generation.Boots[node.Name].At.After(generation.NodesComplete) && !generation.NodesComplete.IsZero():
+		return report.StageBooting
 	case joined && s.apiErr != nil:
 		return report.StageUnknown
-	case node.Role == report.RoleBootstrap && slices.ContainsFunc(s.services.Backends, func(b control.Backend) bool { return b.Node == node.Name && b.Up }):
+	case node.Role == report.RoleBootstrap && slices.ContainsFunc(s.services.Backends, func(b control.Backend) bool { return b.Up }),
+		node.Role == report.RoleBootstrap && !generation.BootstrapComplete.IsZero():
+		// Another backend can be up only because this node has served it.
 		return report.StageServing
 	case !client.LastAPI.IsZero() && node.Role != report.RoleBootstrap:
 		return report.StageAPI

@@ -68,6 +68,11 @@ func (w *World) start(ctx context.Context, hypervisor *vm.Hypervisor, m machine,
 	return fmt.Errorf("start %s: %w", m.Name, err)
 }
 
+// objects are the node's domain and these volumes, for the ledger.
+func (m machine) objects(volumes []string) []state.Object {
+	return append(m.volumeObjects(volumes), state.Object{Host: m.Host, Kind: state.KindDomain, Name: m.record.Domain(m.Name), Node: m.Name})
+}
+
 func (m machine) volumeObjects(names []string) []state.Object {
 	var objects []state.Object
 	for _, name := range names {
@@ -92,7 +97,6 @@ func (w *World) define(ctx context.Context, hypervisor *vm.Hypervisor, m machine
 	for i, size := range m.ExtraDisksGiB {
 		disks = append(disks, vm.Volume{Name: m.diskName(i + 1), SizeGiB: size})
 	}
-	domain := state.Object{Host: m.Host, Kind: state.KindDomain, Name: m.record.Domain(m.Name), Node: m.Name}
 	err = w.making(func() error {
 		for _, disk := range disks {
 			if fresh && m.hasDisk {
@@ -116,6 +120,6 @@ func (w *World) define(ctx context.Context, hypervisor *vm.Hypervisor, m machine
 			}
 		}
 		return hypervisor.DefineDomain(ctx, w.domainOf(m, poolDir, base, false))
-	}, append([]state.Object{domain}, m.volumeObjects(m.lastingVolumeNames())...)...)
+	}, m.objects(m.lastingVolumeNames())...)
 	return poolDir, err
 }

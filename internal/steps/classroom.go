@@ -32,7 +32,8 @@ func (w *World) Enrol() error {
 			state.Object{Host: r.Libvirt.URI, Kind: state.KindVolume, Name: handBase(*r), Pool: r.Libvirt.Pool})
 		for _, node := range r.Plan.Nodes {
 			if !node.External && (node.Role != report.RoleBootstrap || r.Generation.BootstrapComplete.IsZero()) {
-				r.Enter(state.PhaseIntended, machine{Node: node, record: *r}.objects()...)
+				m := machine{Node: node, record: *r}
+				r.Enter(state.PhaseIntended, m.objects(m.volumeNames())...)
 			}
 		}
 	})

@@ -77,13 +77,13 @@ func (t tutor) reviewImage(ctx context.Context, hypervisor *vm.Hypervisor) (miss
 }
 
 func (t tutor) adoptImage(context.Context) error {
-	source, liveSource := t.imageSource(), t.liveSource()
+	source := t.imageSource()
 	return t.State.Update(func(r *state.Record) {
 		if r.Plan.NeedsImage() {
 			r.Image = state.Image{Source: source, Volume: t.base()}
 		}
 		if r.Plan.NeedsLive() {
-			r.Live = state.Live{Source: liveSource, Kernel: t.atHand(kernelAtHand), Initramfs: t.atHand(initramfsAtHand), Rootfs: t.atHand(rootfsAtHand)}
+			r.Live = state.Live{Source: liveSource(*r), Kernel: t.atHand(kernelAtHand), Initramfs: t.atHand(initramfsAtHand), Rootfs: t.atHand(rootfsAtHand)}
 		}
 	})
 }

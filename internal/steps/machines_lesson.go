@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/upikit/upikit/internal/control"
 	"github.com/upikit/upikit/internal/shell"
@@ -113,9 +112,7 @@ func (t tutor) reviewMachines(ctx context.Context, hypervisor *vm.Hypervisor, ro
 		if m.External || !m.running() || m.record.Generation.Boots[m.Name].Confirmed {
 			continue
 		}
-		boot := state.Boot{At: time.Now().UTC(), Confirmed: !m.domain.DirectKernel}
-		boot.Butane, _ = digestFiles(m.Butane...)
-		if err := t.State.Update(func(r *state.Record) { r.Generation.Boots[m.Name] = boot }); err != nil {
+		if err := t.updateBoot(m, func(boot *state.Boot) { boot.Confirmed = !m.installing() }); err != nil {
 			return nil, err
 		}
 	}
