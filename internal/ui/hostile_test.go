@@ -18,8 +18,8 @@ func TestNamesAndConditionsStayText(t *testing.T) {
 		"why's finding": func(w io.Writer) { Diagnosis(w, report.Diagnosis{Findings: []report.Finding{finding}}) },
 		"why's status":  func(w io.Writer) { Diagnosis(w, report.Diagnosis{Status: &status}) },
 		"why's summary": func(w io.Writer) { Diagnosis(w, report.Diagnosis{Summary: text}) },
-		"up's finding":  func(w io.Writer) { plainProgress(w).Show(report.Event{Type: report.EventFinding, Finding: &finding}) },
-		"up's wait":     func(w io.Writer) { plainProgress(w).Show(report.Event{Type: report.EventWaiting, Message: text}) },
+		"up's finding":  func(w io.Writer) { PlainProgress(w).Show(report.Event{Type: report.EventFinding, Finding: &finding}) },
+		"up's wait":     func(w io.Writer) { PlainProgress(w).Show(report.Event{Type: report.EventWaiting, Message: text}) },
 	} {
 		var out bytes.Buffer
 		show(&out)
