@@ -35,7 +35,7 @@ linters:
           deny:
             - {pkg: github.com/upikit/upikit/internal/steps, desc: the engine knows no step}
         services:
-          files: ["${base-path}/internal/services/**", "${base-path}/internal/control/**"]
+          files: ["${base-path}/internal/services/**", "${base-path}/internal/control/**", "${base-path}/internal/statuspage/**"]
           deny:
             - {pkg: github.com/upikit/upikit/internal/state, desc: &blind "serve reads only its own directory"}
             - {pkg: github.com/upikit/upikit/internal/steps, desc: *blind}

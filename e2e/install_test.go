@@ -41,6 +41,7 @@ func TestInstall(t *testing.T) {
 			t.Errorf("the second up changed something: %+v", again.Steps)
 		}
 	})
+	t.Run("the status page shows the install", func(t *testing.T) { checkStatusPage(t, summary) })
 	t.Run("whoever ran sudo gets in without it", func(t *testing.T) { checkAccess(t, summary) })
 	t.Run("the balancer reaches the cluster", checkBalancer)
 	t.Run("XML and Ignition are valid", func(t *testing.T) {

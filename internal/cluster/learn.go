@@ -39,6 +39,7 @@ func Learn(ctx context.Context, o Options, help bool) (report.Course, error) {
 				standing.Lesson, outcome.Reasons = &tutorial.Lesson, standing.Missing
 			} else {
 				outcome.State = report.StepDone
+				held.emitStep(outcome)
 			}
 		}
 		standing.Steps = append(standing.Steps, outcome)

@@ -125,6 +125,9 @@ func (w *World) applyServices(ctx context.Context) error {
 	if err := w.publish(want); err != nil {
 		return err
 	}
+	if !dir.Running() {
+		w.note("services", "the status page is at http://%s:8080", want.Plan.Services)
+	}
 	if systemd.Booted() {
 		return w.runAsUnit(ctx, want)
 	}

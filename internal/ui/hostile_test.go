@@ -28,3 +28,10 @@ func TestNamesAndConditionsStayText(t *testing.T) {
 		}
 	}
 }
+
+func TestJSONHoldsNoRawControls(t *testing.T) {
+	var out strings.Builder
+	if err := JSON(&out, "é\u009b31m\u202e\U000e0001"); err != nil || out.String() != `"é\u009b31m\u202e\udb40\udc01"`+"\n" {
+		t.Errorf("got %q, %v", out.String(), err)
+	}
+}

@@ -24,7 +24,7 @@ type Progress struct {
 func NewProgress(out *os.File, asJSON bool) *Progress {
 	switch {
 	case asJSON:
-		encoder := json.NewEncoder(out)
+		encoder := json.NewEncoder(escaping{out})
 		return newProgress(time.Second, func(event report.Event) { _ = encoder.Encode(event) })
 	case IsTerminal(out) && os.Getenv("TERM") != "dumb":
 		screen := newLive(out, terminalSize(out))

@@ -12,6 +12,8 @@ import (
 	"text/tabwriter"
 	"time"
 	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"golang.org/x/term"
 )
@@ -52,9 +54,28 @@ func Line(w io.Writer, format string, args ...any) {
 
 // JSON prints a result for scripts.
 func JSON[T any](w io.Writer, result T) error {
-	encoder := json.NewEncoder(w)
+	encoder := json.NewEncoder(escaping{w})
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(result)
+}
+
+// escaping spells out the characters that JSON may hold raw and that still steer a terminal.
+type escaping struct{ io.Writer }
+
+// Write needs whole characters, which json.Encoder gives it.
+func (e escaping) Write(data []byte) (int, error) {
+	var out []byte
+	for _, r := range string(data) {
+		if r == '\n' || unicode.IsGraphic(r) {
+			out = utf8.AppendRune(out, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+	}
+	_, err := e.Writer.Write(out)
+	return len(data), err
 }
 
 func table(w io.Writer, rows [][]string) {
