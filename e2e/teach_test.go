@@ -90,3 +90,31 @@ func TestFullExternalServices(t *testing.T) {
 	run(t, "upikit", "destroy", "--yes")
 	run(t, "pgrep", "haproxy")
 }
+
+// TestPauses stops before any guest boots.
+func TestPauses(t *testing.T) {
+	if !inRig(t) {
+		return
+	}
+	contains(t, expect(t, 2, "upikit", "up", "--step").stderr, "--until")
+	contains(t, expect(t, 2, "upikit", "up", "--until", "manifest").stderr, "no step", "manifests, ignition")
+	typed := onTerminal(t, "upikit up --step")
+	typed("", "doctor: Check the host", "(q)uit")
+	typed("\n", "release: Fetch", "(q)uit")
+	typed("e\n", "sha256sum --check", "(q)uit")
+	typed("q\n", "Stopped before release", "status 0")
+
+	summary, _ := up(t, "--until", "ignition")
+	t.Setenv("MANIFESTS", summary.Manifests)
+	const holds = `jq -r '.storage.files[].path' ` + stateDir + `/private/generation-*/configs/bootstrap.ign`
+	shell(t, `cd "$MANIFESTS"; echo '{apiVersion: v1, kind: Namespace, metadata: {name: mine}}' >openshift/mine.yaml; rm openshift/99_openshift-machineconfig_99-worker-ssh.yaml`)
+	for _, when := range []string{"after the configs were made", "and the manifests made again"} {
+		up(t, "--until", "ignition")
+		if files := shell(t, holds); !strings.Contains(files, "openshift/mine.yaml") || strings.Contains(files, "99-worker-ssh") {
+			t.Errorf("edits %s are lost:\n%s", when, files)
+		}
+		shell(t, "sed -i 's/hostPrefix: 23/hostPrefix: 24/' install-config.yaml")
+	}
+	run(t, "upikit", "destroy", "--yes")
+	checkNothingLeft(t)
+}

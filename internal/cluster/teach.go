@@ -19,7 +19,7 @@ import (
 // StepIDs lists the steps of `up`, in order.
 func StepIDs() []string {
 	var ids []string
-	for _, s := range new(steps.World).Up() {
+	for _, s := range (&steps.World{State: state.View("", state.Record{})}).Up() {
 		ids = append(ids, s.ID)
 	}
 	return ids
