@@ -16,7 +16,7 @@ func ownRelease() (stamp.Release, error) {
 	release := stamp.Release{
 		Version: stamp.Tag,
 		Image:   stamp.Repository + "@sha256:" + zeros,
-		Stream:  stamp.Stream("http://releases.rig.test/guest.qcow2.gz", zeros, zeros),
+		Stream:  stamp.Stream(stamp.Artifact{Location: "http://releases.rig.test/guest.qcow2.gz", SHA256: zeros}, zeros, stamp.Live{}),
 	}
 	path, err := os.Executable()
 	if err != nil {

@@ -35,7 +35,12 @@ func (p packing) pack() error {
 		}
 	}
 	var client, image sums
+	var live stamp.Live
 	var group errgroup.Group
+	group.Go(func() (err error) {
+		live, err = p.packLive()
+		return err
+	})
 	group.Go(func() (err error) {
 		client, err = p.packProgram(clientArchive, p.oc, nil, "oc", "kubectl")
 		return err
@@ -52,7 +57,7 @@ func (p packing) pack() error {
 	release := stamp.Release{
 		Version: stamp.Tag,
 		Image:   stamp.Repository + "@" + digest,
-		Stream:  stamp.Stream(strings.TrimSuffix(p.url, "/")+"/"+streamImage, image.compressed, image.plain),
+		Stream:  stamp.Stream(stamp.Artifact{Location: p.location(streamImage), SHA256: image.compressed}, image.plain, live),
 	}
 	trailer, err := release.Trailer()
 	if err != nil {
@@ -74,6 +79,8 @@ func (p packing) pack() error {
 }
 
 func (p packing) path(name string) string { return filepath.Join(p.out, name) }
+
+func (p packing) location(name string) string { return strings.TrimSuffix(p.url, "/") + "/" + name }
 
 func (p packing) packImage() (sums, error) {
 	disk, err := os.Open(p.image)

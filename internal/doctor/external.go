@@ -10,13 +10,17 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// suitedTo is the check as it applies to a plan. With every node external, this host runs only the services.
+// Applies says whether a check matters to a plan. With every node external, this host runs only the services.
+func Applies(name string, plan report.Plan) bool {
+	return plan.NAT() || slices.Contains([]string{Subnet, "dns", "dns-wildcard", "clock", "release-image"}, name)
+}
+
+// suitedTo is the check as it applies to a plan.
 func (c check) suitedTo(plan report.Plan) check {
 	switch {
-	case plan.NAT(), slices.Contains([]string{"dns", "dns-wildcard", "clock", "release-image"}, c.name):
-	case c.name == Subnet:
+	case c.name == Subnet && !plan.NAT():
 		c.run = halves(gatherLAN, judgeLAN)
-	default:
+	case !Applies(c.name, plan):
 		c.run = func(context.Context, Subject) verdict { return skipped("every node is external") }
 	}
 	return c

@@ -40,7 +40,8 @@ csr: manual`)
 	want := &Lab{
 		Path: got.Path, Release: "ocp:4.19.3", ReleaseURL: "https://mirror.example/okd", Installer: got.Path, Image: "https://mirror.example/os.qcow2",
 		Libvirt:   Libvirt{"qemu+ssh://box/system", "fast", true},
-		Network:   Network{netip.MustParsePrefix("10.9.0.0/24"), netip.MustParseAddr("10.9.0.9"), []netip.AddrPort{netip.MustParseAddrPort("10.0.0.1:53")}, 1400},
+		Boot:      "image",
+		Network:   Network{netip.MustParsePrefix("10.9.0.0/24"), netip.Addr{}, netip.MustParseAddr("10.9.0.9"), []netip.AddrPort{netip.MustParseAddrPort("10.0.0.1:53")}, 1400},
 		Manifests: []string{filepath.Dir(got.Path)}, CSR: "manual", WorkerCount: new(0), Schedulable: new(false),
 		Bootstrap: Machine{MemoryMiB: 256, DiskGiB: 2}, ControlPlane: Machine{MemoryMiB: 16384, Butane: []string{got.Path}}, Workers: Machine{CPUs: 3, MemoryMiB: 8192},
 		Nodes: []Node{{Name: "compute1", Address: netip.MustParseAddr("10.9.0.50"), ExtraDisksGiB: []int{1024, 1}}},
@@ -61,12 +62,6 @@ func TestErrorsComeInOneRun(t *testing.T) {
 		{"boot: pxe", "is not allowed here"},
 		{"services: mine", "is not allowed here"},
 		{"liveKernelArgs: ['a && shell']", "cannot be a kernel argument"},
-		{"nodes: {compute0: {mac: '01:00:5e:00:00:01'}}", "is not the MAC address"},
-		{"nodes: {compute0: {external: true, device: 'sda; reboot'}}", "is not the path of a disk"},
-		{"nodes: {compute0: {external: true, interface: 'a:b'}}", "is not the name of a network interface"},
-		{"nodes: {compute0: {external: true, boot: image}}", "cannot boot from upikit's image"},
-		{"nodes: {compute0: {external: true, memory: 8Gi}}", "does not make an external machine"},
-		{"nodes: {compute0: {device: /dev/sda}}", "only an external machine"},
 		{"bootstrap: {memory: 16}", "has no unit"},
 		{"controlPlane: {memory: 255Mi}", "outside 256Mi"},
 		{"workers: 251", "from 0 to 250"},
@@ -88,6 +83,25 @@ func TestErrorsComeInOneRun(t *testing.T) {
 	for i, f := range findings {
 		if f.Line != i+1 || f.Field == "" || f.Severity != report.SeverityError || !strings.Contains(f.Message+f.Remedy, cases[i].want) {
 			t.Errorf("%s: got %v", cases[i].line, f)
+		}
+	}
+}
+
+func TestNodeBootErrors(t *testing.T) {
+	for node, want := range map[string]string{
+		"{mac: '01:00:5e:00:00:01'}":              "is not the MAC address",
+		"{external: true, device: 'sda; reboot'}": "is not the path of a disk",
+		"{external: true, interface: 'a:b'}":      "is not the name of a network interface",
+		"{external: true, boot: image}":           "cannot boot from upikit's image",
+		"{external: true, memory: 8Gi}":           "does not make an external machine",
+		"{device: /dev/sda}":                      "only an external machine",
+	} {
+		path := filepath.Join(t.TempDir(), "lab.yaml")
+		if err := os.WriteFile(path, []byte("nodes: {compute0: "+node+"}"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, findings := Load(path); len(findings) != 1 || !strings.Contains(findings[0].Message, want) {
+			t.Errorf("%s: got %v, want %q", node, findings, want)
 		}
 	}
 }

@@ -55,7 +55,9 @@ func (w *World) dueChecks(ctx context.Context) ([]string, error) {
 	} else if !all {
 		when |= doctor.Starting
 	}
-	return slices.DeleteFunc(doctor.Names(when), func(name string) bool { return slices.Contains(w.SkipChecks, name) }), nil
+	return slices.DeleteFunc(doctor.Names(when), func(name string) bool {
+		return slices.Contains(w.SkipChecks, name) || !doctor.Applies(name, record.Plan)
+	}), nil
 }
 
 func (w *World) allRunning(ctx context.Context, record state.Record) (bool, error) {

@@ -2,21 +2,44 @@ package main
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 )
 
-const firstBootMarker = "/boot/ignition.firstboot"
+const (
+	firstBootMarker = "/boot/ignition.firstboot"
+	// installedConfig is where coreos-installer leaves a config.
+	installedConfig = "/boot/ignition/config.ign"
+)
+
+// choosePlatform hands Ignition an installed config as CoreOS does. Otherwise this is the image for QEMU.
+func choosePlatform() (string, error) {
+	if !exists(filepath.Dir(installedConfig)) {
+		return "qemu", nil
+	}
+	config, err := os.ReadFile(installedConfig)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "metal", nil
+	}
+	return "metal", errors.Join(err, os.MkdirAll("/usr/lib/ignition", 0o700), os.WriteFile("/usr/lib/ignition/user.ign", config, 0o600))
+}
 
 // runIgnition runs the stages that need neither udev nor systemd, so a config's
 // partitions and file systems are not made.
 func runIgnition(log *journal) error {
+	platform, err := choosePlatform()
+	if err != nil {
+		return err
+	}
 	for _, stage := range []string{"fetch", "files"} {
 		log.systemd().printf("Starting Ignition (%s)...", stage)
-		if err := runStage(log, stage); err != nil {
+		if err := runStage(log, platform, stage); err != nil {
 			log.systemd().printf("ignition-%s.service: Failed with result 'exit-code'.", stage)
 			log.systemd().printf("Failed to start Ignition (%s).", stage)
 			return fmt.Errorf("ignition: %w", err)
@@ -28,8 +51,8 @@ func runIgnition(log *journal) error {
 	return os.Remove(firstBootMarker)
 }
 
-func runStage(log *journal, stage string) error {
-	cmd := exec.Command("ignition", "--root=/sysroot", "--platform=qemu", "--stage="+stage, "--log-to-stdout")
+func runStage(log *journal, platform, stage string) error {
+	cmd := exec.Command("ignition", "--root=/sysroot", "--platform="+platform, "--stage="+stage, "--log-to-stdout")
 	output, err := cmd.StdoutPipe()
 	if err != nil {
 		return err

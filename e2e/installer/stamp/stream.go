@@ -12,10 +12,21 @@ const (
 	BootImage  = "10.0.20250628-0"
 )
 
-// Stream returns CoreOS stream metadata that names one gzipped QEMU image.
-func Stream(location, sha256, uncompressedSHA256 string) json.RawMessage {
+// Artifact is one download of a stream.
+type Artifact struct{ Location, SHA256 string }
+
+func (a Artifact) fields() string {
+	return fmt.Sprintf(`"location":%q,"sha256":%q`, a.Location, a.SHA256)
+}
+
+// Live is the live system. The rig has no ISO, so that has a name and no more.
+type Live struct{ Kernel, Initramfs, Rootfs, ISO Artifact }
+
+// Stream returns CoreOS stream metadata that names a gzipped QEMU image and a live system.
+func Stream(image Artifact, uncompressedSHA256 string, live Live) json.RawMessage {
 	return fmt.Appendf(nil, `{"stream":"c10s","metadata":{"last-modified":"2025-06-28T00:00:00Z"},
-		"architectures":{"x86_64":{"artifacts":{"qemu":{"release":%q,"formats":{"qcow2.gz":{"disk":
-		{"location":%q,"sha256":%q,"uncompressed-sha256":%q}}}}}}}}`,
-		BootImage, location, sha256, uncompressedSHA256)
+		"architectures":{"x86_64":{"artifacts":{
+		"qemu":{"release":%[1]q,"formats":{"qcow2.gz":{"disk":{%[2]s,"uncompressed-sha256":%[3]q}}}},
+		"metal":{"release":%[1]q,"formats":{"iso":{"disk":{%[4]s}},"pxe":{"kernel":{%[5]s},"initramfs":{%[6]s},"rootfs":{%[7]s}}}}}}}}`,
+		BootImage, image.fields(), uncompressedSHA256, live.ISO.fields(), live.Kernel.fields(), live.Initramfs.fields(), live.Rootfs.fields())
 }

@@ -1,0 +1,199 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/upikit/upikit/report"
+)
+
+// TestLive installs one control-plane node from the live system, with no DHCP, and has an external worker join it.
+func TestLive(t *testing.T) {
+	if !inRig(t) {
+		return
+	}
+	single(t)
+	edit(t, "lab.yaml", "nodes:\n", "boot: live\nnodes:\n  compute0: {external: true, device: /dev/vda}\n")
+	edit(t, "lab.yaml", "workers: {", "workers: {count: 1, ")
+	// The external machine has only a serial port too.
+	edit(t, "lab.yaml", "liveKernelArgs: [", "liveKernelArgs: [console=ttyS0 ")
+	// As on a host where libvirt has never run a dnsmasq.
+	run(t, "rmdir", "/var/lib/libvirt/dnsmasq")
+
+	t.Run("a tampered config is refused", checkTampering)
+	t.Run("a killed up leaves the install running", func(t *testing.T) {
+		killed, log := upInBackground(t, "second.log")
+		await(t, killed, log, "control0 start again", func() bool { return timesPrinted(t, "openshift-control0", "Fetching rootfs") == 2 })
+		_ = killed.Process.Kill()
+		if d := decode[report.Diagnosis](t, run(t, "upikit", "why", "-o", "json")); d.Known || d.Status.Nodes[1].Stage != report.StageInstalling {
+			t.Errorf("why says of a healthy install: %+v, with %+v", d, d.Status.Nodes)
+		}
+		eventually(t, "the installer end", func() bool { return run(t, "virsh", "domstate", "openshift-control0") == "shut off" })
+	})
+
+	last, log := upInBackground(t, "last.log")
+	await(t, last, log, "the bootstrap node's config", func() bool { return timesPrinted(t, "openshift-bootstrap", "config was applied") > 0 })
+	if n := timesPrinted(t, "openshift-bootstrap", "Install complete."); n != 1 {
+		t.Errorf("the bootstrap node was installed %d times", n)
+	}
+	await(t, last, log, "the note on compute0", func() bool { return strings.Contains(log(), "must boot from its disk") })
+	contains(t, log(), "-live-iso.x86_64.iso", "sudo coreos-installer install /dev/vda")
+	bootByIPXE(t, regexp.MustCompile(`(?m)(set net0/|ifopen |chain ).*$`).FindAllString(log(), -1))
+	if err := last.Wait(); err != nil {
+		t.Fatalf("up: %v\n%s", err, log())
+	}
+	t.Logf("the last up:\n%s", log())
+	checkReady(t, "control0", "compute0")
+	for _, domain := range []string{"openshift-control0", "outsider"} {
+		if n := timesPrinted(t, domain, "Install complete."); n != 1 {
+			t.Errorf("%s was installed %d times", domain, n)
+		}
+	}
+	const unwanted = `pgrep -a dnsmasq; virsh net-dumpxml upikit-openshift | grep -i dhcp; virsh dumpxml openshift-control0 | grep '<kernel>'
+		ls /var/lib/libvirt/images | grep -E 'kernel|initramfs|ign$|base'; ls /var/cache/upikit/v1 | grep images; true`
+	if found := run(t, "bash", "-c", unwanted); found != "" {
+		t.Errorf("there is no need for:\n%s", found)
+	}
+	if again, _ := up(t); again.Changed {
+		t.Errorf("another up changed something: %+v", again.Steps)
+	}
+	edit(t, "lab.yaml", "boot: live", "boot: image")
+	contains(t, expect(t, 3, "upikit", "up").stderr, "cannot change for control0")
+
+	run(t, "upikit", "destroy", "--yes")
+	shell(t, `virsh destroy outsider; rm outsider.qcow2 /var/log/libvirt/qemu/outsider*`)
+	checkNothingLeft(t)
+}
+
+func checkTampering(t *testing.T) {
+	first, log := upInBackground(t, "first.log")
+	await(t, first, log, "control0 start", func() bool { return try(t, "virsh", "domstate", "openshift-control0").status == 0 })
+	edit(t, stateDir+"/private/serve/shared/nodes/control0.ign", "data:,control0", "data:,intruder")
+	_ = first.Wait()
+	if status := first.ProcessState.ExitCode(); status != 5 {
+		t.Fatalf("up ended with %d:\n%s", status, log())
+	}
+	t.Logf("the first up:\n%s", log())
+	contains(t, log(), "control0 could not be installed", "hash mismatch")
+	d := decode[report.Diagnosis](t, run(t, "upikit", "why", "-o", "json"))
+	if len(d.Findings) != 1 || d.Findings[0].ID != "install-refused" || d.Findings[0].Node != "control0" {
+		t.Errorf("why finds %+v", d.Findings)
+	}
+}
+
+// upInBackground also returns a function that gives what `up` has printed so far.
+func upInBackground(t *testing.T, file string) (*exec.Cmd, func() string) {
+	t.Helper()
+	run(t, "touch", file)
+	return start(t, "sh", "-c", "exec upikit up --timeout 20m >"+file+" 2>&1"), func() string { return run(t, "cat", file) }
+}
+
+// await is eventually for something that only a running `up` can bring about.
+func await(t *testing.T, up *exec.Cmd, log func() string, what string, holds func() bool) {
+	t.Helper()
+	eventually(t, what, func() bool {
+		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", up.Process.Pid))
+		held := holds()
+		if !held && strings.Contains(string(stat), ") Z ") {
+			t.Fatalf("up ended before %s:\n%s", what, log())
+		}
+		return held
+	})
+}
+
+func timesPrinted(t *testing.T, domain, text string) int {
+	t.Helper()
+	console, err := os.ReadFile("/var/log/libvirt/qemu/" + domain + "-serial.log")
+	if err != nil && !os.IsNotExist(err) {
+		t.Fatal(err)
+	}
+	return strings.Count(string(console), text)
+}
+
+// bootByIPXE plays the owner of a machine: it runs iPXE with the lines that `up` printed, and then the disk.
+func bootByIPXE(t *testing.T, lines []string) {
+	t.Helper()
+	const domain = `<domain type='qemu'><name>outsider</name><memory unit='MiB'>512</memory><cpu mode='maximum'/>
+		<os><type arch='x86_64'>hvm</type>%[2]s</os><features><acpi/></features><on_reboot>destroy</on_reboot><devices>
+		<disk type='file'><driver type='qcow2' discard='unmap'/><source file='%[1]s/outsider.qcow2'/><target dev='vda' bus='virtio'/></disk>
+		<interface type='network'><source network='upikit-openshift'/><mac address='52:54:00:00:00:01'/><model type='virtio'/></interface>
+		<serial type='pty'><log file='/var/log/libvirt/qemu/outsider-serial.log' append='on'/></serial>
+		<rng model='virtio'><backend model='random'>/dev/urandom</backend></rng></devices></domain>`
+	here := run(t, "pwd")
+	for name, content := range map[string]string{
+		"typed.ipxe": "#!ipxe\n" + strings.Join(lines, "\n") + "\n",
+		"ipxe.xml":   fmt.Sprintf(domain, here, "<kernel>"+here+"/ipxe.lkrn</kernel><initrd>"+here+"/typed.ipxe</initrd>"),
+		"disk.xml":   fmt.Sprintf(domain, here, ""),
+	} {
+		if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	shell(t, `curl -fsO http://releases.rig.test/ipxe.lkrn; qemu-img create -q -f qcow2 outsider.qcow2 2G; virsh create ipxe.xml`)
+	eventually(t, "the external machine's install end", func() bool { return try(t, "virsh", "domstate", "outsider").status != 0 })
+	run(t, "virsh", "create", "disk.xml")
+}
+
+// TestAllExternal runs upikit for machines that are all someone else's, on a host without libvirt.
+func TestAllExternal(t *testing.T) {
+	if !inRig(t) {
+		return
+	}
+	single(t)
+	shell(t, `stop-libvirtd
+		ip netns add bootstrap; ip link add lan type veth peer name eth0 netns bootstrap
+		ip addr add 192.168.7.5/24 dev lan; ip link set lan up
+		ip -n bootstrap addr add 192.168.7.10/24 dev eth0; ip -n bootstrap link set eth0 up
+		sed -i '/^nodes:/,$d' lab.yaml
+		echo 'nodes: {bootstrap: {external: true}, control0: {external: true, interface: eno1, device: /dev/nvme0n1}}' >>lab.yaml`)
+	contains(t, expect(t, 3, "upikit", "up").stderr, "network.subnet")
+	edit(t, "lab.yaml", "nodes:", "network: {subnet: 192.168.7.0/24, gateway: 192.168.7.254}\nnodes:")
+	contains(t, expect(t, 3, "upikit", "up").stderr, "network: {services: 192.168.7.5}")
+
+	t.Run("the services bind the host's address", func(t *testing.T) {
+		edit(t, "lab.yaml", "gateway:", "services: 192.168.7.5, gateway:")
+		defer edit(t, "lab.yaml", "services: 192.168.7.5, ", "")
+		checkServedOutside(t, "192.168.7.5")
+	})
+	t.Run("the services join the host's bridge", func(t *testing.T) {
+		shell(t, `ip addr flush dev lan; ip link add br0 type bridge; ip link set lan master br0; ip addr add 192.168.7.5/24 dev br0; ip link set br0 up`)
+		checkServedOutside(t, "192.168.7.99")
+	})
+}
+
+func checkServedOutside(t *testing.T, address string) {
+	said := run(t, "upikit", "plan")
+	for _, file := range []string{"first.log", "second.log"} {
+		shell(t, "rm -f "+file)
+		waiting, log := upInBackground(t, file)
+		await(t, waiting, log, "the wait for bootstrap", func() bool { return strings.Contains(log(), "wait-bootstrap") })
+		contains(t, log(), "bootstrap is yours to install", "connection.interface-name eno1", "ipv4.gateway 192.168.7.254", "install /dev/nvme0n1", "chain http://"+address+":81/ipxe/control0.ipxe")
+		_ = waiting.Process.Kill()
+		_ = waiting.Wait()
+		said += log()
+	}
+	fetch := func(args ...string) string {
+		return run(t, on("bootstrap", append([]string{"curl", "-fsS"}, args...)...)...)
+	}
+	site := "http://" + address + ":81/"
+	contains(t, fetch(site+"ipxe/bootstrap.ipxe"), "#!ipxe", "ip=192.168.7.10::192.168.7.254:255.255.255.0:", "ignition.config.url="+site+"live/bootstrap.ign")
+	contains(t, fetch("--range", "0-5", site+"boot/rootfs.img"), "070701")
+	contains(t, said, "--ignition-hash sha256-"+shell(t, "ip netns exec bootstrap curl -fsS "+site+"nodes/bootstrap.ign | sha256sum | cut -c -64"))
+	status := decode[report.Status](t, run(t, "upikit", "status", "-o", "json"))
+	if status.Nodes[0].Stage != report.StageInstalling || status.Nodes[1].Stage != report.StagePlanned {
+		t.Errorf("the nodes are %+v", status.Nodes)
+	}
+	why := run(t, "upikit", "why")
+	contains(t, why, "No known cause", "control0 is external")
+	run(t, "upikit", "doctor")
+	if said += why + run(t, "upikit", "status") + run(t, "upikit", "destroy", "--yes"); strings.Contains(said, "libvirt") {
+		t.Errorf("libvirt is named in:\n%s", said)
+	}
+	if left := shell(t, `{ pgrep -a '^(upikit|libvirtd)' --runstates D,R,S,T; grep upikit /etc/hosts; find /var/lib/upikit -mindepth 2; } || true`); left != "" {
+		t.Errorf("destroy left:\n%s", left)
+	}
+}

@@ -1,0 +1,27 @@
+package control
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+func TestPublishLarge(t *testing.T) {
+	dir, sources := newDir(t), t.TempDir()
+	for _, content := range []string{"one", "another"} {
+		source := filepath.Join(sources, content)
+		must(t, os.WriteFile(source, []byte(content), 0o644))
+		if dir.Holds(RootfsFile, source) {
+			t.Errorf("%s is held before it is published", content)
+		}
+		must(t, dir.PublishLarge(RootfsFile, source))
+		if data, err := dir.Published(RootfsFile); err != nil || string(data) != content || !dir.Holds(RootfsFile, source) {
+			t.Errorf("got %q, %v", data, err)
+		}
+		// As from another file system.
+		must(t, copyWithTime(source, dir.path(sharedName, KernelFile)))
+		if !dir.Holds(KernelFile, source) {
+			t.Errorf("a copy of %s is not held", content)
+		}
+	}
+}
