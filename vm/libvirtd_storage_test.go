@@ -71,7 +71,7 @@ func (w tripwire) ReadAt(p []byte, offset int64) (int, error) {
 func (d *daemon) wantBase(t *testing.T, pool string, complete bool) {
 	t.Helper()
 	path, got, err := d.Base(t.Context(), pool, baseName)
-	if want := poolDir(pool) + "/" + baseName; err != nil || path != want || got != complete {
+	if want := PoolDir(pool) + "/" + baseName; err != nil || path != want || got != complete {
 		t.Fatalf("Base gave %q, %v, %v; want %q, %v", path, got, err, want, complete)
 	}
 }
@@ -117,12 +117,12 @@ func (d *daemon) base(t *testing.T) {
 		return nil
 	})
 
-	mountEmpty(t, poolDir("small"), "size=6m")
+	mountEmpty(t, PoolDir("small"), "size=6m")
 	wantError(t, upload(ctx, "small", image, nil), report.KindHost, "No space left", "libvirt.pool")
 	d.wantBase(t, "small", false)
 
 	// Several pieces, with the daemon killed in the first.
-	mountEmpty(t, poolDir("small"), "")
+	mountEmpty(t, PoolDir("small"), "")
 	large := append(must(os.ReadFile(basePath))(t), bytes.Repeat([]byte("padding"), uploadPiece/7)...)
 	var seen []int64
 	must(d.EnsureBase(ctx, "small", baseName, bytes.NewReader(large), int64(len(large)), func(done int64) {
@@ -132,7 +132,7 @@ func (d *daemon) base(t *testing.T) {
 		}
 	}))(t)
 	equal(t, seen, []int64{0, 0, uploadPiece, int64(len(large))})
-	if !bytes.Equal(must(os.ReadFile(poolDir("small")+"/"+baseName))(t), large) {
+	if !bytes.Equal(must(os.ReadFile(PoolDir("small")+"/"+baseName))(t), large) {
 		t.Fatal("the large base differs from the image")
 	}
 	wantIs(t, upload(ctx, "small", image, nil), ErrForeign)

@@ -35,14 +35,13 @@ func contradictions(next report.Plan, lab *labconfig.Lab, record state.Record) [
 		if _, booted := record.Generation.Boots[old.Name]; !booted {
 			continue
 		}
-		node, planned := next.Node(old.Name)
-		if !planned {
+		switch node, planned := next.Node(old.Name); {
+		case !planned:
 			dropped = append(dropped, old.Name)
-		} else if node.External != old.External {
-			continue
-		} else if node.DiskGiB != old.DiskGiB {
+		case node.External != old.External:
+		case node.DiskGiB != old.DiskGiB:
 			resized = append(resized, old.Name)
-		} else if node.CPUs != old.CPUs || node.MemoryMiB != old.MemoryMiB || !slices.Equal(node.ExtraDisksGiB, old.ExtraDisksGiB) {
+		case node.CPUs != old.CPUs || node.MemoryMiB != old.MemoryMiB || !slices.Equal(node.ExtraDisksGiB, old.ExtraDisksGiB):
 			reshaped = append(reshaped, old.Name)
 		}
 	}
