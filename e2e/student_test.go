@@ -9,9 +9,9 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-func standing(t *testing.T, args ...string) report.Course {
+func standing(t *testing.T) report.Course {
 	t.Helper()
-	return decode[report.Course](t, run(t, append([]string{"upikit", "learn", "-o", "json"}, args...)...))
+	return decode[report.Course](t, run(t, "upikit", "learn", "-o", "json"))
 }
 
 // lessonFor is what `learn` prints, which must be for that step.
@@ -25,13 +25,12 @@ func lessonFor(t *testing.T, step string) string {
 }
 
 // paste gives text to a new shell, which goes on past a failure as a student's would.
-func paste(t *testing.T, text string) string {
+func paste(t *testing.T, text string) {
 	t.Helper()
 	if err := os.WriteFile("pasted", []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	try(t, "bash", "-c", "timeout 15m bash pasted </dev/null &>pasted.log")
-	return run(t, "cat", "pasted.log")
 }
 
 func isTold(t *testing.T, want ...string) {

@@ -38,6 +38,10 @@ func Console(ctx context.Context, o Options, name string, force bool, in io.Read
 	if err != nil {
 		return err
 	}
+	if node.External {
+		return report.Errorf(report.KindUsage, "%s is external, so upikit cannot reach its console", node.Name).
+			WithRemedy("Use the machine's own, or `upikit ssh %s` once it is installed.", node.Name)
+	}
 	record := cluster.Record()
 	libvirt := connect(ctx, record.Libvirt.URI)
 	defer libvirt.close()

@@ -4,10 +4,12 @@ import (
 	"context"
 	"log/slog"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/upikit/upikit/internal/control"
 	"github.com/upikit/upikit/internal/resolver"
+	"github.com/upikit/upikit/report"
 )
 
 // ServeSupervised is ServeDir as the unit runs it. At boot and after a restart of the network it
@@ -29,14 +31,14 @@ func ServeSupervised(ctx context.Context, dir string, log *slog.Logger) error {
 // awaitBridge returns false if ctx ends first. It starts no network: one that a person stopped stays so.
 func awaitBridge(ctx context.Context, config control.Config, log *slog.Logger) bool {
 	for woken, tries := false, 0; ; tries++ {
-		if _, err := net.InterfaceByName(config.Bridge); err == nil {
+		if _, err := net.InterfaceByName(config.Bridge); err == nil || config.Bridge == "" {
 			return true
 		}
 		if tries == 0 {
 			log.Info("waiting for the cluster's network", "bridge", config.Bridge)
 		}
-		if !woken && len(config.Plan.Nodes) > 0 {
-			err := wakeLibvirt(ctx, config.Plan.Nodes[0].Host)
+		if i := slices.IndexFunc(config.Plan.Nodes, func(n report.Node) bool { return !n.External }); !woken && i >= 0 {
+			err := wakeLibvirt(ctx, config.Plan.Nodes[i].Host)
 			if woken = err == nil; !woken && tries == 0 {
 				log.Warn("libvirt does not answer yet", "error", err)
 			}

@@ -42,7 +42,8 @@ func (c Cluster) Methods() []Method { return []Method{resolved{c}, c.dnsmasq(), 
 func (c Cluster) Choose(ctx context.Context) Method {
 	server := firstServer("/etc/resolv.conf")
 	switch {
-	case server == netip.AddrFrom4([4]byte{127, 0, 0, 53}) && resolvedAnswers(ctx):
+	// resolved's settings belong to a link, and only a bridge of upikit's own may be changed.
+	case server == netip.AddrFrom4([4]byte{127, 0, 0, 53}) && c.Plan.NAT() && resolvedAnswers(ctx):
 		return resolved{c}
 	case server.IsLoopback() && c.dnsmasq().usable(ctx):
 		return c.dnsmasq()

@@ -18,14 +18,17 @@ func (t tutor) teachNetwork(context.Context) (Tutorial, error) {
 	network := networkOf(t.record)
 	document, err := network.XML()
 	purpose := "Define the network and start it. It has no DHCP, so each node is told its address."
+	commands := []string{"virsh net-define network.xml", shell.Sprintf("virsh net-start %s", network.Name), shell.Sprintf("virsh net-autostart %s", network.Name)}
 	if len(network.Leases) > 0 {
 		purpose = "Define the network and start it. Each MAC gets a fixed address, and " + network.DNS.String() + " as its DNS server."
+	} else {
+		purpose += " libvirt needs dnsmasq's directory all the same."
+		commands = append(commands, "mkdir -p -m 755 "+vm.DnsmasqDir)
 	}
 	return Tutorial{Review: t.reviewing(t.reviewNetwork), Lesson: report.Lesson{
 		Why: "The nodes need addresses that never change, since those end up in certificates and in etcd, and a way out to pull images. " +
 			"libvirt's own DNS is off, because the cluster's names need more than it can say.",
-		Actions: []report.Action{actWith(report.File{Name: "network.xml", Content: document + "\n"}, purpose,
-			"virsh net-define network.xml", shell.Sprintf("virsh net-start %s", network.Name), shell.Sprintf("virsh net-autostart %s", network.Name))},
+		Actions: []report.Action{actWith(report.File{Name: "network.xml", Content: document + "\n"}, purpose, commands...)},
 		Hints: []string{
 			"Keep the <metadata> element: it is how `upikit destroy` knows that the network is this cluster's.",
 			"To change the network, run `virsh net-destroy` and `virsh net-undefine` on it, and define it again.",

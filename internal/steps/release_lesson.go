@@ -59,7 +59,7 @@ func (t tutor) reviewRelease(ctx context.Context) ([]string, error) {
 	}
 	pinned, err := t.releaseAtHand(ctx)
 	if err != nil {
-		return []string{err.Error()}, nil
+		return []string{err.Error()}, ctx.Err()
 	}
 	want, err := release.Parse(t.Lab.Release)
 	if t.record.Generation.Frozen() {

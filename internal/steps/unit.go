@@ -56,7 +56,7 @@ func (w *World) runAsUnit(ctx context.Context, want control.Config) error {
 	if installed && unit.Active(ctx) && w.reloadable(ctx, want) {
 		return dir.Reload(ctx)
 	}
-	if _, err := net.InterfaceByName(want.Bridge); err != nil {
+	if _, err := net.InterfaceByName(want.Bridge); err != nil && want.Bridge != "" {
 		return report.Errorf(report.KindHost, "the bridge %s is gone", want.Bridge).WithRemedy("Run `upikit up`, which starts the cluster's network.")
 	}
 	if !installed || dir.Running() {
