@@ -29,6 +29,10 @@ type Lab struct {
 	Manifests        []string
 	// CSR is "auto" or "manual".
 	CSR string
+	// Autostart has the host start the cluster when it boots.
+	Autostart bool
+	Addons    Addons
+	Hooks     []Hook
 
 	Bootstrap, ControlPlane, Workers Machine
 	WorkerCount                      *int

@@ -36,11 +36,19 @@ controlPlane: {memory: 16 GiB, schedulable: false, butane: lab.yaml}
 workers: {count: 0, cpus: 3, memory: 8gb}
 nodes: {Compute1: {address: 10.9.0.50, extraDisks: [1Ti, 100M]}}
 manifests: [.]
+autostart: yes
+storage: off
+registry: true
+users: [dev, {name: Ann, passwordFile: lab.yaml, admin: true}]
+apply: .
+hooks: [/bin/true, {after: network, run: /bin/true}]
 csr: manual`)
 	want := &Lab{
 		Path: got.Path, Release: "ocp:4.19.3", ReleaseURL: "https://mirror.example/okd", Installer: got.Path, Image: "https://mirror.example/os.qcow2",
 		Libvirt:   Libvirt{"qemu+ssh://box/system", "fast", true},
 		Boot:      "image",
+		Autostart: true, Hooks: []Hook{{"addons", "/bin/true"}, {"network", "/bin/true"}},
+		Addons:    Addons{NoStorage: true, Users: []User{{Name: "dev"}, {"Ann", got.Path, true}}, Apply: []string{filepath.Dir(got.Path)}},
 		Network:   Network{netip.MustParsePrefix("10.9.0.0/24"), netip.Addr{}, netip.MustParseAddr("10.9.0.9"), []netip.AddrPort{netip.MustParseAddrPort("10.0.0.1:53")}, 1400},
 		Manifests: []string{filepath.Dir(got.Path)}, CSR: "manual", WorkerCount: new(0), Schedulable: new(false),
 		Bootstrap: Machine{MemoryMiB: 256, DiskGiB: 2}, ControlPlane: Machine{MemoryMiB: 16384, Butane: []string{got.Path}}, Workers: Machine{CPUs: 3, MemoryMiB: 8192},
@@ -56,9 +64,10 @@ func TestErrorsComeInOneRun(t *testing.T) {
 		{"apiVersion: upikit/v2", "not a version"},
 		{"release: 4.20", `"4.20" is not a release`},
 		{"worker: {}", "Did you mean workers?"},
-		{"users: []", "does not have users"},
-		{"apply: []", "does not have apply"},
-		{"hooks: []", "does not have hooks"},
+		{"users: ['a:b']", "is not a user's name"},
+		{"apply: [absent/]", "no such file"},
+		{"hooks: [lab.yaml]", "not an executable file"},
+		{"storage: 20Gi", "neither true nor false"},
 		{"boot: pxe", "is not allowed here"},
 		{"services: mine", "is not allowed here"},
 		{"liveKernelArgs: ['a && shell']", "cannot be a kernel argument"},
@@ -102,6 +111,23 @@ func TestNodeBootErrors(t *testing.T) {
 		}
 		if _, findings := Load(path); len(findings) != 1 || !strings.Contains(findings[0].Message, want) {
 			t.Errorf("%s: got %v, want %q", node, findings, want)
+		}
+	}
+}
+
+func TestUserAndHookErrors(t *testing.T) {
+	for text, want := range map[string]string{
+		"users: [dev, {name: dev}]":                    "listed twice",
+		"users: [kubeadmin]":                           "the installer's own",
+		"users: [{admin: true}]":                       "needs a name",
+		"users: [{name: dev, password: hunter22}]":     "unknown key",
+		"\nusers: [{name: a, passwordFile: lab.yaml}]": "1 to 72 bytes",
+		"hooks: [{after: addon, run: /bin/true}]":      "not allowed here",
+		"hooks: [{after: addons}]":                     "needs a program",
+		"hooks: [/bin/true, /bin/true]":                "listed twice",
+	} {
+		if _, findings := load(t, text); len(findings) != 1 || !strings.Contains(findings[0].Message, want) {
+			t.Errorf("%s: got %v, want %q", text, findings, want)
 		}
 	}
 }

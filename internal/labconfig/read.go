@@ -4,7 +4,6 @@ import (
 	"net/netip"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/upikit/upikit/internal/yamldoc"
@@ -14,17 +13,13 @@ const apiVersion = "upikit/v1"
 
 func (l *Lab) read(root yamldoc.Value) {
 	top := root.Fields("apiVersion", "release", "releaseURL", "installer", "image", "boot", "liveKernelArgs", "services", "libvirt", "network", "host",
-		"bootstrap", "controlPlane", "workers", "nodes", "manifests", "csr")
+		"bootstrap", "controlPlane", "workers", "nodes", "manifests", "csr", "autostart", "storage", "registry", "users", "apply", "hooks")
 	if version, ok := top.Get("apiVersion").Text(); ok && !strings.EqualFold(version, apiVersion) {
 		top.Get("apiVersion").Errorf("Write "+apiVersion+", or use the upikit that this file was written for.",
 			"%s is not a version of lab.yaml that this upikit reads", yamldoc.Quote(version))
 	}
 	for _, entry := range top.Unknown {
-		if slices.Contains([]string{"users", "apply", "hooks"}, strings.ToLower(entry.Key)) {
-			entry.Value.Errorf("Remove it, and use `upikit oc` once the cluster is up.", "this release of upikit does not have %s", entry.Key)
-		} else {
-			entry.Value.Errorf(top.Advice(entry.Key), "unknown key")
-		}
+		entry.Value.Errorf(top.Advice(entry.Key), "unknown key")
 	}
 	l.Boot, l.LiveKernelArgs = bootMethod(top.Get("boot")), kernelArgs(top.Get("liveKernelArgs"))
 	services, _ := top.Get("services").OneOf("upikit", "external")
@@ -39,13 +34,9 @@ func (l *Lab) read(root yamldoc.Value) {
 		l.Host.NoDNS = !dns
 	}
 	l.readMachines(top)
-	for _, item := range top.Get("manifests").Items() {
-		if written, ok := item.Text(); ok {
-			if path, _, ok := item.Resolve(written); ok {
-				l.Manifests = append(l.Manifests, path)
-			}
-		}
-	}
+	l.Manifests = paths(top.Get("manifests"))
+	l.Autostart, _ = top.Get("autostart").Bool()
+	l.readAddons(top)
 }
 
 func fieldsOf(v yamldoc.Value, known ...string) yamldoc.Fields {

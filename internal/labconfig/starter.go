@@ -24,6 +24,12 @@ workers: {count: %d, cpus: 2, memory: 8Gi, disk: 120Gi}
 #   control0: {memory: 24Gi, extraDisks: [100Gi], butane: [scratch.bu]}
 # manifests: [extra/]
 # csr: manual
+# autostart: true
+# storage: false
+# registry: false
+# users: [{name: dev, admin: true}]
+# apply: [apps/]
+# hooks: [{after: addons, run: ./seed.sh}]
 `
 
 // Starter gives a commented lab.yaml. A cluster of one node gets the larger size that it needs.
