@@ -15,7 +15,12 @@ import (
 // upUntil runs `upikit up`, and sends it SIGKILL once fatal says so. It returns whether it did.
 func upUntil(t *testing.T, fatal func(report.Event) bool, args ...string) (killed bool) {
 	t.Helper()
-	command := exec.CommandContext(t.Context(), "upikit", append([]string{"up", "-o", "json", "--timeout", "20m"}, args...)...)
+	return runUntil(t, fatal, append([]string{"up"}, args...)...)
+}
+
+func runUntil(t *testing.T, fatal func(report.Event) bool, args ...string) (killed bool) {
+	t.Helper()
+	command := exec.CommandContext(t.Context(), "upikit", append([]string{"-o", "json", "--timeout", "20m"}, args...)...)
 	var result strings.Builder
 	command.Stdout = &result
 	stderr, err := command.StderrPipe()
@@ -33,7 +38,7 @@ func upUntil(t *testing.T, fatal func(report.Event) bool, args ...string) (kille
 		}
 	}
 	if err := command.Wait(); err != nil && !killed {
-		t.Fatalf("up: %v\n%s", err, result.String())
+		t.Fatalf("%s: %v\n%s", args, err, result.String())
 	}
 	return killed
 }

@@ -68,7 +68,7 @@ func TestMishaps(t *testing.T) {
 	})
 	t.Run("a bootstrap node that was switched off cannot resume", func(t *testing.T) {
 		run(t, "virsh", "destroy", "openshift-bootstrap")
-		contains(t, expect(t, 5, "upikit", "up").stderr, "bootstrap", "upikit destroy")
+		contains(t, expect(t, 5, "upikit", "up").stderr, "bootstrap", "upikit rebuild")
 	})
 	t.Run("destroy needs neither the state file nor free space", func(t *testing.T) {
 		run(t, "truncate", "--size=100", stateDir+"/state.json")

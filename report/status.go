@@ -14,6 +14,7 @@ const (
 	PhaseBootstrapping Phase = "bootstrapping"
 	PhaseInstalling    Phase = "installing"
 	PhaseInstalled     Phase = "installed"
+	PhaseStopped       Phase = "stopped"
 	PhaseDestroying    Phase = "destroying"
 	PhaseDamaged       Phase = "damaged"
 )

@@ -1,5 +1,7 @@
 package report
 
+import "time"
+
 // StepState is how a step stands: what its check found, or what a run made of it.
 type StepState string
 
@@ -55,6 +57,8 @@ type Summary struct {
 	Kubeconfig string  `json:"kubeconfig,omitempty"`
 	Steps      []Step  `json:"steps"`
 	Seconds    float64 `json:"seconds"`
+	// StartBy is set by a stop: until then the cluster can stay off.
+	StartBy time.Time `json:"startBy,omitzero"`
 	// Next is the step before which the operation stopped, as it was asked to.
 	Next string `json:"next,omitempty"`
 	// Manifests is the directory whose files can still be edited then.

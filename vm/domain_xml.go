@@ -2,6 +2,7 @@ package vm
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"libvirt.org/go/libvirtxml"
@@ -31,8 +32,12 @@ type Domain struct {
 // Kernel is a direct kernel boot. The paths are files on the hypervisor.
 type Kernel struct{ Path, Initrd, Args string }
 
-// Disk is a qcow2 file and, for an overlay, the qcow2 file beneath it.
-type Disk struct{ Path, Backing string }
+// Disk is a qcow2 file.
+type Disk struct {
+	Path string
+	// Backing lists the qcow2 files beneath an overlay, the nearest first.
+	Backing []string
+}
 
 // XML is the domain's definition, as `virsh define` takes it.
 func (d Domain) XML() (string, error) {
@@ -137,8 +142,8 @@ func (d Disk) definition(device string) libvirtxml.DomainDisk {
 		return &libvirtxml.DomainDiskSource{File: &libvirtxml.DomainDiskSourceFile{File: path}}
 	}
 	chain := &libvirtxml.DomainDiskBackingStore{} // An empty element ends the chain.
-	if d.Backing != "" {
-		chain = &libvirtxml.DomainDiskBackingStore{Format: &libvirtxml.DomainDiskFormat{Type: "qcow2"}, Source: file(d.Backing), BackingStore: chain}
+	for _, backing := range slices.Backward(d.Backing) {
+		chain = &libvirtxml.DomainDiskBackingStore{Format: &libvirtxml.DomainDiskFormat{Type: "qcow2"}, Source: file(backing), BackingStore: chain}
 	}
 	return libvirtxml.DomainDisk{
 		Device:       "disk",
@@ -162,7 +167,7 @@ func (d Domain) check() error {
 		return invalid("the Ignition file %q needs an absolute path with no comma: use a pool whose directory has none", d.IgnitionPath)
 	}
 	for _, disk := range d.Disks {
-		if !path.IsAbs(disk.Path) || disk.Backing != "" && !path.IsAbs(disk.Backing) {
+		if !path.IsAbs(disk.Path) || slices.ContainsFunc(disk.Backing, func(file string) bool { return !path.IsAbs(file) }) {
 			return invalid("the disk %q with backing %q needs absolute paths", disk.Path, disk.Backing)
 		}
 	}

@@ -3,8 +3,6 @@ package vm
 import (
 	"context"
 	"fmt"
-
-	"github.com/digitalocean/go-libvirt"
 )
 
 // RunOnce starts the owner's domain, which must be defined and off, as d says instead.
@@ -29,17 +27,6 @@ func (h *Hypervisor) RunOnce(ctx context.Context, d Domain) error {
 		}
 		_, err = s.DomainCreateXML(document, 0)
 		return err
-	})
-}
-
-// PowerOff cuts the power of the owner's domain. It is fine if it is off, or there is none.
-func (h *Hypervisor) PowerOff(ctx context.Context, name string, owner Owner) error {
-	return h.do(ctx, fmt.Sprintf("power off domain %q", name), func(s *session) error {
-		d, err := s.ownDomain(name, owner)
-		if d == nil {
-			return err
-		}
-		return ignore(s.DomainDestroy(d.handle), libvirt.ErrOperationInvalid, libvirt.ErrNoDomain)
 	})
 }
 

@@ -101,7 +101,7 @@ func (d *daemon) node(t *testing.T, name, mac string) Domain {
 		n.Name, n.Node, n.MAC, n.Emulate = "okd-"+name, name, mac, true
 		n.IgnitionPath = must(d.PutFile(ctx, "default", name+".ign", []byte(`{"ignition":{"version":"3.2.0"},"storage":{}}`)))(t)
 		n.Disks = []Disk{
-			{Path: must(d.EnsureVolume(ctx, "default", Volume{Name: name + ".qcow2", SizeGiB: 120, Backing: basePath}))(t), Backing: basePath},
+			{Path: must(d.EnsureVolume(ctx, "default", Volume{Name: name + ".qcow2", SizeGiB: 120, Backing: basePath}))(t), Backing: []string{basePath}},
 			{Path: must(d.EnsureVolume(ctx, "default", Volume{Name: name + "-1.qcow2", SizeGiB: 1}))(t)},
 		}
 	})

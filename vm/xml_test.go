@@ -35,7 +35,7 @@ func sampleDomain() Domain {
 	return Domain{
 		Name: "okd-control0", Node: "control0", Owner: sampleOwner(), CPUs: 2, MemoryMiB: 64,
 		Network: "upikit-okd", MAC: "52:54:00:00:00:64", IgnitionPath: "/pool/control0.ign",
-		Disks: []Disk{{Path: "/pool/control0.qcow2", Backing: "/pool/base.qcow2"}, {Path: "/pool/extra.qcow2"}},
+		Disks: []Disk{{Path: "/pool/control0.qcow2", Backing: []string{"/pool/base.qcow2"}}, {Path: "/pool/extra.qcow2"}},
 	}
 }
 
@@ -82,7 +82,7 @@ func wantText(t *testing.T, text string, phrases ...string) {
 func markupDomain() Domain {
 	return changed(sampleDomain(), func(d *Domain) {
 		d.Name, d.Node, d.Owner.Cluster, d.Network, d.IgnitionPath = markup, markup, markup, markup, "/"+markup
-		d.Disks = []Disk{{Path: "/" + markup, Backing: "/base" + markup}}
+		d.Disks = []Disk{{Path: "/" + markup, Backing: []string{"/base" + markup}}}
 	})
 }
 
@@ -178,7 +178,7 @@ func TestBadValuesAreRefused(t *testing.T) {
 		{domain(func(d *Domain) { d.Name = "a\x00" }), "cannot name a domain"},
 		{domain(func(d *Domain) { d.CPUs = 0 }), "needs CPUs"},
 		{domain(func(d *Domain) { d.Disks = make([]Disk, 27) }), "1 to 26 disks"},
-		{domain(func(d *Domain) { d.Disks[0].Backing = "base" }), "absolute"},
+		{domain(func(d *Domain) { d.Disks[0].Backing = []string{"base"} }), "absolute"},
 		{domain(func(d *Domain) { d.IgnitionPath = "/a,b/c.ign" }), "no comma"},
 		{Volume{Name: "a/b", SizeGiB: 1}.XML, "cannot name a volume"},
 		{Volume{Name: "a"}.XML, "needs a size"},

@@ -62,6 +62,7 @@ func (a *app) root() *cobra.Command {
 	group("Getting in", a.kubeconfigCommand(), a.credentialsCommand(), a.ocCommand(), a.sshCommand(), a.consoleCommand(), a.logsCommand())
 	group("When it goes wrong", a.doctorCommand(), a.whyCommand(), a.gatherCommand())
 	group("Teaching", a.explainCommand(), a.learnCommand(), a.exportCommand())
+	group("Living with it", a.stopCommand(), a.startCommand(), a.rebuildCommand(), a.nodeCommand(), a.snapshotCommand(), a.hostEventCommand())
 	return root
 }
 
@@ -90,6 +91,7 @@ func (a *app) action(do func(ctx context.Context, args []string) error) func(*co
 		a.progress = ui.NewProgress(os.Stderr, a.asJSON())
 		defer func() { a.progress.Close() }()
 		a.options.Events = a.progress.Show
+		a.options.Consent = func(question string) error { return a.confirm(ctx, question) }
 		err := do(ctx, args)
 		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 			return fmt.Errorf("the --timeout of %s ran out: %w", a.timeout, err)

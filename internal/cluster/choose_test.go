@@ -94,7 +94,6 @@ func TestRememberedFiles(t *testing.T) {
 func TestEditsThatMachinesCannotFollow(t *testing.T) {
 	o, record := recordedLab(t)
 	for lab, want := range map[string]string{
-		"workers: {count: 0}":                "no longer has compute0",
 		"workers: {disk: 200Gi}":             "cannot be resized",
 		"libvirt: {pool: other}":             "cannot be moved",
 		"controlPlane: {schedulable: false}": "only an install reads it",
@@ -102,6 +101,20 @@ func TestEditsThatMachinesCannotFollow(t *testing.T) {
 		must(t, os.WriteFile(record.Sources.Lab, []byte(lab), 0o600))
 		_, _, err := o.standalone()
 		wantError(t, err, want)
+	}
+}
+
+func TestDroppedWorkersLeaveUnlessTheyComeBack(t *testing.T) {
+	o, record := recordedLab(t)
+	for _, change := range []struct{ workers, leaving int }{{0, 1}, {0, 1}, {1, 0}} {
+		o.Workers = &change.workers
+		in, err := o.read(record)
+		must(t, err)
+		built, _, err := o.plan(in, record, nil)
+		must(t, err)
+		if pin(&record, in, built); len(record.Leaving) != change.leaving {
+			t.Errorf("with %d workers, %v are leaving", change.workers, record.Leaving)
+		}
 	}
 }
 

@@ -78,7 +78,7 @@ func (h *holding) assess(ctx context.Context, tutorial steps.Tutorial) (missing 
 }
 
 func (h *holding) doFor(ctx context.Context, tutorial steps.Tutorial) error {
-	if _, err := h.run(ctx, []step.Step{tutorial.Step}); err != nil {
+	if _, err := h.converge(ctx, []step.Step{tutorial.Step}); err != nil {
 		return err
 	}
 	if h.cluster.Record().Generation.Frozen() && !h.cluster.Record().StudentServes {

@@ -73,17 +73,21 @@ func (o Options) startedNode(name string) (*state.Cluster, report.Node, error) {
 }
 
 func pickStartedNode(record state.Record, name string) (report.Node, error) {
+	node, err := pickNode(record, name)
+	if _, booted := record.Generation.Boots[node.Name]; err == nil && !booted {
+		return node, report.Errorf(report.KindHost, "%s has not been started", node.Name).
+			WithRemedy("`upikit up` starts it; workers start once the bootstrap node is gone.")
+	}
+	return node, err
+}
+
+func pickNode(record state.Record, name string) (report.Node, error) {
 	var names []string
-	for _, node := range record.Plan.Nodes {
+	for _, node := range record.Present().Nodes {
 		names = append(names, node.Name)
-		if lower := strings.ToLower(name); lower != node.Name && lower != node.Hostname && lower != record.Domain(node.Name) {
-			continue
+		if lower := strings.ToLower(name); lower == node.Name || lower == node.Hostname || lower == record.Domain(node.Name) {
+			return node, nil
 		}
-		if _, booted := record.Generation.Boots[node.Name]; !booted {
-			return node, report.Errorf(report.KindHost, "%s has not been started", node.Name).
-				WithRemedy("`upikit up` starts it; workers start once the bootstrap node is gone.")
-		}
-		return node, nil
 	}
 	remedy := "Its nodes are " + strings.Join(names, ", ") + "."
 	if nearest, near := yamldoc.Nearest(name, names); near {

@@ -4,6 +4,7 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
@@ -32,6 +33,19 @@ type Options struct {
 	Quiet bool
 	// Events receives progress, from several goroutines.
 	Events func(report.Event)
+	// Consent is asked before anything that loses data, and refuses with an error. Nil refuses all.
+	Consent func(question string) error
+
+	// without is the worker that is to be removed.
+	without string
+}
+
+func (o Options) ask(format string, args ...any) error {
+	question := fmt.Sprintf(format, args...)
+	if o.Consent == nil {
+		return report.Errorf(report.KindUsage, "nobody can consent: %s", question)
+	}
+	return o.Consent(question)
 }
 
 func (o Options) store() state.Store {

@@ -81,6 +81,8 @@ func Plan(ctx context.Context, o Options) (report.Preview, error) {
 
 // pin puts a plan, and where it came from, in a record.
 func pin(record *state.Record, in inputs, built report.Plan) {
+	record.Leaving = leaving(built, *record)
 	record.Plan, record.Sources = built, in.sources
+	record.Settings = state.Settings{Emulate: in.lab.Libvirt.Emulate, ManualCSR: in.lab.CSR == "manual", NoDNS: in.lab.Host.NoDNS, Autostart: in.lab.Autostart}
 	record.Libvirt = state.Libvirt{URI: in.lab.Libvirt.URI, Pool: in.lab.Libvirt.Pool}
 }

@@ -18,6 +18,8 @@ func Explain(e Evidence, redact func(string) string) report.Diagnosis {
 	case e.Status.Phase == report.PhasePreparing:
 		d.Summary = "No known cause: no node has been started yet."
 		d.Next = []string{"`upikit plan` shows the steps that are left.", "`upikit doctor` checks the host."}
+	case e.Status.Phase == report.PhaseStopped:
+		d.Summary, d.Next = "The cluster has been stopped.", []string{"`upikit start` brings it back."}
 	case e.Status.Phase == report.PhaseDestroying:
 		d.Summary, d.Next = "The cluster is partly destroyed.", []string{"`upikit destroy` finishes that."}
 	default:

@@ -3,7 +3,7 @@ package diagnose
 import "github.com/upikit/upikit/report"
 
 const (
-	startAgain = "`upikit destroy` and `upikit up` begin a new install, with the downloads kept."
+	startAgain = "`upikit rebuild` begins a new install, with the downloads kept."
 	seeConsole = "`upikit logs {node}` shows what it has printed."
 )
 

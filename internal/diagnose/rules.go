@@ -14,7 +14,7 @@ type inquiry struct {
 
 // Cluster applies every rule, and gives the gravest findings first.
 func Cluster(e Evidence) []Finding {
-	if e.Status.Phase == report.PhasePreparing || e.Status.Phase == report.PhaseDestroying {
+	if e.Status.Phase == report.PhasePreparing || e.Status.Phase == report.PhaseDestroying || e.Status.Phase == report.PhaseStopped {
 		return nil
 	}
 	q := inquiry{e, faults()}

@@ -25,14 +25,13 @@ func (b *builder) tenants() []tenant {
 		tenants[0].pinned = b.Pinned.Services
 	}
 	overrides, pinned := b.overrides(), b.pinnedNodes()
-	next := map[report.Role]int{report.RoleBootstrap: 10, report.RoleMaster: 100, report.RoleWorker: 200}
+	first := map[report.Role]int{report.RoleBootstrap: 10, report.RoleMaster: 100, report.RoleWorker: 200}
 	for i := range b.plan.Nodes {
 		node := &b.plan.Nodes[i]
 		tenants = append(tenants, tenant{
 			name: node.Name, field: "nodes." + node.Name + ".address", address: &node.Address,
-			stated: overrides[node.Name].Address, pinned: pinned[node.Name].Address, customary: next[node.Role],
+			stated: overrides[node.Name].Address, pinned: pinned[node.Name].Address, customary: first[node.Role] + number(node.Name),
 		})
-		next[node.Role]++
 	}
 	return tenants
 }

@@ -4,7 +4,11 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
+	"strings"
+	"unicode"
 
 	"github.com/upikit/upikit/internal/labconfig"
 	"github.com/upikit/upikit/internal/yamldoc"
@@ -50,20 +54,56 @@ func (b *builder) pinnedNodes() map[string]report.Node {
 	return byName
 }
 
+// numbered gives the first count names of a stem that are not among names.
+func numbered(stem string, names []string, count int) []string {
+	for i := 0; len(names) < count; i++ {
+		if name := fmt.Sprint(stem, i); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func number(name string) int {
+	n, _ := strconv.Atoi(strings.TrimLeftFunc(name, unicode.IsLetter))
+	return n
+}
+
+// workerNames keeps the workers that there are, gaps included. The highest go first, and new ones fill the gaps.
+func (b *builder) workerNames(stem string, count int) []string {
+	var names []string
+	if b.Pinned != nil {
+		for _, node := range b.Pinned.WithRole(report.RoleWorker) {
+			if node.Name != b.Without {
+				names = append(names, node.Name)
+			}
+		}
+	}
+	names = numbered(stem, names[:min(count, len(names))], count)
+	slices.SortFunc(names, func(a, b string) int { return number(a) - number(b) })
+	return names
+}
+
 func (b *builder) makeNodes(workers int) {
-	counts := map[report.Role]int{report.RoleBootstrap: 1, report.RoleMaster: b.controlPlane(), report.RoleWorker: workers}
 	unused := b.overrides()
 	var names []string
 	for _, p := range b.pools() {
-		for i := range counts[p.role] {
-			name := p.stem
-			if p.role != report.RoleBootstrap {
-				name = fmt.Sprint(p.stem, i)
-			}
+		own := []string{p.stem}
+		switch p.role {
+		case report.RoleMaster:
+			own = numbered(p.stem, nil, b.controlPlane())
+		case report.RoleWorker:
+			own = b.workerNames(p.stem, workers)
+			// What lab.yaml says of a worker that has been removed is kept for its return.
+			maps.DeleteFunc(unused, func(name string, _ labconfig.Node) bool {
+				return b.Pinned != nil && name == fmt.Sprint(p.stem, number(name)) && !slices.Contains(own, name)
+			})
+		}
+		for _, name := range own {
 			b.plan.Nodes = append(b.plan.Nodes, b.node(name, p, unused[name]))
-			names = append(names, name)
 			delete(unused, name)
 		}
+		names = append(names, own...)
 	}
 	for _, node := range b.Lab.Nodes {
 		if _, ok := unused[node.Name]; ok {

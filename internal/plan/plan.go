@@ -23,6 +23,10 @@ type Input struct {
 	Workers *int
 	// Pinned is the plan stored at the last `up`.
 	Pinned *report.Plan
+	// Unbooted says that no node has booted with the pinned plan, so the size of the control plane is still open.
+	Unbooted bool
+	// Without is the worker to drop first, where there are to be fewer.
+	Without string
 	// Taken lists the networks in use on the host, without the cluster's own.
 	Taken []Claim
 }
@@ -102,8 +106,8 @@ func (b *builder) checkIdentity() {
 		}
 		b.changed(b.inInstall(field), "the domain", b.Pinned.Domain, b.plan.Domain)
 	}
-	if was, now := len(b.Pinned.WithRole(report.RoleMaster)), b.Install.ControlPlaneReplicas; now > 0 && now != was {
-		b.changed(b.inInstall("controlPlane.replicas"), "a control plane of", was, now)
+	if was, now := len(b.Pinned.WithRole(report.RoleMaster)), b.Install.ControlPlaneReplicas; now > 0 && now != was && !b.Unbooted {
+		b.add(b.inInstall("controlPlane.replicas").Errorf("Put the old value back, or run `upikit rebuild`.", "the cluster was made with a control plane of %d, which cannot change to %d", was, now))
 	}
 }
 

@@ -173,3 +173,17 @@ func TestFindings(t *testing.T) {
 		}
 	}
 }
+
+func TestWorkersKeepTheirNamesAndFillGaps(t *testing.T) {
+	pinned := mustBuild(t, input(t, single, "workers: 3"))
+	for _, change := range []struct {
+		workers       int
+		without, want string
+	}{{2, "compute1", "99 10 100 200 202"}, {2, "", "99 10 100 200 202"}, {4, "", "99 10 100 200 201 202 203"}, {1, "", "99 10 100 200"}} {
+		in := input(t, single, "workers: 3\nnodes: {compute1: {cpus: 3}}")
+		in.Pinned, in.Workers, in.Without = new(pinned), &change.workers, change.without
+		if pinned = mustBuild(t, in); layout(pinned) != change.want {
+			t.Errorf("%+v gives %s", change, layout(pinned))
+		}
+	}
+}

@@ -17,10 +17,16 @@ type Cluster struct {
 	mu     sync.Mutex
 	record Record
 	lock   *os.File
+	draft  bool
 }
 
 // View wraps a record that is only to be looked at.
 func View(paths Paths, record Record) *Cluster { return &Cluster{Paths: paths, record: record} }
+
+// Draft is the locked cluster with another record, whose updates are not stored.
+func (c *Cluster) Draft(record Record) *Cluster {
+	return &Cluster{Paths: c.Paths, record: record, lock: c.lock, draft: true}
+}
 
 // Record returns a copy of the record as last stored.
 func (c *Cluster) Record() Record {
@@ -34,7 +40,8 @@ func (c *Cluster) Current() GenerationPaths { return c.Generation(c.Record().Gen
 
 // clone copies what an update may change in place. A plan is only ever replaced whole.
 func (r Record) clone() Record {
-	r.Ledger = slices.Clone(r.Ledger)
+	r.Ledger, r.Snapshots, r.Leaving = slices.Clone(r.Ledger), slices.Clone(r.Snapshots), slices.Clone(r.Leaving)
+	r.Generation.Below = maps.Clone(r.Generation.Below)
 	r.Generation.Boots = maps.Clone(r.Generation.Boots)
 	return r
 }
@@ -51,7 +58,10 @@ func (c *Cluster) Update(change func(*Record)) error {
 	if next.Generation.Boots == nil {
 		next.Generation.Boots = map[string]Boot{}
 	}
-	change(&next)
+	if change(&next); c.draft {
+		c.record = next
+		return nil
+	}
 	data, err := json.MarshalIndent(next, "", "  ")
 	if err != nil {
 		return err

@@ -5,6 +5,8 @@ import (
 	"strconv"
 )
 
+const generationStem = "generation-"
+
 // Paths is a cluster's directory. Its methods name every file in it.
 type Paths string
 
@@ -42,7 +44,7 @@ func (p Paths) Hand() string { return p.join("private", "by-hand") }
 
 // Generation is the directory of one install.
 func (p Paths) Generation(number int) GenerationPaths {
-	return GenerationPaths(p.join("private", "generation-"+strconv.Itoa(number)))
+	return GenerationPaths(p.join("private", generationStem+strconv.Itoa(number)))
 }
 
 // GenerationPaths is a generation's directory.

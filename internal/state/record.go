@@ -5,6 +5,7 @@ package state
 import (
 	"crypto/rand"
 	"encoding/hex"
+	"slices"
 	"time"
 
 	"github.com/upikit/upikit/report"
@@ -27,6 +28,14 @@ type Record struct {
 	Live       Live        `json:"live,omitzero"`
 	Generation Generation  `json:"generation"`
 	Ledger     []Object    `json:"ledger,omitempty"`
+	// Layer numbers the volumes that the nodes write to. It only rises, so no new volume takes the name of one that a snapshot holds.
+	Layer     int        `json:"layer,omitempty"`
+	Snapshots []Snapshot `json:"snapshots,omitempty"`
+	// Leaving has the workers that the plan has dropped, until they are drained and deleted.
+	Leaving []report.Node `json:"leaving,omitempty"`
+	// Stopped is when the cluster was stopped, and zero once it has been started.
+	Stopped  time.Time `json:"stopped,omitzero"`
+	Settings Settings  `json:"settings,omitzero"`
 	// StudentServes says that the services were started by hand, in a lesson.
 	StudentServes bool `json:"studentServes,omitempty"`
 	// Destroying is set before the first deletion, so that `up` never resumes half a cluster.
@@ -39,6 +48,14 @@ type Sources struct {
 	Lab           string `json:"lab,omitempty"`
 	Release       string `json:"release,omitempty"`
 	Installer     string `json:"installer,omitempty"`
+}
+
+// Settings are what a start needs of lab.yaml, should the file be out of reach.
+type Settings struct {
+	Emulate   bool `json:"emulate,omitempty"`
+	ManualCSR bool `json:"manualCSR,omitempty"`
+	NoDNS     bool `json:"noDNS,omitempty"`
+	Autostart bool `json:"autostart,omitempty"`
 }
 
 // Libvirt is where the cluster's objects are.
@@ -89,6 +106,8 @@ type Generation struct {
 	Inputs   Inputs    `json:"inputs,omitzero"`
 	// ConfigsFrom is a digest of the manifests, edits included, that the role configs were made from.
 	ConfigsFrom string `json:"configsFrom,omitempty"`
+	// Below gives, for a disk by its name at layer 0, the frozen volumes beneath the one in use, the nearest first.
+	Below map[string][]string `json:"below,omitempty"`
 	// Boots has an entry for each node that may have read this generation's configs.
 	Boots             map[string]Boot `json:"boots,omitempty"`
 	BootstrapComplete time.Time       `json:"bootstrapComplete,omitzero"`
@@ -136,6 +155,13 @@ func (g Generation) LastBoot(nodes []report.Node) time.Time {
 	return last
 }
 
+// Present is the plan with the workers that have yet to leave, which still need their names and addresses.
+func (r Record) Present() report.Plan {
+	plan := r.Plan
+	plan.Nodes = slices.Concat(plan.Nodes, r.Leaving)
+	return plan
+}
+
 // Bridge is the name of the cluster's bridge. The id keeps it within Linux's 15 characters.
 func (r Record) Bridge() string { return "upk" + r.ID }
 
@@ -161,6 +187,8 @@ func (r Record) phase() report.Phase {
 	switch g := r.Generation; {
 	case r.Destroying:
 		return report.PhaseDestroying
+	case !r.Stopped.IsZero():
+		return report.PhaseStopped
 	case !g.NodesComplete.IsZero():
 		return report.PhaseInstalled
 	case !g.BootstrapComplete.IsZero():

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )
 
@@ -93,9 +95,9 @@ func (w *World) define(ctx context.Context, hypervisor *vm.Hypervisor, m machine
 	if err != nil {
 		return "", err
 	}
-	disks := []vm.Volume{{Name: m.diskName(0), SizeGiB: m.DiskGiB, Backing: base}}
-	for i, size := range m.ExtraDisksGiB {
-		disks = append(disks, vm.Volume{Name: m.diskName(i + 1), SizeGiB: size})
+	disks, err := m.volumes(ctx, hypervisor, base)
+	if err != nil {
+		return "", err
 	}
 	err = w.making(func() error {
 		for _, disk := range disks {
@@ -122,4 +124,23 @@ func (w *World) define(ctx context.Context, hypervisor *vm.Hypervisor, m machine
 		return hypervisor.DefineDomain(ctx, w.domainOf(m, poolDir, base, false))
 	}, m.objects(m.lastingVolumeNames())...)
 	return poolDir, err
+}
+
+// volumes describes the node's disks, each on its nearest frozen layer or else on the base volume.
+func (m machine) volumes(ctx context.Context, hypervisor *vm.Hypervisor, base string) ([]vm.Volume, error) {
+	var disks []vm.Volume
+	for i, size := range append([]int{m.DiskGiB}, m.ExtraDisksGiB...) {
+		disk := vm.Volume{Name: m.diskName(i), SizeGiB: size}
+		if below := m.record.Generation.Below[m.disk(i)]; len(below) > 0 {
+			file, whole, err := hypervisor.Base(ctx, m.record.Libvirt.Pool, below[0])
+			if disk.Backing = file; !whole {
+				return nil, cmp.Or[error](err, report.Errorf(report.KindHost, "the volume %s, which a snapshot froze, is gone", below[0]).
+					WithRemedy("Put it back, or %s.", newInstall))
+			}
+		} else if i == 0 {
+			disk.Backing = base
+		}
+		disks = append(disks, disk)
+	}
+	return disks, nil
 }

@@ -92,6 +92,9 @@ func (w *World) applyIgnition(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := w.refreshWorkerConfig(ctx); err != nil {
+		return err
+	}
 	files, err := w.nodeFiles(ctx)
 	if err != nil {
 		return err

@@ -71,7 +71,7 @@ func (w *World) applyImage(ctx context.Context, hypervisor *vm.Hypervisor) error
 	base := state.Image{Source: w.imageSource(), Volume: "upikit-base-" + image.SHA256[:16] + ".qcow2", SizeGiB: int((image.VirtualSize + gib - 1) / gib)}
 	if record.Generation.Frozen() && record.Image.Volume != "" && base.Volume != record.Image.Volume {
 		return report.Errorf(report.KindHost, "the nodes' base volume %s is gone, and the boot image is now another", record.Image.Volume).
-			WithRemedy("Name the earlier image in lab.yaml, or run `upikit destroy` and `upikit up` for a new install.")
+			WithRemedy("Name the earlier image in lab.yaml, or run `upikit rebuild` for a new install.")
 	}
 	for _, node := range record.Plan.Nodes {
 		if !node.Installs() && node.DiskGiB < base.SizeGiB {

@@ -147,11 +147,11 @@ func (w *World) domainOf(m machine, poolDir, basePath string, installer bool) vm
 		Emulate: w.Lab.Libvirt.Emulate, Network: m.record.Network(), MAC: m.MAC,
 	}
 	for i := range 1 + len(m.ExtraDisksGiB) {
-		domain.Disks = append(domain.Disks, vm.Disk{Path: path.Join(poolDir, m.diskName(i))})
+		domain.Disks = append(domain.Disks, vm.Disk{Path: path.Join(poolDir, m.diskName(i)), Backing: m.backing(i, poolDir, basePath)})
 	}
 	switch {
 	case !m.Installs():
-		domain.Disks[0].Backing, domain.IgnitionPath = basePath, path.Join(poolDir, m.configName())
+		domain.IgnitionPath = path.Join(poolDir, m.configName())
 	case installer:
 		domain.IgnitionPath = path.Join(poolDir, m.liveConfigName())
 		domain.Kernel = &vm.Kernel{Path: path.Join(poolDir, m.kernelName()), Initrd: path.Join(poolDir, m.initramfsName()), Args: m.liveArgs()}

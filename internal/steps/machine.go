@@ -2,6 +2,7 @@ package steps
 
 import (
 	"fmt"
+	"path"
 	"time"
 
 	"github.com/upikit/upikit/internal/state"
@@ -25,7 +26,31 @@ type machine struct {
 // volumeStem begins the names of a node's volumes. Its dot keeps compute1's apart from compute10's.
 func volumeStem(r state.Record, node string) string { return r.VolumePrefix() + node + "." }
 
-func (m machine) diskName(index int) string {
+// diskName is the volume that a disk is written to.
+func (m machine) diskName(index int) string { return m.record.Top(m.disk(index)) }
+
+// backing lists the files beneath that volume, the nearest first.
+func (m machine) backing(index int, poolDir, basePath string) []string {
+	var files []string
+	for _, name := range m.record.Generation.Below[m.disk(index)] {
+		files = append(files, path.Join(poolDir, name))
+	}
+	if index == 0 && !m.Installs() {
+		files = append(files, basePath)
+	}
+	return files
+}
+
+func (m machine) disks() []string {
+	var names []string
+	for i := range 1 + len(m.ExtraDisksGiB) {
+		names = append(names, m.disk(i))
+	}
+	return names
+}
+
+// disk names a disk through all its layers.
+func (m machine) disk(index int) string {
 	if index == 0 {
 		return volumeStem(m.record, m.Name) + "qcow2"
 	}
@@ -82,6 +107,10 @@ func (m machine) check() step.Result {
 		return step.Pending("install %s at %s from the live system", m.Name, m.Address)
 	case !booted:
 		return step.Pending("make %s at %s", m.Name, m.Address)
+	case m.running() && (m.domain.CPUs != m.CPUs || m.domain.MemoryMiB != m.MemoryMiB || len(m.domain.Disks) != len(m.disks())):
+		return step.Result{State: report.StepDone, Reasons: []string{
+			fmt.Sprintf("at its next start %s gets %d CPUs, %d MiB and %d extra disks", m.Name, m.CPUs, m.MemoryMiB, len(m.ExtraDisksGiB)),
+		}}
 	case m.running():
 		return step.Done()
 	case m.domain != nil && m.domain.State == "paused":

@@ -113,6 +113,8 @@ func (w *World) survey(ctx context.Context, hypervisor *vm.Hypervisor, role repo
 		if i := slices.IndexFunc(domains, func(d vm.DomainInfo) bool { return d.Name == record.Domain(node.Name) }); i >= 0 {
 			m.domain = &domains[i]
 		}
+		// A new layer is made as the node is next defined.
+		m.hasDisk = len(record.Generation.Below[m.disk(0)]) > 0 && !record.Made(state.KindVolume, m.diskName(0))
 		names := m.volumeNames()
 		for _, volume := range volumes {
 			m.hasDisk = m.hasDisk || volume.Name == m.diskName(0)

@@ -18,7 +18,7 @@ import (
 // a day, and the cluster begins to rotate them after sixteen hours.
 const freshFor = 12 * time.Hour
 
-const newInstall = "run `upikit destroy` and `upikit up` for a new install"
+const newInstall = "run `upikit rebuild` for a new install"
 
 func (w *World) manifests() step.Step {
 	return step.Step{

@@ -23,7 +23,7 @@ func networkOf(r state.Record) vm.Network {
 		Name: r.Network(), Bridge: r.Bridge(), Domain: r.Plan.Domain, Owner: owner(r),
 		Subnet: r.Plan.Subnet, Gateway: r.Plan.Gateway, DNS: r.Plan.Services, MTU: r.Plan.MTU,
 	}
-	for _, node := range r.Plan.Nodes {
+	for _, node := range r.Present().Nodes {
 		if !node.Installs() {
 			network.Leases = append(network.Leases, vm.Lease{Name: node.Name, MAC: node.MAC, Address: node.Address})
 		}

@@ -32,7 +32,7 @@ func keepsPin(pinned state.Release, asked string) bool {
 func (w *World) checkRelease(context.Context) step.Result {
 	if record := w.State.Record(); record.Generation.Frozen() && otherChannel(record.Release, w.Lab.Release) {
 		w.warn("the channel "+w.Lab.Release+" is asked for, but the nodes were booted with "+record.Release.Name+", which stays",
-			"Ask for "+record.Release.Name+" again, or run `upikit destroy` and `upikit up` for a new install.")
+			"Ask for "+record.Release.Name+" again, or run `upikit rebuild` for a new install.")
 	}
 	return w.releaseState()
 }
@@ -56,7 +56,7 @@ func (w *World) releaseState() step.Result {
 		return step.Pending("fetch %s", cmp.Or(asked, installer, "the stable release"))
 	case record.Generation.Frozen() && inexact == nil && !keepsPin(pinned, asked):
 		return step.Conflict(report.Errorf(report.KindConfig, "the nodes were booted with %s, and %s is asked for", pinned.Name, asked).
-			WithRemedy("Ask for %s again, or run `upikit destroy` and `upikit up` for a new install.", pinned.Name))
+			WithRemedy("Ask for %s again, or run `upikit rebuild` for a new install.", pinned.Name))
 	case !record.Generation.Frozen() && (!keepsPin(pinned, asked) || pinned.OwnInstaller != (installer != "") || pinned.OwnInstaller && installer != pinned.Installer):
 		return step.Drifted("another release or installer is asked for")
 	}

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/report"
@@ -61,12 +59,7 @@ func (w *World) deleteMachines(ctx context.Context, hypervisor *vm.Hypervisor, n
 	if err != nil {
 		return err
 	}
-	var group errgroup.Group
-	group.SetLimit(atOnce)
-	for _, domain := range domains {
-		group.Go(func() error { return hypervisor.DeleteDomain(ctx, domain.Name, domain.Owner) })
-	}
-	if err := group.Wait(); err != nil {
+	if err := deleteDomains(ctx, hypervisor, domains); err != nil {
 		return err
 	}
 	for _, volume := range volumes {
@@ -75,4 +68,8 @@ func (w *World) deleteMachines(ctx context.Context, hypervisor *vm.Hypervisor, n
 		}
 	}
 	return nil
+}
+
+func deleteDomains(ctx context.Context, hypervisor *vm.Hypervisor, domains []vm.DomainInfo) error {
+	return each(domains, func(d vm.DomainInfo) error { return hypervisor.DeleteDomain(ctx, d.Name, d.Owner) })
 }

@@ -37,7 +37,7 @@ func (w *World) servicesConfig() control.Config {
 		// With none, the services bind the host's own address, or say why they cannot.
 		bridge, _ = host.BridgeTo(record.Plan.Services)
 	}
-	return control.Config{Plan: record.Plan, Bridge: bridge, BootstrapDone: !record.Generation.BootstrapComplete.IsZero()}
+	return control.Config{Plan: record.Present(), Bridge: bridge, BootstrapDone: !record.Generation.BootstrapComplete.IsZero()}
 }
 
 // servedFiles maps each name on port 81 to the file behind it.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/upikit/upikit/installconfig"
@@ -38,11 +39,26 @@ type World struct {
 
 // Up lists the steps of an install, each after those that it needs.
 func (w *World) Up() []step.Step {
-	return []step.Step{
+	return slices.Concat([]step.Step{
 		w.doctor(), w.release(), w.image(), w.network(), w.manifests(), w.ignition(), w.services(), w.resolver(),
 		w.bootstrap(), w.controlPlane(), w.waitBootstrap(), w.removeBootstrap(),
-		w.workers(), w.waitInstall(), w.waitNodes(),
+		w.workers(),
+	}, w.waits(), w.leaving())
+}
+
+// waits puts the nodes first in a cluster that was installed before. Until they are back, all that its operators say is old.
+func (w *World) waits() []step.Step {
+	operators, nodes := w.waitInstall(), w.waitNodes()
+	if w.State.Record().Generation.NodesComplete.IsZero() {
+		return []step.Step{operators, nodes}
 	}
+	nodes.Needs, operators.Needs = []string{"control-plane", "workers"}, []string{nodes.ID}
+	return []step.Step{nodes, operators}
+}
+
+// Prepare lists the steps that can fail for want of a download or a valid input, and touch no machine.
+func (w *World) Prepare() []step.Step {
+	return []step.Step{w.doctor(), w.release(), w.image(), w.manifests(), w.ignition()}
 }
 
 // Render lists the steps that make the Ignition files. They need neither root nor libvirt.

@@ -100,7 +100,7 @@ func Clusters(w io.Writer, clusters []report.Cluster) {
 	for _, c := range clusters {
 		row := []string{c.Name, string(c.Phase)}
 		if c.Phase != report.PhaseDamaged {
-			row = append(row, fmt.Sprintf("%d+%d", c.ControlPlane, c.Workers), cmp.Or(c.Release, "-"), c.Subnet.String(), c.Created.Local().Format("2006-01-02 15:04"))
+			row = append(row, fmt.Sprintf("%d+%d", c.ControlPlane, c.Workers), cmp.Or(c.Release, "-"), c.Subnet.String(), c.Created.Local().Format(minute))
 		}
 		rows = append(rows, row)
 	}

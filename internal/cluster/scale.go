@@ -1,0 +1,116 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/upikit/upikit/internal/kube"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/report"
+)
+
+// AddNodes is Up with more workers. The new number stands as that of --workers would.
+func AddNodes(ctx context.Context, o Options, count int) (report.Summary, error) {
+	if count < 1 {
+		return report.Summary{}, report.Errorf(report.KindUsage, "%d is not a number of workers to add", count)
+	}
+	cluster, err := o.existing()
+	if err != nil {
+		return report.Summary{}, err
+	}
+	o.Workers = new(len(cluster.Record().Plan.WithRole(report.RoleWorker)) + count)
+	return Up(ctx, o, Pace{})
+}
+
+// RemoveNode is Up without that worker.
+func RemoveNode(ctx context.Context, o Options, name string) (report.Summary, error) {
+	cluster, err := o.existing()
+	if err != nil {
+		return report.Summary{}, err
+	}
+	record := cluster.Record()
+	node, err := pickNode(record, name)
+	if err != nil {
+		return report.Summary{}, err
+	}
+	if node.Role != report.RoleWorker {
+		return report.Summary{}, report.Errorf(report.KindUsage, "%s is no worker, and only workers can be removed", node.Name).
+			WithRemedy("For a control plane of another size, change the install-config and run `upikit rebuild`.")
+	}
+	// Otherwise an earlier removal of it is taken up again.
+	if _, planned := record.Plan.Node(node.Name); planned {
+		o.Workers, o.without = new(len(record.Plan.WithRole(report.RoleWorker))-1), node.Name
+	}
+	return Up(ctx, o, Pace{})
+}
+
+// leaving lists the workers that may have booted and are not in the next plan.
+func leaving(next report.Plan, record state.Record) []report.Node {
+	return slices.DeleteFunc(record.Present().WithRole(report.RoleWorker), func(node report.Node) bool {
+		_, booted := record.Generation.Boots[node.Name]
+		_, stays := next.Node(node.Name)
+		return stays || !booted
+	})
+}
+
+// agreeToLosses asks before a plan is recorded that takes a node or a disk away.
+func (h *holding) agreeToLosses(ctx context.Context) error {
+	record := h.cluster.Record()
+	next, _, err := h.plan(h.in, record, nil)
+	if err != nil || !record.Generation.Frozen() {
+		return nil //nolint:nilerr // Settling the plan reports it, with what the host adds.
+	}
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	client, _, err := h.ownAPI()
+	if err != nil {
+		return nil //nolint:nilerr // The steps report lost credentials.
+	}
+	var losses []string
+	dropped := false
+	for _, old := range record.Plan.Members() {
+		_, booted := record.Generation.Boots[old.Name]
+		switch node, stays := next.Node(old.Name); {
+		case booted && !stays:
+			loss := old.Name + " with all on its disks"
+			if claims, _ := client.ClaimsOn(ctx, old.Hostname); len(claims) > 0 {
+				loss += ", which is the data of " + strings.Join(claims, ", ")
+			}
+			losses, dropped = append(losses, loss), true
+		case booted && len(node.ExtraDisksGiB) < len(old.ExtraDisksGiB):
+			losses = append(losses, fmt.Sprintf("the last %d of the extra disks of %s, at its next start", len(old.ExtraDisksGiB)-len(node.ExtraDisksGiB), old.Name))
+		}
+	}
+	if dropped {
+		if err := keepRouters(ctx, client, record.Plan, next); err != nil {
+			return err
+		}
+	}
+	if len(losses) == 0 {
+		return nil
+	}
+	return h.ask("Delete %s?", strings.Join(losses, "; and "))
+}
+
+// keepRouters refuses a plan that leaves a router no node, since each takes its node's ports 80 and 443.
+func keepRouters(ctx context.Context, client *kube.Client, now, next report.Plan) error {
+	hosts := func(plan report.Plan) int {
+		if plan.Schedulable {
+			return len(plan.Members())
+		}
+		return len(plan.WithRole(report.RoleWorker))
+	}
+	replicas, err := client.RouterReplicas(ctx)
+	if err != nil {
+		// The installer's choice.
+		replicas = min(2, hosts(now), max(1, len(now.WithRole(report.RoleMaster))))
+	}
+	if hosts(next) >= replicas {
+		return nil
+	}
+	return report.Errorf(report.KindConfig, "the cluster's %d routers each need a node, and would be left %d", replicas, hosts(next)).
+		WithRemedy("Add a worker first, or lower spec.replicas of the IngressController default.")
+}
