@@ -40,8 +40,8 @@ func isTold(t *testing.T, want ...string) {
 	}
 }
 
-// TestStudent follows `learn` to a cluster of one node and a worker, whose install is typed on its console.
-func TestStudent(t *testing.T) {
+// TestFullStudent follows `learn` to a cluster of one node and a worker, whose install is typed on its console.
+func TestFullStudent(t *testing.T) {
 	needServers(t)
 	if !inRig(t) {
 		return

@@ -51,7 +51,7 @@ func TestFullExportedScript(t *testing.T) {
 			t.Errorf("%s gives %s, want %s", url, got, want)
 		}
 	}
-	shell(t, `"by hand/install.sh" remove; while pgrep -x 'haproxy|apache2|dnsmasq'; do sleep 0.2; done; rm /var/log/libvirt/qemu/*`)
+	shell(t, `"by hand/install.sh" remove; while pgrep -x 'haproxy|apache2|dnsmasq'; do sleep 0.2; done`)
 	checkNothingLeft(t)
 }
 

@@ -98,7 +98,7 @@ func (t tutor) deleteByHand(m machine) []string {
 	for _, volume := range m.volumeNames() {
 		remove += " " + shell.Quote(t.inPool(volume))
 	}
-	return []string{shell.Sprintf("virsh destroy %s", name), shell.Sprintf("virsh undefine %s", name), remove, shell.Sprintf("rm -f %s", vm.SerialLog(name))}
+	return []string{shell.Sprintf("virsh destroy %s", name), shell.Sprintf("virsh undefine %s", name), remove, shell.Sprintf("rm -f %s{,-serial}.log", strings.TrimSuffix(vm.SerialLog(name), "-serial.log"))}
 }
 
 // reviewMachines also records each node that runs, since its configs can then no longer change.
