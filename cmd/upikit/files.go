@@ -44,16 +44,6 @@ func (a *app) validateCommand() *cobra.Command {
 	}
 }
 
-func (a *app) planCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "plan", Short: "Show the nodes and addresses, and what up would do", Args: cobra.NoArgs,
-		RunE: a.action(func(ctx context.Context, _ []string) error {
-			preview, err := cluster.Plan(ctx, a.options)
-			return show(a, preview, err, ui.Preview)
-		}),
-	}
-}
-
 func (a *app) renderCommand() *cobra.Command {
 	var out string
 	command := &cobra.Command{

@@ -63,6 +63,7 @@ func (a *app) root() *cobra.Command {
 	group("When it goes wrong", a.doctorCommand(), a.whyCommand(), a.gatherCommand())
 	group("Teaching", a.explainCommand(), a.learnCommand(), a.exportCommand())
 	group("Living with it", a.stopCommand(), a.startCommand(), a.rebuildCommand(), a.nodeCommand(), a.snapshotCommand(), a.hostEventCommand())
+	group("For scripts", a.schemaCommand())
 	return root
 }
 

@@ -22,9 +22,11 @@ func (s *servers) servePage(ctx context.Context, ports *ports) {
 		return
 	}
 	listener, log := ports.tcp[portPage], s.log.With("port", portPage)
+	page := statuspage.New(statuspage.Source{Domain: s.domain, Observe: s.observe, Report: s.report})
+	page.Handle("/metrics", page.Metrics(s.seen.totals.queries, s.seen.totals.fetches))
 	var open atomic.Int64
 	server := &http.Server{
-		Handler:        statuspage.New(statuspage.Source{Domain: s.domain, Observe: s.observe, Report: s.report}),
+		Handler:        page,
 		ReadTimeout:    10 * time.Second,
 		WriteTimeout:   30 * time.Second,
 		MaxHeaderBytes: 16 << 10,

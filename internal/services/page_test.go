@@ -29,6 +29,8 @@ func TestStatusPage(t *testing.T) {
 		rule{"host", curl + page, "ended 1h"},
 		rule{"host", curl + page, `&lt;b&gt;\027[2J.okd.test`},
 		rule{"host", curl + page, `id="node-control0" data-stage="dns"`},
+		rule{"host", curl + page + "metrics", `upikit_dns_queries_total{forwarded="false",result="NXDOMAIN"} 1`},
+		rule{"host", curl + page + "metrics", `upikit_node_stage{node="control0",role="master",stage="dns"} 1`},
 		rule{"host", curl + "-L " + page + "stats", "Backends"},
 		rule{"host", curl + "-H 'Host: elsewhere.test' " + page, "=403"},
 	)

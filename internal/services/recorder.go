@@ -27,6 +27,7 @@ const (
 type recorder struct {
 	log     *slog.Logger
 	started time.Time
+	totals  totals
 
 	mu       sync.Mutex
 	planned  map[netip.Addr]string
@@ -38,7 +39,7 @@ type recorder struct {
 }
 
 func newRecorder(plan report.Plan, log *slog.Logger) *recorder {
-	r := &recorder{log: log, started: time.Now(), clients: map[netip.Addr]control.Client{}}
+	r := &recorder{log: log, started: time.Now(), totals: newTotals(), clients: map[netip.Addr]control.Client{}}
 	r.expect(plan)
 	return r
 }
@@ -55,6 +56,7 @@ func (r *recorder) expect(plan report.Plan) {
 
 func (r *recorder) query(q dns.Query) {
 	now := time.Now()
+	r.totals.query(q)
 	r.touch(q.Client, func(c *control.Client) { c.LastQuery = now })
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -74,6 +76,7 @@ func (r *recorder) query(q dns.Query) {
 
 func (r *recorder) fetch(f httpserve.Fetch) {
 	now, first := time.Now(), false
+	r.totals.fetch(f)
 	if f.Complete && slices.Contains(roleFiles(), strings.TrimPrefix(f.Path, "/")) {
 		r.touch(f.Client, func(c *control.Client) { first, c.ConfigFetched = c.ConfigFetched.IsZero(), now })
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/upikit/upikit/internal/control"
 	"github.com/upikit/upikit/internal/host"
+	"github.com/upikit/upikit/internal/program"
 	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/internal/systemd"
 	"github.com/upikit/upikit/report"
@@ -60,10 +61,10 @@ func (w *World) servedFiles(config control.Config) map[string]string {
 
 func (w *World) checkServices(ctx context.Context) step.Result {
 	if w.othersServe() {
-		return w.checkOthersServices(ctx)
+		return step.Merge(w.checkOthersServices(ctx), w.checkPowerUnit(ctx))
 	}
 	if systemd.Booted() {
-		return step.Merge(w.checkProcess(ctx), w.checkUnit(ctx))
+		return step.Merge(w.checkProcess(ctx), w.checkUnit(ctx, w.unit()), w.checkPowerUnit(ctx))
 	}
 	return w.checkProcess(ctx)
 }
@@ -113,6 +114,9 @@ func sameJSON(a, b control.Config) bool {
 
 func (w *World) applyServices(ctx context.Context) error {
 	if w.State.Record().Plan.ExternalServices {
+		if err := w.applyPowerUnit(ctx); err != nil {
+			return err
+		}
 		return w.requireOthersServices(ctx)
 	}
 	if err := w.dismissStudentsServices(ctx); err != nil {
@@ -129,7 +133,11 @@ func (w *World) applyServices(ctx context.Context) error {
 		w.note("services", "the status page is at http://%s:8080", want.Plan.Services)
 	}
 	if systemd.Booted() {
-		return w.runAsUnit(ctx, want)
+		// The services go first: they must see that the shared copy of upikit is old, to restart on the new one.
+		if err := w.runAsUnit(ctx, want); err != nil {
+			return err
+		}
+		return w.applyPowerUnit(ctx)
 	}
 	if w.reloadable(ctx, want) {
 		return dir.Reload(ctx)
@@ -137,7 +145,7 @@ func (w *World) applyServices(ctx context.Context) error {
 	if err := dir.Stop(ctx); err != nil {
 		return err
 	}
-	self, err := os.Executable()
+	self, err := program.ToRun(ctx)
 	if err != nil {
 		return err
 	}
@@ -151,7 +159,10 @@ func (w *World) reloadable(ctx context.Context, want control.Config) bool {
 }
 
 func (w *World) undoServices(ctx context.Context) error {
-	return errors.Join(w.stopOwnServices(ctx), w.stopStudentsServices(ctx))
+	if err := errors.Join(w.powerUnit().Remove(ctx), w.stopOwnServices(ctx), w.stopStudentsServices(ctx)); err != nil {
+		return err
+	}
+	return w.unit().RemoveProgram()
 }
 
 // stopOwnServices takes the unit first, which would start the process again.

@@ -27,9 +27,8 @@ func (w *World) hostObject(kind state.Kind, name string) state.Object {
 
 func (w *World) unit() systemd.Unit { return systemd.Unit{Owner: w.hostOwner(), Dir: w.State.Serve()} }
 
-func (w *World) checkUnit(ctx context.Context) step.Result {
-	unit := w.unit()
-	fault, err := unit.Fault()
+func (w *World) checkUnit(ctx context.Context, unit systemd.Unit) step.Result {
+	fault, err := unit.Fault(ctx)
 	switch {
 	case errors.Is(err, hostfile.ErrForeign):
 		return step.Conflict(err)
@@ -48,7 +47,7 @@ func (w *World) checkUnit(ctx context.Context) step.Result {
 // runAsUnit leaves a process that has died to systemd, and stops only one that is wrong or stuck.
 func (w *World) runAsUnit(ctx context.Context, want control.Config) error {
 	unit, dir := w.unit(), w.serve()
-	fault, err := unit.Fault()
+	fault, err := unit.Fault(ctx)
 	if err != nil {
 		return err
 	}
@@ -69,9 +68,7 @@ func (w *World) runAsUnit(ctx context.Context, want control.Config) error {
 		}
 	}
 	if !installed {
-		err := w.making(func() error { return unit.Install(ctx) },
-			w.hostObject(state.KindProgram, unit.Program()), w.hostObject(state.KindUnit, unit.Path()))
-		if err != nil {
+		if err := w.installUnit(ctx, unit); err != nil {
 			return err
 		}
 	}
@@ -80,6 +77,11 @@ func (w *World) runAsUnit(ctx context.Context, want control.Config) error {
 	}
 	// systemd may have started it just before the config was written.
 	return dir.Reload(ctx)
+}
+
+func (w *World) installUnit(ctx context.Context, unit systemd.Unit) error {
+	return w.making(func() error { return unit.Install(ctx) },
+		w.hostObject(state.KindProgram, unit.Program()), w.hostObject(state.KindUnit, unit.Path()))
 }
 
 // startUnit returns once the services answer, or keep ending.

@@ -13,21 +13,19 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/internal/hostfile"
+	"github.com/upikit/upikit/internal/program"
 )
 
-const (
-	// programDir is where SELinux lets systemd run a program from. A home directory or /var/lib is not.
-	programDir = "/usr/local/libexec/upikit"
-	// self is this program, even after its file was replaced or deleted.
-	self = "/proc/self/exe"
-)
+// programDir is where SELinux lets systemd run a program from. A home directory or /var/lib is not.
+const programDir = "/usr/local/libexec/upikit"
 
-// Program is the unit's copy of upikit. Each cluster has its own, so that a newer upikit changes only the cluster that it is run for.
+// Program is the copy of upikit that a cluster's units share. Each cluster has its own, so that a newer upikit changes only the cluster that it is run for.
 func (u Unit) Program() string {
 	return filepath.Join(programDir, "upikit-"+cmp.Or(u.Owner.ID, "<id>"))
 }
 
-func (u Unit) programIsCurrent() bool {
+func (u Unit) programIsCurrent(ctx context.Context) bool {
+	self := program.ToRead(ctx)
 	original, errOriginal := os.Stat(self)
 	copied, errCopied := os.Stat(u.Program())
 	if errOriginal != nil || errCopied != nil || original.Size() != copied.Size() {
@@ -42,20 +40,20 @@ func (u Unit) programIsCurrent() bool {
 }
 
 func (u Unit) copyProgram(ctx context.Context) error {
-	if u.programIsCurrent() {
+	if u.programIsCurrent(ctx) {
 		return nil
 	}
-	err := u.writeProgram()
+	err := u.writeProgram(ctx)
 	if errors.Is(err, fs.ErrNotExist) {
 		// Another cluster was destroyed at this moment, and took the empty directory with it.
-		err = u.writeProgram()
+		err = u.writeProgram(ctx)
 	}
 	hostfile.Relabel(ctx, programDir, u.Program())
 	return err
 }
 
-func (u Unit) writeProgram() error {
-	original, err := os.Open(self)
+func (u Unit) writeProgram(ctx context.Context) error {
+	original, err := os.Open(program.ToRead(ctx))
 	if err != nil {
 		return err
 	}
@@ -78,7 +76,8 @@ func (u Unit) writeProgram() error {
 	})
 }
 
-func (u Unit) removeProgram() error {
+// RemoveProgram deletes the copy, once both units are removed.
+func (u Unit) RemoveProgram() error {
 	if err := errors.Join(hostfile.RemoveDraft(u.Program(), u.Owner), hostfile.Delete(u.Program())); err != nil {
 		return err
 	}

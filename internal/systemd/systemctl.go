@@ -1,4 +1,5 @@
-// Package systemd runs a cluster's services as a unit, and keeps the host awake.
+// Package systemd runs a cluster's services as a unit, ties its nodes to the host's boot and
+// shutdown with another, and keeps the host awake.
 package systemd
 
 import (
@@ -45,8 +46,11 @@ func (u Unit) Stop(ctx context.Context) error {
 	return err
 }
 
-// Active says whether the unit's process runs.
+// Active says whether the unit is started.
 func (u Unit) Active(ctx context.Context) bool { return u.property(ctx, "ActiveState") == "active" }
+
+// Busy says whether the unit's main command has yet to end.
+func (u Unit) Busy(ctx context.Context) bool { return u.property(ctx, "SubState") == "running" }
 
 // Restarts counts how often systemd has started the process again.
 func (u Unit) Restarts(ctx context.Context) int {

@@ -63,5 +63,8 @@ func (u Unit) text() (string, error) {
 	path := `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%").Replace(u.Dir) + `"`
 	// Only a command line expands variables.
 	argument := strings.ReplaceAll(path, "$", "$$")
+	if u.Job == Power {
+		return fmt.Sprintf(powerText, u.Owner.Cluster, u.Program(), path, argument, Unit{Owner: u.Owner}.Name()), nil
+	}
 	return fmt.Sprintf(unitText, u.Owner.Cluster, u.Program(), path, argument), nil
 }

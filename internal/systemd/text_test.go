@@ -21,3 +21,11 @@ func TestADirectoryStaysText(t *testing.T) {
 		}
 	}
 }
+
+func TestNoClusterNameGivesAnotherClustersUnit(t *testing.T) {
+	power, services := Unit{Job: Power}.Name(), Unit{}.Name()
+	power, services = strings.TrimSuffix(power, ".service"), strings.TrimSuffix(services, ".service")
+	if strings.HasPrefix(power, services) || strings.HasPrefix(services, power) {
+		t.Errorf("%sA and %sB can be the same name", power, services)
+	}
+}

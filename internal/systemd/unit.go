@@ -14,15 +14,32 @@ import (
 
 const unitDir = "/etc/systemd/system"
 
-// Unit runs `upikit serve` for one cluster.
+// Job is what a unit is for.
+type Job int
+
+// The jobs of a cluster's two units.
+const (
+	// Services runs `upikit serve`.
+	Services Job = iota
+	// Power passes the host's boot and shutdown on to the cluster. Stopping it stops the nodes.
+	Power
+)
+
+// Unit is one of a cluster's units.
 type Unit struct {
 	Owner hostfile.Owner
-	// Dir is the cluster's serve directory, as an absolute path.
+	Job   Job
+	// Dir is an absolute path: the cluster's serve directory, or for Power the state directory.
 	Dir string
 }
 
-// Name is the name that systemctl takes.
-func (u Unit) Name() string { return "upikit-" + u.Owner.Cluster + ".service" }
+// Name is the name that systemctl takes. The two differ before the cluster's name begins, so no two clusters' can clash.
+func (u Unit) Name() string {
+	if u.Job == Power {
+		return "upikit_power-" + u.Owner.Cluster + ".service"
+	}
+	return "upikit-" + u.Owner.Cluster + ".service"
+}
 
 // Path is the unit's file.
 func (u Unit) Path() string { return filepath.Join(unitDir, u.Name()) }
@@ -32,7 +49,7 @@ func (u Unit) file() hostfile.File { return hostfile.File{Path: u.Path(), Owner:
 func (u Unit) bootLink() string { return filepath.Join(unitDir, "multi-user.target.wants", u.Name()) }
 
 // Fault says why the unit must be installed, and is empty if it need not be. With an error it cannot be.
-func (u Unit) Fault() (string, error) {
+func (u Unit) Fault(ctx context.Context) (string, error) {
 	want, err := u.text()
 	if err != nil {
 		return "", err
@@ -52,7 +69,7 @@ func (u Unit) Fault() (string, error) {
 		return u.Path() + " has changed", nil
 	case !present(u.bootLink()):
 		return u.Name() + " does not start at boot", nil
-	case !u.programIsCurrent():
+	case !u.programIsCurrent(ctx):
 		return u.Program() + " is not this upikit", nil
 	}
 	return "", nil
@@ -72,7 +89,7 @@ func taken(err error) error {
 	return report.Errorf(report.KindHost, "%w", err).WithRemedy("Rename, unmask or remove that unit, or give this cluster another metadata.name.")
 }
 
-// Install writes the program and the unit, and has it start at boot.
+// Install writes the program and the unit, and has it start at boot. It stops nothing.
 func (u Unit) Install(ctx context.Context) error {
 	text, err := u.text()
 	if err != nil {
@@ -96,28 +113,27 @@ func (u Unit) Install(ctx context.Context) error {
 	return err
 }
 
-// Remove stops the unit and deletes whatever Install made. It needs no Dir, and leaves a foreign unit alone.
+// Remove deletes the unit and ends it. It needs no Dir, and leaves a foreign unit alone.
+// systemd is made to forget the file first, so that no stop command of it is run.
 func (u Unit) Remove(ctx context.Context) error {
-	if _, err := u.file().Read(); err == nil || u.runsWithoutFile(ctx) {
-		if Booted() {
-			if err := u.Stop(ctx); err != nil {
-				return err
-			}
-			_, _ = systemctl(ctx, "reset-failed", u.Name()) // fails for a unit that is not loaded
-		}
-		if err := hostfile.Delete(u.bootLink()); err != nil {
-			return err
-		}
-	}
-	if _, err := u.file().Remove(); err != nil {
+	if _, err := u.file().Read(); err != nil && !u.runsWithoutFile(ctx) {
+		_, err := u.file().Remove() // a draft may be left
 		return err
 	}
-	if Booted() && present(u.Program()) {
-		if _, err := systemctl(ctx, "daemon-reload"); err != nil {
-			return err
-		}
+	if err := hostfile.Delete(u.bootLink()); err != nil {
+		return err
 	}
-	return u.removeProgram()
+	if _, err := u.file().Remove(); err != nil || !Booted() {
+		return err
+	}
+	if _, err := systemctl(ctx, "daemon-reload"); err != nil {
+		return err
+	}
+	if err := u.Stop(ctx); err != nil {
+		return err
+	}
+	_, _ = systemctl(ctx, "reset-failed", u.Name()) // fails for a unit that is not loaded
+	return nil
 }
 
 // runsWithoutFile recognises a unit whose file was deleted by hand. systemd keeps such a one running.

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+
+	"github.com/upikit/upikit/internal/doctor"
+)
+
+func leaves(command *cobra.Command) []*cobra.Command {
+	if !command.HasSubCommands() {
+		return []*cobra.Command{command}
+	}
+	var all []*cobra.Command
+	for _, child := range command.Commands() {
+		if !child.Hidden {
+			all = append(all, leaves(child)...)
+		}
+	}
+	return all
+}
+
+// sampleArgs fills in what the command's usage line asks for.
+func sampleArgs(command *cobra.Command) []string {
+	args := strings.Fields(command.CommandPath())[1:]
+	required, _, _ := strings.Cut(command.Use, "[")
+	for _, word := range strings.Fields(required)[1:] {
+		first, _, _ := strings.Cut(word, "|")
+		args = append(args, strings.ToLower(first))
+	}
+	if command.Flags().Lookup("skip-check") != nil {
+		args = append(args, "--skip-check", strings.Join(doctor.Names(doctor.Always), ","))
+	}
+	return args
+}
+
+// runForJSON wants one document on stdout, and only JSON lines on stderr. Its lab leads to no libvirt and no site.
+func runForJSON(t *testing.T, installConfig []byte, args []string) (document json.RawMessage, status int) {
+	t.Helper()
+	dir := t.TempDir()
+	lab := "libvirt: {uri: 'qemu:///system?socket=" + dir + "/absent'}\nnetwork: {subnet: 203.0.113.0/24}\n"
+	for name, data := range map[string][]byte{"install-config.yaml": installConfig, "lab.yaml": []byte(lab)} {
+		if err := os.WriteFile(filepath.Join(dir, name), data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var stdout, stderr bytes.Buffer
+	shared := []string{"-o", "json", "--state-dir", "state", "--cache-dir", "cache", "--release", "4.17.0-okd-scos.0"}
+	command := exec.CommandContext(t.Context(), "upikit", append(shared, args...)...)
+	command.Dir, command.Stdout, command.Stderr = dir, &stdout, &stderr
+	command.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
+	if err := command.Run(); !json.Valid(stdout.Bytes()) {
+		t.Fatalf("%v, and stdout is not one document:\n%s%s", err, &stdout, &stderr)
+	}
+	for line := range bytes.Lines(stderr.Bytes()) {
+		if !json.Valid(line) {
+			t.Errorf("stderr has %q", line)
+		}
+	}
+	return stdout.Bytes(), command.ProcessState.ExitCode()
+}
+
+func TestEveryCommandSpeaksJSON(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/scripting.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	sound, err := os.ReadFile("../../testdata/install-config.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, command := range leaves((&app{}).root()) {
+		name := strings.TrimPrefix(command.CommandPath(), "upikit ")
+		t.Run(strings.ReplaceAll(name, " ", "-"), func(t *testing.T) {
+			row := regexp.MustCompile("(?m)^\\|[^|]*`" + name + "`.*").FindString(string(manual))
+			if row == "" {
+				t.Errorf("docs/scripting.md has no row for `%s`", name)
+			}
+			// A broken file stops each command before it touches the host.
+			document, status := runForJSON(t, []byte("metadata: ["), sampleArgs(command))
+			var failure struct {
+				Error struct{ Kind, Message string }
+			}
+			if status != 0 && (json.Unmarshal(document, &failure) != nil || failure.Error.Kind == "" || strings.Contains(string(document), "--help")) {
+				t.Errorf("status %d, and the command itself gave no error: %s", status, document)
+			}
+			if !slices.Contains([]string{"validate", "plan", "destroy", "explain", "export"}, name) {
+				return
+			}
+			var fields map[string]json.RawMessage
+			if document, status = runForJSON(t, sound, sampleArgs(command)); status != 0 || json.Unmarshal(document, &fields) != nil {
+				t.Fatalf("status %d: %s", status, document)
+			}
+			for field := range fields {
+				if !strings.Contains(row, "`"+field+"`") {
+					t.Errorf("docs/scripting.md does not give `%s` the field `%s`", name, field)
+				}
+			}
+		})
+	}
+}

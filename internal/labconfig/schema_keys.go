@@ -1,0 +1,63 @@
+package labconfig
+
+import "github.com/upikit/upikit/report"
+
+// schemaKey says how a field is written in lab.yaml.
+type schemaKey struct {
+	// name is "" for a field that is no key. With a dot, the key stands within that of an earlier field.
+	name, help string
+	// refine adds what the field's type does not say.
+	refine func(*schema)
+}
+
+// schemaKeys describes every exported field of Lab and of the types within it.
+func schemaKeys() map[string]schemaKey {
+	boot := oneOf(report.BootImage, report.BootLive, report.BootManual)
+	return map[string]schemaKey{
+		"Lab.Path":             {},
+		"Lab.Release":          {"release", "stable, an OKD tag, or ocp:VERSION. A cluster keeps the release that it was made with.", nil},
+		"Lab.ReleaseURL":       {"releaseURL", "Another place to download releases from, with the same layout.", nil},
+		"Lab.Installer":        {"installer", "The path of an openshift-install to use instead of downloading one.", nil},
+		"Lab.Image":            {"image", "The path or URL of a qcow2 to use instead of the installer's.", nil},
+		"Lab.Boot":             {"boot", "How the nodes get their operating system.", boot},
+		"Lab.LiveKernelArgs":   {"liveKernelArgs", "More kernel arguments for the live system.", nil},
+		"Lab.ExternalServices": {"services", "Who runs DNS, the balancer and the web server.", oneOf("upikit", "external")},
+		"Lab.Libvirt":          {"libvirt", "Where the machines run.", nil},
+		"Lab.Network":          {"network", "The nodes' network.", nil},
+		"Lab.Host":             {"host", "What upikit may change on the host.", nil},
+		"Lab.Manifests":        {"manifests", "Files or directories of install-time manifests.", nil},
+		"Lab.CSR":              {"csr", "Whether upikit approves the nodes' certificate requests.", oneOf("auto", "manual")},
+		"Lab.Bootstrap":        {"bootstrap", "The bootstrap node.", nil},
+		"Lab.ControlPlane":     {"controlPlane", "The control-plane nodes.", nil},
+		"Lab.Workers":          {"workers", "The workers.", nil},
+		"Lab.WorkerCount":      {"workers.count", "The number of workers.", between(0, MaxNodes)},
+		"Lab.Schedulable":      {"controlPlane.schedulable", "Whether the control plane also runs workloads.", nil},
+		"Lab.Nodes":            {"nodes", "Nodes that differ from their pool, by name.", byName},
+
+		"Libvirt.URI":     {"uri", "The libvirt connection, by default qemu:///system.", nil},
+		"Libvirt.Pool":    {"pool", "The storage pool for the disks.", nil},
+		"Libvirt.Emulate": {"emulate", "Run without KVM.", nil},
+
+		"Network.Subnet":      {"subnet", "The nodes' IPv4 network, such as 192.168.100.0/24.", nil},
+		"Network.Gateway":     {"gateway", "The router, where every node is external.", nil},
+		"Network.Services":    {"services", "The address of DNS, the balancer and the web server.", nil},
+		"Network.UpstreamDNS": {"upstreamDNS", "Resolvers for other names, with or without a port, instead of the host's.", nil},
+		"Network.MTU":         {"mtu", "The network's MTU.", between(576, 9216)},
+
+		"Host.NoDNS": {"dns", "false leaves the host's resolver alone.", nil},
+
+		"Machine.CPUs":      {"cpus", "The number of vCPUs.", between(1, maxCPUs)},
+		"Machine.MemoryMiB": {"memory", "A size such as 16Gi.", asSize},
+		"Machine.DiskGiB":   {"disk", "A size such as 120Gi.", asSize},
+		"Machine.Butane":    {"butane", "Butane files, applied at the first boot.", nil},
+
+		"Node.Name":          {},
+		"Node.Address":       {"address", "The node's IPv4 address.", nil},
+		"Node.ExtraDisksGiB": {"extraDisks", "The sizes of further, empty disks.", asSize},
+		"Node.Boot":          {"boot", "How this node gets its operating system.", boot},
+		"Node.External":      {"external", "The machine is one that you make.", nil},
+		"Node.MAC":           {"mac", "The MAC address of the node's interface.", nil},
+		"Node.Device":        {"device", "The disk that an external machine is installed on.", nil},
+		"Node.Interface":     {"interface", "The name of an external machine's network interface.", nil},
+	}
+}
