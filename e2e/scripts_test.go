@@ -2,14 +2,18 @@ package e2e
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/upikit/upikit/lab"
 	"github.com/upikit/upikit/report"
 )
 
@@ -36,20 +40,25 @@ func nightlyExample(t *testing.T) string {
 	return os.Getenv("UPIKIT_TEST_NIGHTLY")
 }
 
-// The boot image never arrives, so the rebuild does all that comes before the first guest and then waits.
+// stallImage keeps the boot image from arriving, so an install does all that comes before the first guest and then waits.
+func stallImage(t *testing.T) {
+	t.Helper()
+	stall, err := net.Listen("tcp", "127.0.0.81:80")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { stall.Close() })
+	shell(t, "sed -i '/^image:/d' lab.yaml; echo 'image: http://127.0.0.81/never.qcow2' >>lab.yaml")
+	single(t)
+}
+
 func TestNightlyRebuildUnderCron(t *testing.T) {
 	example := nightlyExample(t)
 	if !inRig(t) {
 		return
 	}
 	installNightly(t, example)
-	stall, err := net.Listen("tcp", "127.0.0.81:80")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer stall.Close()
-	shell(t, "sed -i '/^image:/d' lab.yaml; echo 'image: http://127.0.0.81/never.qcow2' >>lab.yaml")
-	single(t)
+	stallImage(t)
 
 	var mail bytes.Buffer
 	job := exec.CommandContext(t.Context(), "sh", "-c", "exec "+asCron+` "$PWD"`)
@@ -109,5 +118,47 @@ func TestFullUnattended(t *testing.T) {
 	t.Log(onSystemd(t, "journalctl --no-pager -b -u "+powerUnit))
 	if status := decode[report.Status](t, onSystemd(t, "upikit status -o json")); !status.Healthy {
 		t.Errorf("after the boot: %+v", status)
+	}
+}
+
+// This test's program is not upikit, so the services can only come from the one on PATH.
+func TestLabPackage(t *testing.T) {
+	if !inRig(t) {
+		return
+	}
+	stallImage(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	cluster := lab.Cluster{Events: func(event report.Event) {
+		if event.Step != nil && event.Step.ID == "resolver" && event.Step.State == report.StepApplied {
+			cancel()
+		}
+	}}
+	_, err := cluster.Up(ctx)
+	if failure, ok := errors.AsType[*report.Error](err); !ok || failure.Kind != report.KindInterrupted {
+		t.Fatalf("Up: %v", err)
+	}
+	ctx = t.Context()
+	if status, err := cluster.Status(ctx); err != nil || !status.ServicesRunning {
+		t.Errorf("Status: %+v, %v", status, err)
+	}
+	if preview, err := cluster.Plan(ctx); err != nil || !slices.ContainsFunc(preview.Steps, func(s report.Step) bool { return s.ID == "services" && s.State == report.StepDone }) {
+		t.Errorf("Plan: %+v, %v", preview.Steps, err)
+	}
+	if kubeconfig, err := cluster.Kubeconfig(ctx); err != nil || !bytes.Contains(kubeconfig, []byte(services)) {
+		t.Errorf("Kubeconfig: %v", err)
+	}
+	if _, err := cluster.Destroy(ctx); !errors.Is(err, lab.ErrDeclined) {
+		t.Errorf("Destroy without consent: %v", err)
+	}
+	if summary, err := cluster.Stop(ctx); err != nil || !summary.Changed {
+		t.Errorf("Stop: %+v, %v", summary, err)
+	}
+	cluster.Consent = func(string) bool { return true }
+	if summary, err := cluster.Destroy(ctx); err != nil || !summary.Changed {
+		t.Errorf("Destroy: %+v, %v", summary, err)
+	}
+	if _, err := cluster.Snapshots(ctx); !errors.Is(err, lab.ErrNoCluster) {
+		t.Errorf("Snapshots afterwards: %v", err)
 	}
 }

@@ -70,7 +70,7 @@ func (s *schema) addFields(t reflect.Type) error {
 	for field := range t.Fields() {
 		key, described := schemaKeys()[t.Name()+"."+field.Name]
 		switch {
-		case field.Anonymous:
+		case field.Anonymous || key.name == inline:
 			if err := s.addFields(field.Type); err != nil {
 				return err
 			}
@@ -107,6 +107,10 @@ func between(least, most int) func(*schema) {
 // asSize is for a number, or a list of them, that is written with a unit.
 func asSize(s *schema) {
 	*cmp.Or(s.Items, s) = schema{Type: "string", Pattern: `^[0-9]+(\.[0-9]+)? ?[MGTmgt]i?[Bb]?$`}
+}
+
+func eachNeeds(key string) func(*schema) {
+	return func(s *schema) { s.Items.Required = []string{key} }
 }
 
 // byName is for a list that is written as a map.

@@ -2,6 +2,9 @@ package labconfig
 
 import "github.com/upikit/upikit/report"
 
+// inline is the name of a field whose own fields are keys beside it.
+const inline = ",inline"
+
 // schemaKey says how a field is written in lab.yaml.
 type schemaKey struct {
 	// name is "" for a field that is no key. With a dot, the key stands within that of an earlier field.
@@ -27,12 +30,27 @@ func schemaKeys() map[string]schemaKey {
 		"Lab.Host":             {"host", "What upikit may change on the host.", nil},
 		"Lab.Manifests":        {"manifests", "Files or directories of install-time manifests.", nil},
 		"Lab.CSR":              {"csr", "Whether upikit approves the nodes' certificate requests.", oneOf("auto", "manual")},
+		"Lab.Autostart":        {"autostart", "Start the cluster when the host boots.", nil},
+		"Lab.Addons":           {name: inline},
+		"Lab.Hooks":            {"hooks", "Programs to run once a step is done.", eachNeeds("run")},
 		"Lab.Bootstrap":        {"bootstrap", "The bootstrap node.", nil},
 		"Lab.ControlPlane":     {"controlPlane", "The control-plane nodes.", nil},
 		"Lab.Workers":          {"workers", "The workers.", nil},
 		"Lab.WorkerCount":      {"workers.count", "The number of workers.", between(0, MaxNodes)},
 		"Lab.Schedulable":      {"controlPlane.schedulable", "Whether the control plane also runs workloads.", nil},
 		"Lab.Nodes":            {"nodes", "Nodes that differ from their pool, by name.", byName},
+
+		"Addons.NoStorage":  {"storage", "false leaves out the default storage class.", nil},
+		"Addons.NoRegistry": {"registry", "false leaves the image registry off.", nil},
+		"Addons.Users":      {"users", "Users who log in with a password.", eachNeeds("name")},
+		"Addons.Apply":      {"apply", "Files or directories of objects to apply once the cluster is up.", nil},
+
+		"User.Name":         {"name", "The name to log in with.", nil},
+		"User.PasswordFile": {"passwordFile", "A file whose first line is the password. Without one, a password is made.", nil},
+		"User.Admin":        {"admin", "Make the user a cluster administrator.", nil},
+
+		"Hook.After": {"after", "The step to follow, by default addons.", oneOf(HookPoints()...)},
+		"Hook.Run":   {"run", "The path of the program.", nil},
 
 		"Libvirt.URI":     {"uri", "The libvirt connection, by default qemu:///system.", nil},
 		"Libvirt.Pool":    {"pool", "The storage pool for the disks.", nil},
