@@ -1,0 +1,4 @@
+apiVersion: config.openshift.io/v1
+kind: Scheduler
+metadata: {name: cluster}
+spec: {mastersSchedulable: true}
