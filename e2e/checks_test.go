@@ -85,8 +85,9 @@ func httpStatus(t *testing.T, prefix []string, args ...string) string {
 	return try(t, slices.Concat(prefix, []string{"curl", "-sk", "-m", "30", "-o", "/dev/null", "-w", "%{http_code}"}, args)...).stdout
 }
 
-// single makes the rig's cluster one of a single control-plane node, which is the quickest.
+// single makes the rig's cluster one of a single control-plane node and no addons, which is the quickest.
 func single(t *testing.T) {
 	t.Helper()
 	edit(t, "install-config.yaml", "replicas: 3", "replicas: 1")
+	edit(t, "lab.yaml", "libvirt:", "storage: false\nregistry: false\nlibvirt:")
 }

@@ -17,6 +17,7 @@ func TestInstall(t *testing.T) {
 	}
 	t.Setenv("SUDO_UID", "4242")
 	t.Setenv("SUDO_GID", "4242")
+	askForAddons(t)
 	input := run(t, "cat", "install-config.yaml")
 	summary, events := up(t)
 	for _, step := range summary.Steps {
@@ -44,6 +45,8 @@ func TestInstall(t *testing.T) {
 	t.Run("the status page shows the install", func(t *testing.T) { checkStatusPage(t, summary) })
 	t.Run("whoever ran sudo gets in without it", func(t *testing.T) { checkAccess(t, summary) })
 	t.Run("the balancer reaches the cluster", checkBalancer)
+	t.Run("the cluster is ready to use", checkAddons)
+	t.Run("verify passes, and fails when the route does not answer", checkVerify)
 	t.Run("XML and Ignition are valid", func(t *testing.T) {
 		shell(t, `virsh net-dumpxml upikit-openshift >net.xml; virt-xml-validate net.xml
 			for name in $(virsh list --name); do virsh dumpxml --inactive "$name" >domain.xml; virt-xml-validate domain.xml; done`)
@@ -56,8 +59,9 @@ func TestInstall(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		checkSecrets(t, string(said))
+		checkSecrets(t, string(said), userPassword(t))
 	})
+	t.Run("a failing hook fails up", checkFailingHook)
 	t.Run("destroy leaves nothing", func(t *testing.T) {
 		contains(t, expect(t, 2, "upikit", "destroy").stderr, "--yes")
 		t.Logf("destroy took %s", expect(t, 0, "upikit", "destroy", "--yes").took)

@@ -47,13 +47,33 @@ func (a *app) kubeconfigCommand() *cobra.Command {
 }
 
 func (a *app) credentialsCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "credentials", Short: "Print the console's address and the kubeadmin password", Args: cobra.NoArgs,
-		RunE: a.action(func(context.Context, []string) error {
-			credentials, err := cluster.Credentials(a.options)
-			return show(a, credentials, err, ui.Credentials)
+	type authority struct {
+		CA string `json:"ca"`
+	}
+	type result struct {
+		report.Credentials
+		Users []report.Login `json:"users,omitempty"`
+	}
+	var ca bool
+	command := &cobra.Command{
+		Use: "credentials", Short: "Print the console's address, and the passwords of kubeadmin and the users", Args: cobra.NoArgs,
+		RunE: a.action(func(ctx context.Context, _ []string) (err error) {
+			if ca {
+				pem, err := cluster.IngressCA(ctx, a.options)
+				return show(a, authority{string(pem)}, err, func(out io.Writer, r authority) { _, _ = io.WriteString(out, r.CA) })
+			}
+			var all result
+			if all.Credentials, err = cluster.Credentials(a.options); err == nil {
+				all.Users, err = cluster.Logins(a.options)
+			}
+			return show(a, all, err, func(out io.Writer, r result) {
+				ui.Credentials(out, r.Credentials)
+				ui.Logins(out, r.Users)
+			})
 		}),
 	}
+	command.Flags().BoolVar(&ca, "ca", false, "print instead the CA that makes a browser trust the console")
+	return command
 }
 
 func (a *app) ocCommand() *cobra.Command {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"fmt"
 	"net/netip"
 	"os"
@@ -51,6 +52,42 @@ func Credentials(o Options) (report.Credentials, error) {
 		credentials.Kubeconfig = cluster.Kubeconfig()
 	}
 	return credentials, nil
+}
+
+// Logins returns lab.yaml's users, with the passwords that upikit made.
+func Logins(o Options) ([]report.Login, error) {
+	cluster, err := o.existing()
+	if err != nil {
+		return nil, err
+	}
+	stored, err := cluster.Logins()
+	var logins []report.Login
+	for _, login := range stored {
+		logins = append(logins, login.Shown())
+	}
+	return logins, err
+}
+
+// IngressCA returns, as PEM, the certificates that make a browser trust the console and the other routes.
+func IngressCA(ctx context.Context, o Options) ([]byte, error) {
+	client, _, err := o.installedAPI()
+	if err != nil {
+		return nil, err
+	}
+	bundle, err := client.IngressCA(ctx)
+	return kube.Authorities(bundle), err
+}
+
+// installedAPI refuses at once a cluster that could only keep its caller waiting.
+func (o Options) installedAPI() (*kube.Client, report.Plan, error) {
+	cluster, err := o.existing()
+	if err != nil {
+		return nil, report.Plan{}, err
+	}
+	if cluster.Record().Generation.InstallComplete.IsZero() {
+		return nil, report.Plan{}, report.Errorf(report.KindOther, "the cluster is not installed yet").WithRemedy("Run `upikit up`.")
+	}
+	return o.ownAPI()
 }
 
 func apiURL(plan report.Plan) string { return "https://api." + plan.Domain + ":6443" }

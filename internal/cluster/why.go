@@ -95,7 +95,7 @@ func diagnosisRedactor(cluster *state.Cluster, install *installconfig.Config) fu
 	if password, err := cluster.AdminPassword(); err == nil {
 		known = append(slices.Clone(known), strings.TrimSpace(string(password)))
 	}
-	return redact.New(known...).String
+	return redact.New(append(cluster.Passwords(), known...)...).String
 }
 
 // publicStatus takes secrets out of what the cluster and the nodes have said.

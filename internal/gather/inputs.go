@@ -21,7 +21,8 @@ const shownKeys = `apiVersion baseDomain name replicas hyperthreading architectu
 	serviceNetwork clusterNetworkMTU fips featureSet featureGates baselineCapabilitySet additionalEnabledCapabilities
 	cpuPartitioningMode publish source mirrors httpProxy httpsProxy noProxy additionalTrustBundlePolicy installationDisk
 	release releaseURL installer image boot uri pool emulate subnet services upstreamDNS mtu dns
-	count cpus memory disk extraDisks address schedulable butane manifests csr`
+	count cpus memory disk extraDisks address schedulable butane manifests csr
+	autostart storage registry users admin passwordFile apply hooks after run`
 
 func input(name, path string) Source {
 	return Source{name, func(context.Context) ([]byte, error) {

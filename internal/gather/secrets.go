@@ -19,7 +19,7 @@ import (
 func Redactor(cluster *state.Cluster) *redact.Redactor {
 	password, _ := cluster.AdminPassword()
 	key, _ := os.ReadFile(cluster.SSHKey())
-	known := []string{string(password), string(key)}
+	known := append(cluster.Passwords(), string(password), string(key))
 	path := cluster.Record().Sources.InstallConfig
 	if _, err := readInput(path); err == nil {
 		if config, _ := installconfig.Inspect(path); config != nil {

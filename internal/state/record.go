@@ -95,6 +95,7 @@ type Generation struct {
 	InstallComplete   time.Time       `json:"installComplete,omitzero"`
 	NodesComplete     time.Time       `json:"nodesComplete,omitzero"`
 	ConsoleURL        string          `json:"consoleURL,omitempty"`
+	Addons            Addons          `json:"addons,omitzero"`
 }
 
 // Inputs are digests of what a generation was rendered from.

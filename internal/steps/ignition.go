@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/upikit/upikit/ignition"
+	"github.com/upikit/upikit/internal/addons"
 	"github.com/upikit/upikit/internal/control"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/step"
@@ -170,6 +171,8 @@ func (w *World) nodeConfig(ctx context.Context, node report.Node, role []byte, s
 	config := ignition.Node{
 		Hostname: node.Hostname, RoleConfig: role,
 		RoleURL: fmt.Sprintf("http://%s/%s.ign", netip.AddrPortFrom(w.State.Record().Plan.Services, ignitionPort), node.Role),
+		// Even with `storage: false`, since Ignition will not run again when that changes.
+		Snippets: [][]byte{addons.Directories()},
 	}
 	for _, file := range node.Butane {
 		if snippets[file] == nil {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/coreos/ignition/v2/config/v3_2/types"
 
+	"github.com/upikit/upikit/internal/addons"
 	"github.com/upikit/upikit/internal/control"
 	"github.com/upikit/upikit/internal/shell"
 	"github.com/upikit/upikit/internal/state"
@@ -65,9 +66,10 @@ func (t tutor) template(ctx context.Context, node report.Node) (string, error) {
 func (t tutor) wrapByHand(ctx context.Context) (report.Action, error) {
 	const name, role = "name-of-the-host", "name-of-the-role"
 	common, err := t.template(ctx, report.Node{Hostname: name, Role: role})
-	action := act("Give each node a config of its own, with its hostname and its role's config. The hash keeps anyone from changing that on its way over plain HTTP.",
+	action := act("Give each node a config of its own, with its hostname, directories for volumes, and its role's config. The hash keeps anyone from changing that on its way over plain HTTP.",
+		"directories=$("+addons.DirectoriesByHand()+" | base64 -w0)",
 		"wrap() { # NODE HOSTNAME ROLE", `  jq -cj . >"`+configsAtHand+`nodes/$1.ign" <<END`,
-		strings.NewReplacer(name, "$2", role, "$3", unknownHash, hashOf(512, `"`+configsAtHand+`$3.ign"`)).Replace(common), "END", "}")
+		strings.NewReplacer(base64.StdEncoding.EncodeToString(addons.Directories()), "$directories", name, "$2", role, "$3", unknownHash, hashOf(512, `"`+configsAtHand+`$3.ign"`)).Replace(common), "END", "}")
 	for _, node := range t.record.Plan.Nodes {
 		command := shell.Sprintf("wrap %s %s %s", node.Name, node.Hostname, string(node.Role))
 		if len(node.Butane) > 0 {

@@ -38,11 +38,11 @@ type World struct {
 
 // Up lists the steps of an install, each after those that it needs.
 func (w *World) Up() []step.Step {
-	return []step.Step{
+	return w.withHooks([]step.Step{
 		w.doctor(), w.release(), w.image(), w.network(), w.manifests(), w.ignition(), w.services(), w.resolver(),
 		w.bootstrap(), w.controlPlane(), w.waitBootstrap(), w.removeBootstrap(),
-		w.workers(), w.waitInstall(), w.waitNodes(),
-	}
+		w.workers(), w.waitInstall(), w.waitNodes(), w.addons(),
+	})
 }
 
 // Render lists the steps that make the Ignition files. They need neither root nor libvirt.

@@ -5,7 +5,10 @@ import (
 	"time"
 )
 
-const etcdURL = "http://127.0.0.1:2379"
+const (
+	etcdURL           = "http://127.0.0.1:2379"
+	volumeControllers = "persistentvolume-binder-controller,persistentvolume-protection-controller,persistentvolumeclaim-protection-controller"
+)
 
 // startControlPlane runs the cluster's one etcd, API server and signer, and the operators.
 func startControlPlane(j *journal, c *cluster) error {
@@ -30,7 +33,7 @@ func startControlPlane(j *journal, c *cluster) error {
 		log.printf("The API server is ready")
 		log.until("its port", func() error { return answer(apiStartedPort) })
 		go supervise(j, "kube-controller-manager", "--kubeconfig="+kubeconfig, "--master="+admin.server,
-			"--controllers=certificatesigningrequest-signing-controller", "--leader-elect=false", "--secure-port=0",
+			"--controllers=certificatesigningrequest-signing-controller,"+volumeControllers, "--leader-elect=false", "--secure-port=0",
 			"--cluster-signing-cert-file="+c.tls("kubelet-signer.crt"), "--cluster-signing-key-file="+c.tls("kubelet-signer.key"))
 		go keepHouse(admin, c)
 		runOperators(j, admin, c)

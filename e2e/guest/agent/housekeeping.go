@@ -8,12 +8,13 @@ import (
 // issuedLifetime is an hour in a real cluster.
 const issuedLifetime = 30 * time.Second
 
-// keepHouse labels nodes and deletes issued CSRs. What fails is done in a later round.
+// keepHouse labels nodes, deletes issued CSRs and runs apps. What fails is done in a later round.
 func keepHouse(admin *api, c *cluster) {
 	issued := map[string]time.Time{}
 	for range time.Tick(3 * time.Second) {
 		labelNodes(admin, c)
 		deleteIssued(admin, issued)
+		runApps(admin)
 	}
 }
 

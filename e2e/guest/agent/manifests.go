@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/upikit/upikit/internal/kubetest/kinds"
 )
 
 // payload stands in for the manifests of a release image.
@@ -31,6 +33,11 @@ func createManifests(log unit, a *api, c *cluster) error {
 	if err != nil {
 		return err
 	}
+	strict, err := parseManifests([]byte(kinds.Definitions))
+	if err != nil {
+		return err
+	}
+	own = slices.Insert(own, 1, strict...)
 	maker := creator{a, map[string][]resource{}}
 	for _, m := range own {
 		log.until(m.Kind+" "+m.Metadata.Name, func() error { return maker.createManifest(m) })

@@ -57,7 +57,7 @@ func runNode(log *journal, hostname string) error {
 	}
 	join(log, settings, bootstrapper)
 	if settings.Router {
-		return serveRouter(settings.Domain)
+		return serveRouter(settings.Domain, bootstrapper)
 	}
 	return nil
 }
@@ -81,7 +81,7 @@ func runMaster(log *journal, hostname string, settings nodeSettings, bootstrappe
 	}
 	// There are two routers, so one of three masters has none.
 	if settings.Router && (!first || c.masters == 1) {
-		if err := serveRouter(c.domain); err != nil {
+		if err := serveRouter(c.domain, bootstrapper); err != nil {
 			return err
 		}
 	}

@@ -31,11 +31,16 @@ type object struct {
 type metadata struct {
 	Name        string            `json:"name,omitempty"`
 	Namespace   string            `json:"namespace,omitempty"`
+	Generation  int               `json:"generation,omitempty"`
+	Deleted     string            `json:"deletionTimestamp,omitempty"`
 	Labels      map[string]string `json:"labels,omitempty"`
 	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
 type status struct {
+	Phase       string         `json:"phase,omitempty"`
+	Output      string         `json:"outputDockerImageReference,omitempty"`
+	Observed    int            `json:"observedGeneration,omitempty"`
 	Conditions  []condition    `json:"conditions,omitempty"`
 	Certificate []byte         `json:"certificate,omitempty"`
 	Desired     version        `json:"desired,omitzero"`

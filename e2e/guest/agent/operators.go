@@ -40,11 +40,12 @@ func runOperators(j *journal, admin *api, c *cluster) {
 		time.Sleep(3 * time.Second)
 	}
 	o.set(flapper, settled, "")
+	o.followConfigs()
 }
 
 func (o operators) install(j *journal) {
 	early := []string{"network", "dns", "machine-approver"}
-	late := []string{"etcd", flapper, "kube-controller-manager", "kube-scheduler", "machine-config", "openshift-apiserver"}
+	late := []string{"etcd", flapper, "kube-controller-manager", "kube-scheduler", "machine-config", "openshift-apiserver", registryOperator}
 	routed := []struct{ name, host string }{{"ingress", canaryHost}, {"authentication", oauthHost}, {"console", consoleHost}}
 	names := slices.Concat(early, late)
 	for _, r := range routed {

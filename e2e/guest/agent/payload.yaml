@@ -57,21 +57,6 @@ spec:
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
-metadata: {name: routes.route.openshift.io}
-spec:
-  group: route.openshift.io
-  scope: Namespaced
-  names: {kind: Route, plural: routes}
-  versions:
-  - name: v1
-    served: true
-    storage: true
-    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
-    additionalPrinterColumns:
-    - {name: Host, type: string, jsonPath: '.spec.host'}
----
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
 metadata: {name: machineconfigs.machineconfiguration.openshift.io}
 spec:
   group: machineconfiguration.openshift.io
@@ -98,3 +83,32 @@ spec:
 {apiVersion: config.openshift.io/v1, kind: ClusterVersion, metadata: {name: version}, spec: {}}
 ---
 {apiVersion: operator.openshift.io/v1, kind: Etcd, metadata: {name: cluster}, spec: {managementState: Managed}}
+---
+{apiVersion: v1, kind: Namespace, metadata: {name: openshift}}
+---
+{apiVersion: v1, kind: Namespace, metadata: {name: openshift-image-registry}}
+---
+{apiVersion: config.openshift.io/v1, kind: OAuth, metadata: {name: cluster}, spec: {}}
+---
+apiVersion: imageregistry.operator.openshift.io/v1
+kind: Config
+metadata: {name: cluster}
+spec: {managementState: Removed, replicas: 1, rolloutStrategy: RollingUpdate, storage: {}}
+---
+apiVersion: image.openshift.io/v1
+kind: ImageStream
+metadata: {name: tools, namespace: openshift}
+spec: {tags: [{name: latest, from: {kind: DockerImage, name: releases.rig.test/tools}}]}
+---
+# The routers read routes with the one credential that every node has.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: rig-router}
+rules: [{apiGroups: [route.openshift.io], resources: [routes], verbs: [list]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: rig-router}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: rig-router}
+subjects:
+- {kind: ServiceAccount, namespace: openshift-machine-config-operator, name: node-bootstrapper}

@@ -16,8 +16,8 @@ const (
 	consoleHost = "console-openshift-console"
 )
 
-// serveRouter answers for the routes that every cluster has, on 80 and 443.
-func serveRouter(domain string) error {
+// serveRouter answers for the routes that every cluster has and for those of apps, on 80 and 443.
+func serveRouter(domain string, reader *api) error {
 	pages := map[string]string{
 		canaryHost:  "Healthcheck requested",
 		oauthHost:   "ok",
@@ -29,7 +29,7 @@ func serveRouter(domain string) error {
 		page, known := pages[route]
 		switch {
 		case !inDomain || !known:
-			http.Error(w, "Application is not available", http.StatusServiceUnavailable)
+			serveApp(w, reader, host)
 		case r.TLS == nil:
 			http.Redirect(w, r, "https://"+host+r.URL.RequestURI(), http.StatusFound)
 		default:
@@ -42,4 +42,15 @@ func serveRouter(domain string) error {
 	}
 	go http.Serve(plain, router) //nolint:errcheck // It returns only when closed.
 	return serveTLS(context.Background(), ":443", routerKeyPair, router)
+}
+
+func serveApp(w http.ResponseWriter, reader *api, host string) {
+	routes, _ := reader.list("/apis/route.openshift.io/v1/routes")
+	for _, route := range routes {
+		if page := route.Metadata.Annotations[pageAnnotation]; page != "" && route.Status.Ingress[0].Host == host {
+			fmt.Fprintln(w, page)
+			return
+		}
+	}
+	http.Error(w, "Application is not available", http.StatusServiceUnavailable)
 }

@@ -1,0 +1,21 @@
+package cluster
+
+import (
+	"context"
+	"net/netip"
+
+	"github.com/upikit/upikit/internal/verify"
+	"github.com/upikit/upikit/report"
+)
+
+// Verify builds and exposes a small app, fetches its route through the balancer, and removes it.
+func Verify(ctx context.Context, o Options) (report.Verification, error) {
+	client, plan, err := o.installedAPI()
+	if err != nil {
+		return report.Verification{}, err
+	}
+	return verify.Run(ctx, verify.Cluster{
+		Client: client, Domain: plan.Domain, Balancer: netip.AddrPortFrom(plan.Services, 80),
+		Progress: func(part, note string) { o.waiting(part)(note) },
+	})
+}

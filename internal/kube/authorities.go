@@ -1,0 +1,28 @@
+package kube
+
+import (
+	"crypto/x509"
+	"encoding/pem"
+)
+
+// Authorities keeps the CAs of a bundle, since a browser imports only a file's first certificate
+// and the ingress bundle begins with the routers' own. A bundle with no CA keeps its certificates.
+func Authorities(bundle []byte) []byte {
+	var authorities, others []byte
+	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {
+		certificate, err := x509.ParseCertificate(block.Bytes)
+		if err != nil {
+			continue
+		}
+		encoded := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Raw})
+		if certificate.IsCA {
+			authorities = append(authorities, encoded...)
+		} else {
+			others = append(others, encoded...)
+		}
+	}
+	if len(authorities) == 0 {
+		return others
+	}
+	return authorities
+}
