@@ -1,0 +1,60 @@
+package addons
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/upikit/upikit/internal/labconfig"
+)
+
+func applying(t *testing.T, files map[string]string) *lab {
+	dir := t.TempDir()
+	for name, text := range files {
+		write(t, dir+"/"+name, text)
+	}
+	return newLab(t, labconfig.Addons{NoStorage: true, NoRegistry: true, Apply: []string{dir}})
+}
+
+func TestApplyInAnyOrder(t *testing.T) {
+	l := applying(t, map[string]string{
+		"a.yaml": "---\n{apiVersion: late.test/v1, kind: Gadget, metadata: {name: g}}\n---\n# nothing\n---\n{apiVersion: early.test/v1, kind: Widget, metadata: {name: w, namespace: shop}}",
+		"b.json": `{"apiVersion":"v1","kind":"List","items":[{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"plain"},"data":{"a":"1"}}]}`,
+		"z/z.yml": `{apiVersion: v1, kind: Namespace, metadata: {name: shop}}
+---
+{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.early.test}, spec: {group: early.test, scope: Namespaced,
+  names: {kind: Widget, plural: widgets}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`,
+		"README.md": "not an object", ".git/x.yaml": "{",
+	})
+	l.Waiting = func(note string) {
+		if strings.Contains(note, "Gadget g") && !shared.Has("/apis/late.test/v1/gadgets") {
+			shared.Define(t, "late.test", "Gadget", "Cluster")
+		}
+	}
+	l.up()
+	l.holds("/apis/late.test/v1/gadgets/g", `"kind":"Gadget"`)
+	l.holds("/apis/early.test/v1/namespaces/shop/widgets/w", `"kind":"Widget"`)
+
+	write(t, l.Wanted.Apply[0]+"/b.json", `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"plain"},"data":{"b":"2"}}`)
+	l.up()
+	l.holds("/api/v1/namespaces/default/configmaps/plain", `"data":{"b":"2"}`, `"manager":"upikit","operation":"Apply"`)
+}
+
+func TestApplyRefusesAtOnceAndQuotesNoSecret(t *testing.T) {
+	for text, want := range map[string]string{
+		"{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, date: {}}":                     ".date: field not declared",
+		"{apiVersion: route.openshift.io/v1, kind: Route, metadata: {name: r}, spec: {ot: 1}}": ".spec.ot: field not declared",
+		"{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {pin: 987654}}":       "Secret s of",
+		"kind: Secret\nstringData: *x987654":                                                   "document 1 is not valid YAML",
+		"{apiVersion: v1, kind: Secret, metadata: {name: ../s}}":                               "has no metadata.name",
+		"resources: [a.yaml]": "is not an object",
+	} {
+		l := applying(t, map[string]string{"bad.yaml": text})
+		ctx, cancel := context.WithCancel(t.Context())
+		l.Waiting = func(note string) { t.Errorf("it waits: %s", note); cancel() }
+		if err := l.Apply(ctx); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "bad.yaml") || strings.Contains(err.Error(), "987654") {
+			t.Errorf("%s: %v", text, err)
+		}
+		cancel()
+	}
+}
