@@ -45,7 +45,7 @@ func (w *World) refreshWorkerConfig(ctx context.Context) error {
 }
 
 // leaving is the step that removes the workers that the plan has dropped, if there are any. It comes
-// last, so that their pods have the new workers to go to.
+// after the waits, so that their pods have the new workers to go to.
 func (w *World) leaving() []step.Step {
 	if len(w.State.Record().Leaving) == 0 {
 		return nil

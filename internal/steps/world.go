@@ -39,11 +39,11 @@ type World struct {
 
 // Up lists the steps of an install, each after those that it needs.
 func (w *World) Up() []step.Step {
-	return slices.Concat([]step.Step{
+	return w.withHooks(slices.Concat([]step.Step{
 		w.doctor(), w.release(), w.image(), w.network(), w.manifests(), w.ignition(), w.services(), w.resolver(),
 		w.bootstrap(), w.controlPlane(), w.waitBootstrap(), w.removeBootstrap(),
 		w.workers(),
-	}, w.waits(), w.leaving())
+	}, w.waits(), w.leaving(), []step.Step{w.addons()}))
 }
 
 // waits puts the nodes first in a cluster that was installed before. Until they are back, all that its operators say is old.
