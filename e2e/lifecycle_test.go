@@ -37,11 +37,6 @@ func TestFullLifecycle(t *testing.T) {
 	checkNothingLeft(t)
 }
 
-func oc(t *testing.T, args ...string) string {
-	t.Helper()
-	return run(t, append([]string{"upikit", "oc", "--"}, args...)...)
-}
-
 func checkFailedRebuild(t *testing.T) {
 	const everything = `cat ` + stateDir + `/state.json; ls ` + stateDir + `/private; virsh list; pgrep upikit`
 	before := shell(t, everything)
@@ -87,7 +82,7 @@ func checkStopAndStart(t *testing.T) {
 	checkReady(t, fiveNodes...)
 	for _, node := range fiveNodes {
 		contains(t, began.stderr, "approved the client certificate request of "+node, "approved the serving certificate request of "+node)
-		oc(t, "get", "--raw", "/api/v1/nodes/"+node+".openshift.local/proxy/healthz")
+		oc(t, "get --raw /api/v1/nodes/"+node+".openshift.local/proxy/healthz")
 	}
 	contains(t, run(t, "virsh", "dumpxml", "openshift-compute1"), "655360", "vdb")
 }
@@ -155,11 +150,11 @@ func checkScaling(t *testing.T) {
 
 func checkRestore(t *testing.T) {
 	run(t, "upikit", "node", "remove", "compute3", "--yes")
-	oc(t, "create", "configmap", "precious", "--from-literal", "kept=yes")
+	oc(t, "create configmap precious --from-literal kept=yes")
 	t.Logf("snapshot create took %s", expect(t, 0, "upikit", "snapshot", "create", "clean", "--timeout", "15m").took)
 	contains(t, expect(t, 2, "upikit", "snapshot", "create", "clean").stderr, "there is a snapshot")
 	contains(t, run(t, "upikit", "snapshot", "list"), "clean", "compute1, compute2")
-	oc(t, "delete", "configmap", "precious")
+	oc(t, "delete configmap precious")
 	run(t, "upikit", "node", "remove", "compute1", "--yes")
 	contains(t, expect(t, 2, "upikit", "snapshot", "restore", "dirty", "--yes").stderr, "It has clean")
 
@@ -185,7 +180,7 @@ func checkRestore(t *testing.T) {
 	}, "snapshot", "restore", "clean", "--yes")
 	t.Logf("all machines ran %s into the restore", running.Sub(began))
 	checkReady(t, "control0", "control1", "control2", "compute1", "compute2")
-	contains(t, oc(t, "get", "configmap", "precious", "-o", "yaml"), `kept: "yes"`)
+	contains(t, oc(t, "get configmap precious -o yaml"), `kept: "yes"`)
 	if again, _ := up(t); again.Changed {
 		t.Errorf("up undid the restore: %+v", again.Steps)
 	}
@@ -201,7 +196,7 @@ func TestFullRebuild(t *testing.T) {
 		return decode[report.Credentials](t, run(t, "upikit", "credentials", "-o", "json")).Password, shell(t, "upikit plan -o json | jq -c '[.subnet, .release, .nodes]'")
 	}
 	run(t, "upikit", "rebuild", "--timeout", "15m")
-	oc(t, "create", "configmap", "first")
+	oc(t, "create configmap first")
 	password, plan := identity()
 	run(t, "upikit", "stop")
 	run(t, "upikit", "snapshot", "create", "first")
@@ -212,11 +207,11 @@ func TestFullRebuild(t *testing.T) {
 	if second, same := identity(); second == password || same != plan {
 		t.Errorf("the rebuild kept the password, or changed the plan from %s to %s", plan, same)
 	}
-	lacks(t, oc(t, "get", "configmaps"), "first")
+	lacks(t, oc(t, "get configmaps"), "first")
 
 	run(t, "rm", "lab.yaml")
 	run(t, "upikit", "snapshot", "restore", "first", "--yes", "--timeout", "15m")
-	contains(t, oc(t, "get", "configmaps"), "first")
+	contains(t, oc(t, "get configmaps"), "first")
 	if restored := decode[report.Credentials](t, run(t, "upikit", "credentials", "-o", "json")).Password; restored != password {
 		t.Error("the credentials are not the snapshot's")
 	}
