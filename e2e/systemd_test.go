@@ -255,7 +255,7 @@ func TestPowerUnit(t *testing.T) {
 	journal := onSystemd(t, "journalctl --sync; journalctl --no-pager -o cat")
 	earlier, later, _ := strings.Cut(journal, "Stopped "+powerUnit)
 	contains(t, later, "Stopping "+unitName, "Stopping libvirtd.service", "Stopped target virt-guest-shutdown.target")
-	if strings.Contains(earlier, powerUnit+": ") {
+	if !strings.Contains(earlier, powerUnit+": Deactivated successfully") {
 		t.Errorf("the unit did not stop cleanly:\n%s", earlier)
 	}
 
