@@ -8,7 +8,7 @@ PROXIES := http_proxy,https_proxy,no_proxy,HTTP_PROXY,HTTPS_PROXY,NO_PROXY
 UNIT = $(shell go list ./... | grep -v '/e2e')
 # The rig's own programs make many RSA keys, which the race detector slows tenfold.
 RIG_UNIT = $(shell go list ./e2e/... | grep -v '/e2e$$')
-SCRIPTS = $(shell grep -rlE '^(.!/usr/bin/env bash|. shellcheck shell=)' .ci hack e2e)
+SCRIPTS = $(shell grep -rlE '^(.!/usr/bin/env bash|. shellcheck shell=)' .ci hack e2e examples)
 
 .PHONY: build install up demo test test-full lint unit e2e deps
 .NOTPARALLEL:

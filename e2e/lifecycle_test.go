@@ -18,7 +18,7 @@ func TestFullLifecycle(t *testing.T) {
 	if !inRig(t) {
 		return
 	}
-	shell(t, "printf 'storage: false\nregistry: false\n' >>lab.yaml")
+	shell(t, "grep -q ^storage lab.yaml || printf 'storage: false\nregistry: false\n' >>lab.yaml")
 	up(t)
 	for _, part := range []struct {
 		name  string
@@ -28,13 +28,15 @@ func TestFullLifecycle(t *testing.T) {
 		{"start recovers expired certificates", checkStopAndStart},
 		{"workers come and go beside open connections", checkScaling},
 		{"a restore brings back an object and a node", checkRestore},
+		{"destroy takes the snapshots too", func(t *testing.T) {
+			run(t, "upikit", "destroy", "--yes")
+			checkNothingLeft(t)
+		}},
 	} {
 		if !t.Run(part.name, part.check) {
 			return
 		}
 	}
-	run(t, "upikit", "destroy", "--yes")
-	checkNothingLeft(t)
 }
 
 func checkFailedRebuild(t *testing.T) {
@@ -51,14 +53,16 @@ func checkFailedRebuild(t *testing.T) {
 	}
 }
 
-// shortenCertificates has the cluster's own signer give a kubelet certificates that last a few seconds more.
+// shortenCertificates has the cluster's own signer give a kubelet certificates that expire at once.
 const shortenCertificates = `
 	on() { upikit ssh "$1" -- sudo "${@:2}"; }
 	for part in crt key; do on control0 cat /etc/kubernetes/static-pod-resources/tls/kubelet-signer.$part >signer.$part; done
 	for node in control{0,1,2} compute{0,1}; do for use in client server; do
 		file=/var/lib/kubelet/pki/kubelet-$use-current.pem
 		on $node cat $file >old.pem
-		{ openssl x509 -in old.pem -CA signer.crt -CAkey signer.key -days 0; openssl pkey -in old.pem; } >short.pem
+		openssl x509 -in old.pem -x509toreq -key old.pem -copy_extensions copy |
+			openssl x509 -req -copy_extensions copy -CA signer.crt -CAkey signer.key -days 0 >short.pem
+		openssl pkey -in old.pem >>short.pem
 		on $node tee $file <short.pem >/dev/null
 	done; done
 	sleep 2; ! openssl x509 -in short.pem -checkend 0`

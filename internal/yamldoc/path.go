@@ -48,5 +48,11 @@ func home() string {
 		}
 	}
 	dir, _ := os.UserHomeDir()
+	if dir == "" {
+		// cron and systemd may set no HOME.
+		if current, err := user.Current(); err == nil {
+			return current.HomeDir
+		}
+	}
 	return dir
 }
