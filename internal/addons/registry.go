@@ -128,15 +128,16 @@ func (in Installer) claimChanges(ctx context.Context) (changes []Change, err err
 	case claim != nil && (in.Wanted.NoStorage || claim.Spec.StorageClassName == nil || *claim.Spec.StorageClassName != className):
 		return nil, nil
 	}
+	if claim != nil && claim.Spec.VolumeName != "" {
+		volume, err := kube.Find[corev1.PersistentVolume](ctx, in.Client, volumesPath+"/"+claim.Spec.VolumeName)
+		if err == nil && strings.HasPrefix(claim.Spec.VolumeName, "upikit-") && (volume == nil || volume.DeletionTimestamp != nil) {
+			changes = append(changes, in.discarding("delete the image registry's claim, whose volume is gone", registryClaimPath))
+		}
+		return changes, err
+	}
 	s, err := in.stock(ctx)
 	if err != nil {
 		return nil, err
-	}
-	if claim != nil && claim.Spec.VolumeName != "" {
-		if strings.HasPrefix(claim.Spec.VolumeName, "upikit-") && !slices.ContainsFunc(s.volumes, forRegistry) {
-			changes = append(changes, in.discarding("delete the image registry's claim, whose volume is gone", registryClaimPath))
-		}
-		return changes, nil
 	}
 	// A volume that is bound to an earlier claim of this name will not be bound again.
 	reserved := slices.ContainsFunc(s.volumes, func(v corev1.PersistentVolume) bool {
