@@ -90,6 +90,12 @@ func TestFullStudent(t *testing.T) {
 		t.Errorf("up found work left: %+v", summary.Steps)
 	}
 
+	t.Log("next week's lessons lose nothing, nor does a snapshot of disks made by hand")
+	run(t, "upikit", "stop")
+	lacks(t, lessonFor(t, "control-plane")+run(t, "upikit", "explain", "manifests")+run(t, "upikit", "explain", "ignition"), "qemu-img", "rm -rf")
+	run(t, "upikit", "snapshot", "create", "mine")
+	contains(t, run(t, "virsh", "dumpxml", "openshift-control0"), "-control0.layer1.qcow2", "-control0.qcow2")
+
 	run(t, "upikit", "destroy", "--yes")
 	checkNothingLeft(t)
 	if left := try(t, "pgrep", "-a", "--runstates", "D,R,S,T", "haproxy|apache2").stdout; left != "" {

@@ -116,6 +116,9 @@ func TestDroppedWorkersLeaveUnlessTheyComeBack(t *testing.T) {
 			t.Errorf("with %d workers, %v are leaving", change.workers, record.Leaving)
 		}
 	}
+	if len(record.Returning) != 1 {
+		t.Errorf("%v are returning", record.Returning)
+	}
 }
 
 func TestRememberedFlagIsNotSilent(t *testing.T) {

@@ -133,7 +133,7 @@ func (h *holding) release() {
 
 // converge applies steps, and meanwhile keeps the host awake and watches the nodes for faults.
 func (h *holding) converge(ctx context.Context, list []step.Step) ([]report.Step, error) {
-	if err := h.cluster.Update(func(r *state.Record) { r.Stopped = time.Time{} }); err != nil {
+	if err := h.cluster.Update(func(r *state.Record) { r.Stopped, r.Resume = time.Time{}, false }); err != nil {
 		return nil, err
 	}
 	// Before, for what a killed command left; after, for disks that a node has let go of.

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/upikit/upikit/internal/step"
@@ -22,8 +23,15 @@ func Learn(ctx context.Context, o Options, help bool) (report.Course, error) {
 	}
 	standing := report.Course{Cluster: held.cluster.Record().Plan.Cluster, Directory: held.cluster.Hand()}
 	course, err := prepare(ctx, held.world)
-	for i := 0; err == nil && i < len(course.Tutorials); i++ {
-		tutorial := course.Tutorials[i]
+	for err == nil {
+		// The list itself changes as steps are done.
+		next := slices.IndexFunc(course.Tutorials, func(t steps.Tutorial) bool {
+			return !slices.ContainsFunc(standing.Steps, func(s report.Step) bool { return s.ID == t.ID })
+		})
+		if next < 0 {
+			break
+		}
+		tutorial := course.Tutorials[next]
 		outcome := report.Step{ID: tutorial.ID, Title: tutorial.Title, State: report.StepPending}
 		if standing.Lesson == nil {
 			var changed bool

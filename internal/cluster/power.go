@@ -28,7 +28,7 @@ func Stop(ctx context.Context, o Options, force bool) (report.Summary, error) {
 		o.emit(report.Event{Type: report.EventNote, Message: "the external machines are yours to shut down; the services stay, for them"})
 	}
 	startBy := held.world.StartBy(ctx)
-	outcomes, err := held.stop(ctx, append(held.world.StopMachines(force), held.world.StopServices()))
+	outcomes, err := held.stop(ctx, false, append(held.world.StopMachines(force), held.world.StopServices()))
 	summary := held.summarise(outcomes)
 	if record.Generation.Frozen() {
 		summary.StartBy = startBy
@@ -37,11 +37,13 @@ func Stop(ctx context.Context, o Options, force bool) (report.Summary, error) {
 }
 
 // stop marks the cluster first, so that nobody takes nodes that go off for a fault.
-func (h *holding) stop(ctx context.Context, list []step.Step) ([]report.Step, error) {
-	if h.cluster.Record().Stopped.IsZero() {
-		// A full disk must not keep a cluster running.
-		_ = h.cluster.Update(func(r *state.Record) { r.Stopped = time.Now().UTC() })
-	}
+func (h *holding) stop(ctx context.Context, resume bool, list []step.Step) ([]report.Step, error) {
+	// A full disk must not keep a cluster running.
+	_ = h.cluster.Update(func(r *state.Record) {
+		if r.Resume = resume; r.Stopped.IsZero() {
+			r.Stopped = time.Now().UTC()
+		}
+	})
 	return step.Run(ctx, list, h.emitStep)
 }
 

@@ -81,6 +81,11 @@ func Plan(ctx context.Context, o Options) (report.Preview, error) {
 
 // pin puts a plan, and where it came from, in a record.
 func pin(record *state.Record, in inputs, built report.Plan) {
+	for _, node := range record.Leaving {
+		if _, back := built.Node(node.Name); back {
+			record.Returning = append(slices.Clip(record.Returning), node.Name)
+		}
+	}
 	record.Leaving = leaving(built, *record)
 	record.Plan, record.Sources = built, in.sources
 	record.Settings = state.Settings{Emulate: in.lab.Libvirt.Emulate, ManualCSR: in.lab.CSR == "manual", NoDNS: in.lab.Host.NoDNS, Autostart: in.lab.Autostart}

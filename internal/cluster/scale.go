@@ -65,21 +65,14 @@ func (h *holding) agreeToLosses(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
-	client, _, err := h.ownAPI()
-	if err != nil {
-		return nil //nolint:nilerr // The steps report lost credentials.
-	}
+	client, _, _ := h.ownAPI() // The steps report lost credentials. The question is asked all the same.
 	var losses []string
 	dropped := false
 	for _, old := range record.Plan.Members() {
 		_, booted := record.Generation.Boots[old.Name]
 		switch node, stays := next.Node(old.Name); {
 		case booted && !stays:
-			loss := old.Name + " with all on its disks"
-			if claims, _ := client.ClaimsOn(ctx, old.Hostname); len(claims) > 0 {
-				loss += ", which is the data of " + strings.Join(claims, ", ")
-			}
-			losses, dropped = append(losses, loss), true
+			losses, dropped = append(losses, old.Name+" with all on its disks"+claimsOn(ctx, client, old)), true
 		case booted && len(node.ExtraDisksGiB) < len(old.ExtraDisksGiB):
 			losses = append(losses, fmt.Sprintf("the last %d of the extra disks of %s, at its next start", len(old.ExtraDisksGiB)-len(node.ExtraDisksGiB), old.Name))
 		}
@@ -95,6 +88,18 @@ func (h *holding) agreeToLosses(ctx context.Context) error {
 	return h.ask("Delete %s?", strings.Join(losses, "; and "))
 }
 
+func claimsOn(ctx context.Context, client *kube.Client, node report.Node) string {
+	if client != nil {
+		switch claims, err := client.ClaimsOn(ctx, node.Hostname); {
+		case len(claims) > 0:
+			return ", which is the data of " + strings.Join(claims, ", ")
+		case err == nil:
+			return ""
+		}
+	}
+	return " (the cluster could not be asked which claims have their data there)"
+}
+
 // keepRouters refuses a plan that leaves a router no node, since each takes its node's ports 80 and 443.
 func keepRouters(ctx context.Context, client *kube.Client, now, next report.Plan) error {
 	hosts := func(plan report.Plan) int {
@@ -103,10 +108,12 @@ func keepRouters(ctx context.Context, client *kube.Client, now, next report.Plan
 		}
 		return len(plan.WithRole(report.RoleWorker))
 	}
-	replicas, err := client.RouterReplicas(ctx)
-	if err != nil {
-		// The installer's choice.
-		replicas = min(2, hosts(now), max(1, len(now.WithRole(report.RoleMaster))))
+	// The installer's choice, unless the cluster says otherwise.
+	replicas := min(2, hosts(now), len(now.WithRole(report.RoleMaster)))
+	if client != nil {
+		if actual, err := client.RouterReplicas(ctx); err == nil {
+			replicas = actual
+		}
 	}
 	if hosts(next) >= replicas {
 		return nil

@@ -43,11 +43,16 @@ func CreateSnapshot(ctx context.Context, o Options, name string) (report.Summary
 	if err := held.requireInstalled(); err != nil {
 		return report.Summary{}, err
 	}
+	if made := len(record.Snapshots); record.Resume && made > 0 && record.Snapshots[made-1].Name == name && record.Snapshots[made-1].Created.After(record.Stopped) {
+		// An earlier run was cut short after it had made the snapshot.
+		return held.start(ctx, nil)
+	}
 	if err := refuseSnapshot(record, name); err != nil {
 		return report.Summary{}, err
 	}
-	outcomes, err := held.stop(ctx, append(held.world.StopMachines(false), held.world.Freeze(name)))
-	if err != nil || !record.Stopped.IsZero() {
+	resume := record.Stopped.IsZero() || record.Resume
+	outcomes, err := held.stop(ctx, resume, append(held.world.StopMachines(false), held.world.Freeze(name, held.world.StartBy(ctx))))
+	if err != nil || !resume {
 		return held.summarise(outcomes), err
 	}
 	return held.start(ctx, outcomes)
@@ -80,7 +85,11 @@ func RestoreSnapshot(ctx context.Context, o Options, name string) (report.Summar
 	}
 	defer held.release()
 	record := held.cluster.Record()
-	if err := o.ask("Take cluster %s back to %s, and lose all that has changed since?", record.Plan.Cluster, snapshot.Created.Local().Format(time.DateTime)); err != nil {
+	caveat := ""
+	if !snapshot.StartBy.IsZero() && time.Now().After(snapshot.StartBy) {
+		caveat = "The snapshot's certificates ran out on " + snapshot.StartBy.Local().Format(time.DateOnly) + ", and it may not recover. "
+	}
+	if err := o.ask("%sTake cluster %s back to %s, and lose all that has changed since?", caveat, record.Plan.Cluster, snapshot.Created.Local().Format(time.DateTime)); err != nil {
 		return report.Summary{}, err
 	}
 	outcomes, err := step.Run(ctx, []step.Step{held.world.Become("restore", "Go back to the snapshot", record.Restored(snapshot))}, held.emitStep)

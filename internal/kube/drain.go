@@ -31,11 +31,19 @@ func (c *Client) Drain(ctx context.Context, hostname string, progress Progress) 
 		}
 		select {
 		case <-ctx.Done():
-			_, _ = c.cordon(context.WithoutCancel(ctx), hostname, false) // the drain's failure is the one to report
+			_ = c.Uncordon(context.WithoutCancel(ctx), hostname) // the drain's failure is the one to report
 			return w.giveUp(ctx, report.KindUnsettled, "the drain of "+hostname)
 		case <-time.After(time.Second):
 		}
 	}
+}
+
+// Uncordon lets a node take pods again. It is fine if there is none.
+func (c *Client) Uncordon(ctx context.Context, hostname string) error {
+	if _, err := c.cordon(ctx, hostname, false); !apierrors.IsNotFound(err) {
+		return err
+	}
+	return nil
 }
 
 func (c *Client) cordon(ctx context.Context, hostname string, on bool) (corev1.Node, error) {

@@ -47,7 +47,7 @@ func (b *builder) overrides() map[string]labconfig.Node {
 func (b *builder) pinnedNodes() map[string]report.Node {
 	byName := map[string]report.Node{}
 	if b.Pinned != nil {
-		for _, node := range b.Pinned.Nodes {
+		for _, node := range slices.Concat(b.Pinned.Nodes, b.Leaving) {
 			byName[node.Name] = node
 		}
 	}
@@ -78,6 +78,9 @@ func (b *builder) workerNames(stem string, count int) []string {
 				names = append(names, node.Name)
 			}
 		}
+	}
+	for _, node := range b.Leaving {
+		names = append(names, node.Name)
 	}
 	names = numbered(stem, names[:min(count, len(names))], count)
 	slices.SortFunc(names, func(a, b string) int { return number(a) - number(b) })

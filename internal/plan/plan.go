@@ -25,6 +25,8 @@ type Input struct {
 	Pinned *report.Plan
 	// Unbooted says that no node has booted with the pinned plan, so the size of the control plane is still open.
 	Unbooted bool
+	// Leaving has the workers that are being removed. They are the first to come back.
+	Leaving []report.Node
 	// Without is the worker to drop first, where there are to be fewer.
 	Without string
 	// Taken lists the networks in use on the host, without the cluster's own.

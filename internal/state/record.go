@@ -33,9 +33,13 @@ type Record struct {
 	Snapshots []Snapshot `json:"snapshots,omitempty"`
 	// Leaving has the workers that the plan has dropped, until they are drained and deleted.
 	Leaving []report.Node `json:"leaving,omitempty"`
+	// Returning names the workers whose removal was called off, until they take pods again.
+	Returning []string `json:"returning,omitempty"`
 	// Stopped is when the cluster was stopped, and zero once it has been started.
-	Stopped  time.Time `json:"stopped,omitzero"`
-	Settings Settings  `json:"settings,omitzero"`
+	Stopped time.Time `json:"stopped,omitzero"`
+	// Resume says that it was stopped only for a snapshot.
+	Resume   bool     `json:"resume,omitempty"`
+	Settings Settings `json:"settings,omitzero"`
 	// StudentServes says that the services were started by hand, in a lesson.
 	StudentServes bool `json:"studentServes,omitempty"`
 	// Destroying is set before the first deletion, so that `up` never resumes half a cluster.

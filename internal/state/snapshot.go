@@ -13,8 +13,10 @@ import (
 
 // Snapshot is the record as it was at one point. Its generation's Below names the frozen volumes.
 type Snapshot struct {
-	Name       string      `json:"name"`
-	Created    time.Time   `json:"created"`
+	Name    string    `json:"name"`
+	Created time.Time `json:"created"`
+	// StartBy is until when the cluster, as it was, can recover its certificates.
+	StartBy    time.Time   `json:"startBy,omitzero"`
 	Sources    Sources     `json:"sources"`
 	Plan       report.Plan `json:"plan"`
 	Release    Release     `json:"release"`
@@ -25,7 +27,7 @@ type Snapshot struct {
 
 // Summary is the snapshot as `snapshot list` shows it.
 func (s Snapshot) Summary() report.Snapshot {
-	summary := report.Snapshot{Name: s.Name, Created: s.Created, Release: s.Release.Name}
+	summary := report.Snapshot{Name: s.Name, Created: s.Created, StartBy: s.StartBy, Release: s.Release.Name}
 	for _, node := range s.Plan.Members() {
 		summary.Nodes = append(summary.Nodes, node.Name)
 	}
@@ -50,7 +52,7 @@ func (r Record) Top(disk string) string {
 }
 
 // Freeze makes a snapshot of the disks as they are. From now on they are written to a new layer.
-func (r *Record) Freeze(name string, disks []string) {
+func (r *Record) Freeze(name string, startBy time.Time, disks []string) {
 	below := map[string][]string{}
 	for _, disk := range disks {
 		if below[disk] = r.Generation.Below[disk]; r.Made(KindVolume, r.Top(disk)) {
@@ -60,7 +62,7 @@ func (r *Record) Freeze(name string, disks []string) {
 	r.Generation.Below = below
 	r.Layer++
 	r.Snapshots = append(r.Snapshots, Snapshot{
-		Name: name, Created: time.Now().UTC(), Sources: r.Sources, Plan: r.Plan,
+		Name: name, Created: time.Now().UTC(), StartBy: startBy, Sources: r.Sources, Plan: r.Plan,
 		Release: r.Release, Image: r.Image, Live: r.Live, Generation: r.clone().Generation,
 	})
 }
@@ -69,14 +71,14 @@ func (r *Record) Freeze(name string, disks []string) {
 func (r Record) Restored(s Snapshot) Record {
 	r.Plan, r.Release, r.Image, r.Live, r.Generation = s.Plan, s.Release, s.Image, s.Live, s.Generation
 	r.Sources.Release, r.Sources.Installer = s.Sources.Release, s.Sources.Installer
-	r.Layer, r.Leaving = r.Layer+1, nil
+	r.Layer, r.Leaving, r.Returning = r.Layer+1, nil, nil
 	return r.clone()
 }
 
 // Renewed is the record before a new install, on a new layer and in a generation that no snapshot has.
 func (r Record) Renewed() Record {
 	r.Generation = Generation{Number: slices.Max(r.generations()) + 1}
-	r.Layer, r.Leaving, r.Stopped, r.StudentServes = r.Layer+1, nil, time.Time{}, false
+	r.Layer, r.Leaving, r.Returning, r.Stopped, r.StudentServes = r.Layer+1, nil, nil, time.Time{}, false
 	return r.clone()
 }
 

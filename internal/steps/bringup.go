@@ -90,7 +90,10 @@ func (w *World) define(ctx context.Context, hypervisor *vm.Hypervisor, m machine
 	if m.Installs() {
 		err = hypervisor.EnsurePool(ctx, pool)
 	} else {
-		base, _, err = hypervisor.Base(ctx, pool, m.record.Image.Volume)
+		var whole bool
+		if base, whole, err = hypervisor.Base(ctx, pool, m.record.Image.Volume); err == nil && !whole {
+			err = report.Errorf(report.KindHost, "the base volume %s is gone", m.record.Image.Volume).WithRemedy("Run `upikit up`, which stores it again.")
+		}
 	}
 	if err != nil {
 		return "", err

@@ -34,8 +34,13 @@ func (t tutor) teachIgnition(ctx context.Context) (Tutorial, error) {
 		Why: "Ignition runs once, at a node's first boot, and writes its files. bootstrap.ign is large, and holds the manifests and the cluster's keys. " +
 			"master.ign and worker.ign are tiny: they only point at port 22623 of api-int, where the cluster itself serves the real config.",
 		Actions: []report.Action{act("Make the three role configs. The installer deletes the manifests, so it works on a copy.",
-			"rm -rf install/configs", "cp -r install/manifests install/configs", "openshift-install create ignition-configs --dir install/configs", "mkdir "+configsAtHand+"nodes")},
+			append(t.clearing("install/configs"), "mkdir install/configs", "cp -r install/manifests/. install/configs",
+				"openshift-install create ignition-configs --dir install/configs", "mkdir "+configsAtHand+"nodes")...)},
 		Hints: []string{"`jq . install/configs/master.ign` shows how little it holds."},
+	}
+	if t.record.Generation.Frozen() && t.hasWork("install") {
+		// The role configs hold a live cluster's credentials. The rest comes out the same each time.
+		lesson.Actions = nil
 	}
 	wrappers, err := t.wrapByHand(ctx)
 	if err != nil {

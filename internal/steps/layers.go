@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -22,17 +23,23 @@ import (
 // the old cluster or the new one.
 
 // Freeze is the step that snapshots a cluster whose nodes are off.
-func (w *World) Freeze(name string) step.Step {
+func (w *World) Freeze(name string, startBy time.Time) step.Step {
 	apply := func(ctx context.Context, hypervisor *vm.Hypervisor) error {
 		var disks []string
+		var found []state.Object
 		machines, err := w.memberMachines(ctx, hypervisor)
 		for _, m := range machines {
-			if disks = append(disks, m.disks()...); !m.hasDisk {
+			if !m.hasDisk {
 				return report.Errorf(report.KindHost, "the disk of %s is gone", m.Name).WithRemedy("Run `upikit up` first.")
 			}
+			disks, found = append(disks, m.disks()...), append(found, m.volumeObjects(m.found)...)
 		}
 		if err == nil {
-			err = w.commit(ctx, hypervisor, func(r *state.Record) { r.Freeze(name, disks) })
+			err = w.commit(ctx, hypervisor, func(r *state.Record) {
+				// The ledger has a disk that a student made only as intended.
+				r.Enter(state.PhaseMade, found...)
+				r.Freeze(name, startBy, disks)
+			})
 		}
 		if err == nil {
 			machines, err = w.memberMachines(ctx, hypervisor)
@@ -54,10 +61,8 @@ func (w *World) Freeze(name string) step.Step {
 // Become is the step that gives up the machines and all on their disks, for those of another record.
 func (w *World) Become(id, title string, next state.Record) step.Step {
 	apply := func(ctx context.Context, hypervisor *vm.Hypervisor) error {
-		for _, volume := range frozen(next.Generation) {
-			if _, whole, err := hypervisor.Base(ctx, next.Libvirt.Pool, volume); !whole {
-				return errors.Join(err, report.Errorf(report.KindHost, "the volume %s is gone, so nothing was changed", volume).WithRemedy("Put it back, or choose another snapshot."))
-			}
+		if err := w.requireWhole(ctx, hypervisor, next); err != nil {
+			return err
 		}
 		if next.Generation.Number != w.State.Record().Generation.Number {
 			// Another install has other credentials, and nothing that the services have seen is about its nodes.
@@ -76,6 +81,32 @@ func (w *World) Become(id, title string, next state.Record) step.Step {
 			return step.Pending("delete the machines, and what is on their disks")
 		}, Apply: w.acting(apply),
 	}
+}
+
+// requireWhole checks that a record's nodes could start, before the present ones are given up for them.
+func (w *World) requireWhole(ctx context.Context, hypervisor *vm.Hypervisor, next state.Record) error {
+	gone := func(what string, err error) error {
+		return errors.Join(err, report.Errorf(report.KindHost, "%s is gone, so nothing was changed", what).WithRemedy("Put it back, or choose another snapshot."))
+	}
+	paths, volumes := w.State.Generation(next.Generation.Number), frozen(next.Generation)
+	files := []string{paths.Kubeconfig(), paths.Password()}
+	for _, node := range next.Plan.Members() {
+		files = append(files, paths.NodeConfig(node.Name))
+	}
+	for _, file := range files {
+		if present, err := exists(file); !present {
+			return gone(file, err)
+		}
+	}
+	if next.Plan.NeedsImage() {
+		volumes = append(volumes, next.Image.Volume)
+	}
+	return each(volumes, func(volume string) error {
+		if _, whole, err := hypervisor.Base(ctx, next.Libvirt.Pool, volume); !whole {
+			return gone("the volume "+volume, err)
+		}
+		return nil
+	})
 }
 
 func (w *World) commit(ctx context.Context, hypervisor *vm.Hypervisor, change func(*state.Record)) error {

@@ -3,6 +3,7 @@ package steps
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
@@ -28,10 +29,10 @@ func TestVolumesLastWhileAnythingRestsOnThem(t *testing.T) {
 	}
 	const plain = "c-i-n.qcow2"
 	start(plain)
-	record.Freeze("first", []string{plain})
-	record.Freeze("killed before its layer was made", []string{plain})
+	record.Freeze("first", time.Time{}, []string{plain})
+	record.Freeze("killed before its layer was made", time.Time{}, []string{plain})
 	start(plain, "c-i-n.layer2.qcow2")
-	record.Freeze("second", []string{plain})
+	record.Freeze("second", time.Time{}, []string{plain})
 	start(plain, "c-i-n.layer2.qcow2", "c-i-n.layer3.qcow2")
 	record = record.Renewed()
 	start(plain, "c-i-n.layer2.qcow2", "c-i-n.layer4.qcow2")

@@ -17,6 +17,8 @@ type machine struct {
 	record  state.Record
 	domain  *vm.DomainInfo
 	hasDisk bool
+	// found lists those of its volumes that exist.
+	found []string
 	// foreignVolume has a name that the node needs, and is not in the ledger.
 	foreignVolume string
 	// joined is set for an external machine that is known to have joined.

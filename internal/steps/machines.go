@@ -118,7 +118,10 @@ func (w *World) survey(ctx context.Context, hypervisor *vm.Hypervisor, role repo
 		names := m.volumeNames()
 		for _, volume := range volumes {
 			m.hasDisk = m.hasDisk || volume.Name == m.diskName(0)
-			if slices.Contains(names, volume.Name) && !record.Entered(state.KindVolume, volume.Name) {
+			if !slices.Contains(names, volume.Name) {
+				continue
+			}
+			if m.found = append(m.found, volume.Name); !record.Entered(state.KindVolume, volume.Name) {
 				m.foreignVolume = volume.Name
 			}
 		}

@@ -65,13 +65,18 @@ func (t tutor) startByHand(m machine) (now, later []report.Action, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	if t.record.Generation.Boots[m.Name].Confirmed {
+		return []report.Action{actWith(fromDisk, m.Name+" has booted before, so it only needs starting.",
+			shell.Sprintf("virsh dominfo %s >/dev/null || virsh define "+fromDisk.Name, name), shell.Sprintf("virsh start %s", name))}, nil, nil
+	}
 	var disks []string
 	for i, size := range append([]int{m.DiskGiB}, m.ExtraDisksGiB...) {
 		backing := ""
 		if i == 0 && !m.Installs() {
 			backing = shell.Sprintf("-F qcow2 -b %s ", t.inPool(t.base()))
 		}
-		disks = append(disks, fmt.Sprintf("qemu-img create -f qcow2 %s%s %dG", backing, shell.Quote(t.inPool(m.diskName(i))), size))
+		// qemu-img would overwrite a disk without a word.
+		disks = append(disks, shell.Sprintf("disk=%s", t.inPool(m.diskName(i))), fmt.Sprintf(`[ -e "$disk" ] || qemu-img create -f qcow2 %s"$disk" %dG`, backing, size))
 	}
 	put := func(file, volume string) string { return shell.Sprintf("cp %s %s", file, t.inPool(volume)) }
 	start := []string{"virsh define " + fromDisk.Name, shell.Sprintf("virsh start %s", name)}

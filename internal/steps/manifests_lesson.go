@@ -3,6 +3,7 @@ package steps
 import (
 	"context"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/upikit/upikit/ignition"
@@ -31,8 +32,8 @@ func (t tutor) teachManifests(ctx context.Context) (Tutorial, error) {
 			"This is the last moment to change or add one. It also makes certificates, some of which last only a day.",
 		Actions: []report.Action{act("The install-config here is yours with the real machineNetwork. The installer deletes its input, so give it a copy, "+
 			"in a new directory: in a used one it would reuse old certificates.",
-			"rm -rf install/manifests install/configs", "mkdir -p install/manifests", "cp "+configAtHand+" install/manifests",
-			"openshift-install create manifests --dir install/manifests")},
+			append(t.clearing("install/manifests", "install/configs"), "mkdir -p install", "mkdir install/manifests", "cp "+configAtHand+" install/manifests",
+				"openshift-install create manifests --dir install/manifests")...)},
 		Hints: []string{"install/manifests/manifests/cluster-scheduler-02-config.yml says whether the control plane runs workloads too."},
 	}
 	extra, err := ignition.ReadManifests(ctx, t.Lab.Manifests, t.maxSpec())
@@ -42,8 +43,21 @@ func (t tutor) teachManifests(ctx context.Context) (Tutorial, error) {
 	if len(extra) > 0 {
 		lesson.Actions = append(lesson.Actions, act("Add the manifests that lab.yaml lists.", "cp extra/* install/manifests/openshift"))
 	}
+	if t.record.Generation.Frozen() && t.hasWork("install") {
+		lesson.Actions = []report.Action{act("Nodes have booted with these certificates, so this step must not be repeated.")}
+	}
 	review := func(context.Context) ([]string, error) { return t.reviewManifests(extra), nil }
 	return Tutorial{Lesson: lesson, Review: review, Adopt: t.adoptManifests}, err
+}
+
+func (t tutor) hasWork(name string) bool { return !t.written(name).IsZero() }
+
+// clearing removes a student's earlier attempt. No lesson does so once a node has booted, nor in a script, which cannot know.
+func (t tutor) clearing(dirs ...string) []string {
+	if t.record.Generation.Frozen() || !t.hasWork(dirs[0]) {
+		return nil
+	}
+	return []string{"rm -rf " + strings.Join(dirs, " ")}
 }
 
 // written is zero for a file that is not there.

@@ -44,22 +44,28 @@ func (w *World) refreshWorkerConfig(ctx context.Context) error {
 	return state.WriteFile(path, config, 0o600)
 }
 
-// leaving is the step that removes the workers that the plan has dropped, if there are any. It comes
-// after the waits, so that their pods have the new workers to go to.
+// leaving is the step that removes the workers that the plan has dropped, and takes back those that it has again, if there
+// are any. It comes after the wait for nodes, so that pods have somewhere to go.
 func (w *World) leaving() []step.Step {
-	if len(w.State.Record().Leaving) == 0 {
+	if record := w.State.Record(); len(record.Leaving)+len(record.Returning) == 0 {
 		return nil
 	}
 	return []step.Step{{
-		ID: "remove-workers", Title: "Drain and remove workers", Needs: []string{"wait-install", "wait-nodes"}, Kind: report.KindUnsettled,
+		ID: "remove-workers", Title: "Drain and remove workers", Needs: []string{"wait-nodes"}, Kind: report.KindUnsettled,
 		Check: func(context.Context) step.Result {
 			var results []step.Result
 			for _, node := range w.State.Record().Leaving {
 				results = append(results, step.Pending("drain %s, and delete it with all on its disks", node.Name))
 			}
+			for _, name := range w.State.Record().Returning {
+				results = append(results, step.Pending("let %s take pods again", name))
+			}
 			return step.Merge(results...)
 		},
 		Apply: w.acting(func(ctx context.Context, hypervisor *vm.Hypervisor) error {
+			if err := w.takeBack(ctx); err != nil {
+				return err
+			}
 			for _, node := range w.State.Record().Leaving {
 				err := w.wait(ctx, "remove-workers", drainLimit, func(ctx context.Context, client *kube.Client, progress kube.Progress) error {
 					return w.retire(ctx, hypervisor, client, node, progress)
@@ -71,6 +77,20 @@ func (w *World) leaving() []step.Step {
 			return w.forgetRetired(ctx, hypervisor)
 		}),
 	}}
+}
+
+func (w *World) takeBack(ctx context.Context) error {
+	record := w.State.Record()
+	client, err := w.api()
+	for _, name := range record.Returning {
+		if node, planned := record.Plan.Node(name); planned && err == nil {
+			err = client.Uncordon(ctx, node.Hostname)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return w.State.Update(func(r *state.Record) { r.Returning = nil })
 }
 
 // retire powers the node off before it deletes the Node, which a running kubelet would make again.
@@ -87,7 +107,19 @@ func (w *World) retire(ctx context.Context, hypervisor *vm.Hypervisor, client *k
 	if _, err := persist(ctx, func(ctx context.Context) (struct{}, error) { return struct{}{}, client.DeleteNode(ctx, node.Hostname) }); err != nil {
 		return err
 	}
+	// A new node of this name must find nothing of this one's. A snapshot holds only frozen layers, which stay.
+	m := machine{Node: node, record: record}
+	for _, volume := range m.volumeNames() {
+		if record.Entered(state.KindVolume, volume) {
+			if err := hypervisor.DeleteVolume(ctx, record.Libvirt.Pool, volume); err != nil {
+				return err
+			}
+		}
+	}
 	return w.State.Update(func(r *state.Record) {
+		for _, disk := range m.disks() {
+			delete(r.Generation.Below, disk)
+		}
 		delete(r.Generation.Boots, node.Name)
 		r.Leaving = slices.DeleteFunc(r.Leaving, func(n report.Node) bool { return n.Name == node.Name })
 	})

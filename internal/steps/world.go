@@ -43,17 +43,18 @@ func (w *World) Up() []step.Step {
 		w.doctor(), w.release(), w.image(), w.network(), w.manifests(), w.ignition(), w.services(), w.resolver(),
 		w.bootstrap(), w.controlPlane(), w.waitBootstrap(), w.removeBootstrap(),
 		w.workers(),
-	}, w.waits(), w.leaving(), []step.Step{w.addons()}))
+	}, w.waits(), []step.Step{w.addons()}))
 }
 
 // waits puts the nodes first in a cluster that was installed before. Until they are back, all that its operators say is old.
 func (w *World) waits() []step.Step {
 	operators, nodes := w.waitInstall(), w.waitNodes()
 	if w.State.Record().Generation.NodesComplete.IsZero() {
-		return []step.Step{operators, nodes}
+		return append([]step.Step{operators, nodes}, w.leaving()...)
 	}
-	nodes.Needs, operators.Needs = []string{"control-plane", "workers"}, []string{nodes.ID}
-	return []step.Step{nodes, operators}
+	// A Node that is on its way out, and off, would keep the operators from settling.
+	nodes.Needs, operators.Needs = []string{"control-plane", "workers"}, []string{nodes.ID, "remove-workers"}
+	return slices.Concat([]step.Step{nodes}, w.leaving(), []step.Step{operators})
 }
 
 // Prepare lists the steps that can fail for want of a download or a valid input, and touch no machine.
