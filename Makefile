@@ -10,7 +10,7 @@ UNIT = $(shell go list ./... | grep -v '/e2e')
 RIG_UNIT = $(shell go list ./e2e/... | grep -v '/e2e$$')
 SCRIPTS = $(shell grep -rlE '^(.!/usr/bin/env bash|. shellcheck shell=)' .ci hack e2e)
 
-.PHONY: build install up demo test test-full lint unit e2e deps
+.PHONY: build install up demo test test-full lint unit e2e deps bench
 .NOTPARALLEL:
 
 build:
@@ -34,6 +34,12 @@ test: lint unit e2e
 # Adds the long matrices, whose names begin with TestFull.
 test-full: test
 	go test -count=1 -v -timeout 3h -run '^TestFull' ./e2e
+
+# Prints the table of docs/performance.md. BENCH='-run dns -rounds 5' passes flags.
+bench:
+	hack/bench-deps.sh
+	CGO_ENABLED=0 go build -trimpath -o bin/ ./bench
+	e2e/rig bin/bench $(BENCH)
 
 deps:
 	hack/deps.sh test

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+
+	"github.com/upikit/upikit/report"
+)
+
+// makeImage joins a qcow2 header and 90 copies of 16 MiB of a real program. Each is a stream of one
+// block that does not state its size, so xz decodes them one after another on one thread.
+const makeImage = `
+test ! -e "$1" || exit 0
+mkdir -p "${1%/*}"
+qemu-img create -q -f qcow2 header 2G
+dd if="$2" bs=16M skip=1 count=1 status=none | xz -T1 -2 >piece
+{ xz -T1 <header; for _ in {1..90}; do cat piece; done; } >"$1.new"
+mv "$1.new" "$1"`
+
+// forgetImage also empties the page cache of dirty pages, which the next contender would pay for.
+const forgetImage = `
+upikit destroy --yes
+rm -rf plain.qcow2 /var/cache/upikit/v1/{images,sources} /var/lib/libvirt/images/upikit-base-*
+sync -f .`
+
+func image(b *bench) ([]row, error) {
+	packed := tool("bench", "image-1.qcow2.xz")
+	if err := b.shell(makeImage, packed, tool("conda", "bin", "kube-apiserver")); err != nil {
+		return nil, err
+	}
+	info, err := os.Stat(packed)
+	if err != nil {
+		return nil, err
+	}
+	site := httptest.NewServer(http.FileServer(http.Dir(filepath.Dir(packed))))
+	b.later(site.Close)
+	if err := b.shell(`echo "image: $1" >>lab.yaml`, site.URL+"/"+info.Name()); err != nil {
+		return nil, err
+	}
+	b.later(func() { _ = b.shell(forgetImage) })
+	afresh := func(contender func() (float64, error)) func() (float64, error) {
+		return func() (float64, error) {
+			if err := b.shell(forgetImage); err != nil {
+				return 0, err
+			}
+			return contender()
+		}
+	}
+	pair, err := alternate(b.rounds, afresh(b.imageStep), afresh(func() (float64, error) {
+		return b.timed("sh", "-c", `xz -d <"$0" >plain.qcow2`, packed)
+	}))
+	if err != nil {
+		return nil, err
+	}
+	ratio := pair[0].over(pair[1])
+	return []row{{
+		measure: "A 1.5 GB `.xz` image, from request to base volume", goal: "within 1.2x of `xz -d`", result: ratio.show("x"), met: ratio.median() <= 1.2,
+		detail: fmt.Sprintf("upikit %s; xz %s; %d MB packed", pair[0].show(" s"), pair[1].show(" s"), info.Size()/1e6),
+	}}, nil
+}
+
+func (b *bench) imageStep() (float64, error) {
+	out, err := b.run("upikit", "up", "--until", "image", "--output", "json")
+	if err != nil {
+		return 0, err
+	}
+	var summary report.Summary
+	if err := json.Unmarshal([]byte(out), &summary); err != nil {
+		return 0, err
+	}
+	for _, step := range summary.Steps {
+		if step.ID == "image" && step.State == report.StepApplied {
+			return step.Seconds, nil
+		}
+	}
+	return 0, errors.New("`up` did not store the image")
+}

@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Installs what `make bench` needs beyond the rig. It starts and enables no daemon.
+set -euo pipefail
+hack=$(dirname "$(readlink -f "$0")")
+# shellcheck source-path=SCRIPTDIR
+{
+	source "$hack/lib.sh"
+	source "$hack/apt.sh"
+}
+
+packages=(dnsperf wrk)
+
+"$hack/deps.sh" rig
+exec 9>"$UPIKIT_TOOLS/deps.lock"
+flock 9
+apt_install_without_daemons "${packages[@]}"
