@@ -3,11 +3,9 @@ package dns
 import (
 	"context"
 	"encoding/binary"
-	"errors"
 	"io"
 	"log/slog"
 	"net"
-	"runtime"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -65,40 +63,11 @@ func (s *Server) Serve(ctx context.Context, udp *net.UDPConn, tcp *net.TCPListen
 		udp.Close()
 		return nil
 	})
-	for range min(runtime.GOMAXPROCS(0), 4) {
-		group.Go(func() error { return s.serveUDP(ctx, group, udp, upstream) })
-	}
+	group.Go(func() error { return s.serveUDP(ctx, group, udp, upstream) })
 	group.Go(func() error {
 		return accept.Each(ctx, tcp, s.log, func(ctx context.Context, conn net.Conn) { s.serveTCP(ctx, conn, upstream) })
 	})
 	return group.Wait()
-}
-
-// serveUDP answers the zone's names in line, so that only forwards cost a goroutine.
-func (s *Server) serveUDP(ctx context.Context, group *errgroup.Group, conn *net.UDPConn, upstream *forwarder) error {
-	packet := make([]byte, maxQuerySize)
-	for ctx.Err() == nil {
-		n, client, err := conn.ReadFromUDPAddrPort(packet)
-		if errors.Is(err, net.ErrClosed) && ctx.Err() == nil {
-			return err
-		}
-		if err != nil {
-			continue
-		}
-		x := s.current.Load().begin(packet[:n], "udp", client)
-		switch {
-		case x == nil:
-		case x.forwarded && upstream.admit(x):
-			group.Go(func() error {
-				upstream.resolve(ctx, x)
-				_, _ = conn.WriteToUDPAddrPort(x.finish(), client)
-				return nil
-			})
-		default:
-			_, _ = conn.WriteToUDPAddrPort(x.finish(), client)
-		}
-	}
-	return nil
 }
 
 func (s *Server) serveTCP(ctx context.Context, conn net.Conn, upstream *forwarder) {
