@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	certificatesv1 "k8s.io/api/certificates/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -52,11 +53,10 @@ func (a Approver) Watch(ctx context.Context, tell func(Request)) error {
 			continue
 		}
 		next := make(map[types.UID]outcome, len(view.Items))
-		for _, object := range view.Items {
-			before := outcomes[object.UID]
-			request, now := a.advance(ctx, object, before)
-			if now != before && tell != nil {
-				tell(request)
+		for i, result := range a.advanceAll(ctx, view.Items, outcomes) {
+			object, now := view.Items[i], result.now
+			if now != outcomes[object.UID] && tell != nil {
+				tell(result.request)
 			}
 			if now == toldFailing && stateOf(object) == StatePending {
 				retry = time.After(kube.RetryInterval)
@@ -67,10 +67,33 @@ func (a Approver) Watch(ctx context.Context, tell func(Request)) error {
 	}
 }
 
-func (a Approver) advance(ctx context.Context, object signingRequest, before outcome) (Request, outcome) {
-	if before == toldApproved || before == toldRefused || before == untold && stateOf(object) != StatePending {
-		return Request{}, before
+type advanced struct {
+	request Request
+	now     outcome
+}
+
+// advanceAll works on several requests at once, since nodes that boot together ask together.
+func (a Approver) advanceAll(ctx context.Context, objects []signingRequest, outcomes map[types.UID]outcome) []advanced {
+	const atOnce = 16
+	results := make([]advanced, len(objects))
+	var approvals errgroup.Group
+	approvals.SetLimit(atOnce)
+	for i, object := range objects {
+		before := outcomes[object.UID]
+		if before == toldApproved || before == toldRefused || before == untold && stateOf(object) != StatePending {
+			results[i].now = before
+			continue
+		}
+		approvals.Go(func() error {
+			results[i].request, results[i].now = a.advance(ctx, object, before)
+			return nil
+		})
 	}
+	_ = approvals.Wait()
+	return results
+}
+
+func (a Approver) advance(ctx context.Context, object signingRequest, before outcome) (Request, outcome) {
 	request, changed, err := a.settle(ctx, object)
 	switch {
 	// An approval can take effect although its answer was lost.
