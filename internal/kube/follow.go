@@ -13,8 +13,9 @@ import (
 
 const (
 	// RetryInterval is the pause after a failure. It never grows: outages are part of
-	// an install, and a lone client cannot overload the server at this rate.
-	RetryInterval = 500 * time.Millisecond
+	// an install, and a lone client cannot overload the server at this rate. It also
+	// bounds the reaction to what has no watch: a server or a kind that appears, or time passing.
+	RetryInterval = 200 * time.Millisecond
 	// relistInterval ends each watch, since a server that has lost etcd keeps its
 	// connections alive and sends nothing.
 	relistInterval = 30 * time.Second
