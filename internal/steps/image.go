@@ -4,6 +4,8 @@ import (
 	"context"
 	"os"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/upikit/upikit/internal/release"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/step"
@@ -17,10 +19,10 @@ func (w *World) image() step.Step {
 		ID: "image", Title: "Fetch and store the boot image", Needs: []string{"release"}, Kind: report.KindHost,
 		Check: func(ctx context.Context) step.Result { return step.Merge(w.checking(w.checkImage)(ctx), w.checkLive()) },
 		Apply: func(ctx context.Context) error {
-			if err := w.applyLive(ctx); err != nil {
-				return err
-			}
-			return w.acting(w.applyImage)(ctx)
+			both, ctx := errgroup.WithContext(ctx)
+			both.Go(func() error { return w.applyLive(ctx) })
+			both.Go(func() error { return w.acting(w.applyImage)(ctx) })
+			return both.Wait()
 		},
 	}
 }
