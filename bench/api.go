@@ -31,7 +31,7 @@ EOF`
 type api struct{ *http.Client }
 
 func (b *bench) startAPI() (api, error) {
-	a := api{&http.Client{Timeout: time.Minute, Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}}
+	a := api{&http.Client{Timeout: time.Minute, Transport: &http.Transport{ForceAttemptHTTP2: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}}
 	if err := b.shell(apiFiles, apiURL); err != nil {
 		return a, err
 	}

@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"net/http"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -94,7 +96,7 @@ func (b *bench) watchRequests() (speaker, error) {
 	return approver, approver.says("watching for certificate requests")
 }
 
-// untilApproved asks for a client certificate for each node, and gives the milliseconds until the last is approved.
+// untilApproved asks for a client certificate for each node at once, and gives the milliseconds until the last is approved.
 func untilApproved(server api, approver speaker, hostnames []string) (float64, error) {
 	var requests []string
 	for _, hostname := range hostnames {
@@ -105,10 +107,12 @@ func untilApproved(server api, approver speaker, hostnames []string) (float64, e
 		requests = append(requests, request)
 	}
 	began := time.Now()
+	var nodes errgroup.Group
 	for _, request := range requests {
-		if err := server.send("bootstrapper", http.MethodPost, requestsPath, request); err != nil {
-			return 0, err
-		}
+		nodes.Go(func() error { return server.send("bootstrapper", http.MethodPost, requestsPath, request) })
+	}
+	if err := nodes.Wait(); err != nil {
+		return 0, err
 	}
 	for range requests {
 		if err := approver.says("approved"); err != nil {

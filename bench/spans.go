@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"io"
 	"net"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -26,14 +25,14 @@ func covered(spans []span, window span) (total time.Duration) {
 
 // libvirtCalls is a relay before libvirt's socket, which notes the span from each call to its reply.
 type libvirtCalls struct {
-	socket string
-	mu     sync.Mutex
-	spans  []span
+	mu    sync.Mutex
+	spans []span
 }
 
 func relayLibvirt(b *bench) (*libvirtCalls, error) {
-	calls := &libvirtCalls{socket: filepath.Join(b.dir, "libvirt-sock")}
-	listener, err := net.Listen("unix", calls.socket)
+	calls := new(libvirtCalls)
+	// upikit tries the modular daemon's socket first. One named in lab.yaml would count as another host's, and be spared work.
+	listener, err := net.Listen("unix", "/run/libvirt/virtqemud-sock")
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -28,8 +29,7 @@ func warmUp(b *bench) ([]row, error) {
 		return nil, err
 	}
 	b.later(func() { _ = b.destroy() })
-	if err := b.shell(`sed -i "s|^libvirt: {|&uri: 'qemu:///system?socket=$1', |" lab.yaml
-		upikit up --until network; upikit destroy --yes`+timeInstaller, calls.socket); err != nil {
+	if err := b.shell(`upikit up --until network; upikit destroy --yes` + timeInstaller); err != nil {
 		return nil, err
 	}
 	b.later(func() {
@@ -47,6 +47,9 @@ func warmUp(b *bench) ([]row, error) {
 		installing, err := readSpans(filepath.Join(b.dir, "installer.spans"))
 		if err != nil {
 			return nil, err
+		}
+		if len(answering) == 0 {
+			return nil, errors.New("upikit reached libvirt without the relay")
 		}
 		took := run.ended.Sub(run.began)
 		own = append(own, (took - covered(append(installing, answering...), run)).Seconds())
