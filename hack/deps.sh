@@ -23,6 +23,8 @@ rig_packages=(
 	bind9-dnsutils ca-certificates curl iproute2 jq procps
 	# What real hosts run. Tests start these inside the rig.
 	dbus firewalld nftables openssh-client systemd ufw
+	# A real client of the image cache.
+	skopeo
 	# The manual flow.
 	apache2-bin haproxy openssl
 )

@@ -19,6 +19,9 @@ type Overrides struct {
 	ComputeReplicas int
 	// SSHKeys are added to the file's.
 	SSHKeys []string
+	// Mirrors are tried ahead of the file's own, and MirrorCA, in PEM, is trusted beside its CAs.
+	Mirrors  []Mirror
+	MirrorCA string
 }
 
 // ForInstaller gives the repaired copy for openshift-install. It holds the pull secret.
@@ -56,6 +59,12 @@ func (c *Config) ForInstaller(o Overrides) ([]byte, error) {
 		proxy = maps.Clone(proxy)
 		proxy["noProxy"] = noProxy(proxy["noProxy"].([]string), own...)
 		fields["proxy"] = proxy
+	}
+
+	if len(o.Mirrors) > 0 {
+		if err := c.addMirrors(fields, o); err != nil {
+			return nil, err
+		}
 	}
 
 	var out bytes.Buffer

@@ -62,7 +62,7 @@ func (a *app) root() *cobra.Command {
 	group("Getting in", a.kubeconfigCommand(), a.credentialsCommand(), a.ocCommand(), a.sshCommand(), a.consoleCommand(), a.logsCommand())
 	group("When it goes wrong", a.doctorCommand(), a.verifyCommand(), a.whyCommand(), a.gatherCommand())
 	group("Teaching", a.explainCommand(), a.learnCommand(), a.exportCommand())
-	group("Living with it", a.stopCommand(), a.startCommand(), a.rebuildCommand(), a.nodeCommand(), a.snapshotCommand(), a.hostEventCommand())
+	group("Living with it", a.stopCommand(), a.startCommand(), a.rebuildCommand(), a.nodeCommand(), a.snapshotCommand(), a.cacheCommand(), a.hostEventCommand())
 	group("For scripts", a.schemaCommand())
 	return root
 }

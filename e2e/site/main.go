@@ -1,5 +1,5 @@
 // Site stands in for the internet inside the rig. `site pack` lays a release out as
-// OKD's downloads are laid out; `site serve` serves it and plays the upstream resolver.
+// OKD's downloads are laid out; `site serve` serves it and its images, and plays the upstream resolver.
 package main
 
 import (
@@ -44,12 +44,12 @@ func run(args []string) error {
 	case "serve":
 		var web, resolver netip.Addr
 		dir := flags.String("dir", "", "directory that pack wrote")
-		flags.TextVar(&web, "address", web, "address for HTTP")
+		flags.TextVar(&web, "address", web, "address for HTTP and the registry")
 		flags.TextVar(&resolver, "upstream-dns", resolver, "address for DNS")
 		if err := parseAll(flags, args[1:]); err != nil {
 			return err
 		}
-		s, err := listen(netip.AddrPortFrom(web, 80), netip.AddrPortFrom(resolver, 53))
+		s, err := listen(netip.AddrPortFrom(web, 80), netip.AddrPortFrom(web, 443), netip.AddrPortFrom(resolver, 53))
 		if err != nil {
 			return err
 		}

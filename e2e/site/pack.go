@@ -53,10 +53,14 @@ func (p packing) pack() error {
 		return err
 	}
 
-	digest := fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(stamp.Tag+image.plain)))
+	releaseImage, err := p.packImages()
+	if err != nil {
+		return err
+	}
+	_, digest, _ := strings.Cut(releaseImage, "@")
 	release := stamp.Release{
 		Version: stamp.Tag,
-		Image:   stamp.Repository + "@" + digest,
+		Image:   releaseImage,
 		Stream:  stamp.Stream(stamp.Artifact{Location: p.location(streamImage), SHA256: image.compressed}, image.plain, live),
 	}
 	trailer, err := release.Trailer()

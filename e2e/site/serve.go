@@ -18,11 +18,11 @@ import (
 
 // sockets are bound before "ready" is printed, so no early request is lost.
 type sockets struct {
-	web, dnsTCP net.Listener
-	dnsUDP      net.PacketConn
+	web, images, dnsTCP net.Listener
+	dnsUDP              net.PacketConn
 }
 
-func listen(web, resolver netip.AddrPort) (s sockets, err error) {
+func listen(web, images, resolver netip.AddrPort) (s sockets, err error) {
 	if s.web, err = net.Listen("tcp", web.String()); err != nil {
 		return s, err
 	}
@@ -32,19 +32,24 @@ func listen(web, resolver netip.AddrPort) (s sockets, err error) {
 	if s.dnsUDP, err = net.ListenPacket("udp", resolver.String()); err != nil {
 		return s, errors.Join(err, s.web.Close(), s.dnsTCP.Close())
 	}
+	if s.images, err = net.Listen("tcp", images.String()); err != nil {
+		return s, errors.Join(err, s.web.Close(), s.dnsTCP.Close(), s.dnsUDP.Close())
+	}
 	return s, nil
 }
 
 // serve runs until the context ends or a server fails, and closes the sockets.
 func (s sockets) serve(ctx context.Context, dir string, log *slog.Logger) error {
 	web := &http.Server{Handler: fileHandler(dir, log), ReadHeaderTimeout: time.Minute}
+	images := registryServer(dir)
 	names := resolver{site: s.web.Addr().(*net.TCPAddr).IP, log: log}
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return web.Serve(s.web) })
+	group.Go(func() error { return images.ServeTLS(s.images, "", "") })
 	group.Go((&dns.Server{Listener: s.dnsTCP, Handler: names}).ActivateAndServe)
 	group.Go((&dns.Server{PacketConn: s.dnsUDP, Handler: names}).ActivateAndServe)
 	<-running.Done()
-	_, _, _ = web.Close(), s.dnsTCP.Close(), s.dnsUDP.Close()
+	_, _, _, _ = web.Close(), images.Close(), s.dnsTCP.Close(), s.dnsUDP.Close()
 	if err := group.Wait(); ctx.Err() == nil {
 		return err
 	}

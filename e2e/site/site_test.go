@@ -34,7 +34,7 @@ func must[T any](value T, err error) T {
 
 func start(t *testing.T, dir string) sockets {
 	loopback := netip.MustParseAddrPort("127.0.0.1:0")
-	s := must(listen(loopback, loopback))
+	s := must(listen(loopback, loopback, loopback))
 	done := make(chan error)
 	go func(ctx context.Context) { done <- s.serve(ctx, dir, slog.New(slog.DiscardHandler)) }(t.Context())
 	t.Cleanup(func() {

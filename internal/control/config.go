@@ -18,10 +18,15 @@ type Config struct {
 	Bridge string `json:"bridge,omitempty"`
 	// BootstrapDone takes the bootstrap node out of the pools and withdraws bootstrap.ign.
 	BootstrapDone bool `json:"bootstrapDone"`
+	// Cache is nil where the image cache is off.
+	Cache *Cache `json:"cache,omitempty"`
 }
 
-// NeedsRestart says whether next moves the listeners, which a reload cannot do.
+// NeedsRestart says whether next moves the listeners or opens another image store, which a reload cannot do.
 func (c Config) NeedsRestart(next Config) bool {
+	if next.Cache != nil && (c.Cache == nil || c.Cache.Dir != next.Cache.Dir) {
+		return true
+	}
 	a, b := c.Plan, next.Plan
 	return c.Bridge != next.Bridge || a.Services != b.Services || a.Subnet != b.Subnet || a.Gateway != b.Gateway || a.MTU != b.MTU
 }

@@ -31,8 +31,11 @@ type Lab struct {
 	CSR string
 	// Autostart has the host start the cluster when it boots.
 	Autostart bool
-	Addons    Addons
-	Hooks     []Hook
+	// Cache turns the image cache on.
+	Cache         bool
+	CacheLimitGiB int
+	Addons        Addons
+	Hooks         []Hook
 
 	Bootstrap, ControlPlane, Workers Machine
 	WorkerCount                      *int

@@ -13,7 +13,7 @@ const apiVersion = "upikit/v1"
 
 func (l *Lab) read(root yamldoc.Value) {
 	top := root.Fields("apiVersion", "release", "releaseURL", "installer", "image", "boot", "liveKernelArgs", "services", "libvirt", "network", "host",
-		"bootstrap", "controlPlane", "workers", "nodes", "manifests", "csr", "autostart", "storage", "registry", "users", "apply", "hooks")
+		"bootstrap", "controlPlane", "workers", "nodes", "manifests", "csr", "autostart", "cache", "cacheLimit", "storage", "registry", "users", "apply", "hooks")
 	if version, ok := top.Get("apiVersion").Text(); ok && !strings.EqualFold(version, apiVersion) {
 		top.Get("apiVersion").Errorf("Write "+apiVersion+", or use the upikit that this file was written for.",
 			"%s is not a version of lab.yaml that this upikit reads", yamldoc.Quote(version))
@@ -36,7 +36,17 @@ func (l *Lab) read(root yamldoc.Value) {
 	l.readMachines(top)
 	l.Manifests = paths(top.Get("manifests"))
 	l.Autostart, _ = top.Get("autostart").Bool()
+	l.readCache(top)
 	l.readAddons(top)
+}
+
+func (l *Lab) readCache(top yamldoc.Fields) {
+	l.Cache, _ = top.Get("cache").Bool()
+	l.CacheLimitGiB = diskGiB(top.Get("cacheLimit"))
+	if l.Cache && l.ExternalServices {
+		top.Get("cache").Errorf("Remove one of the two. A registry of your own goes in the install-config's imageDigestSources.",
+			"the image cache is one of upikit's services, which `services: external` turns off")
+	}
 }
 
 func fieldsOf(v yamldoc.Value, known ...string) yamldoc.Fields {

@@ -31,6 +31,8 @@ func schemaKeys() map[string]schemaKey {
 		"Lab.Manifests":        {"manifests", "Files or directories of install-time manifests.", nil},
 		"Lab.CSR":              {"csr", "Whether upikit approves the nodes' certificate requests.", oneOf("auto", "manual")},
 		"Lab.Autostart":        {"autostart", "Start the cluster when the host boots.", nil},
+		"Lab.Cache":            {"cache", "Have the nodes pull the release's images through a cache on the host.", nil},
+		"Lab.CacheLimitGiB":    {"cacheLimit", "The most that the cached images may take, by default 60Gi.", asSize},
 		"Lab.Addons":           {name: inline},
 		"Lab.Hooks":            {"hooks", "Programs to run once a step is done.", eachNeeds("run")},
 		"Lab.Bootstrap":        {"bootstrap", "The bootstrap node.", nil},

@@ -18,6 +18,8 @@ type ports struct {
 	tcp map[uint16]*net.TCPListener
 	// pageErr is why the status page has no port, which stops nothing else.
 	pageErr error
+	// cacheErr is the same for the image cache.
+	cacheErr error
 	// link is nil where the address is the host's.
 	link *link
 }
@@ -34,14 +36,20 @@ func listen(cfg control.Config) (*ports, error) {
 		return nil, err
 	}
 	p := &ports{tcp: map[uint16]*net.TCPListener{}}
+	bind := func() error {
+		if cfg.Cache != nil {
+			p.cacheErr = p.bindTCP(address, control.CachePort)
+		}
+		return p.bind(address)
+	}
 	switch {
 	case local:
-		err = p.bind(address)
+		err = bind()
 	case cfg.Bridge == "":
 		err = report.Errorf(report.KindHost, "the services' address %s is not one of this host's", address).
 			WithRemedy("Add it with `sudo ip address add %s/%d dev INTERFACE`, or set network.services in lab.yaml to an address that the host has.", address, cfg.Plan.Subnet.Bits())
 	default:
-		p.link, err = joinBridge(cfg, func() error { return p.bind(address) })
+		p.link, err = joinBridge(cfg, bind)
 	}
 	if err != nil {
 		p.close()

@@ -1,5 +1,5 @@
 // Package services is the serve process: one cluster's DNS, load balancer, Ignition
-// server and status page, on the services' address. Run and RunAlone drop root for
+// server, image cache and status page, on the services' address. Run and RunAlone drop root for
 // the whole process once their ports are open.
 package services
 
@@ -28,11 +28,17 @@ func Run(ctx context.Context, dir control.Dir, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	s, err := newServers(cfg, endpoint.Open, log)
+	var cache *cacheServer
+	open := opener(endpoint.Open)
+	if cfg.Cache != nil {
+		cache = newCacheServer(cfg, endpoint.CacheSecrets, log)
+		open = cache.watching(open)
+	}
+	s, err := newServers(cfg, open, log)
 	if err != nil {
 		return err
 	}
-	s.report = endpoint.Report
+	s.report, s.cache = endpoint.Report, cache
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	handler := control.Handler{Observe: s.observe, Reload: func() error { return s.reload(endpoint.Config) }, Stop: stop}

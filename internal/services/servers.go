@@ -22,6 +22,8 @@ type servers struct {
 	dns       *dns.Server
 	http      *httpserve.Server
 	balancers map[uint16]*lb.Balancer
+	// cache is nil where the image cache was off at the start.
+	cache *cacheServer
 	// report is nil where the services stand alone.
 	report func() (control.Report, error)
 
@@ -58,6 +60,9 @@ func (s *servers) run(ctx context.Context, tasks ...func(context.Context) error)
 	group.Go(func() error { return s.dns.Serve(ctx, ports.udp, ports.tcp[portDNS]) })
 	group.Go(func() error { return s.http.Serve(ctx, ports.tcp[portIgnition]) })
 	group.Go(func() error { s.servePage(ctx, ports); return nil })
+	if s.cache != nil {
+		group.Go(func() error { s.cache.serve(ctx, ports); return nil })
+	}
 	for port, balancer := range s.balancers {
 		group.Go(func() error { return balancer.Serve(ctx, ports.tcp[port]) })
 	}
@@ -79,7 +84,7 @@ func (s *servers) reload(read func() (control.Config, error)) error {
 		return err
 	}
 	if s.cfg.NeedsRestart(cfg) {
-		return report.Errorf(report.KindHost, "the services cannot move to another address or network while they run").
+		return report.Errorf(report.KindHost, "the services cannot move to another address or network, or begin to cache images, while they run").
 			WithRemedy("Stop them and start them again.")
 	}
 	// Only the zone can be refused, so it goes first and a bad config changes nothing.
@@ -90,6 +95,9 @@ func (s *servers) reload(read func() (control.Config, error)) error {
 	s.http.Update(httpConfig(cfg, s.open, s.seen))
 	for port, balancer := range s.balancers {
 		balancer.Update(poolConfig(cfg, port, s.seen))
+	}
+	if s.cache != nil {
+		s.cache.update(cfg)
 	}
 	s.cfg = cfg
 	s.log.Info("reloaded", "nodes", len(cfg.Plan.Nodes), "bootstrapDone", cfg.BootstrapDone)

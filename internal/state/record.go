@@ -119,6 +119,7 @@ type Generation struct {
 	NodesComplete     time.Time       `json:"nodesComplete,omitzero"`
 	ConsoleURL        string          `json:"consoleURL,omitempty"`
 	Addons            Addons          `json:"addons,omitzero"`
+	Cache             ImageCache      `json:"cache,omitzero"`
 }
 
 // Inputs are digests of what a generation was rendered from.
@@ -128,6 +129,8 @@ type Inputs struct {
 	Copy      string `json:"copy"`
 	Manifests string `json:"manifests"`
 	Release   string `json:"release"`
+	// Cache says that the image cache was asked for. Copy leaves it out, so that it can be turned off.
+	Cache bool `json:"cache,omitempty"`
 }
 
 // Boot is written before a node is started.

@@ -39,13 +39,18 @@ func (w *World) inputs() ([]byte, state.Inputs, error) {
 	manifests, manifestsErr := digestFiles(w.Lab.Manifests...)
 	return config, state.Inputs{
 		File: file, Copy: digest(string(config)), Manifests: manifests,
-		Release: digest(record.Release.Name, record.Release.Image),
+		Release: digest(record.Release.Name, record.Release.Image), Cache: w.wantsCache(),
 	}, errors.Join(err, fileErr, manifestsErr)
 }
 
+// installerCopy has no image cache, as the lessons have none.
 func (w *World) installerCopy(sshKeys ...string) ([]byte, error) {
+	return w.Install.ForInstaller(w.overrides(sshKeys...))
+}
+
+func (w *World) overrides(sshKeys ...string) installconfig.Overrides {
 	planned := w.State.Record().Plan
-	return w.Install.ForInstaller(installconfig.Overrides{MachineNetwork: planned.Subnet, ComputeReplicas: plan.InstallerReplicas(planned), SSHKeys: sshKeys})
+	return installconfig.Overrides{MachineNetwork: planned.Subnet, ComputeReplicas: plan.InstallerReplicas(planned), SSHKeys: sshKeys}
 }
 
 func (w *World) checkManifests(context.Context) step.Result {
@@ -65,6 +70,8 @@ func (w *World) checkManifests(context.Context) step.Result {
 			return tooLate(w.Install.Path + " has")
 		case now.Manifests != then.Manifests:
 			return tooLate("the manifests in lab.yaml have")
+		case now.Cache && !then.Cache:
+			w.warn("the image cache stays off, since the nodes were installed without it", "To use it, "+newInstall+".")
 		}
 		return step.Done()
 	}
@@ -74,7 +81,7 @@ func (w *World) checkManifests(context.Context) step.Result {
 		return step.Unknown(err)
 	case !present:
 		return step.Drifted("the manifests are gone")
-	case now.Copy != then.Copy || now.Manifests != then.Manifests || now.Release != then.Release:
+	case now.Copy != then.Copy || now.Manifests != then.Manifests || now.Release != then.Release || now.Cache != then.Cache:
 		return step.Drifted("the inputs have changed, and no node has booted yet")
 	case time.Since(generation.Rendered) > freshFor:
 		return step.Drifted("the certificates are over 12 hours old, and no node has booted yet")
@@ -102,6 +109,11 @@ func (w *World) applyManifests(ctx context.Context) error {
 	}
 	old := w.State.Record().Generation
 	next := state.Generation{Number: old.Number, Rendered: time.Now().UTC(), Inputs: inputs}
+	if inputs.Cache {
+		if config, next.Cache, err = w.cachedCopy(ctx); err != nil {
+			return err
+		}
+	}
 	if !old.Rendered.IsZero() {
 		next.Number++
 	}

@@ -38,7 +38,7 @@ func (w *World) servicesConfig() control.Config {
 		// With none, the services bind the host's own address, or say why they cannot.
 		bridge, _ = host.BridgeTo(record.Plan.Services)
 	}
-	return control.Config{Plan: record.Present(), Bridge: bridge, BootstrapDone: !record.Generation.BootstrapComplete.IsZero()}
+	return control.Config{Plan: record.Present(), Bridge: bridge, BootstrapDone: !record.Generation.BootstrapComplete.IsZero(), Cache: w.cacheConfig()}
 }
 
 // servedFiles maps each name on port 81 to the file behind it.
@@ -88,6 +88,9 @@ func (w *World) checkProcess(ctx context.Context) step.Result {
 	if !sameJSON(seen.Config, want) {
 		return step.Drifted("the services run with another plan")
 	}
+	if !w.cacheIsPublished(want) {
+		return step.Drifted("the image cache has another pull secret, proxy, mirrors or certificate")
+	}
 	for name, path := range w.servedFiles(want) {
 		if slices.Contains(control.BootFiles(), name) {
 			if !w.serve().Holds(name, path) {
@@ -123,6 +126,9 @@ func (w *World) applyServices(ctx context.Context) error {
 		return err
 	}
 	want, dir := w.servicesConfig(), w.serve()
+	if err := w.publishCache(want); err != nil {
+		return err
+	}
 	if err := dir.WriteConfig(want); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/upikit/upikit/internal/control"
 	"github.com/upikit/upikit/report"
 )
 
@@ -33,6 +34,8 @@ NoNewPrivileges=yes
 ProtectSystem=strict
 ProtectHome=read-only
 ReadWritePaths=%[3]s
+# A link to the image cache's store, if the cache is on.
+ReadWritePaths=%[5]s
 PrivateDevices=yes
 ProtectClock=yes
 ProtectControlGroups=yes
@@ -66,5 +69,6 @@ func (u Unit) text() (string, error) {
 	if u.Job == Power {
 		return fmt.Sprintf(powerText, u.Owner.Cluster, u.Program(), path, argument, Unit{Owner: u.Owner}.Name()), nil
 	}
-	return fmt.Sprintf(unitText, u.Owner.Cluster, u.Program(), path, argument), nil
+	store := `"-` + path[1:len(path)-1] + "/" + control.CacheLinkName + `"`
+	return fmt.Sprintf(unitText, u.Owner.Cluster, u.Program(), path, argument, store), nil
 }

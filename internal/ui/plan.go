@@ -92,5 +92,6 @@ func Installed(w io.Writer, s report.Summary) {
 	if s.ConsoleURL != "" {
 		rows = append(rows, []string{"  Console", s.ConsoleURL}, []string{"  Log in", "as kubeadmin; `upikit credentials` prints the password"})
 	}
-	table(w, append(rows, []string{"  Kubeconfig", "export KUBECONFIG=" + shell.Quote(s.Kubeconfig)}, []string{"  Try", "upikit oc -- get nodes"}))
+	table(w, append(rows, []string{"  Kubeconfig", "export KUBECONFIG=" + shell.Quote(s.Kubeconfig)}, []string{"  Try", "upikit oc -- get nodes"},
+		[]string{"  Images", "with `cache: true` in lab.yaml, later installs download each only once"}))
 }

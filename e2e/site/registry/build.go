@@ -1,0 +1,106 @@
+// Package registry is a small container registry that behaves as quay.io does, and a miniature release for it to serve.
+package registry
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+const (
+	manifestType = "application/vnd.docker.distribution.manifest.v2+json"
+	listType     = "application/vnd.docker.distribution.manifest.list.v2+json"
+)
+
+// Release is what Build made.
+type Release struct {
+	// Images begins with the release image.
+	Images []string
+	// Layer is the digest of the layer that every image has.
+	Layer string
+	// Bytes is the size of all the blobs that a node of this architecture would pull.
+	Bytes int64
+}
+
+type builder struct {
+	dir string
+	err error
+	Release
+}
+
+type layer struct{ digest, descriptor, diffID string }
+
+// Build writes a release into dir. Its images share one layer and have one more each, all of about layerSize bytes.
+// The release image is signed, and the last image is a manifest list.
+func Build(dir, host, version string, layerSize int) (Release, error) {
+	b := &builder{dir: dir, err: os.MkdirAll(dir, 0o755)}
+	noise := func(name string) layer {
+		data := make([]byte, layerSize)
+		_, _ = rand.Read(data) // never fails
+		return b.layer(name, data)
+	}
+	base := noise("base")
+	var tags []string
+	for _, name := range []string{"stream-coreos", "machine-config-operator", "aws-machine-controllers", "etcd"} {
+		digest, size := b.manifest(base, noise(name))
+		if name == "etcd" {
+			const entry = `{"mediaType":%q,"digest":%q,"size":%d,"platform":{"os":"linux","architecture":%q}}`
+			digest = b.write(fmt.Appendf(nil, `{"schemaVersion":2,"mediaType":%q,"manifests":[`+entry+`,`+entry+`]}`,
+				listType, manifestType, "sha256:"+strings.Repeat("a", 64), 1, "arm64", manifestType, digest, size, "amd64"))
+		}
+		image := host + "/okd/scos-content@" + digest
+		b.Images = append(b.Images, image)
+		tags = append(tags, fmt.Sprintf(`{"name":%q,"from":{"kind":"DockerImage","name":%q}}`, name, image))
+	}
+	references := fmt.Appendf(nil, `{"kind":"ImageStream","apiVersion":"image.openshift.io/v1","metadata":{"name":%q},"spec":{"tags":[%s]}}`, version, strings.Join(tags, ","))
+	digest, _ := b.manifest(base, b.layer("release-manifests/image-references", references))
+	b.Images, b.Layer = append([]string{host + "/okd/scos-release@" + digest}, b.Images...), base.digest
+	release := b.Release
+	signature, _ := b.manifest(b.layer("signature", []byte(digest)))
+	return release, errors.Join(b.err, os.Link(filepath.Join(dir, signature), filepath.Join(dir, strings.Replace(digest, ":", "-", 1)+".sig")))
+}
+
+func digestOf(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(data)) }
+
+func (b *builder) write(data []byte) string {
+	digest := digestOf(data)
+	b.err = errors.Join(b.err, os.WriteFile(filepath.Join(b.dir, digest), data, 0o644))
+	return digest
+}
+
+func (b *builder) blob(mediaType string, data []byte) (digest, descriptor string) {
+	b.Bytes += int64(len(data))
+	digest = b.write(data)
+	return digest, fmt.Sprintf(`{"mediaType":%q,"digest":%q,"size":%d}`, mediaType, digest, len(data))
+}
+
+func (b *builder) layer(name string, data []byte) layer {
+	var plain, packed bytes.Buffer
+	archive := tar.NewWriter(&plain)
+	headerErr := archive.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(data))})
+	_, writeErr := archive.Write(data)
+	closeErr := archive.Close()
+	zipper, _ := gzip.NewWriterLevel(&packed, gzip.NoCompression) // the level is valid
+	_, zipErr := zipper.Write(plain.Bytes())
+	b.err = errors.Join(b.err, headerErr, writeErr, closeErr, zipErr, zipper.Close())
+	digest, descriptor := b.blob("application/vnd.docker.image.rootfs.diff.tar.gzip", packed.Bytes())
+	return layer{digest, descriptor, digestOf(plain.Bytes())}
+}
+
+func (b *builder) manifest(layers ...layer) (digest string, size int) {
+	var descriptors, diffIDs []string
+	for _, l := range layers {
+		descriptors, diffIDs = append(descriptors, l.descriptor), append(diffIDs, `"`+l.diffID+`"`)
+	}
+	_, config := b.blob("application/vnd.docker.container.image.v1+json",
+		fmt.Appendf(nil, `{"architecture":"amd64","os":"linux","config":{},"rootfs":{"type":"layers","diff_ids":[%s]}}`, strings.Join(diffIDs, ",")))
+	data := fmt.Appendf(nil, `{"schemaVersion":2,"mediaType":%q,"config":%s,"layers":[%s]}`, manifestType, config, strings.Join(descriptors, ","))
+	return b.write(data), len(data)
+}

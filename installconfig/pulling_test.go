@@ -1,0 +1,66 @@
+package installconfig_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/upikit/upikit/installconfig"
+)
+
+func withPulling(t *testing.T, more string) *installconfig.Config {
+	t.Helper()
+	config, findings := installconfig.Parse("install-config.yaml", []byte("apiVersion: v1\nbaseDomain: lab.test\nmetadata: {name: a}\nplatform: {none: {}}\n"+more))
+	if config == nil {
+		t.Fatal(findings)
+	}
+	return config
+}
+
+func TestAddedMirrorsGoAheadOfTheFilesOwn(t *testing.T) {
+	config := withPulling(t, `additionalTrustBundle: OWN
+imageContentSources:
+- {source: r.test/okd, mirrors: [wide.test/all]}
+- {source: r.test/okd/release, mirrors: [near.test/release]}
+- {source: r.test/okd/con, mirrors: [no.test/prefix]}
+`)
+	data, err := config.ForInstaller(installconfig.Overrides{MirrorCA: "ADDED\n", Mirrors: []installconfig.Mirror{
+		{Source: "r.test/okd/release", Mirrors: []string{"cache.test/release"}}, {Source: "r.test/okd/content", Mirrors: []string{"cache.test/content"}},
+	}})
+	var got struct {
+		Trust   string                 `yaml:"additionalTrustBundle"`
+		Sources []installconfig.Mirror `yaml:"imageDigestSources"`
+	}
+	if err != nil || yaml.Unmarshal(data, &got) != nil || got.Trust != "OWN\nADDED\n" || strings.Contains(string(data), "imageContentSources") {
+		t.Fatalf("%v:\n%s", err, data)
+	}
+	want := []installconfig.Mirror{
+		{Source: "r.test/okd/release", Mirrors: []string{"cache.test/release", "near.test/release"}},
+		{Source: "r.test/okd/content", Mirrors: []string{"cache.test/content", "wide.test/all/content"}},
+		{Source: "r.test/okd", Mirrors: []string{"wide.test/all"}},
+		{Source: "r.test/okd/con", Mirrors: []string{"no.test/prefix"}},
+	}
+	if diff := cmp.Diff(want, got.Sources); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestPlaces(t *testing.T) {
+	pulling, err := withPulling(t, `imageDigestSources:
+- {source: "*.wild.test", mirrors: [m.test/w]}
+- {source: closed.test, mirrors: [m.test/c], sourcePolicy: NeverContactSource}
+`).Pulling()
+	for repository, want := range map[string][]string{
+		"a.wild.test/x": {"m.test/w/x", "a.wild.test/x"}, "closed.test/x": {"m.test/c/x"}, "other.test/x": {"other.test/x"},
+	} {
+		if got := pulling.Places(repository); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%s: %q, %v", repository, got, err)
+		}
+	}
+	if _, err := withPulling(t, "imageDigestSources: nonsense\n").Pulling(); err == nil {
+		t.Error("nonsense was accepted")
+	}
+}

@@ -1,0 +1,79 @@
+package control
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"reflect"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/upikit/upikit/installconfig"
+)
+
+// CachePort is the image cache's.
+const CachePort = 5000
+
+const (
+	cacheSecretsName = "cache-secrets.json"
+	// CacheLinkName is a link in a Dir to the image cache's store, by which the unit is allowed to write there.
+	CacheLinkName = "images"
+)
+
+// Cache is the part of the image cache's config that anyone may see.
+type Cache struct {
+	// Dir is the cache directory, and Limit the most that its images may take, in bytes.
+	Dir   string `json:"dir"`
+	Limit int64  `json:"limit"`
+	// Release is the release image.
+	Release      string   `json:"release"`
+	Repositories []string `json:"repositories"`
+}
+
+// CacheSecrets is the rest. It is no part of Config, which the process reports. Its format goes with the config's.
+type CacheSecrets struct {
+	Identity []byte                `json:"identity"`
+	Pulling  installconfig.Pulling `json:"pulling"`
+}
+
+// WriteCache stores the secrets, which a running process takes up on Reload, and the link to the store.
+func (d Dir) WriteCache(secrets CacheSecrets, store string) error {
+	data, err := json.Marshal(secrets)
+	if err != nil {
+		return err
+	}
+	if err := d.share(cacheSecretsName, data); err != nil {
+		return err
+	}
+	return renameio.Symlink(store, d.path(CacheLinkName))
+}
+
+// HoldsCache says whether these secrets are the stored ones.
+func (d Dir) HoldsCache(secrets CacheSecrets) bool {
+	stored, err := decodeSecrets(os.ReadFile(d.path(sharedName, cacheSecretsName)))
+	return err == nil && reflect.DeepEqual(stored, secrets)
+}
+
+// RemoveCache undoes WriteCache.
+func (d Dir) RemoveCache() error {
+	for _, path := range []string{d.path(sharedName, cacheSecretsName), d.path(CacheLinkName)} {
+		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// CacheSecrets reads the stored secrets.
+func (e *Endpoint) CacheSecrets() (CacheSecrets, error) {
+	return decodeSecrets(e.shared.ReadFile(cacheSecretsName))
+}
+
+func decodeSecrets(data []byte, err error) (secrets CacheSecrets, _ error) {
+	// A parser's error could quote a secret.
+	if err == nil && json.Unmarshal(data, &secrets) != nil {
+		err = errors.New(cacheSecretsName + " is damaged")
+	}
+	return secrets, err
+}

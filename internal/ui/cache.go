@@ -1,0 +1,37 @@
+package ui
+
+import (
+	"cmp"
+	"io"
+	"strings"
+
+	"github.com/upikit/upikit/report"
+)
+
+// Cache prints what is kept between installs.
+func Cache(w io.Writer, cache report.Cache) {
+	rows := [][]string{{"KIND", "NAME", "SIZE", "USED BY"}}
+	for _, item := range cache.Items {
+		if item.Partial {
+			item.Name += " (in part)"
+		}
+		rows = append(rows, []string{string(item.Kind), item.Name, size(item.Bytes), cmp.Or(strings.Join(item.UsedBy, ", "), "unused")})
+	}
+	if len(cache.Items) == 0 {
+		Line(w, "Nothing is cached.")
+	} else {
+		table(w, rows)
+	}
+	unobserved(w, cache.Unobserved)
+}
+
+// Pruned prints what was removed from the cache.
+func Pruned(w io.Writer, removed report.Cache) {
+	for _, item := range removed.Items {
+		Line(w, "Removed %s %s (%s)", item.Kind, item.Name, size(item.Bytes))
+	}
+	if len(removed.Items) == 0 {
+		Line(w, "Nothing is unused; nothing was changed.")
+	}
+	unobserved(w, removed.Unobserved)
+}

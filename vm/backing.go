@@ -1,0 +1,33 @@
+package vm
+
+import (
+	"encoding/binary"
+	"os"
+	"path/filepath"
+)
+
+// backingFile reads from a qcow2 file's header which file is beneath it. It is "" for any other file, or none.
+func backingFile(path string) (string, error) {
+	info, err := os.Stat(path)
+	if os.IsNotExist(err) || err == nil && (!info.Mode().IsRegular() || info.Size() < headerSize) {
+		return "", nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	var start header
+	if _, err := file.ReadAt(start[:], 0); err != nil || !start.isQcow2() {
+		return "", err
+	}
+	const longestName = 1023
+	offset, name := binary.BigEndian.Uint64(start[8:]), make([]byte, min(binary.BigEndian.Uint32(start[16:]), longestName))
+	if offset == 0 {
+		return "", nil
+	}
+	if _, err := file.ReadAt(name, int64(offset)); err != nil || filepath.IsAbs(string(name)) {
+		return string(name), err
+	}
+	return filepath.Join(filepath.Dir(path), string(name)), nil
+}
