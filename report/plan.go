@@ -33,6 +33,10 @@ type Plan struct {
 	Subnet   netip.Prefix `json:"subnet"`
 	Gateway  netip.Addr   `json:"gateway"`
 	Services netip.Addr   `json:"services"`
+	// Bridge is set where the machines join a network that exists, through a bridge of this name on each hypervisor.
+	Bridge string `json:"bridge,omitempty"`
+	// Hosts lists the hypervisors, where lab.yaml names any.
+	Hosts []Host `json:"hosts,omitempty"`
 	// MTU is 0 where libvirt's default applies.
 	MTU int `json:"mtu,omitempty"`
 	// UpstreamDNS is empty where the host's own resolver is followed.
@@ -48,6 +52,12 @@ type Plan struct {
 	LiveKernelArgs []string `json:"liveKernelArgs,omitempty"`
 	// Nodes lists bootstrap, then the control plane, then the workers.
 	Nodes []Node `json:"nodes"`
+}
+
+// Host is a hypervisor.
+type Host struct {
+	Name string `json:"name"`
+	URI  string `json:"uri"`
 }
 
 // Node is one planned machine.
@@ -79,8 +89,11 @@ type Node struct {
 // Installs says whether the node is installed from a live system.
 func (n Node) Installs() bool { return n.Boot == BootLive || n.Boot == BootManual }
 
-// NAT says whether upikit makes the network, which it does unless every node is external.
-func (p Plan) NAT() bool {
+// NAT says whether upikit makes the network.
+func (p Plan) NAT() bool { return p.Bridge == "" && p.Virtual() }
+
+// Virtual says whether upikit makes any machine.
+func (p Plan) Virtual() bool {
 	return len(p.Nodes) == 0 || slices.ContainsFunc(p.Nodes, func(n Node) bool { return !n.External })
 }
 
