@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -20,9 +21,12 @@ func (c *Client) KubeletSignerExpiry(ctx context.Context) (time.Time, error) {
 	return time.Parse(time.RFC3339, secret.Annotations["auth.openshift.io/certificate-not-after"])
 }
 
-// WorkerConfig is the Ignition config that the cluster now gives a new worker.
+// WorkerConfig is the Ignition config that the cluster now gives a new worker, or nil if it has none.
 func (c *Client) WorkerConfig(ctx context.Context) ([]byte, error) {
 	secret, err := Get[corev1.Secret](ctx, c, "/api/v1/namespaces/openshift-machine-api/secrets/worker-user-data-managed")
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
 	if err == nil && !json.Valid(secret.Data["userData"]) {
 		err = errors.New("the secret worker-user-data-managed holds no Ignition config")
 	}

@@ -32,7 +32,17 @@ func (w *World) refreshWorkerConfig(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	config, err := client.WorkerConfig(ctx)
+	// A stopped cluster is not waited for, but one whose API is restarting is.
+	patience := lookLimit
+	if w.serve().Running() || w.othersServe() {
+		patience = time.Minute
+	}
+	asking, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	config, err := persist(asking, client.WorkerConfig)
+	if config == nil && err == nil {
+		return nil
+	}
 	if err != nil {
 		w.note("ignition", "new workers get the worker config that the install made, since the cluster's own could not be read: %v", err)
 		return ctx.Err()
