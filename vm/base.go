@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/digitalocean/go-libvirt"
+	"golang.org/x/sys/unix"
 
 	"github.com/upikit/upikit/report"
 )
@@ -108,14 +109,28 @@ func (s *session) checkBase(handle libvirt.StorageVol, want header, size int64) 
 }
 
 func (s *session) uploadBase(handle libvirt.StorageVol, image io.ReaderAt, size int64, progress func(done int64)) error {
+	file, err := s.reach(handle)
+	if err != nil {
+		return err
+	}
+	if file != nil {
+		defer file.Close()
+	}
 	for offset := int64(headerSize); offset < size; offset += uploadPiece {
 		progress(offset - headerSize)
 		if err := s.upload(handle, image, offset, min(uploadPiece, size-offset)); err != nil {
 			return err
 		}
+		if file != nil {
+			// The disk writes this piece while the next is sent.
+			_ = unix.SyncFileRange(int(file.Fd()), offset, uploadPiece, unix.SYNC_FILE_RANGE_WRITE)
+		}
 	}
-	if err := s.flush(handle); err != nil {
-		return err
+	// A power cut must not leave the header on disk without the body.
+	if file != nil {
+		if err := file.Sync(); err != nil {
+			return err
+		}
 	}
 	if err := s.upload(handle, image, 0, headerSize); err != nil {
 		return err
@@ -124,18 +139,14 @@ func (s *session) uploadBase(handle libvirt.StorageVol, image io.ReaderAt, size 
 	return nil
 }
 
-// flush keeps a power cut from leaving the header on disk without the body. libvirt
-// has no call for it, so it is done only where the file can be reached.
-func (s *session) flush(handle libvirt.StorageVol) error {
+// reach opens a volume's file, since libvirt has no call to sync it. It is nil where the file cannot be reached.
+func (s *session) reach(handle libvirt.StorageVol) (*os.File, error) {
 	if !s.local {
-		return nil
+		return nil, nil
 	}
 	file, err := os.Open(handle.Key)
 	if outOfReach(err) {
-		return nil
-	} else if err != nil {
-		return err
+		return nil, nil
 	}
-	defer file.Close()
-	return file.Sync()
+	return file, err
 }

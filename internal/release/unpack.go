@@ -15,6 +15,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/ulikunitz/xz"
+	"golang.org/x/sys/unix"
 )
 
 // unpackImage decompresses an image on one goroutine, and hashes and writes it on another.
@@ -90,9 +91,10 @@ func runXZ(ctx context.Context, program string, w io.Writer, r io.Reader) error 
 	return fmt.Errorf("run xz: %w", err)
 }
 
-// copySparse leaves a hole for each block of zeros.
+// copySparse leaves a hole for each block of zeros. It sets the disk to work as it
+// goes, so that little is left for the sync at the end.
 func copySparse(file *os.File, r io.Reader) (size int64, err error) {
-	const blockSize = 64 << 10
+	const blockSize, writeBack = 64 << 10, 16 << 20
 	block, zeros := make([]byte, blockSize), make([]byte, blockSize)
 	for {
 		n, readErr := io.ReadFull(r, block)
@@ -101,7 +103,9 @@ func copySparse(file *os.File, r io.Reader) (size int64, err error) {
 				return 0, err
 			}
 		}
-		size += int64(n)
+		if size += int64(n); size%writeBack == 0 {
+			_ = unix.SyncFileRange(int(file.Fd()), 0, size, unix.SYNC_FILE_RANGE_WRITE)
+		}
 		if errors.Is(readErr, io.EOF) || errors.Is(readErr, io.ErrUnexpectedEOF) {
 			return size, file.Truncate(size)
 		}
