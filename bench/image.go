@@ -22,7 +22,7 @@ dd if="$2" bs=16M skip=1 count=1 status=none | xz -T1 -2 >piece
 { xz -T1 <header; for _ in {1..90}; do cat piece; done; } >"$1.new"
 mv "$1.new" "$1"`
 
-// forgetImage also empties the page cache of dirty pages, which the next contender would pay for.
+// forgetImage also writes out dirty pages, which the next contender would pay for.
 const forgetImage = `
 upikit destroy --yes
 rm -rf plain.qcow2 /var/cache/upikit/v1/{images,sources} /var/lib/libvirt/images/upikit-base-*
@@ -51,7 +51,8 @@ func image(b *bench) ([]row, error) {
 			return contender()
 		}
 	}
-	pair, err := alternate(b.rounds, afresh(b.imageStep), afresh(func() (float64, error) {
+	// A round takes most of a minute.
+	pair, err := alternate(max(1, b.rounds-1), afresh(b.imageStep), afresh(func() (float64, error) {
 		return b.timed("sh", "-c", `xz -d <"$0" >plain.qcow2`, packed)
 	}))
 	if err != nil {
