@@ -32,17 +32,18 @@ func (r *relay) join(ctx context.Context, client, backend *net.TCPConn) {
 }
 
 func (r *relay) copy(dst, src *net.TCPConn) {
-	raw, err := src.SyscallConn()
-	for err == nil {
+	from, to := newSocket(src, &r.buffers), newSocket(dst, &r.buffers)
+	var err error
+	for {
 		var buf *buffer
 		var n int
-		if buf, n, err = r.read(raw); err != nil {
+		if buf, n, err = from.read(); err != nil {
 			break
 		}
-		_, err = dst.Write(buf[:n])
+		err = to.write(buf[:n])
 		r.buffers.Put(buf)
 		if err == nil && n == len(buf) {
-			err = spliceQueued(dst, src, raw)
+			err = spliceQueued(dst, src, from.raw)
 		}
 		if err != nil {
 			// dst has gone, but what it sent first, such as an HTTP error, must still arrive.
@@ -56,30 +57,6 @@ func (r *relay) copy(dst, src *net.TCPConn) {
 	}
 	// src is broken, so the other direction has nobody to write to.
 	dst.Close()
-}
-
-// read waits for data, and only then takes a buffer, which the caller returns.
-func (r *relay) read(src syscall.RawConn) (buf *buffer, n int, err error) {
-	waitErr := src.Read(func(fd uintptr) bool {
-		if buf, _ = r.buffers.Get().(*buffer); buf == nil {
-			buf = new(buffer)
-		}
-		for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-			n, err = unix.Read(int(fd), buf[:])
-		}
-		if n <= 0 {
-			r.buffers.Put(buf)
-			buf = nil
-		}
-		return !errors.Is(err, unix.EAGAIN)
-	})
-	switch {
-	case waitErr != nil:
-		return nil, 0, waitErr
-	case err == nil && n == 0:
-		return nil, 0, io.EOF
-	}
-	return buf, n, err
 }
 
 // spliceQueued moves bulk data inside the kernel. It asks only for what has
