@@ -22,6 +22,9 @@ type measure struct {
 
 func measures() []measure {
 	return []measure{
+		{"cache-pulls", cachePulls},
+		{"cache-throughput", cacheThroughput},
+		{"cache-rest", cacheAtRest},
 		{"up", warmUp},
 		{"reaction", reaction},
 		{"destroy", destroy},

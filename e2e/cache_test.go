@@ -115,7 +115,7 @@ func TestImageCacheUnderSystemd(t *testing.T) {
 	if !inRig(t) {
 		return
 	}
-	withCache(t)
+	shell(t, `echo 'cache: true' >>lab.yaml`)
 	run(t, "boot-systemd")
 	run(t, "on-systemd", "upikit", "up", "--until", "services")
 	run(t, "on-systemd", "curl", "-fsSo", os.DevNull, "http://192.168.100.99:81/master.ign")
