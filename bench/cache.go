@@ -20,12 +20,13 @@ take /etc/containers/registries.conf /etc/containers/registries.conf
 take /etc/pki/ca-trust/source/anchors/ca.crt /etc/ssl/certs/node.pem`
 
 const sixPulls = `seq 6 | xargs -P 6 -I N sh -ec 'for image in $(cat images.txt); do
-	skopeo copy --quiet --insecure-policy "docker://$image" "dir:pulled-N/${image#*:}"; done'`
+	skopeo copy --quiet --insecure-policy "docker://$image" "dir:pulled/N/${image#*:}"; done'`
 
 // withCache runs the services of a cluster that has the image cache on.
 func (b *bench) withCache() error {
-	b.later(func() { _ = b.shell(`upikit destroy --yes; : >/etc/containers/registries.conf`) })
-	return b.shell(`echo 'cache: true' >>lab.yaml; curl -fsSO http://releases.rig.test/images.txt; mkdir pulled-{1..6}; upikit up --until services` + asNode)
+	b.later(func() { _ = b.shell(`umount pulled; upikit destroy --yes; : >/etc/containers/registries.conf`) })
+	return b.shell(`echo 'cache: true' >>lab.yaml; curl -fsSO http://releases.rig.test/images.txt
+		mount --mkdir -t tmpfs pulled pulled; mkdir pulled/{1..6}; upikit up --until services` + asNode)
 }
 
 func (b *bench) number(script string) (float64, error) {
@@ -52,7 +53,7 @@ func cachePulls(b *bench) ([]row, error) {
 		if err != nil {
 			return nil, err
 		}
-		size, err := b.number(`find pulled-1 -type f -regextype egrep -regex '.*/[0-9a-f]{64}' -printf '%f %s\n' | sort -u | awk '{ sum += $2 } END { print sum }'`)
+		size, err := b.number(`find pulled/1 -type f -regextype egrep -regex '.*/[0-9a-f]{64}' -printf '%f %s\n' | sort -u | awk '{ sum += $2 } END { print sum }'`)
 		if err != nil {
 			return nil, err
 		}

@@ -15,11 +15,11 @@ import (
 // CachePort is the image cache's.
 const CachePort = 5000
 
-const (
-	cacheSecretsName = "cache-secrets.json"
-	// CacheLinkName is a link in a Dir to the image cache's store, by which the unit is allowed to write there.
-	CacheLinkName = "images"
-)
+const cacheSecretsName = "cache-secrets.json"
+
+// CacheLinkSuffix, after a Dir's path, names a link to the image cache's store, by which the unit may write there.
+// It is beside the Dir, since systemd drops a writable path within another before it follows links.
+const CacheLinkSuffix = "-images"
 
 // Cache is the part of the image cache's config that anyone may see.
 type Cache struct {
@@ -46,7 +46,7 @@ func (d Dir) WriteCache(secrets CacheSecrets, store string) error {
 	if err := d.share(cacheSecretsName, data); err != nil {
 		return err
 	}
-	return renameio.Symlink(store, d.path(CacheLinkName))
+	return renameio.Symlink(store, d.path()+CacheLinkSuffix)
 }
 
 // HoldsCache says whether these secrets are the stored ones.
@@ -57,7 +57,7 @@ func (d Dir) HoldsCache(secrets CacheSecrets) bool {
 
 // RemoveCache undoes WriteCache.
 func (d Dir) RemoveCache() error {
-	for _, path := range []string{d.path(sharedName, cacheSecretsName), d.path(CacheLinkName)} {
+	for _, path := range []string{d.path(sharedName, cacheSecretsName), d.path() + CacheLinkSuffix} {
 		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

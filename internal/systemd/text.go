@@ -69,6 +69,6 @@ func (u Unit) text() (string, error) {
 	if u.Job == Power {
 		return fmt.Sprintf(powerText, u.Owner.Cluster, u.Program(), path, argument, Unit{Owner: u.Owner}.Name()), nil
 	}
-	store := `"-` + path[1:len(path)-1] + "/" + control.CacheLinkName + `"`
+	store := `"-` + path[1:len(path)-1] + control.CacheLinkSuffix + `"`
 	return fmt.Sprintf(unitText, u.Owner.Cluster, u.Program(), path, argument, store), nil
 }
