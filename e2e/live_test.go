@@ -11,8 +11,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// TestLive installs one control-plane node from the live system, with no DHCP, and has an external worker join it.
-func TestLive(t *testing.T) {
+// TestFullLive installs one control-plane node from the live system, with no DHCP, and has an external worker join it.
+func TestFullLive(t *testing.T) {
 	if !inRig(t) {
 		return
 	}

@@ -22,7 +22,7 @@ rig_packages=(
 	gcc libc6-dev libblkid-dev
 	bind9-dnsutils ca-certificates curl iproute2 jq procps
 	# What real hosts run. Tests start these inside the rig.
-	dbus firewalld nftables openssh-client systemd ufw
+	dbus firewalld nftables openssh-client openssh-server systemd ufw
 	# A real client of the image cache.
 	skopeo
 	# The manual flow.

@@ -2,6 +2,7 @@ package report
 
 import (
 	"net/netip"
+	"net/url"
 	"slices"
 )
 
@@ -58,6 +59,25 @@ type Plan struct {
 type Host struct {
 	Name string `json:"name"`
 	URI  string `json:"uri"`
+}
+
+// Remote says whether a libvirt URI leads to another machine.
+func Remote(uri string) bool {
+	parsed, err := url.Parse(uri)
+	return err == nil && parsed.Host != "" && parsed.Path != ""
+}
+
+// HostName is the name that lab.yaml gives a URI, or else the URI.
+func (p Plan) HostName(uri string) string {
+	if i := slices.IndexFunc(p.Hosts, func(h Host) bool { return h.URI == uri }); i >= 0 {
+		return p.Hosts[i].Name
+	}
+	return uri
+}
+
+// Spread says whether any node runs on another machine's libvirt.
+func (p Plan) Spread() bool {
+	return slices.ContainsFunc(p.Nodes, func(n Node) bool { return Remote(n.Host) })
 }
 
 // Node is one planned machine.

@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -20,6 +21,8 @@ type Domain struct {
 	// Emulate runs it without KVM, many times slower.
 	Emulate      bool
 	Network, MAC string
+	// Bridge, if set, is a bridge of the hypervisor's to join instead of Network.
+	Bridge string
 	// Disks become vda, vdb and so on. The first one boots.
 	Disks []Disk
 	// IgnitionPath is a file on the hypervisor that the guest reads through fw_cfg,
@@ -129,6 +132,9 @@ func (d Domain) devices(mac string) *libvirtxml.DomainDeviceList {
 			Backend: &libvirtxml.DomainRNGBackend{Random: &libvirtxml.DomainRNGBackendRandom{Device: "/dev/urandom"}},
 		}},
 	}
+	if d.Bridge != "" {
+		devices.Interfaces[0].Source = &libvirtxml.DomainInterfaceSource{Bridge: &libvirtxml.DomainInterfaceSourceBridge{Bridge: d.Bridge}}
+	}
 	for i, disk := range d.Disks {
 		devices.Disks = append(devices.Disks, disk.definition("vd"+string(rune('a'+i))))
 	}
@@ -171,7 +177,7 @@ func (d Domain) check() error {
 			return invalid("the disk %q with backing %q needs absolute paths", disk.Path, disk.Backing)
 		}
 	}
-	if err := checkName("network", d.Network); err != nil {
+	if err := checkName("network", cmp.Or(d.Bridge, d.Network)); err != nil {
 		return err
 	}
 	return checkName("domain", d.Name)

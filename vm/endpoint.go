@@ -25,13 +25,15 @@ type endpoint struct {
 	sockets []string
 	// local is false for a socket of the user's choice, which may be forwarded from elsewhere.
 	local bool
+	// remote is set for a daemon on another machine, and reaches a socket there.
+	remote func(socket string) (net.Conn, error)
 }
 
 func parseURI(uri string) (endpoint, error) {
 	refuse := func(why string) (endpoint, error) {
 		// The URI is not quoted, since it may hold a password.
 		return endpoint{}, report.Errorf(report.KindConfig, "the libvirt URI %s", why).
-			WithRemedy("set libvirt.uri in lab.yaml to qemu:///system, or remove it")
+			WithRemedy("write qemu:///system for this host, and qemu+ssh://root@HOST/system or qemu+tls://HOST/system for another")
 	}
 	u, err := url.Parse(uri)
 	switch {
@@ -39,8 +41,13 @@ func parseURI(uri string) (endpoint, error) {
 		return refuse("is not a URI")
 	case u.Scheme != "qemu" && !strings.HasPrefix(u.Scheme, "qemu+"):
 		return refuse("does not name the QEMU driver")
+	case u.Hostname() != "" && u.Path == "/system" && (u.Scheme == "qemu+ssh" || u.Scheme == "qemu+tls" || u.Scheme == "qemu"):
+		if _, has := u.User.Password(); has || u.Query().Has("no_verify") {
+			return refuse("holds a password or turns checks off, and upikit takes neither")
+		}
+		return remoteEndpoint(u), nil
 	case u.Host != "" && u.Host != "system" && u.Host != "session", u.Scheme != "qemu" && u.Scheme != "qemu+unix":
-		return refuse("names a remote hypervisor, and upikit runs machines only on its own host")
+		return refuse("is not that of a remote system daemon over SSH or TLS")
 	case u.Path == "/session":
 		return refuse("names a user's session, which cannot make a NAT network")
 	case u.Path != "/system" || u.Host != "":
@@ -72,6 +79,9 @@ func (e endpoint) open(ctx context.Context) (*session, error) {
 
 // dial tries each socket, since a stopped daemon can leave its own behind.
 func (e endpoint) dial(ctx context.Context) (net.Conn, error) {
+	if e.remote != nil {
+		return e.dialRemote(ctx)
+	}
 	var dialer net.Dialer
 	var failure error
 	for _, socket := range e.sockets {

@@ -93,6 +93,8 @@ func remedy(err error) string {
 		return "set network.subnet in lab.yaml to a subnet that this host does not use"
 	case strings.Contains(message, "Cannot access") && strings.Contains(message, "Permission denied"):
 		return "let QEMU's user enter every directory above that file (`chmod o+x`), or set libvirt.pool in lab.yaml to another pool"
+	case strings.Contains(message, "Cannot get interface MTU"):
+		return "make that bridge on the hypervisor, or correct network.bridge in lab.yaml"
 	case strings.Contains(message, "Cannot allocate memory"):
 		return "stop other machines, or lower the memory sizes in lab.yaml"
 	default:

@@ -14,6 +14,7 @@ type HostInfo struct {
 	Socket string
 	// QEMUUser and QEMUGroup are the ids that guests run with, or -1 where libvirt does not say.
 	QEMUUser, QEMUGroup int
+	MemoryMiB           int
 	// PoolType and PoolDir are the pool's, or those that EnsurePool would give it.
 	PoolType, PoolDir string
 }
@@ -40,6 +41,11 @@ func (h *Hypervisor) Host(ctx context.Context, pool string) (HostInfo, error) {
 				info.PoolDir = def.Target.Path
 			}
 		}
+		_, memoryKiB, _, _, _, _, _, _, err := s.NodeGetInfo()
+		if err != nil {
+			return HostInfo{}, err
+		}
+		info.MemoryMiB = int(memoryKiB >> 10)
 		capabilities, err := s.ConnectGetCapabilities()
 		info.QEMUUser, info.QEMUGroup = qemuIdentity(capabilities)
 		return info, err

@@ -27,7 +27,8 @@ type Hypervisor struct {
 }
 
 // Connect reaches the system instance of libvirt on this host, whether it runs as
-// one daemon or as modular ones. The URI is qemu:///system, optionally with ?socket=PATH.
+// one daemon or as modular ones, or on another. The URI is qemu:///system, optionally with ?socket=PATH,
+// qemu+ssh://USER@HOST/system or qemu+tls://HOST/system.
 func Connect(ctx context.Context, uri string) (*Hypervisor, error) {
 	endpoint, err := parseURI(uri)
 	if err != nil {

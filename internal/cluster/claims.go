@@ -18,12 +18,14 @@ func (o Options) claims(ctx context.Context, own state.Record, libvirt *connecti
 	if err != nil {
 		return nil, err
 	}
+	subnet, external := o.onExistingNetwork(own)
 	for _, name := range names {
-		if other, err := o.store().Read(name); err == nil && other.Record().ID != own.ID {
+		// Clusters can share a LAN, where their addresses are checked instead.
+		if other, err := o.store().Read(name); err == nil && other.Record().ID != own.ID && (!external || other.Record().Plan.NAT()) {
 			claims = append(claims, plan.Claim{Prefix: other.Record().Plan.Subnet, Owner: "cluster " + name})
 		}
 	}
-	if subnet, external := o.allExternal(own); external {
+	if external {
 		// The machines are on a network that exists, and the host is meant to reach it.
 		routes, err := host.Claims("")
 		return append(claims, slices.DeleteFunc(routes, func(c plan.Claim) bool { return c.Prefix.Overlaps(subnet) })...), err
@@ -37,8 +39,8 @@ func (o Options) claims(ctx context.Context, own state.Record, libvirt *connecti
 	return append(append(claims, networks...), routes...), err
 }
 
-// allExternal says whether the files make every node external, and on which subnet. Faulty files do not.
-func (o Options) allExternal(own state.Record) (netip.Prefix, bool) {
+// onExistingNetwork says whether the files put the nodes on a network that upikit does not make, and on which. Faulty files do not.
+func (o Options) onExistingNetwork(own state.Record) (netip.Prefix, bool) {
 	in, err := o.read(own)
 	if err != nil || in.install == nil {
 		return netip.Prefix{}, false

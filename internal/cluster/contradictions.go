@@ -22,8 +22,8 @@ func contradictions(next report.Plan, lab *labconfig.Lab, record state.Record) [
 	if record.Generation.Frozen() && next.Schedulable != record.Plan.Schedulable {
 		add("controlPlane.schedulable has changed since the nodes booted, and only an install reads it", "Undo the change, or "+anew)
 	}
-	if (record.Generation.Frozen() || len(record.Ledger) > 0) && next.NAT() != record.Plan.NAT() {
-		add("whether every node is external decides who makes the network, and cannot change", "Undo the change, or "+afresh)
+	if (record.Generation.Frozen() || len(record.Ledger) > 0) && (next.NAT() != record.Plan.NAT() || next.Bridge != record.Plan.Bridge) {
+		add("network.bridge, or whether every node is external, decides who makes the network, and cannot change", "Undo the change, or "+afresh)
 	} else if record.Generation.Frozen() && next.Gateway.IsValid() && next.Gateway != record.Plan.Gateway {
 		add("the nodes were installed with the gateway "+record.Plan.Gateway.String()+", which cannot change", "Put it back, or "+anew)
 	}

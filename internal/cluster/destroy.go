@@ -94,6 +94,6 @@ func (o Options) undo(ctx context.Context, cluster *state.Cluster) ([]report.Ste
 	}
 	libvirt := connect(ctx, record.Libvirt.URI)
 	defer libvirt.close()
-	world := &steps.World{State: cluster, Store: o.store(), Libvirt: libvirt.get, Emit: o.emit}
+	world := &steps.World{State: cluster, Store: o.store(), Libvirt: libvirt.at, Emit: o.emit}
 	return step.Undo(ctx, world.Up(), func(report.Step) {})
 }

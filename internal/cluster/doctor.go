@@ -34,6 +34,7 @@ func Doctor(ctx context.Context, o Options) (report.Checkup, error) {
 	libvirt := connect(patience, in.lab.Libvirt.URI)
 	defer libvirt.close()
 	taken, unseen := o.claims(patience, record, libvirt)
+	in.free, _ = o.freeMemory(patience, in, record, libvirt) // the check of the hosts names one that is away
 	built, _, err := o.planDespiteClash(in, record, taken)
 	if err != nil {
 		return report.Checkup{}, err

@@ -41,7 +41,7 @@ func Gather(ctx context.Context, o Options, out string) (report.Bundle, error) {
 	libvirt := connect(limited, record.Libvirt.URI)
 	defer libvirt.close()
 	o.Cluster, o.Events = record.Plan.Cluster, nil
-	sources := append(gather.Sources(cluster, libvirt.get),
+	sources := append(gather.Sources(cluster, libvirt.at),
 		gather.JSON("status.json", func(ctx context.Context) (report.Status, error) { return Status(ctx, o) }),
 		gather.JSON("why.json", func(ctx context.Context) (report.Diagnosis, error) { return Why(ctx, o) }),
 		gather.Source{Name: "services/serve.log", Read: func(ctx context.Context) (log []byte, err error) {

@@ -18,6 +18,9 @@ func Learn(ctx context.Context, o Options, help bool) (report.Course, error) {
 		return report.Course{}, err
 	}
 	defer held.release()
+	if held.cluster.Record().Plan.Spread() {
+		return report.Course{}, errSpread("learn")
+	}
 	if err := held.world.Enrol(); err != nil {
 		return report.Course{}, err
 	}

@@ -45,7 +45,7 @@ func Console(ctx context.Context, o Options, name string, force bool, in io.Read
 	record := cluster.Record()
 	libvirt := connect(ctx, record.Libvirt.URI)
 	defer libvirt.close()
-	hypervisor, err := libvirt.get()
+	hypervisor, err := libvirt.at(node.Host)
 	if err != nil {
 		return err
 	}

@@ -3,18 +3,15 @@
 package cluster
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"github.com/upikit/upikit/internal/release"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps"
 	"github.com/upikit/upikit/report"
-	"github.com/upikit/upikit/vm"
 )
 
 // DefaultStateDir is where clusters are recorded.
@@ -90,29 +87,8 @@ func (o Options) emitFindings(findings []report.Finding) {
 
 func (o Options) world(cluster *state.Cluster, in inputs, libvirt *connection) *steps.World {
 	return &steps.World{
-		State: cluster, Install: in.install, Lab: in.lab, Cache: o.cache(in.lab.ReleaseURL), Libvirt: libvirt.get, Emit: o.emit,
+		State: cluster, Install: in.install, Lab: in.lab, Cache: o.cache(in.lab.ReleaseURL), Libvirt: libvirt.at, Emit: o.emit,
 		Store: o.store(), SkipChecks: o.SkipChecks,
-	}
-}
-
-// connection reaches libvirt when it is first needed.
-type connection struct {
-	get    func() (*vm.Hypervisor, error)
-	opened *vm.Hypervisor
-}
-
-func connect(ctx context.Context, uri string) *connection {
-	c := &connection{}
-	c.get = sync.OnceValues(func() (_ *vm.Hypervisor, err error) {
-		c.opened, err = vm.Connect(ctx, uri)
-		return c.opened, err
-	})
-	return c
-}
-
-func (c *connection) close() {
-	if c.opened != nil {
-		_ = c.opened.Close()
 	}
 }
 

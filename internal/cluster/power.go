@@ -122,7 +122,7 @@ func HostShutdown(ctx context.Context, o Options) error {
 	}
 	libvirt := connect(ctx, cluster.Record().Libvirt.URI)
 	defer libvirt.close()
-	world := &steps.World{State: cluster, Libvirt: libvirt.get, Emit: o.emit}
+	world := &steps.World{State: cluster, Libvirt: libvirt.at, Emit: o.emit}
 	_, err = step.Run(ctx, world.StopMachines(false), o.emitStep)
 	return err
 }

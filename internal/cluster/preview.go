@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/upikit/upikit/ignition"
+	"github.com/upikit/upikit/internal/addons"
 	"github.com/upikit/upikit/internal/release"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/step"
@@ -37,6 +38,9 @@ func checkExtras(ctx context.Context, in inputs, built report.Plan) error {
 	if _, err := ignition.ReadManifests(ctx, in.lab.Manifests, maxSpec); err != nil {
 		return err
 	}
+	if _, err := addons.ReadObjects(in.lab.Addons.Apply); err != nil {
+		return err
+	}
 	var files []string
 	for _, node := range built.Nodes {
 		files = append(files, node.Butane...)
@@ -65,6 +69,9 @@ func Plan(ctx context.Context, o Options) (report.Preview, error) {
 	preview := report.Preview{Release: cmp.Or(record.Release.Name, in.lab.Installer, in.lab.Release, "stable")}
 	taken, err := o.claims(ctx, record, libvirt)
 	if err != nil {
+		preview.Unobserved = append(preview.Unobserved, err.Error())
+	}
+	if in.free, err = o.freeMemory(ctx, in, record, libvirt); err != nil {
 		preview.Unobserved = append(preview.Unobserved, err.Error())
 	}
 	if preview.Plan, preview.Findings, err = o.plan(in, record, taken); err != nil {

@@ -15,7 +15,26 @@ import (
 // recoverRecords makes enough of a record to destroy each cluster of that name whose
 // objects libvirt has. With an id, it is that cluster's alone, even if libvirt has nothing of it.
 func (o Options) recoverRecords(ctx context.Context, name, id string) ([]state.Record, error) {
-	uri := o.labAtHand().Libvirt.URI
+	lab := o.labAtHand()
+	uris := []string{lab.Libvirt.URI}
+	if len(lab.Hosts) > 0 {
+		uris = nil
+	}
+	for _, host := range lab.Hosts {
+		uris = append(uris, host.URI)
+	}
+	var records []state.Record
+	for _, uri := range uris {
+		found, err := recoverAt(ctx, uri, name, id)
+		if err != nil {
+			return nil, err
+		}
+		records = append(records, found...)
+	}
+	return records, nil
+}
+
+func recoverAt(ctx context.Context, uri, name, id string) ([]state.Record, error) {
 	hypervisor, err := vm.Connect(ctx, uri)
 	if err != nil {
 		return nil, err

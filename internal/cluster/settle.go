@@ -12,10 +12,14 @@ import (
 
 // settlePlan plans against the host and records the result, while no other cluster can choose a subnet.
 func (o Options) settlePlan(ctx context.Context, cluster *state.Cluster, in inputs, libvirt *connection) error {
-	if _, external := o.allExternal(cluster.Record()); !external {
+	if _, external := o.onExistingNetwork(cluster.Record()); !external {
 		if _, err := libvirt.get(); err != nil && report.Classify(err, report.KindHost).Kind != report.KindHost {
 			return err
 		}
+	}
+	var err error
+	if in.free, err = o.freeMemory(ctx, in, cluster.Record(), libvirt); err != nil {
+		return err
 	}
 	unlock, err := o.store().LockSubnets(ctx)
 	if err != nil {

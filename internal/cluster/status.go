@@ -18,7 +18,7 @@ func Status(ctx context.Context, o Options) (report.Status, error) {
 	}
 	libvirt := connect(ctx, cluster.Record().Libvirt.URI)
 	defer libvirt.close()
-	observer := observe.Observer{State: cluster, Libvirt: libvirt.get}
+	observer := observe.Observer{State: cluster, Libvirt: libvirt.at}
 	install, _ := installconfig.Inspect(cluster.Record().Sources.InstallConfig) // without it, secrets are still known by their shape
 	return *publicStatus(observer.Status(ctx), diagnosisRedactor(cluster, install)), nil
 }

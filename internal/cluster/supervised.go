@@ -55,6 +55,9 @@ func awaitBridge(ctx context.Context, config control.Config, log *slog.Logger) b
 func wakeLibvirt(ctx context.Context, uri string) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
+	if report.Remote(uri) {
+		return nil
+	}
 	libvirt := connect(ctx, uri)
 	defer libvirt.close()
 	hypervisor, err := libvirt.get()

@@ -87,6 +87,9 @@ func Export(ctx context.Context, o Options, out string, replace bool) ([]string,
 	if err != nil {
 		return nil, err
 	}
+	if built.Spread() {
+		return nil, errSpread("export")
+	}
 	files := maps.Clone(course.Given)
 	files[export.ScriptName] = []byte(export.Script(built, lessons(course)))
 	for _, lesson := range lessons(course) {
@@ -105,4 +108,9 @@ func Export(ctx context.Context, o Options, out string, replace bool) ([]string,
 		paths = append(paths, path)
 	}
 	return paths, writeAll(host.Caller(), out, files)
+}
+
+func errSpread(command string) error {
+	return report.Errorf(report.KindConfig, "`upikit %s` is for machines on this host, and lab.yaml puts some on others", command).
+		WithRemedy("Use a lab.yaml without `hosts`. `upikit explain` says what is to be done on each.")
 }

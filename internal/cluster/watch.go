@@ -16,7 +16,7 @@ import (
 // as it shows and clears, until it is stopped. It calls abort with a *report.Error when
 // the install is known to be lost. The status page is shown what it sees.
 func (o Options) watch(ctx context.Context, cluster *state.Cluster, in inputs, libvirt *connection, abort func(error)) (stop func()) {
-	observer := &observe.Observer{State: cluster, Libvirt: libvirt.get}
+	observer := &observe.Observer{State: cluster, Libvirt: libvirt.at}
 	// The password exists by the first boot, and nothing is found before that.
 	redactor := sync.OnceValue(func() func(string) string { return diagnosisRedactor(cluster, in.install) })
 	var last report.Status

@@ -28,7 +28,7 @@ func Why(ctx context.Context, o Options) (report.Diagnosis, error) {
 	record := cluster.Record()
 	libvirt := connect(ctx, record.Libvirt.URI)
 	defer libvirt.close()
-	observer := observe.Observer{State: cluster, Libvirt: libvirt.get}
+	observer := observe.Observer{State: cluster, Libvirt: libvirt.at}
 	evidence := observer.Evidence(ctx)
 	if err := ctx.Err(); err != nil {
 		return report.Diagnosis{}, err

@@ -27,6 +27,8 @@ type Evidence struct {
 	// OperatorsDone says that nothing is left to wait for but nodes.
 	OperatorsDone bool
 
+	// Bridge is the one that the machines are on.
+	Bridge string
 	// LibvirtError is why libvirt could not be asked.
 	LibvirtError string
 	// Services has a zero Started where they could not be asked, and ServicesDown says that they do not run.

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -42,7 +43,7 @@ func (q inquiry) plug(n Node) []Finding {
 	if n.Unplugged == "" {
 		return nil
 	}
-	bridge := "upk" + q.Status.ID
+	bridge := cmp.Or(q.Bridge, "upk"+q.Status.ID)
 	return one(q.faults["unplugged"].found(n.Name, n.Unplugged+" master "+bridge, n.Unplugged+" is down, or no port of "+bridge).after(moment))
 }
 

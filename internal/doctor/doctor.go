@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/installconfig"
+	"github.com/upikit/upikit/internal/fleet"
 	"github.com/upikit/upikit/internal/plan"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
@@ -27,6 +28,8 @@ type Subject struct {
 	Install *installconfig.Config
 	Emulate bool
 	Libvirt func() (*vm.Hypervisor, error)
+	// Hosts reaches any hypervisor, where Libvirt reaches the default one.
+	Hosts fleet.Connect
 	// Claims lists the networks in use. After an error it still gives those that it found.
 	Claims func() ([]plan.Claim, error)
 

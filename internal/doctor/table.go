@@ -56,6 +56,8 @@ func table() []check {
 		{"disk-latency", Installing, LibvirtLimit, halves(gatherLatency, judgeLatency)},
 		{"pool-access", Recording | Starting, LibvirtLimit, halves(gatherAccess, judgeAccess)},
 		{Subnet, Planning, LibvirtLimit, halves(gatherClaims, judgeSubnet)},
+		{"hosts", Recording | Starting, LibvirtLimit, halves(gatherHosts, judgeHosts)},
+		{"addresses", Recording | Starting, local, halves(gatherNeighbours, judgeNeighbours)},
 		{"mtu", Installing, local, halves(gatherPaths, judgeMTU)},
 		{"forwarding", Installing, local, halves(gatherRules, judgeForwarding)},
 		{"dns", Installing, local, halves(gatherResolvers, judgeResolvers)},

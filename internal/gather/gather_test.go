@@ -97,7 +97,7 @@ func TestDeadClusterGivesNoSecret(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	files := unpack(t.Context(), t, Sources(cluster, func() (*vm.Hypervisor, error) { return nil, errors.New("libvirt is down") }), Redactor(cluster))
+	files := unpack(t.Context(), t, Sources(cluster, func(string) (*vm.Hypervisor, error) { return nil, errors.New("libvirt is down") }), Redactor(cluster))
 	for name, text := range files {
 		if strings.Contains(text, "hush") {
 			t.Errorf("%s: %s", name, text)

@@ -10,6 +10,7 @@ import (
 	"runtime/debug"
 
 	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/fleet"
 	"github.com/upikit/upikit/internal/logtext"
 	"github.com/upikit/upikit/internal/remote"
 	"github.com/upikit/upikit/internal/state"
@@ -27,12 +28,12 @@ const (
 )
 
 // Sources lists what is read from a cluster's files, libvirt, services, nodes and API.
-func Sources(cluster *state.Cluster, libvirt func() (*vm.Hypervisor, error)) []Source {
+func Sources(cluster *state.Cluster, libvirt fleet.Connect) []Source {
 	record := cluster.Record()
 	owner := vm.Owner{Cluster: record.Plan.Cluster, ID: record.ID}
 	definition := func(name, object string, read func(*vm.Hypervisor, context.Context, string, vm.Owner) (string, error)) Source {
 		return Source{"libvirt/" + name + ".xml", func(ctx context.Context) ([]byte, error) {
-			hypervisor, err := libvirt()
+			hypervisor, err := (&fleet.Fleet{Record: cluster.Record, Connect: libvirt}).For(object)
 			if err != nil {
 				return nil, err
 			}

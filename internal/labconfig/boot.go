@@ -59,9 +59,9 @@ func (n *Node) readBoot(fields yamldoc.Fields) {
 	if n.Boot == report.BootImage {
 		fields.Get("boot").Errorf("Write live or manual, or remove the key.", "an external machine cannot boot from upikit's image")
 	}
-	for _, key := range []string{"cpus", "memory", "disk", "extraDisks"} {
+	for _, key := range []string{"cpus", "memory", "disk", "extraDisks", "host"} {
 		if v := fields.Get(key); v.Present() {
-			v.Errorf("Remove the key, and size the machine where you make it.", "upikit does not make an external machine, so it cannot size it")
+			v.Errorf("Remove the key, and size the machine where you make it.", "upikit does not make an external machine, so it cannot size or place it")
 		}
 	}
 }

@@ -24,6 +24,7 @@ type Lab struct {
 	// ExternalServices is `services: external`.
 	ExternalServices bool
 	Libvirt          Libvirt
+	Hosts            []Hypervisor
 	Network          Network
 	Host             Host
 	Manifests        []string
@@ -54,6 +55,8 @@ type Libvirt struct {
 
 // Network is the nodes' network.
 type Network struct {
+	// Bridge puts the nodes on a network that exists.
+	Bridge      string
 	Subnet      netip.Prefix
 	Gateway     netip.Addr
 	Services    netip.Addr
@@ -81,6 +84,8 @@ type Node struct {
 	ExtraDisksGiB []int
 	Boot          string
 	External      bool
+	// Host is the name of one of the lab's hosts.
+	Host string
 	// MAC is in lower case, with colons.
 	MAC               string
 	Device, Interface string

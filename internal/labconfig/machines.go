@@ -48,9 +48,10 @@ func (l *Lab) readMachines(top yamldoc.Fields) {
 }
 
 func readNode(entry yamldoc.Entry) Node {
-	machine, fields := readMachine(entry.Value, "address", "extraDisks", "boot", "external", "mac", "device", "interface")
+	machine, fields := readMachine(entry.Value, "address", "extraDisks", "boot", "external", "mac", "device", "interface", "host")
 	node := Node{Name: entry.Key, Machine: machine}
 	node.readBoot(fields)
+	node.Host, _ = fields.Get("host").Text()
 	node.Address, _ = fields.Get("address").Address()
 	for _, item := range fields.Get("extraDisks").Items() {
 		node.ExtraDisksGiB = append(node.ExtraDisksGiB, diskGiB(item))

@@ -1,6 +1,7 @@
 package labconfig
 
 import (
+	"cmp"
 	"net/netip"
 	"net/url"
 	"regexp"
@@ -12,7 +13,7 @@ import (
 const apiVersion = "upikit/v1"
 
 func (l *Lab) read(root yamldoc.Value) {
-	top := root.Fields("apiVersion", "release", "releaseURL", "installer", "image", "boot", "liveKernelArgs", "services", "libvirt", "network", "host",
+	top := root.Fields("apiVersion", "release", "releaseURL", "installer", "image", "boot", "liveKernelArgs", "services", "libvirt", "hosts", "network", "host",
 		"bootstrap", "controlPlane", "workers", "nodes", "manifests", "csr", "autostart", "cache", "cacheLimit", "storage", "registry", "users", "apply", "hooks")
 	if version, ok := top.Get("apiVersion").Text(); ok && !strings.EqualFold(version, apiVersion) {
 		top.Get("apiVersion").Errorf("Write "+apiVersion+", or use the upikit that this file was written for.",
@@ -29,6 +30,7 @@ func (l *Lab) read(root yamldoc.Value) {
 	}
 	l.readSources(top)
 	l.readLibvirt(top.Get("libvirt"))
+	l.readHosts(top.Get("hosts"))
 	l.readNetwork(top.Get("network"))
 	if dns, ok := fieldsOf(top.Get("host"), "dns").Get("dns").Bool(); ok {
 		l.Host.NoDNS = !dns
@@ -92,13 +94,7 @@ func webURL(v yamldoc.Value, text string) string {
 
 func (l *Lab) readLibvirt(v yamldoc.Value) {
 	fields := fieldsOf(v, "uri", "pool", "emulate")
-	if uri, ok := fields.Get("uri").Text(); ok {
-		if parsed, err := url.Parse(uri); err == nil && strings.HasPrefix(parsed.Scheme, "qemu") {
-			l.Libvirt.URI = uri
-		} else {
-			fields.Get("uri").Errorf("Write one such as qemu:///system.", "%s is not the URI of libvirt's QEMU driver", yamldoc.Quote(uri))
-		}
-	}
+	l.Libvirt.URI = cmp.Or(libvirtURI(fields.Get("uri")), l.Libvirt.URI)
 	if pool, ok := fields.Get("pool").Text(); ok {
 		if strings.ContainsAny(pool, "/\n") || strings.Trim(pool, ".") == "" {
 			fields.Get("pool").Errorf("Give a name that `virsh pool-list` shows, or a new one.", "%s is not the name of a storage pool", yamldoc.Quote(pool))
@@ -110,7 +106,8 @@ func (l *Lab) readLibvirt(v yamldoc.Value) {
 }
 
 func (l *Lab) readNetwork(v yamldoc.Value) {
-	fields := fieldsOf(v, "subnet", "gateway", "services", "upstreamDNS", "mtu")
+	fields := fieldsOf(v, "bridge", "subnet", "gateway", "services", "upstreamDNS", "mtu")
+	l.Network.Bridge = matching(fields.Get("bridge"), `^\w[\w.-]{0,14}$`, "the name of a bridge", "br0")
 	l.Network.Subnet, _ = fields.Get("subnet").MachineNetwork()
 	l.Network.Gateway, _ = fields.Get("gateway").Address()
 	l.Network.Services, _ = fields.Get("services").Address()

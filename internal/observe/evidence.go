@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"net"
@@ -21,7 +22,7 @@ func (o *Observer) evidence(s sight) diagnose.Evidence {
 		Now: time.Now(), Status: s.status(),
 		BootstrapResumes: record.Release.Major == 4 && record.Release.Minor < 19,
 		WorkersNeeded:    !record.Plan.Schedulable, OperatorsDone: !record.Generation.InstallComplete.IsZero(),
-		LibvirtError: text(s.libvirtErr), ServicesDown: errors.Is(s.servicesErr, control.ErrNotRunning),
+		Bridge: cmp.Or(record.Plan.Bridge, record.Bridge()), LibvirtError: text(s.libvirtErr), ServicesDown: errors.Is(s.servicesErr, control.ErrNotRunning),
 		API: s.api, Requests: s.requests, APIError: text(s.apiErr),
 	}
 	if !e.ServicesDown {
@@ -34,7 +35,7 @@ func (o *Observer) evidence(s sight) diagnose.Evidence {
 			Client: s.services.Clients[planned.Address],
 		}
 		if !planned.External {
-			node.Unplugged = unplugged(links, planned.MAC, record.Bridge())
+			node.Unplugged = unplugged(links, planned.MAC, cmp.Or(record.Plan.Bridge, record.Bridge()))
 		}
 		if boot := record.Generation.Boots[planned.Name]; boot.Confirmed {
 			node.Started = boot.At

@@ -13,6 +13,7 @@ import (
 	"github.com/upikit/upikit/internal/control"
 	"github.com/upikit/upikit/internal/csr"
 	"github.com/upikit/upikit/internal/diagnose"
+	"github.com/upikit/upikit/internal/fleet"
 	"github.com/upikit/upikit/internal/kube"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
@@ -28,7 +29,7 @@ const (
 // Observer looks at one cluster. It is not safe for concurrent use.
 type Observer struct {
 	State   *state.Cluster
-	Libvirt func() (*vm.Hypervisor, error)
+	Libvirt fleet.Connect
 
 	client           *kube.Client
 	survey           *kube.Survey
@@ -97,21 +98,19 @@ func (o *Observer) lookLocally(ctx context.Context, s *sight) {
 }
 
 func (o *Observer) machines(ctx context.Context, s *sight) error {
-	if !s.record.Plan.NAT() {
-		return nil
+	domains, err := (&fleet.Fleet{Record: o.State.Record, Connect: o.Libvirt}).Domains(ctx)
+	if err == nil || len(domains) > 0 {
+		s.domains = domains
 	}
-	hypervisor, err := o.Libvirt()
-	if err != nil {
+	if err != nil || !s.record.Plan.NAT() {
 		return err
 	}
-	domains, err := hypervisor.Domains(ctx)
-	if err != nil {
-		return err
+	hypervisor, err := o.Libvirt(s.record.Libvirt.URI)
+	if err == nil {
+		// A network that is down has no leases, and says nothing of the domains.
+		s.leases, _ = hypervisor.ActiveLeases(ctx, s.record.Network())
 	}
-	s.domains = domains
-	// A network that is down has no leases, and says nothing of the domains.
-	s.leases, _ = hypervisor.ActiveLeases(ctx, s.record.Network())
-	return nil
+	return err
 }
 
 func (o *Observer) services(ctx context.Context) (control.Observations, error) {

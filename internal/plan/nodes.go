@@ -133,6 +133,10 @@ func (b *builder) node(name string, p pool, own labconfig.Node) report.Node {
 		}
 		return node
 	}
+	if b.plan.Bridge != "" && own.Boot == "" && b.Lab.Boot == "" {
+		// A node that boots from the image would need DHCP, and the LAN's is left alone.
+		node.Boot = report.BootLive
+	}
 	node.Host, node.ExtraDisksGiB = b.Lab.Libvirt.URI, slices.Clone(own.ExtraDisksGiB)
 	node.CPUs = cmp.Or(own.CPUs, p.stated.CPUs, p.defaults.CPUs)
 	node.MemoryMiB = cmp.Or(own.MemoryMiB, p.stated.MemoryMiB, p.defaults.MemoryMiB)

@@ -25,6 +25,8 @@ type Input struct {
 	Pinned *report.Plan
 	// Unbooted says that no node has booted with the pinned plan, so the size of the control plane is still open.
 	Unbooted bool
+	// Free has the MiB that each host has to spare, by its URI. Without it they count as equal.
+	Free map[string]int
 	// Leaving has the workers that are being removed. They are the first to come back.
 	Leaving []report.Node
 	// Without is the worker to drop first, where there are to be fewer.
@@ -56,7 +58,7 @@ func Build(in Input) (report.Plan, []report.Finding) {
 	b.Lab = cmp.Or(in.Lab, labconfig.Default())
 	b.plan = report.Plan{
 		Cluster: in.Install.Name, Domain: in.Install.Name + "." + in.Install.BaseDomain,
-		MTU: b.Lab.Network.MTU, UpstreamDNS: b.Lab.Network.UpstreamDNS,
+		Bridge: b.Lab.Network.Bridge, MTU: b.Lab.Network.MTU, UpstreamDNS: b.Lab.Network.UpstreamDNS,
 		ExternalServices: b.Lab.ExternalServices, LiveKernelArgs: b.Lab.LiveKernelArgs,
 	}
 	b.checkIdentity()
@@ -66,6 +68,7 @@ func Build(in Input) (report.Plan, []report.Finding) {
 		b.decideSchedulable(workers)
 		b.makeNodes(workers)
 		b.checkSizes()
+		b.place()
 		b.assignMACs()
 		if ok && b.chooseGateway() {
 			b.assignAddresses(subnetAt)

@@ -9,13 +9,14 @@ import (
 	"path"
 	"time"
 
+	"github.com/upikit/upikit/internal/fleet"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )
 
 // bringUp makes what a node lacks and starts it from its disk.
-func (w *World) bringUp(ctx context.Context, hypervisor *vm.Hypervisor, m machine) error {
+func (w *World) bringUp(ctx context.Context, hypervisor *fleet.Fleet, m machine) error {
 	if !m.powered() {
 		// A disk that a live system has installed is never fresh, whoever started that.
 		if _, err := w.define(ctx, hypervisor, m, !w.tried(m) && !m.Installs()); err != nil {
@@ -51,7 +52,7 @@ func (w *World) updateBoot(m machine, change func(*state.Boot)) error {
 }
 
 // start records a boot, and then has powerOn make it.
-func (w *World) start(ctx context.Context, hypervisor *vm.Hypervisor, m machine, powerOn func(context.Context) error) error {
+func (w *World) start(ctx context.Context, hypervisor *fleet.Fleet, m machine, powerOn func(context.Context) error) error {
 	tried := w.tried(m)
 	if err := w.updateBoot(m, func(boot *state.Boot) { boot.At = time.Now().UTC() }); err != nil {
 		return err
@@ -85,10 +86,10 @@ func (m machine) volumeObjects(names []string) []state.Object {
 
 // define makes a node's volumes and the domain that boots from them, and returns their directory.
 // A fresh node's old volumes hold nothing, and may be of another size or image.
-func (w *World) define(ctx context.Context, hypervisor *vm.Hypervisor, m machine, fresh bool) (poolDir string, err error) {
+func (w *World) define(ctx context.Context, hypervisor *fleet.Fleet, m machine, fresh bool) (poolDir string, err error) {
 	pool, base := m.record.Libvirt.Pool, ""
 	if m.Installs() {
-		err = hypervisor.EnsurePool(ctx, pool)
+		err = hypervisor.EnsurePool(ctx, pool, m.record.Domain(m.Name))
 	} else {
 		var whole bool
 		if base, whole, err = hypervisor.Base(ctx, pool, m.record.Image.Volume); err == nil && !whole {
@@ -130,7 +131,7 @@ func (w *World) define(ctx context.Context, hypervisor *vm.Hypervisor, m machine
 }
 
 // volumes describes the node's disks, each on its nearest frozen layer or else on the base volume.
-func (m machine) volumes(ctx context.Context, hypervisor *vm.Hypervisor, base string) ([]vm.Volume, error) {
+func (m machine) volumes(ctx context.Context, hypervisor *fleet.Fleet, base string) ([]vm.Volume, error) {
 	var disks []vm.Volume
 	for i, size := range append([]int{m.DiskGiB}, m.ExtraDisksGiB...) {
 		disk := vm.Volume{Name: m.diskName(i), SizeGiB: size}

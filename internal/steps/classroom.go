@@ -24,12 +24,14 @@ func (w *World) Enrol() error {
 		return err
 	}
 	return w.State.Update(func(r *state.Record) {
-		if !r.Plan.NAT() {
+		if !r.Plan.Virtual() {
 			return
 		}
-		r.Enter(state.PhaseIntended,
-			state.Object{Host: r.Libvirt.URI, Kind: state.KindNetwork, Name: r.Network()},
-			state.Object{Host: r.Libvirt.URI, Kind: state.KindVolume, Name: handBase(*r), Pool: r.Libvirt.Pool})
+		if r.Plan.NAT() {
+			r.Enter(state.PhaseIntended,
+				state.Object{Host: r.Libvirt.URI, Kind: state.KindNetwork, Name: r.Network()},
+				state.Object{Host: r.Libvirt.URI, Kind: state.KindVolume, Name: handBase(*r), Pool: r.Libvirt.Pool})
+		}
 		for _, node := range r.Plan.Nodes {
 			if !node.External && (node.Role != report.RoleBootstrap || r.Generation.BootstrapComplete.IsZero()) {
 				m := machine{Node: node, record: *r}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/upikit/upikit/internal/fleet"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/report"
@@ -43,8 +44,8 @@ type tutor struct {
 func (w *World) Course(ctx context.Context) (Course, error) {
 	t := tutor{World: w, record: w.State.Record(), given: map[string][]byte{}}
 	t.poolDir = vm.PoolDir(t.record.Libvirt.Pool)
-	if t.record.Plan.NAT() {
-		if hypervisor, err := w.Libvirt(); err == nil {
+	if t.record.Plan.Virtual() && !t.record.Plan.Spread() {
+		if hypervisor, err := w.home(); err == nil {
 			info, _ := hypervisor.Host(ctx, t.record.Libvirt.Pool)
 			t.poolDir = cmp.Or(info.PoolDir, t.poolDir)
 		}
@@ -91,9 +92,9 @@ func (t tutor) absent(names ...string) (missing []string) {
 }
 
 // reviewing makes a Review of a function that needs libvirt.
-func (t tutor) reviewing(review func(context.Context, *vm.Hypervisor) ([]string, error)) func(context.Context) ([]string, error) {
+func (t tutor) reviewing(review func(context.Context, *fleet.Fleet) ([]string, error)) func(context.Context) ([]string, error) {
 	return func(ctx context.Context) (missing []string, err error) {
-		err = t.acting(func(ctx context.Context, hypervisor *vm.Hypervisor) (err error) {
+		err = t.acting(func(ctx context.Context, hypervisor *fleet.Fleet) (err error) {
 			missing, err = review(ctx, hypervisor)
 			return err
 		})(ctx)

@@ -61,9 +61,9 @@ func (w *World) dueChecks(ctx context.Context) ([]string, error) {
 }
 
 func (w *World) allRunning(ctx context.Context, record state.Record) (bool, error) {
-	hypervisor, err := w.hypervisor()
+	hypervisor := w.hypervisors()
 	if hypervisor == nil {
-		return err == nil, err
+		return true, nil
 	}
 	domains, err := hypervisor.Domains(ctx)
 	return !slices.ContainsFunc(record.Plan.Members(), func(node report.Node) bool {
@@ -103,7 +103,7 @@ func (w *World) heed(ctx context.Context, stepID string, checks []report.Check) 
 
 // Subject is the cluster as the checks of the host see it.
 func (w *World) Subject() doctor.Subject {
-	subject := doctor.Subject{Record: w.State.Record(), Install: w.Install, Emulate: w.Lab.Libvirt.Emulate, Libvirt: w.Libvirt}
+	subject := doctor.Subject{Record: w.State.Record(), Install: w.Install, Emulate: w.Lab.Libvirt.Emulate, Libvirt: w.home, Hosts: w.Libvirt}
 	if record := &subject.Record; !record.Generation.Frozen() && w.releaseState().State != report.StepDone {
 		// The pin is about to be replaced, and only an exact name says by what.
 		asked, _ := release.Parse(w.Lab.Release)

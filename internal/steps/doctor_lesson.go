@@ -8,7 +8,7 @@ import (
 
 func (t tutor) teachDoctor(context.Context) (Tutorial, error) {
 	look := []string{"ip route", "date --utc"}
-	if t.record.Plan.NAT() {
+	if t.record.Plan.Virtual() {
 		look = append([]string{"virsh version", "free -h"}, look...)
 	}
 	return Tutorial{Review: nothingMissing, Lesson: report.Lesson{

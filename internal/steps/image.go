@@ -6,11 +6,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/upikit/upikit/internal/fleet"
 	"github.com/upikit/upikit/internal/release"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/report"
-	"github.com/upikit/upikit/vm"
 )
 
 // The base volume is shared by every cluster of its release, so the step has no Undo.
@@ -39,7 +39,7 @@ func (w *World) imageSource() string {
 	return digest(w.Lab.Image)
 }
 
-func (w *World) checkImage(ctx context.Context, hypervisor *vm.Hypervisor) (step.Result, error) {
+func (w *World) checkImage(ctx context.Context, hypervisor *fleet.Fleet) (step.Result, error) {
 	record := w.State.Record()
 	if !record.Plan.NeedsImage() {
 		return step.Done(), nil
@@ -57,12 +57,12 @@ func (w *World) checkImage(ctx context.Context, hypervisor *vm.Hypervisor) (step
 	return step.Done(), err
 }
 
-func (w *World) applyImage(ctx context.Context, hypervisor *vm.Hypervisor) error {
+func (w *World) applyImage(ctx context.Context, hypervisor *fleet.Fleet) error {
 	record := w.State.Record()
 	if !record.Plan.NeedsImage() {
 		return nil
 	}
-	if err := hypervisor.EnsurePool(ctx, record.Libvirt.Pool); err != nil {
+	if err := hypervisor.EnsurePool(ctx, record.Libvirt.Pool, ""); err != nil {
 		return err
 	}
 	image, err := w.fetchImage(ctx)
@@ -81,7 +81,7 @@ func (w *World) applyImage(ctx context.Context, hypervisor *vm.Hypervisor) error
 				WithRemedy("Give every node in lab.yaml a disk of at least %dGi.", base.SizeGiB)
 		}
 	}
-	if err := w.upload(ctx, hypervisor, image, base.Volume); err != nil {
+	if err := w.upload(ctx, image, base.Volume); err != nil {
 		return err
 	}
 	return w.State.Update(func(r *state.Record) { r.Image = base })
@@ -102,7 +102,11 @@ func (w *World) fetchImage(ctx context.Context) (release.Image, error) {
 	return w.Cache.Image(ctx, artifact)
 }
 
-func (w *World) upload(ctx context.Context, hypervisor *vm.Hypervisor, image release.Image, volume string) error {
+func (w *World) upload(ctx context.Context, image release.Image, volume string) error {
+	hypervisor, err := w.home()
+	if err != nil {
+		return err
+	}
 	file, err := os.Open(image.Path)
 	if err != nil {
 		return err

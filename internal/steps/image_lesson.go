@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/fleet"
 	"github.com/upikit/upikit/internal/release"
 	"github.com/upikit/upikit/internal/shell"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
-	"github.com/upikit/upikit/vm"
 )
 
 const (
@@ -29,7 +29,7 @@ func (t tutor) teachImage(context.Context) (Tutorial, error) {
 		Hints: []string{"`virsh vol-list " + pool + "` shows what libvirt has, once `virsh pool-refresh " + pool + "` has made it look."},
 	}
 	add := func(action report.Action) { lesson.Actions = append(lesson.Actions, action) }
-	if plan.NAT() {
+	if plan.Virtual() {
 		add(act("Make the storage pool if there is none.", shell.Sprintf(
 			"virsh pool-info %[1]s || { virsh pool-define-as %[1]s dir --target %[2]s; virsh pool-start --build %[1]s; virsh pool-autostart %[1]s; }", pool, t.poolDir)))
 	}
@@ -60,7 +60,7 @@ func (t tutor) teachImage(context.Context) (Tutorial, error) {
 	return Tutorial{Lesson: lesson, Review: t.reviewing(t.reviewImage), Adopt: t.adoptImage}, nil
 }
 
-func (t tutor) reviewImage(ctx context.Context, hypervisor *vm.Hypervisor) (missing []string, err error) {
+func (t tutor) reviewImage(ctx context.Context, hypervisor *fleet.Fleet) (missing []string, err error) {
 	if t.record.Plan.NeedsLive() {
 		missing = t.absent(kernelAtHand, initramfsAtHand, rootfsAtHand)
 	}

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/upikit/upikit/internal/fleet"
 	"github.com/upikit/upikit/internal/observe"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
-	"github.com/upikit/upikit/vm"
 )
 
 // unattendedLimit is for a live system that needs nobody. A person may take as long as the certificates last.
@@ -20,7 +20,7 @@ const unattendedLimit = time.Hour
 type install struct {
 	machine
 	world      *World
-	hypervisor *vm.Hypervisor
+	hypervisor *fleet.Fleet
 	stepID     string
 	// console is this install's own, since an Observer is for one goroutine.
 	console *observe.Observer

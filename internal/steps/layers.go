@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/upikit/upikit/internal/fleet"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/report"
@@ -24,7 +25,7 @@ import (
 
 // Freeze is the step that snapshots a cluster whose nodes are off.
 func (w *World) Freeze(name string, startBy time.Time) step.Step {
-	apply := func(ctx context.Context, hypervisor *vm.Hypervisor) error {
+	apply := func(ctx context.Context, hypervisor *fleet.Fleet) error {
 		var disks []string
 		var found []state.Object
 		machines, err := w.memberMachines(ctx, hypervisor)
@@ -60,7 +61,7 @@ func (w *World) Freeze(name string, startBy time.Time) step.Step {
 
 // Become is the step that gives up the machines and all on their disks, for those of another record.
 func (w *World) Become(id, title string, next state.Record) step.Step {
-	apply := func(ctx context.Context, hypervisor *vm.Hypervisor) error {
+	apply := func(ctx context.Context, hypervisor *fleet.Fleet) error {
 		if err := w.requireWhole(ctx, hypervisor, next); err != nil {
 			return err
 		}
@@ -84,7 +85,7 @@ func (w *World) Become(id, title string, next state.Record) step.Step {
 }
 
 // requireWhole checks that a record's nodes could start, before the present ones are given up for them.
-func (w *World) requireWhole(ctx context.Context, hypervisor *vm.Hypervisor, next state.Record) error {
+func (w *World) requireWhole(ctx context.Context, hypervisor *fleet.Fleet, next state.Record) error {
 	gone := func(what string, err error) error {
 		return errors.Join(err, report.Errorf(report.KindHost, "%s is gone, so nothing was changed", what).WithRemedy("Put it back, or choose another snapshot."))
 	}
@@ -109,7 +110,7 @@ func (w *World) requireWhole(ctx context.Context, hypervisor *vm.Hypervisor, nex
 	})
 }
 
-func (w *World) commit(ctx context.Context, hypervisor *vm.Hypervisor, change func(*state.Record)) error {
+func (w *World) commit(ctx context.Context, hypervisor *fleet.Fleet, change func(*state.Record)) error {
 	domains, _, err := w.owned(ctx, hypervisor, "")
 	if err != nil {
 		return err
@@ -120,7 +121,7 @@ func (w *World) commit(ctx context.Context, hypervisor *vm.Hypervisor, change fu
 	return w.State.Update(change)
 }
 
-func (w *World) memberMachines(ctx context.Context, hypervisor *vm.Hypervisor) ([]machine, error) {
+func (w *World) memberMachines(ctx context.Context, hypervisor *fleet.Fleet) ([]machine, error) {
 	masters, mastersErr := w.survey(ctx, hypervisor, report.RoleMaster)
 	workers, workersErr := w.survey(ctx, hypervisor, report.RoleWorker)
 	return append(masters, workers...), errors.Join(mastersErr, workersErr)
@@ -170,7 +171,7 @@ func (w *World) Sweep(ctx context.Context) error {
 	return w.State.RemoveUnusedGenerations()
 }
 
-func (w *World) sweepMachines(ctx context.Context, hypervisor *vm.Hypervisor) error {
+func (w *World) sweepMachines(ctx context.Context, hypervisor *fleet.Fleet) error {
 	domains, _, err := w.owned(ctx, hypervisor, "")
 	if err != nil {
 		return err

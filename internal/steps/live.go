@@ -144,7 +144,7 @@ func (m machine) ipxeCommands() []string {
 func (w *World) domainOf(m machine, poolDir, basePath string, installer bool) vm.Domain {
 	domain := vm.Domain{
 		Name: m.record.Domain(m.Name), Node: m.Name, Owner: owner(m.record), CPUs: m.CPUs, MemoryMiB: m.MemoryMiB,
-		Emulate: w.Lab.Libvirt.Emulate, Network: m.record.Network(), MAC: m.MAC,
+		Emulate: w.Lab.Libvirt.Emulate, Network: m.record.Network(), Bridge: m.record.Plan.Bridge, MAC: m.MAC,
 	}
 	for i := range 1 + len(m.ExtraDisksGiB) {
 		domain.Disks = append(domain.Disks, vm.Disk{Path: path.Join(poolDir, m.diskName(i)), Backing: m.backing(i, poolDir, basePath)})

@@ -6,8 +6,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/upikit/upikit/internal/fleet"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/vm"
 )
 
 // startLive defines the machine to boot from its disk, and runs the live system in it this once.
@@ -63,7 +63,7 @@ func (i *install) putCopy(ctx context.Context, volume, source string) error {
 }
 
 // dropLiveVolumes deletes those that the ledger has.
-func (w *World) dropLiveVolumes(ctx context.Context, hypervisor *vm.Hypervisor, m machine) error {
+func (w *World) dropLiveVolumes(ctx context.Context, hypervisor *fleet.Fleet, m machine) error {
 	record := w.State.Record()
 	names := slices.DeleteFunc(m.liveVolumeNames(), func(name string) bool { return !record.Entered(state.KindVolume, name) })
 	if len(names) == 0 {

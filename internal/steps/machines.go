@@ -1,11 +1,13 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/upikit/upikit/internal/fleet"
 	"github.com/upikit/upikit/internal/observe"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/step"
@@ -27,14 +29,17 @@ func (w *World) controlPlane() step.Step {
 
 // Workers can get no config while the bootstrap node serves, and starting them after it lowers peak memory.
 func (w *World) workers() step.Step {
-	return w.machines("workers", "Start the workers", report.RoleWorker, "remove-bootstrap")
+	workers := w.machines("workers", "Start the workers", report.RoleWorker, "remove-bootstrap")
+	// This is the first of the three steps to be undone, and finds the machines of all, planned or not.
+	workers.Undo = w.acting(func(ctx context.Context, hypervisor *fleet.Fleet) error { return w.deleteMachines(ctx, hypervisor, "") })
+	return workers
 }
 
 // machines is the step that makes and starts the nodes of one role.
 func (w *World) machines(id, title string, role report.Role, needs ...string) step.Step {
 	return step.Step{
 		ID: id, Title: title, Needs: needs, Kind: report.KindHost,
-		Check: w.checking(func(ctx context.Context, hypervisor *vm.Hypervisor) (step.Result, error) {
+		Check: w.checking(func(ctx context.Context, hypervisor *fleet.Fleet) (step.Result, error) {
 			machines, err := w.survey(ctx, hypervisor, role)
 			var results []step.Result
 			for _, m := range machines {
@@ -42,22 +47,18 @@ func (w *World) machines(id, title string, role report.Role, needs ...string) st
 			}
 			return step.Merge(results...), err
 		}),
-		Apply: w.acting(func(ctx context.Context, hypervisor *vm.Hypervisor) error {
+		Apply: w.acting(func(ctx context.Context, hypervisor *fleet.Fleet) error {
 			machines, err := w.survey(ctx, hypervisor, role)
 			if err != nil {
 				return err
 			}
 			return w.startAll(ctx, hypervisor, id, machines)
 		}),
-		// The first of the three steps to be undone finds the machines of all, planned or not.
-		Undo: w.acting(func(ctx context.Context, hypervisor *vm.Hypervisor) error {
-			return w.deleteMachines(ctx, hypervisor, "")
-		}),
 	}
 }
 
 // startAll starts the machines that need it, and then waits for those that are being installed.
-func (w *World) startAll(ctx context.Context, hypervisor *vm.Hypervisor, stepID string, machines []machine) error {
+func (w *World) startAll(ctx context.Context, hypervisor *fleet.Fleet, stepID string, machines []machine) error {
 	// One node's failure cancels no other's start, which would leave it unknown whether that one booted.
 	var starts errgroup.Group
 	starts.SetLimit(atOnce)
@@ -93,7 +94,7 @@ func (w *World) startAll(ctx context.Context, hypervisor *vm.Hypervisor, stepID 
 }
 
 // survey pairs each wanted node of a role with what libvirt has of it.
-func (w *World) survey(ctx context.Context, hypervisor *vm.Hypervisor, role report.Role) ([]machine, error) {
+func (w *World) survey(ctx context.Context, hypervisor *fleet.Fleet, role report.Role) ([]machine, error) {
 	record := w.State.Record()
 	if role == report.RoleBootstrap && !record.Generation.BootstrapComplete.IsZero() {
 		return nil, nil
@@ -131,14 +132,12 @@ func (w *World) survey(ctx context.Context, hypervisor *vm.Hypervisor, role repo
 	return machines, nil
 }
 
-func inventory(ctx context.Context, hypervisor *vm.Hypervisor, record state.Record) ([]vm.DomainInfo, []vm.VolumeInfo, error) {
+// inventory gives, with an error, what the other hosts have.
+func inventory(ctx context.Context, hypervisor *fleet.Fleet, record state.Record) ([]vm.DomainInfo, []vm.VolumeInfo, error) {
 	if hypervisor == nil {
 		return nil, nil, nil
 	}
-	domains, err := hypervisor.Domains(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	volumes, err := hypervisor.Volumes(ctx, record.Libvirt.Pool)
-	return domains, volumes, err
+	domains, domainsErr := hypervisor.Domains(ctx)
+	volumes, volumesErr := hypervisor.Volumes(ctx, record.Libvirt.Pool)
+	return domains, volumes, cmp.Or(domainsErr, volumesErr)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/fleet"
 	"github.com/upikit/upikit/internal/shell"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
@@ -31,11 +32,14 @@ func (t tutor) teachMachines(role report.Role) (Tutorial, error) {
 		if err != nil {
 			return Tutorial{}, err
 		}
+		if report.Remote(node.Host) {
+			now[0].Purpose = "On the host " + t.record.Plan.HostName(node.Host) + ", with a copy of these files: " + now[0].Purpose
+		}
 		lesson.Actions, later = append(lesson.Actions, now...), append(later, then...)
 		lesson.Undo = append(lesson.Undo, t.deleteByHand(m)...)
 	}
 	lesson.Actions = append(lesson.Actions, later...)
-	review := func(ctx context.Context, hypervisor *vm.Hypervisor) ([]string, error) {
+	review := func(ctx context.Context, hypervisor *fleet.Fleet) ([]string, error) {
 		return t.reviewMachines(ctx, hypervisor, role)
 	}
 	return Tutorial{Lesson: lesson, Review: t.reviewing(review)}, nil
@@ -107,7 +111,7 @@ func (t tutor) deleteByHand(m machine) []string {
 }
 
 // reviewMachines also records each node that runs, since its configs can then no longer change.
-func (t tutor) reviewMachines(ctx context.Context, hypervisor *vm.Hypervisor, role report.Role) (missing []string, err error) {
+func (t tutor) reviewMachines(ctx context.Context, hypervisor *fleet.Fleet, role report.Role) (missing []string, err error) {
 	machines, err := t.survey(ctx, hypervisor, role)
 	for _, m := range machines {
 		fault := m.fault()
@@ -148,7 +152,7 @@ func (t tutor) teachRemoval(context.Context) (Tutorial, error) {
 	if node.External {
 		remove.Purpose = "Switch the bootstrap machine off. Once wiped, it can be a worker."
 	}
-	review := func(ctx context.Context, hypervisor *vm.Hypervisor) ([]string, error) {
+	review := func(ctx context.Context, hypervisor *fleet.Fleet) ([]string, error) {
 		missing := t.reviewWithdrawal(ctx)
 		domains, volumes, err := t.owned(ctx, hypervisor, bootstrapNode)
 		for _, domain := range domains {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/upikit/upikit/internal/fleet"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/report"
@@ -14,7 +15,7 @@ import (
 func (w *World) network() step.Step {
 	return step.Step{
 		ID: "network", Title: "Make the cluster's network", Needs: []string{"doctor"}, Kind: report.KindHost,
-		Check: w.checking(w.checkNetwork), Apply: w.acting(w.applyNetwork), Undo: w.acting(w.undoNetwork),
+		Check: w.checking(w.checkNetwork), Apply: w.applyNetwork, Undo: w.undoNetwork,
 	}
 }
 
@@ -31,12 +32,16 @@ func networkOf(r state.Record) vm.Network {
 	return network
 }
 
-func (w *World) checkNetwork(ctx context.Context, hypervisor *vm.Hypervisor) (step.Result, error) {
+func (w *World) checkNetwork(ctx context.Context, _ *fleet.Fleet) (step.Result, error) {
 	record := w.State.Record()
 	if !record.Plan.NAT() {
 		return step.Done(), nil
 	}
 	want := networkOf(record)
+	hypervisor, err := w.home()
+	if err != nil {
+		return step.Result{}, err
+	}
 	networks, err := hypervisor.Networks(ctx)
 	if err != nil {
 		return step.Result{}, err
@@ -64,16 +69,24 @@ func sameLeases(a, b []vm.Lease) bool {
 	return slices.Equal(slices.SortedFunc(slices.Values(a), byAddress), slices.SortedFunc(slices.Values(b), byAddress))
 }
 
-func (w *World) applyNetwork(ctx context.Context, hypervisor *vm.Hypervisor) error {
+func (w *World) applyNetwork(ctx context.Context) error {
 	record := w.State.Record()
+	hypervisor, err := w.home()
+	if err != nil {
+		return err
+	}
 	return w.making(func() error { return hypervisor.EnsureNetwork(ctx, networkOf(record)) },
 		state.Object{Host: record.Libvirt.URI, Kind: state.KindNetwork, Name: record.Network()})
 }
 
-func (w *World) undoNetwork(ctx context.Context, hypervisor *vm.Hypervisor) error {
+func (w *World) undoNetwork(ctx context.Context) error {
 	record := w.State.Record()
 	if !record.Plan.NAT() {
 		return nil
+	}
+	hypervisor, err := w.home()
+	if err != nil {
+		return err
 	}
 	if err := hypervisor.DeleteNetwork(ctx, record.Network(), owner(record)); err != nil && !errors.Is(err, vm.ErrForeign) {
 		return err

@@ -13,7 +13,7 @@ import (
 
 func (t tutor) teachNetwork(context.Context) (Tutorial, error) {
 	if !t.record.Plan.NAT() {
-		return Tutorial{Review: nothingMissing, Lesson: report.Lesson{Why: "The machines are your own, on a network that exists: " + t.record.Plan.Subnet.String() + "."}}, nil
+		return Tutorial{Review: nothingMissing, Lesson: report.Lesson{Why: "The machines are on a network that exists: " + t.record.Plan.Subnet.String() + "."}}, nil
 	}
 	network := networkOf(t.record)
 	document, err := network.XML()
@@ -25,7 +25,7 @@ func (t tutor) teachNetwork(context.Context) (Tutorial, error) {
 		purpose += " libvirt needs dnsmasq's directory all the same."
 		commands = append(commands, "mkdir -p -m 755 "+vm.DnsmasqDir)
 	}
-	return Tutorial{Review: t.reviewing(t.reviewNetwork), Lesson: report.Lesson{
+	return Tutorial{Review: t.reviewNetwork, Lesson: report.Lesson{
 		Why: "The nodes need addresses that never change, since those end up in certificates and in etcd, and a way out to pull images. " +
 			"libvirt's own DNS is off, because the cluster's names need more than it can say.",
 		Actions: []report.Action{actWith(report.File{Name: "network.xml", Content: document + "\n"}, purpose, commands...)},
@@ -37,7 +37,11 @@ func (t tutor) teachNetwork(context.Context) (Tutorial, error) {
 	}}, err
 }
 
-func (t tutor) reviewNetwork(ctx context.Context, hypervisor *vm.Hypervisor) (missing []string, err error) {
+func (t tutor) reviewNetwork(ctx context.Context) (missing []string, err error) {
+	hypervisor, err := t.home()
+	if err != nil {
+		return nil, err
+	}
 	want := networkOf(t.record)
 	networks, err := hypervisor.Networks(ctx)
 	i := slices.IndexFunc(networks, func(n vm.NetworkInfo) bool { return n.Name == want.Name })

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/upikit/upikit/internal/fleet"
 	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/internal/systemd"
 	"github.com/upikit/upikit/report"
@@ -33,17 +34,20 @@ func (w *World) StopMachines(force bool) []step.Step {
 	stop := func(id, title string, wanted func(vm.DomainInfo) bool, wait func(context.Context, func(context.Context) error) error) step.Step {
 		return step.Step{
 			ID: id, Title: title, Kind: report.KindHost,
-			Check: w.checking(func(ctx context.Context, hypervisor *vm.Hypervisor) (step.Result, error) {
+			Check: w.checking(func(ctx context.Context, hypervisor *fleet.Fleet) (step.Result, error) {
 				if began.IsZero() {
 					began = time.Now()
 				}
 				left, err := w.powered(ctx, hypervisor, wanted)
-				if len(left) == 0 {
+				if len(left) == 0 && id == "stop-workers" {
+					// A host that is away must not keep the others running. The next step names it.
+					return step.Done(), nil
+				} else if len(left) == 0 {
 					return step.Done(), err
 				}
-				return step.Pending("shut down %s", nodeNames(left)), err
+				return step.Pending("shut down %s", nodeNames(left)), nil
 			}),
-			Apply: w.acting(func(ctx context.Context, hypervisor *vm.Hypervisor) error {
+			Apply: w.acting(func(ctx context.Context, hypervisor *fleet.Fleet) error {
 				return wait(ctx, func(ctx context.Context) error { return w.shutDown(ctx, hypervisor, wanted, force) })
 			}),
 		}
@@ -55,10 +59,8 @@ func (w *World) StopMachines(force bool) []step.Step {
 	workers := stop("stop-workers", "Shut the workers down", isWorker, func(ctx context.Context, shutDown func(context.Context) error) error {
 		half, cancel := context.WithTimeout(ctx, shutdownLimit/2)
 		defer cancel()
-		if err := shutDown(half); half.Err() == nil || ctx.Err() != nil {
-			return err
-		}
-		return nil
+		_ = shutDown(half) // The next step takes up what is left, and reports it.
+		return ctx.Err()
 	})
 	rest := stop("stop-control-plane", "Shut the control plane down", func(vm.DomainInfo) bool { return true }, func(ctx context.Context, shutDown func(context.Context) error) error {
 		ctx, cancel := WithLimit(ctx, shutdownLimit-time.Since(began))
@@ -69,7 +71,7 @@ func (w *World) StopMachines(force bool) []step.Step {
 	return []step.Step{workers, rest}
 }
 
-func (w *World) powered(ctx context.Context, hypervisor *vm.Hypervisor, wanted func(vm.DomainInfo) bool) ([]vm.DomainInfo, error) {
+func (w *World) powered(ctx context.Context, hypervisor *fleet.Fleet, wanted func(vm.DomainInfo) bool) ([]vm.DomainInfo, error) {
 	if hypervisor == nil {
 		return nil, nil
 	}
@@ -87,13 +89,14 @@ func nodeNames(domains []vm.DomainInfo) string {
 }
 
 // shutDown presses the button again and again, since a guest that is booting does not hear it.
-func (w *World) shutDown(ctx context.Context, hypervisor *vm.Hypervisor, wanted func(vm.DomainInfo) bool, force bool) error {
+func (w *World) shutDown(ctx context.Context, hypervisor *fleet.Fleet, wanted func(vm.DomainInfo) bool, force bool) error {
 	var pressed time.Time
 	for {
 		left, err := w.powered(context.WithoutCancel(ctx), hypervisor, wanted)
-		if len(left) == 0 || err != nil {
+		if len(left) == 0 {
 			return err
 		}
+		err = nil
 		if time.Since(pressed) > pressEvery {
 			pressed = time.Now()
 			for _, domain := range left {

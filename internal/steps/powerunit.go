@@ -16,7 +16,7 @@ func (w *World) powerUnit() systemd.Unit {
 // wantsPowerUnit leaves out a cluster with no machine of upikit's, and one whose services a student started.
 func (w *World) wantsPowerUnit() bool {
 	record := w.State.Record()
-	return systemd.Booted() && record.Plan.NAT() && (!record.StudentServes || !w.othersServe())
+	return systemd.Booted() && record.Plan.Virtual() && (!record.StudentServes || !w.othersServe())
 }
 
 func (w *World) checkPowerUnit(ctx context.Context) step.Result {

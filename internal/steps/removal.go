@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/upikit/upikit/internal/fleet"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/report"
@@ -16,7 +17,7 @@ const bootstrapNode = "bootstrap"
 func (w *World) removeBootstrap() step.Step {
 	return step.Step{
 		ID: "remove-bootstrap", Title: "Remove the bootstrap node", Needs: []string{"wait-bootstrap"}, Kind: report.KindHost,
-		Check: w.checking(func(ctx context.Context, hypervisor *vm.Hypervisor) (step.Result, error) {
+		Check: w.checking(func(ctx context.Context, hypervisor *fleet.Fleet) (step.Result, error) {
 			domains, volumes, err := w.owned(ctx, hypervisor, bootstrapNode)
 			// An external one leaves no domain, and only the services show that it is still in use.
 			served, unread := w.serve().Config()
@@ -25,7 +26,7 @@ func (w *World) removeBootstrap() step.Step {
 			}
 			return step.Done(), err
 		}),
-		Apply: w.acting(func(ctx context.Context, hypervisor *vm.Hypervisor) error {
+		Apply: w.acting(func(ctx context.Context, hypervisor *fleet.Fleet) error {
 			if err := w.withdrawBootstrap(ctx); err != nil {
 				return err
 			}
@@ -43,7 +44,7 @@ func (w *World) removeBootstrap() step.Step {
 }
 
 // owned lists the domains that carry the cluster's id and the volumes in its ledger: one node's or, for "", all.
-func (w *World) owned(ctx context.Context, hypervisor *vm.Hypervisor, node string) ([]vm.DomainInfo, []vm.VolumeInfo, error) {
+func (w *World) owned(ctx context.Context, hypervisor *fleet.Fleet, node string) ([]vm.DomainInfo, []vm.VolumeInfo, error) {
 	record := w.State.Record()
 	domains, volumes, err := inventory(ctx, hypervisor, record)
 	domains = slices.DeleteFunc(domains, func(d vm.DomainInfo) bool { return d.Owner != owner(record) || node != "" && d.Node != node })
@@ -54,10 +55,11 @@ func (w *World) owned(ctx context.Context, hypervisor *vm.Hypervisor, node strin
 }
 
 // deleteMachines deletes what owned lists. It writes no state, so that it can free a full disk.
-func (w *World) deleteMachines(ctx context.Context, hypervisor *vm.Hypervisor, node string) error {
-	domains, volumes, err := w.owned(ctx, hypervisor, node)
-	if err != nil {
-		return err
+func (w *World) deleteMachines(ctx context.Context, hypervisor *fleet.Fleet, node string) error {
+	// A host that is away keeps its share until the next time.
+	domains, volumes, away := w.owned(ctx, hypervisor, node)
+	if away != nil && len(fleet.Hosts(w.State.Record())) == 1 {
+		return away
 	}
 	if err := deleteDomains(ctx, hypervisor, domains); err != nil {
 		return err
@@ -67,9 +69,9 @@ func (w *World) deleteMachines(ctx context.Context, hypervisor *vm.Hypervisor, n
 			return err
 		}
 	}
-	return nil
+	return away
 }
 
-func deleteDomains(ctx context.Context, hypervisor *vm.Hypervisor, domains []vm.DomainInfo) error {
+func deleteDomains(ctx context.Context, hypervisor *fleet.Fleet, domains []vm.DomainInfo) error {
 	return each(domains, func(d vm.DomainInfo) error { return hypervisor.DeleteDomain(ctx, d.Name, d.Owner) })
 }

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/upikit/upikit/internal/fleet"
 	"github.com/upikit/upikit/internal/kube"
 	"github.com/upikit/upikit/internal/shell"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/report"
-	"github.com/upikit/upikit/vm"
 )
 
 const drainLimit = 20 * time.Minute
@@ -62,7 +62,7 @@ func (w *World) leaving() []step.Step {
 			}
 			return step.Merge(results...)
 		},
-		Apply: w.acting(func(ctx context.Context, hypervisor *vm.Hypervisor) error {
+		Apply: w.acting(func(ctx context.Context, hypervisor *fleet.Fleet) error {
 			if err := w.takeBack(ctx); err != nil {
 				return err
 			}
@@ -74,7 +74,7 @@ func (w *World) leaving() []step.Step {
 					return err
 				}
 			}
-			return w.forgetRetired(ctx, hypervisor)
+			return w.forgetRetired(ctx)
 		}),
 	}}
 }
@@ -94,7 +94,7 @@ func (w *World) takeBack(ctx context.Context) error {
 }
 
 // retire powers the node off before it deletes the Node, which a running kubelet would make again.
-func (w *World) retire(ctx context.Context, hypervisor *vm.Hypervisor, client *kube.Client, node report.Node, progress kube.Progress) error {
+func (w *World) retire(ctx context.Context, hypervisor *fleet.Fleet, client *kube.Client, node report.Node, progress kube.Progress) error {
 	record := w.State.Record()
 	if err := client.Drain(ctx, node.Hostname, progress); err != nil {
 		return err
@@ -125,10 +125,10 @@ func (w *World) retire(ctx context.Context, hypervisor *vm.Hypervisor, client *k
 	})
 }
 
-func (w *World) forgetRetired(ctx context.Context, hypervisor *vm.Hypervisor) error {
+func (w *World) forgetRetired(ctx context.Context) error {
 	err := w.Sweep(ctx)
-	if hypervisor != nil {
-		err = errors.Join(err, w.applyNetwork(ctx, hypervisor))
+	if w.State.Record().Plan.NAT() {
+		err = errors.Join(err, w.applyNetwork(ctx))
 	}
 	if !w.othersServe() {
 		err = errors.Join(err, w.applyServices(ctx))

@@ -46,7 +46,7 @@ func TestWalkthroughIsCurrent(t *testing.T) {
 	record := state.Record{ID: "0a1b2c3d", Plan: built, Libvirt: state.Libvirt{URI: "qemu:///system", Pool: "default"}}
 	world := World{
 		State: state.View(state.Paths(t.TempDir()), record), Install: install, Lab: labconfig.Default(), Cache: new(release.Store),
-		Libvirt: func() (*vm.Hypervisor, error) { return nil, errors.New("no libvirt") },
+		Libvirt: func(string) (*vm.Hypervisor, error) { return nil, errors.New("no libvirt") },
 	}
 	course, err := world.Course(t.Context())
 	if err != nil {

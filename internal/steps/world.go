@@ -13,6 +13,7 @@ import (
 
 	"github.com/upikit/upikit/installconfig"
 	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/fleet"
 	"github.com/upikit/upikit/internal/labconfig"
 	"github.com/upikit/upikit/internal/release"
 	"github.com/upikit/upikit/internal/state"
@@ -27,8 +28,7 @@ type World struct {
 	Install *installconfig.Config
 	Lab     *labconfig.Lab
 	Cache   *release.Store
-	// Libvirt connects on first use, and gives the same answer ever after.
-	Libvirt func() (*vm.Hypervisor, error)
+	Libvirt fleet.Connect
 	Emit    func(report.Event)
 	// Store holds the host's other clusters.
 	Store      state.Store
@@ -88,22 +88,21 @@ func (w *World) making(create func() error, objects ...state.Object) error {
 	return w.State.Update(func(r *state.Record) { r.Enter(state.PhaseMade, objects...) })
 }
 
-// hypervisor is nil where every node is external, since libvirt then has nothing of the cluster's.
-func (w *World) hypervisor() (*vm.Hypervisor, error) {
-	if !w.State.Record().Plan.NAT() {
-		return nil, nil
+// hypervisors is nil where every node is external, since libvirt then has nothing of the cluster's.
+func (w *World) hypervisors() *fleet.Fleet {
+	if record := w.State.Record(); len(fleet.Hosts(record)) == 0 {
+		return nil
 	}
-	return w.Libvirt()
+	return &fleet.Fleet{Record: w.State.Record, Connect: w.Libvirt}
 }
 
+// home is the hypervisor that has a NAT network and the base volume.
+func (w *World) home() (*vm.Hypervisor, error) { return w.Libvirt(w.State.Record().Libvirt.URI) }
+
 // checking makes a check of a function that needs the hypervisor. An error leaves the step unknown.
-func (w *World) checking(check func(context.Context, *vm.Hypervisor) (step.Result, error)) func(context.Context) step.Result {
+func (w *World) checking(check func(context.Context, *fleet.Fleet) (step.Result, error)) func(context.Context) step.Result {
 	return func(ctx context.Context) step.Result {
-		hypervisor, err := w.hypervisor()
-		if err != nil {
-			return step.Unknown(err)
-		}
-		result, err := check(ctx, hypervisor)
+		result, err := check(ctx, w.hypervisors())
 		if err != nil {
 			return step.Unknown(err)
 		}
@@ -112,14 +111,8 @@ func (w *World) checking(check func(context.Context, *vm.Hypervisor) (step.Resul
 }
 
 // acting makes an Apply or an Undo of a function that needs the hypervisor.
-func (w *World) acting(act func(context.Context, *vm.Hypervisor) error) func(context.Context) error {
-	return func(ctx context.Context) error {
-		hypervisor, err := w.hypervisor()
-		if err != nil {
-			return err
-		}
-		return act(ctx, hypervisor)
-	}
+func (w *World) acting(act func(context.Context, *fleet.Fleet) error) func(context.Context) error {
+	return func(ctx context.Context) error { return act(ctx, w.hypervisors()) }
 }
 
 func owner(r state.Record) vm.Owner { return vm.Owner{Cluster: r.Plan.Cluster, ID: r.ID} }

@@ -29,6 +29,9 @@ func Preview(w io.Writer, p report.Preview) {
 	})
 	fmt.Fprintln(w)
 	rows := [][]string{{"NODE", "ROLE", "ADDRESS", "MAC", "CPUS", "MEMORY", "DISKS", "BOOT"}}
+	if len(p.Hosts) > 0 {
+		rows[0] = append(rows[0], "HOST")
+	}
 	for _, node := range p.Nodes {
 		if node.External {
 			rows = append(rows, []string{node.Name, string(node.Role), node.Address.String(), cmp.Or(node.MAC, "-"), "-", "-", node.Device, node.Boot + ", external"})
@@ -42,6 +45,9 @@ func Preview(w io.Writer, p report.Preview) {
 			node.Name, string(node.Role), node.Address.String(), node.MAC,
 			strconv.Itoa(node.CPUs), size(int64(node.MemoryMiB) << 20), strings.Join(disks, " + "), node.Boot,
 		})
+		if last := len(rows) - 1; len(p.Hosts) > 0 {
+			rows[last] = append(rows[last], p.HostName(node.Host))
+		}
 	}
 	table(w, rows)
 	fmt.Fprintln(w)

@@ -1,0 +1,58 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/upikit/upikit/internal/fleet"
+	"github.com/upikit/upikit/report"
+)
+
+// hostFacts is what libvirt says of one hypervisor.
+type hostFacts struct {
+	uri  string
+	free int
+	err  error
+}
+
+func gatherHosts(ctx context.Context, s Subject) ([]hostFacts, error) {
+	uris := fleet.Hosts(s.Record)
+	facts := make([]hostFacts, len(uris))
+	var asking sync.WaitGroup
+	for i, uri := range uris {
+		asking.Go(func() {
+			hypervisor, err := s.Hosts(uri)
+			if err == nil && !s.Emulate {
+				err = hypervisor.CheckKVM(ctx)
+			}
+			if facts[i].uri = uri; err == nil {
+				facts[i].free, err = fleet.FreeMemory(ctx, hypervisor, s.Record.Libvirt.Pool, s.Record.ID)
+			}
+			facts[i].err = fleet.Blame(s.Record.Plan, uri, err)
+		})
+	}
+	asking.Wait()
+	return facts, nil
+}
+
+// judgeHosts holds each host to the bounds that the memory check sets for a single one.
+func judgeHosts(s Subject, hosts []hostFacts) verdict {
+	const cure = "Make the nodes smaller in lab.yaml, add a host, or move one with nodes.NAME.host."
+	result := fine("%d hosts answer, and have room for their nodes", len(hosts))
+	for _, host := range hosts {
+		if host.err != nil {
+			failure := report.Classify(host.err, report.KindHost)
+			return fatal("%s", failure.Message).cure("%s", failure.Remedy)
+		}
+		need := report.Plan{Nodes: slices.DeleteFunc(slices.Clone(wanted(s.Record)), func(n report.Node) bool { return n.Host != host.uri })}.PeakMemoryMiB()
+		facts := fmt.Sprintf("the nodes on %s need %s, and it has %s to spare", s.Record.Plan.HostName(host.uri), size(need), size(max(host.free, 0)))
+		if 2*need > 3*host.free && need > 0 {
+			return fatal("%s", facts).cure(cure)
+		} else if need > host.free-hostReserve && need > 0 {
+			result = risky("%s", facts).cure(cure)
+		}
+	}
+	return result
+}
