@@ -9,7 +9,7 @@ import (
 
 // threeHosts makes the rig one of three hypervisors on a LAN, whose router it plays too.
 func threeHosts(t *testing.T) {
-	shell(t, `ip link add lan up type bridge; ip address add 192.168.7.1/24 dev lan
+	shell(t, `ip link add name lan up type bridge; ip address add 192.168.7.1/24 dev lan
 		add-host b 192.168.7.2/24 </dev/null &>b.log || { cat b.log; exit 1; }
 		add-host c 192.168.7.3/24 </dev/null &>c.log || { cat c.log; exit 1; }
 		cat >>lab.yaml <<END
@@ -30,13 +30,13 @@ func volumesOn(t *testing.T, host string) string {
 
 // checkCutOff destroys a cluster that has machines on every host.
 func checkCutOff(t *testing.T) {
-	run(t, "ip", "link", "set", "c", "down")
+	run(t, "ip", "link", "set", "dev", "c", "down")
 	contains(t, run(t, "upikit", "status"), "host c: ")
 	contains(t, expect(t, 4, "upikit", "destroy", "--yes").stderr, "host c: ", "Nothing on it is forgotten")
 	if left := shell(t, "virsh list --all --name; ls /var/lib/libvirt/images") + volumesOn(t, "b"); left != "" || volumesOn(t, "c") == "" {
 		t.Errorf("a and b still have %q, and c has %q", left, volumesOn(t, "c"))
 	}
-	shell(t, "ip link set c up; ip neighbour flush dev lan")
+	shell(t, "ip link set dev c up; ip neighbour flush dev lan")
 	eventually(t, "c again", func() bool { return try(t, "upikit", "destroy", "--yes").status == 0 })
 	if left := volumesOn(t, "c") + shell(t, "pgrep -a qemu --runstates R,S || true; find /var/lib/upikit -mindepth 2"); left != "" {
 		t.Errorf("destroy left:\n%s", left)
