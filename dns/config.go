@@ -9,8 +9,10 @@ type Config struct {
 	// Domain is the zone. No name in it is ever forwarded.
 	Domain string
 	// Subnet is the IPv4 network of the reverse zone, and holds the only clients that may ask for other names.
-	Subnet  netip.Prefix
-	Records []Record
+	Subnet netip.Prefix
+	// ZoneOnly stands in for Subnet: nothing is forwarded for anyone, and only the records have reverse names.
+	ZoneOnly bool
+	Records  []Record
 	// Upstreams are tried in order. If there are none, the servers in ResolvConf are.
 	Upstreams []netip.AddrPort
 	// ResolvConf is followed as it changes. The default is /etc/resolv.conf.

@@ -33,7 +33,10 @@ func newZone(cfg Config) (*zone, error) {
 	if _, ok := dns.IsDomainName(origin); !ok || origin == "." {
 		return nil, fmt.Errorf("%q is not a domain name", cfg.Domain)
 	}
-	if !cfg.Subnet.IsValid() || !cfg.Subnet.Addr().Is4() {
+	if cfg.ZoneOnly && cfg.Subnet.IsValid() {
+		return nil, fmt.Errorf("%s cannot both forward nothing and forward for %s", cfg.Domain, cfg.Subnet)
+	}
+	if !cfg.ZoneOnly && (!cfg.Subnet.IsValid() || !cfg.Subnet.Addr().Is4()) {
 		return nil, fmt.Errorf("the subnet of %s must be IPv4, not %s", cfg.Domain, cfg.Subnet)
 	}
 	z := &zone{origin: origin, subnet: cfg.Subnet.Masked(), names: map[string]records{origin: {}}}

@@ -10,6 +10,8 @@ import (
 // Config lists what is served.
 type Config struct {
 	Files []File
+	// Allow, if set, says which clients are served at all. It is called from many goroutines.
+	Allow func(client netip.Addr) bool
 	// OnFetch, if set, hears of each request once it is answered. It is called
 	// from many goroutines and must not block.
 	OnFetch func(Fetch)

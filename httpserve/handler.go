@@ -17,6 +17,8 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 	out := &progress{ResponseWriter: w}
 	w.Header().Set("Cache-Control", "no-store")
 	switch file := routes.files[r.URL.Path]; {
+	case routes.allow != nil && !routes.allow(fetch.Client):
+		http.Error(out, "nothing is served to "+fetch.Client.String(), http.StatusForbidden)
 	case file == nil:
 		http.Error(out, "no such file", http.StatusNotFound)
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/netip"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,6 +28,7 @@ type Server struct {
 
 type routes struct {
 	files   map[string]*route
+	allow   func(netip.Addr) bool
 	onFetch func(Fetch)
 }
 
@@ -45,7 +47,7 @@ func New(cfg Config, log *slog.Logger) *Server {
 
 // Update puts a new config in force. Downloads in progress go on.
 func (s *Server) Update(cfg Config) {
-	next := &routes{files: map[string]*route{}, onFetch: cfg.OnFetch}
+	next := &routes{files: map[string]*route{}, allow: cfg.Allow, onFetch: cfg.OnFetch}
 	for _, file := range cfg.Files {
 		next.files[file.Path] = &route{File: file}
 	}

@@ -66,6 +66,11 @@ func (b *Balancer) Serve(ctx context.Context, listener *net.TCPListener) error {
 	return accept.Each(ctx, listener, b.log, b.handle)
 }
 
+// ServeAlso balances a further listener over the pool whose checks Serve runs. It ends as Serve does.
+func (b *Balancer) ServeAlso(ctx context.Context, listener *net.TCPListener) error {
+	return accept.Each(ctx, listener, b.log, b.handle)
+}
+
 // superviseChecks keeps one checking goroutine for each backend in the pool.
 func (b *Balancer) superviseChecks(ctx context.Context, checks *sync.WaitGroup) {
 	running := map[*state]context.CancelFunc{}
@@ -95,7 +100,7 @@ func (b *Balancer) superviseChecks(ctx context.Context, checks *sync.WaitGroup) 
 func (b *Balancer) handle(ctx context.Context, conn net.Conn) {
 	p := b.pool.Load()
 	client := conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap()
-	if p.Clients.IsValid() && !p.Clients.Contains(client) {
+	if p.Clients.IsValid() && !p.Clients.Contains(client) || p.Allow != nil && !p.Allow(client) {
 		return
 	}
 	if p.OnConnect != nil {

@@ -20,6 +20,8 @@ type Config struct {
 	BySource bool
 	// Clients, if set, holds the only addresses that may connect.
 	Clients netip.Prefix
+	// Allow, if set, must agree to each client too. It is called from many goroutines.
+	Allow func(client netip.Addr) bool
 	// OnConnect, if set, hears of each allowed client, even when no backend is up.
 	// It is called from many goroutines and must not block.
 	OnConnect func(client netip.Addr)

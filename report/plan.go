@@ -50,8 +50,17 @@ type Plan struct {
 	ExternalServices bool `json:"externalServices,omitempty"`
 	// LiveKernelArgs are added to those of every live system.
 	LiveKernelArgs []string `json:"liveKernelArgs,omitempty"`
+	// Expose is nil where the cluster is not offered to the LAN.
+	Expose *Expose `json:"expose,omitempty"`
 	// Nodes lists bootstrap, then the control plane, then the workers.
 	Nodes []Node `json:"nodes"`
+}
+
+// Expose is the part of a NAT cluster's services that is also offered on one of the host's addresses.
+type Expose struct {
+	Address netip.Addr `json:"address"`
+	// Ports is in rising order.
+	Ports []int `json:"ports"`
 }
 
 // Host is a hypervisor.

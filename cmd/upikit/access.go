@@ -22,6 +22,7 @@ func (a *app) kubeconfigCommand() *cobra.Command {
 		Kubeconfig string `json:"kubeconfig"`
 	}
 	var out string
+	var lan bool
 	command := &cobra.Command{
 		Use: "kubeconfig", Short: "Print an admin kubeconfig that needs no DNS", Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
@@ -29,7 +30,11 @@ func (a *app) kubeconfigCommand() *cobra.Command {
 			if info, err := os.Lstat(out); err == nil && !info.Mode().IsRegular() {
 				return report.Errorf(report.KindUsage, "%s is not a regular file", out).WithRemedy("Name a file, or leave --out off to print the kubeconfig.")
 			}
-			kubeconfig, err := cluster.Kubeconfig(a.options)
+			read := cluster.Kubeconfig
+			if lan {
+				read = cluster.LANKubeconfig
+			}
+			kubeconfig, err := read(a.options)
 			if err != nil || out == "" {
 				return show(a, result{string(kubeconfig)}, err, func(out io.Writer, r result) { _, _ = io.WriteString(out, r.Kubeconfig) })
 			}
@@ -43,6 +48,7 @@ func (a *app) kubeconfigCommand() *cobra.Command {
 		}),
 	}
 	command.Flags().StringVar(&out, "out", "", "write it to this file instead")
+	command.Flags().BoolVar(&lan, "lan", false, "make it for another machine, through the address of lab.yaml's expose")
 	return command
 }
 

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"github.com/upikit/upikit/internal/kube"
@@ -20,6 +21,24 @@ func Kubeconfig(o Options) ([]byte, error) {
 		return nil, err
 	}
 	return kubeconfigOf(cluster)
+}
+
+// LANKubeconfig is Kubeconfig for another machine, which dials the exposed address.
+func LANKubeconfig(o Options) ([]byte, error) {
+	cluster, err := o.existing()
+	if err != nil {
+		return nil, err
+	}
+	plan := cluster.Record().Plan
+	if plan.NAT() && (plan.Expose == nil || !slices.Contains(plan.Expose.Ports, 6443)) {
+		return nil, report.Errorf(report.KindConfig, "the cluster's API is not exposed to the LAN").
+			WithRemedy("Put `expose: {address: IP}` in lab.yaml, with 6443 among any ports that it lists, and run `upikit up`.")
+	}
+	kubeconfig, err := kubeconfigOf(cluster)
+	if err != nil || !plan.NAT() {
+		return kubeconfig, err // The services' own address is on the LAN.
+	}
+	return kube.UserKubeconfig(kubeconfig, plan.Expose.Address, nil)
 }
 
 func kubeconfigOf(cluster *state.Cluster) ([]byte, error) {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"reflect"
 
 	"github.com/upikit/upikit/report"
 )
@@ -20,6 +21,8 @@ type Config struct {
 	BootstrapDone bool `json:"bootstrapDone"`
 	// Cache is nil where the image cache is off.
 	Cache *Cache `json:"cache,omitempty"`
+	// Unexposed is set only by the running services. It says why each of these ports of Plan.Expose is not open.
+	Unexposed map[int]string `json:"unexposed,omitempty"`
 }
 
 // NeedsRestart says whether next moves the listeners or opens another image store, which a reload cannot do.
@@ -28,7 +31,8 @@ func (c Config) NeedsRestart(next Config) bool {
 		return true
 	}
 	a, b := c.Plan, next.Plan
-	return c.Bridge != next.Bridge || a.Services != b.Services || a.Subnet != b.Subnet || a.Gateway != b.Gateway || a.MTU != b.MTU
+	return c.Bridge != next.Bridge || a.Services != b.Services || a.Subnet != b.Subnet || a.Gateway != b.Gateway || a.MTU != b.MTU ||
+		!reflect.DeepEqual(a.Expose, b.Expose)
 }
 
 type storedConfig struct {

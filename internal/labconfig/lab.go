@@ -26,6 +26,7 @@ type Lab struct {
 	Libvirt          Libvirt
 	Network          Network
 	Host             Host
+	Expose           Expose
 	Manifests        []string
 	// CSR is "auto" or "manual".
 	CSR string

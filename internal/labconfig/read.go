@@ -13,7 +13,7 @@ const apiVersion = "upikit/v1"
 
 func (l *Lab) read(root yamldoc.Value) {
 	top := root.Fields("apiVersion", "release", "releaseURL", "installer", "image", "boot", "liveKernelArgs", "services", "libvirt", "network", "host",
-		"bootstrap", "controlPlane", "workers", "nodes", "manifests", "csr", "autostart", "cache", "cacheLimit", "storage", "registry", "users", "apply", "hooks")
+		"bootstrap", "controlPlane", "workers", "nodes", "manifests", "csr", "autostart", "cache", "cacheLimit", "storage", "registry", "users", "apply", "hooks", "expose")
 	if version, ok := top.Get("apiVersion").Text(); ok && !strings.EqualFold(version, apiVersion) {
 		top.Get("apiVersion").Errorf("Write "+apiVersion+", or use the upikit that this file was written for.",
 			"%s is not a version of lab.yaml that this upikit reads", yamldoc.Quote(version))
@@ -37,6 +37,7 @@ func (l *Lab) read(root yamldoc.Value) {
 	l.Manifests = paths(top.Get("manifests"))
 	l.Autostart, _ = top.Get("autostart").Bool()
 	l.readCache(top)
+	l.readExpose(top.Get("expose"))
 	l.readAddons(top)
 }
 

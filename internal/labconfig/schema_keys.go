@@ -28,6 +28,7 @@ func schemaKeys() map[string]schemaKey {
 		"Lab.Libvirt":          {"libvirt", "Where the machines run.", nil},
 		"Lab.Network":          {"network", "The nodes' network.", nil},
 		"Lab.Host":             {"host", "What upikit may change on the host.", nil},
+		"Lab.Expose":           {"expose", "Offer a NAT cluster to the LAN, on an address of the host.", func(s *schema) { s.Required = []string{"address"} }},
 		"Lab.Manifests":        {"manifests", "Files or directories of install-time manifests.", nil},
 		"Lab.CSR":              {"csr", "Whether upikit approves the nodes' certificate requests.", oneOf("auto", "manual")},
 		"Lab.Autostart":        {"autostart", "Start the cluster when the host boots.", nil},
@@ -63,6 +64,9 @@ func schemaKeys() map[string]schemaKey {
 		"Network.Services":    {"services", "The address of DNS, the balancer and the web server.", nil},
 		"Network.UpstreamDNS": {"upstreamDNS", "Resolvers for other names, with or without a port, instead of the host's.", nil},
 		"Network.MTU":         {"mtu", "The network's MTU.", between(576, 9216)},
+
+		"Expose.Address": {"address", "The host's IPv4 address on the LAN.", nil},
+		"Expose.Ports":   {"ports", "By default 80, 443 and 6443. 53 adds DNS, and 8080 the status page.", nil},
 
 		"Host.NoDNS": {"dns", "false leaves the host's resolver alone.", nil},
 

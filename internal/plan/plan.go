@@ -71,6 +71,7 @@ func Build(in Input) (report.Plan, []report.Finding) {
 			b.assignAddresses(subnetAt)
 		}
 	}
+	b.expose()
 	return b.plan, b.findings
 }
 

@@ -39,7 +39,15 @@ type cacheState struct {
 }
 
 // cacheClients is who may pull.
-func cacheClients(plan report.Plan) []netip.Prefix { return []netip.Prefix{plan.Subnet} }
+func cacheClients(plan report.Plan) (clients []netip.Prefix) {
+	if plan.Bridge == "" {
+		return []netip.Prefix{plan.Subnet}
+	}
+	for _, node := range plan.Nodes {
+		clients = append(clients, netip.PrefixFrom(node.Address, 32))
+	}
+	return clients
+}
 
 // newCacheServer must be called before root is dropped, after which the store is out of reach.
 func newCacheServer(cfg control.Config, secrets func() (control.CacheSecrets, error), log *slog.Logger) *cacheServer {

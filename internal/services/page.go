@@ -21,7 +21,11 @@ func (s *servers) servePage(ctx context.Context, ports *ports) {
 		s.log.Warn("there is no status page", "error", ports.pageErr, "remedy", report.Classify(ports.pageErr, report.KindHost).Remedy)
 		return
 	}
-	listener, log := ports.tcp[portPage], s.log.With("port", portPage)
+	s.servePageOn(ctx, ports.tcp[portPage])
+}
+
+func (s *servers) servePageOn(ctx context.Context, listener *net.TCPListener) {
+	log := s.log.With("port", portPage)
 	page := statuspage.New(statuspage.Source{Domain: s.domain, Observe: s.observe, Report: s.report})
 	page.Handle("/metrics", page.Metrics(s.seen.totals.queries, s.seen.totals.fetches))
 	var open atomic.Int64

@@ -27,6 +27,9 @@ type servers struct {
 	// report is nil where the services stand alone.
 	report func() (control.Report, error)
 
+	// unexposed does not change once the servers run.
+	unexposed map[int]string
+
 	mu  sync.Mutex
 	cfg control.Config
 }
@@ -51,6 +54,9 @@ func (s *servers) run(ctx context.Context, tasks ...func(context.Context) error)
 		return err
 	}
 	defer ports.close()
+	lan := s.listenOnLAN(ctx)
+	defer lan.close()
+	tasks = append(tasks, s.lanTasks(lan)...)
 	raiseDescriptorLimit(s.log)
 	if err := dropRoot(s.log); err != nil {
 		return err
@@ -84,7 +90,7 @@ func (s *servers) reload(read func() (control.Config, error)) error {
 		return err
 	}
 	if s.cfg.NeedsRestart(cfg) {
-		return report.Errorf(report.KindHost, "the services cannot move to another address or network, or begin to cache images, while they run").
+		return report.Errorf(report.KindHost, "the services cannot move to another address or network, change what they expose, or begin to cache images, while they run").
 			WithRemedy("Stop them and start them again.")
 	}
 	// Only the zone can be refused, so it goes first and a bad config changes nothing.
@@ -109,6 +115,7 @@ func (s *servers) observe() control.Observations {
 	defer s.mu.Unlock()
 	seen := s.seen.snapshot()
 	seen.Config = s.cfg
+	seen.Config.Unexposed = s.unexposed
 	for _, port := range balancedPorts() {
 		for _, b := range s.balancers[port].Status() {
 			backend := control.Backend{Port: int(port), Node: b.Name, Up: b.Up, Backup: b.Backup, Since: b.Since, Connections: b.Connections}

@@ -3,6 +3,7 @@ package services
 import (
 	"io"
 	"net/netip"
+	"slices"
 
 	"github.com/upikit/upikit/dns"
 	"github.com/upikit/upikit/httpserve"
@@ -41,6 +42,16 @@ func fileNames(plan report.Plan) []string {
 	return names
 }
 
+// nodesOnly guards what holds secrets where the subnet is a LAN, with strangers on it. Elsewhere it is nil.
+func nodesOnly(plan report.Plan) func(netip.Addr) bool {
+	if plan.Bridge == "" {
+		return nil
+	}
+	return func(client netip.Addr) bool {
+		return slices.ContainsFunc(plan.Nodes, func(n report.Node) bool { return n.Address == client })
+	}
+}
+
 func dnsConfig(plan report.Plan, seen *recorder) dns.Config {
 	cfg := dns.Config{Domain: plan.Domain, Subnet: plan.Subnet, Upstreams: plan.UpstreamDNS, OnQuery: seen.query}
 	for _, name := range []string{"api", "api-int", "*.apps"} {
@@ -53,7 +64,7 @@ func dnsConfig(plan report.Plan, seen *recorder) dns.Config {
 }
 
 func httpConfig(cfg control.Config, open opener, seen *recorder) httpserve.Config {
-	served := httpserve.Config{OnFetch: seen.fetch}
+	served := httpserve.Config{Allow: nodesOnly(cfg.Plan), OnFetch: seen.fetch}
 	for _, name := range fileNames(cfg.Plan) {
 		file := httpserve.File{Path: "/" + name}
 		if open != nil {
@@ -81,7 +92,7 @@ func poolConfig(cfg control.Config, port uint16, seen *recorder) lb.Config {
 	case portAPI:
 		pool = lb.Config{ReadyPath: "/readyz", OnConnect: seen.api}
 	case portMCS:
-		pool = lb.Config{Clients: cfg.Plan.Subnet, OnConnect: seen.mcs}
+		pool = lb.Config{Clients: cfg.Plan.Subnet, Allow: nodesOnly(cfg.Plan), OnConnect: seen.mcs}
 	default:
 		// The routers may run on any node, and the checks find out which.
 		pool, roles = lb.Config{BySource: true}, []report.Role{report.RoleMaster, report.RoleWorker}

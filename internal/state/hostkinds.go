@@ -5,4 +5,6 @@ const (
 	KindUnit     Kind = "unit"
 	KindProgram  Kind = "program"
 	KindResolver Kind = "resolver"
+	KindExposure Kind = "exposure"
+	KindFirewall Kind = "firewall"
 )

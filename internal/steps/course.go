@@ -57,7 +57,7 @@ func (w *World) Course(ctx context.Context) (Course, error) {
 		"manifests": t.teachManifests, "ignition": t.teachIgnition, "services": t.teachServices, "resolver": t.teachResolver,
 		"bootstrap": machines(report.RoleBootstrap), "control-plane": machines(report.RoleMaster), "workers": machines(report.RoleWorker),
 		"wait-bootstrap": t.teachWaitBootstrap, "remove-bootstrap": t.teachRemoval, "wait-install": t.teachWaitInstall, "wait-nodes": t.teachWaitNodes,
-		"remove-workers": t.teachLeaving, "addons": t.teachAddons,
+		"remove-workers": t.teachLeaving, "addons": t.teachAddons, "expose": t.teachExpose,
 	}
 	course := Course{Given: t.given}
 	for _, s := range w.Up() {

@@ -85,6 +85,10 @@ func (w *World) checkProcess(ctx context.Context) step.Result {
 	if !want.Attached() {
 		return step.Drifted("the services are cut off from the bridge %s", want.Bridge)
 	}
+	if canExposeMore(seen.Config) {
+		return step.Drifted("a port to expose has come free")
+	}
+	seen.Config.Unexposed = nil
 	if !sameJSON(seen.Config, want) {
 		return step.Drifted("the services run with another plan")
 	}
@@ -161,11 +165,11 @@ func (w *World) applyServices(ctx context.Context) error {
 // reloadable says whether the running process will do. A reload cuts no connection, so one is replaced only if it must be.
 func (w *World) reloadable(ctx context.Context, want control.Config) bool {
 	seen, err := w.serve().Observe(ctx)
-	return err == nil && !seen.Config.NeedsRestart(want) && want.Attached()
+	return err == nil && !seen.Config.NeedsRestart(want) && want.Attached() && !canExposeMore(seen.Config)
 }
 
 func (w *World) undoServices(ctx context.Context) error {
-	if err := errors.Join(w.powerUnit().Remove(ctx), w.stopOwnServices(ctx), w.stopStudentsServices(ctx)); err != nil {
+	if err := errors.Join(w.closeFirewall(ctx), w.powerUnit().Remove(ctx), w.stopOwnServices(ctx), w.stopStudentsServices(ctx)); err != nil {
 		return err
 	}
 	return w.unit().RemoveProgram()

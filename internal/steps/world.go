@@ -40,8 +40,9 @@ type World struct {
 // Up lists the steps of an install, each after those that it needs.
 func (w *World) Up() []step.Step {
 	return w.withHooks(slices.Concat([]step.Step{
-		w.doctor(), w.release(), w.image(), w.network(), w.manifests(), w.ignition(), w.services(), w.resolver(),
-		w.bootstrap(), w.controlPlane(), w.waitBootstrap(), w.removeBootstrap(),
+		w.doctor(), w.release(), w.image(), w.network(), w.manifests(), w.ignition(), w.services(),
+	}, w.exposing(), []step.Step{
+		w.resolver(), w.bootstrap(), w.controlPlane(), w.waitBootstrap(), w.removeBootstrap(),
 		w.workers(),
 	}, w.waits(), []step.Step{w.addons()}))
 }

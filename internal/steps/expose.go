@@ -1,0 +1,188 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/netip"
+	"slices"
+
+	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/firewall"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/report"
+)
+
+// exposing has the step only while there is something to open or to close. The services hold
+// the listeners, and undoing them closes the firewall, so that needs no record.
+func (w *World) exposing() []step.Step {
+	if record := w.State.Record(); record.Plan.Expose == nil && !slices.ContainsFunc(record.Ledger, ofExposure) {
+		return nil
+	}
+	return []step.Step{{
+		ID: "expose", Title: "Offer the cluster to the LAN", Needs: []string{"services"}, Kind: report.KindHost,
+		Check: w.checkExpose, Apply: w.applyExpose,
+	}}
+}
+
+func ofExposure(o state.Object) bool {
+	return o.Kind == state.KindExposure || o.Kind == state.KindFirewall
+}
+
+// exposure is nil for none. Services that a student runs expose nothing.
+func (w *World) exposure() *report.Expose {
+	if w.othersServe() {
+		return nil
+	}
+	return w.State.Record().Plan.Expose
+}
+
+func describeExposure(e *report.Expose) string {
+	return fmt.Sprintf("ports %v of %s", e.Ports, e.Address)
+}
+
+func (w *World) firewall() firewall.Owner { return firewall.Owner(w.State.Record().ID) }
+
+func (w *World) checkExpose(ctx context.Context) step.Result {
+	expose, record := w.exposure(), w.State.Record()
+	var results []step.Result
+	var wanted []firewall.Rule
+	if expose == nil && slices.ContainsFunc(record.Ledger, ofExposure) {
+		results = append(results, step.Drifted("stop offering the cluster to the LAN"))
+	}
+	if expose != nil {
+		var err error
+		if wanted, err = wantedRules(ctx, expose); err != nil {
+			return step.Conflict(err)
+		}
+		if !record.Made(state.KindExposure, describeExposure(expose)) {
+			results = append(results, step.Pending("offer the cluster on %s", describeExposure(expose)))
+		}
+		if seen, err := w.serve().Observe(ctx); err == nil && len(seen.Config.Unexposed) > 0 {
+			results = append(results, step.Drifted("%v", unexposedError(seen.Config)))
+		}
+	}
+	changes, err := w.firewall().Changes(ctx, wanted)
+	if err != nil {
+		return step.Merge(append(results, step.Unknown(err))...)
+	}
+	told := map[firewall.Rule]bool{}
+	for _, change := range changes {
+		if !told[change.Rule] {
+			told[change.Rule] = true
+			results = append(results, step.Pending("%s %s", map[bool]string{true: "open", false: "close"}[change.Open], change.Rule))
+		}
+	}
+	return step.Merge(results...)
+}
+
+func (w *World) applyExpose(ctx context.Context) error {
+	expose := w.exposure()
+	if expose == nil {
+		return w.setFirewall(ctx, nil)
+	}
+	wanted, err := wantedRules(ctx, expose)
+	if err != nil {
+		return err
+	}
+	seen, err := w.serve().Observe(ctx)
+	if err != nil {
+		return err
+	}
+	if len(seen.Config.Unexposed) > 0 {
+		// A rule for such a port would let the LAN reach whatever program has it.
+		wanted = slices.DeleteFunc(wanted, func(r firewall.Rule) bool { return seen.Config.Unexposed[int(r.To.Port())] != "" })
+		return errors.Join(unexposedError(seen.Config), w.setFirewall(ctx, wanted))
+	}
+	if err := w.setFirewall(ctx, wanted, w.hostObject(state.KindExposure, describeExposure(expose))); err != nil {
+		return err
+	}
+	domain := w.State.Record().Plan.Domain
+	w.note("expose", "for a Pi-hole or a router with dnsmasq: address=/api.%s/apps.%s/%s", domain, domain, expose.Address)
+	if slices.Contains(expose.Ports, 53) {
+		w.note("expose", "or have it ask this host: server=/%s/%s", domain, expose.Address)
+	}
+	if slices.Contains(expose.Ports, 6443) {
+		w.note("expose", "`upikit kubeconfig --lan` gives a kubeconfig for other machines")
+	}
+	return nil
+}
+
+// setFirewall leaves just the wanted rules in the firewall, and just them and the objects in the ledger.
+func (w *World) setFirewall(ctx context.Context, wanted []firewall.Rule, objects ...state.Object) error {
+	changes, err := w.firewall().Changes(ctx, wanted)
+	if err != nil {
+		return err
+	}
+	for _, rule := range wanted {
+		objects = append(objects, w.hostObject(state.KindFirewall, rule.String()))
+	}
+	if err := w.making(func() error { return firewall.Apply(ctx, changes) }, objects...); err != nil {
+		return err
+	}
+	return w.State.Update(func(r *state.Record) {
+		r.Strike(ofExposure)
+		r.Enter(state.PhaseMade, objects...)
+	})
+}
+
+// closeFirewall goes by the marks on the rules, and not by the ledger, which may be lost.
+func (w *World) closeFirewall(ctx context.Context) error {
+	changes, err := w.firewall().Changes(ctx, nil)
+	return errors.Join(err, firewall.Apply(ctx, changes))
+}
+
+func wantedRules(ctx context.Context, expose *report.Expose) ([]firewall.Rule, error) {
+	devices, err := net.Interfaces()
+	if err != nil {
+		return nil, fmt.Errorf("list the host's interfaces: %w", err)
+	}
+	for _, device := range devices {
+		addresses, _ := device.Addrs() // a device that has just gone has none
+		for _, address := range addresses {
+			if network, ok := address.(*net.IPNet); ok && network.IP.Equal(expose.Address.AsSlice()) {
+				return firewall.Wanted(ctx, device.Name, *expose)
+			}
+		}
+	}
+	return nil, report.Errorf(report.KindHost, "expose.address %s is not one of this host's", expose.Address).
+		WithRemedy("Give one that `ip -4 address` lists, in lab.yaml.")
+}
+
+func unexposedError(served control.Config) error {
+	port := slices.Min(slices.Collect(maps.Keys(served.Unexposed)))
+	return report.Errorf(report.KindHost, "port %d cannot be exposed: %s", port, served.Unexposed[port]).
+		WithRemedy("Stop the program that `sudo ss -lntup sport = :%d` names, or leave the port out of expose.ports, and run `upikit up` again. The cluster's own services are running.", port)
+}
+
+// canExposeMore says that a port which the services could not open is free now. Without root they cannot try again, so they need a restart.
+func canExposeMore(served control.Config) bool {
+	for port := range served.Unexposed {
+		if isFree(netip.AddrPortFrom(served.Plan.Expose.Address, uint16(port))) {
+			return true
+		}
+	}
+	return false
+}
+
+func isFree(at netip.AddrPort) bool {
+	listener, err := net.Listen("tcp4", at.String())
+	if err != nil {
+		return false
+	}
+	defer listener.Close()
+	if at.Port() != 53 {
+		return true
+	}
+	udp, err := net.ListenPacket("udp4", at.String())
+	return err == nil && udp.Close() == nil
+}
+
+func (t tutor) teachExpose(context.Context) (Tutorial, error) {
+	why := "Other machines cannot reach a NAT network, so the balancer must also listen on an address of the host, with the firewall open for it. " +
+		"That is no part of an install. upikit does it whenever it runs the services itself."
+	return Tutorial{Lesson: report.Lesson{Why: why}, Review: nothingMissing}, nil
+}
