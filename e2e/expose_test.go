@@ -113,7 +113,7 @@ func standInForAPI(t *testing.T) {
 				Contents struct{ Source string }
 			}
 		}
-	}](t, shell(t, `cat "$(find /var/lib/upikit -name bootstrap.ign -print -quit)"`))
+	}](t, shell(t, `cat "$(find /var/lib/upikit -path "*/configs/bootstrap.ign")"`))
 	files := map[string][]byte{}
 	for _, file := range config.Storage.Files {
 		_, encoded, _ := strings.Cut(file.Contents.Source, "base64,")
