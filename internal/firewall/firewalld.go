@@ -24,10 +24,10 @@ func zoneOf(ctx context.Context, device string) (string, error) {
 	return run(ctx, "firewall-cmd", "--get-default-zone")
 }
 
-// richRule carries the mark as the prefix of a log line a day, since a rich rule has no comment.
+// richRule carries the mark as the prefix of a log line an hour, since a rich rule has no comment.
 // A service could have a name, but needs a reload, which drops the user's runtime settings.
 func (o Owner) richRule(r Rule) string {
-	return fmt.Sprintf(`rule family="ipv4" destination address="%s" port port="%d" protocol="%s" log prefix="%s" level="debug" limit value="1/d" accept`,
+	return fmt.Sprintf(`rule family="ipv4" destination address="%s" port port="%d" protocol="%s" log prefix="%s" level="debug" limit value="1/h" accept`,
 		r.To.Addr(), r.To.Port(), r.Protocol, o.mark())
 }
 
