@@ -27,6 +27,7 @@ type Lab struct {
 	Hosts            []Hypervisor
 	Network          Network
 	Host             Host
+	Expose           Expose
 	Manifests        []string
 	// CSR is "auto" or "manual".
 	CSR string
