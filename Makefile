@@ -8,6 +8,8 @@ PROXIES := http_proxy,https_proxy,no_proxy,HTTP_PROXY,HTTPS_PROXY,NO_PROXY
 UNIT = $(shell go list ./... | grep -v '/e2e')
 # The rig's own programs make many RSA keys, which the race detector slows tenfold.
 RIG_UNIT = $(shell go list ./e2e/... | grep -v '/e2e$$')
+# These flags are the rig's own, so its builds and these share what they compile.
+RIG_TEST := CGO_ENABLED=0 go test -trimpath -vet=off
 SCRIPTS = $(shell grep -rlE '^(.!/usr/bin/env bash|. shellcheck shell=)' .ci hack e2e examples)
 
 .PHONY: build install up demo test test-full lint unit e2e deps bench
@@ -33,7 +35,7 @@ test: lint unit e2e
 
 # Adds the long matrices, whose names begin with TestFull.
 test-full: test
-	go test -count=1 -v -timeout 3h -run '^TestFull' ./e2e
+	$(RIG_TEST) -count=1 -v -timeout 3h -run '^TestFull' ./e2e
 
 # Prints the table of docs/performance.md. BENCH='-run dns -rounds 5' passes flags.
 bench:
@@ -52,7 +54,7 @@ lint: deps
 
 unit: deps
 	go test $(AS_ROOT) -race -timeout 20m $(UNIT)
-	go test $(RIG_UNIT)
+	$(RIG_TEST) $(RIG_UNIT)
 
 e2e: deps
-	go test -count=1 -v -timeout 40m -skip '^TestFull' ./e2e
+	$(RIG_TEST) -count=1 -v -timeout 40m -skip '^TestFull' ./e2e
