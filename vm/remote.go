@@ -49,7 +49,7 @@ func remoteEndpoint(u *url.URL) endpoint {
 			dialers.WithSSHAuthMethods(new(dialers.SSHAuthMethods).Agent().PrivKey()),
 		).Dial()
 		if err != nil {
-			return nil, explainSSH(err, u.Hostname(), knownHosts)
+			return nil, explainSSH(err, u.Hostname(), cmp.Or(u.Port(), "22"), knownHosts)
 		}
 		return conn, nil
 	}}
@@ -77,16 +77,17 @@ func inSSHDir(names ...string) (path string) {
 	return path
 }
 
-func explainSSH(err error, host, knownHosts string) error {
+func explainSSH(err error, host, port, knownHosts string) error {
 	keys, refused := errors.AsType[*knownhosts.KeyError](err)
-	scan := fmt.Sprintf("check the host's fingerprints, then run `ssh-keyscan %s >>%s`", host, knownHosts)
+	scan := fmt.Sprintf("check the host's fingerprints, then run `ssh-keyscan -p %s %s >>%s`", port, host, knownHosts)
 	switch {
 	case refused && len(keys.Want) > 0 && !slices.ContainsFunc(keys.Want, func(k knownhosts.KnownKey) bool { return k.Key.Type() != ssh.KeyAlgoED25519 }):
 		// The dialer asks for an ECDSA key first, whatever is known.
-		return report.Errorf(report.KindHost, "its host key is not the one in %s, which has only its Ed25519 key", knownHosts).WithRemedy("%s", scan)
+		return report.Errorf(report.KindHost, "its host key is not the one in %s, which has only its Ed25519 key", knownHosts).
+			WithRemedy("upikit needs the ECDSA key too. If `ssh` also refuses the host, someone may be in between; otherwise %s", scan)
 	case refused && len(keys.Want) > 0:
 		return report.Errorf(report.KindHost, "its host key has changed from the one at %s:%d", knownHosts, keys.Want[0].Line).
-			WithRemedy("someone may be in between; if the host was reinstalled, remove the old key with `ssh-keygen -R %s`, and %s", host, scan)
+			WithRemedy("someone may be in between; if the host was reinstalled, remove the old key with `ssh-keygen -R '%s'`, and %s", knownhosts.Normalize(net.JoinHostPort(host, port)), scan)
 	case refused, errors.Is(err, fs.ErrNotExist) && strings.Contains(err.Error(), knownHosts):
 		return report.Errorf(report.KindHost, "its host key is not in %s", knownHosts).WithRemedy("%s", scan)
 	case strings.Contains(err.Error(), "unable to authenticate"):

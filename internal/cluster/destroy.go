@@ -70,14 +70,19 @@ func (o Options) doomed(ctx context.Context, cluster *state.Cluster, name string
 	switch {
 	case opening == nil:
 		records = append(records, cluster.Record())
+	case errors.Is(opening, state.ErrDamaged) && cluster.SpareID() == "":
+		if !orphans {
+			return nil, report.Errorf(report.KindHost, "the state of cluster %s is damaged, and its id is lost too", name).
+				WithRemedy("`upikit destroy --orphans` removes what libvirt has of every cluster of that name.")
+		}
 	case errors.Is(opening, state.ErrDamaged):
 		o.emit(report.Event{Type: report.EventNote, Message: "the cluster's state is damaged; going by libvirt's owner metadata"})
-		records, err = o.recoverRecords(ctx, name, cluster.SpareID())
+		records, err = o.recoverRecords(ctx, name, cluster.SpareID(), cluster.SpareHosts())
 	}
 	if err != nil || !orphans {
 		return records, err
 	}
-	others, err := o.recoverRecords(ctx, name, "")
+	others, err := o.recoverRecords(ctx, name, "", cluster.SpareHosts())
 	for _, other := range others {
 		if len(records) == 0 || other.ID != records[0].ID {
 			records = append(records, other)

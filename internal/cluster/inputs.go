@@ -91,7 +91,7 @@ func program(path string) string {
 
 // plan builds the plan, and fails with every finding if one is an error. Otherwise it returns the warnings.
 func (o Options) plan(in inputs, record state.Record, taken []plan.Claim) (report.Plan, []report.Finding, error) {
-	input := plan.Input{Install: in.install, Lab: in.lab, Workers: o.Workers, Taken: taken, Free: in.free, Without: o.without, Leaving: record.Leaving, Unbooted: !record.Generation.Frozen()}
+	input := plan.Input{Install: in.install, Lab: in.lab, Workers: o.Workers, Taken: taken, Free: in.free, HasDisk: record.HasDisk, Without: o.without, Leaving: record.Leaving, Unbooted: !record.Generation.Frozen()}
 	if record.Plan.Cluster != "" {
 		input.Pinned = &record.Plan
 	}

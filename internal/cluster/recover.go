@@ -14,14 +14,15 @@ import (
 
 // recoverRecords makes enough of a record to destroy each cluster of that name whose
 // objects libvirt has. With an id, it is that cluster's alone, even if libvirt has nothing of it.
-func (o Options) recoverRecords(ctx context.Context, name, id string) ([]state.Record, error) {
-	lab := o.labAtHand()
-	uris := []string{lab.Libvirt.URI}
-	if len(lab.Hosts) > 0 {
-		uris = nil
-	}
-	for _, host := range lab.Hosts {
-		uris = append(uris, host.URI)
+func (o Options) recoverRecords(ctx context.Context, name, id string, uris []string) ([]state.Record, error) {
+	if len(uris) == 0 {
+		lab := o.labAtHand()
+		for _, host := range lab.Hosts {
+			uris = append(uris, host.URI)
+		}
+		if len(uris) == 0 {
+			uris = []string{lab.Libvirt.URI}
+		}
 	}
 	var records []state.Record
 	for _, uri := range uris {

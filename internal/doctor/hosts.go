@@ -18,7 +18,7 @@ type hostFacts struct {
 }
 
 func gatherHosts(ctx context.Context, s Subject) ([]hostFacts, error) {
-	uris := fleet.Hosts(s.Record)
+	uris := s.Record.Hypervisors()
 	facts := make([]hostFacts, len(uris))
 	var asking sync.WaitGroup
 	for i, uri := range uris {

@@ -26,24 +26,6 @@ type Fleet struct {
 	seen sync.Map
 }
 
-// Hosts lists the URIs of all that may hold something of the cluster's.
-func Hosts(record state.Record) []string {
-	var uris []string
-	if record.Plan.NAT() {
-		uris = append(uris, record.Libvirt.URI)
-	}
-	for _, node := range record.Present().Nodes {
-		uris = append(uris, node.Host)
-	}
-	for _, object := range record.Ledger {
-		if slices.Contains([]state.Kind{state.KindNetwork, state.KindDomain, state.KindVolume}, object.Kind) {
-			uris = append(uris, object.Host)
-		}
-	}
-	slices.Sort(uris)
-	return slices.DeleteFunc(slices.Compact(uris), func(uri string) bool { return uri == "" })
-}
-
 // hostOf goes by the ledger for a volume, which may outlive its node, and otherwise by the plan.
 func (f *Fleet) hostOf(name string) string {
 	record := f.Record()
@@ -90,7 +72,7 @@ func gather[T any](ctx context.Context, f *Fleet, ask func(uri string, hyperviso
 		err   error
 	}
 	record := f.Record()
-	uris := Hosts(record)
+	uris := record.Hypervisors()
 	answers := make([]chan answer, len(uris))
 	for i, uri := range uris {
 		answers[i] = make(chan answer, 1)

@@ -62,12 +62,13 @@ func (b *builder) fixedHost(node report.Node, pinned, stated string) string {
 		}
 	}
 	asked := slices.IndexFunc(hosts, func(h report.Host) bool { return stated != "" && h.Name == stated })
+	settled := !b.Unbooted && node.Role != report.RoleBootstrap || b.HasDisk != nil && b.HasDisk(node.Name)
 	listed := slices.ContainsFunc(hosts, func(h report.Host) bool { return h.URI == pinned })
 	switch {
 	case stated != "" && asked < 0:
 		b.add(at.Errorf("Name one of `hosts`.", "there is no host named %s", yamldoc.Quote(stated)))
 		return node.Host
-	case pinned != "" && !b.Unbooted && (!listed || asked >= 0 && hosts[asked].URI != pinned):
+	case pinned != "" && settled && (!listed || asked >= 0 && hosts[asked].URI != pinned):
 		b.add(at.Errorf("Put that back. To move a worker, remove it and add it again; `upikit rebuild` moves any node.", "%s is on %s, and cannot move", node.Name, b.Pinned.HostName(pinned)))
 		return pinned
 	case asked >= 0:

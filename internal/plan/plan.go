@@ -25,6 +25,8 @@ type Input struct {
 	Pinned *report.Plan
 	// Unbooted says that no node has booted with the pinned plan, so the size of the control plane is still open.
 	Unbooted bool
+	// HasDisk says whether a node is tied to its host by a disk. It may be nil.
+	HasDisk func(node string) bool
 	// Free has the MiB that each host has to spare, by its URI. Without it they count as equal.
 	Free map[string]int
 	// Leaving has the workers that are being removed. They are the first to come back.

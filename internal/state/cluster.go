@@ -8,7 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
+
+	"github.com/upikit/upikit/report"
 )
 
 // Cluster is a cluster's record and directory. It is safe for concurrent use.
@@ -73,6 +76,11 @@ func (c *Cluster) Update(change func(*Record)) error {
 		}
 	}
 	c.record = next
+	if uris := next.Hypervisors(); slices.ContainsFunc(uris, report.Remote) && !slices.Equal(uris, c.SpareHosts()) {
+		if err := WriteFile(c.hosts(), []byte(strings.Join(uris, "\n")+"\n"), 0o644); err != nil {
+			return err
+		}
+	}
 	if c.SpareID() == "" {
 		return WriteFile(c.id(), []byte(next.ID+"\n"), 0o644)
 	}

@@ -1,6 +1,10 @@
 package state
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/upikit/upikit/report"
+)
 
 // Kind is a kind of thing that upikit makes.
 type Kind string
@@ -60,3 +64,28 @@ func (r Record) Made(kind Kind, name string) bool {
 
 // Strike takes objects that are gone out of the ledger.
 func (r *Record) Strike(gone func(Object) bool) { r.Ledger = slices.DeleteFunc(r.Ledger, gone) }
+
+// Hypervisors lists the URIs of all that may hold something of the cluster's.
+func (r Record) Hypervisors() []string {
+	var uris []string
+	if r.Plan.NAT() {
+		uris = append(uris, r.Libvirt.URI)
+	}
+	for _, node := range r.Present().Nodes {
+		if node.Role != report.RoleBootstrap || r.Generation.BootstrapComplete.IsZero() {
+			uris = append(uris, node.Host)
+		}
+	}
+	for _, object := range r.Ledger {
+		if object.Kind == KindNetwork || object.Kind == KindDomain || object.Kind == KindVolume {
+			uris = append(uris, object.Host)
+		}
+	}
+	slices.Sort(uris)
+	return slices.DeleteFunc(slices.Compact(uris), func(uri string) bool { return uri == "" })
+}
+
+// HasDisk says whether a node's first disk may exist, at the present layer.
+func (r Record) HasDisk(node string) bool {
+	return r.Entered(KindVolume, r.Top(r.VolumePrefix()+node+".qcow2"))
+}

@@ -19,6 +19,9 @@ func (p Paths) record() string { return p.join("state.json") }
 // id repeats the cluster's id, which is all that `destroy` needs if the record is lost.
 func (p Paths) id() string { return p.join("id") }
 
+// hosts repeats, a URI a line, where a cluster on other hypervisors has its machines.
+func (p Paths) hosts() string { return p.join("hosts") }
+
 func (p Paths) lock() string { return p.join("lock") }
 
 // Access belongs to the person who ran sudo. It is a directory because oc locks a kubeconfig with a file beside it.

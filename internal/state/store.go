@@ -111,6 +111,12 @@ func (p Paths) SpareID() string {
 	return ""
 }
 
+// SpareHosts lists the cluster's hypervisors as kept outside its record. It is empty for a cluster on this host alone.
+func (p Paths) SpareHosts() []string {
+	data, _ := os.ReadFile(p.hosts())
+	return strings.Fields(string(data))
+}
+
 // explain gives a file error in the state directory its cure.
 func explain(doing string, err error) error {
 	switch {

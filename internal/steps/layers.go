@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -62,7 +63,9 @@ func (w *World) Freeze(name string, startBy time.Time) step.Step {
 // Become is the step that gives up the machines and all on their disks, for those of another record.
 func (w *World) Become(id, title string, next state.Record) step.Step {
 	apply := func(ctx context.Context, hypervisor *fleet.Fleet) error {
-		if err := w.requireWhole(ctx, hypervisor, next); err != nil {
+		// A host that is away must show before anything is given up.
+		_, _, away := w.owned(ctx, hypervisor, "")
+		if err := cmp.Or(away, w.requireWhole(ctx, next)); err != nil {
 			return err
 		}
 		if next.Generation.Number != w.State.Record().Generation.Number {
@@ -85,7 +88,8 @@ func (w *World) Become(id, title string, next state.Record) step.Step {
 }
 
 // requireWhole checks that a record's nodes could start, before the present ones are given up for them.
-func (w *World) requireWhole(ctx context.Context, hypervisor *fleet.Fleet, next state.Record) error {
+func (w *World) requireWhole(ctx context.Context, next state.Record) error {
+	hypervisor := &fleet.Fleet{Record: func() state.Record { return next }, Connect: w.Libvirt}
 	gone := func(what string, err error) error {
 		return errors.Join(err, report.Errorf(report.KindHost, "%s is gone, so nothing was changed", what).WithRemedy("Put it back, or choose another snapshot."))
 	}

@@ -24,7 +24,7 @@ const (
 func (w *World) Start() []step.Step {
 	workers := w.workers()
 	workers.Needs = []string{"services"}
-	return append([]step.Step{w.network(), w.services(), w.resolver(), w.controlPlane(), workers}, w.waits()...)
+	return slices.Concat([]step.Step{w.network(), w.services()}, w.exposing(), []step.Step{w.resolver(), w.controlPlane(), workers}, w.waits())
 }
 
 // StopMachines lists the steps that shut the nodes down, or with force cut their power. Nothing is drained:

@@ -58,7 +58,7 @@ func (w *World) owned(ctx context.Context, hypervisor *fleet.Fleet, node string)
 func (w *World) deleteMachines(ctx context.Context, hypervisor *fleet.Fleet, node string) error {
 	// A host that is away keeps its share until the next time.
 	domains, volumes, away := w.owned(ctx, hypervisor, node)
-	if away != nil && len(fleet.Hosts(w.State.Record())) == 1 {
+	if away != nil && len(w.State.Record().Hypervisors()) == 1 {
 		return away
 	}
 	if err := deleteDomains(ctx, hypervisor, domains); err != nil {

@@ -91,7 +91,7 @@ func (w *World) making(create func() error, objects ...state.Object) error {
 
 // hypervisors is nil where every node is external, since libvirt then has nothing of the cluster's.
 func (w *World) hypervisors() *fleet.Fleet {
-	if record := w.State.Record(); len(fleet.Hosts(record)) == 0 {
+	if len(w.State.Record().Hypervisors()) == 0 {
 		return nil
 	}
 	return &fleet.Fleet{Record: w.State.Record, Connect: w.Libvirt}
