@@ -150,7 +150,9 @@ func TestCacheCommands(t *testing.T) {
 	contains(t, expect(t, 2, "upikit", "cache", "prune").stderr, "--yes")
 
 	cutOffTheSite(t)
-	run(t, "upikit", "up", "--release", "4.20.0-okd-scos.0", "--until", "services")
+	if stderr := expect(t, 0, "upikit", "up", "--until", "services").stderr; strings.Contains(stderr, "[release-image]") || !strings.Contains(stderr, "cache fill") {
+		t.Errorf("offline, up says:\n%s", stderr)
+	}
 	run(t, "upikit", "up", "--until", "image")
 	pullAsNodes(t)
 	if _, removed := kinds("prune", "--yes"); removed != nil {

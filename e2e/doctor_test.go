@@ -118,9 +118,10 @@ func TestDoctor(t *testing.T) {
 	})
 	// The missing boot image ends this `up` after the release step, before any machine is made.
 	spoilt("up goes on past skipped checks", `sed -i 's/memory: 768Mi/memory: 1000Gi/' lab.yaml
+		iptables -A OUTPUT -d 127.0.0.80 -p tcp --dport 443 -j REJECT
 		ip route add blackhole 192.168.100.128/25 table 52
 		printf 'network: {subnet: 192.168.100.0/24}\nimage: http://releases.rig.test/none.qcow2\n' >>lab.yaml`,
-		`ip route flush table 52; upikit destroy --yes`, func(t *testing.T) {
+		`iptables -F OUTPUT; ip route flush table 52; upikit destroy --yes`, func(t *testing.T) {
 			up := []string{"upikit", "up", "--skip-check", "memory,subnet"}
 			for range 2 {
 				stderr := try(t, up...).stderr

@@ -8,7 +8,7 @@ hack=$(dirname "$(readlink -f "$0")")
 	source "$hack/apt.sh"
 }
 
-packages=(dnsperf wrk)
+packages=(dnsperf docker-registry wrk)
 
 "$hack/deps.sh" rig
 exec 9>"$UPIKIT_TOOLS/deps.lock"

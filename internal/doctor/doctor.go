@@ -27,6 +27,8 @@ type Subject struct {
 	Others  []state.Record
 	Install *installconfig.Config
 	Emulate bool
+	// Cached says whether the nodes would get all of a release from the image cache. It may be nil.
+	Cached  func(image string) bool
 	Libvirt func() (*vm.Hypervisor, error)
 	// Hosts reaches any hypervisor, where Libvirt reaches the default one.
 	Hosts fleet.Connect

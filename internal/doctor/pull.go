@@ -34,6 +34,9 @@ func gatherPull(ctx context.Context, s Subject) (pullFacts, error) {
 	if image == "" {
 		return pullFacts{}, inapplicable("the installer names the image; `up` checks it before it makes a machine")
 	}
+	if s.Cached != nil && s.Cached(image) {
+		return pullFacts{}, inapplicable("the image cache holds the whole release")
+	}
 	config, err := readPullConfig(s.Install)
 	if err != nil {
 		return pullFacts{}, err

@@ -212,3 +212,17 @@ func TestTheUsersMirrorIsUsedAndNoErrorHoldsASecret(t *testing.T) {
 		t.Errorf("%+v: %v", release, err)
 	}
 }
+
+func TestABlobThatTheDiskDamagedIsFetchedAgainOnARetry(t *testing.T) {
+	w := newWorld(t)
+	f := w.start()
+	f.want(http.StatusOK, http.MethodGet, w.base(), "")
+	f.working.Wait()
+	if err := os.WriteFile(filepath.Join(Dir(w.dir), w.base().name()), make([]byte, len(w.layer())), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	f.want(http.StatusOK, http.MethodGet, w.base(), "")
+	if !bytes.Equal(f.want(http.StatusOK, http.MethodGet, w.base(), ""), w.layer()) {
+		t.Error("the retry got the damaged layer too")
+	}
+}

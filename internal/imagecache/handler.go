@@ -65,6 +65,7 @@ func (c *Cache) serveBlob(w http.ResponseWriter, r *http.Request, o object) erro
 		}
 		return err
 	}
+	c.recheck(r, o)
 	content, err := c.open(r.Context(), o)
 	if err != nil {
 		return err

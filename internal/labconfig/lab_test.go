@@ -49,7 +49,7 @@ csr: manual`)
 		Boot:      "image",
 		Autostart: true, Hooks: []Hook{{"addons", "/bin/true"}, {"network", "/bin/true"}},
 		Addons:    Addons{NoStorage: true, Users: []User{{Name: "dev"}, {"Ann", got.Path, true}}, Apply: []string{filepath.Dir(got.Path)}},
-		Network:   Network{netip.MustParsePrefix("10.9.0.0/24"), netip.Addr{}, netip.MustParseAddr("10.9.0.9"), []netip.AddrPort{netip.MustParseAddrPort("10.0.0.1:53")}, 1400},
+		Network:   Network{Subnet: netip.MustParsePrefix("10.9.0.0/24"), Services: netip.MustParseAddr("10.9.0.9"), UpstreamDNS: []netip.AddrPort{netip.MustParseAddrPort("10.0.0.1:53")}, MTU: 1400},
 		Manifests: []string{filepath.Dir(got.Path)}, CSR: "manual", WorkerCount: new(0), Schedulable: new(false),
 		Bootstrap: Machine{MemoryMiB: 256, DiskGiB: 2}, ControlPlane: Machine{MemoryMiB: 16384, Butane: []string{got.Path}}, Workers: Machine{CPUs: 3, MemoryMiB: 8192},
 		Nodes: []Node{{Name: "compute1", Address: netip.MustParseAddr("10.9.0.50"), ExtraDisksGiB: []int{1024, 1}}},

@@ -104,6 +104,7 @@ func (w *World) heed(ctx context.Context, stepID string, checks []report.Check) 
 // Subject is the cluster as the checks of the host see it.
 func (w *World) Subject() doctor.Subject {
 	subject := doctor.Subject{Record: w.State.Record(), Install: w.Install, Emulate: w.Lab.Libvirt.Emulate, Libvirt: w.home, Hosts: w.Libvirt}
+	subject.Cached = w.cacheHolds
 	if record := &subject.Record; !record.Generation.Frozen() && w.releaseState().State != report.StepDone {
 		// The pin is about to be replaced, and only an exact name says by what.
 		asked, _ := release.Parse(w.Lab.Release)

@@ -91,6 +91,15 @@ func (w *World) releaseRepositories(ctx context.Context) (repositories []string,
 	return repositories, err
 }
 
+func (w *World) cacheHolds(image string) bool {
+	if !w.Lab.Cache {
+		return false
+	}
+	store, _ := imagecache.Open(w.Cache.Dir) // one that cannot be opened holds nothing
+	defer store.Close()
+	return store.Holds(image)
+}
+
 // cacheConfig is nil where the cache is off, or the nodes were not told of it.
 func (w *World) cacheConfig() *control.Cache {
 	record := w.State.Record()

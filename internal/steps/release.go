@@ -103,9 +103,12 @@ func (w *World) applyRelease(ctx context.Context) error {
 }
 
 func (w *World) fetchRelease(ctx context.Context, spec string) (state.Release, error) {
-	resolved, err := w.Cache.Resolve(ctx, spec)
+	resolved, recalled, err := w.Cache.ResolveOrRecall(ctx, spec)
 	if err != nil {
 		return state.Release{}, err
+	}
+	if recalled {
+		w.note("release", "the release site is out of reach, so this is the release that `upikit cache fill` fetched")
 	}
 	pinned := state.Release{Name: resolved.Name, Major: resolved.Major, Minor: resolved.Minor}
 	downloads, shared := errgroup.WithContext(ctx)
