@@ -61,7 +61,7 @@ func (h *holding) agreeToLosses(ctx context.Context) error {
 	record := h.cluster.Record()
 	next, _, err := h.plan(h.in, record, nil)
 	if err != nil || !record.Generation.Frozen() {
-		return nil //nolint:nilerr // Settling the plan reports it, with what the host adds.
+		return nil // Settling the plan reports it, with what the host adds.
 	}
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()

@@ -17,7 +17,7 @@ const CachePort = 5000
 
 const cacheSecretsName = "cache-secrets.json"
 
-// CacheLinkSuffix, after a Dir's path, names a link to the image cache's store, by which the unit may write there.
+// CacheLinkSuffix ends the name, beside a Dir, of a link to the image cache's store, by which the unit may write there.
 // It is beside the Dir, since systemd drops a writable path within another before it follows links.
 const CacheLinkSuffix = "-images"
 
