@@ -33,7 +33,7 @@ func parseURI(uri string) (endpoint, error) {
 	refuse := func(why string) (endpoint, error) {
 		// The URI is not quoted, since it may hold a password.
 		return endpoint{}, report.Errorf(report.KindConfig, "the libvirt URI %s", why).
-			WithRemedy("write qemu:///system for this host, and qemu+ssh://root@HOST/system or qemu+tls://HOST/system for another")
+			WithRemedy("in libvirt.uri or hosts of lab.yaml, write qemu:///system for this host, and qemu+ssh://root@HOST/system or qemu+tls://HOST/system for another")
 	}
 	u, err := url.Parse(uri)
 	switch {
