@@ -27,7 +27,7 @@ func TestExpose(t *testing.T) {
 		{
 			"firewalld", enableFirewalld,
 			`for config in --permanent ''; do firewall-cmd $config --add-rich-rule='rule family=ipv4 destination address=` + hostOnLAN + ` port port=443 protocol=tcp accept'; done`,
-			"firewall-cmd --list-rich-rules; firewall-cmd --permanent --list-rich-rules", "firewall-cmd --reload",
+			"firewall-cmd --zone=public --list-rich-rules; firewall-cmd --zone=public --permanent --list-rich-rules", "firewall-cmd --reload",
 		},
 		{"ufw", enableUFW, "ufw allow proto tcp to " + hostOnLAN + " port 443", "ufw status", "ufw reload"},
 	} {
