@@ -23,7 +23,7 @@ func (t tutor) teachNetwork(context.Context) (Tutorial, error) {
 		purpose = "Define the network and start it. Each MAC gets a fixed address, and " + network.DNS.String() + " as its DNS server."
 	} else {
 		purpose += " libvirt needs dnsmasq's directory all the same."
-		commands = append(commands, "mkdir -p -m 755 "+vm.DnsmasqDir)
+		commands = append(commands, "install -d -m 755 "+vm.DnsmasqDir)
 	}
 	return Tutorial{Review: t.reviewNetwork, Lesson: report.Lesson{
 		Why: "The nodes need addresses that never change, since those end up in certificates and in etcd, and a way out to pull images. " +
