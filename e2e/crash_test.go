@@ -54,6 +54,7 @@ func TestFullCrashes(t *testing.T) {
 		return
 	}
 	single(t)
+	edit(t, "lab.yaml", "storage: false\n", "")
 	kills := map[string]int{}
 	sabotaged, revived := false, false
 	fatal := func(event report.Event) bool {
@@ -62,7 +63,8 @@ func TestFullCrashes(t *testing.T) {
 			sabotaged = true
 			shell(t, `kill -9 $(pgrep -f '^[^ ]* serve --run-dir'); stop-libvirtd KILL; start-libvirtd`)
 		}
-		if !begins(event) || kills[event.StepID] == 2 {
+		// The network begins beside the release and is quicker, so its turn comes first.
+		if !begins(event) || kills[event.StepID] == 2 || event.StepID == "release" && kills["network"] == 0 {
 			return false
 		}
 		time.Sleep(time.Duration(kills[event.StepID]) * 150 * time.Millisecond)
