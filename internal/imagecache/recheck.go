@@ -1,8 +1,6 @@
 package imagecache
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"io"
 	"net/http"
 	"net/netip"
@@ -32,8 +30,8 @@ func (c *Cache) recheck(r *http.Request, o object) {
 		return
 	}
 	defer file.Close()
-	sum := sha256.New()
-	if _, err := io.Copy(sum, file); err != nil || fmt.Sprintf("sha256:%x", sum.Sum(nil)) != o.reference {
+	sum := newSum()
+	if _, err := io.Copy(sum, file); err != nil || !sum.matches(o) {
 		c.log.Warn("a stored blob is damaged, and is fetched again", "blob", o.reference, "removal", c.store.remove(o.name()))
 	}
 }
