@@ -7,7 +7,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/upikit/upikit/internal/export"
 	"github.com/upikit/upikit/internal/host"
@@ -16,29 +15,21 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// StepIDs lists the steps of `up`, in order.
-func StepIDs() []string {
-	var ids []string
-	for _, s := range (&steps.World{State: state.View("", state.Record{})}).Up() {
-		ids = append(ids, s.ID)
-	}
-	return ids
-}
-
-func checkStepID(id string) error {
-	if ids := StepIDs(); id != "" && !slices.Contains(ids, id) {
-		return report.Errorf(report.KindUsage, "there is no step %.40q", id).WithRemedy("The steps are %s.", strings.Join(ids, ", "))
-	}
-	return nil
-}
-
 // Explain gives the lesson of one step, or with no id of all.
 func Explain(ctx context.Context, o Options, id string) ([]report.Lesson, error) {
 	if err := checkStepID(id); err != nil {
 		return nil, err
 	}
 	_, course, err := o.course(ctx)
-	return slices.DeleteFunc(lessons(course), func(l report.Lesson) bool { return id != "" && l.Step != id }), err
+	if err != nil {
+		return nil, err
+	}
+	chosen := slices.DeleteFunc(lessons(course), func(l report.Lesson) bool { return id != "" && l.Step != id })
+	if len(chosen) == 0 {
+		return nil, report.Errorf(report.KindUsage, "this cluster has no need of the step %s now", id).
+			WithRemedy("`upikit explain` lists the steps that it has.")
+	}
+	return chosen, nil
 }
 
 func lessons(course steps.Course) []report.Lesson {

@@ -37,7 +37,7 @@ func Up(ctx context.Context, o Options, pace Pace) (report.Summary, error) {
 
 func (h *holding) up(ctx context.Context, pace Pace) (report.Summary, error) {
 	all := h.world.Up()
-	list := step.Until(all, pace.Until)
+	list := until(all, pace.Until)
 	if pace.Pause != nil {
 		list = step.OneByOne(list, func(ctx context.Context, s step.Step) error {
 			course, err := h.world.Course(ctx)

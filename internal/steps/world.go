@@ -47,6 +47,17 @@ func (w *World) Up() []step.Step {
 	}, w.waits(), []step.Step{w.addons()}))
 }
 
+// IDs lists every step that an install can have, in order.
+func IDs() []string {
+	// This record calls for the two steps that most runs lack.
+	record := state.Record{Plan: report.Plan{Expose: &report.Expose{}}, Leaving: []report.Node{{}}}
+	var ids []string
+	for _, s := range (&World{State: state.View("", record)}).Up() {
+		ids = append(ids, s.ID)
+	}
+	return ids
+}
+
 // waits puts the nodes first in a cluster that was installed before. Until they are back, all that its operators say is old.
 func (w *World) waits() []step.Step {
 	operators, nodes := w.waitInstall(), w.waitNodes()
