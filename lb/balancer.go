@@ -100,7 +100,7 @@ func (b *Balancer) superviseChecks(ctx context.Context, checks *sync.WaitGroup) 
 func (b *Balancer) handle(ctx context.Context, conn net.Conn) {
 	p := b.pool.Load()
 	client := conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap()
-	if p.Clients.IsValid() && !p.Clients.Contains(client) || p.Allow != nil && !p.Allow(client) {
+	if p.Allow != nil && !p.Allow(client) {
 		return
 	}
 	if p.OnConnect != nil {

@@ -136,7 +136,7 @@ func TestBySourceAndAllowedClients(t *testing.T) {
 	a, _ := echo(t, "a")
 	b, _ := echo(t, "b")
 	var heard atomic.Int32
-	f := serve(t, Config{Backends: []Backend{a, b}, BySource: true, Clients: netip.MustParsePrefix("127.0.0.0/26"), OnConnect: func(netip.Addr) { heard.Add(1) }})
+	f := serve(t, Config{Backends: []Backend{a, b}, BySource: true, Allow: netip.MustParsePrefix("127.0.0.0/26").Contains, OnConnect: func(netip.Addr) { heard.Add(1) }})
 	f.await(true)
 	seen := map[string]bool{}
 	for host := range byte(40) {

@@ -18,9 +18,7 @@ type Config struct {
 	Interval time.Duration
 	// BySource keeps each client address on one backend. Otherwise backends take turns.
 	BySource bool
-	// Clients, if set, holds the only addresses that may connect.
-	Clients netip.Prefix
-	// Allow, if set, must agree to each client too. It is called from many goroutines.
+	// Allow, if set, says which clients may connect. It is called from many goroutines.
 	Allow func(client netip.Addr) bool
 	// OnConnect, if set, hears of each allowed client, even when no backend is up.
 	// It is called from many goroutines and must not block.

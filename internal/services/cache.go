@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -35,18 +34,7 @@ type cacheServer struct {
 type cacheState struct {
 	control.Config
 	certificate tls.Certificate
-	clients     []netip.Prefix
-}
-
-// cacheClients is who may pull.
-func cacheClients(plan report.Plan) (clients []netip.Prefix) {
-	if plan.Bridge == "" {
-		return []netip.Prefix{plan.Subnet}
-	}
-	for _, node := range plan.Nodes {
-		clients = append(clients, netip.PrefixFrom(node.Address, 32))
-	}
-	return clients
+	mayPull     func(netip.Addr) bool
 }
 
 // newCacheServer must be called before root is dropped, after which the store is out of reach.
@@ -67,7 +55,7 @@ func (c *cacheServer) update(cfg control.Config) {
 		c.off()
 		return
 	}
-	next := &cacheState{Config: cfg, clients: cacheClients(cfg.Plan)}
+	next := &cacheState{Config: cfg, mayPull: insiders(cfg.Plan)}
 	secrets, err := c.secrets()
 	if err == nil {
 		next.certificate, err = imagecache.Identity(secrets.Identity).Certificate()
@@ -110,7 +98,7 @@ func (c *cacheServer) prefetch() {
 
 func (c *cacheServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	client, _ := netip.ParseAddrPort(r.RemoteAddr)
-	if !slices.ContainsFunc(c.current.Load().clients, func(p netip.Prefix) bool { return p.Contains(client.Addr().Unmap()) }) {
+	if !c.current.Load().mayPull(client.Addr().Unmap()) {
 		http.Error(w, "the image cache is for the cluster's nodes", http.StatusForbidden)
 		return
 	}

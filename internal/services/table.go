@@ -42,10 +42,11 @@ func fileNames(plan report.Plan) []string {
 	return names
 }
 
-// nodesOnly guards what holds secrets where the subnet is a LAN, with strangers on it. Elsewhere it is nil.
-func nodesOnly(plan report.Plan) func(netip.Addr) bool {
-	if plan.Bridge == "" {
-		return nil
+// insiders says who may reach the ports that hold or use secrets. A network that
+// upikit did not make is a LAN, with strangers on it.
+func insiders(plan report.Plan) func(netip.Addr) bool {
+	if plan.NAT() {
+		return plan.Subnet.Contains
 	}
 	return func(client netip.Addr) bool {
 		return slices.ContainsFunc(plan.Nodes, func(n report.Node) bool { return n.Address == client })
@@ -64,7 +65,11 @@ func dnsConfig(plan report.Plan, seen *recorder) dns.Config {
 }
 
 func httpConfig(cfg control.Config, open opener, seen *recorder) httpserve.Config {
-	served := httpserve.Config{Allow: nodesOnly(cfg.Plan), OnFetch: seen.fetch}
+	served := httpserve.Config{OnFetch: seen.fetch}
+	// Where every machine is external, one may boot from the network before it has its planned address.
+	if cfg.Plan.Bridge != "" {
+		served.Allow = insiders(cfg.Plan)
+	}
 	for _, name := range fileNames(cfg.Plan) {
 		file := httpserve.File{Path: "/" + name}
 		if open != nil {
@@ -92,7 +97,7 @@ func poolConfig(cfg control.Config, port uint16, seen *recorder) lb.Config {
 	case portAPI:
 		pool = lb.Config{ReadyPath: "/readyz", OnConnect: seen.api}
 	case portMCS:
-		pool = lb.Config{Clients: cfg.Plan.Subnet, Allow: nodesOnly(cfg.Plan), OnConnect: seen.mcs}
+		pool = lb.Config{Allow: insiders(cfg.Plan), OnConnect: seen.mcs}
 	default:
 		// The routers may run on any node, and the checks find out which.
 		pool, roles = lb.Config{BySource: true}, []report.Role{report.RoleMaster, report.RoleWorker}

@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"slices"
 	"testing"
 
 	"github.com/upikit/upikit/httpserve"
@@ -32,9 +31,20 @@ func TestOnABridgeOnlyNodesAreServed(t *testing.T) {
 		must(t, err)
 		answer.Body.Close()
 		mayJoin := poolConfig(cfg, portMCS, seen).Allow(client)
-		mayPull := slices.ContainsFunc(cacheClients(cfg.Plan), func(p netip.Prefix) bool { return p.Contains(client) })
+		mayPull := insiders(cfg.Plan)(client)
 		if answer.StatusCode != want || mayJoin != (client == node) || mayPull != (client == node) {
 			t.Errorf("%s gets status %d, the config server %t and the cache %t", client, answer.StatusCode, mayJoin, mayPull)
+		}
+	}
+}
+
+func TestWhoMayAskToJoin(t *testing.T) {
+	node, neighbour, outsider := netip.MustParseAddr("127.0.0.2"), netip.MustParseAddr("127.0.0.3"), netip.MustParseAddr("127.0.1.2")
+	for _, external := range []bool{false, true} {
+		plan := report.Plan{Subnet: netip.MustParsePrefix("127.0.0.0/24"), Nodes: []report.Node{{Address: node, External: external}}}
+		may := poolConfig(control.Config{Plan: plan}, portMCS, newRecorder(plan, slog.New(slog.DiscardHandler))).Allow
+		if !may(node) || may(neighbour) == external || may(outsider) {
+			t.Errorf("external %t: the node %t, its neighbour %t, an outsider %t", external, may(node), may(neighbour), may(outsider))
 		}
 	}
 }
