@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"io"
 	"log/slog"
-	"net"
 	"net/http"
 	"net/netip"
 	"sync/atomic"
@@ -114,20 +113,11 @@ func (c *cacheServer) serve(ctx context.Context, ports *ports) {
 		c.log.Warn("there is no image cache", "error", ports.cacheErr, "remedy", report.Classify(ports.cacheErr, report.KindHost).Remedy)
 		return
 	}
-	var open atomic.Int64
 	server := &http.Server{
 		Handler: c, ReadHeaderTimeout: time.Minute, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
 		ErrorLog: slog.NewLogLogger(c.log.Handler(), slog.LevelDebug),
-		ConnState: func(_ net.Conn, state http.ConnState) {
-			switch state {
-			case http.StateNew:
-				open.Add(1)
-			case http.StateClosed:
-				open.Add(-1)
-			}
-		},
 	}
-	listener := tls.NewListener(accept.Patient(ports.tcp[control.CachePort], &open, c.log), &tls.Config{
+	listener := tls.NewListener(accept.ForHTTP(server, ports.tcp[control.CachePort], c.log), &tls.Config{
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return &c.current.Load().certificate, nil },
 	})
 	defer context.AfterFunc(ctx, c.off)()

@@ -5,15 +5,12 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"sync/atomic"
 	"time"
 
 	"github.com/upikit/upikit/internal/services/accept"
 	"github.com/upikit/upikit/internal/statuspage"
 	"github.com/upikit/upikit/report"
 )
-
-const portPage = 8080
 
 // servePage serves the status page until ctx ends. The nodes can do without it, so a failure is only logged.
 func (s *servers) servePage(ctx context.Context, ports *ports) {
@@ -28,26 +25,17 @@ func (s *servers) servePageOn(ctx context.Context, listener *net.TCPListener) {
 	log := s.log.With("port", portPage)
 	page := statuspage.New(statuspage.Source{Domain: s.domain, Observe: s.observe, Report: s.report})
 	page.Handle("/metrics", page.Metrics(s.seen.totals.queries, s.seen.totals.fetches))
-	var open atomic.Int64
 	server := &http.Server{
 		Handler:        page,
 		ReadTimeout:    10 * time.Second,
 		WriteTimeout:   30 * time.Second,
 		MaxHeaderBytes: 16 << 10,
 		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-		ConnState: func(_ net.Conn, state http.ConnState) {
-			switch state {
-			case http.StateNew:
-				open.Add(1)
-			case http.StateClosed:
-				open.Add(-1)
-			}
-		},
 	}
 	defer server.Close()
 	defer context.AfterFunc(ctx, func() { listener.Close() })()
 	s.log.Info("showing the status page", "url", "http://"+listener.Addr().String()+"/")
-	if err := server.Serve(accept.Patient(listener, &open, log)); ctx.Err() == nil {
+	if err := server.Serve(accept.ForHTTP(server, listener, log)); ctx.Err() == nil {
 		log.Warn("the status page has stopped", "error", err)
 	}
 }

@@ -18,6 +18,7 @@ const (
 	portIgnition = 81
 	portHTTPS    = 443
 	portAPI      = 6443
+	portPage     = 8080
 	portMCS      = 22623
 )
 

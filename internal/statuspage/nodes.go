@@ -61,7 +61,7 @@ func (v view) place(planned report.Node, seen control.Observations) node {
 	}
 	for i, stage := range stages {
 		next := milestone{label(stage), "ahead"}
-		if stage == report.StageLease && planned.Boot != "image" {
+		if stage == report.StageLease && planned.Boot != report.BootImage {
 			next.Label = "IP" // it has no lease, but a static address
 		}
 		if i <= reached {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,6 +22,20 @@ const (
 // The caller counts its connections in open. One that Crowds the process is closed at once.
 func Patient(listener net.Listener, open *atomic.Int64, log *slog.Logger) net.Listener {
 	return &patient{Listener: listener, open: open, log: log}
+}
+
+// ForHTTP is Patient for an HTTP server, whose ConnState it sets to do the counting.
+func ForHTTP(server *http.Server, listener net.Listener, log *slog.Logger) net.Listener {
+	var open atomic.Int64
+	server.ConnState = func(_ net.Conn, state http.ConnState) {
+		switch state {
+		case http.StateNew:
+			open.Add(1)
+		case http.StateClosed:
+			open.Add(-1)
+		}
+	}
+	return Patient(listener, &open, log)
 }
 
 type patient struct {
