@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"net/netip"
 	"os"
 	"os/exec"
 	"slices"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/upikit/upikit/internal/kube"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/steps"
 	"github.com/upikit/upikit/report"
 )
 
@@ -140,7 +140,7 @@ func OC(o Options) (Client, error) {
 		}
 		client.Close = func() { _ = os.Remove(path) }
 	}
-	client.Env = append(withoutProxyFor(record.Plan.Services), "KUBECONFIG="+path)
+	client.Env = slices.Concat(os.Environ(), steps.NoProxy(record.Plan), []string{"KUBECONFIG=" + path})
 	return client, nil
 }
 
@@ -159,10 +159,4 @@ func temporaryKubeconfig(cluster *state.Cluster) (string, error) {
 		return "", fmt.Errorf("write a kubeconfig for oc: %w", err)
 	}
 	return file.Name(), nil
-}
-
-// withoutProxyFor is the environment with one more address that no proxy could reach.
-func withoutProxyFor(address netip.Addr) []string {
-	direct := strings.Trim(os.Getenv("NO_PROXY")+","+os.Getenv("no_proxy"), ",")
-	return append(os.Environ(), "NO_PROXY="+strings.TrimPrefix(direct+","+address.String(), ","))
 }

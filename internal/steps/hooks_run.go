@@ -19,6 +19,7 @@ import (
 	"github.com/upikit/upikit/internal/host"
 	"github.com/upikit/upikit/internal/kube"
 	"github.com/upikit/upikit/internal/logtext"
+	"github.com/upikit/upikit/report"
 )
 
 // hookGrace is how long a hook gets to end once told to, and what it leaves running to let go of its output.
@@ -94,9 +95,8 @@ func (w *World) hookKubeconfig(ctx context.Context, person host.Person, dir stri
 func (w *World) hookEnv(stepID, kubeconfig string) []string {
 	record := w.State.Record()
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "KUBECONFIG=") })
-	direct := strings.FieldsFunc(os.Getenv("NO_PROXY")+","+os.Getenv("no_proxy"), func(r rune) bool { return r == ',' })
-	env = append(env, "UPIKIT_CLUSTER="+record.Plan.Cluster, "UPIKIT_DOMAIN="+record.Plan.Domain, "UPIKIT_STEP="+stepID,
-		"NO_PROXY="+strings.Join(append(direct, record.Plan.Services.String(), "."+record.Plan.Domain), ","))
+	env = append(env, "UPIKIT_CLUSTER="+record.Plan.Cluster, "UPIKIT_DOMAIN="+record.Plan.Domain, "UPIKIT_STEP="+stepID)
+	env = append(env, NoProxy(record.Plan)...)
 	if kubeconfig != "" {
 		env = append(env, "KUBECONFIG="+kubeconfig)
 	}
@@ -104,6 +104,17 @@ func (w *World) hookEnv(stepID, kubeconfig string) []string {
 		env = append(env, "PATH="+strings.TrimSuffix(filepath.Dir(oc)+":"+os.Getenv("PATH"), ":"))
 	}
 	return env
+}
+
+// NoProxy gives the variables with which a program reaches the cluster directly, as no proxy could.
+// There are two, since oc prefers the upper-case one and curl the other.
+func NoProxy(plan report.Plan) []string {
+	direct := strings.FieldsFunc(os.Getenv("NO_PROXY")+","+os.Getenv("no_proxy"), func(r rune) bool { return r == ',' })
+	list := strings.Join(append(direct, plan.Services.String(), "."+plan.Domain), ",")
+	if slices.Contains(direct, "*") {
+		list = "*" // curl takes it only where it stands alone
+	}
+	return []string{"NO_PROXY=" + list, "no_proxy=" + list}
 }
 
 // runAs gives a command the person's ids, groups and home in place of root's.

@@ -3,6 +3,7 @@ package steps
 import (
 	"context"
 	"errors"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -62,5 +63,16 @@ func TestHooksRunOnceUnlessTheyChangeOrFail(t *testing.T) {
 	err = errors.Join(up(`echo "$UPIKIT_STEP$KUBECONFIG" >>log`), up(`echo "$UPIKIT_STEP$KUBECONFIG" >>log`), up("echo changed >>log"))
 	if log, _ := os.ReadFile(filepath.Join(dir, "log")); err != nil || string(log) != "fails\nfails\nrelease\nchanged\n" || strings.Contains(said, "swordfish") {
 		t.Errorf("%v; the log is %q, and it said %q", err, log, said)
+	}
+}
+
+func TestNoProxy(t *testing.T) {
+	plan := report.Plan{Domain: "okd.test", Services: netip.MustParseAddr("192.0.2.99")}
+	t.Setenv("NO_PROXY", "")
+	for before, want := range map[string]string{"": "192.0.2.99,.okd.test", "mine.test": "mine.test,192.0.2.99,.okd.test", "*": "*"} {
+		t.Setenv("no_proxy", before)
+		if got := NoProxy(plan); !slices.Equal(got, []string{"NO_PROXY=" + want, "no_proxy=" + want}) {
+			t.Errorf("from %q: %q", before, got)
+		}
 	}
 }
