@@ -137,3 +137,14 @@ func TestManifestsDriftAndAge(t *testing.T) {
 		})
 	}
 }
+
+func TestOthersNeedNoNameForARemovedBootstrapNode(t *testing.T) {
+	record := state.Record{Plan: report.Plan{Nodes: []report.Node{{Name: "bootstrap", Role: report.RoleBootstrap}, {Name: "control0", Role: report.RoleMaster}}}}
+	for complete, first := range map[time.Time]string{{}: "bootstrap", time.Now(): "control0"} {
+		record.Generation.BootstrapComplete = complete
+		w := World{State: state.View("", record), Lab: labconfig.Default()}
+		if nodes := w.othersServices().Plan.Nodes; nodes[0].Name != first {
+			t.Errorf("bootstrap complete at %s: names are asked for %+v", complete, nodes)
+		}
+	}
+}

@@ -21,6 +21,9 @@ func (w *World) othersServe() bool {
 func (w *World) othersServices() byhand.Services {
 	record := w.State.Record()
 	services := byhand.Services{Plan: record.Plan}
+	if !record.Generation.BootstrapComplete.IsZero() {
+		services.Plan.Nodes = record.Plan.Members()
+	}
 	// The files matter only while a node has yet to join.
 	unbooted := func(node report.Node) bool { return !record.Generation.Boots[node.Name].Confirmed }
 	if record.Generation.NodesComplete.IsZero() || slices.ContainsFunc(record.Plan.Members(), unbooted) {
