@@ -59,6 +59,10 @@ func Logs(ctx context.Context, o Options, query LogQuery, emit func(line string)
 			return lines.Flush()
 		})
 	}
+	if node.External {
+		return report.Errorf(report.KindUsage, "%s is external, so upikit has no serial log of it", node.Name).
+			WithRemedy("`upikit logs %s --journal` works once it is installed.", node.Name)
+	}
 	if report.Remote(node.Host) {
 		return report.Errorf(report.KindHost, "the serial log of %s is on the host %s, at %s", node.Name, record.Plan.HostName(node.Host), vm.SerialLog(record.Domain(node.Name))).
 			WithRemedy("`upikit logs %s --journal` and `upikit console %[1]s` work from here, and `upikit why --log -` reads a copy.", node.Name)
