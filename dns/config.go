@@ -1,5 +1,8 @@
 // Package dns serves a cluster's zone and its reverse zone, and forwards other
 // names for the cluster's own subnet.
+//
+// Make a [Server] with [New], and hand open sockets to [Server.Serve].
+// [Server.Update] changes the zone while it runs.
 package dns
 
 import "net/netip"
@@ -10,7 +13,7 @@ type Config struct {
 	Domain string
 	// Subnet is the IPv4 network of the reverse zone, and holds the only clients that may ask for other names.
 	Subnet netip.Prefix
-	// ZoneOnly stands in for Subnet: nothing is forwarded for anyone, and only the records have reverse names.
+	// ZoneOnly is set instead of Subnet. Then nothing is forwarded for anyone, and only the records have reverse names.
 	ZoneOnly bool
 	Records  []Record
 	// Upstreams are tried in order. If there are none, the servers in ResolvConf are.

@@ -1,5 +1,7 @@
 // Package lab does from Go what the upikit command does. Whatever changes a cluster needs root.
 //
+// Fill in a [Cluster] and call its methods. Their results are the types of package [report].
+//
 // Every error is a [*report.Error], with its kind and, where there is one, its remedy.
 // A failure or a cancelled context keeps what was made, and the same call again resumes.
 package lab
@@ -25,9 +27,12 @@ var (
 // Cluster names a cluster, which need not exist yet. An empty field has the command's default,
 // but is not taken from the environment.
 type Cluster struct {
-	// InstallConfig and LabFile are paths. Once the cluster exists, its Name alone will do.
-	InstallConfig, LabFile, Name string
-	StateDir, CacheDir           string
+	// InstallConfig and LabFile are the paths of install-config.yaml and lab.yaml.
+	InstallConfig, LabFile string
+	// Name is the install-config's metadata.name. Once the cluster exists, it alone will do.
+	Name string
+	// StateDir and CacheDir are where clusters are recorded and downloads are kept.
+	StateDir, CacheDir string
 	// Release overrides lab.yaml's. With Rebuild it moves the cluster to that release.
 	Release string
 	// Program is an installed upikit, by default the one on PATH. It runs the services, which

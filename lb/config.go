@@ -1,6 +1,9 @@
 // Package lb is a TCP load balancer with health checks, for Linux. It sets no idle
 // limit, passes half-closes on, and cuts no connection when a backend fails its
 // check or leaves the config.
+//
+// Make a [Balancer] for each port with [New], and hand an open listener to
+// [Balancer.Serve]. [Balancer.Update] changes the backends while it runs.
 package lb
 
 import (
@@ -8,7 +11,7 @@ import (
 	"time"
 )
 
-// Config describes the pool behind one listener.
+// Config describes a pool of backends, and how clients are spread over it.
 type Config struct {
 	Backends []Backend
 	// ReadyPath makes the check an HTTPS GET that must answer 200. The backend's

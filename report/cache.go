@@ -3,7 +3,7 @@ package report
 // CacheKind is a sort of thing that upikit keeps between installs.
 type CacheKind string
 
-// The kinds.
+// The kinds of item in the cache.
 const (
 	CachePrograms   CacheKind = "programs"
 	CacheBootImage  CacheKind = "boot-image"

@@ -1,8 +1,5 @@
 package report
 
-// EventCleared says that the Finding, which was reported earlier, is no longer seen.
-const EventCleared EventType = "cleared"
-
 // Diagnosis is the answer to why an install is stuck.
 type Diagnosis struct {
 	// Known says that a likely cause was found: a finding graver than SeverityInfo.

@@ -72,11 +72,13 @@ func (e *Error) WithFindings(findings ...Finding) *Error {
 	return e
 }
 
+// Error gives the message, without the remedy.
 func (e *Error) Error() string { return e.Message }
 
+// Unwrap gives the cause, which is not part of the JSON.
 func (e *Error) Unwrap() error { return e.cause }
 
-// Classify gives err's whole message with the kind, remedy and findings of the
+// Classify gives a non-nil err's whole message with the kind, remedy and findings of the
 // outermost Error that it wraps. An error that wraps none gets the fallback kind.
 func Classify(err error, fallback Kind) *Error {
 	classified := Error{Kind: fallback}

@@ -12,9 +12,13 @@ const (
 	// EventNote: Message says what the step StepID, if any, has done.
 	EventNote EventType = "note"
 	// EventWaiting: Message says what the step StepID is waiting for.
-	EventWaiting  EventType = "waiting"
+	EventWaiting EventType = "waiting"
+	// EventTransfer: a download or an upload has come further.
 	EventTransfer EventType = "transfer"
-	EventFinding  EventType = "finding"
+	// EventFinding: something is wrong or worth knowing.
+	EventFinding EventType = "finding"
+	// EventCleared: the Finding, which was reported earlier, is no longer seen.
+	EventCleared EventType = "cleared"
 	// EventStatus: a node's stage or the operators' count changed.
 	EventStatus EventType = "status"
 )

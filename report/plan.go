@@ -6,34 +6,15 @@ import (
 	"slices"
 )
 
-// Role is what a node does. The values are also the names of the installer's three Ignition files.
-type Role string
-
-// The roles.
-const (
-	RoleBootstrap Role = "bootstrap"
-	RoleMaster    Role = "master"
-	RoleWorker    Role = "worker"
-)
-
-// The ways in which a node gets its operating system.
-const (
-	// BootImage starts it from a ready disk image, with an address from DHCP.
-	BootImage = "image"
-	// BootLive has a live system install it, with a static address.
-	BootLive = "live"
-	// BootManual starts the live system, and leaves the install to a person.
-	BootManual = "manual"
-)
-
 // Plan is the cluster that the input files describe, with every default filled in.
 type Plan struct {
 	Cluster string `json:"cluster"`
 	// Domain is the cluster's name and its base domain, joined by a dot.
-	Domain   string       `json:"domain"`
-	Subnet   netip.Prefix `json:"subnet"`
-	Gateway  netip.Addr   `json:"gateway"`
-	Services netip.Addr   `json:"services"`
+	Domain  string       `json:"domain"`
+	Subnet  netip.Prefix `json:"subnet"`
+	Gateway netip.Addr   `json:"gateway"`
+	// Services is the address of DNS, the balancer and the Ignition server, and so of api, api-int and *.apps.
+	Services netip.Addr `json:"services"`
 	// Bridge is set where the machines join a network that exists, through a bridge of this name on each hypervisor.
 	Bridge string `json:"bridge,omitempty"`
 	// Hosts lists the hypervisors, where lab.yaml names any.
@@ -70,7 +51,7 @@ type Host struct {
 	URI  string `json:"uri"`
 }
 
-// Remote says whether a libvirt URI leads to another machine.
+// Remote says whether a libvirt URI, such as a [Node]'s Host, leads to another machine.
 func Remote(uri string) bool {
 	parsed, err := url.Parse(uri)
 	return err == nil && parsed.Host != "" && parsed.Path != ""
@@ -88,35 +69,6 @@ func (p Plan) HostName(uri string) string {
 func (p Plan) Spread() bool {
 	return slices.ContainsFunc(p.Nodes, func(n Node) bool { return Remote(n.Host) })
 }
-
-// Node is one planned machine.
-type Node struct {
-	Name string `json:"name"`
-	Role Role   `json:"role"`
-	// Hostname is also the name of the Kubernetes Node.
-	Hostname      string     `json:"hostname"`
-	Address       netip.Addr `json:"address"`
-	MAC           string     `json:"mac"`
-	CPUs          int        `json:"cpus"`
-	MemoryMiB     int        `json:"memoryMiB"`
-	DiskGiB       int        `json:"diskGiB"`
-	ExtraDisksGiB []int      `json:"extraDisksGiB,omitempty"`
-	// Boot is how the node gets its operating system: BootImage, BootLive or BootManual.
-	Boot string `json:"boot"`
-	// Host is the libvirt URI of the hypervisor that runs the node, or "" for an external one.
-	Host string `json:"host"`
-	// External marks a machine that upikit does not make. It has no sizes, and a MAC only if one was stated.
-	External bool `json:"external,omitempty"`
-	// Device is the disk that a live system installs onto.
-	Device string `json:"device,omitempty"`
-	// Interface names an external machine's network interface, where that was stated.
-	Interface string `json:"interface,omitempty"`
-	// Butane lists the node's Butane files: its role's, then its own.
-	Butane []string `json:"butane,omitempty"`
-}
-
-// Installs says whether the node is installed from a live system.
-func (n Node) Installs() bool { return n.Boot == BootLive || n.Boot == BootManual }
 
 // NAT says whether upikit makes the network.
 func (p Plan) NAT() bool { return p.Bridge == "" && p.Virtual() }

@@ -109,12 +109,3 @@ func (s Status) SettledOperators() int {
 	}
 	return settled
 }
-
-// Credentials are the secrets that let a person in. Only `upikit credentials` prints them.
-type Credentials struct {
-	ConsoleURL string `json:"consoleURL,omitempty"`
-	APIURL     string `json:"apiURL"`
-	Username   string `json:"username"`
-	Password   string `json:"password"`
-	Kubeconfig string `json:"kubeconfig,omitempty"`
-}

@@ -1,12 +1,5 @@
 package report
 
-// Login is one of lab.yaml's users. It has either the password that upikit made, or the file that holds one.
-type Login struct {
-	Username     string `json:"username"`
-	Password     string `json:"password,omitempty"`
-	PasswordFile string `json:"passwordFile,omitempty"`
-}
-
 // Verification is the result of a `verify` that succeeded.
 type Verification struct {
 	// URL is the route that answered. It is gone again.
