@@ -11,6 +11,7 @@ import (
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/internal/steps"
+	"github.com/upikit/upikit/internal/systemd"
 	"github.com/upikit/upikit/report"
 )
 
@@ -140,7 +141,10 @@ func (h *holding) converge(ctx context.Context, list []step.Step) ([]report.Step
 	if err := h.world.Sweep(ctx); err != nil {
 		return nil, err
 	}
-	defer h.stayAwake(ctx, h.cluster.Record().Plan.Cluster)()
+	// A host without logind is left as it is.
+	if awake, err := systemd.InhibitSleep(ctx, "Installing cluster "+h.cluster.Record().Plan.Cluster); err == nil {
+		defer awake.Close()
+	}
 	running, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	stopWatching := h.watch(running, h.cluster, h.in, h.libvirt, abort)

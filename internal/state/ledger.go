@@ -9,11 +9,20 @@ import (
 // Kind is a kind of thing that upikit makes.
 type Kind string
 
-// The kinds in a ledger.
+// The kinds of object in libvirt.
 const (
 	KindNetwork Kind = "network"
 	KindDomain  Kind = "domain"
 	KindVolume  Kind = "volume"
+)
+
+// The kinds of change to the host itself.
+const (
+	KindUnit     Kind = "unit"
+	KindProgram  Kind = "program"
+	KindResolver Kind = "resolver"
+	KindExposure Kind = "exposure"
+	KindFirewall Kind = "firewall"
 )
 
 // Phase says whether an object is known to exist.

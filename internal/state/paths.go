@@ -39,6 +39,15 @@ func (p Paths) private() string { return p.join("private") }
 // SSHKey is upikit's own private key for the nodes.
 func (p Paths) SSHKey() string { return p.join("private", "ssh-key") }
 
+// CacheIdentity holds the image cache's certificates and key. Every generation shares it.
+func (p Paths) CacheIdentity() string { return p.join("private", "image-cache.pem") }
+
+// loginsPath is outside the generations, so that passwords outlast a rebuild.
+func (p Paths) loginsPath() string { return p.join("private", "users.json") }
+
+// SharedLogins is the copy of the users' passwords that belongs to the person who ran sudo.
+func (p Paths) SharedLogins() string { return p.join("access", "users.json") }
+
 // Serve is the directory of the cluster's serve process.
 func (p Paths) Serve() string { return p.join("private", "serve") }
 

@@ -69,11 +69,3 @@ func Hints(w io.Writer, course report.Course) {
 		}
 	}
 }
-
-// stopped prints the result of an `up` that was asked to stop early.
-func stopped(w io.Writer, s report.Summary) {
-	Line(w, "Stopped before %s. `upikit up` goes on from there, and `upikit explain %s` shows how to do it by hand.", s.Next, s.Next)
-	if s.Manifests != "" {
-		Line(w, "Until a node boots, root can edit the manifests in %s.", s.Manifests)
-	}
-}

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/upikit/upikit/internal/shell"
 	"github.com/upikit/upikit/report"
 )
 
@@ -70,34 +69,4 @@ func Preview(w io.Writer, p report.Preview) {
 	}
 	unobserved(w, p.Unobserved)
 	Findings(w, p.Findings)
-}
-
-// Installed prints the result of `up`.
-func Installed(w io.Writer, s report.Summary) {
-	if s.Next != "" {
-		stopped(w, s)
-		return
-	}
-	if s.Changed {
-		rows := [][]string{{"STEP", "TIME"}}
-		for _, step := range s.Steps {
-			took := duration(step.Seconds)
-			if step.State == report.StepDone {
-				took = "done before"
-			}
-			rows = append(rows, []string{step.ID, took})
-		}
-		fmt.Fprintln(w)
-		table(w, append(rows, []string{"in all", duration(s.Seconds)}))
-		fmt.Fprintln(w)
-		Line(w, "Cluster %s (%s) is up.", s.Cluster, s.Release)
-	} else {
-		Line(w, "Cluster %s (%s) is up; nothing had to change.", s.Cluster, s.Release)
-	}
-	var rows [][]string
-	if s.ConsoleURL != "" {
-		rows = append(rows, []string{"  Console", s.ConsoleURL}, []string{"  Log in", "as kubeadmin; `upikit credentials` prints the password"})
-	}
-	table(w, append(rows, []string{"  Kubeconfig", "export KUBECONFIG=" + shell.Quote(s.Kubeconfig)}, []string{"  Try", "upikit oc -- get nodes"},
-		[]string{"  Images", "with `cache: true` in lab.yaml, later installs download each only once"}))
 }

@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"time"
 
-	"github.com/upikit/upikit/internal/csr"
 	"github.com/upikit/upikit/report"
 )
 
@@ -103,31 +101,6 @@ func Clusters(w io.Writer, clusters []report.Cluster) {
 			row = append(row, fmt.Sprintf("%d+%d", c.ControlPlane, c.Workers), cmp.Or(c.Release, "-"), c.Subnet.String(), c.Created.Local().Format(minute))
 		}
 		rows = append(rows, row)
-	}
-	table(w, rows)
-}
-
-// Credentials prints the secrets that were asked for.
-func Credentials(w io.Writer, c report.Credentials) {
-	table(w, [][]string{
-		{"Console", cmp.Or(c.ConsoleURL, "-")}, {"API", c.APIURL}, {"Username", c.Username}, {"Password", c.Password},
-		{"Kubeconfig", cmp.Or(c.Kubeconfig, "`upikit kubeconfig` prints it")},
-	})
-}
-
-// Requests prints certificate requests with the policy's verdicts.
-func Requests(w io.Writer, requests []csr.Request) {
-	if len(requests) == 0 {
-		Line(w, "There are no certificate requests.")
-		return
-	}
-	rows := [][]string{{"NAME", "AGE", "NODE", "KIND", "STATE", "VERDICT"}}
-	for _, r := range requests {
-		verdict := ""
-		if r.State == csr.StatePending {
-			verdict = choose(r.Fits, "fits the plan", r.Reason)
-		}
-		rows = append(rows, []string{r.Name, time.Since(r.Created).Round(time.Second).String(), cmp.Or(r.Node, "-"), r.Kind, r.State, verdict})
 	}
 	table(w, rows)
 }

@@ -18,6 +18,9 @@ import (
 	"golang.org/x/term"
 )
 
+// minute is the layout of a time.
+const minute = "2006-01-02 15:04"
+
 // IsTerminal says whether a stream is a terminal.
 func IsTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 

@@ -1,24 +1,11 @@
 package ui
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 
 	"github.com/upikit/upikit/report"
 )
-
-// Logins prints lab.yaml's users, if there are any, to follow Credentials.
-func Logins(w io.Writer, logins []report.Login) {
-	if len(logins) == 0 {
-		return
-	}
-	rows := [][]string{nil, {"USER", "PASSWORD"}}
-	for _, login := range logins {
-		rows = append(rows, []string{login.Username, cmp.Or(login.Password, "in "+login.PasswordFile)})
-	}
-	table(w, rows)
-}
 
 // Verification prints how each part of `verify` went.
 func Verification(w io.Writer, v report.Verification) {

@@ -4,34 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
-	"time"
 
 	"github.com/upikit/upikit/report"
 )
-
-// Addons is what the cluster itself cannot say of the work done on it. Copies of a
-// record share its maps, so they are only ever replaced whole: see With.
-type Addons struct {
-	// Directories counts, for each node, the volume directories that have been given out.
-	Directories map[string]int `json:"directories,omitempty"`
-	// Rollouts has the operators that were given work and not yet seen to settle,
-	// each with the time at which it had last begun or ended progressing.
-	Rollouts map[string]time.Time `json:"rollouts,omitempty"`
-	// Applied is a digest of the objects of lab.yaml's `apply`.
-	Applied string `json:"applied,omitempty"`
-	// Hooks has a digest of each hook that has succeeded.
-	Hooks map[string]string `json:"hooks,omitempty"`
-}
-
-// With copies a map, and sets one key in the copy.
-func With[V any](old map[string]V, key string, value V) map[string]V {
-	next := make(map[string]V, len(old)+1)
-	maps.Copy(next, old)
-	next[key] = value
-	return next
-}
 
 // Login is a user's password, with the hash that the cluster gets.
 type Login struct {
@@ -45,12 +21,6 @@ type loginsFile struct {
 	Version int     `json:"version"`
 	Users   []Login `json:"users"`
 }
-
-// loginsPath is outside the generations, so that passwords outlast a rebuild.
-func (p Paths) loginsPath() string { return p.join("private", "users.json") }
-
-// SharedLogins is the copy of the users' passwords that belongs to the person who ran sudo.
-func (p Paths) SharedLogins() string { return p.join("access", "users.json") }
 
 // Logins reads the users' passwords or, for the person who ran sudo, their copy.
 func (p Paths) Logins() ([]Login, error) {

@@ -1,0 +1,26 @@
+package ui
+
+import (
+	"cmp"
+	"io"
+	"time"
+
+	"github.com/upikit/upikit/internal/csr"
+)
+
+// Requests prints certificate requests with the policy's verdicts.
+func Requests(w io.Writer, requests []csr.Request) {
+	if len(requests) == 0 {
+		Line(w, "There are no certificate requests.")
+		return
+	}
+	rows := [][]string{{"NAME", "AGE", "NODE", "KIND", "STATE", "VERDICT"}}
+	for _, r := range requests {
+		verdict := ""
+		if r.State == csr.StatePending {
+			verdict = choose(r.Fits, "fits the plan", r.Reason)
+		}
+		rows = append(rows, []string{r.Name, time.Since(r.Created).Round(time.Second).String(), cmp.Or(r.Node, "-"), r.Kind, r.State, verdict})
+	}
+	table(w, rows)
+}

@@ -1,0 +1,55 @@
+package ui
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/upikit/upikit/internal/shell"
+	"github.com/upikit/upikit/report"
+)
+
+// Installed prints the result of `up`.
+func Installed(w io.Writer, s report.Summary) {
+	if s.Next != "" {
+		paused(w, s)
+		return
+	}
+	if s.Changed {
+		rows := [][]string{{"STEP", "TIME"}}
+		for _, step := range s.Steps {
+			took := duration(step.Seconds)
+			if step.State == report.StepDone {
+				took = "done before"
+			}
+			rows = append(rows, []string{step.ID, took})
+		}
+		fmt.Fprintln(w)
+		table(w, append(rows, []string{"in all", duration(s.Seconds)}))
+		fmt.Fprintln(w)
+		Line(w, "Cluster %s (%s) is up.", s.Cluster, s.Release)
+	} else {
+		Line(w, "Cluster %s (%s) is up; nothing had to change.", s.Cluster, s.Release)
+	}
+	var rows [][]string
+	if s.ConsoleURL != "" {
+		rows = append(rows, []string{"  Console", s.ConsoleURL}, []string{"  Log in", "as kubeadmin; `upikit credentials` prints the password"})
+	}
+	table(w, append(rows, []string{"  Kubeconfig", "export KUBECONFIG=" + shell.Quote(s.Kubeconfig)}, []string{"  Try", "upikit oc -- get nodes"},
+		[]string{"  Images", "with `cache: true` in lab.yaml, later installs download each only once"}))
+}
+
+// paused prints the result of an `up` that was asked to stop early.
+func paused(w io.Writer, s report.Summary) {
+	Line(w, "Stopped before %s. `upikit up` goes on from there, and `upikit explain %s` shows how to do it by hand.", s.Next, s.Next)
+	if s.Manifests != "" {
+		Line(w, "Until a node boots, root can edit the manifests in %s.", s.Manifests)
+	}
+}
+
+// Stopped prints the result of `stop`.
+func Stopped(w io.Writer, s report.Summary) {
+	Line(w, "Cluster %s is stopped. `upikit start` brings it back.", s.Cluster)
+	if !s.StartBy.IsZero() {
+		Line(w, "It can stay off until %s, when a certificate expires that it cannot recover by itself.", s.StartBy.Local().Format(minute))
+	}
+}
