@@ -24,8 +24,8 @@ func Program(t testing.TB, name string) string {
 	return ""
 }
 
-// Root stops a test that needs root and lacks it.
-func Root(t testing.TB) {
+// needRoot stops a test that needs root and lacks it.
+func needRoot(t testing.TB) {
 	t.Helper()
 	if testing.Short() {
 		t.Skip("-short: needs root")
