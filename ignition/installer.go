@@ -44,9 +44,18 @@ func (i Installer) Version(ctx context.Context) (Version, error) {
 	return Version{Version: words[len(words)-1], ReleaseImage: string(image[1])}, nil
 }
 
-// StreamJSON returns the installer's list of boot images.
-func (i Installer) StreamJSON(ctx context.Context) ([]byte, error) {
-	out, err := i.run(ctx, "", "coreos", "print-stream-json")
+// StreamJSON returns the installer's list of boot images for an install-config's
+// osImageStream, which is empty for the release's default.
+func (i Installer) StreamJSON(ctx context.Context, osImageStream string) ([]byte, error) {
+	args := []string{"coreos", "print-stream-json"}
+	if osImageStream != "" {
+		args = append(args, "--stream="+osImageStream)
+	}
+	out, err := i.run(ctx, "", args...)
+	if err != nil && regexp.MustCompile(`(unknown flag:|invalid value .* for) --stream`).MatchString(err.Error()) {
+		return nil, report.Errorf(report.KindConfig, "this release has no boot images for the install-config's osImageStream: %w", err).
+			WithRemedy("Remove osImageStream, or name one that the release has.")
+	}
 	if err != nil {
 		return nil, err
 	}

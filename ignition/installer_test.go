@@ -137,8 +137,23 @@ printf '%s 4.17.0-okd-scos.0\nbuilt from commit abc\nrelease image quay.io/okd/s
 	if version != (ignition.Version{Version: "4.17.0-okd-scos.0", ReleaseImage: "quay.io/okd/scos-release@sha256:ab"}) {
 		t.Errorf("got %+v", version)
 	}
-	if stream, err := installer.StreamJSON(t.Context()); err != nil || !strings.Contains(string(stream), "stable") {
+	if stream, err := installer.StreamJSON(t.Context(), ""); err != nil || !strings.Contains(string(stream), "stable") {
 		t.Errorf("got %s, %v", stream, err)
+	}
+}
+
+func TestStreamOfAnotherOS(t *testing.T) {
+	installer := ignition.Installer{Path: script(t, "installer", `[ "$3" = --stream=rhel-9 ] && exec echo '{"stream":"nine"}'
+case $3 in
+--stream=old) echo 'level=fatal msg=Error executing openshift-install: unknown flag: --stream';;
+*) echo 'level=fatal msg=Error executing openshift-install: invalid value "rhel-8" for --stream; must be one of [rhel-9 rhel-10]';;
+esac >&2; exit 1`)}
+	if stream, err := installer.StreamJSON(t.Context(), "rhel-9"); err != nil || !strings.Contains(string(stream), "nine") {
+		t.Errorf("got %s, %v", stream, err)
+	}
+	for name, want := range map[string]string{"old": "osImageStream", "rhel-8": "rhel-10"} {
+		_, err := installer.StreamJSON(t.Context(), name)
+		wantError(t, err, report.KindConfig, want)
 	}
 }
 
@@ -153,7 +168,7 @@ func TestProgramsThatAreNoInstaller(t *testing.T) {
 	} {
 		_, err := ignition.Installer{Path: path}.Version(t.Context())
 		wantError(t, err, kind, path)
-		_, err = ignition.Installer{Path: path}.StreamJSON(t.Context())
+		_, err = ignition.Installer{Path: path}.StreamJSON(t.Context(), "")
 		wantError(t, err, kind, path)
 	}
 }

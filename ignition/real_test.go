@@ -26,7 +26,7 @@ func TestRealInstaller(t *testing.T) {
 	config := installConfig(`{"auths":{"fake":{"auth":"aWQ6cGFzcwo="}}}`)
 	_, err := installer.Version(t.Context())
 	must(t, err)
-	stream, err := installer.StreamJSON(t.Context())
+	stream, err := installer.StreamJSON(t.Context(), "")
 	must(t, err)
 	_, err = release.DiskImage(stream)
 	must(t, err)

@@ -100,6 +100,16 @@ func TestFIPSCopyHasOnlyKeysThatWork(t *testing.T) {
 	}
 }
 
+func TestOSImageStream(t *testing.T) {
+	config, findings := Parse("f", []byte(clean+"osImageStream: rhel-9\n"))
+	if len(findings) > 0 || config.OSImageStream != "rhel-9" {
+		t.Errorf("got %+v, %v", config, findings)
+	}
+	if got := installerCopy(t, clean+"osimagestream: RHEL-9\n"); !strings.Contains(got, "osImageStream: rhel-9\n") {
+		t.Errorf("the copy is\n%s", got)
+	}
+}
+
 func TestFindings(t *testing.T) {
 	machine := func(cidr string) string { return edit("networking:\n", "networking:\n  machineNetwork: "+cidr+"\n") }
 	for _, c := range []struct{ text, want string }{

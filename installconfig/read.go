@@ -27,7 +27,7 @@ func read(path string, doc *yamldoc.Doc) (*Config, []report.Finding) {
 	top := fieldsOf(root, "apiVersion", "metadata", "baseDomain", "controlPlane", "compute", "networking", "platform",
 		"pullSecret", "sshKey", "proxy", "fips", "publish", "credentialsMode", "capabilities", "additionalTrustBundle",
 		"additionalTrustBundlePolicy", "imageDigestSources", "imageContentSources", "bootstrapInPlace", "featureSet",
-		"featureGates", "cpuPartitioningMode", "operatorPublishingStrategy", "arbiter")
+		"featureGates", "cpuPartitioningMode", "operatorPublishingStrategy", "arbiter", "osImageStream")
 	if !root.IsMap() {
 		return nil, doc.Findings()
 	}
@@ -41,6 +41,7 @@ func read(path string, doc *yamldoc.Doc) (*Config, []report.Finding) {
 	r.readPullSecret(top.Get("pullSecret"))
 	r.readSSHKeys(top.Get("sshKey"))
 	r.readProxy(top.Get("proxy"))
+	r.readOSImageStream(top.Get("osImageStream"))
 	r.readOptions(top)
 	if r.fields["fips"] == true {
 		r.keepFIPSKeys(top.Get("sshKey"))
@@ -79,6 +80,15 @@ func (r reader) readPlatform(v yamldoc.Value) {
 		} else if entry.Value.IsMap() && len(entry.Value.Entries()) > 0 {
 			entry.Value.Warnf(remedy+" Check the indentation of the keys under it.", "platform none has no settings; these are ignored")
 		}
+	}
+}
+
+// readOSImageStream leaves the name for the installer to judge, since each release has its own list.
+func (r reader) readOSImageStream(v yamldoc.Value) {
+	if written, ok := v.Text(); ok {
+		stream := strings.ToLower(written)
+		v.Repaired(written, stream)
+		r.config.OSImageStream, r.fields["osImageStream"] = stream, stream
 	}
 }
 

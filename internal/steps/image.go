@@ -27,11 +27,32 @@ func (w *World) image() step.Step {
 	}
 }
 
+// osImageStream is "" for the release's default.
+func (w *World) osImageStream() string {
+	if w.Install == nil {
+		return ""
+	}
+	return w.Install.OSImageStream
+}
+
+// streamJSON is the installer's list of boot images.
+func (w *World) streamJSON(ctx context.Context) ([]byte, error) {
+	return w.installer("image").StreamJSON(ctx, w.osImageStream())
+}
+
+// streamSource changes whenever that list would.
+func (w *World) streamSource() string {
+	pinned := w.State.Record().Release
+	if stream := w.osImageStream(); stream != "" {
+		return digest(pinned.Name, pinned.Image, stream)
+	}
+	return digest(pinned.Name, pinned.Image)
+}
+
 // imageSource changes whenever another image would be chosen.
 func (w *World) imageSource() string {
 	if w.Lab.Image == "" {
-		pinned := w.State.Record().Release
-		return digest(pinned.Name, pinned.Image)
+		return w.streamSource()
 	}
 	if info, err := os.Stat(w.Lab.Image); err == nil {
 		return digest(w.Lab.Image, info.ModTime().UTC().String())
@@ -91,7 +112,7 @@ func (w *World) fetchImage(ctx context.Context) (release.Image, error) {
 	if w.Lab.Image != "" {
 		return w.Cache.Image(ctx, release.Artifact{Location: w.Lab.Image})
 	}
-	stream, err := w.installer("image").StreamJSON(ctx)
+	stream, err := w.streamJSON(ctx)
 	if err != nil {
 		return release.Image{}, err
 	}

@@ -34,8 +34,12 @@ func (t tutor) teachImage(context.Context) (Tutorial, error) {
 			"virsh pool-info %[1]s || { virsh pool-define-as %[1]s dir --target %[2]s; virsh pool-start --build %[1]s; virsh pool-autostart %[1]s; }", pool, t.poolDir)))
 	}
 	if plan.NeedsLive() || t.Lab.Image == "" {
+		list := "openshift-install coreos print-stream-json"
+		if stream := t.osImageStream(); stream != "" {
+			list += shell.Sprintf(" --stream %s", stream)
+		}
 		add(act("Ask the installer for its images. fetch downloads one of them and checks it.",
-			"openshift-install coreos print-stream-json | jq .architectures.x86_64.artifacts >artifacts.json",
+			list+" | jq .architectures.x86_64.artifacts >artifacts.json",
 			"fetch() {", `  curl -fL --create-dirs -o "$2" "$(jq -r "$1.location" artifacts.json)"`,
 			`  echo "$(jq -r "$1.sha256" artifacts.json)  $2" | sha256sum --check`, "}"))
 	}
@@ -77,13 +81,13 @@ func (t tutor) reviewImage(ctx context.Context, hypervisor *fleet.Fleet) (missin
 }
 
 func (t tutor) adoptImage(context.Context) error {
-	source := t.imageSource()
+	source, liveSource := t.imageSource(), t.streamSource()
 	return t.State.Update(func(r *state.Record) {
 		if r.Plan.NeedsImage() {
 			r.Image = state.Image{Source: source, Volume: t.base()}
 		}
 		if r.Plan.NeedsLive() {
-			r.Live = state.Live{Source: liveSource(*r), Kernel: t.atHand(kernelAtHand), Initramfs: t.atHand(initramfsAtHand), Rootfs: t.atHand(rootfsAtHand)}
+			r.Live = state.Live{Source: liveSource, Kernel: t.atHand(kernelAtHand), Initramfs: t.atHand(initramfsAtHand), Rootfs: t.atHand(rootfsAtHand)}
 		}
 	})
 }

@@ -10,15 +10,13 @@ import (
 	"github.com/upikit/upikit/internal/step"
 )
 
-func liveSource(r state.Record) string { return digest(r.Release.Name, r.Release.Image) }
-
 // checkLive is the image step's check of the live system.
 func (w *World) checkLive() step.Result {
 	record := w.State.Record()
 	switch {
 	case !record.Plan.NeedsLive():
 		return step.Done()
-	case record.Live.Source != liveSource(record):
+	case record.Live.Source != w.streamSource():
 		return step.Pending("fetch the live kernel, initramfs and rootfs")
 	}
 	for _, path := range []string{record.Live.Kernel, record.Live.Initramfs, record.Live.Rootfs} {
@@ -32,11 +30,10 @@ func (w *World) checkLive() step.Result {
 }
 
 func (w *World) applyLive(ctx context.Context) error {
-	record := w.State.Record()
-	if !record.Plan.NeedsLive() {
+	if !w.State.Record().Plan.NeedsLive() {
 		return nil
 	}
-	stream, err := w.installer("image").StreamJSON(ctx)
+	stream, err := w.streamJSON(ctx)
 	if err != nil {
 		return err
 	}
@@ -44,7 +41,7 @@ func (w *World) applyLive(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	live := state.Live{Source: liveSource(record), ISO: named.ISO}
+	live := state.Live{Source: w.streamSource(), ISO: named.ISO}
 	group, ctx := errgroup.WithContext(ctx)
 	for path, artifact := range map[*string]release.Artifact{&live.Kernel: named.Kernel, &live.Initramfs: named.Initramfs, &live.Rootfs: named.Rootfs} {
 		group.Go(func() (err error) {
