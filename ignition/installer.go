@@ -1,11 +1,13 @@
 package ignition
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -24,7 +26,11 @@ type Installer struct {
 
 // Version is what an installer says of itself.
 type Version struct {
-	Version, ReleaseImage string
+	Version string
+	// ReleaseImage is the one that the nodes would pull: OPENSHIFT_INSTALL_RELEASE_IMAGE_OVERRIDE, where that is set.
+	ReleaseImage string
+	// Architecture is the nodes', not the program's: such as amd64, multi or unknown. An old installer names none.
+	Architecture string
 }
 
 // Version runs `openshift-install version`.
@@ -41,7 +47,12 @@ func (i Installer) Version(ctx context.Context) (Version, error) {
 		return Version{}, report.Errorf(report.KindConfig, "%s is not openshift-install: its version names no release image", i.Path).
 			WithRemedy(installerRemedy)
 	}
-	return Version{Version: words[len(words)-1], ReleaseImage: string(image[1])}, nil
+	// `version` prints the built-in image even where `create` would use the override.
+	version := Version{Version: words[len(words)-1], ReleaseImage: cmp.Or(os.Getenv("OPENSHIFT_INSTALL_RELEASE_IMAGE_OVERRIDE"), string(image[1]))}
+	if architecture := regexp.MustCompile(`(?m)^release architecture (\w+)`).FindSubmatch(out); architecture != nil {
+		version.Architecture = string(architecture[1])
+	}
+	return version, nil
 }
 
 // StreamJSON returns the installer's list of boot images for an install-config's

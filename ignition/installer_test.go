@@ -131,11 +131,15 @@ func TestFailures(t *testing.T) {
 
 func TestVersionAndStream(t *testing.T) {
 	installer := ignition.Installer{Path: script(t, "my dir/installer", `[ "$1" = coreos ] && exec echo '{"stream":"stable"}'
-printf '%s 4.17.0-okd-scos.0\nbuilt from commit abc\nrelease image quay.io/okd/scos-release@sha256:ab\n' "$0"`)}
+printf '%s 4.17.0-okd-scos.0\nbuilt from commit abc\nrelease image quay.io/okd/scos-release@sha256:ab\nrelease architecture amd64\n' "$0"`)}
 	version, err := installer.Version(t.Context())
 	must(t, err)
-	if version != (ignition.Version{Version: "4.17.0-okd-scos.0", ReleaseImage: "quay.io/okd/scos-release@sha256:ab"}) {
+	if version != (ignition.Version{Version: "4.17.0-okd-scos.0", ReleaseImage: "quay.io/okd/scos-release@sha256:ab", Architecture: "amd64"}) {
 		t.Errorf("got %+v", version)
+	}
+	t.Setenv("OPENSHIFT_INSTALL_RELEASE_IMAGE_OVERRIDE", "mirror.example/release:1")
+	if version, err := installer.Version(t.Context()); err != nil || version.ReleaseImage != "mirror.example/release:1" {
+		t.Errorf("with an override, got %+v, %v", version, err)
 	}
 	if stream, err := installer.StreamJSON(t.Context(), ""); err != nil || !strings.Contains(string(stream), "stable") {
 		t.Errorf("got %s, %v", stream, err)

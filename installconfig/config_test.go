@@ -124,6 +124,8 @@ func TestFindings(t *testing.T) {
 		{edit("replicas: 0", "replicas: -1"), "error: compute[0].replicas"},
 		{edit("replicas: 3", "replicas: 0"), "needs a control-plane node"},
 		{edit("replicas: 3", "replicas: 2"), "warning: controlPlane.replicas"},
+		{edit("replicas: 3", "architecture: arm64"), "error: controlPlane.architecture"},
+		{edit("replicas: 0", "architecture: x86_64"), `warning: compute[0].architecture: "x86_64" is read as "amd64"`},
 		{edit("none", "aws"), "error: platform.aws"},
 		{edit("OVNKubernetes", "OpenShiftSDN"), "error: networking.networkType"},
 		{edit("23}", "12}"), "error: networking.clusterNetwork[0].hostPrefix"},

@@ -1,6 +1,7 @@
 package installconfig
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/upikit/upikit/internal/yamldoc"
@@ -49,9 +50,12 @@ func readPool(v yamldoc.Value, name string) (map[string]any, yamldoc.Value) {
 		pool["hyperthreading"] = mode
 	}
 	if written, ok := fields.Get("architecture").Text(); ok {
-		architecture := strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(strings.ToLower(written))
-		fields.Get("architecture").Repaired(written, architecture)
-		pool["architecture"] = architecture
+		pool["architecture"] = "amd64"
+		if slices.Contains([]string{"amd64", "x86_64", "x86-64"}, strings.ToLower(written)) {
+			fields.Get("architecture").Repaired(written, "amd64")
+		} else {
+			fields.Get("architecture").Errorf("Write amd64, or remove the key.", "%s is not allowed here: the nodes are x86-64, whatever upikit runs on", yamldoc.Quote(written))
+		}
 	}
 	delete(pool, "platform")
 	for _, entry := range fields.Get("platform").Entries() {

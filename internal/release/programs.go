@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -33,6 +34,9 @@ func (s *Store) program(ctx context.Context, r Release, archive, name string) (s
 		return "", err
 	}
 	directory := r.Version()
+	arch := cmp.Or(s.arch, runtime.GOARCH)
+	// A cache may be filled on one host and used on another.
+	directory += archSuffix(arch)
 	if s.BaseURL != "" {
 		// Another site vouches only for itself: its files must never pass for upstream's.
 		directory += "@" + digest(shown(files))[:12]
@@ -45,10 +49,18 @@ func (s *Store) program(ctx context.Context, r Release, archive, name string) (s
 		if isProgram(target) {
 			return nil
 		}
-		file := fmt.Sprintf("%s-%s-%s.tar.gz", archive, platform(runtime.GOOS, runtime.GOARCH), r.Version())
-		want, err := s.publishedSum(ctx, files.JoinPath("sha256sum.txt"), file)
-		if err != nil {
+		file := fmt.Sprintf("%s-linux%s-%s.tar.gz", archive, archSuffix(arch), r.Version())
+		list := files.JoinPath("sha256sum.txt")
+		want, err := s.publishedSum(ctx, list, file)
+		switch {
+		case err != nil:
 			return err
+		case want == "" && arch != "amd64":
+			return report.Errorf(report.KindHost, "the release has no build for this %s host: %s has no checksum for %s", arch, shown(list), file).
+				WithRemedy("Choose a newer release, or run upikit on an x86-64 host.")
+		case want == "":
+			return report.Errorf(report.KindHost, "%s has no checksum for %s", shown(list), file).
+				WithRemedy("Choose another release, or check releaseURL. A file without a checksum is never used.")
 		}
 		unpack := func(r io.Reader) error { return extract(r, name, e.staged()) }
 		if _, err := s.download(ctx, e, files.JoinPath(file), want, unpack); err != nil {
@@ -67,17 +79,15 @@ func isProgram(path string) bool {
 	return err == nil && info.Mode().IsRegular() && info.Size() > 0 && info.Mode()&0o100 != 0
 }
 
-// platform is a host as the archives' names have it, where amd64 goes unsaid.
-func platform(goos, goarch string) string {
-	if goos == "darwin" {
-		goos = "mac"
-	}
+// archSuffix names a host as the archives do, where amd64 goes unsaid. Every build installs the same x86-64 release.
+func archSuffix(goarch string) string {
 	if goarch == "amd64" {
-		return goos
+		return ""
 	}
-	return goos + "-" + goarch
+	return "-" + goarch
 }
 
+// publishedSum is "" for a file that the list lacks.
 func (s *Store) publishedSum(ctx context.Context, list *url.URL, file string) (string, error) {
 	web := s.newClient()
 	defer web.CloseIdleConnections()
@@ -91,8 +101,7 @@ func (s *Store) publishedSum(ctx context.Context, list *url.URL, file string) (s
 			return strings.ToLower(fields[0]), nil
 		}
 	}
-	return "", report.Errorf(report.KindHost, "%s has no checksum for %s", shown(list), file).
-		WithRemedy("Choose another release, or check releaseURL. A file without a checksum is never used.")
+	return "", nil
 }
 
 func isSHA256(text string) bool {

@@ -21,7 +21,7 @@ func published(r Release, archive, content, sum string) map[string]string {
 	if r.OCP() {
 		directory = "/" + r.Version() + "/"
 	}
-	name := archive + "-" + platform(runtime.GOOS, runtime.GOARCH) + "-" + r.Version() + ".tar.gz"
+	name := archive + "-linux" + archSuffix(runtime.GOARCH) + "-" + r.Version() + ".tar.gz"
 	return map[string]string{
 		directory + name:            content,
 		directory + "sha256sum.txt": digest("") + "  other-" + name + "\r\n" + strings.ToUpper(sum) + " *" + name + "\r\n",
@@ -68,6 +68,25 @@ func TestSitesDoNotShareEntries(t *testing.T) {
 		must(t, err)
 		wantFile(t, path, content)
 	}
+}
+
+func TestEachHostGetsItsOwnBuild(t *testing.T) {
+	const directory = "/download/4.17.0-okd-scos.0/"
+	files := map[string]string{}
+	for arch, name := range map[string]string{
+		"amd64": "openshift-client-linux-4.17.0-okd-scos.0.tar.gz", "arm64": "openshift-client-linux-arm64-4.17.0-okd-scos.0.tar.gz",
+	} {
+		files[directory+name] = tarball("oc=" + arch)
+		files[directory+"sha256sum.txt"] += digest(files[directory+name]) + "  " + name + "\n"
+	}
+	s := fileSite(t, files)
+	for _, s.arch = range []string{"amd64", "arm64"} {
+		path, err := s.Client(t.Context(), okd())
+		must(t, err)
+		wantFile(t, path, s.arch)
+	}
+	_, err := s.Installer(t.Context(), okd())
+	wantError(t, err, report.KindHost, "no build for this arm64 host")
 }
 
 func TestClientUnderEitherName(t *testing.T) {

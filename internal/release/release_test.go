@@ -101,7 +101,7 @@ func TestUpstreamLayout(t *testing.T) {
 			t.Errorf("got %v, %v", got, err)
 		}
 	}
-	if got := platform("linux", "amd64") + " " + platform("darwin", "arm64"); got != "linux mac-arm64" {
+	if got := "linux" + archSuffix("amd64") + " linux" + archSuffix("arm64"); got != "linux linux-arm64" {
 		t.Errorf("got %s", got)
 	}
 }

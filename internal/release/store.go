@@ -19,10 +19,11 @@ import (
 
 // layout is the cache's format version. Another version has another directory, which this one never touches.
 //
-//	v1/programs/<version>[@<site>]/{openshift-install,oc}
+//	v1/programs/<version>[-<arch>][@<site>]/{openshift-install,oc}
 //	v1/images/<sha256>.qcow2
 //	v1/live/<sha256>          a live kernel, initramfs or rootfs
 //	v1/sources/<key>.json     which image a URL or a local file gave
+//	v1/channels/<key>         the release that was fetched ahead for a channel
 //	v1/work/                  locks and unfinished files
 const layout = "v1"
 
@@ -36,6 +37,7 @@ type Store struct {
 	Progress func(Progress)
 
 	stall, backoff time.Duration // zero for the defaults
+	arch           string        // empty for this host's
 }
 
 func (s *Store) path(parts ...string) string {

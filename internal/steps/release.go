@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -123,14 +124,24 @@ func (w *World) fetchRelease(ctx context.Context, spec string) (state.Release, e
 	if err := downloads.Wait(); err != nil {
 		return state.Release{}, err
 	}
-	version, err := ignition.Installer{Path: pinned.Installer}.Version(ctx)
+	version, err := installerVersion(ctx, pinned.Installer)
 	pinned.Image = version.ReleaseImage
 	return pinned, err
 }
 
+// installerVersion refuses a release for other machines than x86-64, which only the bootstrap node would find out.
+func installerVersion(ctx context.Context, path string) (ignition.Version, error) {
+	version, err := ignition.Installer{Path: path}.Version(ctx)
+	if err == nil && !slices.Contains([]string{"amd64", "multi", "unknown", ""}, version.Architecture) {
+		err = report.Errorf(report.KindConfig, "%s installs a release for %s machines, and the nodes are x86-64", path, version.Architecture).
+			WithRemedy("Use an x86-64 release's installer, which has a build for arm64 hosts too. Without `installer` and `releaseURL`, upikit downloads it.")
+	}
+	return version, err
+}
+
 // adoptInstaller pins the user's own installer. It decides the release, whatever was asked.
 func (w *World) adoptInstaller(ctx context.Context, path, asked string) (state.Release, error) {
-	version, err := ignition.Installer{Path: path}.Version(ctx)
+	version, err := installerVersion(ctx, path)
 	if err != nil {
 		return state.Release{}, err
 	}

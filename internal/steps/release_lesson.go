@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/upikit/upikit/ignition"
 	"github.com/upikit/upikit/internal/release"
 	"github.com/upikit/upikit/internal/shell"
 	"github.com/upikit/upikit/internal/state"
@@ -72,7 +71,7 @@ func (t tutor) reviewRelease(ctx context.Context) ([]string, error) {
 }
 
 func (t tutor) releaseAtHand(ctx context.Context) (state.Release, error) {
-	version, err := ignition.Installer{Path: t.atHand(installerAtHand)}.Version(ctx)
+	version, err := installerVersion(ctx, t.atHand(installerAtHand))
 	named, _ := release.FromInstaller(version.Version, version.ReleaseImage)
 	return state.Release{
 		Asked: t.Lab.Release, Name: cmp.Or(named.Name, version.Version), Major: named.Major, Minor: named.Minor,
