@@ -59,6 +59,18 @@ csr: manual`)
 	}
 }
 
+func TestEveryChannelOfTheFlagIsARelease(t *testing.T) {
+	for _, channel := range []string{"stable", "ocp:stable", "ocp:stable-5.0", "ocp:fast-4.19", "ocp:latest", "ocp:candidate"} {
+		path := filepath.Join(t.TempDir(), "lab.yaml")
+		if err := os.WriteFile(path, Starter(channel, 3, 2), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if lab, findings := Load(path); lab.Release != channel || len(findings) > 0 {
+			t.Errorf("%s: got %q, %v", channel, lab.Release, findings)
+		}
+	}
+}
+
 func TestErrorsComeInOneRun(t *testing.T) {
 	cases := []struct{ line, want string }{
 		{"apiVersion: upikit/v2", "not a version"},

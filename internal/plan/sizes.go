@@ -37,17 +37,18 @@ func sizeOf(n report.Node) labconfig.Machine {
 	return labconfig.Machine{CPUs: n.CPUs, MemoryMiB: n.MemoryMiB, DiskGiB: n.DiskGiB}
 }
 
-// minimum is OKD's documented least for a node of the pool.
+// minimum is OKD's documented least for a node of the pool, and words for it.
 func (b *builder) minimum(p pool) (labconfig.Machine, string) {
 	switch alone := len(b.plan.Nodes) == 2; {
 	case p.role == report.RoleWorker:
-		return labconfig.Machine{CPUs: 2, MemoryMiB: 8 << 10, DiskGiB: 100}, "a worker"
+		return labconfig.Machine{CPUs: 2, MemoryMiB: 8 << 10, DiskGiB: 100}, "minimum for a worker"
 	case p.role == report.RoleBootstrap:
-		return labconfig.Machine{CPUs: 4, MemoryMiB: 16 << 10, DiskGiB: 100}, "the bootstrap node"
+		return labconfig.Machine{CPUs: 4, MemoryMiB: 16 << 10, DiskGiB: 100}, "minimum for the bootstrap node"
 	case alone:
-		return labconfig.Machine{CPUs: 8, MemoryMiB: 16 << 10, DiskGiB: 120}, "a single node"
+		// The newest releases allow 4 vCPUs, with a warning that hardly anything is then left for workloads.
+		return labconfig.Machine{CPUs: 8, MemoryMiB: 16 << 10, DiskGiB: 120}, "recommended size for a single node"
 	}
-	return labconfig.Machine{CPUs: 4, MemoryMiB: 16 << 10, DiskGiB: 100}, "a control-plane node"
+	return labconfig.Machine{CPUs: 4, MemoryMiB: 16 << 10, DiskGiB: 100}, "minimum for a control-plane node"
 }
 
 // checkSizes gives at most one warning a pool, naming its smallest sizes.
@@ -79,7 +80,7 @@ func (b *builder) checkSizes() {
 			// Only a single node's default is under its minimum.
 			at = cmp.Or(at, b.inInstall("controlPlane.replicas"))
 			b.add(at.Warnf(fmt.Sprintf("If the host has room, set {%s} for %s in lab.yaml.", strings.Join(want, ", "), p.key),
-				"{%s} is under OKD's minimum for %s, so the install may be slow or fail", strings.Join(have, ", "), what))
+				"{%s} is under OKD's %s, so the install may be slow or fail", strings.Join(have, ", "), what))
 		}
 	}
 }
