@@ -8,8 +8,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Install is what coreos-installer does, unattended, once a live system is up.
-type Install struct {
+// LiveInstall is what coreos-installer does, unattended, once a live system is up.
+type LiveInstall struct {
 	Device    string `yaml:"dest-device"`
 	ConfigURL string `yaml:"ignition-url"`
 	// ConfigHash is such as "sha256-<hex>". No kernel argument can carry it.
@@ -21,9 +21,9 @@ type Install struct {
 }
 
 // Render gives the config of a live system that installs and then reboots.
-func (i Install) Render() ([]byte, error) {
+func (i LiveInstall) Render() ([]byte, error) {
 	options, err := yaml.Marshal(struct {
-		Install     `yaml:",inline"`
+		LiveInstall `yaml:",inline"`
 		CopyNetwork bool `yaml:"copy-network"`
 	}{i, true})
 	if err != nil {

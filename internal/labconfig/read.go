@@ -13,14 +13,11 @@ import (
 const apiVersion = "upikit/v1"
 
 func (l *Lab) read(root yamldoc.Value) {
-	top := root.Fields("apiVersion", "release", "releaseURL", "installer", "image", "boot", "liveKernelArgs", "services", "libvirt", "hosts", "network", "host",
+	top := fieldsOf(root, "apiVersion", "release", "releaseURL", "installer", "image", "boot", "liveKernelArgs", "services", "libvirt", "hosts", "network", "host",
 		"bootstrap", "controlPlane", "workers", "nodes", "manifests", "csr", "autostart", "cache", "cacheLimit", "storage", "registry", "users", "apply", "hooks", "expose")
 	if version, ok := top.Get("apiVersion").Text(); ok && !strings.EqualFold(version, apiVersion) {
 		top.Get("apiVersion").Errorf("Write "+apiVersion+", or use the upikit that this file was written for.",
 			"%s is not a version of lab.yaml that this upikit reads", yamldoc.Quote(version))
-	}
-	for _, entry := range top.Unknown {
-		entry.Value.Errorf(top.Advice(entry.Key), "unknown key")
 	}
 	l.Boot, l.LiveKernelArgs = bootMethod(top.Get("boot")), kernelArgs(top.Get("liveKernelArgs"))
 	services, _ := top.Get("services").OneOf("upikit", "external")

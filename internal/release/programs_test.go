@@ -18,7 +18,7 @@ func okd() Release { return Release{"4.17.0-okd-scos.0", 4, 17} }
 // published lays one archive out as upstream does.
 func published(r Release, archive, content, sum string) map[string]string {
 	directory := "/download/" + r.Version() + "/"
-	if r.OCP() {
+	if r.isOCP() {
 		directory = "/" + r.Version() + "/"
 	}
 	name := archive + "-linux" + archSuffix(runtime.GOARCH) + "-" + r.Version() + ".tar.gz"

@@ -58,8 +58,8 @@ func FromInstaller(version, releaseImage string) (Release, bool) {
 	return Release{}, false
 }
 
-// OCP reports whether this is Red Hat's product, which needs a real pull secret.
-func (r Release) OCP() bool { return strings.HasPrefix(r.Name, ocpPrefix) }
+// isOCP reports whether this is Red Hat's product, which needs a real pull secret.
+func (r Release) isOCP() bool { return strings.HasPrefix(r.Name, ocpPrefix) }
 
 // Version is the name as upstream's file names have it.
 func (r Release) Version() string { return strings.TrimPrefix(r.Name, ocpPrefix) }

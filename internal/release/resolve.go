@@ -84,7 +84,7 @@ func (s *Store) latestOCP(ctx context.Context, channel, major string) (Release, 
 // files is the directory that holds a release's archives and their checksums.
 func (s *Store) files(r Release) (*url.URL, error) {
 	upstream, directory := okdSite, "download/"+r.Version()
-	if r.OCP() {
+	if r.isOCP() {
 		upstream, directory = fmt.Sprintf(ocpSite, fmt.Sprint(r.Major)), r.Version()
 	}
 	site, err := s.site(upstream)

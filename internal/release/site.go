@@ -53,11 +53,3 @@ func ocpChannel(spec string) (channel, major string, ok bool) {
 	}
 	return parts[1], parts[2], true
 }
-
-// Public is a path as it is, or a URL without the parts that can hold credentials.
-func Public(location string) string {
-	if u, err := parseURL("", location); err == nil {
-		return shown(u)
-	}
-	return location
-}

@@ -6,7 +6,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Artifact says where a disk image is. The sums may be empty for a user's own.
+// Artifact says where a disk image, or a part of a live system, is. The sums may be empty for a user's own.
 type Artifact struct {
 	// Location is a URL or a local path.
 	Location           string `json:"location"`
@@ -17,21 +17,52 @@ type Artifact struct {
 // DiskImage picks the x86_64 QEMU image from the output of `openshift-install coreos print-stream-json`.
 func DiskImage(streamJSON []byte) (Artifact, error) {
 	const remedy = "Use another release, or name a qcow2 image with `image` in lab.yaml."
-	var stream struct {
-		Architectures map[string]struct {
-			Artifacts map[string]struct {
-				Formats map[string]struct{ Disk Artifact }
-			}
-		}
+	formats, err := formatsOf(streamJSON, "qemu", remedy)
+	if err != nil {
+		return Artifact{}, err
 	}
-	if err := json.Unmarshal(streamJSON, &stream); err != nil {
-		return Artifact{}, report.Errorf(report.KindConfig, "read the installer's list of boot images: %w", err).WithRemedy(remedy)
-	}
-	formats := stream.Architectures["x86_64"].Artifacts["qemu"].Formats
-	for _, format := range []string{"qcow2.xz", "qcow2.gz", "qcow2"} {
-		if disk := formats[format].Disk; disk.Location != "" && isSHA256(disk.SHA256) {
+	for _, name := range []string{"qcow2.xz", "qcow2.gz", "qcow2"} {
+		if disk := formats[name].Disk; disk.Location != "" && isSHA256(disk.SHA256) {
 			return disk, nil
 		}
 	}
 	return Artifact{}, report.Errorf(report.KindConfig, "the installer names no x86_64 qcow2 image with a checksum").WithRemedy(remedy)
+}
+
+// Live says where a release's live system is: in three parts, and as a disc.
+type Live struct {
+	Kernel, Initramfs, Rootfs Artifact
+	ISO                       string
+}
+
+// LiveSystem picks the x86_64 live system from the output of `openshift-install coreos print-stream-json`.
+func LiveSystem(streamJSON []byte) (Live, error) {
+	const remedy = "Use another release, or `boot: image` in lab.yaml."
+	formats, err := formatsOf(streamJSON, "metal", remedy)
+	if err != nil {
+		return Live{}, err
+	}
+	pxe := formats["pxe"]
+	for _, part := range []Artifact{pxe.Kernel, pxe.Initramfs, pxe.Rootfs} {
+		if part.Location == "" || !isSHA256(part.SHA256) {
+			return Live{}, report.Errorf(report.KindConfig, "the installer names no x86_64 live kernel, initramfs and rootfs with checksums").WithRemedy(remedy)
+		}
+	}
+	return Live{Kernel: pxe.Kernel, Initramfs: pxe.Initramfs, Rootfs: pxe.Rootfs, ISO: formats["iso"].Disk.Location}, nil
+}
+
+// format is one way in which an image is published: as a disk, or in three parts.
+type format struct{ Disk, Kernel, Initramfs, Rootfs Artifact }
+
+// formatsOf gives a platform's x86_64 images, by the names of their formats.
+func formatsOf(streamJSON []byte, platform, remedy string) (map[string]format, error) {
+	var stream struct {
+		Architectures map[string]struct {
+			Artifacts map[string]struct{ Formats map[string]format }
+		}
+	}
+	if err := json.Unmarshal(streamJSON, &stream); err != nil {
+		return nil, report.Errorf(report.KindConfig, "read the installer's list of boot images: %w", err).WithRemedy("%s", remedy)
+	}
+	return stream.Architectures["x86_64"].Artifacts[platform].Formats, nil
 }

@@ -31,3 +31,11 @@ func splitsPassword(u *url.URL) bool {
 func shown(u *url.URL) string {
 	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
 }
+
+// Public is a path as it is, or a URL without the parts that can hold credentials.
+func Public(location string) string {
+	if u, err := parseURL("", location); err == nil {
+		return shown(u)
+	}
+	return location
+}

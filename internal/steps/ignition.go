@@ -3,8 +3,6 @@ package steps
 import (
 	"bytes"
 	"context"
-	"fmt"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -173,7 +171,7 @@ func (w *World) nodeConfigs(ctx context.Context) (map[string][]byte, error) {
 func (w *World) nodeConfig(ctx context.Context, node report.Node, role []byte, snippets map[string][]byte) (_ []byte, err error) {
 	config := ignition.Node{
 		Hostname: node.Hostname, RoleConfig: role,
-		RoleURL: fmt.Sprintf("http://%s/%s.ign", netip.AddrPortFrom(w.State.Record().Plan.Services, ignitionPort), node.Role),
+		RoleURL: machine{Node: node, record: w.State.Record()}.url(string(node.Role) + ".ign"),
 		// Even with `storage: false`, since Ignition will not run again when that changes.
 		Snippets: [][]byte{addons.Directories()},
 	}

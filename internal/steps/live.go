@@ -48,7 +48,7 @@ func (m machine) liveConfig(hash string) ([]byte, error) {
 	if m.Boot == report.BootManual {
 		return ignition.Autologin()
 	}
-	install := ignition.Install{Device: m.Device, ConfigURL: m.url(control.NodeFile(m.Name)), ConfigHash: hash, Keyfile: m.keyfile()}
+	install := ignition.LiveInstall{Device: m.Device, ConfigURL: m.url(control.NodeFile(m.Name)), ConfigHash: hash, Keyfile: m.keyfile()}
 	if !m.External {
 		install.Consoles = []string{serialConsole}
 	}

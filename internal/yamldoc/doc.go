@@ -18,7 +18,7 @@ import (
 // The limits of a file. MaxSize also bounds what aliases expand to.
 const (
 	MaxSize  = 1 << 20
-	MaxDepth = 64
+	maxDepth = 64
 	// maxFindings keeps a file that is not a config at all from flooding the terminal.
 	maxFindings = 500
 )

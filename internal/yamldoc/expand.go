@@ -44,7 +44,7 @@ func (e *expander) copy(node *yaml.Node, keys []string) *yaml.Node {
 	e.budget -= len(source.Value) + 1
 	switch {
 	case e.stopped:
-	case len(keys) > MaxDepth:
+	case len(keys) > maxDepth:
 		e.stop(node, keys, tooDeep)
 	case e.budget < 0:
 		e.stop(node, keys, "the file's aliases expand to more than 1 MiB")

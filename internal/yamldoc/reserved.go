@@ -2,9 +2,9 @@ package yamldoc
 
 import "net/netip"
 
-// ClusterNetwork is Network for any of a cluster's networks, whichever file names it: it must keep clear of the reserved ranges.
+// ClusterNetwork gives any of a cluster's networks, whichever file names it: it must keep clear of the reserved ranges.
 func (v Value) ClusterNetwork() (netip.Prefix, bool) {
-	network, ok := v.Network()
+	network, ok := v.network()
 	if !ok {
 		return network, false
 	}

@@ -93,8 +93,8 @@ func (v Value) Address() (netip.Addr, bool) {
 	return address, true
 }
 
-// Network gives an IPv4 network in CIDR notation.
-func (v Value) Network() (netip.Prefix, bool) {
+// network gives an IPv4 network in CIDR notation.
+func (v Value) network() (netip.Prefix, bool) {
 	text, ok := v.Text()
 	if !ok {
 		return netip.Prefix{}, false
