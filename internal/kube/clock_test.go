@@ -18,7 +18,10 @@ func TestOperatorsRestWhateverTheClocks(t *testing.T) {
 	now := time.Now()
 	stoppedAt := func(at time.Time) []conditioned {
 		var operator conditioned
-		operator.Status.Conditions = conditions{{Type: "Progressing", Status: metav1.ConditionFalse, LastTransitionTime: metav1.NewTime(at)}}
+		operator.Status.Conditions = conditions{
+			{Type: "Available", Status: metav1.ConditionTrue},
+			{Type: "Progressing", Status: metav1.ConditionFalse, LastTransitionTime: metav1.NewTime(at)},
+		}
 		return []conditioned{operator}
 	}
 	rest := restWatch{clock: clockAheadBy(-time.Hour)}

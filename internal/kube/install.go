@@ -8,8 +8,9 @@ import (
 )
 
 // WaitInstall returns once the ClusterVersion is available and every operator has then
-// been at rest for 30 seconds, as openshift-install does. Degraded operators are only
-// reported, since a healthy install has some for minutes.
+// been at rest for 30 seconds, as openshift-install does. Each must also be available
+// itself, since after a restart the ClusterVersion's word is old. Degraded operators are
+// only reported, since a healthy install has some for minutes.
 func (c *Client) WaitInstall(ctx context.Context, progress Progress) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

@@ -47,6 +47,12 @@ func TestInstall(t *testing.T) {
 		t.Error(err, diff)
 	}
 
+	// After a restart the ClusterVersion still says what it said before.
+	console(is("Available", "False", "no route"), condition("Progressing", "False", "", "", time.Now().Add(-time.Hour)))
+	w = start(t, client.WaitInstall)
+	w.says("not yet at rest for 30 s: console")
+	w.stops(report.KindUnsettled, "console: no route")
+
 	for _, skew := range []time.Duration{0, -20 * time.Minute, 20 * time.Minute} {
 		front := api.Front(t, func(w http.ResponseWriter, r *http.Request, api http.Handler) { api.ServeHTTP(clockAhead{w, skew}, r) })
 		stopped := time.Now().Add(-28 * time.Second).Truncate(time.Second)

@@ -54,7 +54,7 @@ type restWatch struct {
 // sighting is when this host first saw an operator's transition.
 type sighting struct{ transition, seen time.Time }
 
-// restless names the operators that are progressing or only lately stopped. One rests
+// restless names the operators that have not settled, or only lately. One rests
 // when the cluster's clock says so, or when this host has seen it unchanged for the
 // whole period, which covers a timestamp from a node whose clock runs ahead.
 func (r *restWatch) restless(objects []conditioned, now time.Time) []string {
@@ -62,7 +62,7 @@ func (r *restWatch) restless(objects []conditioned, now time.Time) []string {
 	resting := make(map[string]sighting, len(objects))
 	for _, object := range objects {
 		operator := operatorOf(object)
-		if operator.Progressing {
+		if !operator.Settled() {
 			names = append(names, operator.Name)
 			continue
 		}
