@@ -67,6 +67,8 @@ func TestSavedLogs(t *testing.T) {
 		"pull secret":           {strings.Repeat("Error: getting username and password: illegal base64 data at input byte 3\nPull failed. Retrying quay.io/okd/scos-release...\n", 9), "error pull-secret"},
 		"pull refused":          {strings.Repeat("Error: initializing source docker://quay.io/x/y: reading manifest sha256:0a in quay.io/x/y: unauthorized: access to the requested resource is not authorized\n", 2), "error pull-denied"},
 		"pull fails":            {repeated("release-image-download.sh[9]: Pull failed. Retrying quay.io/okd/scos-release...", 30, 60), "warning pull-failing"},
+		"pull mended":           {repeated("Pull failed. Retrying quay.io/okd/scos-release...", 30, 60) + "systemd[1]: Finished Download the OpenShift Release Image.", "info pull-failing"},
+		"pull mended on Fedora": {repeated("Pull failed. Retrying quay.io/okd/scos-release...", 30, 60) + "systemd[1]: Finished release-image.service - Download the OpenShift Release Image.", "info pull-failing"},
 		"refspec":               {"error: Invalid refspec ostree-unverified-registry:quay.io/openshift/okd-content@sha256:0a", "error image-mismatch"},
 		"two refs":              {"Expected single docker ref, found:\nsystemd[1]: Failed to start Node Image Pull.", "error image-mismatch"},
 		"e2fsck":                {"/dev/vda3 has unsupported feature(s): FEATURE_C12\nYou are in emergency mode.", "error image-mismatch"},

@@ -31,10 +31,11 @@ func of(texts ...string) []string { return texts }
 func signatures() []signature {
 	const second, minute = time.Second, time.Minute
 	var (
-		booted    = bootedTexts()
-		fetched   = append(of("GET result: OK"), booted...)
-		answered  = append(of("GET result: ", `": EOF`, "connection reset by peer", "x509: "), booted...)
-		pulled    = of("Checking out node image content", "Finished Download the OpenShift Release Image", "Starting cluster-bootstrap", "bootkube.service complete")
+		booted   = bootedTexts()
+		fetched  = append(of("GET result: OK"), booted...)
+		answered = append(of("GET result: ", `": EOF`, "connection reset by peer", "x509: "), booted...)
+		// Fedora's systemd puts a unit's name before its description, and others give the description alone.
+		pulled    = of("Checking out node image content", "Finished release-image.service", "Finished Download the OpenShift Release Image", "Starting cluster-bootstrap", "bootkube.service complete")
 		resolved  = slices.Concat(answered, pulled)
 		dialled   = regexp.MustCompile(`dial tcp \S+:(\d+):`)
 		invalid   = of("certificate has expired or is not yet valid")

@@ -24,7 +24,7 @@ const (
 	installerLog = ".openshift_install.log"
 	journal      = "journalctl --no-pager -o short-iso -n 30000"
 	// installUnits get a file of their own, since the kubelet's lines soon crowd theirs out.
-	installUnits = " -u node-image-pull.service -u release-image.service -u bootkube.service -u progress.service"
+	installUnits = " -u node-image-pull.service -u release-image.service -u release-image-pivot.service -u bootkube.service -u progress.service"
 )
 
 // Sources lists what is read from a cluster's files, libvirt, services, nodes and API.
