@@ -42,7 +42,7 @@ func (in Installer) applyRound(ctx context.Context, objects []Object) (waiting [
 	for i, object := range objects {
 		address, err := in.locate(ctx, object, served)
 		if err == nil {
-			err = withoutValues(object, in.Client.ApplyObject(ctx, address, string(object.whole)))
+			err = withoutValues(object, in.applyObject(ctx, address, object))
 		}
 		if err == nil {
 			continue
@@ -54,6 +54,18 @@ func (in Installer) applyRound(ctx context.Context, objects []Object) (waiting [
 		waiting, why = append(waiting, object), cmp.Or(why, err)
 	}
 	return waiting, why
+}
+
+// applyObject makes in the plain way what OpenShift only translates to Kubernetes' own kinds,
+// such as a Project. There a patch makes nothing, and a ProjectRequest takes none at all.
+func (in Installer) applyObject(ctx context.Context, address string, object Object) error {
+	err := in.Client.ApplyObject(ctx, address, string(object.whole))
+	group, _, _ := strings.Cut(object.APIVersion, "/")
+	translated := group == "project.openshift.io" || group == "authorization.openshift.io"
+	if translated && (apierrors.IsNotFound(err) || apierrors.IsMethodNotSupported(err)) {
+		return in.Client.Create(ctx, path.Dir(address), object.whole)
+	}
+	return err
 }
 
 // locate gives an object's path. served remembers the API's kinds, by group and version.

@@ -2,6 +2,7 @@ package addons
 
 import (
 	"context"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -38,6 +39,34 @@ func TestApplyInAnyOrder(t *testing.T) {
 	write(t, l.Wanted.Apply[0]+"/b.json", `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"plain"},"data":{"b":"2"}}`)
 	l.up()
 	l.holds("/api/v1/namespaces/default/configmaps/plain", `"data":{"b":"2"}`, `"manager":"upikit","operation":"Apply"`)
+}
+
+func TestApplyMakesWhatNoPatchCan(t *testing.T) {
+	const project = "{apiVersion: project.openshift.io/v1, kind: Project, metadata: {name: shop}}\n---\n"
+	l := applying(t, map[string]string{"a.yaml": project + "{apiVersion: project.openshift.io/v1, kind: ProjectRequest, metadata: {name: till}}"})
+	const projects, requests = "/apis/project.openshift.io/v1/projects/", "/apis/project.openshift.io/v1/projectrequests/"
+	shared.Define(t, "project.openshift.io", "Project", "Cluster")
+	shared.Define(t, "project.openshift.io", "ProjectRequest", "Cluster")
+	// The front answers patches as openshift-apiserver does.
+	front := shared.Front(t, func(w http.ResponseWriter, r *http.Request, api http.Handler) {
+		switch patch := r.Method == http.MethodPatch; {
+		case patch && strings.HasPrefix(r.URL.Path, requests):
+			w.WriteHeader(http.StatusMethodNotAllowed)
+		case patch && !shared.Has(r.URL.Path):
+			w.WriteHeader(http.StatusNotFound)
+		default:
+			api.ServeHTTP(w, r)
+		}
+	})
+	l.Client = shared.Connect(t, front.Address())
+	l.Waiting = func(note string) { t.Fatalf("it waits: %s", note) }
+	l.up()
+	l.holds(projects+"shop", `"kind":"Project"`)
+	l.holds(requests+"till", `"kind":"ProjectRequest"`)
+
+	write(t, l.Wanted.Apply[0]+"/b.yaml", strings.Replace(project, "shop", "bank", 1))
+	l.up()
+	l.holds(projects+"bank", `"kind":"Project"`)
 }
 
 func TestApplyRefusesAtOnceAndQuotesNoSecret(t *testing.T) {

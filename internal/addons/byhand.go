@@ -27,7 +27,7 @@ func ByHand(plan report.Plan, wanted labconfig.Addons) (actions []report.Action)
 		actions = append(actions, usersByHand(wanted.Users))
 	}
 	if len(wanted.Apply) > 0 {
-		action := report.Action{Purpose: "Apply your own objects. One whose kind or namespace comes from another fails at first."}
+		action := report.Action{Purpose: "Apply your own objects. One whose kind or namespace comes from another fails at first. A Project must be made with `oc create` beforehand."}
 		for _, path := range wanted.Apply {
 			action.Commands = append(action.Commands, shell.Sprintf("until oc apply --server-side --force-conflicts --recursive --filename %s; do sleep 10; done", path))
 		}

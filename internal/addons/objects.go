@@ -53,7 +53,7 @@ func ReadObjects(paths []string) ([]Object, error) {
 		}
 	}
 	rank := func(o Object) int {
-		return slices.Index([]string{"StorageClass", "Namespace", "CustomResourceDefinition"}, o.Kind)
+		return slices.Index([]string{"StorageClass", "ProjectRequest", "Project", "Namespace", "CustomResourceDefinition"}, o.Kind)
 	}
 	slices.SortStableFunc(objects, func(a, b Object) int { return rank(b) - rank(a) })
 	return objects, nil

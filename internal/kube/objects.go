@@ -29,6 +29,15 @@ func (c *Client) ApplyObject(ctx context.Context, path, object string) error {
 	return c.writeStrictly(ctx, c.rest.Patch(types.ApplyPatchType).AbsPath(path).Param("force", "true"), []byte(object))
 }
 
+// Create posts an object, given as JSON, to a collection. One that exists already is no error, and stays as it is.
+func (c *Client) Create(ctx context.Context, collection string, object []byte) error {
+	err := c.writeStrictly(ctx, c.rest.Post().AbsPath(collection).SetHeader("Content-Type", "application/json"), object)
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
+}
+
 // MergeSpec changes fields of an object's spec, unless the object has changed since it was read.
 func MergeSpec[T any](ctx context.Context, c *Client, path string, read metav1.ObjectMeta, spec T) error {
 	body, err := json.Marshal(struct {
