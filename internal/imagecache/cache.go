@@ -30,8 +30,7 @@ type Cache struct {
 	log     *slog.Logger
 	current atomic.Pointer[configured]
 	health  health
-	// asked holds each asking that has been seen, and one without a client for each blob that has been checked.
-	asked sync.Map
+	retries retries
 
 	// Fetches outlive the requests that began them, and end with life.
 	life    context.Context
