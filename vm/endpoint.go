@@ -25,8 +25,8 @@ type endpoint struct {
 	sockets []string
 	// local is false for a socket of the user's choice, which may be forwarded from elsewhere.
 	local bool
-	// remote is set for a daemon on another machine, and reaches a socket there.
-	remote func(socket string) (net.Conn, error)
+	// remote is set for a daemon on another machine, and takes the place of the sockets.
+	remote func() (net.Conn, error)
 }
 
 func parseURI(uri string) (endpoint, error) {

@@ -1,0 +1,113 @@
+package vm
+
+import (
+	"bytes"
+	"crypto/ecdsa"
+	"crypto/ed25519"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/rsa"
+	"encoding/pem"
+	"errors"
+	"io"
+	"net"
+	"testing"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/knownhosts"
+
+	"github.com/upikit/upikit/report"
+)
+
+// newSSHKey also gives the key as a file's content.
+func newSSHKey(t *testing.T) (ssh.Signer, string) {
+	_, key, err := ed25519.GenerateKey(nil)
+	ok(t, err)
+	return must(ssh.NewSignerFromKey(key))(t), string(pem.EncodeToMemory(must(ssh.MarshalPrivateKey(key, ""))(t)))
+}
+
+// serveSSH takes one login on loopback, and echoes on the monolithic daemon's socket alone.
+func serveSSH(t *testing.T, user ssh.PublicKey, hostKeys ...ssh.Signer) (address string, loggedOut <-chan struct{}) {
+	config := &ssh.ServerConfig{PublicKeyCallback: func(login ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
+		if login.User() != "lab" || !bytes.Equal(key.Marshal(), user.Marshal()) {
+			return nil, errors.New("refused")
+		}
+		return new(ssh.Permissions), nil
+	}}
+	for _, key := range hostKeys {
+		config.AddHostKey(key)
+	}
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	t.Cleanup(func() { listener.Close() })
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		conn, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		defer conn.Close()
+		_, channels, requests, err := ssh.NewServerConn(conn, config)
+		if err != nil {
+			return
+		}
+		go ssh.DiscardRequests(requests)
+		for asked := range channels {
+			if !bytes.Contains(asked.ExtraData(), []byte(monolithicSocket)) {
+				_ = asked.Reject(ssh.ConnectionFailed, "open failed")
+			} else if channel, _, err := asked.Accept(); err == nil {
+				_, _ = io.Copy(channel, channel)
+			}
+		}
+	}()
+	return listener.Addr().String(), done
+}
+
+func TestSSHTakesWhicheverHostKeyIsKnown(t *testing.T) {
+	t.Setenv("SSH_AUTH_SOCK", "")
+	user, userKey := newSSHKey(t)
+	stranger, strangerKey := newSSHKey(t)
+	authority, _ := newSSHKey(t)
+	edwards, _ := newSSHKey(t)
+	nist := must(ssh.NewSignerFromKey(must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))(t)))(t)
+	classic := must(ssh.NewSignerFromKey(must(rsa.GenerateKey(rand.Reader, 2048))(t)))(t)
+	certificate := &ssh.Certificate{Key: edwards.PublicKey(), CertType: ssh.HostCert, ValidPrincipals: []string{"127.0.0.1"}, ValidBefore: ssh.CertTimeInfinity}
+	ok(t, certificate.SignCert(rand.Reader, authority))
+	certified := must(ssh.NewCertSigner(certificate, edwards))(t)
+
+	for name, c := range map[string]struct {
+		marker              string
+		known               ssh.Signer
+		key, query, refusal string
+	}{
+		"Ed25519":        {known: edwards, key: userKey},
+		"ECDSA":          {known: nist, key: userKey},
+		"RSA":            {known: classic, key: userKey},
+		"an authority":   {marker: "@cert-authority ", known: authority, key: userKey},
+		"a changed key":  {known: stranger, key: userKey, refusal: "has changed"},
+		"a new host":     {marker: "# ", known: edwards, key: userKey, refusal: "is not in"},
+		"another's key":  {known: edwards, key: strangerKey, refusal: "accepts none"},
+		"no such socket": {known: edwards, key: userKey, query: "&socket=/none", refusal: "out of reach"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			address, loggedOut := serveSSH(t, user.PublicKey(), nist, classic, edwards, certified)
+			knownHosts := tempFile(t, "\n"+c.marker+knownhosts.Line([]string{address}, c.known.PublicKey())+"\n")
+			target := must(parseURI("qemu+ssh://lab@" + address + "/system?known_hosts=" + knownHosts + "&keyfile=" + tempFile(t, c.key) + c.query))(t)
+			conn, err := target.dial(t.Context())
+			if c.refusal != "" {
+				wantError(t, err, report.KindHost, c.refusal)
+			} else {
+				ok(t, err)
+				must(conn.Write([]byte("ping")))(t)
+				equal(t, string(must(io.ReadAll(io.LimitReader(conn, 4)))(t)), "ping")
+				ok(t, conn.Close())
+			}
+			select {
+			case <-loggedOut:
+			case <-time.After(30 * time.Second):
+				t.Error("the login stays open")
+			}
+		})
+	}
+}
