@@ -101,7 +101,7 @@ func (h *holding) start(ctx context.Context, before []report.Step) (report.Summa
 	return h.summariseRunning(append(before, outcomes...)), nil
 }
 
-// HostBoot starts a cluster whose lab.yaml asks for that, and otherwise does nothing.
+// HostBoot starts a cluster whose lab.yaml asks for that, unless another command has it.
 func HostBoot(ctx context.Context, o Options) error {
 	cluster, err := o.existing()
 	if err != nil {
@@ -110,8 +110,11 @@ func HostBoot(ctx context.Context, o Options) error {
 	if in, _ := o.readIfAble(cluster.Record()); !in.lab.Autostart {
 		return nil
 	}
-	_, err = Start(ctx, o)
-	return err
+	// `up` starts the unit as it installs it, and then has the cluster in hand.
+	if _, err := Start(ctx, o); err != nil && report.Classify(err, report.KindOther).Kind != report.KindBusy {
+		return err
+	}
+	return nil
 }
 
 // HostShutdown shuts the nodes down. It takes no lock, since the host will not wait for whoever has it.
