@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -41,24 +40,38 @@ func gatherRules(ctx context.Context, _ Subject) ([]ruleset, error) {
 	return found, nil
 }
 
-func judgeForwarding(_ Subject, rulesets []ruleset) verdict {
-	// libvirt's rules outrank the policy only from within the same table. Those of its nftables backend do not.
-	accepted := regexp.MustCompile(`(?m)^-A (LIBVIRT_FWO .*|\S+ -i upk\+ )-j ACCEPT$`)
+func (r ruleset) has(pattern string) bool {
+	return regexp.MustCompile(`(?m)^` + pattern + `$`).MatchString(r.rules)
+}
+
+func judgeForwarding(s Subject, rulesets []ruleset) verdict {
 	for _, set := range rulesets {
-		lines := strings.Split(set.rules, "\n")
-		if !slices.Contains(lines, "-P FORWARD DROP") || accepted.MatchString(set.rules) {
+		// libvirt's rules outrank a policy only from within the same table. Those of its nftables backend do not.
+		if set.has(`-A LIBVIRT_FWO .*-j ACCEPT`) {
 			continue
 		}
-		who, chain, lasting := "the firewall", "FORWARD", ""
-		if slices.Contains(lines, "-N DOCKER") {
-			who, lasting = "Docker", ` From Docker 28, "ip-forward-no-drop": true in /etc/docker/daemon.json mends it for good.`
+		dropsTraffic := set.has(`-P FORWARD DROP`) && !set.has(`-A \S+ -i upk\+ -j ACCEPT`)
+		dropsDHCP := s.Record.Plan.NeedsImage() && set.has(`-P INPUT DROP`) && !set.has(`-A \S+ -i upk\+ .*--dport 67 .*-j ACCEPT`)
+		allowDHCP := "sudo " + set.program + " -I INPUT -i upk+ -p udp --dport 67 -j ACCEPT"
+		who, chain := "the firewall", "FORWARD"
+		lasting := `From libvirt 10.4, firewall_backend = "iptables" in /etc/libvirt/network.conf and a restart of libvirt mend it for good.`
+		if set.has(`-N DOCKER`) && !dropsDHCP {
+			who, lasting = "Docker", `From Docker 28, "ip-forward-no-drop": true in /etc/docker/daemon.json mends it for good.`
 		}
-		if slices.Contains(lines, "-N DOCKER-USER") {
+		if set.has(`-N DOCKER-USER`) {
 			chain = "DOCKER-USER"
 		}
-		return risky("%s has set the FORWARD policy to DROP, which can cut the nodes off from the internet", who).
-			cure("Run `sudo %[1]s -I %[2]s -i upk+ -j ACCEPT && sudo %[1]s -I %[2]s -o upk+ -m conntrack --ctstate RELATED,ESTABLISHED -j ACCEPT`, "+
-				"which lasts until a reboot.%[3]s", set.program, chain, lasting)
+		allowTraffic := fmt.Sprintf("sudo %[1]s -I %[2]s -i upk+ -j ACCEPT && sudo %[1]s -I %[2]s -o upk+ -m conntrack --ctstate RELATED,ESTABLISHED -j ACCEPT", set.program, chain)
+		const cure = "Run `%s`, which lasts until a reboot. %s"
+		switch {
+		case dropsTraffic && dropsDHCP:
+			return risky("%s has set the INPUT and FORWARD policies to DROP, which can leave the nodes without an address or the internet", who).
+				cure(cure, allowDHCP+" && "+allowTraffic, lasting)
+		case dropsTraffic:
+			return risky("%s has set the FORWARD policy to DROP, which can cut the nodes off from the internet", who).cure(cure, allowTraffic, lasting)
+		case dropsDHCP:
+			return risky("%s has set the INPUT policy to DROP, which can leave the nodes without an address", who).cure(cure, allowDHCP, lasting)
+		}
 	}
 	return fine("no FORWARD policy drops the nodes' traffic")
 }
