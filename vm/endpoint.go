@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"net"
 	"net/url"
+	"runtime"
 	"strings"
 
 	"github.com/digitalocean/go-libvirt"
@@ -93,5 +94,5 @@ func (e endpoint) dial(ctx context.Context) (net.Conn, error) {
 			failure = err
 		}
 	}
-	return nil, explainDial(e.sockets, failure)
+	return nil, e.explainDial(failure, runtime.GOARCH)
 }

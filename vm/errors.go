@@ -49,14 +49,18 @@ func daemonAway(err error) bool {
 	return lostConnection(err) && !errors.Is(err, fs.ErrPermission)
 }
 
-func explainDial(sockets []string, err error) error {
+func (e endpoint) explainDial(err error, ownArchitecture string) error {
 	switch {
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("connect to libvirt: %w", err)
 	case errors.Is(err, fs.ErrPermission):
 		return report.Errorf(report.KindHost, "this user may not use libvirt: %w", err).WithRemedy(rightsRemedy)
+	case errors.Is(err, fs.ErrNotExist) && e.local && ownArchitecture != "amd64":
+		// Installing libvirt here would not help.
+		return report.Errorf(report.KindHost, "the nodes need an x86-64 hypervisor, and this host is %s, with no libvirt: %w", ownArchitecture, err).
+			WithRemedy("run upikit on an x86-64 host, or name only such hosts in lab.yaml")
 	case errors.Is(err, fs.ErrNotExist):
-		return report.Errorf(report.KindHost, "libvirt is not installed or not running (no socket at %s): %w", strings.Join(sockets, " or "), err).
+		return report.Errorf(report.KindHost, "libvirt is not installed or not running (no socket at %s): %w", strings.Join(e.sockets, " or "), err).
 			WithRemedy("%s; then %s", installRemedy, startRemedy)
 	default:
 		return report.Errorf(report.KindHost, "libvirt is not running: %w", err).WithRemedy(startRemedy)

@@ -52,6 +52,22 @@ func (h *Hypervisor) Host(ctx context.Context, pool string) (HostInfo, error) {
 	})
 }
 
+// Architecture is the hypervisor's own, as libvirt names it: x86_64, aarch64 and so on.
+// A [Domain] is always x86_64.
+func (h *Hypervisor) Architecture(ctx context.Context) (string, error) {
+	return call(ctx, h, "ask libvirt about the host", func(s *session) (string, error) {
+		model, _, _, _, _, _, _, _, err := s.NodeGetInfo()
+		var name []byte
+		for _, c := range model {
+			if c == 0 {
+				break
+			}
+			name = append(name, byte(c))
+		}
+		return string(name), err
+	})
+}
+
 // qemuIdentity reads the label of the DAC security model, which has the form +107:+107.
 func qemuIdentity(capabilities string) (uid, gid int) {
 	var parsed struct {

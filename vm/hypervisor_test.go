@@ -73,7 +73,10 @@ func TestConnectGivesUpOnASilentDaemon(t *testing.T) {
 
 func TestRemedies(t *testing.T) {
 	denied := &net.OpError{Op: "dial", Net: "unix", Err: os.NewSyscallError("connect", syscall.EACCES)}
-	wantError(t, explainDial([]string{monolithicSocket}, denied), report.KindHost, "sudo", "libvirt group")
+	here := must(parseURI("qemu:///system"))(t)
+	wantError(t, here.explainDial(denied, "amd64"), report.KindHost, "sudo", "libvirt group")
+	wantError(t, here.explainDial(os.ErrNotExist, "amd64"), report.KindHost, "apt install")
+	wantError(t, here.explainDial(os.ErrNotExist, "arm64"), report.KindHost, "need an x86-64 hypervisor", "arm64")
 	for want, err := range map[string]libvirt.Error{
 		"enable --now virtnetworkd.socket": {Code: uint32(libvirt.ErrSystemError), Message: "Failed to connect socket to '/var/run/libvirt/virtnetworkd-sock': No such file or directory"},
 		"enable --now virtstoraged.socket": {Code: uint32(libvirt.ErrSystemError), Message: "Failed to connect socket to '/var/run/libvirt/virtstoraged-sock': Connection refused"},

@@ -30,6 +30,7 @@ func TestAgainstLibvirtd(t *testing.T) {
 		name string
 		run  func(*daemon, *testing.T)
 	}{
+		{"architecture", (*daemon).architecture},
 		{"pools", (*daemon).pools},
 		{"base", (*daemon).base},
 		{"volumes", (*daemon).volumes},
@@ -57,6 +58,10 @@ func wantIs(t *testing.T, err, target error) {
 	if !errors.Is(err, target) {
 		t.Fatalf("got %v, want %v", err, target)
 	}
+}
+
+func (d *daemon) architecture(t *testing.T) {
+	equal(t, must(d.Architecture(t.Context()))(t), run(t, "uname", "-m"))
 }
 
 func (d *daemon) network(t *testing.T) {

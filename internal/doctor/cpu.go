@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -12,14 +11,13 @@ import (
 )
 
 type cpuFacts struct {
-	arch    string
 	flags   []string
 	threads int
 }
 
 func readCPU() (cpuFacts, error) {
 	cpuinfo, err := os.ReadFile("/proc/cpuinfo")
-	facts := cpuFacts{arch: runtime.GOARCH, threads: len(regexp.MustCompile(`(?m)^processor\s*:`).FindAll(cpuinfo, -1))}
+	facts := cpuFacts{threads: len(regexp.MustCompile(`(?m)^processor\s*:`).FindAll(cpuinfo, -1))}
 	if line := regexp.MustCompile(`(?m)^flags\s*:(.*)`).FindSubmatch(cpuinfo); line != nil {
 		facts.flags = strings.Fields(string(line[1]))
 	}
@@ -57,8 +55,6 @@ func judgeCPU(s Subject, f cpuFacts) verdict {
 	level, lacking := f.level()
 	lacks := "it lacks " + strings.Join(lacking, ", ")
 	switch {
-	case f.arch != "amd64":
-		return fatal("the nodes are x86_64, and this host is %s", f.arch).cure("Use an x86_64 host.")
 	case level < 2:
 		return fatal("the CPU is below x86-64-v2, which OKD needs").seen(lacks).cure(passThrough)
 	case level < 3 && needsV3(release):

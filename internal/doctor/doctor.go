@@ -56,6 +56,7 @@ func Run(ctx context.Context, s Subject, names, skip []string) report.Checkup {
 		})
 	}
 	running.Wait()
+	overrule(checkup.Checks)
 	return checkup
 }
 

@@ -23,6 +23,7 @@ func irrelevance(name string, plan report.Plan) string {
 	case name == "hosts", name == "addresses":
 	case !plan.Virtual():
 		return "every node is external"
+	case name == architecture:
 	case plan.Spread():
 		return "the machines are on several hosts"
 	case !plan.NAT() && (name == "mtu" || name == "forwarding"):

@@ -56,7 +56,7 @@ func TestJudges(t *testing.T) {
 	}
 	on := func(osRelease string) Subject { return with(func(s *Subject) { s.family = familyOf(osRelease) }) }
 	const v2, v3 = "cx16 lahf_lm popcnt pni sse4_1 sse4_2 ssse3", " avx avx2 bmi1 bmi2 f16c fma abm movbe xsave"
-	cpu := func(flags string) cpuFacts { return cpuFacts{arch: "amd64", flags: strings.Fields(flags), threads: 8} }
+	cpu := func(flags string) cpuFacts { return cpuFacts{flags: strings.Fields(flags), threads: 8} }
 	running := func(id string, memory int) []vm.DomainInfo {
 		return []vm.DomainInfo{{Owner: vm.Owner{Cluster: "okd", ID: id}, MemoryMiB: memory * gib}}
 	}
@@ -133,6 +133,10 @@ func TestJudges(t *testing.T) {
 		"a mesh's one peer":  {judgeMTU(s, route("100.64.0.7/32", 1280)), "ok", ""},
 		"Docker":             {judgeForwarding(s, rules("-N LIBVIRT_FWO\n")), "warning", "-I DOCKER-USER"},
 		"Docker and libvirt": {judgeForwarding(s, rules("-A LIBVIRT_FWO -s 192.168.122.0/24 -i virbr0 -j ACCEPT\n")), "ok", ""},
+		"ufw":                {judgeForwarding(s, rules("-P INPUT DROP\n")), "warning", "--dport 67 -j ACCEPT && sudo iptables -I DOCKER-USER"},
+		"ufw, forwarding":    {judgeForwarding(s, rules("-P INPUT DROP\n-A FORWARD -i upk+ -j ACCEPT\n")), "warning", "without an address"},
+		"ufw, cured":         {judgeForwarding(s, rules("-P INPUT DROP\n-A INPUT -i upk+ -p udp -m udp --dport 67 -j ACCEPT\n-A FORWARD -i upk+ -j ACCEPT\n")), "ok", ""},
+		"ufw and libvirt":    {judgeForwarding(s, rules("-P INPUT DROP\n-A LIBVIRT_FWO -i virbr0 -j ACCEPT\n")), "ok", ""},
 		"a free clock":       {judgeClock(on("ID=fedora"), clockFacts{now: time.Now()}), "warning", "chronyd"},
 		"a clock set back": {
 			judgeClock(with(func(s *Subject) { s.Record.Generation.Rendered = time.Now() }), clockFacts{time.Now().Add(-time.Hour), true}), "warning", "before",

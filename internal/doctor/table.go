@@ -35,6 +35,8 @@ const (
 	Subnet  = "subnet"
 )
 
+const architecture = "architecture"
+
 type check struct {
 	name  string
 	when  Occasion
@@ -48,6 +50,7 @@ const LibvirtLimit = 30 * time.Second
 func table() []check {
 	const local = 5 * time.Second
 	return []check{
+		{architecture, Planning, LibvirtLimit, halves(gatherArchitectures, judgeArchitectures)},
 		{Libvirt, Recording | Starting, LibvirtLimit, halves(gatherLibvirt, judgeLibvirt)},
 		{"kvm", Recording | Starting, LibvirtLimit, halves(gatherKVM, judgeKVM)},
 		{CPU, Recording | Starting | Released, local, halves(gatherCPU, judgeCPU)},

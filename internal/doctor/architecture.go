@@ -1,0 +1,73 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+	"slices"
+
+	"github.com/upikit/upikit/internal/fleet"
+	"github.com/upikit/upikit/report"
+)
+
+// hostArchitecture is in libvirt's words or Go's. It is empty, with an error, for a remote host that is away.
+type hostArchitecture struct {
+	uri, name string
+	err       error
+}
+
+func gatherArchitectures(ctx context.Context, s Subject) ([]hostArchitecture, error) {
+	return askArchitectures(ctx, s, runtime.GOARCH), nil
+}
+
+// askArchitectures asks each hypervisor that is to run a node. This host's is known even without libvirt.
+func askArchitectures(ctx context.Context, s Subject, own string) []hostArchitecture {
+	var hosts []hostArchitecture
+	for _, node := range wanted(s.Record) {
+		host := hostArchitecture{uri: cmp.Or(node.Host, s.Record.Libvirt.URI)}
+		if node.External || slices.ContainsFunc(hosts, func(h hostArchitecture) bool { return h.uri == host.uri }) {
+			continue
+		}
+		hypervisor, err := s.Hosts(host.uri)
+		if err == nil {
+			host.name, err = hypervisor.Architecture(ctx)
+		}
+		if err != nil && report.Remote(host.uri) {
+			host.err = fleet.Blame(s.Record.Plan, host.uri, err)
+		} else if err != nil {
+			host.name = own
+		}
+		hosts = append(hosts, host)
+	}
+	return hosts
+}
+
+func judgeArchitectures(s Subject, hosts []hostArchitecture) verdict {
+	result := fine("the nodes run on x86-64")
+	for _, host := range hosts {
+		switch {
+		case host.err != nil:
+			result = unknown(host.err)
+		case host.name != "x86_64" && host.name != "amd64":
+			who := "this host"
+			if report.Remote(host.uri) {
+				who = "host " + s.Record.Plan.HostName(host.uri)
+			}
+			return fatal("the nodes need an x86-64 hypervisor, and %s is %s", who, host.name).
+				cure("Run upikit on an x86-64 host, or name only such hosts in lab.yaml: `hosts: [{name: NAME, uri: \"qemu+ssh://root@HOST/system\"}]`, with network.bridge.")
+		}
+	}
+	return result
+}
+
+// overrule drops the other outcomes on a wrong architecture, since none of their cures could help.
+func overrule(checks []report.Check) {
+	if !slices.ContainsFunc(checks, func(c report.Check) bool { return c.Name == architecture && c.Status == report.CheckError }) {
+		return
+	}
+	for i, c := range checks {
+		if c.Name != architecture {
+			checks[i] = skipped("the hypervisor is not x86-64").outcome(c.Name)
+		}
+	}
+}

@@ -1,0 +1,55 @@
+package doctor
+
+import (
+	"io/fs"
+	"slices"
+	"testing"
+
+	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
+)
+
+func TestTheHypervisorsArchitectureCounts(t *testing.T) {
+	const local, remote = "qemu:///system", "qemu+ssh://root@big.invalid/system"
+	withoutLibvirt := func(uri, own string) verdict {
+		s := subject(t, "")
+		s.Emulate = true
+		s.Hosts = func(string) (*vm.Hypervisor, error) { return nil, fs.ErrNotExist }
+		for i := range s.Record.Plan.Nodes {
+			s.Record.Plan.Nodes[i].Host = uri
+		}
+		return judgeArchitectures(s, askArchitectures(t.Context(), s, own))
+	}
+	want(t, "arm64", withoutLibvirt(local, "arm64"), report.CheckError, "need an x86-64 hypervisor, and this host is arm64")
+	want(t, "amd64", withoutLibvirt(local, "amd64"), report.CheckOK, "")
+	want(t, "from arm64 to a host that is away", withoutLibvirt(remote, "arm64"), report.CheckUnknown, "big.invalid")
+
+	s := subject(t, "")
+	want(t, "a remote x86-64", judgeArchitectures(s, []hostArchitecture{{uri: remote, name: "x86_64"}}), report.CheckOK, "")
+	mixed := []hostArchitecture{{uri: local, name: "x86_64"}, {uri: remote, name: "aarch64"}}
+	want(t, "a remote arm64", judgeArchitectures(s, mixed), report.CheckError, "big.invalid/system is aarch64")
+
+	for i := range s.Record.Plan.Nodes {
+		s.Record.Plan.Nodes[i].External = true
+	}
+	if Applies(architecture, s.Record.Plan) {
+		t.Error("external nodes need no hypervisor")
+	}
+	if !slices.Contains(Names(Planning), architecture) {
+		t.Error("it must be checked as the plan is settled, before any download")
+	}
+}
+
+func TestAWrongArchitectureSilencesOtherAdvice(t *testing.T) {
+	s := subject(t, "")
+	for own, only := range map[string]string{"arm64": architecture, "amd64": Libvirt} {
+		checks := []report.Check{
+			judgeArchitectures(s, []hostArchitecture{{name: own}}).outcome(architecture),
+			judgeLibvirt(s, libvirtFacts{err: fs.ErrNotExist}).outcome(Libvirt),
+		}
+		overrule(checks)
+		if findings := (report.Checkup{Checks: checks}).Findings(); len(findings) != 1 || findings[0].ID != only {
+			t.Errorf("on %s: got %+v, want only %s", own, findings, only)
+		}
+	}
+}
