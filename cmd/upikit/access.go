@@ -85,6 +85,8 @@ func (a *app) credentialsCommand() *cobra.Command {
 func (a *app) ocCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "oc -- ARGS", Short: "Run the release's oc as the cluster's admin", Example: "  upikit oc -- get nodes",
+		// oc's arguments may be files.
+		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			client, err := cluster.OC(a.options)
 			if err != nil {

@@ -15,11 +15,8 @@ import (
 
 func (a *app) csrCommand() *cobra.Command {
 	var kubeconfig string
-	command := &cobra.Command{
-		Use: "csr", Short: "List and approve the nodes' certificate requests", Args: cobra.NoArgs,
-		Long: "A request is approved only if its signer, requester, subject, usages and every name fit a planned node exactly.",
-		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
-	}
+	command := parent("csr", "List and approve the nodes' certificate requests")
+	command.Long = "A request is approved only if its signer, requester, subject, usages and every name fit a planned node exactly."
 	command.PersistentFlags().StringVar(&kubeconfig, "kubeconfig", "", kubeconfigHelp)
 	add := func(use, short string, args cobra.PositionalArgs, do func(context.Context, csr.Approver, []string) error) {
 		command.AddCommand(&cobra.Command{Use: use, Short: short, Args: args, RunE: a.action(func(ctx context.Context, names []string) error {

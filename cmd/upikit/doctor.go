@@ -32,6 +32,6 @@ func (a *app) doctorCommand() *cobra.Command {
 func (a *app) skipCheckFlag(command *cobra.Command) {
 	names := doctor.Names(doctor.Always)
 	command.Flags().StringSliceVar(&a.options.SkipChecks, "skip-check", nil, "leave out the check `NAME`, one of "+strings.Join(names, ", "))
-	_ = command.RegisterFlagCompletionFunc("skip-check", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(command, "skip-check", fixed(names...))
 	command.PreRunE = func(*cobra.Command, []string) error { return doctor.CheckNames(a.options.SkipChecks) }
 }

@@ -24,6 +24,7 @@ func (a *app) initCommand() *cobra.Command {
 		}),
 	}
 	command.Flags().StringVar(&size, "size", "full", "full (3+2), compact (3+0) or single (1+0)")
+	completeFlag(command, "size", fixed("full", "compact", "single"))
 	return command
 }
 

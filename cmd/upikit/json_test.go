@@ -93,7 +93,7 @@ func TestEveryCommandSpeaksJSON(t *testing.T) {
 			if status != 0 && (json.Unmarshal(document, &failure) != nil || failure.Error.Kind == "" || strings.Contains(string(document), "--help")) {
 				t.Errorf("status %d, and the command itself gave no error: %s", status, document)
 			}
-			if !slices.Contains([]string{"validate", "plan", "destroy", "explain", "export"}, name) {
+			if !slices.Contains([]string{"validate", "plan", "destroy", "explain", "export", "version"}, name) {
 				return
 			}
 			var fields map[string]json.RawMessage

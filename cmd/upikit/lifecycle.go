@@ -39,6 +39,7 @@ func (a *app) upCommand() *cobra.Command {
 	}
 	command.Flags().BoolVar(&stepwise, "step", false, "pause before each step, and say why it exists")
 	command.Flags().StringVar(&pace.Until, "until", "", "stop after this step")
+	completeFlag(command, "until", cluster.StepIDs)
 	a.skipCheckFlag(command)
 	return command
 }

@@ -66,6 +66,7 @@ func (a *app) nodeCommand() *cobra.Command {
 		func(ctx context.Context, args []string) (report.Summary, error) {
 			return cluster.RemoveNode(ctx, a.options, args[0])
 		})
+	remove.ValidArgsFunction = firstArgument(a.workerNames)
 	return parent("node", "Add and remove workers", add, remove)
 }
 

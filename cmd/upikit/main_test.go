@@ -22,8 +22,10 @@ import (
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"upikit": main}) }
 
 func TestCommands(t *testing.T) {
-	runScripts(t, nil, "init", "validate", "plan", "no-cluster", "usage")
+	runScripts(t, nil, "init", "validate", "plan", "no-cluster", "usage", "about", "complete")
 }
+
+func TestNodeCommands(t *testing.T) { runScripts(t, nil, "nodes") }
 
 func TestRender(t *testing.T) {
 	runScripts(t, []string{"INSTALLER=" + standIn(t)}, "render")

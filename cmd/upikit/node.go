@@ -28,7 +28,8 @@ func (a *app) sshCommand() *cobra.Command {
 	var terminal bool
 	command := &cobra.Command{
 		Use: "ssh NODE [-- COMMAND]", Short: "Open a shell on a node, or run a command there",
-		Example: "  upikit ssh bootstrap\n  upikit ssh control0 -- sudo crictl ps",
+		ValidArgsFunction: firstArgument(a.nodeNames),
+		Example:           "  upikit ssh bootstrap\n  upikit ssh control0 -- sudo crictl ps",
 		Args: func(command *cobra.Command, args []string) error {
 			switch {
 			case len(args) <= 1:
@@ -64,6 +65,7 @@ func (a *app) consoleCommand() *cobra.Command {
 	var force bool
 	command := &cobra.Command{
 		Use: "console NODE", Short: "Attach to a node's serial console; Ctrl-] leaves", Args: oneNode,
+		ValidArgsFunction: firstArgument(a.nodeNames),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			if !ui.IsTerminal(os.Stdin) {
 				return report.Errorf(report.KindUsage, "the console needs a terminal").WithRemedy("`upikit logs NODE --follow` prints what it shows.")
@@ -84,7 +86,8 @@ func (a *app) logsCommand() *cobra.Command {
 	var query cluster.LogQuery
 	command := &cobra.Command{
 		Use: "logs NODE|services", Short: "Print a node's serial log or journal, or the services' log, without secrets", Args: oneNode,
-		Example: "  upikit logs control0 --tail 50\n  upikit logs bootstrap --unit bootkube --follow",
+		Example:           "  upikit logs control0 --tail 50\n  upikit logs bootstrap --unit bootkube --follow",
+		ValidArgsFunction: firstArgument(func() []string { return append(a.nodeNames(), cluster.ServicesLog) }),
 	}
 	command.RunE = a.action(func(ctx context.Context, args []string) error {
 		query.Node, query.Ask = args[0], a.askPassphrase(ctx)

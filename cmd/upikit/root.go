@@ -13,6 +13,7 @@ import (
 
 	"github.com/upikit/upikit/internal/cluster"
 	"github.com/upikit/upikit/internal/ui"
+	"github.com/upikit/upikit/internal/version"
 	"github.com/upikit/upikit/report"
 )
 
@@ -34,8 +35,9 @@ func (a *app) root() *cobra.Command {
 		Short: "Install OKD on libvirt from an install-config.yaml",
 		Long: "upikit takes an install-config.yaml to a running OKD cluster on libvirt by the user-provisioned flow.\n" +
 			"Start with `upikit init`, then `sudo upikit up`.",
-		SilenceErrors: true, SilenceUsage: true,
+		SilenceErrors: true, SilenceUsage: true, Version: version.Current().String(),
 	}
+	root.SetVersionTemplate("{{.Version}}\n")
 	flags := root.PersistentFlags()
 	flags.StringVarP(&a.options.File, "file", "f", "", "the install-config (default ./install-config.yaml)")
 	flags.StringVar(&a.options.Lab, "lab", "", "the lab file (default lab.yaml beside the install-config)")
@@ -49,6 +51,10 @@ func (a *app) root() *cobra.Command {
 	flags.StringVar(&a.options.Release, "release", "", "stable, an OKD tag or ocp:VERSION, instead of lab.yaml's")
 	flags.IntVar(&a.workers, "workers", 0, "the number of workers, instead of the files'")
 
+	completeFlag(root, "cluster", a.clusterNames)
+	completeFlag(root, "output", fixed("text", "json"))
+
+	const aboutGroup = "About upikit"
 	cobra.EnableCommandSorting = false
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
@@ -63,7 +69,10 @@ func (a *app) root() *cobra.Command {
 	group("When it goes wrong", a.doctorCommand(), a.verifyCommand(), a.whyCommand(), a.gatherCommand())
 	group("Teaching", a.explainCommand(), a.learnCommand(), a.exportCommand())
 	group("Living with it", a.stopCommand(), a.startCommand(), a.rebuildCommand(), a.nodeCommand(), a.snapshotCommand(), a.cacheCommand(), a.hostEventCommand())
-	group("For scripts", a.schemaCommand())
+	group(aboutGroup, a.versionCommand(), a.schemaCommand(), a.manCommand())
+	root.SetHelpCommandGroupID(aboutGroup)
+	root.SetCompletionCommandGroupID(aboutGroup)
+	offerNoFiles(root)
 	return root
 }
 

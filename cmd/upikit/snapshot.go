@@ -39,5 +39,7 @@ func (a *app) snapshotCommand() *cobra.Command {
 			return show(a, summary, err, func(out io.Writer, _ report.Summary) { ui.Line(out, "Snapshot %s is deleted.", args[0]) })
 		}),
 	}
+	restore.ValidArgsFunction = firstArgument(a.snapshotNames)
+	remove.ValidArgsFunction = restore.ValidArgsFunction
 	return parent("snapshot", "Save the whole cluster at one point, and go back to it", create, list, restore, remove)
 }

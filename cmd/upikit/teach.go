@@ -18,7 +18,7 @@ func (a *app) explainCommand() *cobra.Command {
 	}
 	return &cobra.Command{
 		Use: "explain [STEP]", Short: "Say why a step exists, and how to do it by hand for this cluster",
-		Args: cobra.MaximumNArgs(1), ValidArgs: cluster.StepIDs(),
+		Args: cobra.MaximumNArgs(1), ValidArgsFunction: firstArgument(cluster.StepIDs),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			id := append(args, "")[0]
 			lessons, err := cluster.Explain(ctx, a.options, id)

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/upikit/upikit/internal/cluster"
+	"github.com/upikit/upikit/report"
+)
+
+// A completion has nowhere to show an error, so what cannot be read offers no names.
+
+func (a *app) clusterNames() []string {
+	names, _ := cluster.Names(a.options)
+	return names
+}
+
+func (a *app) nodeNames() []string {
+	return a.namesOf(report.RoleBootstrap, report.RoleMaster, report.RoleWorker)
+}
+
+func (a *app) workerNames() []string { return a.namesOf(report.RoleWorker) }
+
+func (a *app) namesOf(roles ...report.Role) []string {
+	var names []string
+	plan, _ := cluster.RecordedPlan(a.options)
+	for _, node := range plan.WithRole(roles...) {
+		names = append(names, node.Name)
+	}
+	return names
+}
+
+func (a *app) snapshotNames() []string {
+	var names []string
+	snapshots, _ := cluster.Snapshots(a.options)
+	for _, snapshot := range snapshots {
+		names = append(names, snapshot.Name)
+	}
+	return names
+}
+
+// firstArgument completes a command's first argument, and offers nothing after it.
+func firstArgument(names func() []string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return names(), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+// completeFlag completes the value of a flag that the command has already.
+func completeFlag(command *cobra.Command, flag string, names func() []string) {
+	_ = command.RegisterFlagCompletionFunc(flag, func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		return names(), cobra.ShellCompDirectiveNoFileComp
+	})
+}
+
+func fixed(names ...string) func() []string { return func() []string { return names } }
+
+// offerNoFiles keeps a shell from offering file names to a command that has not asked for them.
+func offerNoFiles(command *cobra.Command) {
+	if command.ValidArgsFunction == nil && command.ValidArgs == nil {
+		command.ValidArgsFunction = cobra.NoFileCompletions
+	}
+	for _, child := range command.Commands() {
+		offerNoFiles(child)
+	}
+}
