@@ -1,0 +1,95 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/upikit/upikit/report"
+)
+
+// command runs upikit with `-o json`. It returns the standard output even after a failure.
+type command func(ctx context.Context, args ...string) ([]byte, error)
+
+// ask runs a command for its document.
+func ask[T any](ctx context.Context, upikit command, args ...string) (document T, err error) {
+	out, err := upikit(ctx, args...)
+	if malformed := json.Unmarshal(out, &document); err == nil && malformed != nil {
+		err = fmt.Errorf("read the answer of `upikit %s`: %w", strings.Join(args, " "), malformed)
+	}
+	return document, err
+}
+
+// binary is upikit as a user runs it.
+type binary struct {
+	path, file string
+	progress   io.Writer
+}
+
+func (b binary) run(ctx context.Context, args ...string) ([]byte, error) {
+	var stdout bytes.Buffer
+	process := exec.CommandContext(ctx, b.path, append([]string{"--output", "json", "--file", b.file}, args...)...)
+	process.Stdout = &stdout
+	// In a group of its own upikit gets one signal, not also the terminal's, and so ends in good order.
+	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
+	process.Cancel = func() error { return process.Process.Signal(syscall.SIGTERM) }
+	stderr, err := process.StderrPipe()
+	if err == nil {
+		err = process.Start()
+	}
+	if err != nil {
+		return nil, err
+	}
+	complaint := b.relay(stderr)
+	if err = process.Wait(); err == nil {
+		return stdout.Bytes(), nil
+	}
+	var failure struct{ Error *report.Error }
+	if json.Unmarshal(stdout.Bytes(), &failure) == nil && failure.Error != nil {
+		complaint = strings.Join([]string{failure.Error.Message, describe(failure.Error.Findings), failure.Error.Remedy}, "\n")
+	}
+	return stdout.Bytes(), fmt.Errorf("`upikit %s`: %w\n%s", strings.Join(args, " "), err, strings.TrimSpace(complaint))
+}
+
+// relay shows the events as they come, and returns the lines that are none, such as oc's errors.
+func (b binary) relay(stderr io.Reader) string {
+	var rest strings.Builder
+	for reader := bufio.NewReader(stderr); ; {
+		line, err := reader.ReadBytes('\n')
+		var event report.Event
+		if json.Unmarshal(line, &event) != nil {
+			rest.Write(line)
+		} else if text := tell(event); text != "" {
+			fmt.Fprintln(b.progress, event.Time.Local().Format(time.TimeOnly), clean(text))
+		}
+		if err != nil {
+			return rest.String()
+		}
+	}
+}
+
+func tell(event report.Event) string {
+	switch {
+	case event.Step != nil:
+		return fmt.Sprintf("%s: %s", event.Step.ID, event.Step.State)
+	case event.Type == report.EventFinding && event.Finding != nil:
+		return event.Finding.String()
+	default:
+		return event.Message
+	}
+}
+
+func describe(findings []report.Finding) string {
+	var lines []string
+	for _, finding := range findings {
+		lines = append(append(lines, finding.String()), finding.Evidence...)
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,55 @@
+// Acceptance takes a new cluster through its whole life with an installed upikit, and writes
+// a report of versions and times that is fit to post. `make test-okd` runs it on real OKD.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/upikit/upikit/installconfig"
+	"github.com/upikit/upikit/internal/host"
+	"github.com/upikit/upikit/report"
+)
+
+func main() {
+	program := flag.String("upikit", "upikit", "the upikit to try")
+	lab := flag.String("lab", ".", "the directory with the install-config.yaml and any lab.yaml")
+	out := flag.String("report", "okd-report.md", "where the report goes")
+	flag.Parse()
+	if flag.NArg() > 0 {
+		flag.Usage()
+		os.Exit(report.KindUsage.ExitCode())
+	}
+	if err := accept(*program, filepath.Join(*lab, "install-config.yaml"), *out); err != nil {
+		fmt.Fprintln(os.Stderr, "acceptance:", err)
+		os.Exit(1)
+	}
+}
+
+func accept(program, file, out string) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	config, findings := installconfig.Load(file)
+	if report.HasErrors(findings) {
+		return fmt.Errorf("%s", describe(findings))
+	}
+	t := &trial{
+		upikit:  binary{path: program, file: file, progress: os.Stderr}.run,
+		cluster: config.Name,
+		secrets: config.Secrets(),
+		save:    func(text string) error { return host.Caller().WriteFile(out, []byte(text), 0o644) },
+	}
+	if err := t.requireNewCluster(ctx); err != nil {
+		return err
+	}
+	if err := t.run(ctx); err != nil {
+		return fmt.Errorf("%w\nThe report is %s. Whatever was made is kept for `upikit gather`, and `sudo upikit destroy --cluster %s` removes it", err, out, t.cluster)
+	}
+	fmt.Println("Passed. The report is", out)
+	return nil
+}

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/upikit/upikit/internal/logtext"
+	"github.com/upikit/upikit/internal/redact"
+	"github.com/upikit/upikit/report"
+)
+
+// report gives the run so far as Markdown. All of it is in one indented block, where no text is markup.
+func (t *trial) report() string {
+	stages := t.stages()
+	verdict := "unfinished"
+	if t.failure != "" {
+		verdict = "failed at " + stages[len(t.outcomes)-1].name
+	} else if len(t.outcomes) == len(stages) {
+		verdict = "passed"
+	}
+
+	var body strings.Builder
+	for _, f := range t.facts {
+		fmt.Fprintf(&body, "%-30s %s\n", f.name, cmp.Or(f.value, "unknown"))
+	}
+	body.WriteString("\n")
+	for i, s := range stages {
+		if i < len(t.outcomes) {
+			t.outcomes[i].write(&body, s.name)
+		} else {
+			fmt.Fprintf(&body, "%-30s not run\n", s.name)
+		}
+	}
+	if t.failure != "" {
+		fmt.Fprintf(&body, "\n%s\n", t.failure)
+	}
+
+	text := "# upikit acceptance run: " + verdict + "\n\n"
+	for line := range strings.Lines(clean(body.String(), t.secrets...)) {
+		text += strings.TrimRight("    "+line, " \n") + "\n"
+	}
+	return text
+}
+
+func (o outcome) write(body *strings.Builder, name string) {
+	result := "passed"
+	if o.err != nil {
+		result = "FAILED"
+	}
+	fmt.Fprintf(body, "%-30s %-8s %s\n", name, result, o.took.Round(time.Second))
+	for _, part := range o.parts {
+		fmt.Fprintf(body, "  %-37s %s\n", part.Name, timeOf(part))
+	}
+}
+
+func timeOf(part report.Part) string {
+	if part.Skipped != "" {
+		return "skipped: " + part.Skipped
+	}
+	return time.Duration(part.Seconds * float64(time.Second)).Round(time.Second).String()
+}
+
+// clean takes out secrets, those named and those known by their shape, and whatever could steer a terminal.
+func clean(text string, secrets ...string) string {
+	return strings.TrimSuffix(string(logtext.Clean(redact.New(secrets...), []byte(text))), "\n")
+}

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/upikit/upikit/report"
+)
+
+// Each stage checks its effect too, and does not take the command's word for it.
+
+const (
+	snapshotName = "acceptance"
+	// These config maps are made on either side of the snapshot.
+	markBefore, markAfter = "before-snapshot", "after-snapshot"
+)
+
+func (t *trial) up(ctx context.Context) ([]report.Part, error) {
+	parts, err := t.converge(ctx, "up")
+	status, _ := ask[report.Status](ctx, t.upikit, "status")
+	t.facts = append(t.facts, fact{"Release", status.Release})
+	if err != nil {
+		return nil, err
+	}
+	t.learnPasswords(ctx)
+	t.facts = append(t.facts, t.clusterFacts(ctx)...)
+	return parts, nil
+}
+
+func (t *trial) verify(ctx context.Context) ([]report.Part, error) {
+	verification, err := ask[report.Verification](ctx, t.upikit, "verify")
+	return verification.Parts, err
+}
+
+func (t *trial) stop(ctx context.Context) ([]report.Part, error) {
+	if _, err := t.upikit(ctx, "stop"); err != nil {
+		return nil, err
+	}
+	status, err := ask[report.Status](ctx, t.upikit, "status")
+	if i := slices.IndexFunc(status.Nodes, func(n report.NodeStatus) bool { return n.Power == "running" }); i >= 0 {
+		return nil, fmt.Errorf("%s still runs", status.Nodes[i].Name)
+	}
+	return nil, err
+}
+
+func (t *trial) start(ctx context.Context) ([]report.Part, error) { return t.converge(ctx, "start") }
+
+func (t *trial) snapshot(ctx context.Context) ([]report.Part, error) {
+	if _, err := t.oc(ctx, "create", "configmap", markBefore); err != nil {
+		return nil, err
+	}
+	return t.converge(ctx, "snapshot", "create", snapshotName)
+}
+
+func (t *trial) restore(ctx context.Context) ([]report.Part, error) {
+	for _, change := range [][]string{{"delete", "configmap", markBefore}, {"create", "configmap", markAfter}} {
+		if _, err := t.oc(ctx, change...); err != nil {
+			return nil, err
+		}
+	}
+	parts, err := t.converge(ctx, "snapshot", "restore", snapshotName, "--yes")
+	if err != nil {
+		return nil, err
+	}
+	marks, err := t.oc(ctx, "get", "configmaps", "--output", "name")
+	if err == nil && (!strings.Contains(marks, markBefore) || strings.Contains(marks, markAfter)) {
+		err = fmt.Errorf("the cluster is not as it was at the snapshot: it has %s", strings.Join(strings.Fields(marks), ", "))
+	}
+	return parts, err
+}
+
+func (t *trial) destroy(ctx context.Context) ([]report.Part, error) {
+	if _, err := t.upikit(ctx, "destroy", "--cluster", t.cluster, "--yes"); err != nil {
+		return nil, err
+	}
+	exists, err := t.exists(ctx)
+	if exists {
+		err = errors.New("the cluster is still listed")
+	}
+	return nil, err
+}
+
+// converge runs a command that ends with the cluster up, and returns the times of the steps that did something.
+func (t *trial) converge(ctx context.Context, args ...string) ([]report.Part, error) {
+	summary, err := ask[report.Summary](ctx, t.upikit, args...)
+	if err != nil {
+		return nil, err
+	}
+	var parts []report.Part
+	for _, step := range summary.Steps {
+		if step.State == report.StepApplied {
+			parts = append(parts, report.Part{Name: step.ID, Seconds: step.Seconds})
+		}
+	}
+	return parts, t.awaitHealth(ctx)
+}
+
+func (t *trial) awaitHealth(ctx context.Context) error {
+	for limit := time.After(settleLimit); ; {
+		if status, err := ask[report.Status](ctx, t.upikit, "status"); err != nil || status.Healthy {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-limit:
+			return fmt.Errorf("the command succeeded, but %s later `upikit status` does not find the cluster healthy", settleLimit)
+		case <-time.After(5 * time.Second):
+		}
+	}
+}
+
+func (t *trial) oc(ctx context.Context, args ...string) (string, error) {
+	out, err := t.upikit(ctx, append([]string{"oc", "--", "--namespace", "default", "--request-timeout", "1m"}, args...)...)
+	return string(out), err
+}

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+)
+
+const (
+	password   = "aaaaa-bbbbb-ccccc-ddddd"
+	pullSecret = "dXNlcjpodW50ZXIyLWh1bnRlcjI="
+)
+
+// script answers for upikit by the start of a command line, and notes what was run.
+type script struct {
+	answers map[string]string
+	failing string
+	ran     []string
+}
+
+func (s *script) run(_ context.Context, args ...string) ([]byte, error) {
+	line := strings.Replace(strings.Join(args, " "), "-- --namespace default --request-timeout 1m ", "", 1)
+	s.ran = append(s.ran, line)
+	if line == s.failing {
+		return nil, errors.New("it said " + password + " and " + pullSecret + "\n# \x1b[2J")
+	}
+	for start, answer := range s.answers {
+		if strings.HasPrefix(line, start) {
+			return []byte(answer), nil
+		}
+	}
+	return []byte("{}"), nil
+}
+
+func TestTrial(t *testing.T) {
+	for name, c := range map[string]struct {
+		answers map[string]string
+		failing string
+		want    []string
+	}{
+		"all goes well":        {want: []string{"run: passed", "wait-install", "1m30s", "libvirt                        9.0.0"}},
+		"a command fails":      {failing: "start", want: []string{"failed at start", "snapshot                       not run", "upikit why: etcd is down"}},
+		"the install fails":    {failing: "up", want: []string{"failed at up", "it said"}},
+		"it never settles":     {answers: map[string]string{"status": "{}"}, want: []string{"failed at up", "does not find the cluster healthy"}},
+		"a node stays on":      {answers: map[string]string{"status": `{"healthy": true, "nodes": [{"name": "control1", "power": "running"}]}`}, want: []string{"failed at stop", "control1 still runs"}},
+		"a restore loses data": {answers: map[string]string{"oc get configmaps": ""}, want: []string{"failed at restore"}},
+		"a restore keeps data": {answers: map[string]string{"oc get configmaps": markBefore + " " + markAfter}, want: []string{"failed at restore"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				upikit := &script{failing: c.failing, answers: map[string]string{
+					"list":              "[]",
+					"doctor":            `{"checks": [{"status": "ok", "summary": "libvirt 9.0.0 answers at /home/someone/sock"}]}`,
+					"up":                `{"steps": [{"id": "wait-install", "state": "applied", "seconds": 90}]}`,
+					"status":            `{"healthy": true}`,
+					"credentials":       `{"password": "` + password + `"}`,
+					"why":               `{"summary": "etcd is down"}`,
+					"oc get configmaps": markBefore,
+				}}
+				maps.Copy(upikit.answers, c.answers)
+				var saved []string
+				run := &trial{upikit: upikit.run, cluster: "okd", secrets: []string{pullSecret}, save: func(text string) error {
+					saved = append(saved, text)
+					return nil
+				}}
+				err := run.run(t.Context())
+				passed := c.want[0] == "run: passed"
+				if destroyed := slices.Contains(upikit.ran, "destroy --cluster okd --yes"); (err == nil) != passed || destroyed != passed {
+					t.Errorf("the run gave %v after %q", err, upikit.ran)
+				}
+				checkReport(t, saved[0], "run: unfinished")
+				checkReport(t, saved[len(saved)-1], c.want...)
+			})
+		})
+	}
+}
+
+func checkReport(t *testing.T, text string, wanted ...string) {
+	t.Helper()
+	for _, want := range wanted {
+		if !strings.Contains(text, want) {
+			t.Errorf("%q is missing from:\n%s", want, text)
+		}
+	}
+	for _, unwanted := range []string{password, pullSecret, "someone", "\x1b", "\n#"} {
+		if strings.Contains(text, unwanted) {
+			t.Errorf("%q is in:\n%s", unwanted, text)
+		}
+	}
+}
+
+func TestAClusterThatExistsIsLeftAlone(t *testing.T) {
+	dir := t.TempDir()
+	upikit, log, out := filepath.Join(dir, "upikit"), filepath.Join(dir, "log"), filepath.Join(dir, "report.md")
+	if err := os.WriteFile(upikit, []byte("#!/bin/sh\necho \"$5\" >>'"+log+"'\necho '[{\"cluster\": \"acceptance\"}]'\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	err := accept(upikit, "install-config.yaml", out)
+	if ran := read(log); err == nil || !strings.Contains(err.Error(), "has a cluster named acceptance") || ran != "list" {
+		t.Errorf("it gave %v, and ran %q", err, ran)
+	}
+	if _, err := os.Stat(out); err == nil {
+		t.Error("the last run's report would have been replaced")
+	}
+}
