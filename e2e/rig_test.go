@@ -15,11 +15,13 @@ import (
 	"github.com/upikit/upikit/internal/testenv"
 )
 
+func outsideRig() bool { return os.Getenv("UPIKIT_RIG_DIR") == "" }
+
 // inRig runs the calling test or subtest again inside a rig of its own, and returns true
 // there. Outside it returns false, and the test must return.
 func inRig(t *testing.T) bool {
 	t.Helper()
-	if os.Getenv("UPIKIT_RIG_DIR") != "" {
+	if !outsideRig() {
 		t.Cleanup(func() { showConsoles(t) })
 		return true
 	}

@@ -1,10 +1,12 @@
 # shellcheck shell=bash
 # libvirt for real clusters.
 
+# The .deb recommends these too.
+debian_hypervisor=(libvirt-daemon-system libvirt-daemon-driver-qemu libvirt-clients qemu-system-x86 qemu-utils dnsmasq-base iptables)
+
 install_host() {
 	if have apt-get; then
-		apt_install libvirt-daemon-system libvirt-daemon-driver-qemu libvirt-clients qemu-system-x86 qemu-utils \
-			dnsmasq-base iptables xz-utils ca-certificates
+		apt_install "${debian_hypervisor[@]}" xz-utils ca-certificates
 	elif have dnf; then
 		dnf_install libvirt-daemon-kvm libvirt-client qemu-kvm qemu-img dnsmasq xz
 	else

@@ -3,6 +3,7 @@
 
 cluster_programs=(etcd kube-apiserver kube-controller-manager kubelet oc)
 linter_version=2.12.2
+nfpm_version=2.45.2
 
 conda_client() { command -v micromamba || command -v mamba || command -v conda; }
 
@@ -70,4 +71,10 @@ install_linter() {
 		say "building golangci-lint"
 		GOBIN=$prefix/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$linter_version"
 	fi
+}
+
+install_packager() {
+	[[ ! -x $UPIKIT_TOOLS/nfpm/nfpm ]] || return 0
+	say "building nFPM"
+	CGO_ENABLED=0 GOBIN=$UPIKIT_TOOLS/nfpm go install -trimpath "github.com/goreleaser/nfpm/v2/cmd/nfpm@v$nfpm_version"
 }
