@@ -1,0 +1,6 @@
+#!/usr/bin/env bash
+# Tells the project its cluster's domain. A hook runs again when it changes or has failed, so it must be safe to repeat.
+set -euo pipefail
+
+oc create configmap lab --from-literal="domain=$UPIKIT_DOMAIN" --dry-run=client --output yaml |
+	oc apply --namespace sandbox --filename -
