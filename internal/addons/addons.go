@@ -118,7 +118,7 @@ func (in Installer) converge(ctx context.Context, objects []Object) error {
 				if err != nil || len(changes) == 0 {
 					return err
 				}
-				if err := in.make(ctx, changes); err != nil {
+				if err := in.carryOut(ctx, changes); err != nil {
 					return err
 				}
 			}
@@ -131,7 +131,7 @@ func (in Installer) converge(ctx context.Context, objects []Object) error {
 	return in.settle(ctx)
 }
 
-func (in Installer) make(ctx context.Context, changes []Change) error {
+func (in Installer) carryOut(ctx context.Context, changes []Change) error {
 	for _, change := range changes {
 		err := in.expectRollout(ctx, change.rolls)
 		if err == nil {

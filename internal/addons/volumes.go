@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// NodeLabel is on each of upikit's volumes, with its node's name in the plan.
-	NodeLabel = "upikit.io/node"
+	// nodeLabel is on each of upikit's volumes, with its node's name in the plan.
+	nodeLabel = "upikit.io/node"
 
 	volumesPath = "/api/v1/persistentvolumes"
 	// A node has volumesPerNode, or more where fewer than spareVolumes of them would be free.
@@ -43,7 +43,7 @@ spec:
   local: {path: %s/%s}
   nodeAffinity:
     required: {nodeSelectorTerms: [matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [%q]}]]}
-`, volumeName(node, number), managed, NodeLabel, node, className, size, volumeRoot, number, hostname)
+`, volumeName(node, number), managed, nodeLabel, node, className, size, volumeRoot, number, hostname)
 }
 
 // stock is upikit's volumes in the cluster, but for those that are being deleted.
@@ -59,7 +59,7 @@ func (in Installer) stock(ctx context.Context) (stock, error) {
 	s := stock{used: map[string]int{}}
 	maps.Copy(s.used, record.Generation.Addons.Directories)
 	for _, volume := range all {
-		node := volume.Labels[NodeLabel]
+		node := volume.Labels[nodeLabel]
 		number, err := strconv.Atoi(strings.TrimPrefix(volume.Name, volumeName(node, "")))
 		if err != nil || node == "" || volume.Spec.StorageClassName != className {
 			continue
@@ -81,7 +81,7 @@ func (in Installer) stock(ctx context.Context) (stock, error) {
 func (s stock) lacking(node string) int {
 	live, free := 0, 0
 	for _, volume := range s.volumes {
-		if volume.Labels[NodeLabel] == node && volume.Status.Phase != corev1.VolumeReleased && !forRegistry(volume) {
+		if volume.Labels[nodeLabel] == node && volume.Status.Phase != corev1.VolumeReleased && !forRegistry(volume) {
 			live++
 			if volume.Spec.ClaimRef == nil {
 				free++
@@ -101,7 +101,7 @@ func (in Installer) volumeChanges(s stock) (changes []Change) {
 	}
 	for _, volume := range s.volumes {
 		path := volumesPath + "/" + volume.Name
-		if _, planned := plan.Node(volume.Labels[NodeLabel]); !planned {
+		if _, planned := plan.Node(volume.Labels[nodeLabel]); !planned {
 			changes = append(changes, in.discarding("delete the volume "+volume.Name+", whose node is gone", path))
 		} else if volume.Status.Phase == corev1.VolumeReleased {
 			changes = append(changes, in.discarding("retire the released volume "+volume.Name+", leaving its data on the node", path))

@@ -31,6 +31,11 @@ type Approver struct {
 	Progress kube.Progress
 }
 
+// ForPlan gives the approver of a plan's nodes.
+func ForPlan(client *kube.Client, plan report.Plan) Approver {
+	return Approver{Client: client, Nodes: plan.Nodes, Domain: plan.Domain}
+}
+
 // List returns every request, oldest first.
 func (a Approver) List(ctx context.Context) ([]Request, error) {
 	objects, err := a.list(ctx)

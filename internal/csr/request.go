@@ -6,6 +6,7 @@
 package csr
 
 import (
+	"fmt"
 	"time"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
@@ -39,6 +40,14 @@ type Request struct {
 	Reason  string    `json:"reason"`
 	Fits    bool      `json:"fits"`
 	Created time.Time `json:"created"`
+}
+
+// String says in a sentence what became of the request.
+func (r Request) String() string {
+	if r.State == StateApproved {
+		return fmt.Sprintf("approved the %s certificate request of %s (%s)", r.Kind, r.Node, r.Name)
+	}
+	return fmt.Sprintf("certificate request %s stays %s: %s", r.Name, r.State, r.Reason)
 }
 
 type signingRequest = certificatesv1.CertificateSigningRequest

@@ -54,7 +54,7 @@ func apiSources(cluster *state.Cluster) []Source {
 			if err != nil {
 				return nil, err
 			}
-			return csr.Approver{Client: client, Nodes: record.Plan.Nodes, Domain: record.Plan.Domain}.List(ctx)
+			return csr.ForPlan(client, record.Plan).List(ctx)
 		}),
 	}
 }

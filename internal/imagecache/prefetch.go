@@ -21,12 +21,12 @@ func (c *Cache) Prefetch(ctx context.Context, image string) error {
 	if err != nil {
 		return err
 	}
-	var first, later []Component
-	for _, component := range release.Components {
-		if neededFirst.MatchString(component.Name) {
-			first = append(first, component)
-		} else if !seldomNeeded.MatchString(component.Name) {
-			later = append(later, component)
+	var first, later []component
+	for _, part := range release.Components {
+		if neededFirst.MatchString(part.Name) {
+			first = append(first, part)
+		} else if !seldomNeeded.MatchString(part.Name) {
+			later = append(later, part)
 		}
 	}
 	release.Components = slices.Concat(first, later)

@@ -25,11 +25,11 @@ const (
 type Release struct {
 	Image      string      `json:"image"`
 	Name       string      `json:"name"`
-	Components []Component `json:"components"`
+	Components []component `json:"components"`
 }
 
-// Component is one image of a release.
-type Component struct {
+// component is one image of a release.
+type component struct {
 	Name  string `json:"name"`
 	Image string `json:"image"`
 }
@@ -37,8 +37,8 @@ type Component struct {
 // images begins with the release image. It leaves out what is not named by digest, which nodes ask no mirror for.
 func (r Release) images() []object {
 	var images []object
-	for _, component := range append([]Component{{Image: r.Image}}, r.Components...) {
-		if o, err := parseImage(component.Image); err == nil && !slices.Contains(images, o) {
+	for _, c := range append([]component{{Image: r.Image}}, r.Components...) {
+		if o, err := parseImage(c.Image); err == nil && !slices.Contains(images, o) {
 			images = append(images, o)
 		}
 	}
@@ -140,7 +140,7 @@ func (r *Release) readReferences(file io.Reader) error {
 	}
 	r.Name = stream.Metadata.Name
 	for _, tag := range stream.Spec.Tags {
-		r.Components = append(r.Components, Component{tag.Name, tag.From.Name})
+		r.Components = append(r.Components, component{tag.Name, tag.From.Name})
 	}
 	return nil
 }

@@ -89,8 +89,5 @@ func staysWithNode(pod corev1.Pod) bool {
 
 // DeleteNode removes a Node. It is fine if there is none.
 func (c *Client) DeleteNode(ctx context.Context, hostname string) error {
-	if _, err := c.send(ctx, c.rest.Delete().AbsPath(nodesPath, hostname)); !apierrors.IsNotFound(err) {
-		return err
-	}
-	return nil
+	return c.Discard(ctx, nodesPath+"/"+hostname)
 }

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -24,6 +25,16 @@ type Operator struct {
 
 // Settled says whether the operator is available and not progressing. It may still be degraded.
 func (o Operator) Settled() bool { return o.Available && !o.Progressing }
+
+// Operators takes one look at the ClusterOperators.
+func (c *Client) Operators(ctx context.Context) ([]Operator, error) {
+	objects, err := List[conditioned](ctx, c, Query{Path: operatorsPath})
+	var operators []Operator
+	for _, object := range objects {
+		operators = append(operators, operatorOf(object))
+	}
+	return operators, err
+}
 
 func operatorOf(object conditioned) Operator {
 	all := object.Status.Conditions

@@ -30,6 +30,15 @@ func Get[T any](ctx context.Context, c *Client, path string) (T, error) {
 	return decode[T](c.send(ctx, c.rest.Get().AbsPath(path)))
 }
 
+// Find is Get for an object that may be absent, or of a kind that the cluster lacks. It is then nil.
+func Find[T any](ctx context.Context, c *Client, path string) (*T, error) {
+	object, err := Get[*T](ctx, c, path)
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	return object, err
+}
+
 // List reads a collection. A kind that does not exist yet has no items.
 func List[T any](ctx context.Context, c *Client, query Query) ([]T, error) {
 	all, err := decode[list[T]](c.send(ctx, c.collection(query)))
@@ -37,16 +46,6 @@ func List[T any](ctx context.Context, c *Client, query Query) ([]T, error) {
 		return nil, nil
 	}
 	return all.Items, err
-}
-
-// Put replaces the object or subresource at a path.
-func Put[T any](ctx context.Context, c *Client, path string, object T) error {
-	body, err := json.Marshal(object)
-	if err != nil {
-		return err
-	}
-	_, err = c.send(ctx, c.rest.Put().AbsPath(path).SetHeader("Content-Type", "application/json").Body(body))
-	return err
 }
 
 func (c *Client) collection(query Query) *rest.Request {

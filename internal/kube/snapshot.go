@@ -34,11 +34,8 @@ func (c *Client) Snapshot(ctx context.Context, since time.Time) (Snapshot, error
 		renewals.update(leases, time.Now())
 		return err
 	})
-	parts.Go(func() error {
-		objects, err := List[conditioned](ctx, c, Query{Path: operatorsPath})
-		for _, object := range objects {
-			snapshot.Operators = append(snapshot.Operators, operatorOf(object))
-		}
+	parts.Go(func() (err error) {
+		snapshot.Operators, err = c.Operators(ctx)
 		return err
 	})
 	parts.Go(func() error {

@@ -52,7 +52,7 @@ func (o *Observer) lookAtAPI(ctx context.Context, record state.Record, seen apiS
 		return seen
 	}
 	seen.api = glance
-	if requests, err := (csr.Approver{Client: o.client, Nodes: record.Plan.Nodes, Domain: record.Plan.Domain}).List(ctx); err == nil {
+	if requests, err := csr.ForPlan(o.client, record.Plan).List(ctx); err == nil {
 		seen.requests = requests
 	}
 	return seen

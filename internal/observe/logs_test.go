@@ -62,7 +62,7 @@ func TestReadSaved(t *testing.T) {
 		"an endless line":   {content: strings.Repeat("x", 20*lineLimit) + failure[7:], want: "ignition-failed"},
 		"a bundle":          {content: gzipped(archived("run.sh", failure, "b/journal.log.gz", gzipped(failure))), want: "b/journal.log.gz:2 ignition-failed"},
 		"gzip cut short":    {content: cut[:len(cut)-6], want: found, err: io.ErrUnexpectedEOF},
-		"a binary journal":  {content: "LPKSHHRH" + failure, err: ErrNotText},
+		"a binary journal":  {content: "LPKSHHRH" + failure, err: errNotText},
 	} {
 		var got []string
 		err := ReadSaved(t.Context(), "a", strings.NewReader(c.content), func(name string, log *diagnose.Log) {

@@ -25,8 +25,8 @@ const (
 	maxDepth = 5
 )
 
-// ErrNotText is wrapped by the error for a file that holds no log.
-var ErrNotText = errors.New("it is not text")
+// errNotText is wrapped by the error for a file that holds no log.
+var errNotText = errors.New("it is not text")
 
 // ReadSaved streams a saved log, or each log of a tar archive, gzipped or not. What was
 // read before a failure is still passed on.
@@ -39,7 +39,7 @@ func readSaved(name string, r io.Reader, each func(string, *diagnose.Log), depth
 	head, unread := in.Peek(512)
 	switch {
 	case depth > maxDepth:
-		return ErrNotText
+		return errNotText
 	case len(head) == 0 && !errors.Is(unread, io.EOF):
 		return unread
 	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
@@ -76,7 +76,7 @@ func readArchive(archive *tar.Reader, each func(string, *diagnose.Log), depth in
 		if member.Typeflag != tar.TypeReg || !isLogName(member.Name) {
 			continue
 		}
-		if err := readSaved(member.Name, archive, each, depth); err != nil && !errors.Is(err, ErrNotText) {
+		if err := readSaved(member.Name, archive, each, depth); err != nil && !errors.Is(err, errNotText) {
 			return err
 		}
 	}
@@ -92,7 +92,7 @@ func asText(in io.Reader, head []byte) (io.Reader, error) {
 		"\xfd7zXZ": "xz", "\x28\xb5\x2f\xfd": "zstd", "BZh9": "bzip2", "PK\x03\x04": "zip", "LPKSHHRH": "a binary journal", "\x7fELF": "a program", "\x89PNG": "a picture", "\xff\xd8\xff": "a picture",
 	} {
 		if bytes.HasPrefix(head, []byte(magic)) {
-			return nil, fmt.Errorf("%w but %s", ErrNotText, format)
+			return nil, fmt.Errorf("%w but %s", errNotText, format)
 		}
 	}
 	var zeros [2]int

@@ -48,8 +48,7 @@ func (w *World) wait(ctx context.Context, stepID string, limit time.Duration, un
 		meanwhile.Go(func() { w.keepServices(ctx, stepID) })
 	}
 	if w.Lab.CSR != "manual" {
-		plan := w.State.Record().Plan
-		approver := csr.Approver{Client: client, Nodes: plan.Nodes, Domain: plan.Domain}
+		approver := csr.ForPlan(client, w.State.Record().Plan)
 		meanwhile.Go(func() {
 			if err := approver.Watch(ctx, func(request csr.Request) { w.tellRequest(stepID, request) }); err != nil {
 				w.warn("requests are no longer approved: "+err.Error(), "Run `upikit csr watch` in another terminal.")

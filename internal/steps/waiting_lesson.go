@@ -100,7 +100,7 @@ func (t tutor) glance(wait func(context.Context, *kube.Client, kube.Progress) er
 		}
 		brief, cancel := context.WithTimeout(ctx, glanceLimit)
 		defer cancel()
-		approver := csr.Approver{Client: client, Nodes: t.record.Plan.Nodes, Domain: t.record.Plan.Domain}
+		approver := csr.ForPlan(client, t.record.Plan)
 		if t.Lab.CSR != "manual" {
 			go func() { _ = approver.Watch(brief, func(csr.Request) {}) }()
 		}

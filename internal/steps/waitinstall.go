@@ -71,8 +71,8 @@ func (w *World) consoleURL(ctx context.Context, client *kube.Client, progress ku
 		if url != "" || err != nil {
 			return url, err
 		}
-		snapshot, err := client.Snapshot(ctx, time.Time{})
-		for _, operator := range snapshot.Operators {
+		operators, err := client.Operators(ctx)
+		for _, operator := range operators {
 			if operator.Name == "console" {
 				return "", errors.New("no router has admitted its route")
 			}

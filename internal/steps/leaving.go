@@ -1,58 +1,19 @@
 package steps
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"time"
 
 	"github.com/upikit/upikit/internal/fleet"
 	"github.com/upikit/upikit/internal/kube"
-	"github.com/upikit/upikit/internal/shell"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/report"
 )
 
 const drainLimit = 20 * time.Minute
-
-// refreshWorkerConfig takes the cluster's own pointer config for a worker that is added later. The
-// installer's lasts as long as its CA, so it still serves where the cluster cannot be asked.
-func (w *World) refreshWorkerConfig(ctx context.Context) error {
-	record := w.State.Record()
-	generation := record.Generation
-	// A node that is on its way in has pinned the old one's hash.
-	joining := func(node report.Node) bool { return generation.Boots[node.Name].At.After(generation.NodesComplete) }
-	if generation.NodesComplete.IsZero() || slices.ContainsFunc(record.Plan.WithRole(report.RoleWorker), joining) {
-		return nil
-	}
-	client, err := w.api()
-	if err != nil {
-		return err
-	}
-	// A stopped cluster is not waited for, but one whose API is restarting is.
-	patience := lookLimit
-	if w.serve().Running() || w.othersServe() {
-		patience = time.Minute
-	}
-	asking, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	config, err := persist(asking, client.WorkerConfig)
-	if config == nil && err == nil {
-		return nil
-	}
-	if err != nil {
-		w.note("ignition", "new workers get the worker config that the install made, since the cluster's own could not be read: %v", err)
-		return ctx.Err()
-	}
-	path := w.State.Current().RoleConfig(string(report.RoleWorker))
-	if stored, _ := os.ReadFile(path); bytes.Equal(stored, config) {
-		return nil
-	}
-	return state.WriteFile(path, config, 0o600)
-}
 
 // leaving is the step that removes the workers that the plan has dropped, and takes back those that it has again, if there
 // are any. It comes after the wait for nodes, so that pods have somewhere to go.
@@ -144,25 +105,4 @@ func (w *World) forgetRetired(ctx context.Context) error {
 		err = errors.Join(err, w.applyServices(ctx))
 	}
 	return errors.Join(err, w.applyResolver(ctx))
-}
-
-func (t tutor) teachLeaving(context.Context) (Tutorial, error) {
-	lesson := report.Lesson{
-		Why:     "A drain moves a node's pods elsewhere, within their disruption budgets. The machine goes before its Node, which a running kubelet would make again.",
-		Actions: []report.Action{t.signIn()},
-	}
-	for _, node := range t.record.Leaving {
-		lesson.Actions = append(lesson.Actions, act("Remove "+node.Name+".", slices.Concat(
-			[]string{shell.Sprintf("oc adm drain %s --ignore-daemonsets --delete-emptydir-data --force", node.Hostname)},
-			t.deleteByHand(machine{Node: node, record: t.record}), []string{shell.Sprintf("oc delete node %s", node.Hostname)})...))
-	}
-	review := func(ctx context.Context) (missing []string, _ error) {
-		for _, member := range t.members(ctx) {
-			if slices.ContainsFunc(t.record.Leaving, func(n report.Node) bool { return n.Hostname == member.Name }) {
-				missing = append(missing, member.Name+" is still a Node")
-			}
-		}
-		return missing, nil
-	}
-	return Tutorial{Lesson: lesson, Review: review}, nil
 }
