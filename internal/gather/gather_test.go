@@ -67,6 +67,8 @@ func TestInputsKeepOnlyHarmlessValues(t *testing.T) {
 		t.Errorf("%v:\n%s", err, got)
 	}
 	holds(t, string(got), "baseDomain: lab", "replicas: 2", "pullSecret:", "bmc:", "https://x/y")
+	got, _ = blanked([]byte("network: {bridge: br0, gateway: 192.168.1.1}\nliveKernelArgs: [hush]"))
+	holds(t, string(got), "bridge: br0", "gateway: 192.168.1.1", `liveKernelArgs: ["[redacted]"]`)
 	if got, err := blanked([]byte("pullSecret: *hush")); err == nil || got != nil || strings.Contains(err.Error(), "hush") {
 		t.Errorf("a broken file gives %q, %v", got, err)
 	}

@@ -22,7 +22,8 @@ const shownKeys = `apiVersion baseDomain name replicas hyperthreading architectu
 	cpuPartitioningMode publish source mirrors httpProxy httpsProxy noProxy additionalTrustBundlePolicy installationDisk
 	release releaseURL installer image boot uri pool emulate subnet services upstreamDNS mtu dns
 	count cpus memory disk extraDisks address schedulable butane manifests csr
-	autostart cache cacheLimit storage registry users admin passwordFile apply hooks after run`
+	autostart cache cacheLimit storage registry users admin passwordFile apply hooks after run
+	bridge gateway interface device mac host external expose ports`
 
 func input(name, path string) Source {
 	return Source{name, func(context.Context) ([]byte, error) {
