@@ -20,11 +20,6 @@ END
 		printf '%s\n' 'users: [{name: dev, admin: true}]' 'apply: [apps]' 'hooks: [{after: doctor, run: mark}, mark]' >>lab.yaml`)
 }
 
-func oc(t *testing.T, args string) string {
-	t.Helper()
-	return shell(t, "upikit oc -- "+args)
-}
-
 func userPassword(t *testing.T, prefix ...string) string {
 	t.Helper()
 	return decode[struct{ Users []report.Login }](t, run(t, append(prefix, "upikit", "credentials", "-o", "json")...)).Users[0].Password
@@ -40,7 +35,7 @@ func checkAddons(t *testing.T) {
 	contains(t, oc(t, "get configs.imageregistry.operator.openshift.io cluster -o yaml"), "managementState: Managed", "observedGeneration")
 	contains(t, oc(t, "get oauth cluster -o yaml"), "type: HTPasswd", "observedGeneration")
 	contains(t, oc(t, "auth can-i delete nodes --as dev"), "yes")
-	if own := userPassword(t, "setpriv", "--reuid=4242", "--regid=4242", "--clear-groups"); own == "" || own != userPassword(t) {
+	if own := userPassword(t, asUser(4242)...); own == "" || own != userPassword(t) {
 		t.Error("whoever ran sudo does not get dev's password")
 	}
 	if marks := run(t, "cat", "marks/doctor", "marks/addons"); marks != "4242 \n4242 configmap/mine" {

@@ -7,11 +7,6 @@ import (
 	"testing"
 )
 
-// on runs a command on one of the pretend machines of TestRenderAndServeAlone.
-func on(machine string, argv ...string) []string {
-	return append([]string{"ip", "netns", "exec", machine}, argv...)
-}
-
 // TestRenderAndServeAlone uses upikit as someone with another hypervisor would, and
 // looks at `upikit serve` with dig and curl from machines that are only namespaces.
 func TestRenderAndServeAlone(t *testing.T) {
@@ -29,7 +24,7 @@ func TestRenderAndServeAlone(t *testing.T) {
 		echo 1 >/proc/sys/net/ipv4/ip_forward`)
 	serve := func(args ...string) (stop func()) {
 		process := start(t, append([]string{"upikit", "serve"}, args...)...)
-		eventually(t, "the services", func() bool { return httpStatus(t, on("control0"), "http://"+services+":81/") != "000" })
+		eventually(t, "the services", func() bool { return httpStatus(t, inMachine("control0"), "http://"+services+":81/") != "000" })
 		return func() {
 			_ = process.Process.Signal(syscall.SIGTERM)
 			if err := process.Wait(); err != nil {
@@ -39,7 +34,7 @@ func TestRenderAndServeAlone(t *testing.T) {
 	}
 
 	stop := serve()
-	if got := httpStatus(t, on("control0"), "http://"+services+":81/master.ign"); got != "503" {
+	if got := httpStatus(t, inMachine("control0"), "http://"+services+":81/master.ign"); got != "503" {
 		t.Errorf("a file that is not ready gives %s, want 503", got)
 	}
 	stop()
@@ -72,7 +67,7 @@ func checkZone(t *testing.T) {
 		{"outsider", "api.openshift.local", []string{"NOERROR", "ANSWER: 1"}},
 		{"outsider", "releases.rig.test", []string{"REFUSED"}},
 	} {
-		contains(t, run(t, on(query.from, append([]string{"dig", "@" + services}, strings.Fields(query.question)...)...)...), query.want...)
+		contains(t, run(t, inMachine(query.from, append([]string{"dig", "@" + services}, strings.Fields(query.question)...)...)...), query.want...)
 	}
 }
 
@@ -92,9 +87,9 @@ func checkFiles(t *testing.T) {
 		{"control0", "/auth/kubeconfig", "404", nil},
 		{"control0", "/nodes/../auth/kubeconfig", "404", []string{"--path-as-is"}},
 	} {
-		if got := httpStatus(t, on(request.from), slices.Concat(request.flags, []string{site + request.path})...); got != request.want {
+		if got := httpStatus(t, inMachine(request.from), slices.Concat(request.flags, []string{site + request.path})...); got != request.want {
 			t.Errorf("%s %s from %s gives %s, want %s", request.flags, request.path, request.from, got, request.want)
 		}
 	}
-	contains(t, run(t, on("control0", "curl", "-si", site+"/worker.ign")...), "application/vnd.coreos.ignition+json", run(t, "cat", "out/worker.ign"))
+	contains(t, run(t, inMachine("control0", "curl", "-si", site+"/worker.ign")...), "application/vnd.coreos.ignition+json", run(t, "cat", "out/worker.ign"))
 }

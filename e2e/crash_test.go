@@ -1,9 +1,6 @@
 package e2e
 
 import (
-	"bufio"
-	"encoding/json"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -11,41 +8,6 @@ import (
 
 	"github.com/upikit/upikit/report"
 )
-
-// upUntil runs `upikit up`, and sends it SIGKILL once fatal says so. It returns whether it did.
-func upUntil(t *testing.T, fatal func(report.Event) bool, args ...string) (killed bool) {
-	t.Helper()
-	return runUntil(t, fatal, append([]string{"up"}, args...)...)
-}
-
-func runUntil(t *testing.T, fatal func(report.Event) bool, args ...string) (killed bool) {
-	t.Helper()
-	command := exec.CommandContext(t.Context(), "upikit", append([]string{"-o", "json", "--timeout", "20m"}, args...)...)
-	var result strings.Builder
-	command.Stdout = &result
-	stderr, err := command.StderrPipe()
-	if err == nil {
-		err = command.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	lines := bufio.NewScanner(stderr)
-	for lines.Buffer(nil, 1<<20); !killed && lines.Scan(); {
-		var event report.Event
-		if killed = json.Unmarshal(lines.Bytes(), &event) == nil && fatal(event); killed {
-			_ = command.Process.Kill()
-		}
-	}
-	if err := command.Wait(); err != nil && !killed {
-		t.Fatalf("%s: %v\n%s", args, err, result.String())
-	}
-	return killed
-}
-
-func begins(event report.Event) bool {
-	return event.Step != nil && event.Step.State == report.StepRunning
-}
 
 // TestFullCrashes kills `up` twice inside every step of one install: as the step begins,
 // and some way into it. During a wait it also kills serve and restarts libvirtd.
@@ -150,29 +112,4 @@ func TestFullDestroyAfterKill(t *testing.T) {
 			})
 		}
 	}
-}
-
-// TestFullTwoClusters starts two installs at the same moment, on cold caches.
-func TestFullTwoClusters(t *testing.T) {
-	if !inRig(t) {
-		return
-	}
-	single(t)
-	shell(t, `mkdir other; cp lab.yaml other; sed 's/name: openshift/name: other/' install-config.yaml >other/install-config.yaml
-		upikit up --timeout 25m 2>first.log & first=$!
-		upikit up --timeout 25m -f other/install-config.yaml 2>second.log || { cat second.log; exit 1; }
-		wait $first || { cat first.log; exit 1; }`)
-	clusters := decode[[]report.Cluster](t, run(t, "upikit", "list", "-o", "json"))
-	if len(clusters) != 2 || clusters[0].Subnet.Overlaps(clusters[1].Subnet) {
-		t.Errorf("the clusters are %+v", clusters)
-	}
-	if bases := shell(t, `ls /var/lib/libvirt/images | grep -c upikit-base`); bases != "1" {
-		t.Errorf("there are %s base volumes, want one for both", bases)
-	}
-	contains(t, run(t, "upikit", "oc", "--cluster", "other", "--", "get", "nodes"), "control0.other.local")
-	run(t, "upikit", "destroy", "--yes", "--cluster", "other")
-	checkReady(t, "control0")
-	contains(t, run(t, "getent", "hosts", "api.openshift.local"), clusters[0].Services.String())
-	run(t, "upikit", "destroy", "--yes")
-	checkNothingLeft(t)
 }

@@ -1,30 +1,12 @@
 package e2e
 
 import (
-	"os"
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/upikit/upikit/report"
 )
-
-// checkBlameless fails for anything graver than a note that was found of a healthy install's nodes.
-// The host's checks end before the first boot, and may rightly warn of the rig.
-func checkBlameless(t *testing.T, events []report.Event) {
-	t.Helper()
-	booted := false
-	for _, event := range events {
-		booted = booted || event.StepID == "control-plane"
-		if booted && event.Type == report.EventFinding && event.Finding.Severity != report.SeverityInfo {
-			t.Errorf("a healthy install was blamed: %s\n%s", event.Finding, strings.Join(event.Finding.Evidence, "\n"))
-		}
-	}
-	if !booted {
-		t.Error("up never came to the nodes")
-	}
-}
 
 // TestFullFaults does nine kinds of harm to one single-node install, and times what `up` says of each.
 func TestFullFaults(t *testing.T) {
@@ -122,24 +104,4 @@ func faultsAfterResuming(t *testing.T) {
 		"spec": {"request": "`+request+`", "signerName": "kubernetes.io/kube-apiserver-client-kubelet", "usages": ["digital signature", "client auth"]}}`)
 	up.reports("csr-refused", "", now(), "csr-stranger")
 	up.blamedOnly("upstream-dns", "vm-off", "clock-behind", "csr-refused")
-}
-
-// create spares the emulated API server oc's discovery.
-func create(t *testing.T, collection, object string) {
-	t.Helper()
-	if err := os.WriteFile("object.json", []byte(object), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	eventually(t, "an object in "+collection, func() bool {
-		r := try(t, "upikit", "oc", "--", "create", "--raw", collection, "-f", "object.json")
-		return r.status == 0 || strings.Contains(r.stderr, "AlreadyExists")
-	})
-}
-
-// showing gives the time at which a fault first showed, waiting for it if need be.
-type showing func() time.Time
-
-func now() showing {
-	at := time.Now()
-	return func() time.Time { return at }
 }

@@ -157,3 +157,11 @@ func whenPrinted(t *testing.T, pattern, text string) showing {
 		}
 	}
 }
+
+// showing gives the time at which a fault first showed, waiting for it if need be.
+type showing func() time.Time
+
+func now() showing {
+	at := time.Now()
+	return func() time.Time { return at }
+}

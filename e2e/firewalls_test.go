@@ -54,14 +54,7 @@ func TestFullFirewalls(t *testing.T) {
 const (
 	hostOutside = "198.51.100.1"
 	siteOutside = "198.51.100.2"
-	// addMachine defines `machine NAME ADDRESS GATEWAY`: a namespace at the end of a veth of that name.
-	addMachine = `machine() {
-		ip netns add $1; ip link add $1 type veth peer name eth0 netns $1; ip link set $1 up
-		ip -n $1 addr add $2/24 dev eth0; ip -n $1 link set eth0 up; ip -n $1 link set lo up; ip -n $1 route add default via $3
-	}; `
 )
-
-func inMachine(name string) []string { return []string{"ip", "netns", "exec", name} }
 
 // moveSiteOutside frees ports 53 and 80, which the rig's release site and upstream DNS hold on loopback.
 func moveSiteOutside(t *testing.T) {

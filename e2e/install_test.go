@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -96,7 +95,7 @@ func checkEvents(t *testing.T, summary report.Summary, events []report.Event) {
 
 func checkAccess(t *testing.T, summary report.Summary) {
 	as := func(uid int, argv ...string) []string {
-		return append([]string{"setpriv", fmt.Sprint("--reuid=", uid), fmt.Sprint("--regid=", uid), "--clear-groups", "env", "HOME=/nonexistent"}, argv...)
+		return append(asUser(uid, "env", "HOME=/nonexistent"), argv...)
 	}
 	contains(t, run(t, as(4242, "upikit", "oc", "--", "--cache-dir=", "get", "nodes")...), "compute1")
 	credentials := decode[report.Credentials](t, run(t, as(4242, "upikit", "credentials", "--cluster", "openshift", "-o", "json")...))

@@ -11,8 +11,6 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-var fiveNodes = []string{"control0", "control1", "control2", "compute0", "compute1"}
-
 // TestFullLifecycle lives with one 3+2 cluster.
 func TestFullLifecycle(t *testing.T) {
 	if !inRig(t) {

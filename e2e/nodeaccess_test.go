@@ -1,15 +1,12 @@
 package e2e
 
 import (
-	"bufio"
 	"crypto/ed25519"
 	"crypto/rand"
 	"encoding/base64"
 	"encoding/pem"
 	"fmt"
-	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -62,7 +59,7 @@ func TestFullNodeAccess(t *testing.T) {
 	})
 	t.Run("whoever ran sudo uses their own key", func(t *testing.T) {
 		as := func(home string, args ...string) []string {
-			return append([]string{"setpriv", "--reuid=4242", "--regid=4242", "--clear-groups", "env", "-u", "SSH_AUTH_SOCK", "HOME=" + home, "upikit", "--cluster", "openshift"}, args...)
+			return append(asUser(4242, "env", "-u", "SSH_AUTH_SOCK", "HOME="+home, "upikit", "--cluster", "openshift"), args...)
 		}
 		contains(t, run(t, as(home, "ssh", "bootstrap", "--", "hostname")...), "bootstrap.openshift.local")
 		contains(t, expect(t, 4, as("/nonexistent", "ssh", "bootstrap", "--", "true")...).stderr, "sudo")
@@ -139,17 +136,6 @@ func gatherBundle(t *testing.T, secrets ...string) (read func(name string) strin
 	return read
 }
 
-func lacks(t *testing.T, text string, secrets ...string) {
-	t.Helper()
-	for line := range strings.Lines(text) {
-		for _, secret := range secrets {
-			if strings.Contains(line, secret) {
-				t.Errorf("%q shows in %q", secret, line)
-			}
-		}
-	}
-}
-
 // personWithKey makes a home for the user 4242.
 func personWithKey(t *testing.T) (home, privateKey, publicKey string) {
 	t.Helper()
@@ -169,32 +155,4 @@ func personWithKey(t *testing.T) (home, privateKey, publicKey string) {
 	}
 	run(t, "chown", "-R", "4242:4242", home)
 	return home, string(pem.EncodeToMemory(block)), strings.TrimSpace(string(ssh.MarshalAuthorizedKey(signer.PublicKey())))
-}
-
-// onTerminal runs a script on a terminal of its own, and then prints how it ended.
-// The function types keys there, and waits for each text in turn.
-func onTerminal(t *testing.T, script string) func(keys string, awaited ...string) {
-	t.Helper()
-	script = `before=$(stty -g); ` + script + `; status=$?; [ "$(stty -g)" = "$before" ] && echo "status $status, terminal restored"`
-	terminal := exec.CommandContext(t.Context(), "timeout", "90", "script", "-qc", script, "/dev/null")
-	keyboard, _ := terminal.StdinPipe() // These fail only after Start.
-	screen, _ := terminal.StdoutPipe()
-	if err := terminal.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = terminal.Wait() })
-	shown := bufio.NewReader(screen)
-	return func(keys string, awaited ...string) {
-		t.Helper()
-		_, _ = io.WriteString(keyboard, keys) // A terminal that has gone shows below.
-		for _, text := range awaited {
-			for seen := ""; !strings.HasSuffix(seen, text); {
-				next, _, err := shown.ReadRune()
-				if err != nil {
-					t.Fatalf("the terminal never showed %q, but:\n%s", text, seen)
-				}
-				seen += string(next)
-			}
-		}
-	}
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/upikit/upikit/report"
@@ -100,4 +101,9 @@ func TestNamesThroughHostsFile(t *testing.T) {
 	checkNames(t)
 	checkOptOut(t, "/etc/hosts")
 	checkDestroyRestores(t, before)
+}
+
+// resolves is a script that asks the host's C library for a name.
+func resolves(name, address string) string {
+	return fmt.Sprintf(`getent ahostsv4 %s | grep '^%s '`, name, address)
 }

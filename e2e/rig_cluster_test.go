@@ -7,25 +7,40 @@ import (
 	"testing"
 
 	"github.com/coreos/ignition/v2/config"
-
-	"github.com/upikit/upikit/report"
 )
 
+// The rig's install-config gives this cluster.
 const (
-	stateDir = "/var/lib/upikit/clusters/openshift"
-	services = "192.168.100.99"
+	stateDir    = "/var/lib/upikit/clusters/openshift"
+	services    = "192.168.100.99"
+	consoleName = "console-openshift-console.apps.openshift.local"
 )
 
-// up runs a whole `upikit up`, and returns its summary and its events.
-func up(t *testing.T, args ...string) (report.Summary, []report.Event) {
+var fiveNodes = []string{"control0", "control1", "control2", "compute0", "compute1"}
+
+// single makes the rig's cluster one of a single control-plane node and no addons, which is the quickest.
+func single(t *testing.T) {
 	t.Helper()
-	r := expect(t, 0, append([]string{"upikit", "up", "-o", "json", "--timeout", "20m"}, args...)...)
-	var events []report.Event
-	for line := range strings.Lines(r.stderr) {
-		events = append(events, decode[report.Event](t, line))
+	edit(t, "install-config.yaml", "replicas: 3", "replicas: 1")
+	edit(t, "lab.yaml", "libvirt:", "storage: false\nregistry: false\nlibvirt:")
+}
+
+// oc runs `upikit oc`. The shell splits args.
+func oc(t *testing.T, args string) string {
+	t.Helper()
+	return shell(t, "upikit oc -- "+args)
+}
+
+// create spares the emulated API server oc's discovery.
+func create(t *testing.T, collection, object string) {
+	t.Helper()
+	if err := os.WriteFile("object.json", []byte(object), 0o600); err != nil {
+		t.Fatal(err)
 	}
-	t.Logf("up took %s", r.took)
-	return decode[report.Summary](t, r.stdout), events
+	eventually(t, "an object in "+collection, func() bool {
+		r := try(t, "upikit", "oc", "--", "create", "--raw", collection, "-f", "object.json")
+		return r.status == 0 || strings.Contains(r.stderr, "AlreadyExists")
+	})
 }
 
 // checkReady asks the real oc, through the balancer, for exactly these nodes.
@@ -77,17 +92,4 @@ func checkIgnition(t *testing.T, dir string, want int) {
 			t.Errorf("%s: %v %s", file, err, findings)
 		}
 	}
-}
-
-// httpStatus is what curl gets, "000" for no answer.
-func httpStatus(t *testing.T, prefix []string, args ...string) string {
-	t.Helper()
-	return try(t, slices.Concat(prefix, []string{"curl", "-sk", "-m", "30", "-o", "/dev/null", "-w", "%{http_code}"}, args)...).stdout
-}
-
-// single makes the rig's cluster one of a single control-plane node and no addons, which is the quickest.
-func single(t *testing.T) {
-	t.Helper()
-	edit(t, "install-config.yaml", "replicas: 3", "replicas: 1")
-	edit(t, "lab.yaml", "libvirt:", "storage: false\nregistry: false\nlibvirt:")
 }
