@@ -24,15 +24,11 @@ func (h *Hypervisor) Base(ctx context.Context, pool, name string) (path string, 
 		complete bool
 	}
 	b, err := call(ctx, h, fmt.Sprintf("look at volume %q in pool %q", name, pool), func(s *session) (base, error) {
-		p, err := s.openPool(pool)
-		if p == nil {
+		handle, err := s.findVolume(pool, name)
+		if handle == nil {
 			return base{}, err
 		}
-		handle, err := s.StorageVolLookupByName(p.handle, name)
-		if err != nil {
-			return base{}, ignore(err, libvirt.ErrNoStorageVol)
-		}
-		header, err := s.readHeader(handle)
+		header, err := s.readHeader(*handle)
 		return base{handle.Key, header.isQcow2()}, err
 	})
 	return b.path, b.complete, err

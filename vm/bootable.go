@@ -5,23 +5,17 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
-
-	"github.com/digitalocean/go-libvirt"
 )
 
 // Bootable says whether a qcow2 volume's own first sector has a partition table and boot code.
 // A table alone says nothing: coreos-installer leaves an empty one while it works, and if it fails.
 func (h *Hypervisor) Bootable(ctx context.Context, pool, name string) (bool, error) {
 	return call(ctx, h, fmt.Sprintf("read volume %q in pool %q", name, pool), func(s *session) (bool, error) {
-		p, err := s.openPool(pool)
-		if p == nil {
+		handle, err := s.findVolume(pool, name)
+		if handle == nil {
 			return false, err
 		}
-		handle, err := s.StorageVolLookupByName(p.handle, name)
-		if err != nil {
-			return false, ignore(err, libvirt.ErrNoStorageVol)
-		}
-		return bootable(func(offset uint64) (header, error) { return s.readSector(handle, offset) })
+		return bootable(func(offset uint64) (header, error) { return s.readSector(*handle, offset) })
 	})
 }
 

@@ -31,11 +31,3 @@ func (h *Hypervisor) NetworkXML(ctx context.Context, name string, owner Owner) (
 		return s.NetworkGetXMLDesc(n.handle, 0)
 	})
 }
-
-func (s *session) existingDomain(name string, owner Owner) (*foundDomain, error) {
-	d, err := s.ownDomain(name, owner)
-	if d == nil && err == nil {
-		return nil, report.Errorf(report.KindHost, "libvirt has no such domain")
-	}
-	return d, err
-}

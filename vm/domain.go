@@ -40,55 +40,6 @@ func (h *Hypervisor) DefineDomain(ctx context.Context, d Domain) error {
 	})
 }
 
-// StartDomain makes a domain of upikit's run: it boots one that is off or has
-// crashed, resumes one that is paused, and leaves a running one alone.
-func (h *Hypervisor) StartDomain(ctx context.Context, name string) error {
-	return h.do(ctx, fmt.Sprintf("start domain %q", name), func(s *session) error {
-		handle, err := s.DomainLookupByName(name)
-		if err != nil {
-			return err
-		}
-		d, err := s.readDomain(handle)
-		if err != nil {
-			return err
-		}
-		if err := d.mark.permit(d.mark.owner()); err != nil {
-			return err
-		}
-		err = s.start(d)
-		if hasCode(err, libvirt.ErrOperationInvalid) {
-			// Another caller may have been quicker.
-			if now, readErr := s.readDomain(handle); readErr == nil && now.state == libvirt.DomainRunning {
-				return nil
-			}
-		}
-		return err
-	})
-}
-
-func (s *session) start(d *foundDomain) error {
-	switch d.state {
-	case libvirt.DomainRunning, libvirt.DomainBlocked:
-		return nil
-	case libvirt.DomainPaused:
-		return s.DomainResume(d.handle)
-	case libvirt.DomainPmsuspended:
-		return s.DomainPmWakeup(d.handle, 0)
-	case libvirt.DomainShutdown:
-		return report.Errorf(report.KindHost, "it is shutting down").WithRemedy("try again once it is off")
-	case libvirt.DomainCrashed:
-		if err := s.DomainDestroy(d.handle); err != nil {
-			return err
-		}
-	}
-	if d.def.Type == "kvm" {
-		if err := s.checkKVM(); err != nil {
-			return err
-		}
-	}
-	return s.DomainCreate(d.handle)
-}
-
 // DeleteDomain powers the domain off and removes it with its saved memory, its
 // snapshots' metadata and its logs. Its volumes stay. It is fine if there is none.
 func (h *Hypervisor) DeleteDomain(ctx context.Context, name string, owner Owner) error {
@@ -130,4 +81,12 @@ func (s *session) ownDomain(name string, owner Owner) (*foundDomain, error) {
 		return nil, err
 	}
 	return d, nil
+}
+
+func (s *session) existingDomain(name string, owner Owner) (*foundDomain, error) {
+	d, err := s.ownDomain(name, owner)
+	if d == nil && err == nil {
+		return nil, report.Errorf(report.KindHost, "libvirt has no such domain")
+	}
+	return d, err
 }

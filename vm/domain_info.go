@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/xml"
+	"fmt"
 	"slices"
 
 	"github.com/digitalocean/go-libvirt"
@@ -46,6 +47,17 @@ func (h *Hypervisor) Domains(ctx context.Context) ([]DomainInfo, error) {
 		}
 		slices.SortFunc(infos, func(a, b DomainInfo) int { return cmp.Compare(a.Name, b.Name) })
 		return infos, nil
+	})
+}
+
+// FindDomain describes the owner's domain, and gives nil if there is none.
+func (h *Hypervisor) FindDomain(ctx context.Context, name string, owner Owner) (*DomainInfo, error) {
+	return call(ctx, h, fmt.Sprintf("look at domain %q", name), func(s *session) (*DomainInfo, error) {
+		d, err := s.ownDomain(name, owner)
+		if d == nil {
+			return nil, err
+		}
+		return new(d.info()), nil
 	})
 }
 

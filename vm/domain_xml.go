@@ -12,7 +12,7 @@ import (
 // maxDisks is what vda to vdz can name.
 const maxDisks = 26
 
-// Domain is a node's virtual machine.
+// Domain is a node's virtual machine, an x86_64 one.
 type Domain struct {
 	// Name is libvirt's name for it, and Node the cluster's.
 	Name, Node      string

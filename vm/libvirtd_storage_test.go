@@ -38,7 +38,7 @@ func (d *daemon) pools(t *testing.T) {
 	virsh(t, "pool-define-as", "images", "dir", "--target", imagesDir+"/")
 	ok(t, d.EnsurePool(ctx, "default"))
 	equal(t, virsh(t, "pool-list", "--all", "--name"), "images")
-	equal(t, must(d.PutFile(ctx, "default", "f", []byte("x")))(t), imagesDir+"/f")
+	equal(t, d.put(t, "f", "x"), imagesDir+"/f")
 	virsh(t, "pool-destroy", "images")
 	equal(t, must(d.Volumes(ctx, "default"))(t), []VolumeInfo{{Name: "f", Path: imagesDir + "/f"}})
 	virsh(t, "vol-delete f images; pool-destroy images; pool-delete images; pool-undefine images")
@@ -155,7 +155,7 @@ func (d *daemon) volumes(t *testing.T) {
 	wantError(t, err, report.KindConfig, "needs 2 GiB")
 
 	for _, content := range []string{strings.Repeat("long", 100_000), `{"short": "a,b"}`} {
-		file := must(d.PutFile(ctx, "default", "node.ign", []byte(content)))(t)
+		file := d.put(t, "node.ign", content)
 		equal(t, string(must(os.ReadFile(file))(t)), content)
 		equal(t, must(os.Stat(file))(t).Mode(), 0o600)
 	}
@@ -167,4 +167,9 @@ func (d *daemon) volumes(t *testing.T) {
 	}
 	ok(t, d.DeleteVolume(ctx, "default", overlay.Name))
 	ok(t, d.DeleteVolume(ctx, "default", "node.ign"))
+}
+
+func (d *daemon) put(t *testing.T, name, content string) string {
+	t.Helper()
+	return must(d.PutFile(t.Context(), "default", name, strings.NewReader(content), int64(len(content))))(t)
 }

@@ -104,7 +104,7 @@ func (d *daemon) node(t *testing.T, name, mac string) Domain {
 	ctx := t.Context()
 	return changed(sampleDomain(), func(n *Domain) {
 		n.Name, n.Node, n.MAC, n.Emulate = "okd-"+name, name, mac, true
-		n.IgnitionPath = must(d.PutFile(ctx, "default", name+".ign", []byte(`{"ignition":{"version":"3.2.0"},"storage":{}}`)))(t)
+		n.IgnitionPath = d.put(t, name+".ign", `{"ignition":{"version":"3.2.0"},"storage":{}}`)
 		n.Disks = []Disk{
 			{Path: must(d.EnsureVolume(ctx, "default", Volume{Name: name + ".qcow2", SizeGiB: 120, Backing: basePath}))(t), Backing: []string{basePath}},
 			{Path: must(d.EnsureVolume(ctx, "default", Volume{Name: name + "-1.qcow2", SizeGiB: 1}))(t)},
@@ -115,7 +115,7 @@ func (d *daemon) node(t *testing.T, name, mac string) Domain {
 // boot starts a domain and waits until its log shows that many boots.
 func (d *daemon) boot(t *testing.T, name string, boots int) {
 	t.Helper()
-	ok(t, d.StartDomain(t.Context(), name))
+	ok(t, d.StartDomain(t.Context(), name, sampleOwner()))
 	eventually(t, name+" has booted", func() bool {
 		return strings.Count(string(must(os.ReadFile(SerialLog(name)))(t)), greeting) == boots
 	})
@@ -143,7 +143,7 @@ func (d *daemon) domains(t *testing.T) {
 	ok(t, d.DefineDomain(ctx, first))
 	equal(t, virsh(t, "domuuid", first.Name), uuid)
 	d.boot(t, first.Name, 1)
-	ok(t, d.StartDomain(ctx, first.Name))
+	ok(t, d.StartDomain(ctx, first.Name, first.Owner))
 	equal(t, string(must(os.ReadFile(SerialLog(first.Name)))(t)), greeting)
 	equal(t, must(d.Domains(ctx))(t), []DomainInfo{{
 		Name: first.Name, Node: "control0", Owner: first.Owner, State: "running", CPUs: 2, MemoryMiB: 64, MAC: first.MAC,
@@ -168,7 +168,7 @@ func (d *daemon) domains(t *testing.T) {
 
 	virsh(t, "suspend", first.Name)
 	equal(t, d.state(t, first.Name), "paused/by a user")
-	ok(t, d.StartDomain(ctx, first.Name))
+	ok(t, d.StartDomain(ctx, first.Name, first.Owner))
 	equal(t, d.state(t, first.Name), "running/")
 
 	wantError(t, d.EnsureNetwork(ctx, changed(sampleNetwork(), func(n *Network) { n.MTU = 1300 })), report.KindHost, "while machines run")
@@ -191,11 +191,9 @@ func (d *daemon) foreignObjects(t *testing.T) {
 		refusals := []error{
 			d.EnsureNetwork(ctx, changed(sampleNetwork(), func(n *Network) { n.Name = name })),
 			d.DefineDomain(ctx, changed(sampleDomain(), func(n *Domain) { n.Name = name })),
+			d.StartDomain(ctx, name, owner),
 			d.DeleteNetwork(ctx, name, owner), d.DeleteNetwork(ctx, name, Owner{}),
 			d.DeleteDomain(ctx, name, owner), d.DeleteDomain(ctx, name, Owner{}),
-		}
-		if name != "others" {
-			refusals = append(refusals, d.StartDomain(ctx, name))
 		}
 		for _, err := range refusals {
 			if name == "newer" {

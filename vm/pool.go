@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 	"time"
 
 	"github.com/digitalocean/go-libvirt"
@@ -39,6 +40,19 @@ func (h *Hypervisor) EnsurePool(ctx context.Context, name string) error {
 			return err
 		}
 		return defineErr
+	})
+}
+
+// Pools names the directory pools that are running, in order.
+func (h *Hypervisor) Pools(ctx context.Context) ([]string, error) {
+	return call(ctx, h, "list pools", func(s *session) ([]string, error) {
+		handles, _, err := s.ConnectListAllStoragePools(1, libvirt.ConnectListStoragePoolsActive|libvirt.ConnectListStoragePoolsDir)
+		var names []string
+		for _, handle := range handles {
+			names = append(names, handle.Name)
+		}
+		slices.Sort(names)
+		return names, err
 	})
 }
 

@@ -5,7 +5,73 @@ import (
 	"fmt"
 
 	"github.com/digitalocean/go-libvirt"
+
+	"github.com/upikit/upikit/report"
 )
+
+// StartDomain makes the owner's domain run: it boots one that is off or has
+// crashed, resumes one that is paused, and leaves a running one alone.
+func (h *Hypervisor) StartDomain(ctx context.Context, name string, owner Owner) error {
+	return h.do(ctx, fmt.Sprintf("start domain %q", name), func(s *session) error {
+		d, err := s.existingDomain(name, owner)
+		if err != nil {
+			return err
+		}
+		err = s.start(d)
+		if hasCode(err, libvirt.ErrOperationInvalid) {
+			// Another caller may have been quicker.
+			if now, readErr := s.readDomain(d.handle); readErr == nil && now.state == libvirt.DomainRunning {
+				return nil
+			}
+		}
+		return err
+	})
+}
+
+func (s *session) start(d *foundDomain) error {
+	switch d.state {
+	case libvirt.DomainRunning, libvirt.DomainBlocked:
+		return nil
+	case libvirt.DomainPaused:
+		return s.DomainResume(d.handle)
+	case libvirt.DomainPmsuspended:
+		return s.DomainPmWakeup(d.handle, 0)
+	case libvirt.DomainShutdown:
+		return report.Errorf(report.KindHost, "it is shutting down").WithRemedy("try again once it is off")
+	case libvirt.DomainCrashed:
+		if err := s.DomainDestroy(d.handle); err != nil {
+			return err
+		}
+	}
+	if d.def.Type == "kvm" {
+		if err := s.checkKVM(); err != nil {
+			return err
+		}
+	}
+	return s.DomainCreate(d.handle)
+}
+
+// RunOnce starts the owner's domain, which must be defined and off, as d says instead.
+// Its definition stays as it is, and applies again once this run has ended.
+func (h *Hypervisor) RunOnce(ctx context.Context, d Domain) error {
+	return h.do(ctx, fmt.Sprintf("start domain %q", d.Name), func(s *session) error {
+		want, err := d.definition()
+		if err != nil {
+			return err
+		}
+		current, err := s.existingDomain(d.Name, d.Owner)
+		if err != nil {
+			return err
+		}
+		want.UUID = current.def.UUID
+		document, err := want.Marshal()
+		if err != nil {
+			return err
+		}
+		_, err = s.DomainCreateXML(document, 0)
+		return err
+	})
+}
 
 // Shutdown presses the power button of the owner's domain, and does not wait. A guest that is
 // still booting may miss it. It is fine if the domain is off, or there is none.

@@ -1,7 +1,6 @@
 package vm
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -26,8 +25,7 @@ type Volume struct {
 // VolumeInfo describes a volume that a pool has.
 type VolumeInfo struct{ Name, Path string }
 
-// XML is the volume's definition, as `virsh vol-create` takes it.
-func (v Volume) XML() (string, error) {
+func (v Volume) xml() (string, error) {
 	if err := checkName("volume", v.Name); err != nil {
 		return "", err
 	}
@@ -79,7 +77,7 @@ func (h *Hypervisor) Volumes(ctx context.Context, pool string) ([]VolumeInfo, er
 // data and its size; if it has another format or backing, the error wraps [ErrForeign].
 func (h *Hypervisor) EnsureVolume(ctx context.Context, pool string, v Volume) (path string, err error) {
 	return call(ctx, h, fmt.Sprintf("make volume %q in pool %q", v.Name, pool), func(s *session) (string, error) {
-		document, err := v.XML()
+		document, err := v.xml()
 		if err != nil {
 			return "", err
 		}
@@ -156,14 +154,9 @@ func foreignVolume(handle libvirt.StorageVol, why string) error {
 		WithRemedy("move that file away, or remove it if nothing needs it")
 }
 
-// PutFile stores data, such as a node's Ignition config, as a raw volume of exactly
+// PutFile stores size bytes, such as a node's Ignition config, as a raw volume of exactly
 // those bytes that only root and the guest can read. It replaces one of that name.
-func (h *Hypervisor) PutFile(ctx context.Context, pool, name string, data []byte) (path string, err error) {
-	return h.PutLargeFile(ctx, pool, name, bytes.NewReader(data), int64(len(data)))
-}
-
-// PutLargeFile is [Hypervisor.PutFile] for what is not in memory.
-func (h *Hypervisor) PutLargeFile(ctx context.Context, pool, name string, data io.ReaderAt, size int64) (path string, err error) {
+func (h *Hypervisor) PutFile(ctx context.Context, pool, name string, data io.ReaderAt, size int64) (path string, err error) {
 	return call(ctx, h, fmt.Sprintf("store file %q in pool %q", name, pool), func(s *session) (string, error) {
 		if size == 0 {
 			return "", invalid("the file is empty")
@@ -207,6 +200,19 @@ func (h *Hypervisor) DeleteVolume(ctx context.Context, pool, name string) error 
 		}
 		return p.remove(name)
 	})
+}
+
+// findVolume returns nil if there is no such volume or pool, or with an error.
+func (s *session) findVolume(pool, name string) (*libvirt.StorageVol, error) {
+	p, err := s.openPool(pool)
+	if p == nil {
+		return nil, err
+	}
+	handle, err := s.StorageVolLookupByName(p.handle, name)
+	if err != nil {
+		return nil, ignore(err, libvirt.ErrNoStorageVol)
+	}
+	return &handle, nil
 }
 
 // create returns the volume of that name if another creator was quicker.

@@ -96,8 +96,8 @@ func TestXMLPassesLibvirtsSchemas(t *testing.T) {
 		"domain/markup":      must(markupDomain().XML())(t),
 		"storagepool/plain":  must(poolXML("default"))(t),
 		"storagepool/markup": must(poolXML(markup))(t),
-		"storagevol/blank":   must(Volume{Name: "a.qcow2", SizeGiB: 1}.XML())(t),
-		"storagevol/markup":  must(Volume{Name: markup, SizeGiB: 120, Backing: "/" + markup}.XML())(t),
+		"storagevol/blank":   must(Volume{Name: "a.qcow2", SizeGiB: 1}.xml())(t),
+		"storagevol/markup":  must(Volume{Name: markup, SizeGiB: 120, Backing: "/" + markup}.xml())(t),
 		"storagevol/raw":     must(rawXML(markup, "0444", 1000))(t),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -180,8 +180,8 @@ func TestBadValuesAreRefused(t *testing.T) {
 		{domain(func(d *Domain) { d.Disks = make([]Disk, 27) }), "1 to 26 disks"},
 		{domain(func(d *Domain) { d.Disks[0].Backing = []string{"base"} }), "absolute"},
 		{domain(func(d *Domain) { d.IgnitionPath = "/a,b/c.ign" }), "no comma"},
-		{Volume{Name: "a/b", SizeGiB: 1}.XML, "cannot name a volume"},
-		{Volume{Name: "a"}.XML, "needs a size"},
+		{Volume{Name: "a/b", SizeGiB: 1}.xml, "cannot name a volume"},
+		{Volume{Name: "a"}.xml, "needs a size"},
 	} {
 		t.Run(c.want, func(t *testing.T) {
 			_, err := c.render()

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/upikit/upikit/internal/shell"
 )
 
 type accessFacts struct {
@@ -111,7 +113,7 @@ func judgeAccess(_ Subject, f accessFacts) verdict {
 	var closed []string
 	for _, d := range f.dirs {
 		if !f.enters(d) {
-			closed = append(closed, quote(d.path))
+			closed = append(closed, shell.Quote(d.path))
 		}
 	}
 	if len(closed) == 0 {

@@ -21,7 +21,7 @@ func gatherRules(ctx context.Context, _ Subject) ([]ruleset, error) {
 	}
 	var found []ruleset
 	for _, name := range names {
-		path := program(name)
+		path := findProgram(name)
 		if path == "" {
 			continue
 		}

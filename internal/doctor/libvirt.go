@@ -50,11 +50,11 @@ func gatherLibvirt(_ context.Context, s Subject) (libvirtFacts, error) {
 		return libvirtFacts{}, fmt.Errorf("needs root: %w", err)
 	}
 	_, dialErr := s.Libvirt()
-	return libvirtFacts{HostInfo: info, err: err, connected: dialErr == nil, monolithic: program("libvirtd") != "", modular: program("virtqemud") != ""}, nil
+	return libvirtFacts{HostInfo: info, err: err, connected: dialErr == nil, monolithic: findProgram("libvirtd") != "", modular: findProgram("virtqemud") != ""}, nil
 }
 
-// program finds a program of root's, whose directories an ordinary user's PATH may lack.
-func program(name string) string {
+// findProgram finds a program of root's, whose directories an ordinary user's PATH may lack.
+func findProgram(name string) string {
 	for _, candidate := range []string{name, filepath.Join("/usr/sbin", name), filepath.Join("/sbin", name)} {
 		if path, err := exec.LookPath(candidate); err == nil {
 			return path

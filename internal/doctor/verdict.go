@@ -57,11 +57,3 @@ const gib = 1024
 func size(mib int) string {
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", float64(mib)/gib), ".0") + " GiB"
 }
-
-// quote makes a path one word of a shell command.
-func quote(path string) string {
-	if strings.Trim(path, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-") == "" {
-		return path
-	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
-}

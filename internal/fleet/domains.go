@@ -39,7 +39,9 @@ func (f *Fleet) RunOnce(ctx context.Context, d vm.Domain) error {
 
 // StartDomain is [vm.Hypervisor.StartDomain] on the right host.
 func (f *Fleet) StartDomain(ctx context.Context, name string) error {
-	return f.do(name, func(h *vm.Hypervisor) error { return h.StartDomain(ctx, name) })
+	record := f.Record()
+	owner := vm.Owner{Cluster: record.Plan.Cluster, ID: record.ID}
+	return f.do(name, func(h *vm.Hypervisor) error { return h.StartDomain(ctx, name, owner) })
 }
 
 // Shutdown is [vm.Hypervisor.Shutdown] on the right host.

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"bytes"
 	"context"
 	"io"
 
@@ -30,19 +31,15 @@ func (f *Fleet) EnsureVolume(ctx context.Context, pool string, v vm.Volume) (res
 	return result, err
 }
 
-// PutFile is [vm.Hypervisor.PutFile] on the right host.
-func (f *Fleet) PutFile(ctx context.Context, pool, name string, data []byte) (result string, err error) {
-	err = f.do(name, func(h *vm.Hypervisor) (err error) {
-		result, err = h.PutFile(ctx, pool, name, data)
-		return err
-	})
-	return result, err
+// PutFile is [Fleet.PutLargeFile] for what is in memory.
+func (f *Fleet) PutFile(ctx context.Context, pool, name string, data []byte) (string, error) {
+	return f.PutLargeFile(ctx, pool, name, bytes.NewReader(data), int64(len(data)))
 }
 
-// PutLargeFile is [vm.Hypervisor.PutLargeFile] on the right host.
+// PutLargeFile is [vm.Hypervisor.PutFile] on the right host.
 func (f *Fleet) PutLargeFile(ctx context.Context, pool, name string, data io.ReaderAt, size int64) (result string, err error) {
 	err = f.do(name, func(h *vm.Hypervisor) (err error) {
-		result, err = h.PutLargeFile(ctx, pool, name, data, size)
+		result, err = h.PutFile(ctx, pool, name, data, size)
 		return err
 	})
 	return result, err
