@@ -57,6 +57,8 @@ type Summary struct {
 	Kubeconfig string  `json:"kubeconfig,omitempty"`
 	Steps      []Step  `json:"steps"`
 	Seconds    float64 `json:"seconds"`
+	// ImageCache says that the nodes of a running cluster pull through the image cache.
+	ImageCache bool `json:"imageCache,omitempty"`
 	// StartBy is set by a stop: until then the cluster can stay off.
 	StartBy time.Time `json:"startBy,omitzero"`
 	// Next is the step before which the operation stopped, as it was asked to.

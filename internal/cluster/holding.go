@@ -169,6 +169,8 @@ func (h *holding) summarise(outcomes []report.Step) report.Summary {
 
 func (h *holding) summariseRunning(outcomes []report.Step) report.Summary {
 	summary := h.summarise(outcomes)
-	summary.ConsoleURL, summary.Kubeconfig = h.cluster.Record().Generation.ConsoleURL, h.cluster.Kubeconfig()
+	generation := h.cluster.Record().Generation
+	summary.ConsoleURL, summary.Kubeconfig = generation.ConsoleURL, h.cluster.Kubeconfig()
+	summary.ImageCache = generation.Cache.Dir != ""
 	return summary
 }

@@ -34,8 +34,11 @@ func Installed(w io.Writer, s report.Summary) {
 	if s.ConsoleURL != "" {
 		rows = append(rows, []string{"  Console", s.ConsoleURL}, []string{"  Log in", "as kubeadmin; `upikit credentials` prints the password"})
 	}
-	table(w, append(rows, []string{"  Kubeconfig", "export KUBECONFIG=" + shell.Quote(s.Kubeconfig)}, []string{"  Try", "upikit oc -- get nodes"},
-		[]string{"  Images", "with `cache: true` in lab.yaml, later installs download each only once"}))
+	rows = append(rows, []string{"  Kubeconfig", "export KUBECONFIG=" + shell.Quote(s.Kubeconfig)}, []string{"  Try", "upikit oc -- get nodes"})
+	if !s.ImageCache {
+		rows = append(rows, []string{"  Images", "with `cache: true` in lab.yaml, later installs download each only once"})
+	}
+	table(w, rows)
 }
 
 // paused prints the result of an `up` that was asked to stop early.
