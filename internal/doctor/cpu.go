@@ -59,6 +59,8 @@ func judgeCPU(s Subject, f cpuFacts) verdict {
 		return fatal("the CPU is below x86-64-v2, which OKD needs").seen(lacks).cure(passThrough)
 	case level < 3 && needsV3(release):
 		return fatal("the CPU is below x86-64-v3, which %s needs", release.Name).seen(lacks).cure(older)
+	case level < 3 && release.Major > 4:
+		return risky("the CPU is below x86-64-v3, which %s needs if its nodes run RHEL 10", release.Name).seen(lacks).cure(passThrough)
 	case level < 3 && release.Major == 0:
 		return risky("the CPU is below x86-64-v3, which OKD needs from 4.20").seen(lacks).cure(older)
 	}

@@ -103,6 +103,7 @@ func TestJudges(t *testing.T) {
 		"v2 for OKD 4.20": {judgeCPU(release("4.20.0-okd-scos.1", 4, 20), cpu(v2)), "error", "v3"},
 		"v2 for OKD 5.0":  {judgeCPU(release("5.0.0-okd-scos.1", 5, 0), cpu(v2)), "error", "v3"},
 		"v2 for OCP 4.20": {judgeCPU(release("ocp:4.20.1", 4, 20), cpu(v2)), "ok", ""},
+		"v2 for OCP 5.0":  {judgeCPU(release("ocp:5.0.1", 5, 0), cpu(v2)), "warning", "RHEL 10"},
 		"v3":              {judgeCPU(s, cpu(v2+v3)), "ok", "v3"},
 
 		"4 GiB to spare":         {judgeMemory(s, memoryFacts{total: 68 * gib}), "ok", "64 GiB"},
