@@ -109,8 +109,8 @@ func asSize(s *schema) {
 	*cmp.Or(s.Items, s) = schema{Type: "string", Pattern: `^[0-9]+(\.[0-9]+)? ?[MGTmgt]i?[Bb]?$`}
 }
 
-func eachNeeds(key string) func(*schema) {
-	return func(s *schema) { s.Items.Required = []string{key} }
+func eachNeeds(keys ...string) func(*schema) {
+	return func(s *schema) { s.Items.Required = keys }
 }
 
 // byName is for a list that is written as a map.

@@ -26,7 +26,7 @@ func schemaKeys() map[string]schemaKey {
 		"Lab.LiveKernelArgs":   {"liveKernelArgs", "More kernel arguments for the live system.", nil},
 		"Lab.ExternalServices": {"services", "Who runs DNS, the balancer and the web server.", oneOf("upikit", "external")},
 		"Lab.Libvirt":          {"libvirt", "Where the machines run.", nil},
-		"Lab.Hosts":            {"hosts", "Several hypervisors to spread the nodes over. They need network.bridge.", eachNeeds("name")},
+		"Lab.Hosts":            {"hosts", "Several hypervisors to spread the nodes over. They need network.bridge.", eachNeeds("name", "uri")},
 		"Lab.Network":          {"network", "The nodes' network.", nil},
 		"Lab.Host":             {"host", "What upikit may change on the host.", nil},
 		"Lab.Expose":           {"expose", "Offer a NAT cluster to the LAN, on an address of the host.", func(s *schema) { s.Required = []string{"address"} }},
