@@ -49,7 +49,7 @@ func (c Cluster) Rebuild(ctx context.Context) (report.Summary, error) {
 // Destroy removes the cluster and its snapshots, with consent. It succeeds if there is none.
 func (c Cluster) Destroy(ctx context.Context) (report.Summary, error) {
 	return call(ctx, c, func(ctx context.Context, o cluster.Options) (report.Summary, error) {
-		return cluster.Destroy(ctx, o, false, func(name string) error { return c.ask("Destroy cluster " + name + " and all data on its nodes?") })
+		return cluster.Destroy(ctx, o, false)
 	})
 }
 

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 
@@ -78,9 +77,7 @@ func (a *app) destroyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "destroy", Short: "Remove the cluster's machines, network, services and state", Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
-			summary, err := cluster.Destroy(ctx, a.options, orphans, func(name string) error {
-				return a.confirm(ctx, fmt.Sprintf("Destroy cluster %s and all data on its nodes?", name))
-			})
+			summary, err := cluster.Destroy(ctx, a.options, orphans)
 			return show(a, summary, err, func(out io.Writer, s report.Summary) {
 				switch {
 				case s.Changed:

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/upikit/upikit/internal/control"
 	"github.com/upikit/upikit/report"
 )
 
@@ -58,10 +59,10 @@ func (s Services) missingFiles(ctx context.Context) (missing []string) {
 	for _, name := range slices.Sorted(maps.Keys(s.Files)) {
 		fault, err := s.compare(ctx, name)
 		if err != nil {
-			return append(missing, "no web server answers on "+s.address(81))
+			return append(missing, "no web server answers on "+s.address(control.FilesPort))
 		}
 		if fault != "" {
-			missing = append(missing, "http://"+s.address(81)+"/"+name+" "+fault)
+			missing = append(missing, "http://"+s.address(control.FilesPort)+"/"+name+" "+fault)
 		}
 	}
 	return missing
@@ -108,7 +109,7 @@ type answer struct {
 }
 
 func (s Services) fetch(ctx context.Context, method, name string, limit int64) (answer, []byte, error) {
-	request, err := http.NewRequestWithContext(ctx, method, "http://"+s.address(81)+"/"+name, nil)
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+s.address(control.FilesPort)+"/"+name, nil)
 	if err != nil {
 		return answer{}, nil, err
 	}

@@ -49,7 +49,9 @@ func Wait(ctx context.Context, o Options, kubeconfig string, milestone Milestone
 // Approver applies the policy for certificate requests to the chosen cluster, or to the kubeconfig's.
 func Approver(ctx context.Context, o Options, kubeconfig string) (csr.Approver, error) {
 	client, built, err := o.api(ctx, kubeconfig, true)
-	return csr.Approver{Client: client, Nodes: built.Nodes, Domain: built.Domain, Progress: o.waiting("csr")}, err
+	approver := csr.ForPlan(client, built)
+	approver.Progress = o.waiting("csr")
+	return approver, err
 }
 
 func (o Options) waiting(stepID string) kube.Progress {

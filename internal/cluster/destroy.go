@@ -16,7 +16,7 @@ import (
 // the base volume stay. Where there is no such cluster it succeeds and changes nothing.
 // With orphans it also removes what libvirt has of other clusters of that name. That is
 // not the default, since those may be alive in another state directory.
-func Destroy(ctx context.Context, o Options, orphans bool, consent func(name string) error) (report.Summary, error) {
+func Destroy(ctx context.Context, o Options, orphans bool) (report.Summary, error) {
 	began := time.Now()
 	name, err := o.name()
 	summary := report.Summary{Cluster: name, Steps: []report.Step{}}
@@ -44,7 +44,7 @@ func Destroy(ctx context.Context, o Options, orphans bool, consent func(name str
 	}
 	summary.Changed = len(records) > 0 || errors.Is(opening, state.ErrDamaged)
 	if summary.Changed {
-		if err := consent(name); err != nil {
+		if err := o.ask("Destroy cluster %s and all data on its nodes?", name); err != nil {
 			return summary, err
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/upikit/upikit/internal/hostfile"
 	"github.com/upikit/upikit/internal/logtext"
 	"github.com/upikit/upikit/internal/remote"
+	"github.com/upikit/upikit/internal/shell"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/systemd"
 	"github.com/upikit/upikit/report"
@@ -78,7 +79,7 @@ func Logs(ctx context.Context, o Options, query LogQuery, emit func(line string)
 func remoteJournal(query LogQuery) string {
 	command := "journalctl"
 	for _, arg := range journalArgs(query.View, query.Units) {
-		command += " " + remote.Quote(arg)
+		command += " " + shell.Quote(arg)
 	}
 	return command
 }

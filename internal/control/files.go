@@ -2,6 +2,9 @@ package control
 
 import "github.com/upikit/upikit/report"
 
+// FilesPort is where the services offer the files that a node boots from.
+const FilesPort = 81
+
 // The live system's names on port 81.
 const (
 	KernelFile    = "boot/kernel"

@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 
 	"github.com/upikit/upikit/internal/control"
 	"github.com/upikit/upikit/internal/fleet"
 	"github.com/upikit/upikit/internal/logtext"
 	"github.com/upikit/upikit/internal/remote"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/version"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )
@@ -42,7 +42,7 @@ func Sources(cluster *state.Cluster, libvirt fleet.Connect) []Source {
 		}}
 	}
 	sources := []Source{
-		{"version.txt", version},
+		{"version.txt", versions},
 		JSON("plan.json", func(context.Context) (report.Plan, error) { return record.Plan, nil }),
 		JSON("state.json", func(context.Context) (state.Record, error) { return record, nil }),
 		input("inputs/install-config.yaml", record.Sources.InstallConfig),
@@ -104,12 +104,8 @@ func JSON[T any](name string, get func(context.Context) (T, error)) Source {
 	}}
 }
 
-// version leaves out the build's flags, which may name the builder's directories.
-func version(context.Context) ([]byte, error) {
-	var text []byte
-	if build, ok := debug.ReadBuildInfo(); ok {
-		text = fmt.Appendf(text, "upikit %s, built with %s\n", build.Main.Version, build.GoVersion)
-	}
+func versions(context.Context) ([]byte, error) {
+	text := fmt.Appendln(nil, version.Current())
 	for _, path := range []string{"/proc/version", "/etc/os-release"} {
 		data, _ := os.ReadFile(path)
 		text = append(text, data...)

@@ -92,6 +92,3 @@ func (n Node) signers() ([]ssh.Signer, error) {
 	}
 	return []ssh.Signer{signer}, nil
 }
-
-// Quote makes a text one word for the node's shell.
-func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -144,12 +143,5 @@ func TestShellLendsTheTerminal(t *testing.T) {
 	expect("\x03.")
 	if got := <-ended; got != "7 <nil>" || *must(unix.IoctlGetTermios(fd, unix.TCGETS)) != before {
 		t.Errorf("it ended with %s, or left the terminal raw", got)
-	}
-}
-
-func TestQuote(t *testing.T) {
-	const text = "it's $HOME; `x` \"*\"\n"
-	if got := must(exec.Command("sh", "-c", "printf %s "+Quote(text)).Output()); string(got) != text {
-		t.Errorf("the shell saw %q", got)
 	}
 }

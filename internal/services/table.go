@@ -15,7 +15,7 @@ import (
 const (
 	portDNS      = 53
 	portHTTP     = 80
-	portIgnition = 81
+	portIgnition = control.FilesPort
 	portHTTPS    = 443
 	portAPI      = 6443
 	portPage     = 8080

@@ -19,7 +19,7 @@ func fixtureStore(t *testing.T, format int) Store {
 	t.Helper()
 	dir := t.TempDir()
 	if err := os.CopyFS(dir, os.DirFS(fmt.Sprintf("testdata/format-%d", format))); err != nil {
-		t.Fatalf("each format needs a fixture (docs/scripting.md): %v", err)
+		t.Fatalf("each format needs a fixture (CONTRIBUTING.md): %v", err)
 	}
 	return Store(dir)
 }

@@ -15,8 +15,6 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-const ignitionPort = 81
-
 func (w *World) ignition() step.Step {
 	return step.Step{
 		ID: "ignition", Title: "Render the Ignition files", Needs: []string{"manifests"}, Kind: report.KindOther,

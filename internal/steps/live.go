@@ -34,7 +34,7 @@ func (m machine) liveVolumeNames() []string {
 
 // url is where the node finds a file of port 81.
 func (m machine) url(name string) string {
-	return fmt.Sprintf("http://%s/%s", netip.AddrPortFrom(m.record.Plan.Services, ignitionPort), name)
+	return fmt.Sprintf("http://%s/%s", netip.AddrPortFrom(m.record.Plan.Services, control.FilesPort), name)
 }
 
 func (m machine) prefix() netip.Prefix {
