@@ -41,7 +41,7 @@ func checkDist(t *testing.T) {
 	}
 	for _, arch := range []string{"amd64", "arm64"} {
 		t.Setenv("ARCH", arch)
-		contains(t, shell(t, `go version -m "$DIR"/dist/*_linux_$ARCH`), "GOARCH="+arch, "CGO_ENABLED=0")
+		contains(t, shell(t, `go version -m "$DIR"/dist/*_linux_$ARCH`), "GOARCH="+arch, "CGO_ENABLED=0", "vcs.revision=")
 		shell(t, `dpkg-deb --fsys-tarfile "$DIR"/dist/*_$ARCH.deb | tar -xO ./usr/bin/upikit | cmp - "$DIR"/dist/*_linux_$ARCH`)
 		if wants := shell(t, `dpkg-deb --field "$DIR"/dist/*_$ARCH.deb Recommends`); strings.Contains(wants, "libvirt") != (arch == "amd64") {
 			t.Errorf("the package for %s recommends %s", arch, wants)
@@ -63,7 +63,7 @@ func TestFullGoInstall(t *testing.T) {
 		testenv.Program(t, "libvirtd")
 		t.Setenv("GOBIN", t.TempDir())
 		t.Setenv("UPIKIT_RIG_BINARY", filepath.Join(os.Getenv("GOBIN"), "upikit"))
-		shell(t, `git clone --quiet "file://$(git rev-parse --show-toplevel)" "$GOBIN/clone"; cd "$GOBIN/clone"; go install ./cmd/upikit`)
+		shell(t, `git clone --quiet "file://$(git rev-parse --show-toplevel)" "$GOBIN/clone"; cd "$GOBIN/clone"; go install -buildvcs=auto ./cmd/upikit`)
 		contains(t, run(t, os.Getenv("UPIKIT_RIG_BINARY"), "version"), "commit "+run(t, "git", "rev-parse", "HEAD")[:12]+",")
 	}
 	if !inRig(t) {

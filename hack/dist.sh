@@ -16,7 +16,8 @@ stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 cd "$stage"
 
-build() { CGO_ENABLED=0 GOOS=linux GOARCH=$1 go build -C "$repo" -trimpath -ldflags '-s -w' -o "$stage/upikit" ./cmd/upikit; }
+# -buildvcs overrules GOFLAGS, so that `upikit version` names the commit.
+build() { CGO_ENABLED=0 GOOS=linux GOARCH=$1 go build -C "$repo" -trimpath -buildvcs=auto -ldflags '-s -w' -o "$stage/upikit" ./cmd/upikit; }
 
 # Every date comes from the commit, so that one commit gives the same files each time.
 SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git -C "$repo" log -1 --format=%ct 2>/dev/null || date +%s)}
