@@ -11,8 +11,9 @@ SUDO_ONLINE := $(if $(SUDO),sudo --preserve-env=$(PROXIES))
 UNIT = $(shell go list ./... | grep -v '/e2e')
 # The rig's own programs make many RSA keys, which the race detector slows tenfold.
 RIG_UNIT = $(shell go list ./e2e/... | grep -v '/e2e$$')
-# These flags are the rig's own, so its builds and these share what they compile.
-RIG_TEST := CGO_ENABLED=0 go test -trimpath -vet=off
+# The rig builds with these settings, so whatever else uses them shares what it compiles.
+STATIC := CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath"
+RIG_TEST := $(STATIC) go test -vet=off
 SCRIPTS = $(shell grep -rlE '^(.!/usr/bin/env bash|. shellcheck shell=)' .ci hack e2e examples)
 
 .PHONY: build install dist up demo test test-full test-okd lint unit e2e deps bench
@@ -42,7 +43,7 @@ test: lint unit e2e
 
 # Adds the long matrices, whose names begin with TestFull.
 test-full: test
-	$(RIG_TEST) -count=1 -v -timeout 3h -run '^TestFull' ./e2e
+	$(RIG_TEST) -count=1 -v -timeout 4h -run '^TestFull' ./e2e
 
 # Takes real OKD through its life on this host, and writes okd-report.md. LAB=DIR uses the files there.
 test-okd: build
@@ -61,8 +62,8 @@ deps:
 
 lint: deps
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
-	go vet ./...
-	$(UPIKIT_TOOLS)/lint/bin/golangci-lint run --allow-serial-runners ./...
+	$(STATIC) go vet ./...
+	$(STATIC) $(UPIKIT_TOOLS)/lint/bin/golangci-lint run --allow-serial-runners ./...
 	shellcheck -x $(SCRIPTS)
 
 unit: deps

@@ -58,6 +58,7 @@ func cutOffTheSite(t *testing.T) {
 }
 
 func TestImageCache(t *testing.T) {
+	t.Parallel()
 	if !inRig(t) {
 		return
 	}
@@ -128,6 +129,7 @@ func TestImageCacheUnderSystemd(t *testing.T) {
 }
 
 func TestCacheCommands(t *testing.T) {
+	t.Parallel()
 	if !inRig(t) {
 		return
 	}

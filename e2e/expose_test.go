@@ -19,6 +19,7 @@ const hostOnLAN = "203.0.113.1"
 
 // TestExpose looks at a cluster's services from a laptop, through a real firewall. It boots no guest.
 func TestExpose(t *testing.T) {
+	t.Parallel()
 	for _, firewall := range []struct {
 		name                       string
 		enable                     func(*testing.T)

@@ -9,6 +9,7 @@ import (
 
 // TestAllExternal runs upikit for machines that are all someone else's, on a host without libvirt.
 func TestAllExternal(t *testing.T) {
+	t.Parallel()
 	if !inRig(t) {
 		return
 	}

@@ -45,6 +45,7 @@ func checkCutOff(t *testing.T) {
 
 // TestHosts goes only as far as starting the control plane's live systems.
 func TestHosts(t *testing.T) {
+	t.Parallel()
 	if !inRig(t) {
 		return
 	}

@@ -15,7 +15,8 @@ import (
 func outsideRig() bool { return os.Getenv("UPIKIT_RIG_DIR") == "" }
 
 // inRig runs the calling test or subtest again inside a rig of its own, and returns true
-// there. Outside it returns false, and the test must return.
+// there. Outside it returns false, and the test must return. Rigs share only the CPU, so a test
+// that completes no install may call t.Parallel first.
 func inRig(t *testing.T) bool {
 	t.Helper()
 	if !outsideRig() {

@@ -46,7 +46,10 @@ func standIn(t *testing.T) string {
 		t.Skip("-short: builds the stand-in installer")
 	}
 	installer := filepath.Join(t.TempDir(), "openshift-install")
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", installer, "../../e2e/installer").CombinedOutput(); err != nil {
+	// Built as the rig builds it, to share what is compiled.
+	build := exec.CommandContext(t.Context(), "go", "build", "-trimpath", "-buildvcs=false", "-o", installer, "../../e2e/installer")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	return installer
