@@ -9,6 +9,7 @@ import (
 
 	"github.com/upikit/upikit/installconfig"
 	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/gather"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/report"
@@ -116,7 +117,7 @@ func (b *board) write(ended bool) {
 	steps := slices.Clone(b.steps)
 	b.mu.Unlock()
 	// The password is made, and may be made again, while the steps run.
-	redact := diagnosisRedactor(b.cluster, b.install)
+	redact := gather.Redactor(b.cluster, b.install).String
 	for i, s := range steps {
 		steps[i].Detail = redact(s.Detail)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/upikit/upikit/internal/control"
 	"github.com/upikit/upikit/internal/diagnose"
+	"github.com/upikit/upikit/internal/gather"
 	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/report"
 )
@@ -51,7 +52,7 @@ func TestBoardKeepsTimesAndNoSecrets(t *testing.T) {
 	page, began := newSights(cluster), time.Now().Add(-time.Hour).UTC()
 	finding := diagnose.Finding{Finding: report.Finding{ID: "fault", Evidence: []string{leak}}}
 	page.told[keyOf(finding)] = began
-	page.write(diagnose.Evidence{Status: report.Status{Operators: []report.Operator{{Message: leak}}}}, diagnosisRedactor(cluster, nil), []diagnose.Finding{finding})
+	page.write(diagnose.Evidence{Status: report.Status{Operators: []report.Operator{{Message: leak}}}}, gather.Redactor(cluster).String, []diagnose.Finding{finding})
 	told, err := dir.Report()
 	must(t, err)
 	if got := told.Sight.Findings[0]; !got.Since.Equal(began) || strings.Contains(got.Evidence[0]+told.Sight.Status.Operators[0].Message, "hunter2") {

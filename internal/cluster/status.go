@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/upikit/upikit/installconfig"
+	"github.com/upikit/upikit/internal/gather"
 	"github.com/upikit/upikit/internal/observe"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
@@ -19,8 +19,7 @@ func Status(ctx context.Context, o Options) (report.Status, error) {
 	libvirt := connect(ctx, cluster.Record().Libvirt.URI)
 	defer libvirt.close()
 	observer := observe.Observer{State: cluster, Libvirt: libvirt.at}
-	install, _ := installconfig.Inspect(cluster.Record().Sources.InstallConfig) // without it, secrets are still known by their shape
-	return *publicStatus(observer.Status(ctx), diagnosisRedactor(cluster, install)), nil
+	return *publicStatus(observer.Status(ctx), gather.Redactor(cluster).String), nil
 }
 
 // List gives every cluster in the state directory, by its record alone.

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/upikit/upikit/internal/diagnose"
+	"github.com/upikit/upikit/internal/gather"
 	"github.com/upikit/upikit/internal/observe"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
@@ -18,7 +19,7 @@ import (
 func (o Options) watch(ctx context.Context, cluster *state.Cluster, in inputs, libvirt *connection, abort func(error)) (stop func()) {
 	observer := &observe.Observer{State: cluster, Libvirt: libvirt.at}
 	// The password exists by the first boot, and nothing is found before that.
-	redactor := sync.OnceValue(func() func(string) string { return diagnosisRedactor(cluster, in.install) })
+	redactor := sync.OnceValue(func() func(string) string { return gather.Redactor(cluster, in.install).String })
 	var last report.Status
 	var tracker diagnose.Tracker
 	page := newSights(cluster)

@@ -9,11 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upikit/upikit/installconfig"
 	"github.com/upikit/upikit/internal/diagnose"
+	"github.com/upikit/upikit/internal/gather"
 	"github.com/upikit/upikit/internal/observe"
 	"github.com/upikit/upikit/internal/redact"
-	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
 )
 
@@ -25,16 +24,14 @@ func Why(ctx context.Context, o Options) (report.Diagnosis, error) {
 		missing.Remedy = strings.TrimSpace(missing.Remedy + " For an install that `up` did not make, give one of its logs with --log.")
 		return report.Diagnosis{}, missing
 	}
-	record := cluster.Record()
-	libvirt := connect(ctx, record.Libvirt.URI)
+	libvirt := connect(ctx, cluster.Record().Libvirt.URI)
 	defer libvirt.close()
 	observer := observe.Observer{State: cluster, Libvirt: libvirt.at}
 	evidence := observer.Evidence(ctx)
 	if err := ctx.Err(); err != nil {
 		return report.Diagnosis{}, err
 	}
-	install, _ := installconfig.Inspect(record.Sources.InstallConfig) // without it, secrets are still known by their shape
-	redact := diagnosisRedactor(cluster, install)
+	redact := gather.Redactor(cluster).String
 	diagnosis := diagnose.Explain(evidence, redact)
 	diagnosis.Status = publicStatus(evidence.Status, redact)
 	if os.Geteuid() != 0 && !diagnosis.Known && !evidence.Status.Healthy {
@@ -84,18 +81,6 @@ func WhyLog(ctx context.Context, o Options, path string, stdin io.Reader) (repor
 func unreadableLog(err error) error {
 	return report.Errorf(report.KindUsage, "read the log: %w", err).
 		WithRemedy("Give a text file or a tar archive, gzipped or not, or pipe text in: `journalctl -b | upikit why --log -`.")
-}
-
-// diagnosisRedactor knows the cluster's own secrets, as far as they can be read. install may be nil.
-func diagnosisRedactor(cluster *state.Cluster, install *installconfig.Config) func(string) string {
-	var known []string
-	if install != nil {
-		known = install.Secrets()
-	}
-	if password, err := cluster.AdminPassword(); err == nil {
-		known = append(slices.Clone(known), strings.TrimSpace(string(password)))
-	}
-	return redact.New(append(cluster.Passwords(), known...)...).String
 }
 
 // publicStatus takes secrets out of what the cluster and the nodes have said.

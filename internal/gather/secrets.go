@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/vincent-petithory/dataurl"
 	"sigs.k8s.io/yaml"
@@ -15,14 +16,19 @@ import (
 )
 
 // Redactor knows every secret of the cluster's that this user can read: those in the
-// install-config as it is now, and those that the nodes were given.
-func Redactor(cluster *state.Cluster) *redact.Redactor {
+// install-config as it is now, and those that the nodes were given. A running command
+// adds the install-config that it loaded, which may be nil: a pipe cannot be read again.
+func Redactor(cluster *state.Cluster, loaded ...*installconfig.Config) *redact.Redactor {
 	password, _ := cluster.AdminPassword()
 	key, _ := os.ReadFile(cluster.SSHKey())
 	known := append(cluster.Passwords(), string(password), string(key))
 	path := cluster.Record().Sources.InstallConfig
 	if _, err := readInput(path); err == nil {
-		if config, _ := installconfig.Inspect(path); config != nil {
+		current, _ := installconfig.Inspect(path)
+		loaded = append(slices.Clip(loaded), current)
+	}
+	for _, config := range loaded {
+		if config != nil {
 			known = append(known, config.Secrets()...)
 		}
 	}

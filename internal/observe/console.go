@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/internal/diagnose"
-	"github.com/upikit/upikit/internal/redact"
+	"github.com/upikit/upikit/internal/gather"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
@@ -42,7 +42,7 @@ func (o *Observer) FatalOnConsole(node string) []report.Finding {
 	if err != nil {
 		return nil
 	}
-	return diagnose.Public(log.Fatal(node, time.Now()), redact.New().String)
+	return diagnose.Public(log.Fatal(node, time.Now()), gather.Redactor(o.State).String)
 }
 
 // read takes in the new lines, and forgets those from before the node was last started or seen off.

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/upikit/upikit/internal/diagnose"
+	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
 )
 
@@ -78,6 +79,19 @@ func TestReadSaved(t *testing.T) {
 
 func blames(log *diagnose.Log) bool {
 	return log != nil && report.HasErrors(diagnose.Public(log.Findings(""), strings.Clone))
+}
+
+func TestFatalOnConsoleHidesKnownSecrets(t *testing.T) {
+	cluster := state.View(state.Paths(t.TempDir()), state.New())
+	password, serial := cluster.Current().Password(), filepath.Join(t.TempDir(), "serial.log")
+	if err := errors.Join(os.MkdirAll(filepath.Dir(password), 0o700), os.WriteFile(password, []byte("swordfish"), 0o600),
+		os.WriteFile(serial, []byte(strings.Replace(failure, "found", "found: swordfish", 1)), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	observer := Observer{State: cluster, consoles: map[string]*console{"control0": {path: serial}}}
+	if told := fmt.Sprintf("%#v", observer.FatalOnConsole("control0")); strings.Contains(told, "swordfish") || !strings.Contains(told, "found: [redacted]") {
+		t.Errorf("the findings are %s", told)
+	}
 }
 
 func TestConsoleKeepsToTheCurrentBoot(t *testing.T) {
