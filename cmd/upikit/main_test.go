@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/coreos/ignition/v2/config"
@@ -65,7 +67,7 @@ func runScripts(t *testing.T, vars []string, names ...string) {
 		t.Fatal(err)
 	}
 	params := testscript.Params{
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "ignition": validIgnition, "nodes": plannedNodes},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "ignition": validIgnition, "nodes": plannedNodes, "snippets": printSnippets},
 		Setup: func(env *testscript.Env) error {
 			in := func(name string) string { return filepath.Join(env.WorkDir, name) }
 			env.Vars = append(append(env.Vars, vars...), "UPIKIT_STATE_DIR="+in("state"), "UPIKIT_CACHE_DIR="+in("cache"), "GORACE=atexit_sleep_ms=0")
@@ -98,6 +100,19 @@ func validIgnition(ts *testscript.TestScript, _ bool, files []string) {
 	for _, file := range files {
 		if _, findings, err := config.Parse([]byte(ts.ReadFile(file))); err != nil {
 			ts.Fatalf("%s: %v\n%s", file, err, findings)
+		}
+	}
+}
+
+// snippets FILE prints the configs that a node's config embeds.
+func printSnippets(ts *testscript.TestScript, _ bool, args []string) {
+	node, _, err := config.Parse([]byte(ts.ReadFile(args[0])))
+	ts.Check(err)
+	for _, merged := range node.Ignition.Config.Merge {
+		if encoded, ok := strings.CutPrefix(*merged.Source, "data:;base64,"); ok {
+			snippet, err := base64.StdEncoding.DecodeString(encoded)
+			ts.Check(err)
+			fmt.Fprintf(ts.Stdout(), "%s\n", snippet)
 		}
 	}
 }

@@ -54,7 +54,7 @@ func (c *creation) run(ignition bool) (err error) {
 	}
 	output, err := ignitionFiles(c.state, c.release.Image)
 	if err != nil {
-		return fmt.Errorf("failed to fetch Bootstrap Ignition Config: %w", err)
+		return errors.Join(fmt.Errorf("failed to fetch Bootstrap Ignition Config: %w", err), output.write(c.dir))
 	}
 	return c.finish(output, fmt.Sprintf("Ignition-Configs created in: %s and %s", filepath.Clean(c.dir), filepath.Join(c.dir, "auth")))
 }

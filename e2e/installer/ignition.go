@@ -7,21 +7,23 @@ import (
 
 const ignitionHeader = `{"version":"3.2.0"}`
 
-// ignitionFiles is the output of `create ignition-configs`.
+// ignitionFiles is the output of `create ignition-configs`. With an error it gives
+// the files that the real one has written before it comes to the bootstrap config.
 func ignitionFiles(s *state, releaseImage string) (files, error) {
-	bootstrap, err := bootstrapConfig(s, releaseImage)
-	if err != nil {
-		return nil, err
-	}
-	return files{
-		"bootstrap.ign":           bootstrap,
-		"master.ign":              pointerConfig(s, "master"),
-		"worker.ign":              pointerConfig(s, "worker"),
+	output := files{
 		"auth/kubeconfig":         s.kubeconfig("api."+s.Config.domain(), "kube-apiserver-complete-server", "admin", "admin"),
 		"auth/kubeadmin-password": []byte(s.Password),
-		"metadata.json": fmt.Appendf(nil, `{"clusterName":%q,"clusterID":%q,"infraID":%q,"featureSet":%q,"customFeatureSet":null}`,
-			s.Config.Metadata.Name, s.ClusterID, s.InfraID, s.Config.FeatureSet),
-	}, nil
+		"master.ign":              pointerConfig(s, "master"),
+		"worker.ign":              pointerConfig(s, "worker"),
+	}
+	bootstrap, err := bootstrapConfig(s, releaseImage)
+	if err != nil {
+		return output, err
+	}
+	output["bootstrap.ign"] = bootstrap
+	output["metadata.json"] = fmt.Appendf(nil, `{"clusterName":%q,"clusterID":%q,"infraID":%q,"featureSet":%q,"customFeatureSet":null}`,
+		s.Config.Metadata.Name, s.ClusterID, s.InfraID, s.Config.FeatureSet)
+	return output, nil
 }
 
 // pointerConfig sends a node to the machine config server for everything else.
