@@ -21,6 +21,8 @@ type Config struct {
 	SSHKeys []string
 	// MachineNetworks is empty where the file names none. The other two then hold the installer's defaults.
 	MachineNetworks, ClusterNetworks, ServiceNetworks []netip.Prefix
+	// OVNNetworks are the ranges that OVN-Kubernetes uses internally. It is empty with another network plugin.
+	OVNNetworks []netip.Prefix
 	// OSImageStream is the nodes' operating system, such as rhel-9, where a release has several. It is empty for the release's default.
 	OSImageStream string
 

@@ -148,16 +148,22 @@ func TestFindings(t *testing.T) {
 		{edit(key, "absent.pub"), "no such file"},
 		{clean + "proxy: {httpProxy: 'https://me:SECRET@proxy'}", "error: proxy.httpProxy"},
 	} {
-		config, findings := Parse("f", []byte(c.text))
-		if len(findings) != 1 {
-			t.Errorf("want only %q, got %v", c.want, findings)
-			continue
-		}
-		f := findings[0]
-		got := f.String() + " " + f.Remedy
-		if !strings.Contains(got, c.want) || strings.Contains(got, "SECRET") || f.Column == 0 || f.Remedy == "" || (config == nil) != (f.Severity == "error") {
-			t.Errorf("want %q, got %q", c.want, got)
-		}
+		wantOneFinding(t, c.text, c.want)
+	}
+}
+
+// wantOneFinding checks that a file has exactly one finding, which contains want and not the word SECRET.
+func wantOneFinding(t *testing.T, text, want string) {
+	t.Helper()
+	config, findings := Parse("f", []byte(text))
+	if len(findings) != 1 {
+		t.Errorf("want only %q, got %v", want, findings)
+		return
+	}
+	f := findings[0]
+	got := f.String() + " " + f.Remedy
+	if !strings.Contains(got, want) || strings.Contains(got, "SECRET") || f.Column == 0 || f.Remedy == "" || (config == nil) != (f.Severity == "error") {
+		t.Errorf("want %q, got %q", want, got)
 	}
 }
 

@@ -3,50 +3,95 @@ package installconfig
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/upikit/upikit/internal/yamldoc"
 )
 
 const (
+	ovn               = "OVNKubernetes"
 	defaultPods       = "10.128.0.0/14"
 	defaultServices   = "172.30.0.0/16"
 	defaultHostPrefix = 23
+	maxHostPrefix     = 30
 	maxNetworks       = 32
 )
 
-// network is one of the three kinds, with the value that names it. That is absent for a default.
+// network is one of the cluster's networks, with the value that names it. The value is absent for a default.
 type network struct {
 	prefix netip.Prefix
-	kind   string
-	value  yamldoc.Value
+	// name is how a message refers to it, such as "the pod network".
+	name  string
+	value yamldoc.Value
+}
+
+// networkEntry is an item of clusterNetwork or machineNetwork in the installer's copy.
+type networkEntry struct {
+	CIDR       netip.Prefix `yaml:"cidr"`
+	HostPrefix int          `yaml:"hostPrefix,omitempty"`
+}
+
+// networkReader reads the lists of networks in one file.
+type networkReader struct {
+	plugin string
+	// refusedIPv6 keeps a dual-stack file from getting the same error for each list.
+	refusedIPv6 bool
 }
 
 func (r reader) readNetworking(v yamldoc.Value) {
-	fields := fieldsOf(v, "networkType", "machineNetwork", "clusterNetwork", "serviceNetwork", "ovnKubernetesConfig", "clusterNetworkMTU")
+	oldKeys := []string{"type", "machineCIDR", "clusterNetworks", "serviceCIDR"}
+	keys := []string{"networkType", "machineNetwork", "clusterNetwork", "serviceNetwork", "ovnKubernetesConfig", "clusterNetworkMTU"}
+	fields := fieldsOf(v, slices.Concat(keys, oldKeys)...)
+	refuseMTU(fields.Get("clusterNetworkMTU"))
+
+	n := networkReader{plugin: networkType(newOrOld(fields, "networkType", "type"))}
+	pods, podEntries := n.podNetworks(newOrOld(fields, "clusterNetwork", "clusterNetworks"))
+	services := n.serviceNetworks(newOrOld(fields, "serviceNetwork", "serviceCIDR"))
+	machines := n.machineNetworks(newOrOld(fields, "machineNetwork", "machineCIDR"))
+	internal, ovnConfig := readOVN(fields.Get("ovnKubernetesConfig"), n.plugin, podEntries)
+	checkOverlaps(slices.Concat(internal, pods, services, machines))
+
+	r.config.ClusterNetworks = prefixes(pods)
+	r.config.ServiceNetworks = prefixes(services)
+	r.config.MachineNetworks = prefixes(machines)
+	r.config.OVNNetworks = prefixes(internal)
+
 	repaired := fields.Data()
-	repaired["networkType"] = networkType(fields.Get("networkType"))
-	if mtu := fields.Get("clusterNetworkMTU"); mtu.Present() {
-		mtu.Errorf("Remove it, and set network.mtu in lab.yaml.", "the installer refuses clusterNetworkMTU on platform none")
+	for _, key := range oldKeys {
+		delete(repaired, key)
 	}
-	pods, entries := podNetworks(fields.Get("clusterNetwork"))
-	services := serviceNetworks(fields.Get("serviceNetwork"))
-	var machines []network
-	for _, item := range networkItems(fields.Get("machineNetwork")) {
-		cidr := cidrOf(item)
-		if prefix, ok := cidr.MachineNetwork(); ok {
-			machines = append(machines, network{prefix, "machine", cidr})
-		}
+	repaired["networkType"] = n.plugin
+	repaired["clusterNetwork"] = podEntries
+	repaired["serviceNetwork"] = r.config.ServiceNetworks
+	if ovnConfig != nil {
+		repaired["ovnKubernetesConfig"] = ovnConfig
 	}
-	checkOverlaps(append(append(pods, services...), machines...))
-	c := r.config
-	c.ClusterNetworks, c.ServiceNetworks, c.MachineNetworks = prefixes(pods), prefixes(services), prefixes(machines)
-	repaired["clusterNetwork"], repaired["serviceNetwork"] = entries, c.ServiceNetworks
 	r.fields["networking"] = repaired
 }
 
+// newOrOld returns the value of a key or, if that is empty, of the older key that the installer converts to it.
+func newOrOld(fields yamldoc.Fields, key, oldKey string) yamldoc.Value {
+	current := fields.Get(key)
+	old := fields.Get(oldKey)
+	if old.Empty() {
+		return current
+	}
+	if current.Empty() {
+		return old.As(current.Place().Field)
+	}
+	old.Warnf("Remove "+oldKey+".", "%s is ignored, because %s replaces it", oldKey, key)
+	return current
+}
+
+func refuseMTU(v yamldoc.Value) {
+	// The installer takes 0 to mean that no MTU is set.
+	if v.Present() && v.Data() != 0 {
+		v.Errorf("Remove it, and set network.mtu in lab.yaml.", "the installer refuses clusterNetworkMTU on platform none")
+	}
+}
+
 func networkType(v yamldoc.Value) string {
-	const ovn = "OVNKubernetes"
 	written, ok := v.Text()
 	switch strings.ToLower(strings.ReplaceAll(written, "-", "")) {
 	case "ovnkubernetes":
@@ -63,48 +108,104 @@ func networkType(v yamldoc.Value) string {
 	return written
 }
 
-type networkEntry struct {
-	CIDR       netip.Prefix `yaml:"cidr"`
-	HostPrefix int          `yaml:"hostPrefix,omitempty"`
+// listItem is an entry in a list of networks. Its fields are empty if it is written as a bare network.
+type listItem struct {
+	cidr   yamldoc.Value
+	fields yamldoc.Fields
 }
 
-func podNetworks(v yamldoc.Value) (networks []network, entries []networkEntry) {
-	items := networkItems(v)
-	if len(items) == 0 {
-		prefix := netip.MustParsePrefix(defaultPods)
-		return []network{{prefix: prefix, kind: "default pod"}}, []networkEntry{{prefix, defaultHostPrefix}}
+// items returns the IPv4 entries of a list. An entry is a bare network, or a map with cidr and the other keys.
+func (n *networkReader) items(v yamldoc.Value, otherKeys ...string) []listItem {
+	values := v.Items()
+	if len(values) > maxNetworks {
+		v.Errorf("Use fewer, larger networks.", "more than %d networks", maxNetworks)
+		values = values[:maxNetworks]
 	}
-	for _, item := range items {
-		cidr, blame, hostPrefix := item, item, defaultHostPrefix
-		if item.IsMap() {
-			fields := fieldsOf(item, "cidr", "hostPrefix")
-			cidr, blame = required(fields.Get("cidr")), fields.Get("hostPrefix")
-			if bits, ok := blame.Int(1, 30); ok {
-				hostPrefix = bits
-			}
+	var items []listItem
+	for _, value := range values {
+		item := listItem{cidr: value}
+		if value.IsMap() {
+			item.fields = fieldsOf(value, append([]string{"cidr"}, otherKeys...)...)
+			item.cidr = required(item.fields.Get("cidr"))
 		}
-		prefix, ok := cidr.ClusterNetwork()
+		switch {
+		case !item.cidr.IsIPv6Network():
+			items = append(items, item)
+		case !n.refusedIPv6:
+			n.refusedIPv6 = true
+			item.cidr.Errorf("Remove the IPv6 entries from clusterNetwork, serviceNetwork and machineNetwork.",
+				"IPv6 is not supported: upikit installs IPv4 clusters only")
+		}
+	}
+	return items
+}
+
+func (n *networkReader) podNetworks(v yamldoc.Value) ([]network, []networkEntry) {
+	if len(v.Items()) == 0 {
+		prefix := netip.MustParsePrefix(defaultPods)
+		return []network{{prefix: prefix, name: "the default pod network"}}, []networkEntry{{prefix, defaultHostPrefix}}
+	}
+	var networks []network
+	var entries []networkEntry
+	for _, item := range n.items(v, "hostPrefix", "hostSubnetLength") {
+		hostPrefix, stated := readHostPrefix(item.fields)
+		prefix, ok := item.cidr.ClusterNetwork()
 		if !ok {
 			continue
 		}
-		if hostPrefix < prefix.Bits() {
-			blame.Errorf(fmt.Sprintf("Set hostPrefix above %d, or use a larger network.", prefix.Bits()),
-				"hostPrefix %d gives each node more than the whole of %s", hostPrefix, prefix)
+		at := item.cidr
+		if stated.Present() {
+			at = stated
 		}
-		networks, entries = append(networks, network{prefix, "pod", cidr}), append(entries, networkEntry{prefix, hostPrefix})
+		switch {
+		case hostPrefix < prefix.Bits() && n.plugin != ovn && !stated.Present():
+			// Other plugins do not need a hostPrefix.
+			hostPrefix = 0
+		case hostPrefix < prefix.Bits():
+			at.Errorf(fmt.Sprintf("Set hostPrefix above %d, or use a larger network.", prefix.Bits()),
+				"hostPrefix %d gives each node more than the whole of %s", hostPrefix, prefix)
+		case n.plugin == ovn && len(entries) > 0 && hostPrefix != entries[0].HostPrefix:
+			at.Errorf("Use the same hostPrefix in every entry.",
+				"hostPrefix is %d here and %d in the first entry, but %s needs one value for all", hostPrefix, entries[0].HostPrefix, ovn)
+		}
+		networks = append(networks, network{prefix, "the pod network", item.cidr})
+		entries = append(entries, networkEntry{prefix, hostPrefix})
 	}
 	return networks, entries
 }
 
-func serviceNetworks(v yamldoc.Value) []network {
-	items := v.Items()
+// readHostPrefix returns the prefix length of each node's share of a pod network, and the value that sets it, if any.
+// The older hostSubnetLength counts the bits of the address that are left for pods. For both keys, 0 means not set.
+func readHostPrefix(fields yamldoc.Fields) (int, yamldoc.Value) {
+	current := fields.Get("hostPrefix")
+	old := fields.Get("hostSubnetLength")
+	hostPrefix, _ := current.Int(0, maxHostPrefix)
+	if hostPrefix > 0 {
+		if old.Present() {
+			old.Warnf("Remove hostSubnetLength.", "hostSubnetLength is ignored, because hostPrefix replaces it")
+		}
+		return hostPrefix, current
+	}
+	if old.Data() != 0 {
+		if length, ok := old.Int(32-maxHostPrefix, 31); ok {
+			return 32 - length, old
+		}
+	}
+	return defaultHostPrefix, yamldoc.Value{}
+}
+
+func (n *networkReader) serviceNetworks(v yamldoc.Value) []network {
+	if len(v.Items()) == 0 {
+		return []network{{prefix: netip.MustParsePrefix(defaultServices), name: "the default service network"}}
+	}
+	items := n.items(v)
 	if len(items) == 0 {
-		return []network{{prefix: netip.MustParsePrefix(defaultServices), kind: "default service"}}
+		return nil
 	}
 	if len(items) > 1 {
-		items[1].Errorf("Keep one IPv4 network.", "a cluster has only one service network")
+		items[1].cidr.Errorf("Keep one IPv4 network.", "a cluster has only one service network")
 	}
-	cidr := cidrOf(items[0])
+	cidr := items[0].cidr
 	prefix, ok := cidr.ClusterNetwork()
 	if !ok {
 		return nil
@@ -112,24 +213,17 @@ func serviceNetworks(v yamldoc.Value) []network {
 	if prefix.Bits() < 12 {
 		cidr.Errorf("Use a /12 or a smaller network, such as "+defaultServices+".", "%s is too large for a service network", prefix)
 	}
-	return []network{{prefix, "service", cidr}}
+	return []network{{prefix, "the service network", cidr}}
 }
 
-func networkItems(v yamldoc.Value) []yamldoc.Value {
-	items := v.Items()
-	if len(items) > maxNetworks {
-		v.Errorf("Use fewer, larger networks.", "more than %d networks", maxNetworks)
-		return items[:maxNetworks]
+func (n *networkReader) machineNetworks(v yamldoc.Value) []network {
+	var networks []network
+	for _, item := range n.items(v) {
+		if prefix, ok := item.cidr.MachineNetwork(); ok {
+			networks = append(networks, network{prefix, "the machine network", item.cidr})
+		}
 	}
-	return items
-}
-
-// cidrOf takes a network written either bare or as {cidr: ...}.
-func cidrOf(item yamldoc.Value) yamldoc.Value {
-	if item.IsMap() {
-		return required(fieldsOf(item, "cidr").Get("cidr"))
-	}
-	return item
+	return networks
 }
 
 func required(cidr yamldoc.Value) yamldoc.Value {
@@ -147,10 +241,17 @@ func checkOverlaps(networks []network) {
 				blamed, other = earlier, later
 			}
 			if blamed.prefix.Overlaps(other.prefix) {
-				blamed.value.Errorf("Change one of the two.", "%s overlaps the %s network %s", blamed.prefix, other.kind, other.prefix)
+				blamed.value.Errorf(overlapRemedy(other), "%s overlaps %s %s", blamed.prefix, other.name, other.prefix)
 			}
 		}
 	}
+}
+
+func overlapRemedy(other network) string {
+	if other.value.Present() {
+		return "Change one of the two."
+	}
+	return "Choose a network outside " + other.prefix.String() + "."
 }
 
 func prefixes(networks []network) []netip.Prefix {

@@ -19,6 +19,8 @@ type inputs struct {
 	lab      *labconfig.Lab
 	sources  state.Sources
 	findings []report.Finding
+	// digest is the SHA-256 of the install-config. It is set only for a cluster whose nodes have booted.
+	digest string
 	// free is the memory of the hosts, where it has been asked for.
 	free map[string]int
 }
@@ -56,7 +58,9 @@ func (o Options) read(record state.Record) (inputs, error) {
 		in.lab, findings = labconfig.Load(lab)
 		in.findings = append(in.findings, findings...)
 	}
-	if !record.Generation.Frozen() {
+	if record.Generation.Frozen() {
+		in.digest = fileDigest(file)
+	} else {
 		in.findings = append(in.findings, o.rememberedFlags(remembered, in.lab)...)
 	}
 	in.lab.Release = cmp.Or(in.sources.Release, in.lab.Release)
@@ -97,6 +101,10 @@ func (o Options) plan(in inputs, record state.Record, taken []plan.Claim) (repor
 	}
 	var built report.Plan
 	findings := slices.Clone(in.findings)
+	if in.installed(record) {
+		input.Installed = true
+		findings = asWarnings(findings, in.install.Path)
+	}
 	if in.install != nil {
 		var more []report.Finding
 		built, more = plan.Build(input)

@@ -25,6 +25,9 @@ type Input struct {
 	Pinned *report.Plan
 	// Unbooted says that no node has booted with the pinned plan, so the size of the control plane is still open.
 	Unbooted bool
+	// Installed says that the nodes were installed from this very install-config. The pinned subnet then
+	// stands whatever networks the file names, because earlier versions of upikit ignored the old network keys.
+	Installed bool
 	// HasDisk says whether a node is tied to its host by a disk. It may be nil.
 	HasDisk func(node string) bool
 	// Free has the MiB that each host has to spare, by its URI. Without it they count as equal.

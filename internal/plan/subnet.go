@@ -25,10 +25,14 @@ func (b *builder) chooseSubnet() (yamldoc.Place, bool) {
 		inner = append(inner, Claim{network, "the cluster's service network"})
 		b.warnShadowed(network, fmt.Sprintf("networking.serviceNetwork[%d]", i), taken)
 	}
+	for _, network := range b.Install.OVNNetworks {
+		inner = append(inner, Claim{network, "OVN-Kubernetes, as an internal network"})
+	}
 
 	subnet, source, at := b.statedSubnet()
-	// installconfig has checked the file's own machine network against its other two.
-	if b.Lab.Network.Subnet.IsValid() || !subnet.IsValid() {
+	// installconfig has checked the file's own machine network against its other networks.
+	checked := subnet.IsValid() && !b.Lab.Network.Subnet.IsValid()
+	if !checked && !b.Installed {
 		taken = append(taken, inner...)
 	}
 	remedy := otherSubnet
@@ -60,6 +64,11 @@ func (b *builder) statedSubnet() (netip.Prefix, string, yamldoc.Place) {
 			b.add(machinesAt.Warnf("Make the two agree, or remove one.", "%s gives way to network.subnet in lab.yaml, %s", machines[0], subnet))
 		}
 		return subnet, "network.subnet in lab.yaml", b.Lab.Locate("network.subnet")
+	}
+	if len(machines) > 0 && b.Installed && b.Pinned != nil && machines[0] != b.Pinned.Subnet {
+		b.add(machinesAt.Warnf("To move the nodes to it, run `upikit destroy` and then `upikit up`.",
+			"%s is not used, because the cluster was installed on %s", machines[0], b.Pinned.Subnet))
+		return netip.Prefix{}, "", machinesAt
 	}
 	if len(machines) > 0 {
 		return machines[0], "machineNetwork in install-config.yaml", machinesAt

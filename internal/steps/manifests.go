@@ -36,6 +36,10 @@ func (w *World) inputs() ([]byte, state.Inputs, error) {
 	}
 	config, err := w.installerCopy(key)
 	file, fileErr := digestFile(w.Install.Path)
+	if record.Generation.Frozen() && file == record.Generation.Inputs.File {
+		// The nodes were installed from this file. It needs no new copy, even if upikit would refuse it today.
+		err = nil
+	}
 	manifests, manifestsErr := digestFiles(w.Lab.Manifests...)
 	return config, state.Inputs{
 		File: file, Copy: digest(string(config)), Manifests: manifests,

@@ -9,8 +9,6 @@ func (v Value) ClusterNetwork() (netip.Prefix, bool) {
 		return network, false
 	}
 	for _, reserved := range []struct{ network, use string }{
-		{"100.64.0.0/16", "OVN keeps for its join switch"},
-		{"100.88.0.0/16", "OVN keeps for its transit switch"},
 		{"169.254.0.0/16", "is link-local and holds OVN's masquerade range"},
 		{"0.0.0.0/8", "holds no host's address"},
 		{"224.0.0.0/3", "is multicast or reserved"},

@@ -93,6 +93,15 @@ func (v Value) Address() (netip.Addr, bool) {
 	return address, true
 }
 
+// IsIPv6Network reports whether the value is an IPv6 network in CIDR notation. It records no finding.
+func (v Value) IsIPv6Network() bool {
+	if !v.Present() {
+		return false
+	}
+	network, err := netip.ParsePrefix(strings.TrimSpace(v.node.Value))
+	return err == nil && network.Addr().Is6()
+}
+
 // network gives an IPv4 network in CIDR notation.
 func (v Value) network() (netip.Prefix, bool) {
 	text, ok := v.Text()

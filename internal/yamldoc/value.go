@@ -32,6 +32,17 @@ func (v Value) Present() bool {
 	return v.node.Kind != yaml.ScalarNode || v.node.ShortTag() != tagNull && strings.TrimSpace(v.node.Value) != ""
 }
 
+// Empty reports whether the value is absent or is a list with no items.
+func (v Value) Empty() bool {
+	return !v.Present() || (v.node.Kind == yaml.SequenceNode && len(v.Items()) == 0)
+}
+
+// As makes Locate find this value under another field's name too. It is for a key that has an older spelling.
+func (v Value) As(field string) Value {
+	v.doc.places[field] = v.place
+	return v
+}
+
 // IsMap reports whether the value is a map.
 func (v Value) IsMap() bool { return v.node != nil && v.node.Kind == yaml.MappingNode }
 
