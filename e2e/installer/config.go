@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -55,7 +54,36 @@ type networking struct {
 	ClusterNetwork      []clusterNetwork `json:"clusterNetwork"`
 	ServiceNetwork      []string         `json:"serviceNetwork"`
 	ClusterNetworkMTU   uint32           `json:"clusterNetworkMTU,omitempty"`
-	OVNKubernetesConfig json.RawMessage  `json:"ovnKubernetesConfig,omitempty"`
+	OVNKubernetesConfig *ovnConfig       `json:"ovnKubernetesConfig,omitempty"`
+
+	// The real installer converts these older keys, and keeps them in cluster-config.yaml.
+	Type            string           `json:"type,omitempty"`
+	MachineCIDR     string           `json:"machineCIDR,omitempty"`
+	ServiceCIDR     string           `json:"serviceCIDR,omitempty"`
+	ClusterNetworks []clusterNetwork `json:"clusterNetworks,omitempty"`
+}
+
+type ovnConfig struct {
+	IPv4 *struct {
+		InternalJoinSubnet string `json:"internalJoinSubnet,omitempty"`
+	} `json:"ipv4,omitempty"`
+}
+
+// JoinSubnet is empty unless the config moves it.
+func (n networking) JoinSubnet() string {
+	if n.OVNKubernetesConfig == nil || n.OVNKubernetesConfig.IPv4 == nil {
+		return ""
+	}
+	return n.OVNKubernetesConfig.IPv4.InternalJoinSubnet
+}
+
+// PodNetworks is clusterNetwork without the older key, as the Network objects have it.
+func (n networking) PodNetworks() []clusterNetwork {
+	var entries []clusterNetwork
+	for _, entry := range n.ClusterNetwork {
+		entries = append(entries, clusterNetwork{CIDR: entry.CIDR, HostPrefix: entry.HostPrefix})
+	}
+	return entries
 }
 
 type machineNetwork struct {
@@ -65,6 +93,8 @@ type machineNetwork struct {
 type clusterNetwork struct {
 	CIDR       string `json:"cidr"`
 	HostPrefix int32  `json:"hostPrefix,omitempty"`
+	// HostSubnetLength is the older form of HostPrefix.
+	HostSubnetLength int32 `json:"hostSubnetLength,omitempty"`
 }
 
 type proxy struct {
@@ -90,8 +120,8 @@ func parseConfig(data []byte, log *logger) (*config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("failed to unmarshal install-config.yaml: %w", err)
 	}
-	if c.APIVersion == "" {
-		return nil, errors.New("failed to upconvert install config: apiVersion: Required value: no version was provided")
+	if err := c.convert(); err != nil {
+		return nil, fmt.Errorf("failed to upconvert install config: %w", err)
 	}
 	c.setDefaults()
 	if err := validate(c, log); err != nil {
@@ -118,7 +148,7 @@ func (c *config) setDefaults() {
 		n.MachineNetwork = []machineNetwork{{"10.0.0.0/16"}}
 	}
 	if len(n.ClusterNetwork) == 0 {
-		n.ClusterNetwork = []clusterNetwork{{"10.128.0.0/14", 23}}
+		n.ClusterNetwork = []clusterNetwork{{CIDR: "10.128.0.0/14", HostPrefix: 23}}
 	}
 	if len(n.ServiceNetwork) == 0 {
 		n.ServiceNetwork = []string{"172.30.0.0/16"}

@@ -58,6 +58,25 @@ func TestAcceptedConfigs(t *testing.T) {
 	})
 }
 
+// withNetworking is the sample with another networking section.
+func withNetworking(t *testing.T, networking string) string {
+	before, rest, _ := strings.Cut(sample(t), "networking:")
+	_, after, _ := strings.Cut(rest, "platform:")
+	return before + "networking: " + networking + "\nplatform:" + after
+}
+
+const oldNetworkKeys = "{type: Calico, machineCIDR: 192.168.55.0/24, serviceCIDR: 172.28.0.0/16, clusterNetworks: [{cidr: 10.60.0.0/16, hostSubnetLength: 7}]}"
+
+func TestOldNetworkKeysAreConverted(t *testing.T) {
+	onBoth(t, func(t *testing.T, tool installer) {
+		dir := dirWith(t, "install-config.yaml", withNetworking(t, oldNetworkKeys))
+		tool.create(t, "manifests", dir, 0)
+		wantText(t, read(t, dir, "manifests/cluster-network-02-config.yml"),
+			"- cidr: 10.60.0.0/16\n    hostPrefix: 25\n  externalIP", "networkType: Calico", "serviceNetwork:\n  - 172.28.0.0/16")
+		wantText(t, read(t, dir, "manifests/cluster-config.yaml"), "machineNetwork:\n      - cidr: 192.168.55.0/24", "machineCIDR: 192.168.55.0/24")
+	})
+}
+
 func TestRefusedConfigs(t *testing.T) {
 	edit := func(edits ...string) string { return sample(t, edits...) }
 	cases := []struct{ name, config, cause string }{
@@ -77,6 +96,8 @@ func TestRefusedConfigs(t *testing.T) {
 		{"host bits", edit(machines("10.1.0.1/24")...), "expecting 10.1.0.0/24"},
 		{"host prefix", edit("hostPrefix: 23", "hostPrefix: 12"), "must not be larger"},
 		{"OpenShiftSDN", edit("OVNKubernetes", "OpenShiftSDN"), "please use OVNKubernetes"},
+		{"OpenShiftSDN under the old key", withNetworking(t, "{type: openshiftsdn}"), "please use OVNKubernetes"},
+		{"unknown apiVersion", edit("apiVersion: v1", "apiVersion: v2"), "cannot upconvert from version v2"},
 		{"empty secret", edit(sampleSecret, ""), "unexpected end of JSON input"},
 		{"no auths", edit(sampleSecret, `{"auths":{}}`), "auths required"},
 		{"no auth", edit(sampleSecret, `{"auths":{"fake":{}}}`), "either auth or credsStore"},

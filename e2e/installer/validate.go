@@ -29,9 +29,6 @@ func (f *faults) oneOf(path, value string, allowed ...string) {
 
 func validate(c *config, log *logger) error {
 	var f faults
-	if c.APIVersion != "v1" {
-		f.invalid("apiVersion", c.APIVersion, `install-config version must be "v1"`)
-	}
 	if c.SSHKey != "" && !holdsKey(c.SSHKey) {
 		f.invalid("sshKey", c.SSHKey, "ssh: no key found")
 	}
