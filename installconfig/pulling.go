@@ -108,6 +108,9 @@ func (c *Config) addMirrors(fields map[string]any, o Overrides) error {
 	fields["imageDigestSources"] = entries
 	if o.MirrorCA != "" {
 		fields["additionalTrustBundle"] = strings.TrimSpace(strings.TrimSpace(own.TrustBundle)+"\n"+o.MirrorCA) + "\n"
+		// With the default policy and no proxy, only the nodes trust the bundle. Builds use the
+		// mirrors too, but get their CAs from the cluster's trusted bundle.
+		fields["additionalTrustBundlePolicy"] = "Always"
 	}
 	return nil
 }

@@ -48,6 +48,35 @@ imageContentSources:
 	}
 }
 
+func TestAnAddedCAIsTrustedByTheWholeCluster(t *testing.T) {
+	cache := installconfig.Overrides{
+		MirrorCA: "ADDED\n",
+		Mirrors:  []installconfig.Mirror{{Source: "r.test/okd/release", Mirrors: []string{"cache.test/release"}}},
+	}
+	const own = "additionalTrustBundlePolicy: Proxyonly\n"
+	for name, c := range map[string]struct {
+		file      string
+		overrides installconfig.Overrides
+		want      string
+	}{
+		"with the cache":                 {"", cache, "Always"},
+		"with the cache and a policy":    {own, cache, "Always"},
+		"without the cache":              {"", installconfig.Overrides{}, ""},
+		"without the cache, with policy": {own, installconfig.Overrides{}, "Proxyonly"},
+	} {
+		data, err := withPulling(t, c.file).ForInstaller(c.overrides)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got struct {
+			Policy string `yaml:"additionalTrustBundlePolicy"`
+		}
+		if err := yaml.Unmarshal(data, &got); err != nil || got.Policy != c.want {
+			t.Errorf("%s: the policy is %q, want %q (%v)", name, got.Policy, c.want, err)
+		}
+	}
+}
+
 func TestPlaces(t *testing.T) {
 	pulling, err := withPulling(t, `imageDigestSources:
 - {source: "*.wild.test", mirrors: [m.test/w]}
