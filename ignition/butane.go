@@ -75,7 +75,15 @@ func checkVariant(file string, source []byte, want string) error {
 	if err := decoder.Decode(&header); err != nil && !errors.Is(err, io.EOF) {
 		return syntaxError(file, err)
 	}
-	for next := new(yaml.Node); decoder.Decode(next) == nil; {
+	for {
+		var next yaml.Node
+		err := decoder.Decode(&next)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return syntaxError(file, err)
+		}
 		if next.Content[0].Tag != "!!null" {
 			return report.Errorf(report.KindConfig, "%s:%d: Butane would ignore this second document", file, next.Line).WithRemedy("Give it a file of its own.")
 		}

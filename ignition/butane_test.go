@@ -72,7 +72,11 @@ func TestWithoutButane(t *testing.T) {
 	wantError(t, err, report.KindConfig, "needs fcos", "under `manifests`")
 	_, err = ignition.ReadManifests(t.Context(), []string{samples + "/node.bu"}, "3.4.0")
 	wantError(t, err, report.KindConfig, "only variant openshift", "`butane` in lab.yaml")
-	for source, want := range map[string]string{fcos + "---\n" + fcos: "second document", "": "needs fcos", "# soon\n": "needs fcos", "a:\n\tb": "line 2"} {
+	for source, want := range map[string]string{
+		fcos + "---\n" + fcos: "second document", "": "needs fcos", "# soon\n": "needs fcos", "a:\n\tb": "line 2",
+		fcos + "---\nstorage: [\n": "line 4", "{variant: fcos}\n{storage: {}}\n": "after the end of an object",
+		fcos + "a: |\n  # Jos\xe9\n": "a.bu:4: this line is not valid UTF-8",
+	} {
 		_, err = ignition.Snippet(t.Context(), tree(t, map[string]string{"a.bu": source})+"/a.bu", "3.4.0")
 		wantError(t, err, report.KindConfig, want)
 	}

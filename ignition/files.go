@@ -1,16 +1,13 @@
 package ignition
 
 import (
-	"bytes"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/upikit/upikit/internal/textfile"
 	"github.com/upikit/upikit/report"
 )
 
@@ -77,7 +74,7 @@ func (w *walker) visit(path string) error {
 	return nil
 }
 
-// readText gives a user's file as UTF-8 with Unix line ends, however an editor saved it.
+// readText returns a user's YAML or JSON file as UTF-8 with Unix line ends. It refuses stray bytes outside comments.
 func readText(path string) ([]byte, error) {
 	info, err := os.Stat(path)
 	switch {
@@ -90,11 +87,14 @@ func readText(path string) ([]byte, error) {
 			WithRemedy("Serve large content from a URL instead of embedding it.")
 	}
 	data, err := os.ReadFile(path)
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	}
 	if err != nil {
-		return nil, report.Errorf(report.KindConfig, "%w", err).WithRemedy("Make %s a readable UTF-8 file.", path)
+		return nil, report.Errorf(report.KindConfig, "%w", err).WithRemedy("Check the permissions of %s.", path)
 	}
-	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), nil
+	text, hasStrays := textfile.Decode(data)
+	if hasStrays {
+		if at, found := textfile.StrayInYAML(text); found {
+			return nil, report.Errorf(report.KindConfig, "%s:%d: %s", path, at.Line, textfile.Problem).WithRemedy(textfile.Remedy)
+		}
+	}
+	return []byte(text), nil
 }

@@ -1,6 +1,7 @@
 package ignition
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -74,6 +75,10 @@ func readManifest(ctx context.Context, file, maxSpec string) ([]Manifest, error)
 		}
 	}
 	if single {
+		// Kubernetes' YAML reader can lose a long last line that has no line end.
+		if !bytes.HasSuffix(data, []byte("\n")) {
+			data = append(data, '\n')
+		}
 		return []Manifest{{Name: stem + extension, Data: data}}, nil
 	}
 	return split(file, stem, objects)

@@ -120,5 +120,9 @@ func (o object) checkMachineConfig(origin, maxSpec string) error {
 func syntaxError(origin string, err error) error {
 	message := strings.TrimPrefix(withoutValues(err.Error()), "yaml: ")
 	message, _, _ = strings.Cut(message, " into struct") // Go's type means nothing to a user
+	if strings.HasSuffix(message, "did not find expected <document start>") {
+		return report.Errorf(report.KindConfig, "%s: there is more text after the end of an object (%s)", origin, printable(message)).
+			WithRemedy("Remove that text. If it is another object, put a line with --- before it.")
+	}
 	return report.Errorf(report.KindConfig, "%s: %s", origin, printable(message)).WithRemedy("Correct the YAML there. Indent with spaces, not tabs.")
 }

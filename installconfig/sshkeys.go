@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/upikit/upikit/internal/textfile"
 	"github.com/upikit/upikit/internal/yamldoc"
 )
 
@@ -111,11 +112,16 @@ func (k *keyReader) readFile(v yamldoc.Value, written string) {
 		return
 	}
 	data, err := yamldoc.ReadFile(path)
-	switch text := strings.TrimSpace(yamldoc.Text(data)); {
+	// A stray byte is harmless in a key's comment. Anywhere else, the key does not parse.
+	text, _ := textfile.Decode(data)
+	text = strings.TrimSpace(text)
+	switch {
 	case err != nil:
 		v.Errorf(pasteKey, "cannot read %s: %v", yamldoc.Quote(written), err)
 	case text == "" || len(data) > yamldoc.MaxSize:
 		v.Errorf(pasteKey, "%s is empty or larger than 1 MiB", yamldoc.Quote(written))
+	case strings.Contains(text, "\x00"):
+		v.Errorf(textfile.Remedy, "%s is not valid UTF-8 text", yamldoc.Quote(written))
 	default:
 		k.read(v, text, false)
 	}

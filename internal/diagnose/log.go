@@ -50,12 +50,14 @@ func (l *Log) Lines() int { return l.lines }
 // Add takes a line. host is the time now for a node of a running cluster, and zero for a saved log.
 func (l *Log) Add(line string, host time.Time) {
 	l.lines++
+	// A terminal ignores NUL, and a serial console can send one anywhere in a line.
+	line = strings.ReplaceAll(line, "\x00", "")
 	if strings.IndexByte(line, ansi.ESC) >= 0 {
 		line = ansi.Strip(line)
 	}
 	// A console ends lines with CR too, and rewrites them with it.
 	for part := range strings.SplitSeq(line, "\r") {
-		if part = strings.TrimLeft(part, " \t\x00"); part != "" {
+		if part = strings.TrimLeft(part, " \t"); part != "" {
 			l.take(part, host)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/upikit/upikit/internal/redact"
+	"github.com/upikit/upikit/internal/textfile"
 	"github.com/upikit/upikit/internal/yamldoc"
 )
 
@@ -48,7 +49,8 @@ func readInput(path string) ([]byte, error) {
 // blanked keeps a file's structure and its harmless values. Comments go, since old secrets are left in them.
 func blanked(data []byte) ([]byte, error) {
 	var document yaml.Node
-	if yaml.Unmarshal([]byte(yamldoc.Text(data)), &document) != nil {
+	text, _ := textfile.Decode(data)
+	if yaml.Unmarshal([]byte(text), &document) != nil {
 		// The parser's own message may quote the file.
 		return nil, errors.New("it is not plain YAML, so its secrets cannot be told from the rest")
 	}

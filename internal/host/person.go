@@ -13,6 +13,7 @@ import (
 	"github.com/google/renameio/v2"
 	"golang.org/x/crypto/ssh"
 
+	"github.com/upikit/upikit/internal/textfile"
 	"github.com/upikit/upikit/report"
 )
 
@@ -83,7 +84,8 @@ func (p Person) SSHKeys() []string {
 	var keys []string
 	for _, name := range []string{"id_ed25519.pub", "id_ecdsa.pub", "id_rsa.pub"} {
 		data, _ := os.ReadFile(filepath.Join(home, ".ssh", name))
-		line, _, _ := strings.Cut(string(data), "\n")
+		text, _ := textfile.Decode(data)
+		line, _, _ := strings.Cut(text, "\n")
 		if _, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line)); err == nil {
 			keys = append(keys, strings.TrimSpace(line))
 		}

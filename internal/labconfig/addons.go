@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/upikit/upikit/internal/textfile"
 	"github.com/upikit/upikit/internal/yamldoc"
 )
 
@@ -116,12 +117,20 @@ func ReadPassword(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	start, err := io.ReadAll(io.LimitReader(file, 2*maxPassword))
-	line, _, _ := strings.Cut(strings.TrimPrefix(string(start), "\ufeff"), "\n")
-	if line = strings.TrimSuffix(line, "\r"); err == nil && (line == "" || len(line) > maxPassword || strings.Contains(line, "\x00")) {
+	// This is enough to see that a line is too long, also in UTF-16.
+	start, err := io.ReadAll(io.LimitReader(file, 4*maxPassword))
+	if err != nil {
+		return "", err
+	}
+	text, hasStrays := textfile.Decode(start)
+	line, _, _ := strings.Cut(text, "\n")
+	if hasStrays && strings.ContainsAny(line, textfile.Replacement+"\x00") {
+		return "", errors.New("the password is not valid UTF-8 text; save the file as UTF-8")
+	}
+	if line == "" || len(line) > maxPassword {
 		return "", errors.New("a password is 1 to 72 bytes of UTF-8 text")
 	}
-	return line, err
+	return line, nil
 }
 
 func (l *Lab) readHook(item yamldoc.Value) {

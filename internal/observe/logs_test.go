@@ -60,6 +60,7 @@ func TestReadSaved(t *testing.T) {
 		"UTF-16 unmarked":   {content: wide(unicode.LittleEndian, unicode.IgnoreBOM), want: found},
 		"gzip of UTF-16":    {content: gzipped(wide(unicode.LittleEndian, unicode.UseBOM)), want: found},
 		"a console's noise": {content: "\x00\xfe\x00\x00" + failure, want: found},
+		"stray bytes":       {content: "\ufeffcaf\xe9 " + failure, want: found},
 		"an endless line":   {content: strings.Repeat("x", 20*lineLimit) + failure[7:], want: "ignition-failed"},
 		"a bundle":          {content: gzipped(archived("run.sh", failure, "b/journal.log.gz", gzipped(failure))), want: "b/journal.log.gz:2 ignition-failed"},
 		"gzip cut short":    {content: cut[:len(cut)-6], want: found, err: io.ErrUnexpectedEOF},

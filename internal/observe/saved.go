@@ -12,10 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/upikit/upikit/internal/diagnose"
+	"github.com/upikit/upikit/internal/textfile"
 )
 
 const (
@@ -51,12 +49,11 @@ func readSaved(name string, r io.Reader, each func(string, *diagnose.Log), depth
 	case len(head) == 512 && bytes.HasPrefix(head[257:], []byte("ustar")):
 		return readArchive(tar.NewReader(in), each, depth+1)
 	}
-	text, err := asText(in, head)
-	if err != nil {
+	if err := refuseBinary(head); err != nil {
 		return err
 	}
 	log := diagnose.NewLog()
-	err = feed(log, text, time.Time{})
+	err := feed(log, textfile.NewReader(in), time.Time{})
 	each(name, log)
 	if err == nil && unread != nil && !errors.Is(unread, io.EOF) {
 		return unread
@@ -86,31 +83,16 @@ func isLogName(name string) bool {
 	return strings.Contains(name, ".log") || strings.HasSuffix(name, ".txt") || strings.HasSuffix(name, ".gz")
 }
 
-// asText decodes UTF-16, which PowerShell saves, and refuses what is no text at all.
-func asText(in io.Reader, head []byte) (io.Reader, error) {
+// refuseBinary returns an error for a file that starts like a well-known binary format.
+func refuseBinary(head []byte) error {
 	for magic, format := range map[string]string{
 		"\xfd7zXZ": "xz", "\x28\xb5\x2f\xfd": "zstd", "BZh9": "bzip2", "PK\x03\x04": "zip", "LPKSHHRH": "a binary journal", "\x7fELF": "a program", "\x89PNG": "a picture", "\xff\xd8\xff": "a picture",
 	} {
 		if bytes.HasPrefix(head, []byte(magic)) {
-			return nil, fmt.Errorf("%w but %s", errNotText, format)
+			return fmt.Errorf("%w but %s", errNotText, format)
 		}
 	}
-	var zeros [2]int
-	for i, b := range head {
-		if b == 0 {
-			zeros[i%2]++
-		}
-	}
-	switch many := len(head) / 3; {
-	case bytes.HasPrefix(head, []byte("\xff\xfe")), zeros[1] > many && zeros[0] < many:
-		return transform.NewReader(in, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder()), nil
-	case bytes.HasPrefix(head, []byte("\xfe\xff")), zeros[0] > many && zeros[1] < many:
-		return transform.NewReader(in, unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder()), nil
-	case bytes.HasPrefix(head, []byte("\xef\xbb\xbf")):
-		_, err := io.CopyN(io.Discard, in, 3)
-		return in, err
-	}
-	return in, nil
+	return nil
 }
 
 // feed adds each line to the log, in bounded memory.

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/upikit/upikit/internal/textfile"
 	"github.com/upikit/upikit/report"
 )
 
@@ -95,7 +96,8 @@ func (s *Store) publishedSum(ctx context.Context, list *url.URL, file string) (s
 	if err != nil {
 		return "", err
 	}
-	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+	text, _ = textfile.Decode([]byte(text))
+	for line := range strings.Lines(text) {
 		fields := strings.Fields(line)
 		if len(fields) == 2 && path.Base(strings.TrimPrefix(fields[1], "*")) == file && isSHA256(fields[0]) {
 			return strings.ToLower(fields[0]), nil

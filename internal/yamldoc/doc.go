@@ -12,6 +12,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/upikit/upikit/internal/textfile"
 	"github.com/upikit/upikit/report"
 )
 
@@ -67,7 +68,8 @@ func Parse(path string, data []byte) *Doc {
 		d.add(d.at(1, 1).Errorf("Check that this is the right file.", "the file is larger than 1 MiB"))
 		return d
 	}
-	if parsed := d.parse(d.tidy(Text(data))); parsed != nil {
+	text, hasStrays := textfile.Decode(data)
+	if parsed := d.parse(d.tidy(text), hasStrays); parsed != nil {
 		if root := d.expand(parsed); root != nil {
 			d.root = Value{doc: d, node: root, place: d.at(root.Line, root.Column)}
 		}

@@ -19,22 +19,23 @@ func TestFormsReadAlike(t *testing.T) {
 	}
 	want, _ := Parse("f", []byte(clean)).Root()
 	for name, text := range map[string]string{
-		"BOM":              "\ufeff" + clean,
-		"CRLF":             strings.ReplaceAll(clean, "\n", "\r\n"),
-		"CR":               strings.ReplaceAll(clean, "\n", "\r"),
-		"UTF-16LE":         utf16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16BE, no BOM": utf16(unicode.BigEndian, unicode.IgnoreBOM),
-		"Windows-1252":     "a: \x91x y\x92\nb:\n\xa0\xa0c: [1, 2]",
-		"markers":          "---\n# only a comment\n---\n" + clean + "---\n",
-		"indented":         "  ---\n  a: x y \t\n\t# note\n  b:\n    c: [1, 2]",
-		"odd spaces":       "a:\u00a0x y\u200b\nb:\n\u00a0\u00a0c: [1, 2]\n",
-		"curly quotes":     "a: “x y”\nb:\n  c: [1, 2]\n",
-		"JSON with tabs":   "{\n\t\"a\": \"x y\",\n\t\"b\": {\"c\":[1,2]}\n}",
-		"fence":            "\n~~~ yml\n" + clean + "~~~",
-		"half a fence":     clean + "```\n",
-		"full width":       "ａ：ｘ　ｙ\nb：\n  c: [１, ２]\n",
-		"blog dashes":      "a: x y\nb:\n  c:\n  – 1\n  — 2\n",
-		"merge":            "a: x y\n<<: {a: lost, b: {c: [1, 2]}}\n",
+		"BOM":                     "\ufeff" + clean,
+		"CRLF":                    strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":                      strings.ReplaceAll(clean, "\n", "\r"),
+		"UTF-16LE":                utf16(unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16BE":                utf16(unicode.BigEndian, unicode.UseBOM),
+		"stray bytes in comments": "# Jos\xe9\na: x y # \x93note\x94\nb:\n  c: [1, 2]",
+		"a BOM and a stray byte":  "\ufeff# Jos\xe9\n" + clean,
+		"markers":                 "---\n# only a comment\n---\n" + clean + "---\n",
+		"indented":                "  ---\n  a: x y \t\n\t# note\n  b:\n    c: [1, 2]",
+		"odd spaces":              "a:\u00a0x y\u200b\nb:\n\u00a0\u00a0c: [1, 2]\n",
+		"curly quotes":            "a: “x y”\nb:\n  c: [1, 2]\n",
+		"JSON with tabs":          "{\n\t\"a\": \"x y\",\n\t\"b\": {\"c\":[1,2]}\n}",
+		"fence":                   "\n~~~ yml\n" + clean + "~~~",
+		"half a fence":            clean + "```\n",
+		"full width":              "ａ：ｘ　ｙ\nb：\n  c: [１, ２]\n",
+		"blog dashes":             "a: x y\nb:\n  c:\n  – 1\n  — 2\n",
+		"merge":                   "a: x y\n<<: {a: lost, b: {c: [1, 2]}}\n",
 	} {
 		doc := Parse("f", []byte(text))
 		got, _ := doc.Root()
@@ -46,6 +47,7 @@ func TestFormsReadAlike(t *testing.T) {
 
 func TestQuotesThatAreTextStay(t *testing.T) {
 	for text, want := range map[string]string{
+		"a: \ufffd.bu":       "\ufffd.bu",
 		"a: Bob’s/motd.bu":   "Bob’s/motd.bu",
 		"a: 設定（１）.bu":        "設定（１）.bu",
 		"a: ‘Chris’ laptop’": "Chris’ laptop",
@@ -79,6 +81,10 @@ func TestRefusals(t *testing.T) {
 		{"a: 1\nb: *nowhere\n", "f:2:1: error: b: not valid YAML: an alias names no anchor"},
 		{"a: 1\nb: c: d\n", "f:2:1: error: b: not valid YAML"},
 		{"a: \x1b[0m", "f:1:4: error: a control character"},
+		{"# \xe9\na: Jos\xe9\n", "f:2:7: error: a: this line is not valid UTF-8"},
+		{"a: 'room #1, Jos\xe9'\n", "f:1:17: error: a: this line is not valid UTF-8"},
+		{"a:\n\xa0\xa0b: 1\n", "f:2:1: error: this line is not valid UTF-8"},
+		{"a\x00:\x00 \x001\x00", "f:1:2: error: this line is not valid UTF-8"},
 		{"a: {{ name }}", "a key must be plain text"},
 		{"a: &a [*a]", "more than 64 deep"},
 		{strings.Repeat("[", 20000), "more than 64 deep"},

@@ -10,10 +10,12 @@ import (
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/upikit/upikit/internal/textfile"
 )
 
 // parse returns the file's first document that holds anything, or nil after an error.
-func (d *Doc) parse(lines []string) *yaml.Node {
+func (d *Doc) parse(lines []string, hasStrays bool) *yaml.Node {
 	text := strings.Join(lines, "\n") + "\n"
 	readings := []string{text}
 	for i, line := range lines {
@@ -25,6 +27,9 @@ func (d *Doc) parse(lines []string) *yaml.Node {
 	}
 	var failure error
 	for _, reading := range readings {
+		if hasStrays && d.reportStray(reading, lines) {
+			return nil
+		}
 		documents, err := documentsOf(reading)
 		if err != nil {
 			failure = err
@@ -41,6 +46,15 @@ func (d *Doc) parse(lines []string) *yaml.Node {
 	}
 	d.explain(failure, lines)
 	return nil
+}
+
+// reportStray adds an error if the text has a stray byte outside its comments, and says whether it did.
+func (d *Doc) reportStray(text string, lines []string) bool {
+	at, found := textfile.StrayInYAML(text)
+	if found {
+		d.add(d.keyAt(lines, at.Line, at.Column).Errorf(textfile.Remedy, textfile.Problem))
+	}
+	return found
 }
 
 // documentsOf returns the first two documents that are not empty.

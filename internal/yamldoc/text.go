@@ -1,30 +1,10 @@
 package yamldoc
 
 import (
-	"bytes"
 	"regexp"
 	"strings"
 	"unicode"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/charmap"
-	utf "golang.org/x/text/encoding/unicode"
 )
-
-// Text gives the text of a file in any encoding that an editor may have saved it in, with Unix line ends.
-func Text(data []byte) string {
-	from := utf.UTF8BOM
-	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), len(data) > 1 && data[0] != 0 && data[1] == 0:
-		from = utf.UTF16(utf.LittleEndian, utf.UseBOM)
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), len(data) > 1 && data[0] == 0 && data[1] != 0:
-		from = utf.UTF16(utf.BigEndian, utf.UseBOM)
-	case !utf8.Valid(data):
-		from, data = charmap.Windows1252, bytes.TrimPrefix(data, []byte("\ufeff"))
-	}
-	text, _ := from.NewDecoder().Bytes(data) // these decoders replace what they cannot read
-	return strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(string(text))
-}
 
 // tidy removes the white space that an editor does not show and YAML refuses or misreads.
 func (d *Doc) tidy(text string) []string {
