@@ -7,8 +7,6 @@ import (
 	"os"
 	"reflect"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/upikit/upikit/installconfig"
 )
 
@@ -17,9 +15,9 @@ const CachePort = 5000
 
 const cacheSecretsName = "cache-secrets.json"
 
-// CacheLinkSuffix ends the name, beside a Dir, of a link to the image cache's store, by which the unit may write there.
-// It is beside the Dir, since systemd drops a writable path within another before it follows links.
-const CacheLinkSuffix = "-images"
+// oldLinkSuffix ends the name of a link beside a Dir. A unit that an earlier upikit wrote reaches the
+// image cache's store through that link, so it stays for as long as the cache is on.
+const oldLinkSuffix = "-images"
 
 // Cache is the part of the image cache's config that anyone may see.
 type Cache struct {
@@ -37,16 +35,13 @@ type CacheSecrets struct {
 	Pulling  installconfig.Pulling `json:"pulling"`
 }
 
-// WriteCache stores the secrets, which a running process takes up on Reload, and the link to the store.
-func (d Dir) WriteCache(secrets CacheSecrets, store string) error {
+// WriteCache stores the secrets, which a running process takes up on Reload.
+func (d Dir) WriteCache(secrets CacheSecrets) error {
 	data, err := json.Marshal(secrets)
 	if err != nil {
 		return err
 	}
-	if err := d.share(cacheSecretsName, data); err != nil {
-		return err
-	}
-	return renameio.Symlink(store, d.path()+CacheLinkSuffix)
+	return d.share(cacheSecretsName, data)
 }
 
 // HoldsCache says whether these secrets are the stored ones.
@@ -57,7 +52,7 @@ func (d Dir) HoldsCache(secrets CacheSecrets) bool {
 
 // RemoveCache undoes WriteCache.
 func (d Dir) RemoveCache() error {
-	for _, path := range []string{d.path(sharedName, cacheSecretsName), d.path() + CacheLinkSuffix} {
+	for _, path := range []string{d.path(sharedName, cacheSecretsName), d.path() + oldLinkSuffix} {
 		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

@@ -146,5 +146,5 @@ func (w *World) publishCache(config control.Config) error {
 	if err != nil {
 		return err
 	}
-	return w.serve().WriteCache(secrets, imagecache.Dir(config.Cache.Dir))
+	return w.serve().WriteCache(secrets)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/upikit/upikit/internal/control"
 	"github.com/upikit/upikit/internal/hostfile"
+	"github.com/upikit/upikit/internal/imagecache"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/internal/systemd"
@@ -25,7 +26,13 @@ func (w *World) hostObject(kind state.Kind, name string) state.Object {
 	return state.Object{Host: w.State.Record().Libvirt.URI, Kind: kind, Name: name}
 }
 
-func (w *World) unit() systemd.Unit { return systemd.Unit{Owner: w.hostOwner(), Dir: w.State.Serve()} }
+func (w *World) unit() systemd.Unit {
+	unit := systemd.Unit{Owner: w.hostOwner(), Dir: w.State.Serve()}
+	if cache := w.cacheConfig(); cache != nil {
+		unit.ImageStore = imagecache.Dir(cache.Dir)
+	}
+	return unit
+}
 
 func (w *World) checkUnit(ctx context.Context, unit systemd.Unit) step.Result {
 	fault, err := unit.Fault(ctx)
@@ -38,7 +45,12 @@ func (w *World) checkUnit(ctx context.Context, unit systemd.Unit) step.Result {
 		return step.Pending("install the unit %s, which runs the copy %s", unit.Path(), unit.Program())
 	case fault != "":
 		return step.Drifted("%s", fault)
-	case !unit.Active(ctx):
+	}
+	active, err := unit.CheckActive(ctx)
+	if err != nil {
+		return step.Unknown(err)
+	}
+	if !active {
 		return step.Drifted("%s is not running", unit.Name())
 	}
 	return step.Done()
@@ -97,7 +109,7 @@ func (w *World) startUnit(ctx context.Context) error {
 		}
 		if time.Now().After(deadline) || unit.Restarts(ctx) > restarts+1 {
 			return report.Errorf(report.KindHost, "%s does not come up:\n%s", unit.Name(), unit.LastWords(ctx)).
-				WithRemedy("Mend that and run the command again. `journalctl -u %s` has the whole log.", unit.Name())
+				WithRemedy("Fix that and run the command again. `sudo journalctl -u %s` has the whole log.", unit.Name())
 		}
 		select {
 		case <-ctx.Done():

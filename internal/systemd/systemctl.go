@@ -49,6 +49,12 @@ func (u Unit) Stop(ctx context.Context) error {
 // Active says whether the unit is started.
 func (u Unit) Active(ctx context.Context) bool { return u.property(ctx, "ActiveState") == "active" }
 
+// CheckActive is Active with an error if systemd could not be asked.
+func (u Unit) CheckActive(ctx context.Context) (bool, error) {
+	state, err := systemctl(ctx, "show", "--value", "--property", "ActiveState", u.Name())
+	return state == "active", err
+}
+
 // Busy says whether the unit's main command has yet to end.
 func (u Unit) Busy(ctx context.Context) bool { return u.property(ctx, "SubState") == "running" }
 

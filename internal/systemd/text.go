@@ -2,11 +2,11 @@ package systemd
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/upikit/upikit/internal/control"
 	"github.com/upikit/upikit/report"
 )
 
@@ -34,9 +34,7 @@ NoNewPrivileges=yes
 ProtectSystem=strict
 ProtectHome=read-only
 ReadWritePaths=%[3]s
-# A link to the image cache's store, if the cache is on.
-ReadWritePaths=%[5]s
-PrivateDevices=yes
+%[5]sPrivateDevices=yes
 ProtectClock=yes
 ProtectControlGroups=yes
 ProtectHostname=yes
@@ -59,16 +57,43 @@ WantedBy=multi-user.target
 `
 
 func (u Unit) text() (string, error) {
-	if !utf8.ValidString(u.Dir) || strings.ContainsFunc(u.Dir, unicode.IsControl) {
-		return "", report.Errorf(report.KindHost, "a systemd unit cannot name the directory %q", u.Dir).
+	dir := realPath(u.Dir)
+	if !canName(dir) {
+		return "", report.Errorf(report.KindHost, "a systemd unit cannot name the directory %q", dir).
 			WithRemedy("Choose a --state-dir in UTF-8, without control characters.")
 	}
-	path := `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%").Replace(u.Dir) + `"`
+	path := quote(dir)
 	// Only a command line expands variables.
 	argument := strings.ReplaceAll(path, "$", "$$")
 	if u.Job == Power {
 		return fmt.Sprintf(powerText, u.Owner.Cluster, u.Program(), path, argument, Unit{Owner: u.Owner}.Name()), nil
 	}
-	store := `"-` + path[1:len(path)-1] + control.CacheLinkSuffix + `"`
-	return fmt.Sprintf(unitText, u.Owner.Cluster, u.Program(), path, argument, store), nil
+	// The cache passes images through if it cannot write, so a store that is missing or cannot be named stops nothing.
+	storeLine := ""
+	if store := realPath(u.ImageStore); u.ImageStore != "" && canName(store) {
+		storeLine = "ReadWritePaths=" + quote("-"+store) + "\n"
+	}
+	return fmt.Sprintf(unitText, u.Owner.Cluster, u.Program(), path, argument, storeLine), nil
+}
+
+func canName(path string) bool {
+	return utf8.ValidString(path) && !strings.ContainsFunc(path, unicode.IsControl)
+}
+
+func quote(path string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%").Replace(path) + `"`
+}
+
+// realPath resolves the symbolic links in a path. SELinux does not let systemd follow a link in a home
+// directory, and the unit then fails to start. An end that is missing, or closed to this user, stays as it is.
+func realPath(path string) string {
+	resolved, err := filepath.EvalSymlinks(path)
+	if err == nil {
+		return resolved
+	}
+	parent := filepath.Dir(path)
+	if parent == path {
+		return path
+	}
+	return filepath.Join(realPath(parent), filepath.Base(path))
 }

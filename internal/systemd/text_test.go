@@ -1,6 +1,8 @@
 package systemd
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -18,6 +20,35 @@ func TestADirectoryStaysText(t *testing.T) {
 	for _, dir := range []string{"/a\nUser=b", "/caf\xe9"} {
 		if _, err := (Unit{Dir: dir}).text(); err == nil {
 			t.Errorf("%q was accepted", dir)
+		}
+	}
+}
+
+func TestUnitsNameRealPaths(t *testing.T) {
+	target, err := filepath.EvalSymlinks(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	link := filepath.Join(t.TempDir(), "link")
+	if err := os.Symlink(target, link); err != nil {
+		t.Fatal(err)
+	}
+	// Nothing beneath the link exists yet, as when `plan` runs before `up`.
+	for unit, want := range map[Unit][]string{
+		{Dir: link + "/a/serve", ImageStore: link + "/images"}: {
+			`RequiresMountsFor="` + target + `/a/serve"`, `ReadWritePaths="` + target + `/a/serve"`, `ReadWritePaths="-` + target + `/images"`,
+		},
+		{Dir: link, ImageStore: "/a\nUser=b"}: {`ReadWritePaths="` + target + `"` + "\nPrivateDevices=yes"},
+		{Dir: link, Job: Power}:               {`RequiresMountsFor="` + target + `"`},
+	} {
+		text, err := unit.text()
+		if err != nil || strings.Contains(text, link) {
+			t.Errorf("%+v: the error is %v, and the link must not be in:\n%s", unit, err, text)
+		}
+		for _, line := range want {
+			if !strings.Contains(text, "\n"+line+"\n") {
+				t.Errorf("%s is missing from:\n%s", line, text)
+			}
 		}
 	}
 }

@@ -31,6 +31,8 @@ type Unit struct {
 	Job   Job
 	// Dir is an absolute path: the cluster's serve directory, or for Power the state directory.
 	Dir string
+	// ImageStore is the absolute path where the services keep cached images, or "" if the cache is off.
+	ImageStore string
 }
 
 // Name is the name that systemctl takes. The two differ before the cluster's name begins, so no two clusters' can clash.
