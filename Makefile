@@ -23,7 +23,7 @@ build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/upikit
 
 install: build
-	$(SUDO) install -D bin/upikit $(PREFIX)/bin/upikit
+	hack/install.sh bin/upikit '$(PREFIX)'
 
 # Binaries, packages and checksums for amd64 and arm64.
 dist:
