@@ -76,7 +76,7 @@ func checkStopAndStart(t *testing.T) {
 	if left := shell(t, `virsh list --name; pgrep upikit --runstates R,S || true; for name in $(virsh list --all --name); do virsh domstate --reason "$name"; done | grep -v -e '(shutdown)' -e '^$' || true`); left != "" {
 		t.Errorf("still running, or not shut down cleanly:\n%s", left)
 	}
-	contains(t, run(t, "upikit", "list")+run(t, "upikit", "why"), " stopped ", "`upikit start`")
+	contains(t, run(t, "upikit", "list")+run(t, "upikit", "why"), " stopped ", "upikit start`")
 
 	edit(t, "lab.yaml", "nodes:\n", "nodes:\n  compute1: {memory: 640Mi, extraDisks: [1Gi]}\n")
 	began := expect(t, 0, "upikit", "start", "--timeout", "15m")

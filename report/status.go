@@ -60,9 +60,12 @@ type Cluster struct {
 type Status struct {
 	Cluster
 	// Healthy is true when the services run, every node is ready and every operator has settled.
-	Healthy         bool         `json:"healthy"`
-	ServicesRunning bool         `json:"servicesRunning"`
-	APIAnswers      bool         `json:"apiAnswers"`
+	Healthy         bool `json:"healthy"`
+	ServicesRunning bool `json:"servicesRunning"`
+	APIAnswers      bool `json:"apiAnswers"`
+	// ServicesUnknown and APIUnknown say that this could not be checked, so false above does not mean down.
+	ServicesUnknown bool         `json:"servicesUnknown,omitempty"`
+	APIUnknown      bool         `json:"apiUnknown,omitempty"`
 	Nodes           []NodeStatus `json:"nodes"`
 	Operators       []Operator   `json:"operators,omitempty"`
 	Backends        []Backend    `json:"backends,omitempty"`
@@ -77,7 +80,9 @@ type NodeStatus struct {
 	Address netip.Addr `json:"address"`
 	// Power is libvirt's word for the domain's state, or "" where there is no domain.
 	Power string `json:"power,omitempty"`
-	Stage Stage  `json:"stage"`
+	// PowerUnknown says that libvirt could not be asked, so an empty Power does not mean that there is no domain.
+	PowerUnknown bool  `json:"powerUnknown,omitempty"`
+	Stage        Stage `json:"stage"`
 	// External marks a machine that upikit does not make, and whose power it cannot see.
 	External bool `json:"external,omitempty"`
 }

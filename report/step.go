@@ -61,6 +61,8 @@ type Summary struct {
 	ImageCache bool `json:"imageCache,omitempty"`
 	// StartBy is set by a stop: until then the cluster can stay off.
 	StartBy time.Time `json:"startBy,omitzero"`
+	// Unfinished is set by a stop of a cluster whose install has not finished. `up` starts such a cluster, and `start` does not.
+	Unfinished bool `json:"unfinished,omitempty"`
 	// Next is the step before which the operation stopped, as it was asked to.
 	Next string `json:"next,omitempty"`
 	// Manifests is the directory whose files can still be edited then.

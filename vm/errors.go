@@ -72,6 +72,9 @@ func explain(what string, err error) error {
 	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("%s: %w", what, err)
 	}
+	if hasCode(err, libvirt.ErrAuthFailed, libvirt.ErrAuthCancelled, libvirt.ErrAuthUnavailable, libvirt.ErrAccessDenied) {
+		err = refusal{err}
+	}
 	explained := report.Classify(fmt.Errorf("%s: %w", what, err), report.KindHost)
 	if explained.Remedy == "" {
 		explained.Remedy = remedy(err)
@@ -79,18 +82,27 @@ func explain(what string, err error) error {
 	return explained
 }
 
+// refusal is libvirt's answer to a user whom its access policy does not admit. It counts as fs.ErrPermission.
+type refusal struct{ cause error }
+
+func (r refusal) Error() string {
+	return "libvirt's access policy (polkit) refused this user: " + r.cause.Error()
+}
+
+func (r refusal) Unwrap() []error { return []error{r.cause, fs.ErrPermission} }
+
 func remedy(err error) string {
 	message := err.Error()
 	daemon := regexp.MustCompile(`/(virt[a-z]+d)-sock`).FindStringSubmatch(message)
 	switch {
-	case hasCode(err, libvirt.ErrAuthFailed, libvirt.ErrAuthCancelled, libvirt.ErrAuthUnavailable, libvirt.ErrAccessDenied, libvirt.ErrOperationDenied):
+	case errors.As(err, new(refusal)), hasCode(err, libvirt.ErrOperationDenied):
 		return rightsRemedy
 	case daemon != nil:
 		return fmt.Sprintf("start libvirt's %s service: `sudo systemctl enable --now %[1]s.socket`", daemon[1])
 	case hasCode(err, libvirt.ErrNoConnect, libvirt.ErrNoSupport):
 		return "libvirt lacks a driver: " + installRemedy + ", then restart it"
 	case lostConnection(err):
-		return "libvirt closed the connection; `journalctl -u libvirtd -u virtqemud` says why"
+		return "libvirt closed the connection; `sudo journalctl -u libvirtd -u virtqemud` on the hypervisor says why"
 	case strings.Contains(message, "No space left on device"):
 		return "free some space, or set libvirt.pool in lab.yaml to a pool on a larger disk"
 	case strings.Contains(message, "already in use by interface"):

@@ -62,7 +62,7 @@ func (m mark) permit(owner Owner) error {
 			WithRemedy("use the newer upikit")
 	case m.ID == "":
 		return report.Errorf(report.KindHost, "%w: upikit did not make it", ErrForeign).
-			WithRemedy("rename or remove it with virsh, or give the cluster another name")
+			WithRemedy("rename or remove it with virsh as root, or give the cluster another name")
 	case m.owner() != owner:
 		return report.Errorf(report.KindHost, "%w: it belongs to cluster %q with id %q", ErrForeign, m.Cluster, m.ID).
 			WithRemedy("destroy that cluster with the state directory that it was made in, or give this one another name")

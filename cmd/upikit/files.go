@@ -19,7 +19,7 @@ func (a *app) initCommand() *cobra.Command {
 			files, err := cluster.Init(ctx, a.options, size)
 			return show(a, written{files}, err, func(out io.Writer, w written) {
 				w.print(out)
-				ui.Line(out, "`upikit plan` shows the cluster, and `sudo upikit up` installs it.")
+				ui.Advice(out, "`upikit plan` shows the cluster, and `sudo upikit up` installs it.")
 			})
 		}),
 	}

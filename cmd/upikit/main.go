@@ -46,7 +46,7 @@ func run() int {
 			Error *report.Error `json:"error"`
 		}{failure})
 	} else {
-		ui.Error(os.Stderr, failure)
+		showFailure(command, failure)
 	}
 	return failure.Kind.ExitCode()
 }

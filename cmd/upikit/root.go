@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/upikit/upikit/internal/cluster"
+	"github.com/upikit/upikit/internal/suggest"
 	"github.com/upikit/upikit/internal/ui"
 	"github.com/upikit/upikit/internal/version"
 	"github.com/upikit/upikit/report"
@@ -25,6 +26,7 @@ type app struct {
 	timeout  time.Duration
 	workers  int
 	progress *ui.Progress
+	shell    suggest.Shell
 	// started tells a command's own failure from a fault in how it was typed.
 	started bool
 }
@@ -92,6 +94,7 @@ func (a *app) action(do func(ctx context.Context, args []string) error) func(*co
 			a.options.Workers = &a.workers
 		}
 		a.started = true
+		a.shell = shellFor(command)
 		ctx := command.Context()
 		if a.timeout > 0 {
 			var cancel context.CancelFunc
@@ -100,7 +103,7 @@ func (a *app) action(do func(ctx context.Context, args []string) error) func(*co
 		}
 		a.progress = ui.NewProgress(os.Stderr, a.asJSON())
 		defer func() { a.progress.Close() }()
-		a.options.Events = a.progress.Show
+		a.options.Events = a.showEvent
 		a.options.Consent = func(question string) error { return a.confirm(ctx, question) }
 		err := do(ctx, args)
 		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
@@ -119,7 +122,7 @@ func show[T any](a *app, result T, err error, asText func(io.Writer, T)) error {
 	if a.asJSON() {
 		return ui.JSON(os.Stdout, result)
 	}
-	asText(os.Stdout, result)
+	asText(a.forPerson(os.Stdout), result)
 	return nil
 }
 

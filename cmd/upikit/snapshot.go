@@ -17,7 +17,7 @@ func (a *app) snapshotCommand() *cobra.Command {
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			summary, err := cluster.CreateSnapshot(ctx, a.options, args[0])
 			return show(a, summary, err, func(out io.Writer, _ report.Summary) {
-				ui.Line(out, "Snapshot %s is made. `upikit snapshot restore %[1]s` goes back to it.", args[0])
+				ui.Advice(out, "Snapshot %s is made. `upikit snapshot restore %[1]s` goes back to it.", args[0])
 			})
 		}),
 	}

@@ -80,7 +80,7 @@ func (a *app) tutor(ctx context.Context, help bool) error {
 		if err != nil {
 			return err
 		}
-		ui.Course(os.Stdout, course, course.Lesson == nil || course.Lesson.Step != shown)
+		ui.Course(a.forPerson(os.Stdout), course, course.Lesson == nil || course.Lesson.Step != shown)
 		if course.Lesson == nil {
 			return nil
 		}
@@ -90,12 +90,12 @@ func (a *app) tutor(ctx context.Context, help bool) error {
 		for asking := true; asking; {
 			switch answer, ok := ui.Ask(ctx, os.Stdin, os.Stderr, "Enter checks your work; or (h)int, (s)how again, (d)o it for me, (q)uit:"); {
 			case !ok || answer == "q":
-				ui.Line(os.Stdout, "`upikit learn` goes on from here.")
+				ui.Advice(a.forPerson(os.Stdout), "`upikit learn` goes on from here.")
 				return nil
 			case answer == "h":
 				ui.Hints(os.Stdout, course)
 			case answer == "s":
-				ui.Course(os.Stdout, course, true)
+				ui.Course(a.forPerson(os.Stdout), course, true)
 			default:
 				help, asking = answer == "d", false
 			}
@@ -119,5 +119,5 @@ func (a *app) pause(ctx context.Context, lesson report.Lesson) (goOn bool) {
 func (a *app) plainProgress() {
 	a.progress.Close()
 	a.progress = ui.PlainProgress(os.Stderr)
-	a.options.Events = a.progress.Show
+	a.options.Events = a.showEvent
 }

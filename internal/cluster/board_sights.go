@@ -9,6 +9,7 @@ import (
 	"github.com/upikit/upikit/internal/diagnose"
 	"github.com/upikit/upikit/internal/observe"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/suggest"
 	"github.com/upikit/upikit/report"
 )
 
@@ -17,7 +18,8 @@ const lastLookLimit = 3 * time.Second
 
 // sights gives the status page each look at the cluster, with the findings that `why` has for it.
 type sights struct {
-	dir control.Dir
+	dir   control.Dir
+	shell suggest.Shell
 	// told has the findings that have stood long enough to be told of, and when each began.
 	told map[findingKey]time.Time
 }
@@ -26,8 +28,13 @@ type findingKey struct{ id, node, message string }
 
 func keyOf(f diagnose.Finding) findingKey { return findingKey{f.ID, f.Node, f.Message} }
 
-func newSights(cluster *state.Cluster) *sights {
-	return &sights{dir: control.Dir(cluster.Serve()), told: map[findingKey]time.Time{}}
+func newSights(store state.Store, cluster *state.Cluster) *sights {
+	// The page's reader may be in any directory, so its commands name the cluster.
+	flags := []suggest.Flag{{Name: "cluster", Value: cluster.Record().Plan.Cluster}}
+	if store != DefaultStateDir {
+		flags = append(flags, suggest.Flag{Name: "state-dir", Value: string(store)})
+	}
+	return &sights{dir: control.Dir(cluster.Serve()), shell: suggest.ForCaller(flags), told: map[findingKey]time.Time{}}
 }
 
 // post leaves out what the terminal has not been told either, which may pass in a moment.
@@ -63,7 +70,7 @@ func (s *sights) write(evidence diagnose.Evidence, redact func(string) string, f
 		if finding.Since.IsZero() {
 			finding.Since = now
 		}
-		finding.Remedy = redact(finding.Remedy)
+		finding.Remedy = redact(s.shell.Complete(finding.Remedy))
 		public[i] = finding
 	}
 	_ = s.dir.WriteSight(control.Sight{Taken: now, Status: *publicStatus(evidence.Status, redact), Findings: public}) // as in board.write

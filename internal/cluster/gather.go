@@ -28,7 +28,7 @@ func Gather(ctx context.Context, o Options, out string) (report.Bundle, error) {
 		return report.Bundle{}, err
 	}
 	if _, err := os.Stat(cluster.SSHKey()); errors.Is(err, fs.ErrPermission) {
-		return report.Bundle{}, report.Errorf(report.KindHost, "`upikit gather` needs root to read the logs, and to know which secrets to take out of them").
+		return report.Bundle{}, report.Errorf(report.KindHost, "`upikit gather` needs root to read the logs, and to know which secrets to take out of them: %w", fs.ErrPermission).
 			WithRemedy("Run it with sudo.")
 	}
 	record := cluster.Record()

@@ -147,8 +147,12 @@ func (h *holding) converge(ctx context.Context, list []step.Step) ([]report.Step
 	}
 	running, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	stopWatching := h.watch(running, h.cluster, h.in, h.libvirt, abort)
-	outcomes, err := step.Run(running, list, h.emitStep)
+	pending := newPendingStarts(list)
+	stopWatching := h.watch(running, h.cluster, h.in, h.libvirt, pending, abort)
+	outcomes, err := step.Run(running, list, func(outcome report.Step) {
+		pending.observeStep(outcome)
+		h.emitStep(outcome)
+	})
 	stopWatching()
 	if lost, known := errors.AsType[*report.Error](context.Cause(running)); known && err != nil {
 		return outcomes, lost

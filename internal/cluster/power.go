@@ -2,9 +2,13 @@ package cluster
 
 import (
 	"context"
+	"net/url"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/upikit/upikit/internal/host"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/internal/steps"
@@ -30,6 +34,7 @@ func Stop(ctx context.Context, o Options, force bool) (report.Summary, error) {
 	startBy := held.world.StartBy(ctx)
 	outcomes, err := held.stop(ctx, false, append(held.world.StopMachines(force), held.world.StopServices()))
 	summary := held.summarise(outcomes)
+	summary.Unfinished = record.Generation.NodesComplete.IsZero()
 	if record.Generation.Frozen() {
 		summary.StartBy = startBy
 	}
@@ -123,9 +128,36 @@ func HostShutdown(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
-	libvirt := connect(ctx, cluster.Record().Libvirt.URI)
+	record := cluster.Record()
+	// libvirt exits when it is idle, and systemd starts no daemon during a shutdown.
+	if !host.MayRunDomainOf(host.DomainStatusDir, record.ID) {
+		record = withoutLocalHypervisor(record)
+	}
+	libvirt := connect(ctx, record.Libvirt.URI)
 	defer libvirt.close()
-	world := &steps.World{State: cluster, Libvirt: libvirt.at, Emit: o.emit}
+	world := &steps.World{State: state.View(cluster.Paths, record), Libvirt: libvirt.at, Emit: o.emit}
 	_, err = step.Run(ctx, world.StopMachines(false), o.emitStep)
 	return err
+}
+
+// withoutLocalHypervisor returns a copy of the record that leads to no connection to this host's libvirt.
+func withoutLocalHypervisor(record state.Record) state.Record {
+	nodeIsLocal := func(node report.Node) bool { return isLocalLibvirt(node.Host) }
+	record.Plan.Nodes = slices.DeleteFunc(slices.Clone(record.Plan.Nodes), nodeIsLocal)
+	record.Leaving = slices.DeleteFunc(slices.Clone(record.Leaving), nodeIsLocal)
+	record.Ledger = slices.DeleteFunc(slices.Clone(record.Ledger), func(object state.Object) bool { return isLocalLibvirt(object.Host) })
+	if isLocalLibvirt(record.Libvirt.URI) {
+		record.Libvirt.URI = ""
+	}
+	return record
+}
+
+// isLocalLibvirt is false for a socket outside libvirt's own directory, which may be forwarded from another host.
+func isLocalLibvirt(uri string) bool {
+	parsed, err := url.Parse(uri)
+	if err != nil || report.Remote(uri) {
+		return false
+	}
+	socket := parsed.Query().Get("socket")
+	return socket == "" || path.Dir(strings.TrimPrefix(socket, "/var")) == "/run/libvirt"
 }

@@ -16,15 +16,16 @@ import (
 // watch tells of each change in the nodes' stages and the operators, and of each finding
 // as it shows and clears, until it is stopped. It calls abort with a *report.Error when
 // the install is known to be lost. The status page is shown what it sees.
-func (o Options) watch(ctx context.Context, cluster *state.Cluster, in inputs, libvirt *connection, abort func(error)) (stop func()) {
+func (o Options) watch(ctx context.Context, cluster *state.Cluster, in inputs, libvirt *connection, pending *pendingStarts, abort func(error)) (stop func()) {
 	observer := &observe.Observer{State: cluster, Libvirt: libvirt.at}
 	// The password exists by the first boot, and nothing is found before that.
 	redactor := sync.OnceValue(func() func(string) string { return gather.Redactor(cluster, in.install).String })
 	var last report.Status
 	var tracker diagnose.Tracker
-	page := newSights(cluster)
+	page := newSights(o.store(), cluster)
 	stopFollowing := observer.Follow(ctx, func(evidence diagnose.Evidence) {
 		redact := redactor()
+		pending.mark(&evidence)
 		if status := evidence.Status; !slices.Equal(status.Nodes, last.Nodes) || !slices.Equal(status.Operators, last.Operators) {
 			o.emit(report.Event{Type: report.EventStatus, Status: publicStatus(status, redact)})
 			last = status

@@ -35,7 +35,7 @@ func Why(ctx context.Context, o Options) (report.Diagnosis, error) {
 	diagnosis := diagnose.Explain(evidence, redact)
 	diagnosis.Status = publicStatus(evidence.Status, redact)
 	if os.Geteuid() != 0 && !diagnosis.Known && !evidence.Status.Healthy {
-		diagnosis.Next = slices.Insert(diagnosis.Next, 0, "`sudo upikit why` also sees the services, the consoles and the bootstrap node's journal.")
+		diagnosis.Next = slices.Insert(diagnosis.Next, 0, "`sudo upikit why` also checks the VMs, the services, the consoles and the bootstrap node's journal.")
 	}
 	return diagnosis, nil
 }
@@ -80,7 +80,7 @@ func WhyLog(ctx context.Context, o Options, path string, stdin io.Reader) (repor
 
 func unreadableLog(err error) error {
 	return report.Errorf(report.KindUsage, "read the log: %w", err).
-		WithRemedy("Give a text file or a tar archive, gzipped or not, or pipe text in: `journalctl -b | upikit why --log -`.")
+		WithRemedy("Give a text file or a tar archive, gzipped or not, or pipe text in: `sudo journalctl -b | upikit why --log -`.")
 }
 
 // publicStatus takes secrets out of what the cluster and the nodes have said.

@@ -26,14 +26,24 @@ type Evidence struct {
 	WorkersNeeded bool
 	// OperatorsDone says that nothing is left to wait for but nodes.
 	OperatorsDone bool
+	// Installed says that the install has finished, even if the cluster is stopped now.
+	Installed bool
+	// HostBooted is when the host that runs upikit last booted.
+	HostBooted time.Time
 
 	// Bridge is the one that the machines are on.
 	Bridge string
 	// LibvirtError is why libvirt could not be asked.
 	LibvirtError string
+	// LibvirtDenied says that libvirt refused this user, and PowerStale that the nodes' Power is from an earlier look.
+	LibvirtDenied, PowerStale bool
+	// LibvirtBusy says that the running command is starting a node now. On a slow host libvirt answers nothing else meanwhile.
+	LibvirtBusy bool
 	// Services has a zero Started where they could not be asked, and ServicesDown says that they do not run.
 	Services     control.Observations
 	ServicesDown bool
+	// ServicesStarting says that the running command has yet to start them.
+	ServicesStarting bool
 	// API and Requests are from the last time that the API answered. APIError is why it does not now.
 	API      kube.Glance
 	Requests []csr.Request
@@ -48,6 +58,10 @@ type Node struct {
 	Manual bool
 	// Started is when upikit last started it from its disk, and zero until it has.
 	Started time.Time
+	// Starting says that the running command has yet to start it.
+	Starting bool
+	// Hypervisor is the URI of its libvirt.
+	Hypervisor string
 	// PowerReason is why it is paused or off.
 	PowerReason string
 	// Unplugged names its network device on the host, if that is down or off the cluster's bridge.

@@ -19,9 +19,12 @@ func Explain(e Evidence, redact func(string) string) report.Diagnosis {
 		d.Summary = "No known cause: no node has been started yet."
 		d.Next = []string{"`upikit plan` shows the steps that are left.", "`upikit doctor` checks the host."}
 	case e.Status.Phase == report.PhaseStopped:
-		d.Summary, d.Next = "The cluster has been stopped.", []string{"`upikit start` brings it back."}
+		d.Summary, d.Next = "The cluster has been stopped.", []string{e.howToStart()}
 	case e.Status.Phase == report.PhaseDestroying:
 		d.Summary, d.Next = "The cluster is partly destroyed.", []string{"`upikit destroy` finishes that."}
+	case e.LibvirtDenied:
+		d.Summary = "No cause was found, but this user is not allowed to check everything."
+		d.Next = []string{"`upikit doctor` checks the host."}
 	default:
 		d.Summary, d.Next = "No known cause. An install takes about 45 minutes, and this one may only need time.", e.next()
 	}

@@ -14,17 +14,19 @@ func faults() map[string]fault {
 	for _, f := range []fault{
 		// The machines
 		{id: "vm-paused", severity: bad, cause: "the VM is paused",
-			cure: "`virsh resume {it}` lets it go on, as does running `upikit up` again."},
+			cure: "`{virsh} resume {it}` lets it go on, as does running `upikit up` again."},
 		{id: "pool-full", severity: bad, cause: "the VM was paused by an error of its disk, so the storage pool is most likely full",
-			cure: "Free space in the pool (`virsh pool-list --details` shows how much is left), then run `virsh resume {it}`."},
+			cure: "Free space in the pool (`{virsh} pool-list --details` shows how much is left), then run `{virsh} resume {it}`."},
 		{id: "vm-off", severity: bad, cause: "the VM is not running",
-			cure: "`virsh start {it}` starts it, as does running `upikit up` again. If nobody stopped it, look for the out-of-memory killer in the host's `journalctl -k`."},
+			cure: "`{virsh} start {it}` starts it, as does running `upikit up` again."},
 		{id: "vm-missing", severity: bad, cause: "the VM has been deleted",
 			cure: "Run `upikit up` again, which makes it anew if it can."},
 		{id: "bootstrap-lost", severity: bad, fatal: true, cause: "the bootstrap node stopped before it had finished, and from 4.19 it cannot resume",
-			cure: startAgain + " If nobody stopped it, look for the out-of-memory killer in the host's `journalctl -k`."},
+			cure: startAgain},
 		{id: "libvirt-down", severity: odd, cause: "libvirt does not answer, so the VMs cannot be seen; those that run are not harmed",
-			cure: "`upikit doctor` says how to start it or get the right to use it."},
+			cure: "`upikit doctor` says how to start it."},
+		{id: "libvirt-denied", severity: note, cause: "libvirt refused this user (by polkit, or by its socket's permissions), so the VMs could not be checked",
+			cure: "Run upikit with sudo, or add the user to the group libvirt on the hypervisor and log in again."},
 		{id: "config-unreadable", severity: bad, cause: "QEMU may not read the node's Ignition file",
 			cure: "Hand it over with <sysinfo type='fwcfg'>, so that libvirt labels it, and let QEMU's user enter every directory above it (`namei -l FILE` shows them)."},
 		{id: "cpu-level", severity: bad, fatal: true, hides: []string{"kernel-panic", "emergency-mode"}, cause: "the VM's CPU lacks instructions that this release needs",
@@ -118,15 +120,15 @@ func faults() map[string]fault {
 		// The cluster
 		{id: "stalled", severity: odd, cause: "the node has been {it} for longer than usual, with no known cause", cure: seeConsole},
 		{id: "api-down", severity: odd, cause: "the API does not answer",
-			cure: "It does restart, for minutes on a single node. Otherwise run `sudo crictl ps -a` on a control-plane node (`upikit ssh`)."},
+			cure: "It does restart, for minutes on a single node. Otherwise `upikit ssh {control} -- sudo crictl ps -a` shows the containers of a control-plane node."},
 		{id: "node-not-ready", severity: odd, cause: "the node has joined, but is not Ready and reachable",
-			cure: "`upikit ssh {node}`, then `journalctl -b -u kubelet -u crio`."},
+			cure: "`upikit logs {node} --unit kubelet --unit crio` shows what its kubelet and container runtime say."},
 		{id: "operator-degraded", severity: note, cause: "the operator {it} is degraded, which often passes within minutes",
 			cure: "Nothing needs doing yet."},
 		{id: "operator-stuck", severity: odd, cause: "the operator {it} has been degraded or unavailable for a long time",
 			cure: "`upikit oc -- describe clusteroperator {it}` says more."},
 		{id: "no-router", severity: odd, cause: "the console and authentication cannot come up, because *.apps reaches no router",
-			cure: "Ports 80 and 443 must lead to every node that may run one, the control plane too. `oc -n openshift-ingress get pods -o wide` shows where they run, or that they wait for a node."},
+			cure: "Ports 80 and 443 must lead to every node that may run one, the control plane too. `upikit oc -- get pods -n openshift-ingress -o wide` shows where they run, or that they wait for a node."},
 	} {
 		all[f.id] = f
 	}

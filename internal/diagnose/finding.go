@@ -10,7 +10,8 @@ import (
 )
 
 // fault is the wording of one thing that can go wrong. In cause and cure, {node} stands
-// for the node's name and {it} for the port, operator or request concerned.
+// for the node's name and {it} for the port, operator or request concerned. A rule fills in
+// {virsh}, which is virsh for the node's hypervisor, and {control}, a control-plane node.
 type fault struct {
 	id          string
 	severity    report.Severity

@@ -15,10 +15,12 @@ import (
 func (q inquiry) hostSide() []Finding {
 	const restart = 20 * time.Second
 	var findings []Finding
-	if q.LibvirtError != "" {
+	if q.LibvirtDenied {
+		findings = append(findings, q.faults["libvirt-denied"].found("", "", q.LibvirtError))
+	} else if q.LibvirtError != "" && !q.LibvirtBusy {
 		findings = append(findings, q.faults["libvirt-down"].found("", "", q.LibvirtError).after(restart))
 	}
-	if q.ServicesDown {
+	if q.ServicesDown && !q.ServicesStarting {
 		findings = append(findings, q.faults["services-down"].found("", "").after(restart))
 	}
 	return findings
@@ -45,16 +47,31 @@ func (q inquiry) api() []Finding {
 		return nil
 	}
 	finding := q.faults["api-down"].found("", "", q.APIError)
+	finding.Remedy = strings.ReplaceAll(finding.Remedy, "{control}", q.firstControlNode())
 	var lastUp time.Time
 	for _, backend := range q.Services.Backends {
 		if backend.Port == portAPI && backend.Since.After(lastUp) {
 			lastUp = backend.Since
 		}
 	}
-	if len(q.serving(portAPI)) > 0 || q.age(lastUp) < 10*time.Minute {
+	// The services may have run for long while the nodes were off, as they do after the host has booted.
+	const restart = 10 * time.Minute
+	starting := slices.ContainsFunc(q.Nodes, func(n Node) bool {
+		return n.Role == report.RoleMaster && (n.Starting || q.age(n.Started) < restart)
+	})
+	if starting || len(q.serving(portAPI)) > 0 || q.age(lastUp) < restart {
 		finding.Severity = report.SeverityInfo
 	}
 	return one(finding.after(20 * time.Second))
+}
+
+func (q inquiry) firstControlNode() string {
+	for _, n := range q.Nodes {
+		if n.Role == report.RoleMaster {
+			return n.Name
+		}
+	}
+	return "NODE"
 }
 
 func (q inquiry) requests() []Finding {

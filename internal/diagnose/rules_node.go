@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/upikit/upikit/internal/control"
@@ -18,26 +17,6 @@ const (
 	// maxSkew is far more than a clock drifts before the node's time service steps it.
 	maxSkew = 5 * time.Minute
 )
-
-func (q inquiry) power(n Node) []Finding {
-	domain := q.Status.Name + "-" + n.Name
-	seen := "libvirt says: " + strings.TrimSuffix(n.Power+", "+n.PowerReason, ", ")
-	id := "vm-off"
-	switch {
-	case n.Power == "" && q.LibvirtError != "":
-		return nil
-	case n.Power == "":
-		id, seen = "vm-missing", "libvirt has no domain "+domain
-	case n.Power == "paused" && n.PowerReason == "I/O error":
-		id = "pool-full"
-	case n.Power == "paused":
-		id = "vm-paused"
-	}
-	if n.Role != report.RoleBootstrap || q.BootstrapResumes || !slices.Contains([]string{"", "off", "crashed"}, n.Power) {
-		return one(q.faults[id].found(n.Name, domain, seen).after(moment))
-	}
-	return one(q.faults["bootstrap-lost"].found(n.Name, domain, seen).after(moment))
-}
 
 func (q inquiry) plug(n Node) []Finding {
 	if n.Unplugged == "" {

@@ -68,25 +68,32 @@ func TestRules(t *testing.T) {
 		harm func(*scene)
 		want string
 	}{
-		"healthy":              {func(*scene) {}, ""},
-		"healthy, later":       {func(s *scene) { s.installing(60) }, ""},
-		"no backend yet":       {func(s *scene) { s.prints(s.master, repeated(getError+"EOF", 5, 600)) }, "info config-wait control0"},
-		"paused":               {func(s *scene) { s.boot.Power = "paused" }, "error vm-paused bootstrap"},
-		"pool full":            {func(s *scene) { s.master.Power, s.master.PowerReason = "paused", "I/O error" }, "error pool-full control0"},
-		"off":                  {func(s *scene) { s.master.Power = "off" }, "error vm-off control0"},
-		"deleted":              {func(s *scene) { s.master.Power = "" }, "error vm-missing control0"},
-		"libvirt is away":      {func(s *scene) { s.boot.Power, s.master.Power, s.LibvirtError = "", "", "no socket" }, "warning libvirt-down"},
-		"bootstrap off":        {func(s *scene) { s.boot.Power = "off" }, "error bootstrap-lost bootstrap"},
-		"bootstrap off, 4.18":  {func(s *scene) { s.boot.Power, s.BootstrapResumes = "off", true }, "error vm-off bootstrap"},
-		"a hanging connection": {hang, "error port-blocked control0"},
-		"which got through":    {func(s *scene) { hang(s); s.master.Client.LastMCS = s.Now }, ""},
-		"a hanging lookup":     {func(s *scene) { hang(s); s.master.Client = control.Client{ConfigFetched: s.ago(1)} }, "error dns-blocked control0"},
-		"unplugged":            {func(s *scene) { hang(s); s.master.Unplugged = "vnet1" }, "error unplugged control0"},
-		"no services":          {func(s *scene) { hang(s); s.ServicesDown = true }, "error services-down"},
-		"no lease":             {func(s *scene) { s.master.Stage, s.master.Client = report.StageBooting, control.Client{} }, "error no-address control0"},
-		"never fetches":        {func(s *scene) { s.master.Stage, s.master.Client = report.StageDNS, control.Client{LastQuery: s.Now} }, "error no-contact control0"},
-		"never queries":        {func(s *scene) { s.master.Client = control.Client{ConfigFetched: s.ago(9)} }, "error dns-blocked control0"},
-		"never connects":       {func(s *scene) { s.master.Client.LastMCS = time.Time{} }, "error port-blocked control0"},
+		"healthy":         {func(*scene) {}, ""},
+		"healthy, later":  {func(s *scene) { s.installing(60) }, ""},
+		"no backend yet":  {func(s *scene) { s.prints(s.master, repeated(getError+"EOF", 5, 600)) }, "info config-wait control0"},
+		"paused":          {func(s *scene) { s.boot.Power = "paused" }, "error vm-paused bootstrap"},
+		"pool full":       {func(s *scene) { s.master.Power, s.master.PowerReason = "paused", "I/O error" }, "error pool-full control0"},
+		"off":             {func(s *scene) { s.master.Power = "off" }, "error vm-off control0"},
+		"deleted":         {func(s *scene) { s.master.Power = "" }, "error vm-missing control0"},
+		"libvirt is away": {func(s *scene) { s.boot.Power, s.master.Power, s.LibvirtError = "", "", "no socket" }, "warning libvirt-down"},
+		"polkit refuses": {func(s *scene) {
+			s.boot.Power, s.master.Power, s.LibvirtError, s.LibvirtDenied = "", "", "refused", true
+		}, "info libvirt-denied"},
+		"libvirt starts it":              {func(s *scene) { s.master.Power, s.master.PowerReason = "paused", "starting" }, ""},
+		"off at an old look":             {func(s *scene) { s.master.Power, s.LibvirtError, s.PowerStale = "off", "timeout", true }, "warning libvirt-down"},
+		"no start brings bootstrap back": {func(s *scene) { s.boot.Power, s.boot.Starting = "off", true }, "error bootstrap-lost bootstrap"},
+		"the API after a start":          {func(s *scene) { s.loseAPI(600); s.master.Started = s.ago(1) }, "info api-down"},
+		"bootstrap off":                  {func(s *scene) { s.boot.Power = "off" }, "error bootstrap-lost bootstrap"},
+		"bootstrap off, 4.18":            {func(s *scene) { s.boot.Power, s.BootstrapResumes = "off", true }, "error vm-off bootstrap"},
+		"a hanging connection":           {hang, "error port-blocked control0"},
+		"which got through":              {func(s *scene) { hang(s); s.master.Client.LastMCS = s.Now }, ""},
+		"a hanging lookup":               {func(s *scene) { hang(s); s.master.Client = control.Client{ConfigFetched: s.ago(1)} }, "error dns-blocked control0"},
+		"unplugged":                      {func(s *scene) { hang(s); s.master.Unplugged = "vnet1" }, "error unplugged control0"},
+		"no services":                    {func(s *scene) { hang(s); s.ServicesDown = true }, "error services-down"},
+		"no lease":                       {func(s *scene) { s.master.Stage, s.master.Client = report.StageBooting, control.Client{} }, "error no-address control0"},
+		"never fetches":                  {func(s *scene) { s.master.Stage, s.master.Client = report.StageDNS, control.Client{LastQuery: s.Now} }, "error no-contact control0"},
+		"never queries":                  {func(s *scene) { s.master.Client = control.Client{ConfigFetched: s.ago(9)} }, "error dns-blocked control0"},
+		"never connects":                 {func(s *scene) { s.master.Client.LastMCS = time.Time{} }, "error port-blocked control0"},
 		"restarted services": {func(s *scene) {
 			s.master.Stage, s.master.Client, s.Services.Started = report.StageLease, control.Client{}, s.Now
 		}, ""},
@@ -135,9 +142,44 @@ func TestRules(t *testing.T) {
 		if got := names(findings); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
+		for _, finding := range findings {
+			if strings.Contains(finding.Remedy, "{") {
+				t.Errorf("%s: a placeholder is left in %q", name, finding.Remedy)
+			}
+		}
 		d := Explain(s.Evidence, strings.Clone)
 		if d.Known != (blamed(findings) != "") || d.Known == (len(d.Next) > 0) || strings.Contains(d.Summary, "{") {
 			t.Errorf("%s: the verdict is %+v", name, d)
+		}
+	}
+}
+
+func TestTheRemedyForANodeThatIsOff(t *testing.T) {
+	const start = "`sudo virsh -c qemu:///system start okd-control0` starts it, as does running `upikit up` again."
+	const killed = " If nobody stopped it, look for the out-of-memory killer with `sudo journalctl -k`"
+	for name, c := range map[string]struct {
+		harm func(*scene)
+		want string
+	}{
+		"killed":                      {func(s *scene) { s.master.PowerReason = "crashed" }, start + killed + "."},
+		"killed, after a reboot":      {func(s *scene) { s.master.PowerReason, s.HostBooted = "crashed", s.ago(1) }, start + killed + "."},
+		"libvirt has forgotten why":   {func(s *scene) { s.HostBooted = s.ago(600) }, start + killed + "."},
+		"shut down":                   {func(s *scene) { s.master.PowerReason = "shut down" }, start},
+		"a reboot during the install": {func(s *scene) { s.HostBooted = s.ago(1) }, "`upikit up` continues the install."},
+		"a reboot after the install": {
+			func(s *scene) { s.HostBooted, s.Installed = s.ago(1), true },
+			"`upikit start` brings it back. With `autostart: true` in lab.yaml, the cluster starts with the host.",
+		},
+		"on another hypervisor": {
+			func(s *scene) { s.master.Hypervisor = "qemu+ssh://root@b/system" },
+			"`virsh -c qemu+ssh://root@b/system start okd-control0` starts it, as does running `upikit up` again." + killed + " on its hypervisor.",
+		},
+	} {
+		s := newScene()
+		s.master.Power = "off"
+		c.harm(s)
+		if findings := Cluster(s.Evidence); len(findings) != 1 || findings[0].Remedy != c.want {
+			t.Errorf("%s: got %+v, want the remedy %q", name, findings, c.want)
 		}
 	}
 }
@@ -174,6 +216,8 @@ func TestTrackerTellsOnceAndClears(t *testing.T) {
 		{"and running", func() { s.master.Power = "running" }, 20, "", ""},
 		{"unplugged", func() { s.master.Unplugged = "vnet1" }, 20, "error unplugged control0", ""},
 		{"paused too", func() { s.master.Power = "paused" }, 20, "error vm-paused control0", ""},
+		{"out of sight", func() { s.PowerStale = true }, 10, "", ""},
+		{"in sight again", func() { s.PowerStale = false }, 10, "", ""},
 		{"mended", func() { s.master.Power, s.master.Unplugged = "running", "" }, 20, "", "error unplugged control0, error vm-paused control0"},
 		{"paused again", func() { s.master.Power = "paused" }, 20, "error vm-paused control0", ""},
 		{"degraded", func() { s.master.Power = "running"; s.installing(60); s.degrade("etcd", 0) }, 20, "info operator-degraded", "error vm-paused control0"},

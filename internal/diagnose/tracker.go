@@ -88,6 +88,10 @@ func (t *Tracker) Update(e Evidence) News {
 
 // obscured says that a finding is out of sight, rather than over.
 func (t *tracked) obscured(e Evidence, findings []Finding) bool {
+	// The rules for a node depend on its power, so nothing about it is known to be over while libvirt is silent.
+	if e.PowerStale && t.Node != "" {
+		return true
+	}
 	return e.ServicesDown && t.ID == "upstream-dns" || slices.ContainsFunc(findings, func(f Finding) bool {
 		sameNode := f.Node == t.Node || f.Node == ""
 		return sameNode && slices.Contains(f.fault.hides, t.ID) ||

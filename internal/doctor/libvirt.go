@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/digitalocean/go-libvirt"
-
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )
@@ -42,12 +40,8 @@ func askLibvirt(ctx context.Context, s Subject) (vm.HostInfo, error) {
 
 func gatherLibvirt(_ context.Context, s Subject) (libvirtFacts, error) {
 	info, err := s.host()
-	if errors.Is(err, fs.ErrPermission) {
+	if errors.Is(err, fs.ErrPermission) && os.Geteuid() != 0 {
 		return libvirtFacts{}, err
-	}
-	refusals := []libvirt.ErrorNumber{libvirt.ErrAuthFailed, libvirt.ErrAuthCancelled, libvirt.ErrAuthUnavailable, libvirt.ErrAccessDenied}
-	if refusal, ok := errors.AsType[libvirt.Error](err); ok && os.Geteuid() != 0 && slices.Contains(refusals, libvirt.ErrorNumber(refusal.Code)) {
-		return libvirtFacts{}, fmt.Errorf("needs root: %w", err)
 	}
 	_, dialErr := s.Libvirt()
 	return libvirtFacts{HostInfo: info, err: err, connected: dialErr == nil, monolithic: findProgram("libvirtd") != "", modular: findProgram("virtqemud") != ""}, nil
@@ -90,6 +84,8 @@ func judgeSilentLibvirt(s Subject, f libvirtFacts) verdict {
 		start = startModular
 	}
 	switch {
+	case errors.Is(f.err, fs.ErrPermission):
+		return fatal("%s", failure.Message).cure("Add the user that upikit connects as to the group libvirt on the hypervisor.")
 	case failure.Kind == report.KindConfig, f.connected && strings.Contains(failure.Remedy, ".socket"):
 		// The URI is wrong, or the remedy names the one modular daemon that is missing.
 		return fatal("%s", failure.Message).cure("%s", failure.Remedy)

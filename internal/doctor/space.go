@@ -92,4 +92,4 @@ func judgeSpace(s Subject, f spaceFacts) verdict {
 	return v.cure("Free %s there, or use a larger disk: %s", size(need-f.free), otherPool)
 }
 
-const otherPool = "`sudo virsh pool-define-as okd dir --target DIRECTORY`, and `libvirt: {pool: okd}` in lab.yaml."
+const otherPool = "`sudo virsh -c qemu:///system pool-define-as okd dir --target DIRECTORY`, and `libvirt: {pool: okd}` in lab.yaml."

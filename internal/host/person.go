@@ -35,7 +35,7 @@ func RequireRoot(command, needs string) error {
 	if os.Geteuid() == 0 {
 		return nil
 	}
-	return report.Errorf(report.KindHost, "`upikit %s` needs root to %s", command, needs).WithRemedy("Run it with sudo.")
+	return report.Errorf(report.KindHost, "`upikit %s` needs root to %s: %w", command, needs, fs.ErrPermission).WithRemedy("Run it with sudo.")
 }
 
 // WriteFile atomically replaces a file with one that the person owns. It follows no link at path.

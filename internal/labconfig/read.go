@@ -95,7 +95,7 @@ func (l *Lab) readLibvirt(v yamldoc.Value) {
 	l.Libvirt.URI = cmp.Or(libvirtURI(fields.Get("uri")), l.Libvirt.URI)
 	if pool, ok := fields.Get("pool").Text(); ok {
 		if strings.ContainsAny(pool, "/\n") || strings.Trim(pool, ".") == "" {
-			fields.Get("pool").Errorf("Give a name that `virsh pool-list` shows, or a new one.", "%s is not the name of a storage pool", yamldoc.Quote(pool))
+			fields.Get("pool").Errorf("Give a name that `sudo virsh -c qemu:///system pool-list --all` shows, or a new one.", "%s is not the name of a storage pool", yamldoc.Quote(pool))
 		} else {
 			l.Libvirt.Pool = pool
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/upikit/upikit/internal/control"
 	"github.com/upikit/upikit/internal/diagnose"
+	"github.com/upikit/upikit/internal/host"
 	"github.com/upikit/upikit/report"
 )
 
@@ -23,6 +24,8 @@ func (o *Observer) evidence(s sight) diagnose.Evidence {
 		BootstrapResumes: record.Release.Major == 4 && record.Release.Minor < 19,
 		WorkersNeeded:    !record.Plan.Schedulable, OperatorsDone: !record.Generation.InstallComplete.IsZero(),
 		Bridge: cmp.Or(record.Plan.Bridge, record.Bridge()), LibvirtError: text(s.libvirtErr), ServicesDown: errors.Is(s.servicesErr, control.ErrNotRunning),
+		LibvirtDenied: errors.Is(s.libvirtErr, fs.ErrPermission), PowerStale: s.domainsStale,
+		Installed: !record.Generation.NodesComplete.IsZero(), HostBooted: host.BootTime(),
 		API: s.api, Requests: s.requests, APIError: text(s.apiErr),
 	}
 	if !e.ServicesDown {
@@ -32,7 +35,7 @@ func (o *Observer) evidence(s sight) diagnose.Evidence {
 	for i, planned := range record.Plan.Nodes {
 		node := diagnose.Node{
 			NodeStatus: e.Status.Nodes[i], Hostname: planned.Hostname, Manual: planned.Boot == report.BootManual, PowerReason: s.domain(planned).Reason,
-			Client: s.services.Clients[planned.Address],
+			Client: s.services.Clients[planned.Address], Hypervisor: planned.Host,
 		}
 		if !planned.External {
 			node.Unplugged = unplugged(links, planned.MAC, cmp.Or(record.Plan.Bridge, record.Bridge()))

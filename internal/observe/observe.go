@@ -43,6 +43,8 @@ type sight struct {
 	domains    []vm.DomainInfo
 	leases     []vm.Lease
 	libvirtErr error
+	// domainsStale says that libvirt did not answer this time, so the domains are those of an earlier look.
+	domainsStale bool
 
 	services    control.Observations
 	servicesErr error
@@ -99,7 +101,8 @@ func (o *Observer) lookLocally(ctx context.Context, s *sight) {
 
 func (o *Observer) machines(ctx context.Context, s *sight) error {
 	domains, err := (&fleet.Fleet{Record: o.State.Record, Connect: o.Libvirt}).Domains(ctx)
-	if err == nil || len(domains) > 0 {
+	s.domainsStale = err != nil && len(domains) == 0
+	if !s.domainsStale {
 		s.domains = domains
 	}
 	if err != nil || !s.record.Plan.NAT() {
@@ -118,7 +121,7 @@ func (o *Observer) services(ctx context.Context) (control.Observations, error) {
 		return control.Observations{}, errors.New("they are not upikit's")
 	}
 	if _, err := os.Stat(o.State.Serve()); errors.Is(err, fs.ErrPermission) {
-		return control.Observations{}, errors.New("only root can ask them")
+		return control.Observations{}, errors.New("only root can ask them, so run this command with sudo")
 	}
 	return control.Dir(o.State.Serve()).Observe(ctx)
 }

@@ -2,6 +2,7 @@ package observe
 
 import (
 	"errors"
+	"io/fs"
 	"slices"
 
 	"github.com/upikit/upikit/internal/control"
@@ -14,6 +15,8 @@ func (s sight) status() report.Status {
 	status := report.Status{Cluster: s.record.Summary(), APIAnswers: s.apiErr == nil}
 	// The API is reached through the balancer, so its answer vouches for the services too.
 	status.ServicesRunning = s.servicesErr == nil || status.APIAnswers
+	status.ServicesUnknown = !status.ServicesRunning && !errors.Is(s.servicesErr, control.ErrNotRunning)
+	status.APIUnknown = errors.Is(s.apiErr, fs.ErrPermission)
 	status.Healthy = status.APIAnswers && status.Phase == report.PhaseInstalled
 	if s.libvirtErr != nil {
 		status.Unobserved = append(status.Unobserved, "libvirt: "+s.libvirtErr.Error())
@@ -26,6 +29,7 @@ func (s sight) status() report.Status {
 	}
 	for _, node := range s.record.Plan.Nodes {
 		seen := report.NodeStatus{Name: node.Name, Role: node.Role, Address: node.Address, Power: s.domain(node).State, External: node.External}
+		seen.PowerUnknown = seen.Power == "" && s.libvirtErr != nil && !node.External
 		seen.Stage = s.stage(node)
 		status.Healthy = status.Healthy && (seen.Stage == report.StageReady || node.Role == report.RoleBootstrap)
 		status.Nodes = append(status.Nodes, seen)

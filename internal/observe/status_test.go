@@ -2,6 +2,7 @@ package observe
 
 import (
 	"errors"
+	"io/fs"
 	"net/netip"
 	"testing"
 	"time"
@@ -62,5 +63,20 @@ func TestStagesThroughAnInstall(t *testing.T) {
 		if got := s.status(); got.Nodes[0].Stage != move.bootstrap || got.Nodes[1].Stage != move.master || got.Healthy != move.healthy {
 			t.Errorf("%s: got %v, healthy %t", move.name, got.Nodes, got.Healthy)
 		}
+	}
+}
+
+func TestWhatCouldNotBeCheckedIsNotDown(t *testing.T) {
+	s := sight{record: state.New(), libvirtErr: fs.ErrPermission, servicesErr: errors.New("only root can ask them")}
+	s.apiErr = fs.ErrPermission
+	s.record.Plan.Nodes = []report.Node{{Name: "control0", Role: report.RoleMaster}}
+	if got := s.status(); !got.ServicesUnknown || !got.APIUnknown || !got.Nodes[0].PowerUnknown {
+		t.Errorf("without root, nothing is known, but got %+v", got)
+	}
+	s.libvirtErr = nil
+	s.servicesErr = control.ErrNotRunning
+	s.apiErr = errors.New("connection refused")
+	if got := s.status(); got.ServicesUnknown || got.APIUnknown || got.Nodes[0].PowerUnknown {
+		t.Errorf("everything is known to be down, but got %+v", got)
 	}
 }

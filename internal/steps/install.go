@@ -9,6 +9,7 @@ import (
 	"github.com/upikit/upikit/internal/fleet"
 	"github.com/upikit/upikit/internal/observe"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/suggest"
 	"github.com/upikit/upikit/report"
 )
 
@@ -63,7 +64,7 @@ func (i *install) startInstalled(ctx context.Context) (bool, error) {
 		return true, i.world.bringUp(ctx, i.hypervisor, i.machine)
 	case i.powered():
 		return false, report.Errorf(report.KindHost, "%s runs, but not a live system of upikit's, and its disk is not installed", i.Name).
-			WithRemedy("Finish installing it, or stop it with `virsh destroy %s`. Then run `upikit up` again.", i.domain.Name)
+			WithRemedy("Finish installing it, or stop it with `%s destroy %s`. Then run `upikit up` again.", suggest.Virsh(i.Host), i.domain.Name)
 	}
 	return false, nil
 }

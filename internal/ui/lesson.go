@@ -24,7 +24,7 @@ func Syllabus(w io.Writer, lessons []report.Lesson) {
 		Introduction(w, lesson)
 	}
 	Line(w, "")
-	Line(w, "`upikit explain STEP` gives a step's commands and files.")
+	Advice(w, "`upikit explain STEP` gives a step's commands and files.")
 }
 
 // Introduction prints a step's name and reason.
@@ -44,7 +44,8 @@ func Explanation(w io.Writer, lesson report.Lesson) {
 // Course prints where a student stands and what is missing, with or without the lesson.
 func Course(w io.Writer, course report.Course, withLesson bool) {
 	if course.Lesson == nil {
-		comment(w, "All %d steps are done, and cluster %s is up. Try `upikit oc -- get nodes` and `upikit credentials`.", len(course.Steps), course.Cluster)
+		comment(w, "All %d steps are done, and cluster %s is up.", len(course.Steps), course.Cluster)
+		Advice(w, "# Try `upikit oc -- get nodes` and `upikit credentials`.")
 		return
 	}
 	if withLesson {

@@ -27,7 +27,7 @@ func Error(w io.Writer, err *report.Error) {
 
 func remedy(w io.Writer, text string) {
 	if text != "" {
-		fmt.Fprintln(w, "  -> "+indented(text, "     "))
+		fmt.Fprintln(w, "  -> "+indented(shellOf(w).Complete(text), "     "))
 	}
 }
 

@@ -28,14 +28,16 @@ func stageMeaning(stage report.Stage) string {
 // Status prints a cluster as it is now.
 func Status(w io.Writer, s report.Status) {
 	phase := string(s.Phase)
-	if s.Phase == report.PhaseInstalled {
+	if s.Phase == report.PhaseInstalled && s.APIUnknown {
+		phase += ", health not checked"
+	} else if s.Phase == report.PhaseInstalled {
 		phase += choose(s.Healthy, ", healthy", ", not healthy")
 	}
 	rows := [][]string{
 		{"Cluster", fmt.Sprintf("%s (%s)", s.Domain, phase)},
 		{"Release", cmp.Or(s.Release, "not chosen yet")},
-		{"Services", s.Services.String() + choose(s.ServicesRunning, " (running)", " (not running; `upikit up` starts them)")},
-		{"API", choose(s.APIAnswers, "answers", "does not answer")},
+		{"Services", fmt.Sprintf("%s (%s)", s.Services, shellOf(w).Complete(servicesState(s)))},
+		{"API", apiState(s)},
 	}
 	if len(s.Operators) > 0 {
 		rows = append(rows, []string{"Operators", operatorCount(s)})
@@ -55,13 +57,48 @@ func Status(w io.Writer, s report.Status) {
 		}
 		meaning := choose(node.External && node.Stage == report.StagePlanned, "not heard from yet", stageMeaning(node.Stage))
 		rows = append(rows, []string{
-			node.Name, string(node.Role), node.Address.String(), cmp.Or(node.Power, choose(node.External, "external", "-")),
+			node.Name, string(node.Role), node.Address.String(), powerState(node),
 			cmp.Or(strings.Join(ports, ","), "-"), string(node.Stage), meaning,
 		})
 	}
 	table(w, rows)
 	troubledOperators(w, s.Operators)
 	unobserved(w, s.Unobserved)
+}
+
+func servicesState(s report.Status) string {
+	switch {
+	case s.ServicesRunning:
+		return "running"
+	case s.ServicesUnknown:
+		return "could not check"
+	default:
+		return "not running; `upikit up` starts them"
+	}
+}
+
+func apiState(s report.Status) string {
+	switch {
+	case s.APIAnswers:
+		return "answers"
+	case s.APIUnknown:
+		return "could not check"
+	default:
+		return "does not answer"
+	}
+}
+
+func powerState(node report.NodeStatus) string {
+	switch {
+	case node.Power != "":
+		return node.Power
+	case node.External:
+		return "external"
+	case node.PowerUnknown:
+		return "unknown"
+	default:
+		return "-"
+	}
 }
 
 func troubledOperators(w io.Writer, operators []report.Operator) {

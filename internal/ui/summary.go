@@ -31,10 +31,12 @@ func Installed(w io.Writer, s report.Summary) {
 		Line(w, "Cluster %s (%s) is up; nothing had to change.", s.Cluster, s.Release)
 	}
 	var rows [][]string
+	// The person who ran sudo now has their own copy of the credentials.
+	person := shellOf(w).AsPerson()
 	if s.ConsoleURL != "" {
-		rows = append(rows, []string{"  Console", s.ConsoleURL}, []string{"  Log in", "as kubeadmin; `upikit credentials` prints the password"})
+		rows = append(rows, []string{"  Console", s.ConsoleURL}, []string{"  Log in", person.Complete("as kubeadmin; `upikit credentials` prints the password")})
 	}
-	rows = append(rows, []string{"  Kubeconfig", "export KUBECONFIG=" + shell.Quote(s.Kubeconfig)}, []string{"  Try", "upikit oc -- get nodes"})
+	rows = append(rows, []string{"  Kubeconfig", "export KUBECONFIG=" + shell.Quote(s.Kubeconfig)}, []string{"  Try", person.Command("oc -- get nodes")})
 	if !s.ImageCache {
 		rows = append(rows, []string{"  Images", "with `cache: true` in lab.yaml, later installs download each only once"})
 	}
@@ -43,7 +45,7 @@ func Installed(w io.Writer, s report.Summary) {
 
 // paused prints the result of an `up` that was asked to stop early.
 func paused(w io.Writer, s report.Summary) {
-	Line(w, "Stopped before %s. `upikit up` goes on from there, and `upikit explain %s` shows how to do it by hand.", s.Next, s.Next)
+	Advice(w, "Stopped before %s. `upikit up` goes on from there, and `upikit explain %s` shows how to do it by hand.", s.Next, s.Next)
 	if s.Manifests != "" {
 		Line(w, "Until a node boots, root can edit the manifests in %s.", s.Manifests)
 	}
@@ -51,7 +53,11 @@ func paused(w io.Writer, s report.Summary) {
 
 // Stopped prints the result of `stop`.
 func Stopped(w io.Writer, s report.Summary) {
-	Line(w, "Cluster %s is stopped. `upikit start` brings it back.", s.Cluster)
+	if s.Unfinished {
+		Advice(w, "Cluster %s is stopped. `upikit up` continues its install.", s.Cluster)
+	} else {
+		Advice(w, "Cluster %s is stopped. `upikit start` brings it back.", s.Cluster)
+	}
 	if !s.StartBy.IsZero() {
 		Line(w, "It can stay off until %s, when a certificate expires that it cannot recover by itself.", s.StartBy.Local().Format(minute))
 	}

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/upikit/upikit/internal/suggest"
+	"github.com/upikit/upikit/internal/ui"
+	"github.com/upikit/upikit/report"
+)
+
+// shellFor describes how to type another command that works on the same cluster as this one.
+func shellFor(command *cobra.Command) suggest.Shell {
+	variables := map[string]string{"state-dir": "UPIKIT_STATE_DIR", "cache-dir": "UPIKIT_CACHE_DIR"}
+	var flags []suggest.Flag
+	for _, name := range []string{"file", "lab", "cluster", "state-dir", "cache-dir", "kubeconfig"} {
+		flag := command.Flags().Lookup(name)
+		if flag != nil && (flag.Changed || os.Getenv(variables[name]) != "") {
+			flags = append(flags, suggest.Flag{Name: name, Value: flag.Value.String(), FromEnvironment: !flag.Changed})
+		}
+	}
+	if command.Name() == "host-event" {
+		return suggest.ForJournal(flags)
+	}
+	return suggest.ForCaller(flags)
+}
+
+// forPerson wraps a stream, so that the commands suggested on it work as pasted.
+func (a *app) forPerson(w io.Writer) io.Writer { return ui.Output{Writer: w, Shell: a.shell} }
+
+// showEvent shows progress. JSON keeps the short form of a command, whoever asks for it.
+func (a *app) showEvent(event report.Event) {
+	if !a.asJSON() {
+		event = ui.CompleteCommands(event, a.shell)
+	}
+	a.progress.Show(event)
+}
+
+// showFailure prints an error as text. If root would not have met it, the command to paste follows.
+func showFailure(command *cobra.Command, failure *report.Error) {
+	shell := shellFor(command)
+	ui.Error(ui.Output{Writer: os.Stderr, Shell: shell}, failure)
+	if os.Geteuid() != 0 && failure.Kind == report.KindHost && errors.Is(failure, fs.ErrPermission) {
+		ui.Line(os.Stderr, "     With sudo, the command is `%s`.", shell.RepeatAsRoot(os.Args[1:]))
+	}
+}

@@ -1,0 +1,79 @@
+package diagnose
+
+import (
+	"strings"
+	"time"
+
+	"github.com/upikit/upikit/internal/suggest"
+	"github.com/upikit/upikit/report"
+)
+
+// power judges a node that should run and does not.
+func (q inquiry) power(n Node) []Finding {
+	unknown := q.PowerStale || (n.Power == "" && q.LibvirtError != "")
+	id := q.powerFault(n)
+	// A start does not repair the other two.
+	beingStarted := (n.Starting || n.PowerReason == "starting") && id != "bootstrap-lost" && id != "pool-full"
+	if unknown || beingStarted {
+		return nil
+	}
+	domain := q.Status.Name + "-" + n.Name
+	seen := "libvirt says: " + strings.TrimSuffix(n.Power+", "+n.PowerReason, ", ")
+	if n.Power == "" {
+		seen = "libvirt has no domain " + domain
+	}
+	finding := q.faults[id].found(n.Name, domain, seen).after(moment)
+	if isOff(n) {
+		finding = q.withReasonForOff(finding, n)
+	}
+	finding.Remedy = strings.ReplaceAll(finding.Remedy, "{virsh}", suggest.Virsh(n.Hypervisor))
+	return one(finding)
+}
+
+func isOff(n Node) bool { return n.Power == "off" || n.Power == "crashed" }
+
+func (q inquiry) powerFault(n Node) string {
+	switch {
+	case n.Role == report.RoleBootstrap && !q.BootstrapResumes && (n.Power == "" || isOff(n)):
+		return "bootstrap-lost"
+	case n.Power == "":
+		return "vm-missing"
+	case n.Power == "paused" && n.PowerReason == "I/O error":
+		return "pool-full"
+	case n.Power == "paused":
+		return "vm-paused"
+	default:
+		return "vm-off"
+	}
+}
+
+// withReasonForOff adds what is known of why a node is off. libvirt says "crashed" when QEMU
+// was killed, and it forgets every reason when the daemon or the host restarts.
+func (q inquiry) withReasonForOff(finding Finding, n Node) Finding {
+	hostRestarted := q.HostBooted.After(n.Started) && (n.PowerReason == "" || n.PowerReason == "shut down")
+	mayHaveBeenKilled := n.PowerReason == "" || n.PowerReason == "crashed"
+	switch {
+	case hostRestarted:
+		finding.Evidence = append(finding.Evidence, "the host restarted at "+q.HostBooted.Local().Format(time.DateTime)+", after upikit last started this node")
+		if finding.ID == "vm-off" {
+			finding.Message = "the VM is not running, because the host has restarted"
+			finding.Remedy = q.howToStart()
+		}
+		if finding.ID == "vm-off" && q.Installed {
+			finding.Remedy += " With `autostart: true` in lab.yaml, the cluster starts with the host."
+		}
+	case mayHaveBeenKilled && report.Remote(n.Hypervisor):
+		finding.Remedy += " If nobody stopped it, look for the out-of-memory killer with `sudo journalctl -k` on its hypervisor."
+	case mayHaveBeenKilled:
+		finding.Remedy += " If nobody stopped it, look for the out-of-memory killer with `sudo journalctl -k`."
+	}
+	return finding
+}
+
+// howToStart names the command that starts a cluster whose nodes are off.
+func (e Evidence) howToStart() string {
+	if e.Installed {
+		return "`upikit start` brings it back."
+	}
+	return "`upikit up` continues the install."
+}

@@ -1,0 +1,39 @@
+package ui
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/upikit/upikit/internal/suggest"
+	"github.com/upikit/upikit/report"
+)
+
+// Output is a stream that a person reads. Commands that are suggested on it are completed for that person's shell.
+type Output struct {
+	io.Writer
+	Shell suggest.Shell
+}
+
+// shellOf returns the zero Shell, which changes no command, for any other writer.
+func shellOf(w io.Writer) suggest.Shell {
+	output, _ := w.(Output)
+	return output.Shell
+}
+
+// Advice prints one line of text that suggests a command.
+func Advice(w io.Writer, format string, args ...any) {
+	Line(w, "%s", shellOf(w).Complete(fmt.Sprintf(format, args...)))
+}
+
+// CompleteCommands returns the event with the commands that it suggests completed for a shell.
+func CompleteCommands(event report.Event, shell suggest.Shell) report.Event {
+	if event.Type == report.EventNote {
+		event.Message = shell.Complete(event.Message)
+	}
+	if event.Finding != nil {
+		finding := *event.Finding
+		finding.Remedy = shell.Complete(finding.Remedy)
+		event.Finding = &finding
+	}
+	return event
+}
