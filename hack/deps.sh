@@ -3,6 +3,7 @@
 #
 #   deps.sh rig    for e2e/rig, on Debian or Ubuntu; starts and enables no daemon
 #   deps.sh test   the same, the linters and a browser
+#   deps.sh booted the rig's, and what builds the Debian tree of e2e/booted
 #   deps.sh host   for real OKD, on Debian, Ubuntu, Fedora or RHEL; starts libvirt
 set -euo pipefail
 hack=$(dirname "$(readlink -f "$0")")
@@ -47,12 +48,14 @@ install_browser() {
 }
 
 case ${1:-} in
-rig | test)
+rig | test | booted)
 	mkdir -p "$UPIKIT_TOOLS"
 	exec 9>"$UPIKIT_TOOLS/deps.lock"
 	flock 9
 	if [[ $1 == rig ]]; then
 		install_rig
+	elif [[ $1 == booted ]]; then
+		install_rig mmdebstrap debian-archive-keyring
 	else
 		install_rig shellcheck tmux
 		install_browser
@@ -60,5 +63,5 @@ rig | test)
 	fi
 	;;
 host) install_host ;;
-*) die "usage: deps.sh rig|test|host" ;;
+*) die "usage: deps.sh rig|test|booted|host" ;;
 esac
