@@ -100,6 +100,18 @@ func TestFIPSCopyHasOnlyKeysThatWork(t *testing.T) {
 	}
 }
 
+func TestFIPSFindings(t *testing.T) {
+	for text, want := range map[string]string{
+		clean: "error: sshKey: with fips on, the nodes take only RSA and ECDSA keys, not ssh-ed25519",
+		edit(keyLine, "sshKey: ["+key+", "+fipsKey+"]\n"): "warning: sshKey: with fips on",
+	} {
+		_, findings := Parse("f", []byte(text+"fips: true"))
+		if len(findings) != 2 || !strings.Contains(findings[0].String(), want) || !strings.Contains(findings[1].String(), "warning: fips: only a FIPS build") {
+			t.Errorf("want %q and a warning about the installer, got %v", want, findings)
+		}
+	}
+}
+
 func TestOSImageStream(t *testing.T) {
 	config, findings := Parse("f", []byte(clean+"osImageStream: rhel-9\n"))
 	if len(findings) > 0 || config.OSImageStream != "rhel-9" {
@@ -140,8 +152,6 @@ func TestFindings(t *testing.T) {
 		{edit(key, "-----BEGIN OPENSSH PRIVATE KEY----- SECRET"), "a private key"},
 		{edit(key, key[:50]), "cut off"},
 		{edit(keyLine, "sshKey: |\n  "+key+"\n  SECRET\n"), "line 2 of the keys"},
-		{clean + "fips: true", "error: sshKey: with fips on, the nodes take only RSA and ECDSA keys, not ssh-ed25519"},
-		{edit(keyLine, "sshKey: ["+key+", "+fipsKey+"]\nfips: true"), "warning: sshKey: with fips on"},
 		{edit("lab.internal", "bWU6U0VDUkVUMQ=="), "error: baseDomain: the value is not a DNS name"},
 		{edit("baseDomain: lab.internal\n", ""), "error: baseDomain: baseDomain is missing"},
 		{edit("172.30.0.0/16", "10.130.0.0/16"), "overlaps the pod network"},

@@ -3,6 +3,7 @@ package installconfig
 import (
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/upikit/upikit/internal/yamldoc"
 )
@@ -18,6 +19,7 @@ func (r reader) readNames(top yamldoc.Fields) {
 	name, base := metadata.Get("name"), top.Get("baseDomain")
 	c := r.config
 	c.Name, c.BaseDomain = dnsName(name, "okd"), dnsName(base, "lab.internal")
+	checkMetadata(metadata)
 	repaired := metadata.Data()
 	repaired["name"] = c.Name
 	r.fields["metadata"], r.fields["baseDomain"] = repaired, c.BaseDomain
@@ -37,6 +39,22 @@ func (r reader) readNames(top yamldoc.Fields) {
 		base.Warnf(otherDomain, "names under .local belong to mDNS, so some computers will not resolve the cluster's")
 	case strings.ContainsAny(last, "0123456789"):
 		base.Warnf(otherDomain, "the last label has digits, which some of the cluster's operators refuse in a host name")
+	}
+}
+
+// checkMetadata checks the fields that the installer does not use, but refuses if they have the wrong type.
+func checkMetadata(metadata yamldoc.Fields) {
+	metadata.Get("namespace").Verbatim()
+	created := metadata.Get("creationTimestamp")
+	if text, ok := created.Text(); ok {
+		if _, err := time.Parse(time.RFC3339, text); err != nil {
+			created.Errorf("Remove it.", "%s is not a time such as 2025-01-31T12:00:00Z", yamldoc.Quote(text))
+		}
+	}
+	for _, key := range []string{"labels", "annotations"} {
+		for _, entry := range metadata.Get(key).Fields().Unknown {
+			entry.Value.Verbatim()
+		}
 	}
 }
 

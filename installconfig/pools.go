@@ -17,11 +17,21 @@ func (r reader) readControlPlane(v yamldoc.Value) {
 		count = 3
 	case ok && count == 0:
 		replicas.Errorf("Write 3, or 1 for a single node.", "a cluster needs a control-plane node")
+	case ok && count == 2:
+		replicas.Warnf("Write 3, or 1 for a single node.",
+			"etcd stops if either of two nodes fails, and the installers of recent releases refuse two nodes without fencing")
 	case ok && count%2 == 0:
 		replicas.Warnf("Write 3, or 1 for a single node.", "with an even number, %d, etcd survives no more failures than with one node fewer", count)
 	}
 	pool["replicas"] = count
 	r.config.ControlPlaneReplicas, r.fields["controlPlane"] = count, pool
+}
+
+func refuseArbiter(v yamldoc.Value) {
+	if v.Present() {
+		v.Errorf("Remove arbiter, and set controlPlane.replicas to 3, or to 1 for a single node.",
+			"upikit does not create an arbiter node, so the install would wait for one for ever")
+	}
 }
 
 func (r reader) readCompute(v yamldoc.Value) {

@@ -1,10 +1,11 @@
 package installconfig
 
 import (
+	"net"
+	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/upikit/upikit/internal/yamldoc"
 )
@@ -20,16 +21,18 @@ func (r reader) readProxy(v yamldoc.Value) {
 		return
 	}
 	proxy := fields.Data()
-	if text, ok := plain.Text(); ok {
+	if text, ok := plain.Verbatim(); ok {
 		proxy["httpProxy"] = r.proxyURL(plain, text, "http")
 	}
-	if text, ok := secure.Text(); ok {
+	if text, ok := secure.Verbatim(); ok {
 		proxy["httpsProxy"] = r.proxyURL(secure, text, "http", "https")
 	}
 	var direct []string
 	for _, item := range fields.Get("noProxy").Items() {
 		text, _ := item.Text()
-		direct = append(direct, strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })...)
+		for _, written := range splitList(text) {
+			direct = append(direct, noProxyEntry(item, written))
+		}
 	}
 	proxy["noProxy"] = direct
 	r.fields["proxy"] = proxy
@@ -37,18 +40,59 @@ func (r reader) readProxy(v yamldoc.Value) {
 
 // proxyURL never quotes the URL, which may hold a password.
 func (r reader) proxyURL(v yamldoc.Value, text string, schemes ...string) string {
-	parsed, err := url.Parse(text)
+	text = strings.TrimSpace(text)
+	parsed, err := url.ParseRequestURI(text)
 	if err != nil || parsed.Hostname() == "" || !slices.Contains(schemes, parsed.Scheme) {
-		v.Errorf("Write it as http://host:port, with any special character of a password percent-encoded.",
-			"not an %s URL", strings.Join(schemes, " or "))
+		if !v.RefusePlaceholder() {
+			v.Errorf("Write it as http://host:port, with any special character of a password percent-encoded.",
+				"not an %s URL", strings.Join(schemes, " or "))
+		}
 		return ""
 	}
+	if strings.Contains(parsed.Host, "$") && v.RefusePlaceholder() {
+		return ""
+	}
+	r.checkProxyAddress(v, parsed.Hostname())
 	if password, _ := parsed.User.Password(); password != "" {
 		_, written, _ := strings.Cut(text[len(parsed.Scheme)+len("://"):strings.LastIndexByte(text, '@')], ":")
 		_, escaped, _ := strings.Cut(parsed.User.String(), ":")
 		r.secrets = append(r.secrets, password, written, escaped)
 	}
 	return text
+}
+
+// checkProxyAddress refuses a proxy whose address the cluster uses for itself. It must follow readNetworking.
+func (r reader) checkProxyAddress(v yamldoc.Value, host string) {
+	address, err := netip.ParseAddr(host)
+	if err != nil {
+		return
+	}
+	for _, network := range slices.Concat(r.config.ClusterNetworks, r.config.ServiceNetworks, r.config.OVNNetworks) {
+		if network.Contains(address.Unmap()) {
+			v.Errorf("Move that network under `networking`, or give the proxy another address.",
+				"the proxy's address %s is in %s, which the cluster uses internally", address, network)
+		}
+	}
+}
+
+// noProxyEntry returns an entry in a form that the installer takes: *, an address, a network or a domain.
+func noProxyEntry(v yamldoc.Value, written string) string {
+	_, _, notNetwork := net.ParseCIDR(written)
+	if written == "*" || notNetwork == nil || net.ParseIP(written) != nil {
+		return written
+	}
+	entry := strings.ToLower(written)
+	// A leading dot is how noProxy matches every name in a domain.
+	if strings.HasPrefix(entry, "*.") {
+		entry = entry[1:]
+	}
+	if !isDomain(strings.TrimSuffix(strings.TrimPrefix(entry, "."), ".")) {
+		v.Errorf("Write entries such as registry.example.com, .example.com, 192.168.1.5 or 10.0.0.0/8, without a port or a wildcard.",
+			"%s is not a domain, an address or a network", yamldoc.Quote(written))
+		return ""
+	}
+	v.Repaired(written, entry)
+	return entry
 }
 
 // noProxy adds the cluster's own names and addresses to those that are reached directly.

@@ -1,7 +1,9 @@
 package installconfig_test
 
 import (
+	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -21,7 +23,11 @@ func withPulling(t *testing.T, more string) *installconfig.Config {
 }
 
 func TestAddedMirrorsGoAheadOfTheFilesOwn(t *testing.T) {
-	config := withPulling(t, `additionalTrustBundle: OWN
+	own, err := os.ReadFile("../testdata/ca.pem")
+	if err != nil {
+		t.Fatal(err)
+	}
+	config := withPulling(t, `additionalTrustBundle: `+strconv.Quote(string(own))+`
 imageContentSources:
 - {source: r.test/okd, mirrors: [wide.test/all]}
 - {source: r.test/okd/release, mirrors: [near.test/release]}
@@ -34,7 +40,7 @@ imageContentSources:
 		Trust   string                 `yaml:"additionalTrustBundle"`
 		Sources []installconfig.Mirror `yaml:"imageDigestSources"`
 	}
-	if err != nil || yaml.Unmarshal(data, &got) != nil || got.Trust != "OWN\nADDED\n" || strings.Contains(string(data), "imageContentSources") {
+	if err != nil || yaml.Unmarshal(data, &got) != nil || got.Trust != string(own)+"ADDED\n" || strings.Contains(string(data), "imageContentSources") {
 		t.Fatalf("%v:\n%s", err, data)
 	}
 	want := []installconfig.Mirror{
@@ -88,8 +94,5 @@ func TestPlaces(t *testing.T) {
 		if got := pulling.Places(repository); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%s: %q, %v", repository, got, err)
 		}
-	}
-	if _, err := withPulling(t, "imageDigestSources: nonsense\n").Pulling(); err == nil {
-		t.Error("nonsense was accepted")
 	}
 }

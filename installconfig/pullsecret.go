@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/upikit/upikit/internal/placeholder"
 	"github.com/upikit/upikit/internal/yamldoc"
 )
 
@@ -46,7 +47,9 @@ func (r reader) normalSecret(v yamldoc.Value) string {
 		Auths map[string]map[string]any `json:"auths"`
 	}
 	if json.Unmarshal([]byte(text), &secret) != nil {
-		v.Errorf(pasteSecret, `the pull secret is not JSON of the form {"auths":{"<registry>":{"auth":"<base64>"}}}`)
+		if !v.RefusePlaceholder() {
+			v.Errorf(pasteSecret, `the pull secret is not JSON of the form {"auths":{"<registry>":{"auth":"<base64>"}}}`)
+		}
 		return ""
 	}
 	if len(secret.Auths) == 0 {
@@ -61,6 +64,10 @@ func (r reader) normalSecret(v yamldoc.Value) string {
 		decoded, err := base64.StdEncoding.DecodeString(auth)
 		login := strings.TrimSpace(string(decoded))
 		_, password, found := strings.Cut(login, ":")
+		if placeholder.In(auth) {
+			v.Errorf(placeholder.Remedy, "%s", placeholder.Message(""))
+			continue
+		}
 		if err != nil || !found {
 			v.Errorf("Make it with `printf user:password | base64 -w0`. For OKD, leave pullSecret out.",
 				"the auth of registry %d of %d, in alphabetical order, is not base64 of user:password, so the bootstrap node could pull nothing", i+1, len(secret.Auths))
@@ -84,7 +91,7 @@ func secretText(v yamldoc.Value) (string, bool) {
 	if v.IsMap() {
 		encoded, _ := json.Marshal(v.Data()) // on failure the empty text is refused as not JSON
 		text = strings.ReplaceAll(string(encoded), `\n`, "")
-	} else if written, ok := v.Text(); ok {
+	} else if written, ok := v.Verbatim(); ok {
 		text = unquote(yamldoc.Straighten(written))
 	} else {
 		return "", false

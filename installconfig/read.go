@@ -24,7 +24,7 @@ func read(path string, doc *yamldoc.Doc) (*Config, []report.Finding) {
 		root.Errorf("Run `upikit init` in an empty directory for a file to start from.", "the file is empty")
 		return nil, doc.Findings()
 	}
-	top := fieldsOf(root, "apiVersion", "metadata", "baseDomain", "controlPlane", "compute", "networking", "platform",
+	top := fieldsOf(root, "apiVersion", "kind", "metadata", "baseDomain", "controlPlane", "compute", "networking", "platform",
 		"pullSecret", "sshKey", "proxy", "fips", "publish", "credentialsMode", "capabilities", "additionalTrustBundle",
 		"additionalTrustBundlePolicy", "imageDigestSources", "imageContentSources", "bootstrapInPlace", "featureSet",
 		"featureGates", "cpuPartitioningMode", "operatorPublishingStrategy", "arbiter", "osImageStream")
@@ -36,16 +36,19 @@ func read(path string, doc *yamldoc.Doc) (*Config, []report.Finding) {
 	r.readNames(top)
 	r.readControlPlane(top.Get("controlPlane"))
 	r.readCompute(top.Get("compute"))
+	refuseArbiter(top.Get("arbiter"))
 	r.readNetworking(top.Get("networking"))
 	r.readPlatform(top.Get("platform"))
 	r.readPullSecret(top.Get("pullSecret"))
 	r.readSSHKeys(top.Get("sshKey"))
 	r.readProxy(top.Get("proxy"))
 	r.readOSImageStream(top.Get("osImageStream"))
+	r.readTrustBundle(top.Get("additionalTrustBundle"))
+	r.readMirrors(top.Get("imageDigestSources"), top.Get("imageContentSources"))
+	r.readCapabilities(top.Get("capabilities"))
+	r.readFeatures(top.Get("featureSet"), top.Get("featureGates"))
+	r.readFIPS(top.Get("fips"), top.Get("sshKey"))
 	r.readOptions(top)
-	if r.fields["fips"] == true {
-		r.keepFIPSKeys(top.Get("sshKey"))
-	}
 	slices.SortFunc(r.secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	r.secrets = slices.Compact(r.secrets)
 	return r.config, doc.Findings()
@@ -80,40 +83,5 @@ func (r reader) readPlatform(v yamldoc.Value) {
 		} else if entry.Value.IsMap() && len(entry.Value.Entries()) > 0 {
 			entry.Value.Warnf(remedy+" Check the indentation of the keys under it.", "platform none has no settings; these are ignored")
 		}
-	}
-}
-
-// readOSImageStream leaves the name for the installer to judge, since each release has its own list.
-func (r reader) readOSImageStream(v yamldoc.Value) {
-	if written, ok := v.Text(); ok {
-		stream := strings.ToLower(written)
-		v.Repaired(written, stream)
-		r.config.OSImageStream, r.fields["osImageStream"] = stream, stream
-	}
-}
-
-// readOptions checks the settings that upikit only passes on.
-func (r reader) readOptions(top yamldoc.Fields) {
-	r.fields["apiVersion"] = "v1"
-	if version := top.Get("apiVersion"); version.Present() {
-		version.OneOf("v1")
-	} else {
-		version.Warnf("Add `apiVersion: v1`.", "no apiVersion is given, so it is read as v1")
-	}
-	if fips, ok := top.Get("fips").Bool(); ok {
-		r.fields["fips"] = fips
-	}
-	if publish, ok := top.Get("publish").OneOf("External"); ok {
-		r.fields["publish"] = publish
-	}
-	if policy, ok := top.Get("additionalTrustBundlePolicy").OneOf("Proxyonly", "Always"); ok {
-		r.fields["additionalTrustBundlePolicy"] = policy
-	}
-	if mode := top.Get("credentialsMode"); mode.Present() {
-		mode.Errorf("Remove it.", "the installer refuses credentialsMode on platform none")
-	}
-	if inPlace := top.Get("bootstrapInPlace"); inPlace.Present() {
-		delete(r.fields, "bootstrapInPlace")
-		inPlace.Warnf("Remove it.", "left out: upikit installs a single node with an ordinary bootstrap node")
 	}
 }

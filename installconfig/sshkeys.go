@@ -26,8 +26,8 @@ func (r reader) readSSHKeys(v yamldoc.Value) {
 		placeholder: regexp.MustCompile(`^((ssh|ecdsa|sk)-\S+ +)?([\w+/]*(\.\.\.|…)|<.*>$)`),
 	}
 	for _, item := range v.Items() {
-		if text, ok := item.Text(); ok {
-			k.read(item, text, true)
+		if text, ok := item.Verbatim(); ok {
+			k.read(item, strings.TrimSpace(text), true)
 		}
 	}
 	r.config.SSHKeys = distinct(k.keys)
@@ -77,6 +77,8 @@ func (k *keyReader) read(v yamldoc.Value, text string, followPaths bool) {
 			k.readLine(v, line, which)
 		case followPaths && strings.HasSuffix(line, ".pub"):
 			k.readFile(v, line)
+		case v.RefusePlaceholder():
+			return
 		default:
 			v.Errorf(pasteKey, "%s is neither a public key nor the path of a .pub file", which)
 		}

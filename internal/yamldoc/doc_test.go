@@ -85,7 +85,7 @@ func TestRefusals(t *testing.T) {
 		{"a: 'room #1, Jos\xe9'\n", "f:1:17: error: a: this line is not valid UTF-8"},
 		{"a:\n\xa0\xa0b: 1\n", "f:2:1: error: this line is not valid UTF-8"},
 		{"a\x00:\x00 \x001\x00", "f:1:2: error: this line is not valid UTF-8"},
-		{"a: {{ name }}", "a key must be plain text"},
+		{"a: {[name]: b}", "a key must be plain text"},
 		{"a: &a [*a]", "more than 64 deep"},
 		{strings.Repeat("[", 20000), "more than 64 deep"},
 		{bomb, "expand to more than 1 MiB"},

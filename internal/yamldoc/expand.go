@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/upikit/upikit/internal/placeholder"
 )
 
 const (
@@ -19,15 +21,18 @@ type expander struct {
 	stopped bool
 	// narrowed means that full-width text has been warned of.
 	narrowed bool
+	// unfilled means that the file is a template, whose other faults are not worth reporting yet.
+	unfilled bool
 }
 
-// expand returns nil for a document past the limits.
+// expand returns nil for a document past the limits, and for a template.
 func (d *Doc) expand(root *yaml.Node) *yaml.Node {
 	e := expander{doc: d, budget: MaxSize}
-	if expanded := e.copy(root, nil); !e.stopped {
-		return expanded
+	expanded := e.copy(root, nil)
+	if e.stopped || e.unfilled {
+		return nil
 	}
-	return nil
+	return expanded
 }
 
 // copy takes the keys that lead to the node, with "" for a list item.
@@ -48,6 +53,9 @@ func (e *expander) copy(node *yaml.Node, keys []string) *yaml.Node {
 		e.stop(node, keys, tooDeep)
 	case e.budget < 0:
 		e.stop(node, keys, "the file's aliases expand to more than 1 MiB")
+	case placeholder.IsUnquoted(source):
+		e.unfilled = true
+		e.doc.add(e.place(node, keys).Errorf(placeholder.Remedy, "%s", placeholder.Message("")))
 	case source.Kind == yaml.MappingNode:
 		out.Content = e.pairs(source, keys)
 	default:
@@ -69,7 +77,9 @@ func (e *expander) pairs(mapping *yaml.Node, keys []string) []*yaml.Node {
 		case e.stopped:
 			return nil
 		case key.Kind != yaml.ScalarNode:
-			e.doc.add(e.place(key, keys).Errorf("Fill in any {{ template }} left in the file.", "a key must be plain text"))
+			if !e.unfilled {
+				e.doc.add(e.place(key, keys).Errorf("Write one `key: value` a line.", "a key must be plain text"))
+			}
 		case key.Tag == tagMerge:
 			merged = append(merged, e.merged(value, keys)...)
 		case repeated:

@@ -68,7 +68,7 @@ func (v Value) pairs() []*yaml.Node {
 	if v.IsMap() {
 		return v.node.Content
 	}
-	if v.Present() {
+	if v.Present() && !v.RefusePlaceholder() {
 		v.Errorf("Write one `key: value` a line, indented alike, with a space after each colon.", "expected keys with values")
 	}
 	return nil

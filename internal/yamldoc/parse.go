@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/upikit/upikit/internal/placeholder"
 	"github.com/upikit/upikit/internal/textfile"
 )
 
@@ -76,6 +77,10 @@ func documentsOf(text string) ([]*yaml.Node, error) {
 
 // explain turns the parser's complaint into findings. It quotes nothing of the file.
 func (d *Doc) explain(err error, lines []string) {
+	if line, ok := placeholder.Behind(err, strings.Join(lines, "\n")); ok {
+		d.add(d.keyAt(lines, line, 1).Errorf(placeholder.Remedy, "%s", placeholder.Message("")))
+		return
+	}
 	before := len(d.findings)
 	for i, line := range lines {
 		if column := slices.IndexFunc([]rune(line), func(r rune) bool { return unicode.IsControl(r) && r != '\t' }); column >= 0 {

@@ -12,10 +12,8 @@ import (
 // It starts from the file's directory, or with ~ from the home of the person who ran sudo.
 func (v Value) Resolve(written string) (string, fs.FileInfo, bool) {
 	path := written
-	for _, prefix := range []string{"~/", "$HOME/", "${HOME}/"} {
-		if rest, ok := strings.CutPrefix(written, prefix); ok {
-			path = filepath.Join(home(), rest)
-		}
+	if rest, ok := cutHome(written); ok {
+		path = filepath.Join(home(), rest)
 	}
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(filepath.Dir(v.doc.path), path)
@@ -25,7 +23,9 @@ func (v Value) Resolve(written string) (string, fs.FileInfo, bool) {
 	}
 	info, err := os.Stat(path)
 	if err != nil {
-		v.Errorf("Check the path. A relative one starts from this file's directory.", "cannot use %s: %v", Quote(written), withoutPath(err))
+		if !v.RefusePlaceholder() {
+			v.Errorf("Check the path. A relative one starts from this file's directory.", "cannot use %s: %v", Quote(written), withoutPath(err))
+		}
 		return "", nil, false
 	}
 	return path, info, true
@@ -39,6 +39,16 @@ func (v Value) File(written string) (string, bool) {
 		return "", false
 	}
 	return path, ok
+}
+
+// cutHome removes a reference to the home directory from the start of a path, and reports whether there was one.
+func cutHome(path string) (string, bool) {
+	for _, prefix := range []string{"~/", "$HOME/", "${HOME}/"} {
+		if rest, ok := strings.CutPrefix(path, prefix); ok {
+			return rest, true
+		}
+	}
+	return path, false
 }
 
 func home() string {

@@ -7,10 +7,21 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/upikit/upikit/internal/placeholder"
 )
 
-// Text gives a scalar as it was written, so that 007, 4.10 and no stay text.
+// Text gives a scalar as it was written, so that 007, 4.10 and no stay text. It refuses a template's placeholder.
 func (v Value) Text() (string, bool) {
+	text, ok := v.Verbatim()
+	if !ok || v.RefusePlaceholder() {
+		return "", false
+	}
+	return strings.TrimSpace(text), true
+}
+
+// Verbatim is Text for a value that may look like a template, such as a password. It keeps white space too.
+func (v Value) Verbatim() (string, bool) {
 	if !v.Present() {
 		return "", false
 	}
@@ -18,7 +29,21 @@ func (v Value) Text() (string, bool) {
 		v.Errorf("Write one value on the key's own line.", "expected a single value, not a list or a map")
 		return "", false
 	}
-	return strings.TrimSpace(v.node.Value), true
+	return v.node.Value, true
+}
+
+// RefusePlaceholder records an error if the value has a template's placeholder, and reports whether it did.
+// $HOME at the start of a path is not one, because Resolve expands it.
+func (v Value) RefusePlaceholder() bool {
+	if !v.Present() {
+		return false
+	}
+	text := strings.TrimSpace(v.node.Value)
+	if rest, _ := cutHome(text); !placeholder.In(rest) {
+		return false
+	}
+	v.Errorf(placeholder.Remedy, "%s", placeholder.Message(text))
+	return true
 }
 
 // Int gives a decimal number from least to most, quoted or not.

@@ -1,0 +1,71 @@
+package installconfig
+
+import (
+	"strings"
+
+	"github.com/upikit/upikit/internal/yamldoc"
+)
+
+// readOptions checks the single settings that upikit only passes on.
+func (r reader) readOptions(top yamldoc.Fields) {
+	r.readAPIVersion(top.Get("apiVersion"))
+	if kind, ok := top.Get("kind").Text(); ok {
+		r.fields["kind"] = kind
+	}
+	if publish, ok := top.Get("publish").OneOf("External"); ok {
+		r.fields["publish"] = publish
+	}
+	if policy, ok := top.Get("additionalTrustBundlePolicy").OneOf("Proxyonly", "Always"); ok {
+		r.fields["additionalTrustBundlePolicy"] = policy
+	}
+	partitioning := top.Get("cpuPartitioningMode")
+	if written, ok := partitioning.Text(); ok {
+		r.fields["cpuPartitioningMode"] = knownOrNewer(partitioning, "CPU partitioning mode", written, []string{"None", "AllNodes"})
+	}
+	for _, key := range []string{"credentialsMode", "operatorPublishingStrategy"} {
+		if v := top.Get(key); v.Present() {
+			v.Errorf("Remove it.", "the installer refuses %s on platform none", key)
+		}
+	}
+	if inPlace := top.Get("bootstrapInPlace"); inPlace.Present() {
+		delete(r.fields, "bootstrapInPlace")
+		inPlace.Warnf("Remove it.", "left out: upikit installs a single node with an ordinary bootstrap node")
+	}
+}
+
+func (r reader) readAPIVersion(v yamldoc.Value) {
+	r.fields["apiVersion"] = "v1"
+	written, _ := v.Data().(string)
+	switch {
+	case !v.Present():
+		v.Warnf("Add `apiVersion: v1`.", "no apiVersion is given, so it is read as v1")
+	case written == "v1beta3", written == "v1beta4":
+		// The installer still converts these two.
+		v.Repaired(written, "v1")
+	default:
+		v.OneOf("v1")
+	}
+}
+
+// readFIPS must follow readSSHKeys.
+func (r reader) readFIPS(v, sshKey yamldoc.Value) {
+	fips, ok := v.Bool()
+	if !ok {
+		return
+	}
+	r.fields["fips"] = fips
+	if fips {
+		v.Warnf("Set `installer` in lab.yaml to that program, or turn fips off.",
+			"only a FIPS build of the installer accepts this, and only on a host that is in FIPS mode")
+		r.keepFIPSKeys(sshKey)
+	}
+}
+
+// readOSImageStream leaves the name for the installer to judge, since each release has its own list.
+func (r reader) readOSImageStream(v yamldoc.Value) {
+	if written, ok := v.Text(); ok {
+		stream := strings.ToLower(written)
+		v.Repaired(written, stream)
+		r.config.OSImageStream, r.fields["osImageStream"] = stream, stream
+	}
+}
