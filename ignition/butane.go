@@ -71,9 +71,18 @@ func butane(ctx context.Context, file string, source []byte) ([]byte, error) {
 func checkVariant(file string, source []byte, want string) error {
 	// Butane reads the first document and says nothing of the rest.
 	decoder := yaml.NewDecoder(bytes.NewReader(source))
+	var first yaml.Node
+	if err := decoder.Decode(&first); err != nil && !errors.Is(err, io.EOF) {
+		return parseError(file, source, err)
+	}
 	var header struct{ Variant string }
-	if err := decoder.Decode(&header); err != nil && !errors.Is(err, io.EOF) {
-		return syntaxError(file, err)
+	for _, root := range first.Content {
+		if err := refuseTemplate(file, root); err != nil {
+			return err
+		}
+		if err := root.Decode(&header); err != nil {
+			return syntaxError(file, err)
+		}
 	}
 	for {
 		var next yaml.Node
@@ -82,7 +91,7 @@ func checkVariant(file string, source []byte, want string) error {
 			break
 		}
 		if err != nil {
-			return syntaxError(file, err)
+			return parseError(file, source, err)
 		}
 		if next.Content[0].Tag != "!!null" {
 			return report.Errorf(report.KindConfig, "%s:%d: Butane would ignore this second document", file, next.Line).WithRemedy("Give it a file of its own.")

@@ -16,6 +16,8 @@ import (
 type Manifest struct {
 	Name string
 	Data []byte
+	// Source is the file that ReadManifests made it from.
+	Source string
 }
 
 // ReadManifests reads and checks files, and directories to any depth. Butane files become
@@ -70,6 +72,9 @@ func readManifest(ctx context.Context, file, maxSpec string) ([]Manifest, error)
 		return nil, report.Errorf(report.KindConfig, "%s holds no object", file).WithRemedy("Fill it in or remove it.")
 	}
 	for _, o := range objects {
+		if err := o.refuseGenerated(file); err != nil {
+			return nil, err
+		}
 		if err := o.checkMachineConfig(file, maxSpec); err != nil {
 			return nil, err
 		}
@@ -79,7 +84,7 @@ func readManifest(ctx context.Context, file, maxSpec string) ([]Manifest, error)
 		if !bytes.HasSuffix(data, []byte("\n")) {
 			data = append(data, '\n')
 		}
-		return []Manifest{{Name: stem + extension, Data: data}}, nil
+		return []Manifest{{Name: stem + extension, Data: data, Source: file}}, nil
 	}
 	return split(file, stem, objects)
 }
@@ -93,7 +98,7 @@ func split(file, stem string, objects []object) ([]Manifest, error) {
 			return nil, report.Errorf(report.KindConfig, "%s:%d: this object uses a YAML anchor of another", file, o.node.Line).
 				WithRemedy("Write the value out in each object.")
 		}
-		manifests[n] = Manifest{Name: fmt.Sprintf("%s.%03d.yaml", stem, n+1), Data: data}
+		manifests[n] = Manifest{Name: fmt.Sprintf("%s.%03d.yaml", stem, n+1), Data: data, Source: file}
 	}
 	return manifests, nil
 }

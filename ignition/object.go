@@ -41,7 +41,7 @@ func readObjects(origin string, data []byte) (objects []object, single bool, err
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return objects, single && documents == 1, nil
 		} else if err != nil {
-			return nil, false, syntaxError(origin, err)
+			return nil, false, parseError(origin, data, err)
 		}
 		if root := document.Content[0]; root.Tag != "!!null" {
 			found, err := objectsIn(origin, root)
@@ -56,6 +56,9 @@ func readObjects(origin string, data []byte) (objects []object, single bool, err
 func objectsIn(origin string, node *yaml.Node) ([]object, error) {
 	const remedy = "A manifest is a Kubernetes object, with apiVersion, kind and metadata.name."
 	place := fmt.Sprintf("%s:%d", origin, node.Line)
+	if err := refuseTemplate(origin, node); err != nil {
+		return nil, err
+	}
 	if node.Kind != yaml.MappingNode {
 		return nil, report.Errorf(report.KindConfig, "%s: this is not a Kubernetes object", place).WithRemedy(remedy)
 	}

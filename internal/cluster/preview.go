@@ -5,9 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/upikit/upikit/ignition"
-	"github.com/upikit/upikit/internal/addons"
-	"github.com/upikit/upikit/internal/release"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/report"
@@ -25,33 +22,11 @@ func Validate(ctx context.Context, o Options) (report.Plan, []report.Finding, er
 		return report.Plan{}, nil, err
 	}
 	built, warnings, err := o.plan(in, state.Record{}, nil)
-	if err == nil {
-		err = checkExtras(ctx, in, built)
+	if err != nil {
+		return built, warnings, err
 	}
-	return built, warnings, err
-}
-
-// checkExtras reads what the files refer to, so that a fault in it shows before anything is downloaded or made.
-func checkExtras(ctx context.Context, in inputs, built report.Plan) error {
-	named, _ := release.Parse(in.lab.Release)
-	maxSpec := ignition.MaxSpec(named.Major, named.Minor)
-	if _, err := ignition.ReadManifests(ctx, in.lab.Manifests, maxSpec); err != nil {
-		return err
-	}
-	if _, err := addons.ReadObjects(in.lab.Addons.Apply); err != nil {
-		return err
-	}
-	var files []string
-	for _, node := range built.Nodes {
-		files = append(files, node.Butane...)
-	}
-	slices.Sort(files)
-	for _, file := range slices.Compact(files) {
-		if _, err := ignition.Snippet(ctx, file, maxSpec); err != nil {
-			return err
-		}
-	}
-	return nil
+	more, err := checkExtras(ctx, in, built)
+	return built, append(warnings, more...), err
 }
 
 // Plan says what `up` would do. It needs neither root nor libvirt, and says what it could not look at.
@@ -76,6 +51,12 @@ func Plan(ctx context.Context, o Options) (report.Preview, error) {
 	}
 	if preview.Plan, preview.Findings, err = o.plan(in, record, taken); err != nil {
 		return report.Preview{}, err
+	}
+	// As in `up`, the files that lab.yaml names are checked only while an install can still use them.
+	if !record.Generation.Frozen() {
+		if err := previewExtras(ctx, in, &preview); err != nil {
+			return report.Preview{}, err
+		}
 	}
 	paths, err := o.store().Paths(preview.Cluster)
 	if err != nil {

@@ -21,7 +21,8 @@ func Render(ctx context.Context, o Options, out string, replace bool) ([]string,
 	if err != nil {
 		return nil, err
 	}
-	if err := checkExtras(ctx, in, built); err != nil {
+	// The warnings are about the disks of upikit's own machines, and these files are for any hypervisor.
+	if _, err := checkExtras(ctx, in, built); err != nil {
 		return nil, err
 	}
 	names := []string{"bootstrap.ign", "master.ign", "worker.ign", "metadata.json", "auth/kubeconfig", "auth/kubeadmin-password"}

@@ -73,7 +73,11 @@ func (o Options) checkedInputs(ctx context.Context, record state.Record) (inputs
 	if err != nil || record.Generation.Frozen() {
 		return in, err
 	}
-	return in, checkExtras(ctx, in, built)
+	warnings, err := checkExtras(ctx, in, built)
+	if !o.Quiet {
+		o.emitFindings(warnings)
+	}
+	return in, err
 }
 
 // resumable says how to go on, where an error has no better advice.

@@ -50,6 +50,20 @@ func layout(p report.Plan) string {
 	return strings.Trim(fmt.Sprint(ends), "[]")
 }
 
+func TestSubnetFollowsTheFilesNetworks(t *testing.T) {
+	const joinAt = "networking: {ovnKubernetesConfig: {ipv4: {internalJoinSubnet: 192.168.96.0/20}}}"
+	for _, c := range []struct{ install, lab, want string }{
+		{"networking: {machineCIDR: 192.168.55.0/24}", "", "192.168.55.0/24"},
+		{"networking: {serviceCIDR: 192.168.100.0/23}", "", "192.168.102.0/24"},
+		{joinAt, "", "192.168.112.0/24"},
+		{joinAt, "network: {subnet: 100.64.1.0/24}", "100.64.1.0/24"},
+	} {
+		if got := mustBuild(t, input(t, base+c.install, c.lab)).Subnet; got.String() != c.want {
+			t.Errorf("%s: got %s, want %s", c.install, got, c.want)
+		}
+	}
+}
+
 func TestManualFlow(t *testing.T) {
 	config, _ := installconfig.Load("../../testdata/install-config.yaml")
 	p, findings := Build(Input{Install: config})
@@ -147,6 +161,7 @@ func TestFindings(t *testing.T) {
 		{base, "network: {subnet: 10.7.0.0/24}", nil, "lab.yaml:1:19: error: network.subnet: the subnet 10.7.0.0/24 overlaps 10.7.0.0/16, in use by cluster foo"},
 		{base + "networking: {serviceNetwork: 10.7.0.0/20}", "", nil, "install-config.yaml:3:30: warning"},
 		{base, "network: {subnet: 10.128.0.0/24}", nil, "pod network"},
+		{base, "network: {subnet: 100.64.1.0/24}", nil, "overlaps 100.64.0.0/16, in use by OVN-Kubernetes"},
 		{base, "network: {subnet: 10.0.0.0/29}", nil, "Use a /28"},
 		{base, "network: {services: 10.0.0.9}", nil, "outside the subnet"},
 		{base, "network: {upstreamDNS: 192.168.100.99}", nil, "forward to itself"},

@@ -138,6 +138,29 @@ func TestManifestsDriftAndAge(t *testing.T) {
 	}
 }
 
+func TestManifestsOfAFileThatIsRefusedSinceTheInstall(t *testing.T) {
+	cluster, err := state.Store(t.TempDir()).Open("okd", "up")
+	if !errors.Is(err, state.ErrNoCluster) {
+		t.Fatal(err)
+	}
+	defer cluster.Close()
+	file := filepath.Join(t.TempDir(), "install-config.yaml")
+	must(t, os.WriteFile(file, []byte("{metadata: {name: okd}, baseDomain: lab.internal, networking: {type: OpenShiftSDN}}"), 0o600))
+	w := World{State: cluster, Lab: labconfig.Default()}
+	w.Install, _ = installconfig.Inspect(file)
+	must(t, w.ensureOwnKey())
+	saved, err := digestFile(file)
+	must(t, err)
+	must(t, cluster.Update(func(r *state.Record) {
+		r.Generation.Rendered = time.Now()
+		r.Generation.Inputs = state.Inputs{File: saved, Copy: "an earlier upikit's", Manifests: digest()}
+		r.Generation.Boots["bootstrap"] = state.Boot{}
+	}))
+	if got := w.checkManifests(t.Context()); got.State != report.StepDone {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestOthersNeedNoNameForARemovedBootstrapNode(t *testing.T) {
 	record := state.Record{Plan: report.Plan{Nodes: []report.Node{{Name: "bootstrap", Role: report.RoleBootstrap}, {Name: "control0", Role: report.RoleMaster}}}}
 	for complete, first := range map[time.Time]string{{}: "bootstrap", time.Now(): "control0"} {
