@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	configv1 "github.com/openshift/api/config/v1"
 	"sigs.k8s.io/yaml"
 )
 
@@ -36,7 +37,7 @@ type config struct {
 	FeatureSet                  string               `json:"featureSet,omitempty"`
 	FeatureGates                []string             `json:"featureGates,omitempty"`
 	CPUPartitioningMode         string               `json:"cpuPartitioningMode,omitempty"`
-	Capabilities                json.RawMessage      `json:"capabilities,omitempty"`
+	Capabilities                *capabilities        `json:"capabilities,omitempty"`
 	BootstrapInPlace            json.RawMessage      `json:"bootstrapInPlace,omitempty"`
 }
 
@@ -95,6 +96,11 @@ type clusterNetwork struct {
 	HostPrefix int32  `json:"hostPrefix,omitempty"`
 	// HostSubnetLength is the older form of HostPrefix.
 	HostSubnetLength int32 `json:"hostSubnetLength,omitempty"`
+}
+
+type capabilities struct {
+	Baseline   configv1.ClusterVersionCapabilitySet `json:"baselineCapabilitySet,omitempty"`
+	Additional []configv1.ClusterVersionCapability  `json:"additionalEnabledCapabilities,omitempty"`
 }
 
 type proxy struct {

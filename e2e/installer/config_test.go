@@ -109,6 +109,17 @@ func TestRefusedConfigs(t *testing.T) {
 		{"pool name", edit("name: worker", "name: compute"), `"worker", "edge"`},
 		{"https proxy for http", edit("platform:", "proxy:\n  httpProxy: https://proxy.rig.test\nplatform:"), "proxy.httpProxy"},
 		{"trust bundle", edit("platform:", "additionalTrustBundle: junk\nplatform:"), "invalid block"},
+		{"wildcard in noProxy", edit() + "\nproxy: {httpProxy: 'http://proxy.rig.test', noProxy: '*.rig.test'}", "without wildcard characters"},
+		{"proxy in the pod network", edit() + "\nproxy: {httpProxy: 'http://10.128.0.9'}", "part of the cluster networks"},
+		{"mirror with a scheme", edit() + "\nimageDigestSources: [{source: rig.test/a, mirrors: ['https://rig.test/b']}]", "mirrors[0]: Invalid value"},
+		{"source with a tag", edit() + "\nimageContentSources: [{source: 'rig.test/a:1'}]", "must be repository--not reference"},
+		{"no baseline", edit() + "\ncapabilities: {}", `baselineCapabilitySet: Unsupported value: ""`},
+		{"no Ingress", edit() + "\ncapabilities: {baselineCapabilitySet: None}", "the Ingress capability is required"},
+		{"marketplace alone", edit() + "\ncapabilities: {baselineCapabilitySet: v4.11}", "requires the OperatorLifecycleManager capability"},
+		{"feature set", edit() + "\nfeatureSet: Default", "featureSet: Unsupported value"},
+		{"gates without their set", edit() + "\nfeatureGates: [A=true]", "only be used with the CustomNoUpgrade"},
+		{"gate without a value", edit() + "\nfeatureSet: CustomNoUpgrade\nfeatureGates: [A]", "must match the format"},
+		{"join subnet over the pods", withNetworking(t, "{ovnKubernetesConfig: {ipv4: {internalJoinSubnet: 10.128.0.0/16}}}"), "must not overlap with cluster"},
 		{"two causes", edit("replicas: 3", "replicas: 0", "local", "Local"), "file: [baseDomain"},
 	}
 	onBoth(t, func(t *testing.T, tool installer) {

@@ -16,14 +16,21 @@ import (
 )
 
 func TestBootstrapMatchesTheRealInstaller(t *testing.T) {
-	if diff := cmp.Diff(describeBootstrap(t, realInstaller(t)), describeBootstrap(t, standIn)); diff != "" {
-		t.Errorf("-real +stand-in:\n%s", diff)
+	theirs := realInstaller(t)
+	for name, config := range map[string]string{
+		"the manual flow's file": sample(t),
+		"old network keys":       withNetworking(t, oldNetworkKeys),
+		"a moved join subnet":    withNetworking(t, "{ovnKubernetesConfig: {ipv4: {internalJoinSubnet: 10.99.0.0/16}}}"),
+	} {
+		if diff := cmp.Diff(describeBootstrap(t, theirs, config), describeBootstrap(t, standIn, config)); diff != "" {
+			t.Errorf("%s: -real +stand-in:\n%s", name, diff)
+		}
 	}
 }
 
 // describeBootstrap gives each file under /opt/openshift without its random parts.
-func describeBootstrap(t *testing.T, tool installer) map[string][]string {
-	dir := dirWith(t, "install-config.yaml", sample(t))
+func describeBootstrap(t *testing.T, tool installer, config string) map[string][]string {
+	dir := dirWith(t, "install-config.yaml", config)
 	tool.create(t, "ignition-configs", dir, 0)
 	described := map[string][]string{}
 	for path, file := range bootFiles(t, dir) {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/distribution/reference"
 	"golang.org/x/crypto/ssh"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
@@ -44,8 +45,10 @@ func validate(c *config, log *logger) error {
 	}
 	f.checkPools(c)
 	f.checkPullSecret(c.PullSecret)
-	f.checkProxy(c.Proxy)
+	f.checkProxy(c.Proxy, c.Networking)
 	f.checkMirrors(c)
+	f.checkCapabilities(c.Capabilities)
+	f.checkFeatures(c)
 	f.oneOf("publish", c.Publish, "External")
 	f.oneOf("additionalTrustBundlePolicy", c.AdditionalTrustBundlePolicy, "Proxyonly", "Always")
 	if c.CredentialsMode != "" {
@@ -145,11 +148,30 @@ func (f *faults) checkMirrors(c *config) {
 	if len(c.ImageDigestSources) > 0 && len(c.ImageContentSources) > 0 {
 		f.invalid("imageContentSources", c.ImageContentSources[0].Source, "cannot set imageContentSources and imageDigestSources at the same time")
 	}
-	for i, m := range c.ImageDigestSources {
-		for _, repository := range append([]string{m.Source}, m.Mirrors...) {
-			if _, path, _ := strings.Cut(repository, "/"); strings.ContainsAny(path, ":@") {
-				f.invalid(fmt.Sprintf("imageDigestSources[%d]", i), repository, "must be repository--not reference")
+	check := func(key string, entries []mirror) {
+		for i, m := range entries {
+			f.checkRepository(fmt.Sprintf("%s[%d].source", key, i), m.Source)
+			for j, repository := range m.Mirrors {
+				f.checkRepository(fmt.Sprintf("%s[%d].mirrors[%d]", key, i, j), repository)
 			}
 		}
+	}
+	check("imageContentSources", c.ImageContentSources)
+	check("imageDigestSources", c.ImageDigestSources)
+}
+
+// checkRepository also accepts a registry alone.
+func (f *faults) checkRepository(path, repository string) {
+	named, err := reference.ParseNamed(repository)
+	switch {
+	case errors.Is(err, reference.ErrNameNotCanonical):
+		host, _, _ := strings.Cut(repository, ":")
+		if len(validation.IsDNS1123Subdomain(host)) > 0 {
+			f.invalid(path, repository, "the repository provided is invalid")
+		}
+	case err != nil:
+		f.invalid(path, repository, "failed to parse: "+err.Error())
+	case !reference.IsNameOnly(named):
+		f.invalid(path, repository, "must be repository--not reference")
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 func (f *faults) checkNetworking(n networking, log *logger) {
@@ -55,9 +57,15 @@ func (f *faults) checkNetworking(n networking, log *logger) {
 			f.invalid(path+".hostPrefix", c.HostPrefix, "cluster network host subnetwork prefix must not be larger size than CIDR "+c.CIDR)
 		}
 	}
+	if n.OVNKubernetesConfig != nil && !strings.EqualFold(n.NetworkType, "OVNKubernetes") {
+		f.invalid("networking.networkType", n.NetworkType, "ovnKubernetesConfig may only be specified with the OVNKubernetes networkType")
+	}
+	if join := n.JoinSubnet(); join != "" {
+		check("networking.ovnKubernetesConfig.ipv4.internalJoinSubnet", "join", join)
+	}
 }
 
-func (f *faults) checkProxy(p *proxy) {
+func (f *faults) checkProxy(p *proxy, n networking) {
 	if p == nil {
 		return
 	}
@@ -68,10 +76,21 @@ func (f *faults) checkProxy(p *proxy) {
 		if address == "" {
 			return
 		}
-		if parsed, err := url.ParseRequestURI(address); err != nil {
+		parsed, err := url.ParseRequestURI(address)
+		if err != nil {
 			f.invalid(path, address, err.Error())
-		} else {
-			f.oneOf(path, parsed.Scheme, schemes...)
+			return
+		}
+		f.oneOf(path, parsed.Scheme, schemes...)
+		for _, entry := range n.ClusterNetwork {
+			if holds(entry.CIDR, parsed.Hostname()) {
+				f.invalid(path, address, "proxy value is part of the cluster networks")
+			}
+		}
+		for _, cidr := range n.ServiceNetwork {
+			if holds(cidr, parsed.Hostname()) {
+				f.invalid(path, address, "proxy value is part of the service networks")
+			}
 		}
 	}
 	check("proxy.httpProxy", p.HTTPProxy, "http")
@@ -79,4 +98,24 @@ func (f *faults) checkProxy(p *proxy) {
 	if strings.Contains(p.NoProxy, " ") {
 		f.invalid("proxy.noProxy", p.NoProxy, "noProxy must not have spaces")
 	}
+	if p.NoProxy == "" || p.NoProxy == "*" {
+		return
+	}
+	for i, entry := range strings.Split(p.NoProxy, ",") {
+		entry = strings.TrimSpace(entry)
+		_, notNetwork := netip.ParsePrefix(entry)
+		_, notAddress := netip.ParseAddr(entry)
+		notDomain := validation.IsDNS1123Subdomain(strings.TrimSuffix(strings.TrimPrefix(entry, "."), "."))
+		if notNetwork != nil && notAddress != nil && len(notDomain) > 0 {
+			f.invalid("proxy.noProxy", p.NoProxy,
+				fmt.Sprintf("each element of noProxy must be a IP, CIDR or domain without wildcard characters, which is violated by element %d %q", i, entry))
+		}
+	}
+}
+
+// holds reports whether host is an address in the network.
+func holds(cidr, host string) bool {
+	network, _ := netip.ParsePrefix(cidr) // an invalid network contains nothing
+	address, _ := netip.ParseAddr(host)
+	return network.Contains(address)
 }
