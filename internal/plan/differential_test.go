@@ -1,0 +1,175 @@
+package plan
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"net/netip"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/yaml"
+
+	"github.com/upikit/upikit/installconfig"
+	"github.com/upikit/upikit/internal/testenv"
+	"github.com/upikit/upikit/report"
+)
+
+var (
+	differentialSeed = flag.Uint64("differential.seed", 1, "the seed of the install-configs that are compared with the real installer")
+	differentialMore = flag.Int("differential.more", 150, "how many random install-configs follow those with one odd value each")
+)
+
+// networks is what the installer understood of a file's networking.
+type networks struct {
+	NetworkType    string
+	MachineNetwork []struct{ CIDR netip.Prefix }
+	ClusterNetwork []struct {
+		CIDR       netip.Prefix
+		HostPrefix int
+	}
+	ServiceNetwork      []netip.Prefix
+	OVNKubernetesConfig struct {
+		IPv4 struct{ InternalJoinSubnet string }
+	}
+}
+
+// TestFullValidateAgreesWithTheRealInstaller gives generated files to upikit and to openshift-install.
+// If upikit accepts a file, the installer must accept upikit's copy, and read the same networks from both.
+func TestFullValidateAgreesWithTheRealInstaller(t *testing.T) {
+	installer := testenv.Optional(t, "UPIKIT_RIG_INSTALLER")
+	configs := newGenerator(t, *differentialSeed).configs(*differentialMore)
+	counts := map[string]int{}
+	for i, config := range configs {
+		t.Run(fmt.Sprint(i), func(t *testing.T) {
+			counts[compare(t, installer, config)]++
+			if t.Failed() {
+				t.Log("the file:\n" + config)
+			}
+		})
+	}
+	t.Logf("%4d generated with seed %d", len(configs), *differentialSeed)
+	for _, outcome := range slices.Sorted(maps.Keys(counts)) {
+		t.Logf("%4d %s", counts[outcome], outcome)
+	}
+}
+
+// compare checks one file, and returns its outcome.
+func compare(t *testing.T, installer, text string) string {
+	asWritten, refusal := createManifests(t, installer, []byte(text))
+
+	config, findings := installconfig.Parse("install-config.yaml", []byte(text))
+	var built report.Plan
+	if config != nil {
+		var more []report.Finding
+		built, more = Build(Input{Install: config})
+		findings = append(findings, more...)
+	}
+	if i := slices.IndexFunc(findings, func(f report.Finding) bool { return f.Severity == report.SeverityError }); i >= 0 {
+		if refusal != nil {
+			return "refused by both"
+		}
+		t.Log("refused only by upikit: ", findings[i])
+		return "refused only by upikit"
+	}
+
+	repaired, err := config.ForInstaller(installconfig.Overrides{MachineNetwork: built.Subnet, ComputeReplicas: InstallerReplicas(built)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	fromCopy, err := createManifests(t, installer, repaired)
+	if err != nil {
+		if warning, ok := warningOf(err, findings); ok {
+			t.Log("left to the installer: ", warning)
+			return "accepted only by upikit, with a warning that the release may not know a value"
+		}
+		t.Errorf("upikit accepts the file, but the installer refuses its copy: %v", err)
+		return "accepted only by upikit"
+	}
+
+	checkNetworks(t, fromCopy, config, built)
+	if refusal != nil {
+		return "accepted by both after upikit's repairs"
+	}
+	checkSameNetworks(t, asWritten, fromCopy, len(config.MachineNetworks) > 0)
+	return "accepted by both as written"
+}
+
+// warningOf finds the warning that a value depends on the release, for the field that the installer refused.
+func warningOf(refusal error, findings []report.Finding) (report.Finding, bool) {
+	for _, finding := range findings {
+		if strings.Contains(finding.Message, "your release") && strings.Contains(refusal.Error(), finding.Field+":") {
+			return finding, true
+		}
+	}
+	return report.Finding{}, false
+}
+
+// checkNetworks checks that the installer read from the copy the networks that upikit plans with.
+func checkNetworks(t *testing.T, got networks, config *installconfig.Config, built report.Plan) {
+	var pods []netip.Prefix
+	for _, entry := range got.ClusterNetwork {
+		pods = append(pods, entry.CIDR)
+	}
+	if got.MachineNetwork[0].CIDR != built.Subnet || !slices.Equal(pods, config.ClusterNetworks) || !slices.Equal(got.ServiceNetwork, config.ServiceNetworks) {
+		t.Errorf("the installer has %+v, but upikit has the subnet %s and %+v", got, built.Subnet, config)
+	}
+}
+
+// checkSameNetworks checks that the copy means what the file does. It allows for the defaults that upikit fills in.
+func checkSameNetworks(t *testing.T, asWritten, fromCopy networks, statesMachines bool) {
+	const installersDefault = "10.0.0.0/16"
+	if !statesMachines && asWritten.MachineNetwork[0].CIDR.String() == installersDefault {
+		asWritten.MachineNetwork = fromCopy.MachineNetwork
+	}
+	if strings.EqualFold(asWritten.NetworkType, fromCopy.NetworkType) {
+		asWritten.NetworkType = fromCopy.NetworkType
+	}
+	for i, entry := range asWritten.ClusterNetwork {
+		if entry.HostPrefix == 0 && i < len(fromCopy.ClusterNetwork) {
+			asWritten.ClusterNetwork[i].HostPrefix = fromCopy.ClusterNetwork[i].HostPrefix
+		}
+	}
+	samePrefix := cmp.Comparer(func(a, b netip.Prefix) bool { return a == b })
+	if diff := cmp.Diff(asWritten, fromCopy, samePrefix); diff != "" {
+		t.Errorf("the networks differ (-file +copy):\n%s", diff)
+	}
+}
+
+// createManifests runs the installer on a file. The error is the installer's refusal.
+func createManifests(t *testing.T, installer string, config []byte) (networks, error) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "install-config.yaml"), config, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	command := exec.CommandContext(t.Context(), installer, "create", "manifests", "--log-level", "error", "--dir", dir)
+	// Whether this host and this build of the installer support FIPS says nothing about the file.
+	command.Env = append(os.Environ(), "OPENSHIFT_INSTALL_SKIP_HOSTCRYPT_VALIDATION=1")
+	output, err := command.CombinedOutput()
+	if errors.As(err, new(*exec.ExitError)) {
+		return networks{}, fmt.Errorf("%w: %s", err, output)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	var configMap struct{ Data map[string]string }
+	var understood struct{ Networking networks }
+	data, err := os.ReadFile(filepath.Join(dir, "manifests", "cluster-config.yaml"))
+	if err == nil {
+		err = yaml.Unmarshal(data, &configMap)
+	}
+	if err == nil {
+		err = yaml.Unmarshal([]byte(configMap.Data["install-config"]), &understood)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return understood.Networking, nil
+}
