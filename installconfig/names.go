@@ -3,7 +3,9 @@ package installconfig
 import (
 	"regexp"
 	"strings"
-	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/upikit/upikit/internal/yamldoc"
 )
@@ -19,9 +21,9 @@ func (r reader) readNames(top yamldoc.Fields) {
 	name, base := metadata.Get("name"), top.Get("baseDomain")
 	c := r.config
 	c.Name, c.BaseDomain = dnsName(name, "okd"), dnsName(base, "lab.internal")
-	checkMetadata(metadata)
 	repaired := metadata.Data()
 	repaired["name"] = c.Name
+	checkMetadata(top.Get("metadata"), repaired)
 	r.fields["metadata"], r.fields["baseDomain"] = repaired, c.BaseDomain
 
 	if len(c.Name) > maxName {
@@ -42,19 +44,14 @@ func (r reader) readNames(top yamldoc.Fields) {
 	}
 }
 
-// checkMetadata checks the fields that the installer does not use, but refuses if they have the wrong type.
-func checkMetadata(metadata yamldoc.Fields) {
-	metadata.Get("namespace").Verbatim()
-	created := metadata.Get("creationTimestamp")
-	if text, ok := created.Text(); ok {
-		if _, err := time.Parse(time.RFC3339, text); err != nil {
-			created.Errorf("Remove it.", "%s is not a time such as 2025-01-31T12:00:00Z", yamldoc.Quote(text))
-		}
+// checkMetadata reads the metadata as the installer does. It uses only the name, but refuses any field of the wrong type.
+func checkMetadata(v yamldoc.Value, repaired map[string]any) {
+	data, err := yaml.Marshal(repaired)
+	if err == nil {
+		err = yaml.Unmarshal(data, new(metav1.ObjectMeta))
 	}
-	for _, key := range []string{"labels", "annotations"} {
-		for _, entry := range metadata.Get(key).Fields().Unknown {
-			entry.Value.Verbatim()
-		}
+	if err != nil {
+		v.Errorf("Keep only name, and any labels and annotations as `key: value` lines.", "a field other than name has a value of the wrong type")
 	}
 }
 

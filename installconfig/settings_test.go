@@ -91,7 +91,7 @@ func TestSettingFindings(t *testing.T) {
 		wantOneFinding(t, clean+c.text, c.want)
 	}
 	wantOneFinding(t, edit("apiVersion: v1", "apiVersion: v1beta4"), `warning: apiVersion: "v1beta4" is read as "v1"`)
-	wantOneFinding(t, edit("{name: okd}", "{name: okd, labels: [a]}"), "error: metadata.labels")
+	wantOneFinding(t, edit("{name: okd}", "{name: okd, labels: [a]}"), "error: metadata: a field other than name")
 	wantOneFinding(t, withNetworking("{networkType: OVNKubernetes, clusterNetworkMTU: 0, laterKey: 1}"), "warning: networking.laterKey")
 }
 

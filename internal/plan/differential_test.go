@@ -40,9 +40,9 @@ type networks struct {
 	}
 }
 
-// TestFullValidateAgreesWithTheRealInstaller gives generated files to upikit and to openshift-install.
+// TestValidateAgreesWithTheRealInstaller gives generated files to upikit and to openshift-install.
 // If upikit accepts a file, the installer must accept upikit's copy, and read the same networks from both.
-func TestFullValidateAgreesWithTheRealInstaller(t *testing.T) {
+func TestValidateAgreesWithTheRealInstaller(t *testing.T) {
 	installer := testenv.Optional(t, "UPIKIT_RIG_INSTALLER")
 	configs := newGenerator(t, *differentialSeed).configs(*differentialMore)
 	counts := map[string]int{}
