@@ -84,6 +84,10 @@ func TestRemedies(t *testing.T) {
 		"lacks a driver":                   {Code: uint32(libvirt.ErrNoConnect), Message: "no connection driver available for qemu:///system"},
 	} {
 		wantError(t, explain("list", err), report.KindHost, want, err.Message)
+		refused := strings.Contains(err.Message, "polkit")
+		if errors.Is(explain("list", err), os.ErrPermission) != refused {
+			t.Errorf("only a refusal is a permission error: %v", err)
+		}
 	}
 }
 

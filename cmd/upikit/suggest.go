@@ -24,9 +24,9 @@ func shellFor(command *cobra.Command) suggest.Shell {
 		}
 	}
 	if command.Name() == "host-event" {
-		return suggest.ForJournal(flags)
+		return suggest.ForReader(command.Context(), flags)
 	}
-	return suggest.ForCaller(flags)
+	return suggest.ForCaller(command.Context(), flags)
 }
 
 // forPerson wraps a stream, so that the commands suggested on it work as pasted.

@@ -28,13 +28,13 @@ type findingKey struct{ id, node, message string }
 
 func keyOf(f diagnose.Finding) findingKey { return findingKey{f.ID, f.Node, f.Message} }
 
-func newSights(store state.Store, cluster *state.Cluster) *sights {
+func newSights(ctx context.Context, store state.Store, cluster *state.Cluster) *sights {
 	// The page's reader may be in any directory, so its commands name the cluster.
 	flags := []suggest.Flag{{Name: "cluster", Value: cluster.Record().Plan.Cluster}}
 	if store != DefaultStateDir {
 		flags = append(flags, suggest.Flag{Name: "state-dir", Value: string(store)})
 	}
-	return &sights{dir: control.Dir(cluster.Serve()), shell: suggest.ForCaller(flags), told: map[findingKey]time.Time{}}
+	return &sights{dir: control.Dir(cluster.Serve()), shell: suggest.ForReader(ctx, flags), told: map[findingKey]time.Time{}}
 }
 
 // post leaves out what the terminal has not been told either, which may pass in a moment.

@@ -49,7 +49,7 @@ func TestBoardKeepsTimesAndNoSecrets(t *testing.T) {
 		t.Errorf("the second command left %+v", second)
 	}
 
-	page, began := newSights(DefaultStateDir, cluster), time.Now().Add(-time.Hour).UTC()
+	page, began := newSights(t.Context(), DefaultStateDir, cluster), time.Now().Add(-time.Hour).UTC()
 	finding := diagnose.Finding{Finding: report.Finding{ID: "fault", Evidence: []string{leak}}}
 	page.told[keyOf(finding)] = began
 	page.write(diagnose.Evidence{Status: report.Status{Operators: []report.Operator{{Message: leak}}}}, gather.Redactor(cluster).String, []diagnose.Finding{finding})

@@ -22,7 +22,7 @@ func (o Options) watch(ctx context.Context, cluster *state.Cluster, in inputs, l
 	redactor := sync.OnceValue(func() func(string) string { return gather.Redactor(cluster, in.install).String })
 	var last report.Status
 	var tracker diagnose.Tracker
-	page := newSights(o.store(), cluster)
+	page := newSights(ctx, o.store(), cluster)
 	stopFollowing := observer.Follow(ctx, func(evidence diagnose.Evidence) {
 		redact := redactor()
 		pending.mark(&evidence)

@@ -47,6 +47,19 @@ func must(t *testing.T, err error) {
 
 func newDir(t *testing.T) Dir { return Dir(filepath.Join(t.TempDir(), strings.Repeat("long", 40))) }
 
+func TestTheLinkOfAnOlderUnitStaysWhileTheCacheIsOn(t *testing.T) {
+	dir := newDir(t)
+	link := string(dir) + "-images"
+	must(t, os.Symlink(t.TempDir(), link))
+	must(t, dir.WriteCache(CacheSecrets{}))
+	_, err := os.Stat(link)
+	must(t, err)
+	must(t, dir.RemoveCache())
+	if _, err := os.Lstat(link); err == nil {
+		t.Error("the link is left after the cache was turned off")
+	}
+}
+
 func TestLifeOfAProcess(t *testing.T) {
 	for _, manner := range []string{"obedient", "stubborn"} {
 		t.Run(manner, func(t *testing.T) {

@@ -18,7 +18,9 @@ func (s sight) status() report.Status {
 	status.ServicesUnknown = !status.ServicesRunning && !errors.Is(s.servicesErr, control.ErrNotRunning)
 	status.APIUnknown = errors.Is(s.apiErr, fs.ErrPermission)
 	status.Healthy = status.APIAnswers && status.Phase == report.PhaseInstalled
-	if s.libvirtErr != nil {
+	if errors.Is(s.libvirtErr, fs.ErrPermission) {
+		status.Unobserved = append(status.Unobserved, "libvirt: "+s.libvirtErr.Error()+"; use sudo, or join the group libvirt on the hypervisor")
+	} else if s.libvirtErr != nil {
 		status.Unobserved = append(status.Unobserved, "libvirt: "+s.libvirtErr.Error())
 	}
 	if s.servicesErr != nil && !errors.Is(s.servicesErr, control.ErrNotRunning) {

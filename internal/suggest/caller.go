@@ -1,17 +1,19 @@
 package suggest
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
 
+	"github.com/upikit/upikit/internal/program"
 	"github.com/upikit/upikit/internal/shell"
 )
 
 // caller holds the facts about how this process was started.
 type caller struct {
-	// path is this program's file.
+	// path is upikit's file.
 	path string
 	// root is true if the person's own shell is root's.
 	root bool
@@ -21,21 +23,21 @@ type caller struct {
 }
 
 // ForCaller returns the Shell of the person who started this process.
-func ForCaller(flags []Flag) Shell {
-	c := thisCaller()
-	return c.shell(flags)
+func ForCaller(ctx context.Context, flags []Flag) Shell {
+	return thisCaller(ctx).shell(flags)
 }
 
-// ForJournal returns a Shell for messages that somebody reads later, most likely as an ordinary user.
-func ForJournal(flags []Flag) Shell {
-	c := thisCaller()
+// ForReader returns a Shell for text that somebody reads elsewhere, such as in the journal or on the
+// status page. That person is most likely an ordinary user.
+func ForReader(ctx context.Context, flags []Flag) Shell {
+	c := thisCaller(ctx)
 	c.root = !c.sudoInstalled
 	return c.shell(flags)
 }
 
-func thisCaller() caller {
+func thisCaller(ctx context.Context) caller {
 	// If the path is unknown, no file matches it, and the Shell stays zero.
-	path, _ := os.Executable()
+	path, _ := program.ToRun(ctx)
 	found, _ := exec.LookPath("upikit")
 	_, sudoErr := exec.LookPath("sudo")
 	sudoUID := os.Getenv("SUDO_UID")
