@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Programs that the distribution lacks, kept under $UPIKIT_TOOLS.
 
-cluster_programs=(etcd kube-apiserver kube-controller-manager kubelet oc)
+cluster_programs=(etcd kube-apiserver kube-controller-manager kube-scheduler kubelet oc)
 linter_version=2.12.2
 nfpm_version=2.45.2
 

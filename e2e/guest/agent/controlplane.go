@@ -35,6 +35,7 @@ func startControlPlane(j *journal, c *cluster) error {
 		go supervise(j, "kube-controller-manager", "--kubeconfig="+kubeconfig, "--master="+admin.server,
 			"--controllers=certificatesigningrequest-signing-controller,"+volumeControllers, "--leader-elect=false", "--secure-port=0",
 			"--cluster-signing-cert-file="+c.tls("kubelet-signer.crt"), "--cluster-signing-key-file="+c.tls("kubelet-signer.key"))
+		go runScheduler(j, kubeconfig, admin.server)
 		go keepHouse(admin, c)
 		runOperators(j, admin, c)
 	}()

@@ -116,6 +116,7 @@ func join(j *journal, settings nodeSettings, bootstrapper *api) {
 			_, err := os.Stat("/run/containerd/containerd.sock")
 			return err
 		})
+		log.until("the container images", importImages)
 		supervise(j, "kubelet", args...)
 	}()
 	log.until("a client certificate", func() error {
