@@ -92,7 +92,8 @@ func TestFullStudent(t *testing.T) {
 
 	t.Log("next week's lessons lose nothing, nor does a snapshot of disks made by hand")
 	run(t, "upikit", "stop")
-	lacks(t, lessonFor(t, "control-plane")+run(t, "upikit", "explain", "manifests")+run(t, "upikit", "explain", "ignition"), "qemu-img", "rm -rf")
+	lacks(t, lessonFor(t, "control-plane"), "qemu-img", "rm -rf")
+	contains(t, run(t, "upikit", "explain", "control-plane"), "qemu-img create")
 	run(t, "upikit", "snapshot", "create", "mine")
 	contains(t, run(t, "virsh", "dumpxml", "openshift-control0"), "-control0.layer1.qcow2", "-control0.qcow2")
 

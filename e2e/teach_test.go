@@ -10,7 +10,7 @@ import (
 
 func needServers(t *testing.T) {
 	t.Helper()
-	for _, program := range []string{"haproxy", "dnsmasq", "apache2", "shellcheck"} {
+	for _, program := range []string{"haproxy", "dnsmasq", "apache2", "htpasswd", "shellcheck"} {
 		testenv.Program(t, program)
 	}
 }
@@ -21,7 +21,8 @@ func TestExports(t *testing.T) {
 	if !inRig(t) {
 		return
 	}
-	for _, lab := range []string{"", "boot: live", "boot: manual\nnetwork: {upstreamDNS: [192.0.2.1], mtu: 1400}"} {
+	shell(t, `printf '#!/bin/sh\n' >hook; chmod +x hook; echo '{apiVersion: v1, kind: Namespace, metadata: {name: mine}}' >mine.yaml`)
+	for _, lab := range []string{"apply: [mine.yaml]\nhooks: [hook, {after: doctor, run: hook}]", "boot: live", "boot: manual\nnetwork: {upstreamDNS: [192.0.2.1], mtu: 1400}"} {
 		t.Setenv("LAB", lab)
 		shell(t, `rm -rf out; { cat lab.yaml; echo "$LAB"; } >variant.yaml; upikit export --lab variant.yaml --out out; cd out
 			haproxy -c -f haproxy.cfg; dnsmasq --test --conf-file=dnsmasq.conf; shellcheck install.sh
@@ -35,16 +36,45 @@ func TestExports(t *testing.T) {
 	checkNothingLeft(t)
 }
 
-// TestFullExportedScript builds a cluster with real HAProxy, dnsmasq and Apache, and no upikit.
+// authorsFiles moves the rig's lab into author/, and gives it objects, a user with a password file, and a hook.
+// The ConfigMap comes before its Namespace, in another entry of `apply`.
+const authorsFiles = `mkdir -p author/apps; mv install-config.yaml lab.yaml author; cd author
+	echo '{apiVersion: v1, kind: ConfigMap, metadata: {name: applied, namespace: mine}}' >'apps/a,b.yaml'
+	echo '{apiVersion: v1, kind: Namespace, metadata: {name: mine}}' >namespace.yaml
+	echo 'open sesame' >ann.txt
+	printf '#!/bin/sh\noc create configmap "hooked-$UPIKIT_STEP" --namespace mine\n' >seed.sh
+	chmod +x seed.sh
+	printf '%s\n' 'apply: [apps, namespace.yaml]' 'users: [{name: ann, passwordFile: ann.txt}]' 'hooks: [seed.sh]' >>lab.yaml`
+
+// TestFullExportedScript exports a cluster that is installed and has a snapshot. It then deletes the cluster, the
+// author's files and upikit, moves the folder, and builds the cluster again with real HAProxy, dnsmasq and Apache.
 func TestFullExportedScript(t *testing.T) {
 	needServers(t)
 	if !inRig(t) {
 		return
 	}
 	single(t)
-	run(t, "upikit", "export", "--workers", "1", "--out", "by hand")
-	shell(t, `mv "$(command -v upikit)" gone; timeout 15m "by hand/install.sh" </dev/null &>install.log || { tail -n 40 install.log; exit 1; }`)
+	shell(t, authorsFiles)
+	up(t, "-f", "author/install-config.yaml", "--workers", "1")
+	run(t, "upikit", "stop")
+	run(t, "upikit", "snapshot", "create", "clean")
+	contains(t, run(t, "upikit", "export", "--out", "author/out"), "author/out/install-config.yaml: your pull secret", "author/out/lab/ann.txt: a user's password")
+	lacks(t, shell(t, "cat author/out/{install.sh,*.xml}"), ".layer", "upikit-base-", "/author", "/var/lib/upikit/clusters", "/var/cache/upikit")
+
+	t.Log("the script leaves the author's cluster alone")
+	before := shell(t, "virsh list --all; virsh net-list --all; ls /var/lib/libvirt/images")
+	contains(t, expect(t, 4, "author/out/install.sh").stderr, "this script did not make it")
+	contains(t, expect(t, 4, "author/out/install.sh", "remove").stderr, "this script did not make it")
+	if after := shell(t, "virsh list --all; virsh net-list --all; ls /var/lib/libvirt/images"); after != before {
+		t.Fatalf("libvirt had:\n%s\nand now has:\n%s", before, after)
+	}
+
+	run(t, "upikit", "destroy", "--yes")
+	shell(t, `mv author/out "by hand"; rm -r author /var/cache/upikit/* /var/lib/libvirt/images/* "$(command -v upikit)"`)
+	shell(t, `timeout 15m "by hand/install.sh" </dev/null &>install.log || { tail -n 40 install.log; exit 1; }`)
 	contains(t, run(t, "oc", "--kubeconfig", "by hand/kubeconfig", "get", "nodes"), "control0.openshift.local   Ready", "compute0.openshift.local   Ready")
+	contains(t, run(t, "oc", "--kubeconfig", "by hand/kubeconfig", "get", "configmaps", "--namespace", "mine"), "applied", "hooked-addons")
+	run(t, "htpasswd", "-vb", "by hand/users.htpasswd", "ann", "open sesame")
 	contains(t, shell(t, "ss -Hlntp"), "haproxy", "dnsmasq", "apache2")
 	for url, want := range map[string]string{"https://" + consoleName: "200", "http://" + services + ":8080/stats": "200", "http://" + services + ":81/bootstrap.ign": "403"} {
 		if got := httpStatus(t, nil, url); got != want {

@@ -27,7 +27,7 @@ rig_packages=(
 	# A real client of the image cache.
 	skopeo
 	# The manual flow.
-	apache2-bin haproxy openssl
+	apache2-bin apache2-utils haproxy openssl
 )
 
 install_rig() {

@@ -17,7 +17,7 @@ func (a *app) explainCommand() *cobra.Command {
 		Lessons []report.Lesson `json:"lessons"`
 	}
 	return &cobra.Command{
-		Use: "explain [STEP]", Short: "Say why a step exists, and how to do it by hand for this cluster",
+		Use: "explain [STEP]", Short: "Say why a step exists, and how to do it by hand in a fresh install of this cluster",
 		Args: cobra.MaximumNArgs(1), ValidArgsFunction: firstArgument(cluster.StepIDs),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			id := append(args, "")[0]
@@ -36,10 +36,10 @@ func (a *app) explainCommand() *cobra.Command {
 func (a *app) exportCommand() *cobra.Command {
 	var out string
 	command := &cobra.Command{
-		Use: "export --out DIR", Short: "Write the configs, XML and script that do by hand what up does", Args: cobra.NoArgs,
+		Use: "export --out DIR", Short: "Write a folder with a script that installs this cluster without upikit", Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
-			files, err := cluster.Export(ctx, a.options, out, a.yes)
-			return show(a, written{files}, err, func(w io.Writer, result written) { result.print(w) })
+			folder, err := cluster.Export(ctx, a.options, out, a.yes)
+			return show(a, folder, err, ui.Export)
 		}),
 	}
 	command.Flags().StringVar(&out, "out", "", "the directory to write into")

@@ -2,6 +2,7 @@ package addons
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/upikit/upikit/internal/labconfig"
 	"github.com/upikit/upikit/internal/shell"
@@ -27,13 +28,55 @@ func ByHand(plan report.Plan, wanted labconfig.Addons) (actions []report.Action)
 		actions = append(actions, usersByHand(wanted.Users))
 	}
 	if len(wanted.Apply) > 0 {
-		action := report.Action{Purpose: "Apply your own objects. One whose kind or namespace comes from another fails at first. A Project must be made with `oc create` beforehand."}
-		for _, path := range wanted.Apply {
-			action.Commands = append(action.Commands, shell.Sprintf("until oc apply --server-side --force-conflicts --recursive --filename %s; do sleep 10; done", path))
-		}
-		actions = append(actions, action)
+		actions = append(actions, objectsByHand(wanted.Apply))
 	}
 	return actions
+}
+
+// AppliedFile is a file in which lab.yaml's `apply` finds objects.
+type AppliedFile struct {
+	Path      string
+	HasSecret bool
+}
+
+// AppliedFiles lists each such file once, in the order in which their first objects are applied.
+func AppliedFiles(paths []string) ([]AppliedFile, error) {
+	objects, err := ReadObjects(paths)
+	if err != nil {
+		return nil, err
+	}
+	var files []AppliedFile
+	positions := map[string]int{}
+	for _, object := range objects {
+		position, seen := positions[object.file]
+		if !seen {
+			position = len(files)
+			positions[object.file] = position
+			files = append(files, AppliedFile{Path: object.file})
+		}
+		if object.Kind == "Secret" {
+			files[position].HasSecret = true
+		}
+	}
+	return files, nil
+}
+
+// objectsByHand applies all paths in one command, because an object in one may need an object in a later one.
+func objectsByHand(paths []string) report.Action {
+	commands := []string{`until oc apply --server-side --force-conflicts --recursive \`}
+	for _, path := range paths {
+		// oc reads the value of --filename as a line of CSV.
+		if strings.ContainsAny(path, "\",\n") {
+			path = `"` + strings.ReplaceAll(path, `"`, `""`) + `"`
+		}
+		commands = append(commands, shell.Sprintf(`  --filename %s \`, path))
+	}
+	last := len(commands) - 1
+	commands[last] = strings.TrimSuffix(commands[last], ` \`)
+	return report.Action{
+		Purpose:  "Apply your own objects. One whose kind or namespace comes from another fails at first. A Project must be made with `oc create` beforehand.",
+		Commands: append(commands, "do sleep 10; done"),
+	}
 }
 
 func applyByHand(object string) string {

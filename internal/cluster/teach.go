@@ -4,29 +4,26 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"maps"
-	"path/filepath"
 	"slices"
 
 	"github.com/upikit/upikit/internal/export"
-	"github.com/upikit/upikit/internal/host"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps"
 	"github.com/upikit/upikit/report"
 )
 
-// Explain gives the lesson of one step, or with no id of all.
+// Explain gives the lesson of one step of a fresh install, or with no id of all.
 func Explain(ctx context.Context, o Options, id string) ([]report.Lesson, error) {
 	if err := checkStepID(id); err != nil {
 		return nil, err
 	}
-	_, course, err := o.course(ctx)
+	install, err := describeFreshInstall(ctx, o)
 	if err != nil {
 		return nil, err
 	}
-	chosen := slices.DeleteFunc(lessons(course), func(l report.Lesson) bool { return id != "" && l.Step != id })
+	chosen := slices.DeleteFunc(lessons(install.course), func(l report.Lesson) bool { return id != "" && l.Step != id })
 	if len(chosen) == 0 {
-		return nil, report.Errorf(report.KindUsage, "this cluster has no need of the step %s now", id).
+		return nil, report.Errorf(report.KindUsage, "a fresh install of this cluster does not have the step %s", id).
 			WithRemedy("`upikit explain` lists the steps that it has.")
 	}
 	return chosen, nil
@@ -40,65 +37,74 @@ func lessons(course steps.Course) []report.Lesson {
 	return all
 }
 
-// course writes the lessons for the cluster as `plan` sees it, and changes nothing.
-func (o Options) course(ctx context.Context) (report.Plan, steps.Course, error) {
-	record, exists, err := o.recorded()
+// freshInstall is the cluster as it would be installed from nothing, by hand, in an exported folder.
+type freshInstall struct {
+	record state.Record
+	course steps.Course
+	inputs *export.Inputs
+	// localPoolDir is where this host keeps the storage pool, or "" if that is not known. The lessons do not use it.
+	localPoolDir string
+}
+
+// describeFreshInstall changes nothing. Of a cluster that exists it keeps what `rebuild`
+// would keep: the nodes, their addresses and the release.
+func describeFreshInstall(ctx context.Context, o Options) (freshInstall, error) {
+	actual, exists, err := o.recorded()
 	if err != nil {
-		return report.Plan{}, steps.Course{}, err
+		return freshInstall{}, err
 	}
-	in, err := o.read(record)
+	in, err := o.read(actual)
 	if err != nil {
-		return report.Plan{}, steps.Course{}, err
+		return freshInstall{}, err
+	}
+	record := state.Record{Plan: actual.Plan, Release: actual.Release}
+	if in.install != nil {
+		record.ID = freshID(in.install.Name)
+	}
+	if !exists {
+		// The exported script may have made the network already, which is then no clash.
+		actual = record
 	}
 	libvirt := connect(ctx, in.lab.Libvirt.URI)
 	defer libvirt.close()
-	if !exists && in.install != nil {
-		// Each call must give the same names, so that lessons read on different days fit together.
-		sum := sha256.Sum256([]byte(in.install.Name))
-		record.ID = hex.EncodeToString(sum[:4])
-	}
-	taken, _ := o.claims(ctx, record, libvirt) // what cannot be seen cannot be avoided
+	taken, _ := o.claims(ctx, actual, libvirt) // what cannot be seen cannot be avoided
 	built, _, err := o.planDespiteClash(in, record, taken)
-	if err != nil {
-		return report.Plan{}, steps.Course{}, err
+	if err != nil && exists {
+		// The files may now ask for what the existing cluster cannot become, such as another subnet.
+		record.Plan = report.Plan{}
+		built, _, err = o.planDespiteClash(in, record, taken)
 	}
-	paths, err := o.store().Paths(built.Cluster)
 	if err != nil {
-		return report.Plan{}, steps.Course{}, err
+		return freshInstall{}, err
 	}
 	pin(&record, in, built)
-	course, err := o.world(state.View(paths, record), in, libvirt).Course(ctx)
-	return built, course, err
+
+	install := freshInstall{record: record, localPoolDir: localPoolDir(ctx, record, libvirt)}
+	install.inputs, err = export.CollectInputs(in.lab)
+	if err != nil {
+		return freshInstall{}, err
+	}
+	install.course, err = steps.FreshCourse(ctx, record, in.install, install.inputs.Lab, o.cache(in.lab.ReleaseURL))
+	return install, err
 }
 
-// Export writes into out the configs, the XML and the script that do by hand what Up does,
-// and returns their paths. Only with replace does it overwrite earlier ones.
-func Export(ctx context.Context, o Options, out string, replace bool) ([]string, error) {
-	built, course, err := o.course(ctx)
+// freshID depends only on the name, so that lessons read on different days fit together. It is not
+// the id of a cluster that upikit made, so no lesson can name, and then delete, that cluster's disks.
+func freshID(cluster string) string {
+	sum := sha256.Sum256([]byte(cluster))
+	return hex.EncodeToString(sum[:4])
+}
+
+func localPoolDir(ctx context.Context, record state.Record, libvirt *connection) string {
+	if !record.Plan.Virtual() || record.Plan.Spread() {
+		return ""
+	}
+	hypervisor, err := libvirt.get()
 	if err != nil {
-		return nil, err
+		return ""
 	}
-	if built.Spread() {
-		return nil, errSpread("export")
-	}
-	files := maps.Clone(course.Given)
-	files[export.ScriptName] = []byte(export.Script(built, lessons(course)))
-	for _, lesson := range lessons(course) {
-		for _, action := range lesson.Actions {
-			for _, file := range action.Files {
-				files[file.Name] = []byte(file.Content)
-			}
-		}
-	}
-	var paths []string
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		path := filepath.Join(out, name)
-		if present(path) && !replace {
-			return nil, report.Errorf(report.KindUsage, "%s exists", path).WithRemedy("Choose another --out, or add --yes to replace the files.")
-		}
-		paths = append(paths, path)
-	}
-	return paths, writeAll(host.Caller(), out, files)
+	info, _ := hypervisor.Host(ctx, record.Libvirt.Pool) // Without an answer there is only no warning.
+	return info.PoolDir
 }
 
 func errSpread(command string) error {

@@ -1,5 +1,6 @@
 // Package export writes down the manual flow: the configs with which HAProxy, dnsmasq and
-// Apache do the services' job, and lessons as shell. It does no I/O.
+// Apache do the services' job, lessons as shell, and the list of files that an exported folder holds.
+// It reads the user's files, and writes nothing.
 package export
 
 import (

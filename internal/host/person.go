@@ -1,8 +1,10 @@
 package host
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/user"
@@ -40,12 +42,18 @@ func RequireRoot(command, needs string) error {
 
 // WriteFile atomically replaces a file with one that the person owns. It follows no link at path.
 func (p Person) WriteFile(path string, data []byte, mode fs.FileMode) error {
+	return p.WriteFrom(path, bytes.NewReader(data), mode)
+}
+
+// WriteFrom is WriteFile for content that may be too large to hold in memory.
+func (p Person) WriteFrom(path string, content io.Reader, mode fs.FileMode) error {
 	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(mode))
 	if err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
 	defer func() { _ = file.Cleanup() }()
-	if _, err = file.Write(data); err == nil && p.UID != os.Geteuid() {
+	_, err = io.Copy(file.File, content)
+	if err == nil && p.UID != os.Geteuid() {
 		err = file.Chown(p.UID, p.GID)
 	}
 	if err == nil {

@@ -7,12 +7,19 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/upikit/upikit/installconfig"
 	"github.com/upikit/upikit/internal/fleet"
+	"github.com/upikit/upikit/internal/labconfig"
+	"github.com/upikit/upikit/internal/release"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )
+
+// sudoVirsh begins a command that a hint suggests for any terminal. For an ordinary user,
+// plain virsh connects to qemu:///session, which has none of the cluster's objects.
+const sudoVirsh = "sudo virsh -c qemu:///system"
 
 // Tutorial is a step as a person does it. The lesson comes from the values that the step applies.
 type Tutorial struct {
@@ -40,16 +47,39 @@ type tutor struct {
 	given   map[string][]byte
 }
 
-// Course needs neither root nor libvirt, but uses libvirt's answer for the pool's place if there is one.
+func newTutor(w *World) tutor {
+	record := w.State.Record()
+	return tutor{World: w, record: record, poolDir: vm.PoolDir(record.Libvirt.Pool), given: map[string][]byte{}}
+}
+
+// FreshCourse writes the lessons of an install that has not begun, to be run in an exported folder on any host.
+// The lab must name the files of that folder. Only the lessons can be used, not the steps or their reviews.
+func FreshCourse(ctx context.Context, record state.Record, install *installconfig.Config, lab *labconfig.Lab, cache *release.Store) (Course, error) {
+	// No file can exist under this directory, so no lesson finds a key, a student's work or running services.
+	nowhere := state.Paths(os.DevNull)
+	t := newTutor(&World{State: state.View(nowhere, record), Install: install, Lab: lab, Cache: cache})
+	course, err := t.writeCourse(ctx)
+	for i := range course.Tutorials {
+		lesson := &course.Tutorials[i].Lesson
+		lesson.Actions = append(lesson.Actions, t.hooksByHand(lesson.Step)...)
+	}
+	return course, err
+}
+
+// Course writes the lessons for the cluster as it is now, on this host. They leave the hooks to upikit.
+// It needs neither root nor libvirt, but uses libvirt's answer for the pool's place if there is one.
 func (w *World) Course(ctx context.Context) (Course, error) {
-	t := tutor{World: w, record: w.State.Record(), given: map[string][]byte{}}
-	t.poolDir = vm.PoolDir(t.record.Libvirt.Pool)
+	t := newTutor(w)
 	if t.record.Plan.Virtual() && !t.record.Plan.Spread() {
 		if hypervisor, err := w.home(); err == nil {
 			info, _ := hypervisor.Host(ctx, t.record.Libvirt.Pool)
 			t.poolDir = cmp.Or(info.PoolDir, t.poolDir)
 		}
 	}
+	return t.writeCourse(ctx)
+}
+
+func (t tutor) writeCourse(ctx context.Context) (Course, error) {
 	machines := func(role report.Role) func(context.Context) (Tutorial, error) {
 		return func(context.Context) (Tutorial, error) { return t.teachMachines(role) }
 	}
@@ -61,7 +91,7 @@ func (w *World) Course(ctx context.Context) (Course, error) {
 		"remove-workers": t.teachLeaving, "addons": t.teachAddons, "expose": t.teachExpose,
 	}
 	course := Course{Given: t.given}
-	for _, s := range w.Up() {
+	for _, s := range t.Up() {
 		tutorial, err := teachers[s.ID](ctx)
 		if err != nil {
 			return Course{}, fmt.Errorf("write the lesson for %s: %w", s.ID, err)

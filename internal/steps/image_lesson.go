@@ -26,12 +26,15 @@ func (t tutor) teachImage(context.Context) (Tutorial, error) {
 	lesson := report.Lesson{
 		Why: "The nodes run CoreOS, which has no installer's questions: every copy starts alike, and Ignition shapes it at its first boot. " +
 			"The installer names the one build that suits its release, and no other will do.",
-		Hints: []string{"`virsh vol-list " + pool + "` shows what libvirt has, once `virsh pool-refresh " + pool + "` has made it look."},
+		Hints: []string{
+			shell.Sprintf("To see what libvirt has, run `"+sudoVirsh+" pool-refresh %[1]s` and then `"+sudoVirsh+" vol-list %[1]s`.", pool),
+		},
 	}
 	add := func(action report.Action) { lesson.Actions = append(lesson.Actions, action) }
 	if plan.Virtual() {
-		add(act("Make the storage pool if there is none.", shell.Sprintf(
-			"virsh pool-info %[1]s || { virsh pool-define-as %[1]s dir --target %[2]s; virsh pool-start --build %[1]s; virsh pool-autostart %[1]s; }", pool, t.poolDir)))
+		add(act("Make the directory for the disks and the storage pool, if they do not exist.",
+			shell.Sprintf("[ -d %[1]s ] || install -d -m 711 %[1]s", t.poolDir),
+			shell.Sprintf("virsh pool-info %[1]s || { virsh pool-define-as %[1]s dir --target %[2]s; virsh pool-start --build %[1]s; virsh pool-autostart %[1]s; }", pool, t.poolDir)))
 	}
 	if plan.NeedsLive() || t.Lab.Image == "" {
 		list := "openshift-install coreos print-stream-json"
@@ -48,7 +51,7 @@ func (t tutor) teachImage(context.Context) (Tutorial, error) {
 		if strings.Contains(t.Lab.Image, "://") {
 			get = shell.Sprintf("curl -fL -o image.packed %s", release.Public(t.Lab.Image))
 		} else if t.Lab.Image != "" {
-			get = shell.Sprintf("ln -sf %s image.packed", t.Lab.Image)
+			get = shell.Sprintf("ln -sfr %s image.packed", t.Lab.Image)
 		}
 		add(act("Store the disk image once, read-only. Each node's disk will be a thin overlay on it.", get,
 			"if xz --list image.packed &>/dev/null; then xz -dcf image.packed; else gzip -dcf image.packed; fi >image.qcow2",

@@ -7,12 +7,14 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/ignition"
+	"github.com/upikit/upikit/internal/export"
+	"github.com/upikit/upikit/internal/shell"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
 )
 
 const (
-	configAtHand = "install-config.yaml"
+	configAtHand = export.InstallConfig
 	// installerState holds the certificates, so its age is theirs.
 	installerState = "install/manifests/.openshift_install_state.json"
 )
@@ -37,11 +39,15 @@ func (t tutor) teachManifests(ctx context.Context) (Tutorial, error) {
 		Hints: []string{"install/manifests/manifests/cluster-scheduler-02-config.yml says whether the control plane runs workloads too."},
 	}
 	extra, err := ignition.ReadManifests(ctx, t.Lab.Manifests, t.maxSpec())
+	// Each is named, because extra/ may still hold manifests that lab.yaml no longer lists.
+	var copies []string
 	for _, manifest := range extra {
-		t.given["extra/"+manifest.Name] = manifest.Data
+		name := "extra/" + manifest.Name
+		t.given[name] = manifest.Data
+		copies = append(copies, shell.Sprintf("cp %s install/manifests/openshift", name))
 	}
 	if len(extra) > 0 {
-		lesson.Actions = append(lesson.Actions, act("Add the manifests that lab.yaml lists.", "cp extra/* install/manifests/openshift"))
+		lesson.Actions = append(lesson.Actions, act("Add the manifests that lab.yaml lists.", copies...))
 	}
 	if t.record.Generation.Frozen() && t.hasWork("install") {
 		lesson.Actions = []report.Action{act("Nodes have booted with these certificates, so this step must not be repeated.")}

@@ -31,7 +31,7 @@ func (t tutor) teachNetwork(context.Context) (Tutorial, error) {
 		Actions: []report.Action{actWith(report.File{Name: "network.xml", Content: document + "\n"}, purpose, commands...)},
 		Hints: []string{
 			"Keep the <metadata> element: it is how `upikit destroy` knows that the network is this cluster's.",
-			"To change the network, run `virsh net-destroy` and `virsh net-undefine` on it, and define it again.",
+			shell.Sprintf("To change the network, run `"+sudoVirsh+" net-destroy %[1]s` and `"+sudoVirsh+" net-undefine %[1]s`, and define it again.", network.Name),
 		},
 		Undo: []string{shell.Sprintf("virsh net-destroy %s", network.Name), shell.Sprintf("virsh net-undefine %s", network.Name)},
 	}}, err

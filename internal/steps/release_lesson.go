@@ -25,7 +25,7 @@ func (t tutor) teachRelease(context.Context) (Tutorial, error) {
 	if t.Lab.Installer != "" {
 		tutorial.Adopt = nil
 		tutorial.Lesson.Actions = []report.Action{act("Use the installer that you named. oc must be on PATH.",
-			"mkdir -p bin", shell.Sprintf("ln -sf %s "+installerAtHand, t.Lab.Installer), "openshift-install version")}
+			"mkdir -p bin", shell.Sprintf("ln -sfr %s "+installerAtHand, t.Lab.Installer), "openshift-install version")}
 		return tutorial, nil
 	}
 	spec := t.Lab.Release

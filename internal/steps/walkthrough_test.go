@@ -1,7 +1,6 @@
 package steps
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -19,7 +18,6 @@ import (
 	"github.com/upikit/upikit/internal/shell"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
-	"github.com/upikit/upikit/vm"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/walkthrough.md")
@@ -44,11 +42,7 @@ func TestWalkthroughIsCurrent(t *testing.T) {
 		t.Fatal(findings)
 	}
 	record := state.Record{ID: "0a1b2c3d", Plan: built, Libvirt: state.Libvirt{URI: "qemu:///system", Pool: "default"}}
-	world := World{
-		State: state.View(state.Paths(t.TempDir()), record), Install: install, Lab: labconfig.Default(), Cache: new(release.Store),
-		Libvirt: func(string) (*vm.Hypervisor, error) { return nil, errors.New("no libvirt") },
-	}
-	course, err := world.Course(t.Context())
+	course, err := FreshCourse(t.Context(), record, install, labconfig.Default(), new(release.Store))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,0 +1,110 @@
+package cluster
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/upikit/upikit/internal/export"
+	"github.com/upikit/upikit/internal/host"
+	"github.com/upikit/upikit/internal/shell"
+	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
+)
+
+// Export writes into out the configs, the XML and the script that install the cluster
+// without upikit, on any host. Only with replace does it overwrite earlier files.
+func Export(ctx context.Context, o Options, out string, replace bool) (report.Export, error) {
+	install, err := describeFreshInstall(ctx, o)
+	if err != nil {
+		return report.Export{}, err
+	}
+	if install.record.Plan.Spread() {
+		return report.Export{}, errSpread("export")
+	}
+	files, err := export.Folder(install.record, lessons(install.course), install.course.Given, install.inputs)
+	if err != nil {
+		return report.Export{}, unreadableInput(err)
+	}
+	for _, file := range files {
+		if err := checkExportable(file, out, install.record.Sources.InstallConfig, replace); err != nil {
+			return report.Export{}, err
+		}
+	}
+
+	var folder report.Export
+	for _, file := range files {
+		path := filepath.Join(out, file.Name)
+		if err := writeExported(host.Caller(), path, file); err != nil {
+			return report.Export{}, report.Errorf(report.KindUsage, "cannot write into %s: %w", out, err).WithRemedy("Choose another --out.")
+		}
+		folder.Files = append(folder.Files, path)
+		if file.Secret != "" {
+			folder.Secrets = append(folder.Secrets, report.SecretFile{File: path, Holds: file.Secret})
+		} else if file.Unchecked {
+			folder.Unchecked = append(folder.Unchecked, path)
+		}
+	}
+	o.emitFindings(poolWarning(install))
+	return folder, nil
+}
+
+// checkExportable finds, before anything is written, why a file cannot be copied or must not be replaced.
+func checkExportable(file export.File, out, installConfig string, replace bool) error {
+	content, err := file.Open()
+	if err != nil {
+		return unreadableInput(err)
+	}
+	defer content.Close()
+	path := filepath.Join(out, file.Name)
+	if sameFile(path, file.Source) || sameFile(path, installConfig) {
+		return report.Errorf(report.KindUsage, "the export would overwrite your own file %s", path).WithRemedy("Choose another --out.")
+	}
+	if present(path) && !replace {
+		return report.Errorf(report.KindUsage, "%s exists", path).WithRemedy("Choose another --out, or add --yes to replace the files.")
+	}
+	return nil
+}
+
+func unreadableInput(err error) error {
+	return report.Errorf(report.KindConfig, "cannot copy a file that the cluster needs: %w", err).
+		WithRemedy("Make the file readable, or run this command with sudo.")
+}
+
+func sameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
+}
+
+// writeExported writes a file that only the person can read.
+func writeExported(person host.Person, path string, file export.File) error {
+	mode := fs.FileMode(0o600)
+	if file.Executable {
+		mode = 0o700
+	}
+	if err := person.MakeDir(filepath.Dir(path)); err != nil {
+		return err
+	}
+	content, err := file.Open()
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	return person.WriteFrom(path, content, mode)
+}
+
+// poolWarning tells a user whose storage pool is in an unusual place that the script does not use that place.
+func poolWarning(install freshInstall) []report.Finding {
+	standard := vm.PoolDir(install.record.Libvirt.Pool)
+	if install.localPoolDir == "" || install.localPoolDir == standard {
+		return nil
+	}
+	substitution := "s|" + standard + "|" + install.localPoolDir + "|g"
+	return []report.Finding{{
+		Severity: report.SeverityWarning,
+		Message:  "the script puts the disks in " + standard + ", but this host's storage pool is in " + install.localPoolDir,
+		Remedy:   "To use that directory, run this in the exported folder: " + shell.Sprintf("sed -i %s install.sh *.xml", substitution),
+	}}
+}
