@@ -17,16 +17,49 @@ func Explain(ctx context.Context, o Options, id string) ([]report.Lesson, error)
 	if err := checkStepID(id); err != nil {
 		return nil, err
 	}
-	install, err := describeFreshInstall(ctx, o)
+	course, err := courseWithStep(ctx, o, id)
 	if err != nil {
 		return nil, err
 	}
-	chosen := slices.DeleteFunc(lessons(install.course), func(l report.Lesson) bool { return id != "" && l.Step != id })
+	chosen := slices.DeleteFunc(lessons(course), func(l report.Lesson) bool { return id != "" && l.Step != id })
 	if len(chosen) == 0 {
-		return nil, report.Errorf(report.KindUsage, "a fresh install of this cluster does not have the step %s", id).
+		return nil, report.Errorf(report.KindUsage, "this cluster has no need of the step %s now", id).
 			WithRemedy("`upikit explain` lists the steps that it has.")
 	}
 	return chosen, nil
+}
+
+// courseWithStep is the fresh install's course, except for the one step that only an existing cluster can have.
+func courseWithStep(ctx context.Context, o Options, id string) (steps.Course, error) {
+	if id == "remove-workers" {
+		return currentCourse(ctx, o)
+	}
+	install, err := describeFreshInstall(ctx, o)
+	return install.course, err
+}
+
+// currentCourse writes the lessons for the cluster as it is now, and changes nothing.
+func currentCourse(ctx context.Context, o Options) (steps.Course, error) {
+	record, _, err := o.recorded()
+	if err != nil {
+		return steps.Course{}, err
+	}
+	in, err := o.read(record)
+	if err != nil {
+		return steps.Course{}, err
+	}
+	built, _, err := o.plan(in, record, nil)
+	if err != nil {
+		return steps.Course{}, err
+	}
+	paths, err := o.store().Paths(built.Cluster)
+	if err != nil {
+		return steps.Course{}, err
+	}
+	libvirt := connect(ctx, in.lab.Libvirt.URI)
+	defer libvirt.close()
+	pin(&record, in, built)
+	return o.world(state.View(paths, record), in, libvirt).Course(ctx)
 }
 
 func lessons(course steps.Course) []report.Lesson {
