@@ -1,6 +1,7 @@
 package installconfig
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -8,6 +9,8 @@ import (
 
 	"github.com/upikit/upikit/report"
 )
+
+const neverContactSource = "NeverContactSource"
 
 // Mirror is an entry of imageDigestSources.
 type Mirror struct {
@@ -47,39 +50,51 @@ func (c *Config) Pulling() (Pulling, error) {
 }
 
 // Places lists the repositories in which a node looks for an image of this one, in order.
+// The mirrors among them serve only images that are named by digest.
 func (p Pulling) Places(repository string) []string {
 	entry := p.entryFor(repository)
-	if entry.SourcePolicy == "NeverContactSource" {
-		return entry.Mirrors
+	if entry.SourcePolicy == neverContactSource {
+		return slices.DeleteFunc(entry.Mirrors, func(mirror string) bool { return mirror == repository })
 	}
-	return append(entry.Mirrors, repository)
+	return distinct(entry.Mirrors, []string{repository})
 }
 
-// entryFor spells out for one repository the entries with the most specific source, which alone count.
+// entryFor merges the entries that apply to a repository into one entry for just that repository.
+// As on a node, only the longest matching source applies, and an entry with no mirrors is ignored.
 func (p Pulling) entryFor(repository string) Mirror {
-	entry, nearest := Mirror{Source: repository}, ""
+	var matching []Mirror
 	for _, m := range p.Mirrors {
-		rest, covered := beneath(m.Source, repository)
-		if !covered || len(m.Source) < len(nearest) {
-			continue
+		if _, covered := beneath(m.Source, repository); covered && len(m.Mirrors) > 0 {
+			matching = append(matching, m)
 		}
-		if m.Source != nearest {
-			entry, nearest = Mirror{Source: repository}, m.Source
+	}
+	// Of two sources with the same length, containers/image takes the one that sorts first.
+	slices.SortStableFunc(matching, func(a, b Mirror) int {
+		return cmp.Or(cmp.Compare(len(b.Source), len(a.Source)), cmp.Compare(a.Source, b.Source))
+	})
+	entry := Mirror{Source: repository}
+	for _, m := range matching {
+		if m.Source != matching[0].Source {
+			break
 		}
+		rest, _ := beneath(m.Source, repository)
 		for _, mirror := range m.Mirrors {
 			entry.Mirrors = append(entry.Mirrors, mirror+rest)
 		}
-		if m.SourcePolicy != "" {
-			entry.SourcePolicy = m.SourcePolicy
+		if entry.SourcePolicy != neverContactSource {
+			entry.SourcePolicy = cmp.Or(m.SourcePolicy, entry.SourcePolicy)
 		}
 	}
+	entry.Mirrors = distinct(entry.Mirrors)
 	return entry
 }
 
-// beneath gives what a repository adds to a source, which may be a wildcard such as *.example.com.
+// beneath returns what a repository adds to a source, and whether the source covers it.
+// A wildcard such as *.example.com covers every host in that domain, on any port.
 func beneath(source, repository string) (rest string, covered bool) {
-	if domain, wild := strings.CutPrefix(source, "*"); wild {
-		host, _, _ := strings.Cut(repository, "/")
+	if domain, isWildcard := strings.CutPrefix(source, "*"); isWildcard {
+		address, _, _ := strings.Cut(repository, "/")
+		host, _, _ := strings.Cut(address, ":")
 		return repository[len(host):], strings.HasSuffix(host, domain)
 	}
 	rest, covered = strings.CutPrefix(repository, source)

@@ -83,16 +83,36 @@ func TestAnAddedCAIsTrustedByTheWholeCluster(t *testing.T) {
 	}
 }
 
+// The expected values follow containers/image's rules for registries.conf, and the way that the installer fills that file.
 func TestPlaces(t *testing.T) {
-	pulling, err := withPulling(t, `imageDigestSources:
-- {source: "*.wild.test", mirrors: [m.test/w]}
-- {source: closed.test, mirrors: [m.test/c], sourcePolicy: NeverContactSource}
-`).Pulling()
+	const never = "NeverContactSource"
+	pulling := installconfig.Pulling{Mirrors: []installconfig.Mirror{
+		{Source: "b.wild.test", Mirrors: []string{"m.test/as-long"}},
+		{Source: "*.wild.test", Mirrors: []string{"m.test"}},
+		{Source: "a.wild.test/near", Mirrors: []string{"m.test/near-mirror"}},
+		{Source: "closed.test", Mirrors: []string{"m.test/c", "closed.test"}, SourcePolicy: never},
+		{Source: "closed.test", Mirrors: []string{"n.test/c"}, SourcePolicy: "AllowContactingSource"},
+		{Source: "r.test/okd", Mirrors: []string{"m.test/1", "m.test/2"}},
+		{Source: "r.test/okd", Mirrors: []string{"m.test/2", "m.test/3"}},
+		{Source: "r.test/okd/bare"},
+		{Source: "first.test", Mirrors: []string{"first.test", "m.test/f"}},
+	}}
 	for repository, want := range map[string][]string{
-		"a.wild.test/x": {"m.test/w/x", "a.wild.test/x"}, "closed.test/x": {"m.test/c/x"}, "other.test/x": {"other.test/x"},
+		"other.test/x":       {"other.test/x"},
+		"a.wild.test/x":      {"m.test/x", "a.wild.test/x"},
+		"a.b.wild.test/x":    {"m.test/x", "a.b.wild.test/x"},
+		"a.wild.test:5000/x": {"m.test:5000/x", "a.wild.test:5000/x"},
+		"b.wild.test/x":      {"m.test/x", "b.wild.test/x"},
+		"a.wild.test/near/x": {"m.test/near-mirror/x", "a.wild.test/near/x"},
+		"wild.test/x":        {"wild.test/x"},
+		"r.test/a.wild.test": {"r.test/a.wild.test"},
+		"closed.test/x":      {"m.test/c/x", "n.test/c/x"},
+		"r.test/okd/bare":    {"m.test/1/bare", "m.test/2/bare", "m.test/3/bare", "r.test/okd/bare"},
+		"r.test/okd-more/x":  {"r.test/okd-more/x"},
+		"first.test/x":       {"first.test/x", "m.test/f/x"},
 	} {
-		if got := pulling.Places(repository); err != nil || !slices.Equal(got, want) {
-			t.Errorf("%s: %q, %v", repository, got, err)
+		if got := pulling.Places(repository); !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", repository, got, want)
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/miekg/dns"
 
+	"github.com/upikit/upikit/installconfig"
 	"github.com/upikit/upikit/report"
 )
 
@@ -60,13 +61,13 @@ func TestUpstreamDNS(t *testing.T) {
 
 const password = "correct-horse"
 
-// registry has one image, okd/release@sha256:1, for those who log in.
-func registry(t *testing.T) (address, trust string) {
+// startRegistry serves one image, okd/release@sha256:1, for those who log in.
+func startRegistry(t *testing.T) (address, trust string) {
 	t.Helper()
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, given, _ := r.BasicAuth()
 		switch {
-		case r.URL.Path == "/token" && given == password && r.FormValue("scope") == "repository:okd/release:pull":
+		case r.URL.Path == "/token" && given == password && strings.HasSuffix(r.FormValue("scope"), "/release:pull"):
 			fmt.Fprint(w, `{"token":"granted"}`)
 		case r.Header.Get("Authorization") != "Bearer granted":
 			w.Header().Set("WWW-Authenticate", `Bearer realm="https://`+r.Host+`/token",service="test"`)
@@ -109,7 +110,7 @@ func proxyTo(t *testing.T, address string) string {
 func TestReleaseImage(t *testing.T) {
 	t.Setenv("HTTPS_PROXY", "")
 	t.Setenv("https_proxy", "")
-	address, trust := registry(t)
+	address, trust := startRegistry(t)
 	untouched := httptest.NewUnstartedServer(nil)
 	defer untouched.Close()
 	source := untouched.Listener.Addr().String()
@@ -117,19 +118,25 @@ func TestReleaseImage(t *testing.T) {
 		return fmt.Sprintf(`pullSecret: '{"auths":{%q:{"auth":%q}}}'`+"\n", scope, base64.StdEncoding.EncodeToString([]byte("me:"+password)))
 	}
 	mirrors := fmt.Sprintf("imageDigestSources: [{source: %s/upstream, mirrors: [%s/okd]}]\n", source, address)
+	// The source has the image here, and the mirror does not.
+	emptyMirror := fmt.Sprintf("imageDigestSources:\n- source: %s/okd\n  mirrors: [%[1]s/okd/empty]\n", address)
+	const neverContact = "  sourcePolicy: NeverContactSource\n"
 	proxy := "proxy: {httpsProxy: '" + proxyTo(t, address) + "'}\n"
 	for name, c := range map[string]struct {
 		image, config string
 		status        report.CheckStatus
 		words         string
 	}{
-		"there":                {address + "/okd/release@sha256:1", trust + login(address, password), "ok", ""},
-		"a login for its path": {address + "/okd/release@sha256:1", trust + login(address+"/okd", password), "ok", ""},
-		"another's login":      {address + "/okd/release@sha256:1", trust + login(source, password), "warning", "pullSecret"},
-		"an old login":         {address + "/okd/release@sha256:1", trust + login(address, "old-"+password), "warning", "pullSecret"},
-		"gone":                 {address + "/okd/release:4.17", trust + login(address, password), "warning", "manifest unknown"},
-		"an unknown CA":        {address + "/okd/release@sha256:1", "", "warning", "additionalTrustBundle"},
-		"mirrored":             {source + "/upstream/release@sha256:1", trust + login(address, password) + mirrors, "ok", address + "/okd/release"},
+		"there":                     {address + "/okd/release@sha256:1", trust + login(address, password), "ok", ""},
+		"a login for its path":      {address + "/okd/release@sha256:1", trust + login(address+"/okd", password), "ok", ""},
+		"another's login":           {address + "/okd/release@sha256:1", trust + login(source, password), "warning", "pullSecret"},
+		"an old login":              {address + "/okd/release@sha256:1", trust + login(address, "old-"+password), "warning", "pullSecret"},
+		"gone":                      {address + "/okd/release:4.17", trust + login(address, password), "warning", "manifest unknown"},
+		"an unknown CA":             {address + "/okd/release@sha256:1", "", "warning", "additionalTrustBundle"},
+		"mirrored":                  {source + "/upstream/release@sha256:1", trust + login(address, password) + mirrors, "ok", address + "/okd/release"},
+		"not in the mirror":         {address + "/okd/release@sha256:1", trust + login(address, password) + emptyMirror, "ok", address + "/okd/release"},
+		"a blocked source":          {address + "/okd/release@sha256:1", trust + login(address, password) + emptyMirror + neverContact, "warning", "oc adm release mirror"},
+		"a tag in a blocked source": {address + "/okd/release:4.17", trust + login(address, password) + emptyMirror + neverContact, "warning", "named by digest"},
 		// Only the proxy is dialled, and it leads to the test's registry, whose certificate has this name.
 		"by proxy":      {"example.com/okd/release@sha256:1", trust + login("example.com", password) + proxy, "ok", ""},
 		"not yet known": {"", "", "skipped", ""},
@@ -142,5 +149,20 @@ func TestReleaseImage(t *testing.T) {
 			t.Errorf("%s: the password is in %v", name, got)
 		}
 	}
-	want(t, "only by the host's proxy", judgePull(subject(t, ""), pullFacts{[]attempt{{"a/b", io.EOF}}, true}), "warning", "proxy.httpsProxy")
+	want(t, "only by the host's proxy", judgePull(subject(t, ""), pullFacts{[]attempt{{err: io.EOF}}, true}), "warning", "proxy.httpsProxy")
+}
+
+func TestReleaseImageFromAWildcardSource(t *testing.T) {
+	address, trust := startRegistry(t)
+	pulling, err := subject(t, trust).Install.Pulling()
+	if err != nil {
+		t.Fatal(err)
+	}
+	pulling.PullSecret = fmt.Sprintf(`{"auths":{%q:{"auth":%q}}}`, address, base64.StdEncoding.EncodeToString([]byte("me:"+password)))
+	pulling.HTTPSProxy = proxyTo(t, address)
+	pulling.Mirrors = []installconfig.Mirror{{Source: "*.wild.test", Mirrors: []string{address + "/okd"}}}
+	attempts := tryPull(t.Context(), pulling, "a.wild.test/release@sha256:1")
+	if len(attempts) != 1 || attempts[0].err != nil || attempts[0].image.Repository != address+"/okd/release" {
+		t.Errorf("got %v", attempts)
+	}
 }

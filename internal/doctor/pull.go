@@ -5,25 +5,30 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
 
+	"github.com/upikit/upikit/installconfig"
 	"github.com/upikit/upikit/internal/redact"
+	"github.com/upikit/upikit/internal/registry"
 )
 
 // pullLimit is shared among the image's mirrors and its source.
 const pullLimit = 8 * time.Second
 
 type attempt struct {
-	image string
+	image registry.Image
 	err   error
 }
 
 type pullFacts struct {
 	// attempts go the way that the nodes would, and end at the first success.
+	// There are none if the install-config leaves the nodes nowhere to look.
 	attempts []attempt
 	// byHostProxy says that the image was found through the proxy of the host's environment.
 	byHostProxy bool
@@ -37,7 +42,7 @@ func gatherPull(ctx context.Context, s Subject) (pullFacts, error) {
 	if s.Cached != nil && s.Cached(image) {
 		return pullFacts{}, inapplicable("the image cache holds the whole release")
 	}
-	config, err := readPullConfig(s.Install)
+	pulling, err := s.Install.Pulling()
 	if err != nil {
 		return pullFacts{}, err
 	}
@@ -46,10 +51,13 @@ func gatherPull(ctx context.Context, s Subject) (pullFacts, error) {
 	// The nodes never see the host's proxy variables, so those only explain a failure.
 	hostCtx, enough := context.WithCancel(ctx)
 	defer enough()
-	if own := httpproxy.FromEnvironment(); own.HTTPSProxy != "" && config.Proxy.HTTPS == "" {
-		trying.Go(func() { facts.byHostProxy = found(config.try(hostCtx, own, image)) })
+	if host := httpproxy.FromEnvironment(); host.HTTPSProxy != "" && pulling.HTTPSProxy == "" {
+		withHostProxy := pulling
+		withHostProxy.HTTPSProxy = host.HTTPSProxy
+		withHostProxy.NoProxy = host.NoProxy
+		trying.Go(func() { facts.byHostProxy = found(tryPull(hostCtx, withHostProxy, image)) })
 	}
-	facts.attempts = config.try(ctx, &httpproxy.Config{HTTPSProxy: config.Proxy.HTTPS, NoProxy: config.Proxy.NoProxy}, image)
+	facts.attempts = tryPull(ctx, pulling, image)
 	if found(facts.attempts) {
 		enough()
 	}
@@ -57,18 +65,36 @@ func gatherPull(ctx context.Context, s Subject) (pullFacts, error) {
 	return facts, nil
 }
 
-func (c pullConfig) try(ctx context.Context, proxy *httpproxy.Config, image string) []attempt {
-	client, places := c.client(proxy), c.places(image)
+// tryPull asks for the image's manifest in each place where a node would look, until one has it.
+func tryPull(ctx context.Context, pulling installconfig.Pulling, image string) []attempt {
+	client := registry.New(pulling)
+	defer client.Close()
+	locations := registry.ParseImage(image).Locations(pulling)
 	var attempts []attempt
-	for _, place := range places {
-		limited, cancel := context.WithTimeout(ctx, pullLimit/time.Duration(len(places)))
-		attempts = append(attempts, attempt{place, findManifest(limited, client, place, c.auth(place))})
-		cancel()
-		if found(attempts) {
+	for _, location := range locations {
+		err := findManifest(ctx, client, location, pullLimit/time.Duration(len(locations)))
+		attempts = append(attempts, attempt{location, err})
+		if err == nil {
 			break
 		}
 	}
 	return attempts
+}
+
+func findManifest(ctx context.Context, client *registry.Client, image registry.Image, limit time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	response, err := client.Do(ctx, registry.Request{
+		Method: http.MethodHead, Repository: image.Repository, Kind: registry.Manifests, Reference: image.Reference(),
+	})
+	if errors.Is(err, registry.ErrNotFound) {
+		// These are the words that a node logs, and that people search for.
+		return fmt.Errorf("%w (manifest unknown)", err)
+	}
+	if err != nil {
+		return err
+	}
+	return response.Body.Close()
 }
 
 func found(attempts []attempt) bool {
@@ -83,18 +109,24 @@ func judgePull(s Subject, f pullFacts) verdict {
 	redactor := redact.New(s.Install.Secrets()...)
 	var evidence []string
 	for _, a := range f.attempts {
-		host, _, _ := splitImage(a.image)
+		host, _, _ := strings.Cut(a.image.Repository, "/")
 		evidence = append(evidence, redactor.String(fmt.Sprintf("%s: %v", host, a.err)))
 	}
 	v := risky("the release image %s cannot be pulled, and the bootstrap node needs it", s.Record.Release.Image).seen(evidence...)
-	switch first := f.attempts[0].err; {
+	if len(f.attempts) == 0 {
+		return v.cure("Its source has `sourcePolicy: NeverContactSource`, and mirrors serve only images that are named by digest. " +
+			"Use an installer that names the release by digest, or remove that policy.")
+	}
+	first := f.attempts[0].err
+	firstIsMirror := f.attempts[0].image.Repository != registry.ParseImage(s.Record.Release.Image).Repository
+	switch {
 	case f.byHostProxy:
 		return v.cure("It can through this host's HTTPS_PROXY, which the nodes do not use. Set proxy.httpsProxy in install-config.yaml.")
-	case errors.Is(first, errGone) && len(f.attempts) > 1:
+	case errors.Is(first, registry.ErrNotFound) && firstIsMirror:
 		return v.cure("Copy this release to the mirror (`oc adm release mirror`), or choose one that it has with --release.")
-	case errors.Is(first, errGone):
+	case errors.Is(first, registry.ErrNotFound):
 		return v.cure("Choose another release with --release, or with `release:` in lab.yaml.")
-	case errors.Is(first, errDenied):
+	case errors.Is(first, registry.ErrDenied):
 		return v.cure("Put a current login for that registry in the install-config's pullSecret.")
 	case errors.As(first, new(*tls.CertificateVerificationError)):
 		return v.cure("Put the CA of the registry or the proxy in the install-config's additionalTrustBundle, and check the host's clock.")

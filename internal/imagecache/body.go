@@ -7,6 +7,8 @@ import (
 	"io"
 	"net/http"
 	"time"
+
+	"github.com/upikit/upikit/internal/registry"
 )
 
 // maxResumes bounds the new connections in a row that gain no byte.
@@ -89,7 +91,7 @@ func (b *body) Read(data []byte) (int, error) {
 			return n, nil
 		}
 		if resumes == maxResumes || b.ctx.Err() != nil {
-			return 0, errors.Join(b.ctx.Err(), errors.New("the transfer broke off: "+harmless(err).Error()))
+			return 0, errors.Join(b.ctx.Err(), errors.New("the transfer broke off: "+registry.WithoutSecrets(err).Error()))
 		}
 		b.Close()
 		if err := b.connect(); err != nil {

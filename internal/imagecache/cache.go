@@ -65,7 +65,7 @@ func (c *Cache) Close() {
 	c.end()
 	c.mu.Unlock()
 	c.working.Wait()
-	c.upstream().close()
+	c.upstream().client.Close()
 }
 
 func (c *Cache) upstream() *upstream { return c.current.Load().upstream }

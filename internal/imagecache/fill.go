@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/upikit/upikit/internal/registry"
 	"github.com/upikit/upikit/report"
 )
 
@@ -101,7 +102,7 @@ func (c *Cache) blobsOf(ctx context.Context, release Release) (map[string]sized,
 // signatureBlobs notes a missing signature with an empty file, so that offline nobody waits to be told so.
 func (c *Cache) signatureBlobs(ctx context.Context, o object) []descriptor {
 	m, err := c.fetchSignature(ctx, o)
-	if errors.Is(err, errNotFound) && !c.store.has(o.name()) {
+	if errors.Is(err, registry.ErrNotFound) && !c.store.has(o.name()) {
 		_ = c.store.put(o.name(), nil)
 	} else if err != nil {
 		raw, _ := c.store.load(o.name())

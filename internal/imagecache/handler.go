@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/upikit/upikit/internal/registry"
 )
 
 var (
@@ -36,8 +38,8 @@ func (c *Cache) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusNotFound, "NAME_UNKNOWN", "the image cache has only the release's repositories")
 		return
 	}
-	o := object{repositories[i], kind(parts[2]), parts[3]}
-	err, unknown := errNotFound, "MANIFEST_UNKNOWN"
+	o := object{repositories[i], registry.Kind(parts[2]), parts[3]}
+	err, unknown := registry.ErrNotFound, "MANIFEST_UNKNOWN"
 	switch byDigest := digestForm.MatchString(o.reference); {
 	case o.kind == blobs:
 		if unknown = "BLOB_UNKNOWN"; byDigest {
@@ -48,7 +50,7 @@ func (c *Cache) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case signatureForm.MatchString(o.reference):
 		err = c.serveSignature(w, r, o)
 	}
-	if errors.Is(err, errNotFound) {
+	if errors.Is(err, registry.ErrNotFound) {
 		refuse(w, http.StatusNotFound, unknown, strings.ToLower(strings.ReplaceAll(unknown, "_", " ")))
 	} else if err != nil {
 		refuse(w, http.StatusServiceUnavailable, "UNAVAILABLE", "the image cache cannot get it from upstream; its log says why")
@@ -97,12 +99,12 @@ func (c *Cache) serveSignature(w http.ResponseWriter, r *http.Request, o object)
 	if err == nil {
 		m, err = parseManifest(raw)
 	} else {
-		ctx, cancel := context.WithTimeout(r.Context(), dialLimit)
+		ctx, cancel := context.WithTimeout(r.Context(), signatureLimit)
 		defer cancel()
 		m, err = c.fetchSignature(ctx, o)
 	}
 	if err != nil {
-		return errNotFound
+		return registry.ErrNotFound
 	}
 	m.serve(w, r)
 	return nil

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"sync"
 	"time"
+
+	"github.com/upikit/upikit/internal/registry"
 )
 
 const (
@@ -33,7 +35,7 @@ func (c *Cache) noteFetch(o object, err error) {
 	switch {
 	case err == nil:
 		delete(h.failing, o)
-	case errors.Is(err, errNotFound), errors.Is(err, context.Canceled):
+	case errors.Is(err, registry.ErrNotFound), errors.Is(err, context.Canceled):
 	case o.kind == blobs && !errors.Is(err, errUnstored):
 		if h.failing == nil {
 			h.failing = map[object]time.Time{}

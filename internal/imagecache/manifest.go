@@ -9,11 +9,9 @@ import (
 )
 
 const (
-	maxManifest       = 4 << 20
-	ociIndex          = "application/vnd.oci.image.index.v1+json"
-	ociManifest       = "application/vnd.oci.image.manifest.v1+json"
-	acceptedManifests = ociIndex + ", " + ociManifest +
-		", application/vnd.docker.distribution.manifest.list.v2+json, application/vnd.docker.distribution.manifest.v2+json"
+	maxManifest = 4 << 20
+	ociIndex    = "application/vnd.oci.image.index.v1+json"
+	ociManifest = "application/vnd.oci.image.manifest.v1+json"
 )
 
 var errNotManifest = errors.New("it is not an image manifest")

@@ -9,19 +9,17 @@ import (
 	"path"
 	"regexp"
 	"strings"
+
+	"github.com/upikit/upikit/internal/registry"
 )
 
-// kind is also the word for it in a registry's URLs.
-type kind string
-
 const (
-	blobs     kind = "blobs"
-	manifests kind = "manifests"
+	blobs     = registry.Blobs
+	manifests = registry.Manifests
 )
 
 var (
 	errDigest   = errors.New("the content does not match its digest")
-	errNotFound = errors.New("the registry does not have it")
 	errUnstored = errors.New("it cannot be stored")
 
 	digestForm     = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
@@ -32,19 +30,16 @@ var (
 // object is a blob or a manifest by its digest, or a signature's manifest by its tag.
 type object struct {
 	repository string
-	kind       kind
+	kind       registry.Kind
 	reference  string
 }
 
 func parseImage(image string) (object, error) {
-	repository, digest, _ := strings.Cut(image, "@")
-	if colon := strings.LastIndexByte(repository, ':'); colon > strings.LastIndexByte(repository, '/') {
-		repository = repository[:colon]
-	}
-	if !repositoryForm.MatchString(repository) || !digestForm.MatchString(digest) {
+	parsed := registry.ParseImage(image)
+	if !repositoryForm.MatchString(parsed.Repository) || !digestForm.MatchString(parsed.Digest) {
 		return object{}, fmt.Errorf("%.200q is not an image named by its digest, and mirrors serve no other", image)
 	}
-	return object{repository, manifests, digest}, nil
+	return object{parsed.Repository, manifests, parsed.Digest}, nil
 }
 
 func (o object) String() string { return o.repository + "@" + o.reference }
