@@ -59,11 +59,11 @@ func (in Installer) applyRound(ctx context.Context, objects []Object) (waiting [
 // applyObject makes in the plain way what OpenShift only translates to Kubernetes' own kinds,
 // such as a Project. There a patch makes nothing, and a ProjectRequest takes none at all.
 func (in Installer) applyObject(ctx context.Context, address string, object Object) error {
-	err := in.Client.ApplyObject(ctx, address, string(object.whole))
+	err := in.Client.ApplyObject(ctx, address, string(object.JSON))
 	group, _, _ := strings.Cut(object.APIVersion, "/")
 	translated := group == "project.openshift.io" || group == "authorization.openshift.io"
 	if translated && (apierrors.IsNotFound(err) || apierrors.IsMethodNotSupported(err)) {
-		return in.Client.Create(ctx, path.Dir(address), object.whole)
+		return in.Client.Create(ctx, path.Dir(address), object.JSON)
 	}
 	return err
 }

@@ -2,9 +2,12 @@ package addons
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
+
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/upikit/upikit/internal/labconfig"
 )
@@ -41,6 +44,25 @@ func TestApplyInAnyOrder(t *testing.T) {
 	l.holds("/api/v1/namespaces/default/configmaps/plain", `"data":{"b":"2"}`, `"manager":"upikit","operation":"Apply"`)
 }
 
+func TestApplyReadsWholeFiles(t *testing.T) {
+	configMap := func(name string) string {
+		return `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"` + name + `"}}`
+	}
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(configMap("wide-1") + "\r\n---\r\n" + configMap("wide-2"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	l := applying(t, map[string]string{
+		"joined.json": configMap("joined-1") + configMap("joined-2"),
+		"wide.yaml":   wide,
+		"long.json":   fmt.Sprintf("%4096s", configMap("long")),
+	})
+	l.up()
+	for _, name := range []string{"joined-1", "joined-2", "wide-1", "wide-2", "long"} {
+		l.holds("/api/v1/namespaces/default/configmaps/"+name, `"kind":"ConfigMap"`)
+	}
+}
+
 func TestApplyMakesWhatNoPatchCan(t *testing.T) {
 	const project = "{apiVersion: project.openshift.io/v1, kind: Project, metadata: {name: shop}}\n---\n"
 	l := applying(t, map[string]string{"a.yaml": project + "{apiVersion: project.openshift.io/v1, kind: ProjectRequest, metadata: {name: till}}"})
@@ -74,9 +96,9 @@ func TestApplyRefusesAtOnceAndQuotesNoSecret(t *testing.T) {
 		"{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, date: {}}":                     ".date: field not declared",
 		"{apiVersion: route.openshift.io/v1, kind: Route, metadata: {name: r}, spec: {ot: 1}}": ".spec.ot: field not declared",
 		"{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {pin: 987654}}":       "Secret s of",
-		"kind: Secret\nstringData: *x987654":                                                   "document 1 is not valid YAML",
-		"{apiVersion: v1, kind: Secret, metadata: {name: ../s}}":                               "has no metadata.name",
-		"resources: [a.yaml]": "is not an object",
+		"kind: Secret\nstringData: *x987654":                                                   "line 1: the object has an alias that names no anchor",
+		"{apiVersion: v1, kind: Secret, metadata: {name: ../s}}":                               "missing or invalid name",
+		"resources: [a.yaml]": "needs an apiVersion",
 	} {
 		l := applying(t, map[string]string{"bad.yaml": text})
 		ctx, cancel := context.WithCancel(t.Context())

@@ -1,35 +1,27 @@
 package addons
 
 import (
-	"bufio"
 	"crypto/sha256"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
-	documents "k8s.io/apimachinery/pkg/util/yaml"
-	"sigs.k8s.io/yaml"
-
+	"github.com/upikit/upikit/internal/objectfile"
 	"github.com/upikit/upikit/report"
 )
 
-const largestFile = 32 << 20
+const (
+	largestFile = 32 << 20
+	pathRemedy  = "Check the paths in lab.yaml's `apply`."
+)
 
-// Object is one document of a person's own.
+// Object is one of the user's own objects.
 type Object struct {
-	APIVersion, Kind string
-	Metadata         struct{ Name, Namespace string }
-	Items            []json.RawMessage
-
-	file  string
-	whole []byte
+	objectfile.Object
+	file string
 }
 
 func (o Object) String() string { return fmt.Sprintf("%s %s of %s", o.Kind, o.Metadata.Name, o.file) }
@@ -41,15 +33,16 @@ func ReadObjects(paths []string) ([]Object, error) {
 	for _, root := range paths {
 		files, err := filesUnder(root)
 		if err != nil {
-			return nil, report.Errorf(report.KindConfig, "apply: %w", err).WithRemedy("Check the paths in lab.yaml's `apply`.")
+			return nil, report.Errorf(report.KindConfig, "apply: %w", err).WithRemedy(pathRemedy)
 		}
 		for _, file := range files {
 			more, err := readFile(file)
 			if err != nil {
-				return nil, report.Errorf(report.KindConfig, "apply: %s: %w", file, err).
-					WithRemedy("Mend the file, or move it out of what lab.yaml applies. Templates and kustomizations must be rendered first.")
+				return nil, report.Classify(fmt.Errorf("apply: %s: %w", file, err), report.KindConfig)
 			}
-			objects = append(objects, more...)
+			for _, object := range more {
+				objects = append(objects, Object{object, file})
+			}
 		}
 	}
 	rank := func(o Object) int {
@@ -81,62 +74,21 @@ func filesUnder(root string) (files []string, err error) {
 	return files, err
 }
 
-func readFile(path string) (objects []Object, err error) {
-	if info, err := os.Stat(path); err != nil {
-		return nil, err
-	} else if !info.Mode().IsRegular() || info.Size() > largestFile {
-		return nil, errors.New("it is not a regular file of at most 32 MiB")
+func readFile(path string) ([]objectfile.Object, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, report.Errorf(report.KindConfig, "%w", err).WithRemedy(pathRemedy)
+	case !info.Mode().IsRegular():
+		return nil, report.Errorf(report.KindConfig, "it is not a regular file").WithRemedy(pathRemedy)
+	case info.Size() > largestFile:
+		return nil, report.Errorf(report.KindConfig, "it is larger than %d MiB", largestFile>>20).WithRemedy("Split it into several files.")
 	}
-	file, err := os.Open(path)
+	data, err := os.ReadFile(path)
 	if err != nil {
-		return nil, err
+		return nil, report.Errorf(report.KindConfig, "%w", err).WithRemedy("Check the file's permissions.")
 	}
-	defer file.Close()
-	reader := documents.NewYAMLReader(bufio.NewReader(file))
-	for number := 1; ; number++ {
-		document, err := reader.Read()
-		if errors.Is(err, io.EOF) {
-			return objects, nil
-		}
-		if err == nil {
-			document, err = yaml.YAMLToJSONStrict(document)
-		}
-		if err != nil {
-			// The parser's own words may quote a secret.
-			return nil, fmt.Errorf("document %d%s is not valid YAML", number, regexp.MustCompile(` line \d+`).FindString(err.Error()))
-		}
-		more, err := parseObject(path, document)
-		if err != nil {
-			return nil, fmt.Errorf("document %d %w", number, err)
-		}
-		objects = append(objects, more...)
-	}
-}
-
-// parseObject gives no object for an empty document, and a List's items.
-func parseObject(file string, whole []byte) (objects []Object, err error) {
-	object := Object{file: file, whole: whole}
-	if string(whole) == "null" {
-		return nil, nil
-	}
-	if json.Unmarshal(whole, &object) != nil || object.Kind == "" || !regexp.MustCompile(`^(\w[\w.-]*/)?\w+$`).MatchString(object.APIVersion) {
-		return nil, errors.New("is not an object with an apiVersion, a kind and a name as text")
-	}
-	if strings.HasSuffix(object.Kind, "List") && object.Metadata.Name == "" {
-		for _, item := range object.Items {
-			more, err := parseObject(file, item)
-			if err != nil {
-				return nil, err
-			}
-			objects = append(objects, more...)
-		}
-		return objects, nil
-	}
-	// Both become part of a URL's path.
-	if name, namespace := object.Metadata.Name, object.Metadata.Namespace; strings.Trim(name, ".") == "" || strings.ContainsAny(name, "/%") || strings.ContainsAny(namespace, "/%.") {
-		return nil, errors.New("has no metadata.name, or one or a namespace that cannot be")
-	}
-	return []Object{object}, nil
+	return objectfile.Parse(data)
 }
 
 // digestOf is "" for no objects, as is the record of a cluster that never had any.
@@ -146,7 +98,7 @@ func digestOf(objects []Object) string {
 	}
 	sum := sha256.New()
 	for _, object := range objects {
-		sum.Write(object.whole)
+		sum.Write(object.JSON)
 	}
 	return fmt.Sprintf("%x", sum.Sum(nil))
 }

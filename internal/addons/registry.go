@@ -61,7 +61,7 @@ func (in Installer) registry(ctx context.Context, objects []Object) (*registryCo
 
 func setsRegistryStorage(object Object) bool {
 	var config registryConfig
-	return strings.HasPrefix(object.APIVersion, "imageregistry.operator.openshift.io/") && json.Unmarshal(object.whole, &config) == nil && config.hasStorage()
+	return strings.HasPrefix(object.APIVersion, "imageregistry.operator.openshift.io/") && json.Unmarshal(object.JSON, &config) == nil && config.hasStorage()
 }
 
 func (in Installer) registryChanges(ctx context.Context, objects []Object) ([]Change, error) {
