@@ -20,7 +20,7 @@ const (
 
 // Object is one of the user's own objects.
 type Object struct {
-	objectfile.Object
+	*objectfile.Object
 	file string
 }
 
@@ -40,6 +40,7 @@ func ReadObjects(paths []string) ([]Object, error) {
 			if err != nil {
 				return nil, report.Classify(fmt.Errorf("apply: %s: %w", file, err), report.KindConfig)
 			}
+			objects = slices.Grow(objects, len(more))
 			for _, object := range more {
 				objects = append(objects, Object{object, file})
 			}
@@ -74,7 +75,7 @@ func filesUnder(root string) (files []string, err error) {
 	return files, err
 }
 
-func readFile(path string) ([]objectfile.Object, error) {
+func readFile(path string) ([]*objectfile.Object, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:

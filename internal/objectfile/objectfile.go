@@ -48,9 +48,9 @@ func (h header) isList() bool {
 
 // Parse returns the objects in a file's content, in order. A list stands for its items.
 // An error is a *report.Error whose text begins with a line number.
-func Parse(data []byte) ([]Object, error) { return parse(data, splitAbove) }
+func Parse(data []byte) ([]*Object, error) { return parse(data, splitAbove) }
 
-func parse(data []byte, splitAbove int) ([]Object, error) {
+func parse(data []byte, splitAbove int) ([]*Object, error) {
 	text, hasStrays := textfile.Decode(data)
 	// Files that were joined with cat keep their byte order marks.
 	text = strings.ReplaceAll(text, "\n"+byteOrderMark, "\n")
@@ -67,7 +67,7 @@ func parse(data []byte, splitAbove int) ([]Object, error) {
 type reader struct {
 	converter
 	splitAbove int
-	objects    []Object
+	objects    []*Object
 }
 
 func (r *reader) readDocument(document piece) error {
@@ -133,9 +133,11 @@ func (r *reader) readItemByItem(value piece) (done bool, err error) {
 			return true, err
 		}
 		// A YAML item still has its dash, so it was parsed as a list.
-		entries := []json.RawMessage{encoded}
-		if !item.isJSON && json.Unmarshal(encoded, &entries) != nil {
-			return false, nil
+		var entries []json.RawMessage
+		if item.isJSON {
+			entries = append(entries, encoded)
+		} else if err := json.Unmarshal(encoded, &entries); err != nil {
+			return true, r.explain(item, err)
 		}
 		for _, entry := range entries {
 			if err := r.add(entry, item.line, "the object"); err != nil {
@@ -179,8 +181,9 @@ func (r *reader) add(encoded []byte, line int, what string) error {
 		return problem(line, "Set metadata.name. A name has no / or %, and a namespace has no dot either.",
 			"%s has a missing or invalid name or namespace", what)
 	}
-	h.JSON = encoded
-	r.objects = append(r.objects, h.Object)
+	object := h.Object
+	object.JSON = encoded
+	r.objects = append(r.objects, &object)
 	return nil
 }
 

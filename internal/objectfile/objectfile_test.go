@@ -30,12 +30,12 @@ func utf16(text string, bom unicode.BOMPolicy) string {
 }
 
 // bothWays runs a check with lists parsed whole, and again with them split.
-func bothWays(text string, check func(objects []Object, err error)) {
+func bothWays(text string, check func(objects []*Object, err error)) {
 	check(Parse([]byte(text)))
 	check(parse([]byte(text), 0))
 }
 
-func joined(objects []Object) string {
+func joined(objects []*Object) string {
 	var all strings.Builder
 	for _, object := range objects {
 		all.Write(object.JSON)
@@ -70,7 +70,7 @@ func TestEveryObjectIsRead(t *testing.T) {
 		"a JSON list and more":    `{"items":[` + asJSON("a") + `],"apiVersion":"v1","kind":"ConfigMapList"}` + asJSON("b"),
 		"an anchor across items":  listStart + strings.Replace(asItem("a"), "v1", "&v v1", 1) + strings.Replace(asItem("b"), "v1", "*v", 1),
 	} {
-		bothWays(text, func(objects []Object, err error) {
+		bothWays(text, func(objects []*Object, err error) {
 			if got := joined(objects); err != nil || got != asJSON("a")+asJSON("b") {
 				t.Errorf("%s: got %s, %v", name, got, err)
 			}
@@ -88,7 +88,7 @@ func TestTheFormOfValues(t *testing.T) {
 		yamlStart + "items:\n- 1\n- 2\n":                                         `"items":[1,2]`,
 		jsonStart + `"spec":[1.0, 1e3, 9007199254740993, "\ud83d\ude00\/"]}`:     `"spec":[1,1000,9007199254740993,"😀/"]`,
 	} {
-		bothWays(text, func(objects []Object, err error) {
+		bothWays(text, func(objects []*Object, err error) {
 			if err != nil || len(objects) != 1 || !strings.Contains(joined(objects), want) {
 				t.Errorf("%s: got %s, %v", text, joined(objects), err)
 			}
@@ -126,7 +126,7 @@ func TestRefusals(t *testing.T) {
 		"the same with a comment": {utf16("# "+asJSON("a"), unicode.IgnoreBOM), "line 1: this line is not valid UTF-8", "UTF-8"},
 		"joined UTF-8 and UTF-16": {asYAML("a") + utf16("---\n"+asYAML("b"), unicode.UseBOM), "line 5: this line is not valid UTF-8", "UTF-8"},
 	} {
-		bothWays(c.text, func(objects []Object, err error) {
+		bothWays(c.text, func(objects []*Object, err error) {
 			if err == nil {
 				t.Errorf("%s: got %d objects and no error", name, len(objects))
 				return

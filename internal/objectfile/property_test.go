@@ -105,7 +105,7 @@ func TestAnyFileGivesTheObjectsThatWereWritten(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		bothWays(saved, func(objects []Object, err error) {
+		bothWays(saved, func(objects []*Object, err error) {
 			if got := joined(objects); err != nil || got != want {
 				t.Fatalf("%v\nfile:\n%s\ngot  %s\nwant %s", err, text, got, want)
 			}
