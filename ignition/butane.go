@@ -77,7 +77,7 @@ func checkVariant(file string, source []byte, want string) error {
 	}
 	var header struct{ Variant string }
 	for _, root := range first.Content {
-		if err := refuseTemplate(file, root); err != nil {
+		if err := refuseUnfinished(file, root); err != nil {
 			return err
 		}
 		if err := root.Decode(&header); err != nil {

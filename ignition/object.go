@@ -56,7 +56,7 @@ func readObjects(origin string, data []byte) (objects []object, single bool, err
 func objectsIn(origin string, node *yaml.Node) ([]object, error) {
 	const remedy = "A manifest is a Kubernetes object, with apiVersion, kind and metadata.name."
 	place := fmt.Sprintf("%s:%d", origin, node.Line)
-	if err := refuseTemplate(origin, node); err != nil {
+	if err := refuseUnfinished(origin, node); err != nil {
 		return nil, err
 	}
 	if node.Kind != yaml.MappingNode {

@@ -1,6 +1,9 @@
 package installconfig
 
 import (
+	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -81,6 +84,24 @@ func TestNoSlipMakesAFindingQuoteASecret(t *testing.T) {
 	yamltest.Check(t, func(t *rapid.T) {
 		_, findings := copyOf(t, yamltest.Damage(t, full, realSecret, realAuth, privateKey, proxyURL))
 		yamltest.CheckFindings(t, findings, realAuth, keyBody[:20], "swordfish")
+	})
+}
+
+func TestAPlaceholderInAnyValueIsReported(t *testing.T) {
+	lines := strings.Split(full, "\n")
+	yamltest.Check(t, func(t *rapid.T) {
+		hasValue := func(i int) bool { return strings.Contains(lines[i], ": ") && !strings.Contains(lines[i], "none") }
+		i := rapid.IntRange(0, len(lines)-1).Filter(hasValue).Draw(t, "line")
+		name := rapid.StringMatching(`[A-Z][A-Z_]{1,12}`).Draw(t, "name")
+		form := rapid.SampledFrom([]string{"${%s}", "$%s", "{{ %s }}", "{{%s}}", `"{{ %s }}"`, "{{ .Values.%s | quote }}", "<%%= %s %%>", "{{ %s }}-1"}).Draw(t, "form")
+		key, _, _ := strings.Cut(lines[i], ": ")
+		edited := slices.Clone(lines)
+		edited[i] = key + ": " + fmt.Sprintf(form, name)
+
+		_, findings := copyOf(t, []byte(strings.Join(edited, "\n")))
+		if len(findings) != 1 || findings[0].Line != i+1 || !strings.Contains(findings[0].Message, "has not been filled in") {
+			t.Fatalf("%s: %v", edited[i], findings)
+		}
 	})
 }
 

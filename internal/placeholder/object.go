@@ -10,23 +10,27 @@ import (
 
 // variable matches a placeholder that only names a variable. In a longer value, ${name} must be in
 // upper case, because the console and storage drivers fill in lower-case ones themselves.
-var variable = regexp.MustCompile(`^\$\{[A-Za-z_]\w*\}$|^` + bare + `$|\$\{[A-Z_][A-Z0-9_]*(?::?[-=?][^{}]*)?\}|\{\{-? *\.?[A-Za-z_][^{}]*\}\}|<%=.*?%>`)
+var variable = regexp.MustCompile(`^\$\{[A-Za-z_]\w*\}$|^` + bare + `$|\$\{[A-Z_][A-Z0-9_]*(?::?[-=?][^{}]*)?\}|\{\{-? *\.?[A-Za-z_][^{}]*\}\}|<%=[^<%]*%>`)
 
 // InObject returns the first unfilled placeholder in a Kubernetes object or a Butane config, or nil.
+// It does not look at the items of a list, which are objects of their own.
 //
 // Scripts, alerting rules and OpenShift Templates use the same syntax on purpose. So a placeholder
 // counts only where the object cannot be meant that way: unquoted {{ }} anywhere, a variable in the
 // object's name or labels, and a one-word value of a built-in kind outside the fields that hold free text.
 func InObject(object *yaml.Node) *yaml.Node {
-	s := search{builtIn: isBuiltIn(scalarAt(object, "apiVersion")), secret: scalarAt(object, "kind") == "Secret"}
+	kind := scalarAt(object, "kind")
+	s := search{builtIn: isBuiltIn(scalarAt(object, "apiVersion")), secret: kind == "Secret"}
 	if IsUnquoted(object) || object.Kind != yaml.MappingNode {
 		return s.in(object, false)
 	}
 	for pair := range slices.Chunk(object.Content, 2) {
 		key := pair[0].Value
+		if key == "items" && strings.HasSuffix(kind, "List") {
+			continue
+		}
 		identifies := key == "apiVersion" || key == "kind" || key == "metadata"
-		// The items of a list are objects of their own kinds.
-		strict := identifies || (s.builtIn && key != "items" && !s.isFreeText(key))
+		strict := identifies || (s.builtIn && !s.isFreeText(key))
 		if found := s.in(pair[1], strict); found != nil {
 			return found
 		}
@@ -63,6 +67,10 @@ func (s search) isFreeText(key string) bool {
 }
 
 func isOneWordWithVariable(text string) bool {
+	if !strings.ContainsAny(text, "${<") {
+		// This spares the regular expression the megabytes of base64 that a MachineConfig may hold.
+		return false
+	}
 	rest := variable.ReplaceAllLiteralString(text, "")
 	return rest != text && !strings.ContainsAny(rest, " \t\n")
 }

@@ -16,7 +16,8 @@ const Remedy = "Fill in the template first, with envsubst or the tool that it wa
 
 const (
 	// marked matches ${NAME}, {{ name }}, {% if name %}, {# comment #} and <%= name %>.
-	marked = `\$\{[A-Za-z_][^{}\n]*\}|\{\{[^\n]*?\}\}|\{%[^\n]*?%\}|\{#[^\n]*?#\}|<%[^\n]*?%>`
+	// A placeholder ends at the next opening mark, which keeps the search through a long line linear.
+	marked = `\$\{[A-Za-z_][^{}\n]*\}|\{\{[^{}\n]*\}\}|\{%[^{%\n]*%\}|\{#[^{#\n]*#\}|<%[^<%\n]*%>`
 	// bare matches a shell variable without braces.
 	bare = `\$[A-Z][A-Z0-9_]+`
 )

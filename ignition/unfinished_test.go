@@ -84,6 +84,18 @@ func TestSyntaxErrorBesideTemplateSyntaxIsNotBlamedOnIt(t *testing.T) {
 	wantError(t, err, report.KindConfig, "Correct the YAML there")
 }
 
+func TestPastedManifests(t *testing.T) {
+	for text, want := range map[string]string{
+		"```yaml\n" + configMap("a") + "```\n":              "a.yaml:1: this line is a Markdown code fence",
+		deployment + "\u00a0\u00a0replicas: 2\n":            "a.yaml:5: this line has a non-breaking space",
+		deployment + "  replicas:\u00a02\n":                 "a.yaml:5: this line has a non-breaking space",
+		deployment + "  replicas:\u00a02\n  paused: true\n": "a.yaml:5: this line has a non-breaking space",
+	} {
+		wantError(t, readManifest(t, "a.yaml", text), report.KindConfig, want)
+	}
+	must(t, readManifest(t, "a.yaml", configMap("a")+"data:\n  size: 10\u00a0km\n  text: |\n    \u00a0indented\n"))
+}
+
 func TestObjectsThatTheInstallerCreatesAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		"{apiVersion: config.openshift.io/v1, kind: Scheduler, metadata: {name: cluster}}":           "controlPlane.schedulable",
