@@ -3,10 +3,13 @@ package objectfile
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/upikit/upikit/report"
 )
 
 var (
@@ -27,6 +30,8 @@ var (
 	// Only the YAML parser's syntax errors have this form. They are fixed sentences, while its other errors quote the file.
 	syntaxErrorForm = regexp.MustCompile(`^yaml: line \d+: (.*)$`)
 	lineNumberForm  = regexp.MustCompile(`^yaml: (?:unmarshal errors:\s+)?line (\d+):`)
+	// oddSpaceForm matches a non-breaking space in a line's indentation, or after its key.
+	oddSpaceForm = regexp.MustCompile(`^[ -]*(?:[\w./-]+: *)?\x{a0}`)
 )
 
 // explain turns an error from parsing a piece into one with a line of the file and a remedy.
@@ -70,4 +75,26 @@ func (c *converter) explain(p piece, err error) error {
 		return problem(line, yamlRemedy, "not valid YAML: %s", match[1])
 	}
 	return problem(line, yamlRemedy, "the document that starts here is not valid YAML")
+}
+
+// withPasteHint adds to an error's remedy the first trace of copying from a web page in the document.
+// These are hard to see, and the parser's message does not name them. upikit does not repair them, as oc would not.
+func withPasteHint(err error, document piece) error {
+	number := document.line
+	for line := range strings.Lines(document.text) {
+		hint := ""
+		switch {
+		case strings.HasPrefix(line, "```"):
+			hint = "is a Markdown code fence: remove it"
+		case oddSpaceForm.MatchString(line):
+			hint = "has a non-breaking space: retype it as a plain one"
+		}
+		if hint != "" {
+			failure := report.Classify(err, report.KindConfig)
+			failure.Remedy = fmt.Sprintf("Line %d %s. %s", number, hint, failure.Remedy)
+			return failure
+		}
+		number++
+	}
+	return err
 }

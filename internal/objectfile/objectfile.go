@@ -57,7 +57,7 @@ func parse(data []byte, splitAbove int) ([]*Object, error) {
 	r := reader{converter: converter{hasStrays: hasStrays, budget: maxExpanded}, splitAbove: splitAbove}
 	for document := range documents(text) {
 		if err := r.readDocument(document); err != nil {
-			return nil, err
+			return nil, withPasteHint(err, document)
 		}
 	}
 	return r.objects, nil
@@ -174,6 +174,9 @@ func (r *reader) add(encoded []byte, line int, what string) error {
 			}
 		}
 		return nil
+	}
+	if h.Items != nil && h.Metadata.Name == "" {
+		return problem(line, "Write `kind: List`.", "%s has items and no name, but its kind does not end in List", what)
 	}
 	// Both become part of a URL's path.
 	name, namespace := h.Metadata.Name, h.Metadata.Namespace
