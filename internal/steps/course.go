@@ -17,10 +17,6 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// sudoVirsh begins a command that a hint suggests for any terminal. For an ordinary user,
-// plain virsh connects to qemu:///session, which has none of the cluster's objects.
-const sudoVirsh = "sudo virsh -c qemu:///system"
-
 // Tutorial is a step as a person does it. The lesson comes from the values that the step applies.
 type Tutorial struct {
 	step.Step

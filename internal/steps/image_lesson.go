@@ -3,6 +3,7 @@ package steps
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/upikit/upikit/internal/control"
@@ -10,6 +11,7 @@ import (
 	"github.com/upikit/upikit/internal/release"
 	"github.com/upikit/upikit/internal/shell"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/suggest"
 	"github.com/upikit/upikit/report"
 )
 
@@ -27,7 +29,7 @@ func (t tutor) teachImage(context.Context) (Tutorial, error) {
 		Why: "The nodes run CoreOS, which has no installer's questions: every copy starts alike, and Ignition shapes it at its first boot. " +
 			"The installer names the one build that suits its release, and no other will do.",
 		Hints: []string{
-			shell.Sprintf("To see what libvirt has, run `"+sudoVirsh+" pool-refresh %[1]s` and then `"+sudoVirsh+" vol-list %[1]s`.", pool),
+			fmt.Sprintf("To see what libvirt has, run `%[1]s pool-refresh %[2]s` and then `%[1]s vol-list %[2]s`.", suggest.Virsh(""), shell.Quote(pool)),
 		},
 	}
 	add := func(action report.Action) { lesson.Actions = append(lesson.Actions, action) }

@@ -10,6 +10,7 @@ import (
 	"github.com/upikit/upikit/internal/fleet"
 	"github.com/upikit/upikit/internal/shell"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/suggest"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )
@@ -23,7 +24,7 @@ func (t tutor) teachMachines(role report.Role) (Tutorial, error) {
 		report.RoleWorker: "Workers get their config from the finished control plane; the bootstrap node refuses them. Starting them last also saves memory.",
 	}[role], Hints: []string{
 		"`upikit logs NODE --follow` shows a node's console, and `upikit status` how far it has come.",
-		"To change a machine that has not booted, run `" + sudoVirsh + " undefine NAME` and define it again. Keep the <metadata> element.",
+		"To change a machine that has not booted, run `" + suggest.Virsh("") + " undefine NAME` and define it again. Keep the <metadata> element.",
 	}}
 	var later []report.Action
 	for _, node := range t.record.Plan.WithRole(role) {
@@ -93,7 +94,11 @@ func (t tutor) startByHand(m machine) (now, later []report.Action, err error) {
 		append(disks, put(kernelAtHand, m.kernelName()), put(initramfsAtHand, m.initramfsName()),
 			put(configsAtHand+control.LiveFile(m.Name), m.liveConfigName()), "virsh create "+live.Name)...)}
 	if m.Boot == report.BootManual {
-		later = append(later, act("Run `"+sudoVirsh+" console "+name+"` in a terminal of its own, and type there the lines that this prints.", typing...))
+		virsh := suggest.Virsh("")
+		if report.Remote(m.Host) {
+			virsh = suggest.Virsh(m.Host)
+		}
+		later = append(later, act("Run `"+virsh+" console "+name+"` in a terminal of its own, and type there the lines that this prints.", typing...))
 	}
 	wait := shell.Sprintf("while virsh list --name | grep -x %s >/dev/null; do sleep 2; done", name)
 	return now, append(later, actWith(fromDisk, "Once "+m.Name+" is installed, start it from its disk.", append([]string{wait}, start...)...)), err

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/upikit/upikit/internal/shell"
+	"github.com/upikit/upikit/internal/suggest"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )
@@ -31,7 +32,7 @@ func (t tutor) teachNetwork(context.Context) (Tutorial, error) {
 		Actions: []report.Action{actWith(report.File{Name: "network.xml", Content: document + "\n"}, purpose, commands...)},
 		Hints: []string{
 			"Keep the <metadata> element: it is how `upikit destroy` knows that the network is this cluster's.",
-			shell.Sprintf("To change the network, run `"+sudoVirsh+" net-destroy %[1]s` and `"+sudoVirsh+" net-undefine %[1]s`, and define it again.", network.Name),
+			fmt.Sprintf("To change the network, run `%[1]s net-destroy %[2]s` and `%[1]s net-undefine %[2]s`, and define it again.", suggest.Virsh(""), network.Name),
 		},
 		Undo: []string{shell.Sprintf("virsh net-destroy %s", network.Name), shell.Sprintf("virsh net-undefine %s", network.Name)},
 	}}, err
