@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	imageregistryv1 "github.com/openshift/api/imageregistry/v1"
+	operatorv1 "github.com/openshift/api/operator/v1"
 
 	"github.com/upikit/upikit/internal/kube"
 )
@@ -24,27 +25,18 @@ const (
 	registrySpec = `{"managementState": "Managed", "replicas": 1, "rolloutStrategy": "Recreate", "storage": {"pvc": {"claim": "` + registryClaim + `"}}}`
 )
 
-type registryConfig struct {
-	metav1.ObjectMeta `json:"metadata"`
-	Spec              struct {
-		ManagementState string
-		Storage         map[string]json.RawMessage
-	}
-}
+// registryConfig is the registry operator's Config.
+type registryConfig imageregistryv1.Config
 
-// hasStorage passes over the one key there that names no kind of storage.
+// hasStorage reports whether any kind of storage is chosen. The storage's managementState chooses none.
 func (c registryConfig) hasStorage() bool {
-	for kind := range c.Spec.Storage {
-		if kind != "managementState" {
-			return true
-		}
-	}
-	return false
+	storage := c.Spec.Storage
+	storage.ManagementState = ""
+	return storage != imageregistryv1.ImageRegistryConfigStorage{}
 }
 
 func (c registryConfig) onOwnClaim() bool {
-	var storage struct{ Claim string }
-	return json.Unmarshal(c.Spec.Storage["pvc"], &storage) == nil && storage.Claim == registryClaim
+	return c.Spec.Storage.PVC != nil && c.Spec.Storage.PVC.Claim == registryClaim
 }
 
 // registry gives the config, or nil where the registry is not upikit's to set up.
@@ -53,7 +45,7 @@ func (in Installer) registry(ctx context.Context, objects []Object) (*registryCo
 		return nil, nil
 	}
 	config, err := kube.Find[registryConfig](ctx, in.Client, RegistryPath)
-	if config == nil || config.Spec.ManagementState == "Unmanaged" || config.hasStorage() && !config.onOwnClaim() {
+	if config == nil || config.Spec.ManagementState == operatorv1.Unmanaged || (config.hasStorage() && !config.onOwnClaim()) {
 		return nil, err
 	}
 	return config, nil

@@ -3,6 +3,8 @@ package addons
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/upikit/upikit/internal/kube"
@@ -44,7 +46,8 @@ func (in Installer) settle(ctx context.Context) error {
 	if errors.As(err, new(kube.NotYet)) && ctx.Err() == nil {
 		in.Warn(err.Error()+", and is no longer waited for", "Look at `upikit oc -- get clusteroperators`.")
 	}
-	if err := in.Client.WaitInstall(ctx, in.Waiting); err != nil {
+	rolledOut := kube.Expectation{InUse: true, Required: slices.Collect(maps.Keys(expected))}
+	if err := in.Client.WaitOperators(ctx, rolledOut, in.Waiting); err != nil {
 		return err
 	}
 	return in.record(func(a *state.Addons) { a.Rollouts = nil })

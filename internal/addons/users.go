@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	configv1 "github.com/openshift/api/config/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,7 +30,7 @@ const (
 )
 
 type oauthSpec struct {
-	// Providers stay as they were read, whatever fields they have.
+	// Providers stay as they were read. Writing them back as typed values would drop the fields of a newer release.
 	Providers []json.RawMessage `json:"identityProviders"`
 }
 
@@ -95,17 +96,15 @@ func (in Installer) providerChanges(ctx context.Context) ([]Change, error) {
 	}
 	var others []json.RawMessage
 	for _, raw := range config.Spec.Providers {
-		var entry struct {
-			Name     string
-			HTPasswd struct{ FileData struct{ Name string } }
-		}
+		var entry configv1.IdentityProvider
 		if err := json.Unmarshal(raw, &entry); err != nil {
 			return nil, err
 		}
+		usesOurSecret := entry.HTPasswd != nil && entry.HTPasswd.FileData.Name == secretName
 		switch {
-		case entry.Name != providerName || entry.HTPasswd.FileData.Name != secretName && !wanted:
+		case entry.Name != providerName || (!usesOurSecret && !wanted):
 			others = append(others, raw)
-		case entry.HTPasswd.FileData.Name != secretName:
+		case !usesOurSecret:
 			return nil, report.Errorf(report.KindConfig, "the cluster has an identity provider named %s that upikit did not make", providerName).
 				WithRemedy("Rename it with `upikit oc -- edit oauth cluster`, or remove `users` from lab.yaml.")
 		}

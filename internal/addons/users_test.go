@@ -2,16 +2,17 @@ package addons
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/crypto/bcrypt"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/upikit/upikit/internal/kubetest"
 	"github.com/upikit/upikit/internal/labconfig"
 	"github.com/upikit/upikit/internal/state"
 )
@@ -77,15 +78,12 @@ func TestAnotherProviderOfOurNameIsKept(t *testing.T) {
 
 func TestAnInterruptedWaitForARolloutIsResumed(t *testing.T) {
 	l := withUsers(t, "", labconfig.User{Name: "dev"})
-	const operators, versions = "/apis/config.openshift.io/v1/clusteroperators", "/apis/config.openshift.io/v1/clusterversions"
-	status := func(progressing string, year int) string {
-		return fmt.Sprintf(`"status":{"conditions":[{"type":"Available","status":"True"},{"type":"Failing","status":"False"},
-			{"type":"Progressing","status":%q,"lastTransitionTime":"%d-01-01T00:00:00Z"}]}`, progressing, year)
+	progressing := func(status string, year int) []string {
+		changed := time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC)
+		return []string{kubetest.Condition("Available", "True", "", "", changed), kubetest.Condition("Progressing", status, "", "", changed)}
 	}
-	for kind, object := range map[string][2]string{"ClusterOperator": {operators, "authentication"}, "ClusterVersion": {versions, "version"}} {
-		shared.Define(t, "config.openshift.io", kind, "Cluster")
-		shared.Do(t, http.MethodPost, object[0], fmt.Sprintf(`{"apiVersion":"config.openshift.io/v1","kind":%q,"metadata":{"name":%q},%s}`, kind, object[1], status("False", 2020)))
-	}
+	shared.ClusterVersion(t)
+	authentication := shared.ClusterOperator(t, "authentication", progressing("False", 2020)...)
 	interruptAt := func(note string) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
@@ -99,8 +97,8 @@ func TestAnInterruptedWaitForARolloutIsResumed(t *testing.T) {
 		}
 	}
 	interruptAt("has yet to begin")
-	shared.Do(t, http.MethodPatch, operators+"/authentication", "{"+status("True", 2021)+"}")
-	interruptAt("not yet at rest")
-	shared.Do(t, http.MethodPatch, operators+"/authentication", "{"+status("False", 2022)+"}")
+	authentication.SetConditions(progressing("True", 2021)...)
+	interruptAt("stable for 30s")
+	authentication.SetConditions(progressing("False", 2022)...)
 	l.up()
 }

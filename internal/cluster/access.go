@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/upikit/upikit/internal/kube"
+	"github.com/upikit/upikit/internal/kubeconfig"
+	"github.com/upikit/upikit/internal/shell"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps"
 	"github.com/upikit/upikit/report"
@@ -34,22 +36,23 @@ func LANKubeconfig(o Options) ([]byte, error) {
 		return nil, report.Errorf(report.KindConfig, "the cluster's API is not exposed to the LAN").
 			WithRemedy("Put `expose: {address: IP}` in lab.yaml, with 6443 among any ports that it lists, and run `upikit up`.")
 	}
-	kubeconfig, err := kubeconfigOf(cluster)
+	admin, err := kubeconfigOf(cluster)
 	if err != nil || !plan.NAT() {
-		return kubeconfig, err // The services' own address is on the LAN.
+		return admin, err // The services' own address is on the LAN.
 	}
-	return kube.UserKubeconfig(kubeconfig, plan.Expose.Address, nil)
+	return kubeconfig.ForUser(admin, plan.Expose.Address, nil)
 }
 
+// kubeconfigOf starts from the person's copy if there is one, because that has the ingress CA.
 func kubeconfigOf(cluster *state.Cluster) ([]byte, error) {
-	if finished, err := os.ReadFile(cluster.Kubeconfig()); err == nil {
-		return finished, nil
+	admin, err := cluster.PersonalAdminKubeconfig()
+	if err != nil {
+		admin, err = cluster.AdminKubeconfig()
 	}
-	admin, err := cluster.AdminKubeconfig()
 	if err != nil {
 		return nil, err
 	}
-	return kube.UserKubeconfig(admin, cluster.Record().Plan.Services, nil)
+	return kubeconfig.ForUser(admin, cluster.Record().Plan.Services, nil)
 }
 
 // Credentials returns what logs in to the console.
@@ -69,8 +72,18 @@ func Credentials(o Options) (report.Credentials, error) {
 	}
 	if present(cluster.Kubeconfig()) {
 		credentials.Kubeconfig = cluster.Kubeconfig()
+		credentials.LoginCommand = loginCommand(o, record.Plan, credentials.Username)
 	}
 	return credentials, nil
+}
+
+// loginCommand returns a command that works from any directory. oc asks for the password.
+func loginCommand(o Options, plan report.Plan, username string) string {
+	command := shell.Sprintf("upikit oc --cluster %s", plan.Cluster)
+	if o.store() != DefaultStateDir {
+		command += shell.Sprintf(" --state-dir %s", string(o.store()))
+	}
+	return command + shell.Sprintf(" -- login %s --username %s", apiURL(plan), username)
 }
 
 // Logins returns lab.yaml's users, with the passwords that upikit made.
@@ -133,6 +146,7 @@ func OC(o Options) (Client, error) {
 				WithRemedy("`upikit up` fetches the release's oc. With an installer of your own, put oc on PATH.")
 		}
 	}
+	steps.EnableLogin(cluster)
 	path := cluster.Kubeconfig()
 	if !present(path) {
 		if path, err = temporaryKubeconfig(cluster); err != nil {
@@ -145,7 +159,7 @@ func OC(o Options) (Client, error) {
 }
 
 func temporaryKubeconfig(cluster *state.Cluster) (string, error) {
-	kubeconfig, err := kubeconfigOf(cluster)
+	admin, err := kubeconfigOf(cluster)
 	if err != nil {
 		return "", err
 	}
@@ -154,7 +168,7 @@ func temporaryKubeconfig(cluster *state.Cluster) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	if _, err := file.Write(kubeconfig); err != nil {
+	if _, err := file.Write(admin); err != nil {
 		_ = os.Remove(file.Name())
 		return "", fmt.Errorf("write a kubeconfig for oc: %w", err)
 	}

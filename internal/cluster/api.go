@@ -10,6 +10,7 @@ import (
 
 	"github.com/upikit/upikit/internal/csr"
 	"github.com/upikit/upikit/internal/kube"
+	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps"
 	"github.com/upikit/upikit/report"
 )
@@ -40,7 +41,19 @@ func Wait(ctx context.Context, o Options, kubeconfig string, milestone Milestone
 	case MilestoneBootstrap:
 		return client.WaitBootstrap(ctx, progress)
 	case MilestoneInstall:
-		return client.WaitInstall(ctx, progress)
+		if kubeconfig != "" {
+			// The balancer of a cluster that upikit did not make is not known, so its routes are not checked.
+			return client.WaitOperators(ctx, kube.Expectation{}, progress)
+		}
+		cluster, err := o.existing()
+		if err != nil {
+			return err
+		}
+		if err := steps.WaitInstall(ctx, client, cluster.Record(), progress); err != nil {
+			return err
+		}
+		o.emitFindings(operatorWarnings(ctx, cluster))
+		return nil
 	default:
 		return client.WaitNodes(ctx, built.Hostnames(), began, progress)
 	}
@@ -90,13 +103,17 @@ func (o Options) ownAPI() (*kube.Client, report.Plan, error) {
 		}
 		return nil, report.Plan{}, missing
 	}
-	data, err := cluster.AdminKubeconfig()
+	client, err := connectAPI(cluster)
+	return client, cluster.Record().Plan, err
+}
+
+// connectAPI returns the admin's client for a cluster that upikit made.
+func connectAPI(cluster *state.Cluster) (*kube.Client, error) {
+	admin, err := cluster.AdminKubeconfig()
 	if err != nil {
-		return nil, report.Plan{}, err
+		return nil, err
 	}
-	built := cluster.Record().Plan
-	client, err := kube.Connect(data, built.Services)
-	return client, built, err
+	return kube.Connect(admin, cluster.Record().Plan.Services)
 }
 
 func resolves(ctx context.Context, name string) bool {

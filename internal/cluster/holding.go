@@ -171,7 +171,9 @@ func (h *holding) summarise(outcomes []report.Step) report.Summary {
 	}
 }
 
-func (h *holding) summariseRunning(outcomes []report.Step) report.Summary {
+// summariseRunning also warns of operators that the waits have left in trouble.
+func (h *holding) summariseRunning(ctx context.Context, outcomes []report.Step) report.Summary {
+	h.emitFindings(operatorWarnings(ctx, h.cluster))
 	summary := h.summarise(outcomes)
 	generation := h.cluster.Record().Generation
 	summary.ConsoleURL, summary.Kubeconfig = generation.ConsoleURL, h.cluster.Kubeconfig()

@@ -103,7 +103,7 @@ func (h *holding) start(ctx context.Context, before []report.Step) (report.Summa
 		}
 		return report.Summary{}, classified
 	}
-	return h.summariseRunning(append(before, outcomes...)), nil
+	return h.summariseRunning(ctx, append(before, outcomes...)), nil
 }
 
 // HostBoot starts a cluster whose lab.yaml asks for that, unless another command has it.

@@ -53,7 +53,7 @@ func (h *holding) up(ctx context.Context, pace Pace) (report.Summary, error) {
 	}
 	outcomes = slices.DeleteFunc(outcomes, func(s report.Step) bool { return s.State == report.StepPending })
 	if len(outcomes) == len(all) {
-		return h.summariseRunning(outcomes), nil
+		return h.summariseRunning(ctx, outcomes), nil
 	}
 	summary := h.summarise(outcomes)
 	summary.Next = all[len(outcomes)].ID

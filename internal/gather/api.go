@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 
+	configv1 "github.com/openshift/api/config/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -30,7 +31,7 @@ type nodeStatus struct {
 }
 
 type operatorStatus struct {
-	Conditions []metav1.Condition `json:"conditions"`
+	Conditions []configv1.ClusterOperatorStatusCondition `json:"conditions"`
 }
 
 func apiSources(cluster *state.Cluster) []Source {

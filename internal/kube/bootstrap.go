@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 
+	operatorv1 "github.com/openshift/api/operator/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/upikit/upikit/report"
@@ -20,14 +21,14 @@ func (c *Client) WaitBootstrap(ctx context.Context, progress Progress) error {
 		w.see("the API is up; the bootstrap node has not reported completion")
 		return false
 	}
-	removed := func(found []conditioned) bool {
+	removed := func(found []operatorv1.Etcd) bool {
 		var details []string
 		for _, etcd := range found {
-			if bootstrapMemberGone(etcd.Status.Conditions) {
+			if bootstrapMemberGone(etcd) {
 				return true
 			}
 			for _, kind := range []string{"EtcdRunningInCluster", "BootstrapTeardownDegraded"} {
-				if message := etcd.Status.Conditions.get(kind).Message; message != "" {
+				if message := etcdCondition(etcd, kind).Message; message != "" {
 					details = append(details, kind+": "+oneLine(message))
 				}
 			}
@@ -42,12 +43,23 @@ func (c *Client) WaitBootstrap(ctx context.Context, progress Progress) error {
 	return w.giveUp(ctx, report.KindBootstrap, "bootstrap")
 }
 
-func bootstrapMemberGone(etcd conditions) bool {
-	const removed = "EtcdBootstrapMemberRemoved"
-	if etcd.get(removed).Status != "" {
-		return etcd.isTrue(removed)
+func bootstrapMemberGone(etcd operatorv1.Etcd) bool {
+	removed := etcdCondition(etcd, "EtcdBootstrapMemberRemoved")
+	if removed.Status != "" {
+		return removed.Status == operatorv1.ConditionTrue
 	}
 	// Releases before 4.15 lack that condition. Their operator gives this reason
 	// instead, and only once etcd's member list no longer holds the bootstrap node.
-	return etcd.isTrue("EtcdRunningInCluster") && etcd.get("EtcdRunningInCluster").Reason == "BootstrapAlreadyRemoved"
+	running := etcdCondition(etcd, "EtcdRunningInCluster")
+	return running.Status == operatorv1.ConditionTrue && running.Reason == "BootstrapAlreadyRemoved"
+}
+
+// etcdCondition returns the condition of that type, or one with no status if it is absent.
+func etcdCondition(etcd operatorv1.Etcd, kind string) operatorv1.OperatorCondition {
+	for _, condition := range etcd.Status.Conditions {
+		if condition.Type == kind {
+			return condition
+		}
+	}
+	return operatorv1.OperatorCondition{}
 }

@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	operatorGroup = "operator.openshift.io"
-	systemMaps    = "/api/v1/namespaces/kube-system/configmaps"
-	notReported   = "has not reported completion"
-	notRemoved    = "has not removed the bootstrap member"
+	etcdKind    = "etcds.operator.openshift.io"
+	systemMaps  = "/api/v1/namespaces/kube-system/configmaps"
+	notReported = "has not reported completion"
+	notRemoved  = "has not removed the bootstrap member"
 )
 
 func reportBootstrap(t *testing.T, status string) {
@@ -43,24 +43,24 @@ func TestBootstrapWaitsInOrderThroughARestart(t *testing.T) {
 
 	api.Do(t, http.MethodPatch, systemMaps+"/bootstrap", `{"data":{"status":"complete"}}`)
 	w.says(notRemoved)
-	api.Define(t, operatorGroup, "Etcd", "Cluster")
-	set := object(t, operatorGroup, "Etcd", "cluster", is("EtcdBootstrapMemberRemoved", "False", ""))
+	api.DefineReal(t, etcdKind)
+	etcd := api.Etcd(t, is("EtcdBootstrapMemberRemoved", "False", ""))
 	w.says(notRemoved)
-	set(is("EtcdBootstrapMemberRemoved", "True", ""))
+	etcd.SetConditions(is("EtcdBootstrapMemberRemoved", "True", ""))
 	w.succeeds()
 }
 
 func TestBootstrapBeforeTheRemovalCondition(t *testing.T) {
 	api := shared.Use(t)
 	client := api.Connect(t, api.Address())
-	api.Define(t, operatorGroup, "Etcd", "Cluster")
+	api.DefineReal(t, etcdKind)
 	reportBootstrap(t, "complete")
-	set := object(t, operatorGroup, "Etcd", "cluster", condition("EtcdRunningInCluster", "True", "EnoughEtcdMembers", "enough members found", time.Now()))
+	etcd := api.Etcd(t, kubetest.Condition("EtcdRunningInCluster", "True", "EnoughEtcdMembers", "enough members found", time.Now()))
 	w := start(t, client.WaitBootstrap)
 	w.says(notRemoved)
 	w.stops(report.KindBootstrap, notRemoved, "enough members found")
 
-	set(condition("EtcdRunningInCluster", "True", "BootstrapAlreadyRemoved", "", time.Now()))
+	etcd.SetConditions(kubetest.Condition("EtcdRunningInCluster", "True", "BootstrapAlreadyRemoved", "", time.Now()))
 	start(t, client.WaitBootstrap).succeeds()
 }
 

@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/upikit/upikit/internal/kubeconfig"
 )
 
 const (
@@ -36,14 +38,14 @@ type Client struct {
 // Connect prepares a client for the kubeconfig's current context, and sends nothing.
 // With a valid via it dials that address, never a proxy, and still checks the
 // certificate against the API's name.
-func Connect(kubeconfig []byte, via netip.Addr) (*Client, error) {
-	file, _, err := parseKubeconfig(kubeconfig)
+func Connect(data []byte, via netip.Addr) (*Client, error) {
+	file, _, err := kubeconfig.Parse(data)
 	if err != nil {
 		return nil, err
 	}
 	config, err := clientcmd.NewNonInteractiveClientConfig(*file, file.CurrentContext, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
 	if err != nil {
-		return nil, badKubeconfig(err.Error())
+		return nil, kubeconfig.Unusable(err.Error())
 	}
 	statusOnly := runtime.NewScheme()
 	metav1.AddToGroupVersion(statusOnly, schema.GroupVersion{Version: "v1"})
@@ -54,11 +56,11 @@ func Connect(kubeconfig []byte, via netip.Addr) (*Client, error) {
 
 	transport, err := newTransport(config, via)
 	if err != nil {
-		return nil, badKubeconfig(err.Error())
+		return nil, kubeconfig.Unusable(err.Error())
 	}
 	client, err := newClient(config, transport, new(clusterClock))
 	if err != nil {
-		return nil, badKubeconfig(err.Error())
+		return nil, kubeconfig.Unusable(err.Error())
 	}
 	return client, nil
 }

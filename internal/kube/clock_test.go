@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	configv1 "github.com/openshift/api/config/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -16,13 +17,13 @@ func clockAheadBy(skew time.Duration) *clusterClock {
 
 func TestOperatorsRestWhateverTheClocks(t *testing.T) {
 	now := time.Now()
-	stoppedAt := func(at time.Time) []conditioned {
-		var operator conditioned
+	stoppedAt := func(at time.Time) []configv1.ClusterOperator {
+		var operator configv1.ClusterOperator
 		operator.Status.Conditions = conditions{
-			{Type: "Available", Status: metav1.ConditionTrue},
-			{Type: "Progressing", Status: metav1.ConditionFalse, LastTransitionTime: metav1.NewTime(at)},
+			{Type: "Available", Status: configv1.ConditionTrue},
+			{Type: "Progressing", Status: configv1.ConditionFalse, LastTransitionTime: metav1.NewTime(at)},
 		}
-		return []conditioned{operator}
+		return []configv1.ClusterOperator{operator}
 	}
 	rest := restWatch{clock: clockAheadBy(-time.Hour)}
 	for _, look := range []struct {

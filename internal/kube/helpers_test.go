@@ -3,7 +3,6 @@ package kube_test
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -93,22 +92,19 @@ func wantError(t *testing.T, err error, kind report.Kind, texts ...string) {
 	}
 }
 
-func condition(kind, status, reason, message string, at time.Time) string {
-	return fmt.Sprintf(`{"type":%q,"status":%q,"reason":%q,"message":%q,"lastTransitionTime":%q}`, kind, status, reason, message, at.UTC().Format(time.RFC3339))
-}
-
+// is returns a condition that has held for an hour.
 func is(kind, status, message string) string {
-	return condition(kind, status, "", message, time.Now().Add(-time.Hour))
+	return kubetest.Condition(kind, status, "", message, time.Now().Add(-time.Hour))
 }
 
-// object makes a cluster-wide object of a defined kind, and returns what replaces its conditions.
-func object(t *testing.T, group, kind, name string, conditions ...string) func(...string) {
-	t.Helper()
-	path := "/apis/" + group + "/v1/" + strings.ToLower(kind) + "s"
-	shared.Create(t, path, name, fmt.Sprintf(`{"apiVersion":"%s/v1","kind":%q,"metadata":{"name":%q},"status":{"desired":{"version":"4.20.0"},"conditions":[%s]}}`,
-		group, kind, name, strings.Join(conditions, ",")))
-	return func(conditions ...string) {
-		shared.Do(t, http.MethodPatch, path+"/"+name, `{"status":{"conditions":[`+strings.Join(conditions, ",")+`]}}`)
+func defineConfigKinds(t *testing.T) {
+	shared.DefineReal(t, "clusterversions.config.openshift.io")
+	shared.DefineReal(t, "clusteroperators.config.openshift.io")
+}
+
+func waitOperators(client *kube.Client, expected kube.Expectation) func(context.Context, kube.Progress) error {
+	return func(ctx context.Context, progress kube.Progress) error {
+		return client.WaitOperators(ctx, expected, progress)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/upikit/upikit/internal/kube"
+	"github.com/upikit/upikit/internal/kubeconfig"
 	"github.com/upikit/upikit/internal/kubetest"
 	"github.com/upikit/upikit/report"
 )
@@ -17,12 +18,12 @@ import (
 func TestUserKubeconfigNeedsNoResolver(t *testing.T) {
 	api := shared.Use(t)
 	admin, via := api.Kubeconfig(t, api.Address()), netip.MustParseAddr("127.0.0.1")
-	user, err := kube.UserKubeconfig(admin, via, []byte("# ingress"))
+	user, err := kubeconfig.ForUser(admin, via, []byte("# ingress"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, input := range [][]byte{admin, user} {
-		if again, err := kube.UserKubeconfig(input, via, []byte("# ingress")); err != nil || !bytes.Equal(again, user) {
+		if again, err := kubeconfig.ForUser(input, via, []byte("# ingress")); err != nil || !bytes.Equal(again, user) {
 			t.Errorf("a second run gave other bytes, or %v", err)
 		}
 	}

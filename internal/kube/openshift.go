@@ -1,58 +1,71 @@
 package kube
 
 import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"time"
+
+	configv1 "github.com/openshift/api/config/v1"
 )
 
 const (
 	etcdsPath     = "/apis/operator.openshift.io/v1/etcds"
 	versionsPath  = "/apis/config.openshift.io/v1/clusterversions"
 	operatorsPath = "/apis/config.openshift.io/v1/clusteroperators"
+
+	// versionFailing is a condition of the ClusterVersion. One degraded operator is enough to make it true.
+	versionFailing configv1.ClusterStatusConditionType = "Failing"
 )
 
-// conditioned is the part that Etcd, ClusterOperator and ClusterVersion share.
-type conditioned struct {
-	metav1.ObjectMeta `json:"metadata"`
-	Status            struct {
-		Conditions conditions `json:"conditions"`
-	} `json:"status"`
-}
+var versionQuery = Query{Path: versionsPath, Name: "version"}
 
-type clusterVersion struct {
-	metav1.ObjectMeta `json:"metadata"`
-	Status            struct {
-		Conditions conditions `json:"conditions"`
-		Desired    struct {
-			Version string `json:"version"`
-		} `json:"desired"`
-	} `json:"status"`
-}
+// conditions are those of a ClusterOperator or of the ClusterVersion.
+type conditions []configv1.ClusterOperatorStatusCondition
 
-type conditions []metav1.Condition
-
-// get returns the zero condition, neither true nor false, for one that is absent.
-func (all conditions) get(kind string) metav1.Condition {
+// get returns the condition of that type. One that is absent is neither true nor false.
+func (all conditions) get(kind configv1.ClusterStatusConditionType) configv1.ClusterOperatorStatusCondition {
 	for _, condition := range all {
 		if condition.Type == kind {
 			return condition
 		}
 	}
-	return metav1.Condition{}
+	return configv1.ClusterOperatorStatusCondition{}
 }
 
-func (all conditions) isTrue(kind string) bool  { return all.get(kind).Status == metav1.ConditionTrue }
-func (all conditions) isFalse(kind string) bool { return all.get(kind).Status == metav1.ConditionFalse }
-
-func (v clusterVersion) installed() bool {
-	all := v.Status.Conditions
-	return all.isTrue("Available") && all.isFalse("Failing") && all.isFalse("Progressing")
+func (all conditions) isTrue(kind configv1.ClusterStatusConditionType) bool {
+	return all.get(kind).Status == configv1.ConditionTrue
 }
 
-// summary is the version once it is installed, and until then how far it has come.
-func (v clusterVersion) summary() string {
-	message, version := v.Status.Conditions.get("Progressing").Message, v.Status.Desired.Version
-	if message == "" || v.installed() && version != "" {
-		return oneLine(version)
+func (all conditions) isFalse(kind configv1.ClusterStatusConditionType) bool {
+	return all.get(kind).Status == configv1.ConditionFalse
+}
+
+// installComplete is openshift-install's test for the end of an install.
+func installComplete(version configv1.ClusterVersion) bool {
+	all := conditions(version.Status.Conditions)
+	return all.isTrue(configv1.OperatorAvailable) && all.isFalse(versionFailing) && all.isFalse(configv1.OperatorProgressing)
+}
+
+// completedBefore reports whether the cluster had finished applying some release before that time.
+func completedBefore(version configv1.ClusterVersion, when time.Time) bool {
+	for _, update := range version.Status.History {
+		if update.State == configv1.CompletedUpdate && update.CompletionTime != nil && update.CompletionTime.Time.Before(when) {
+			return true
+		}
 	}
-	return oneLine(message)
+	return false
+}
+
+// upgrading reports whether an installed cluster is on its way to another release.
+func upgrading(version configv1.ClusterVersion) bool {
+	history := version.Status.History
+	return len(history) > 1 && history[0].State == configv1.PartialUpdate
+}
+
+// summarizeVersion returns the release once it is installed, and until then how far the install has come.
+func summarizeVersion(version configv1.ClusterVersion) string {
+	progress := conditions(version.Status.Conditions).get(configv1.OperatorProgressing).Message
+	release := version.Status.Desired.Version
+	if progress == "" || (installComplete(version) && release != "") {
+		return oneLine(release)
+	}
+	return oneLine(progress)
 }

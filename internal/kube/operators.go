@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	configv1 "github.com/openshift/api/config/v1"
 )
 
 // restPeriod is how long openshift-install wants each operator not to have been progressing.
@@ -28,7 +30,7 @@ func (o Operator) Settled() bool { return o.Available && !o.Progressing }
 
 // Operators takes one look at the ClusterOperators.
 func (c *Client) Operators(ctx context.Context) ([]Operator, error) {
-	objects, err := List[conditioned](ctx, c, Query{Path: operatorsPath})
+	objects, err := List[configv1.ClusterOperator](ctx, c, Query{Path: operatorsPath})
 	var operators []Operator
 	for _, object := range objects {
 		operators = append(operators, operatorOf(object))
@@ -36,23 +38,23 @@ func (c *Client) Operators(ctx context.Context) ([]Operator, error) {
 	return operators, err
 }
 
-func operatorOf(object conditioned) Operator {
-	all := object.Status.Conditions
+func operatorOf(object configv1.ClusterOperator) Operator {
+	all := conditions(object.Status.Conditions)
 	operator := Operator{
 		Name:        object.Name,
-		Available:   all.isTrue("Available"),
-		Progressing: !all.isFalse("Progressing"),
-		Degraded:    all.isTrue("Degraded"),
-		Since:       all.get("Progressing").LastTransitionTime.Time,
+		Available:   all.isTrue(configv1.OperatorAvailable),
+		Progressing: !all.isFalse(configv1.OperatorProgressing),
+		Degraded:    all.isTrue(configv1.OperatorDegraded),
+		Since:       all.get(configv1.OperatorProgressing).LastTransitionTime.Time,
 	}
-	explain := func(applies bool, kind string) {
+	explain := func(applies bool, kind configv1.ClusterStatusConditionType) {
 		if applies && operator.Message == "" {
 			operator.Message = oneLine(all.get(kind).Message)
 		}
 	}
-	explain(operator.Degraded, "Degraded")
-	explain(!operator.Available, "Available")
-	explain(operator.Progressing, "Progressing")
+	explain(operator.Degraded, configv1.OperatorDegraded)
+	explain(!operator.Available, configv1.OperatorAvailable)
+	explain(operator.Progressing, configv1.OperatorProgressing)
 	return operator
 }
 
@@ -68,7 +70,7 @@ type sighting struct{ transition, seen time.Time }
 // restless names the operators that have not settled, or only lately. One rests
 // when the cluster's clock says so, or when this host has seen it unchanged for the
 // whole period, which covers a timestamp from a node whose clock runs ahead.
-func (r *restWatch) restless(objects []conditioned, now time.Time) []string {
+func (r *restWatch) restless(objects []configv1.ClusterOperator, now time.Time) []string {
 	var names []string
 	resting := make(map[string]sighting, len(objects))
 	for _, object := range objects {
@@ -90,7 +92,7 @@ func (r *restWatch) restless(objects []conditioned, now time.Time) []string {
 	return names
 }
 
-func countOperators(objects []conditioned) string {
+func countOperators(objects []configv1.ClusterOperator) string {
 	if len(objects) == 0 {
 		return "no operator has reported yet"
 	}
@@ -112,7 +114,7 @@ func countOperators(objects []conditioned) string {
 }
 
 // operatorTroubles quotes the first few operators that have something to say.
-func operatorTroubles(objects []conditioned) []string {
+func operatorTroubles(objects []configv1.ClusterOperator) []string {
 	const limit = 5
 	var troubles []string
 	for _, object := range objects {

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	configv1 "github.com/openshift/api/config/v1"
 	"golang.org/x/sync/errgroup"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -39,9 +40,10 @@ func (c *Client) Snapshot(ctx context.Context, since time.Time) (Snapshot, error
 		return err
 	})
 	parts.Go(func() error {
-		versions, err := List[clusterVersion](ctx, c, Query{Path: versionsPath, Name: "version"})
+		versions, err := List[configv1.ClusterVersion](ctx, c, versionQuery)
 		for _, version := range versions {
-			snapshot.Version, snapshot.Installed = version.summary(), version.installed()
+			snapshot.Version = summarizeVersion(version)
+			snapshot.Installed = installComplete(version)
 		}
 		return err
 	})

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	configv1 "github.com/openshift/api/config/v1"
 	"golang.org/x/sync/errgroup"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -115,16 +116,16 @@ func nodeTrouble(object corev1.Node, node Node, skew time.Duration) Trouble {
 }
 
 func (s *Survey) operators(ctx context.Context, glance *Glance) error {
-	objects, err := List[conditioned](ctx, s.client, Query{Path: operatorsPath})
+	objects, err := List[configv1.ClusterOperator](ctx, s.client, Query{Path: operatorsPath})
 	for _, object := range objects {
 		operator := operatorOf(object)
 		glance.Operators = append(glance.Operators, operator)
 		if operator.Available && !operator.Degraded {
 			continue
 		}
-		since := object.Status.Conditions.get("Available").LastTransitionTime
+		since := conditions(object.Status.Conditions).get(configv1.OperatorAvailable).LastTransitionTime
 		if operator.Degraded {
-			since = object.Status.Conditions.get("Degraded").LastTransitionTime
+			since = conditions(object.Status.Conditions).get(configv1.OperatorDegraded).LastTransitionTime
 		}
 		if since.IsZero() {
 			since = object.CreationTimestamp

@@ -42,7 +42,7 @@ func (w *witness) say(note string) {
 }
 
 // giveUp is the error of a wait whose context has ended.
-func (w *witness) giveUp(ctx context.Context, kind report.Kind, goal string) error {
+func (w *witness) giveUp(ctx context.Context, kind report.Kind, goal string) *report.Error {
 	last := w.seen
 	switch {
 	case w.outage != nil && w.seen != "":

@@ -53,21 +53,10 @@ func (s *Server) Namespace(t testing.TB, name string) {
 	}
 }
 
-// Define adds a kind that takes any fields, for as long as the test runs.
-func (s *Server) Define(t testing.TB, group, kind, scope string) {
-	t.Helper()
-	const definitions = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
-	plural := strings.ToLower(kind) + "s"
-	name := plural + "." + group
-	exists := func(path string) bool {
-		_, err := s.try(Identity{}, http.MethodGet, path, "")
-		return err == nil
-	}
-	t.Cleanup(func() { Eventually(t, name+" is gone", func() bool { return !exists(definitions + "/" + name) }) })
-	s.Create(t, definitions, name, fmt.Sprintf(`{"metadata":{"name":%q},"spec":{"group":%q,"scope":%q,"names":{"kind":%q,"plural":%q},
-		"versions":[{"name":"v1","served":true,"storage":true,"schema":{"openAPIV3Schema":{"type":"object","x-kubernetes-preserve-unknown-fields":true}}}]}}`,
-		name, group, scope, kind, plural))
-	Eventually(t, name+" is served", func() bool { return exists("/apis/" + group + "/v1/" + plural) })
+// Has says whether a path can be read.
+func (s *Server) Has(path string) bool {
+	_, err := s.try(Identity{}, http.MethodGet, path, "")
+	return err == nil
 }
 
 func (s *Server) try(who Identity, method, path, body string) ([]byte, error) {

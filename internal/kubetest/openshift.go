@@ -1,51 +1,82 @@
 package kubetest
 
 import (
-	"encoding/json"
+	"fmt"
 	"net/http"
-	"os"
 	"strings"
 	"testing"
-
-	"k8s.io/client-go/tools/clientcmd"
-	"sigs.k8s.io/yaml"
-
-	"github.com/upikit/upikit/internal/kubetest/kinds"
-	"github.com/upikit/upikit/internal/testenv"
+	"time"
 )
 
-// OpenShiftKinds adds the kinds that upikit writes, unless they are there. They stay.
-func (s *Server) OpenShiftKinds(t testing.TB) {
-	t.Helper()
-	for document := range strings.SplitSeq(kinds.Definitions, "---\n") {
-		body, err := yaml.YAMLToJSON([]byte(document))
-		must(t, err)
-		var definition struct{ Metadata struct{ Name string } }
-		must(t, json.Unmarshal(body, &definition))
-		plural, group, _ := strings.Cut(definition.Metadata.Name, ".")
-		if collection := "/apis/" + group + "/v1/" + plural; !s.Has(collection) {
-			s.Do(t, http.MethodPost, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", string(body))
-			Eventually(t, plural+" are served", func() bool { return s.Has(collection) })
-		}
-	}
+// Condition returns a condition of an operator or of the ClusterVersion, as JSON.
+func Condition(kind, status, reason, message string, changed time.Time) string {
+	return fmt.Sprintf(`{"type":%q,"status":%q,"reason":%q,"message":%q,"lastTransitionTime":%q}`,
+		kind, status, reason, message, changed.UTC().Format(time.RFC3339))
 }
 
-// Has says whether a path can be read.
-func (s *Server) Has(path string) bool {
-	_, err := s.try(Identity{}, http.MethodGet, path, "")
-	return err == nil
+// Object is an object of OpenShift's that a test has made. It is deleted when the test ends.
+type Object struct {
+	t      testing.TB
+	server *Server
+	path   string
 }
 
-// Controllers runs some of kube-controller-manager's until the test ends.
-func (s *Server) Controllers(t testing.TB, names ...string) {
+// ClusterOperator makes one with these conditions.
+func (s *Server) ClusterOperator(t testing.TB, name string, conditions ...string) Object {
 	t.Helper()
-	config, err := clientcmd.Load(s.Kubeconfig(t, s.address))
-	must(t, err)
-	config.Clusters["okd"].Server, config.Clusters["okd"].TLSServerName = "https://"+s.address, APIName
-	data, err := clientcmd.Write(*config)
-	must(t, err)
-	must(t, os.WriteFile(s.path("kubeconfig"), data, 0o600))
-	manager := s.run(t, testenv.Program(t, "kube-controller-manager"), "--kubeconfig="+s.path("kubeconfig"),
-		"--controllers="+strings.Join(names, ","), "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500")
-	t.Cleanup(manager.kill)
+	operator := s.object(t, "config.openshift.io", "ClusterOperator", name, `{}`)
+	operator.SetConditions(conditions...)
+	return operator
+}
+
+// ClusterVersion makes the one of a cluster that wants release 4.20.0, with these conditions.
+func (s *Server) ClusterVersion(t testing.TB, conditions ...string) Object {
+	t.Helper()
+	version := s.object(t, "config.openshift.io", "ClusterVersion", "version", `{"clusterID":"6d1f1b0e-52a5-4c0b-9d0c-0d6b6f1c7a11"}`)
+	version.SetStatus(`{"availableUpdates":[],"observedGeneration":1,"versionHash":"","desired":{"version":"4.20.0","image":"release.test/okd:4.20.0"}}`)
+	version.SetConditions(conditions...)
+	return version
+}
+
+// Etcd makes the etcd operator's config with these conditions.
+func (s *Server) Etcd(t testing.TB, conditions ...string) Object {
+	t.Helper()
+	etcd := s.object(t, "operator.openshift.io", "Etcd", "cluster", `{"managementState":"Managed"}`)
+	etcd.SetConditions(conditions...)
+	return etcd
+}
+
+// Route makes a route that no router has admitted yet.
+func (s *Server) Route(t testing.TB, namespace, name, host string) Object {
+	t.Helper()
+	s.Namespace(t, namespace)
+	collection := "/apis/route.openshift.io/v1/namespaces/" + namespace + "/routes"
+	s.Create(t, collection, name, fmt.Sprintf(`{"apiVersion":"route.openshift.io/v1","kind":"Route","metadata":{"name":%[1]q},
+		"spec":{"host":%[2]q,"to":{"kind":"Service","name":%[1]q}}}`, name, host))
+	return Object{t, s, collection + "/" + name}
+}
+
+func (s *Server) object(t testing.TB, group, kind, name, spec string) Object {
+	t.Helper()
+	collection := "/apis/" + group + "/v1/" + strings.ToLower(kind) + "s"
+	s.Create(t, collection, name, fmt.Sprintf(`{"apiVersion":"%s/v1","kind":%q,"metadata":{"name":%q},"spec":%s}`, group, kind, name, spec))
+	return Object{t, s, collection + "/" + name}
+}
+
+// SetStatus merges JSON into the object's status. A field that the kind lacks fails the test.
+func (o Object) SetStatus(status string) {
+	o.t.Helper()
+	o.server.Do(o.t, http.MethodPatch, o.path+"/status?fieldValidation=Strict", `{"status":`+status+`}`)
+}
+
+// SetConditions replaces the object's conditions.
+func (o Object) SetConditions(conditions ...string) {
+	o.t.Helper()
+	o.SetStatus(`{"conditions":[` + strings.Join(conditions, ",") + `]}`)
+}
+
+// SetAdmitted gives a route the router's verdict, "True" or "False", on that host.
+func (o Object) SetAdmitted(host, status string) {
+	o.t.Helper()
+	o.SetStatus(fmt.Sprintf(`{"ingress":[{"host":%q,"routerName":"default","conditions":[%s]}]}`, host, Condition("Admitted", status, "", "", time.Now())))
 }

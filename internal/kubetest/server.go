@@ -22,6 +22,7 @@ const Patience = 3 * time.Minute
 // Use starts it, and TestMain calls Close.
 type Server struct {
 	once      sync.Once
+	kindsOnce sync.Once
 	ready     bool
 	dir       string
 	address   string

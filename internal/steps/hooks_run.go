@@ -17,7 +17,7 @@ import (
 
 	"github.com/upikit/upikit/internal/gather"
 	"github.com/upikit/upikit/internal/host"
-	"github.com/upikit/upikit/internal/kube"
+	"github.com/upikit/upikit/internal/kubeconfig"
 	"github.com/upikit/upikit/internal/logtext"
 	"github.com/upikit/upikit/report"
 )
@@ -83,22 +83,22 @@ func (w *World) hookKubeconfig(ctx context.Context, person host.Person, dir stri
 	if client, err := w.api(); err == nil && !record.Generation.InstallComplete.IsZero() {
 		ingressCA, _ = client.IngressCA(ctx) // only `oc login` needs it
 	}
-	kubeconfig, err := kube.UserKubeconfig(admin, record.Plan.Services, ingressCA)
+	personal, err := kubeconfig.ForUser(admin, record.Plan.Services, ingressCA)
 	if err != nil {
 		return "", err
 	}
 	path := filepath.Join(dir, "kubeconfig")
-	return path, errors.Join(person.WriteFile(path, kubeconfig, 0o600), os.Chown(dir, person.UID, -1))
+	return path, errors.Join(person.WriteFile(path, personal, 0o600), os.Chown(dir, person.UID, -1))
 }
 
 // hookEnv never passes on the caller's KUBECONFIG, which is another cluster's.
-func (w *World) hookEnv(stepID, kubeconfig string) []string {
+func (w *World) hookEnv(stepID, kubeconfigPath string) []string {
 	record := w.State.Record()
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "KUBECONFIG=") })
 	env = append(env, "UPIKIT_CLUSTER="+record.Plan.Cluster, "UPIKIT_DOMAIN="+record.Plan.Domain, "UPIKIT_STEP="+stepID)
 	env = append(env, NoProxy(record.Plan)...)
-	if kubeconfig != "" {
-		env = append(env, "KUBECONFIG="+kubeconfig)
+	if kubeconfigPath != "" {
+		env = append(env, "KUBECONFIG="+kubeconfigPath)
 	}
 	if oc := record.Release.Client; filepath.IsAbs(oc) {
 		env = append(env, "PATH="+strings.TrimSuffix(filepath.Dir(oc)+":"+os.Getenv("PATH"), ":"))

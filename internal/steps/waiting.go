@@ -16,6 +16,8 @@ const (
 	BootstrapLimit = 90 * time.Minute
 	InstallLimit   = 90 * time.Minute
 	NodesLimit     = 45 * time.Minute
+	// RestartLimit is for the routes and operators of a cluster that was installed before.
+	RestartLimit = 45 * time.Minute
 )
 
 // WithLimit applies a wait's limit unless the whole command has one.

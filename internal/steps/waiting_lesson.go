@@ -56,7 +56,7 @@ func (t tutor) teachWaitInstall(context.Context) (Tutorial, error) {
 		"until oc wait clusterversion/version --for=condition=Available --timeout=5m; do sleep 10; done",
 		"until oc wait clusteroperators --all --for=condition=Progressing=False --timeout=5m; do sleep 10; done"))
 	return Tutorial{Lesson: lesson, Review: t.glance(func(ctx context.Context, client *kube.Client, seen kube.Progress) error {
-		return client.WaitInstall(ctx, seen)
+		return WaitInstall(ctx, client, t.State.Record(), seen)
 	})}, nil
 }
 

@@ -1,12 +1,12 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"os"
+	"net/netip"
 	"time"
 
-	"github.com/upikit/upikit/internal/host"
 	"github.com/upikit/upikit/internal/kube"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/step"
@@ -20,11 +20,17 @@ func (w *World) waitInstall() step.Step {
 	return step.Step{
 		ID: "wait-install", Title: "Wait for the operators", Needs: []string{"workers"}, Kind: report.KindInstall,
 		Check: w.checkInstall,
-		Apply: func(ctx context.Context) error { return w.wait(ctx, "wait-install", InstallLimit, w.finishInstall) },
+		Apply: func(ctx context.Context) error {
+			limit := InstallLimit
+			if !w.State.Record().Generation.InstallComplete.IsZero() {
+				limit = RestartLimit
+			}
+			return w.wait(ctx, "wait-install", limit, w.finishInstall)
+		},
 	}
 }
 
-func (w *World) checkInstall(context.Context) step.Result {
+func (w *World) checkInstall(ctx context.Context) step.Result {
 	record := w.State.Record()
 	generation := record.Generation
 	if generation.InstallComplete.IsZero() {
@@ -40,11 +46,44 @@ func (w *World) checkInstall(context.Context) step.Result {
 	if !present {
 		return step.Drifted("%s is gone", w.State.Kubeconfig())
 	}
+	client, err := w.api()
+	if err != nil {
+		return step.Unknown(err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookLimit)
+	defer cancel()
+	if err := client.CheckRoutes(ctx, routerAddress(record.Plan)); err != nil {
+		return step.Drifted("%v", err)
+	}
 	return step.Done()
 }
 
+// routerAddress is where the balancer takes HTTPS connections for the routers.
+func routerAddress(plan report.Plan) netip.AddrPort { return netip.AddrPortFrom(plan.Services, 443) }
+
+// WaitInstall waits until a cluster's operators have settled and its routes answer.
+func WaitInstall(ctx context.Context, client *kube.Client, record state.Record, progress kube.Progress) error {
+	generation := record.Generation
+	expected := kube.Expectation{
+		InUse:   !generation.InstallComplete.IsZero(),
+		Started: generation.LastBoot(record.Plan.WithRole(report.RoleMaster)),
+	}
+	balancer := routerAddress(record.Plan)
+	if expected.InUse {
+		// Until the routes answer, the operators' conditions may date from before the cluster was stopped.
+		if err := client.WaitRoutes(ctx, balancer, progress); err != nil {
+			return err
+		}
+	}
+	if err := client.WaitOperators(ctx, expected, progress); err != nil {
+		return err
+	}
+	return client.WaitRoutes(ctx, balancer, progress)
+}
+
 func (w *World) finishInstall(ctx context.Context, client *kube.Client, progress kube.Progress) error {
-	if err := client.WaitInstall(ctx, progress); err != nil {
+	record := w.State.Record()
+	if err := WaitInstall(ctx, client, record, progress); err != nil {
 		return err
 	}
 	progress("reading the ingress certificate")
@@ -52,21 +91,30 @@ func (w *World) finishInstall(ctx context.Context, client *kube.Client, progress
 	if err != nil {
 		return err
 	}
-	if err := w.handOver(ingressCA); err != nil {
+	if err := handOver(w.State, ingressCA); err != nil {
 		return err
 	}
-	console := w.consoleURL(ctx, client, progress)
+	progress("looking for the console's route")
+	console, err := consoleURL(ctx, client, record.Generation.ConsoleURL)
+	if err != nil {
+		w.warn("the console has no address: "+err.Error(), "Look at `upikit oc -- get route -n openshift-console`.")
+	}
 	return w.State.Update(func(r *state.Record) {
-		r.Generation.InstallComplete, r.Generation.ConsoleURL = time.Now().UTC(), console
+		r.Generation.InstallComplete = time.Now().UTC()
+		r.Generation.ConsoleURL = console
 	})
 }
 
-// consoleURL is "" for a cluster without the console capability. A missing route only warns.
-func (w *World) consoleURL(ctx context.Context, client *kube.Client, progress kube.Progress) string {
+// consoleURL returns the console's address, or "" for a cluster without the console capability.
+// An address that is known already is kept unless the cluster gives another.
+func consoleURL(ctx context.Context, client *kube.Client, known string) (string, error) {
+	if known != "" {
+		current, _ := client.ConsoleURL(ctx) // After an error it is empty, and the known address stays.
+		return cmp.Or(current, known), nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, consoleLimit)
 	defer cancel()
-	progress("looking for the console's route")
-	url, err := persist(ctx, func(ctx context.Context) (string, error) {
+	return persist(ctx, func(ctx context.Context) (string, error) {
 		url, err := client.ConsoleURL(ctx)
 		if url != "" || err != nil {
 			return url, err
@@ -79,10 +127,6 @@ func (w *World) consoleURL(ctx context.Context, client *kube.Client, progress ku
 		}
 		return "", err
 	})
-	if err != nil {
-		w.warn("the console has no address: "+err.Error(), "Look at `upikit oc -- get route -n openshift-console`.")
-	}
-	return url
 }
 
 // persist repeats a read through API restarts, and gives its last error when ctx ends.
@@ -98,29 +142,4 @@ func persist[T any](ctx context.Context, read func(context.Context) (T, error)) 
 		case <-time.After(kube.RetryInterval):
 		}
 	}
-}
-
-// handOver gives the person who ran sudo a kubeconfig and the password.
-func (w *World) handOver(ingressCA []byte) error {
-	paths, person := w.State.Current(), host.Caller()
-	admin, adminErr := os.ReadFile(paths.Kubeconfig())
-	password, passwordErr := os.ReadFile(paths.Password())
-	if err := errors.Join(adminErr, passwordErr); err != nil {
-		return err
-	}
-	kubeconfig, err := kube.UserKubeconfig(admin, w.State.Record().Plan.Services, ingressCA)
-	if err != nil {
-		return err
-	}
-	if err := person.MakeDir(w.State.Access()); err != nil {
-		return err
-	}
-	if err := person.WriteFile(w.State.Password(), password, 0o600); err != nil {
-		return err
-	}
-	// One that is there may hold the person's logins and their choice of project.
-	if present, err := exists(w.State.Kubeconfig()); present || err != nil {
-		return err
-	}
-	return person.WriteFile(w.State.Kubeconfig(), kubeconfig, 0o600)
 }

@@ -35,8 +35,8 @@ func needRoot(t testing.TB) {
 	}
 }
 
-// Optional returns the program that an environment variable names, and skips the
-// test without it. It is for openshift-install and butane, which no package provides.
+// Optional returns the path that an environment variable names, and skips the test without it.
+// It is for openshift-install, butane and outside data, which no package provides.
 func Optional(t testing.TB, variable string) string {
 	t.Helper()
 	path := os.Getenv(variable)

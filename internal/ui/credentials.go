@@ -9,10 +9,14 @@ import (
 
 // Credentials prints the secrets that were asked for.
 func Credentials(w io.Writer, c report.Credentials) {
-	table(w, [][]string{
+	rows := [][]string{
 		{"Console", cmp.Or(c.ConsoleURL, "-")}, {"API", c.APIURL}, {"Username", c.Username}, {"Password", c.Password},
 		{"Kubeconfig", cmp.Or(c.Kubeconfig, "`upikit kubeconfig` prints it")},
-	})
+	}
+	if c.LoginCommand != "" {
+		rows = append(rows, []string{"Log in", c.LoginCommand})
+	}
+	table(w, rows)
 }
 
 // Logins prints lab.yaml's users, if there are any, to follow Credentials.

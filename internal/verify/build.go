@@ -6,6 +6,10 @@ import (
 	"fmt"
 	"strings"
 
+	buildv1 "github.com/openshift/api/build/v1"
+	imagev1 "github.com/openshift/api/image/v1"
+	imageregistryv1 "github.com/openshift/api/imageregistry/v1"
+	operatorv1 "github.com/openshift/api/operator/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -19,20 +23,6 @@ const (
 	toolsPath = "/apis/image.openshift.io/v1/namespaces/openshift/imagestreams/tools"
 	pageFile  = "/usr/share/upikit-verify"
 )
-
-type imageStream struct {
-	Spec struct {
-		Tags []struct{ From corev1.ObjectReference }
-	}
-}
-
-type registry struct {
-	Spec struct{ ManagementState string }
-}
-
-type build struct {
-	Status struct{ Phase, Message, LogSnippet, OutputDockerImageReference string }
-}
 
 func (t *trial) prepare(ctx context.Context, progress kube.Progress) error {
 	if err := kube.Insist(ctx, apiLimit, progress, func() error { return t.survey(ctx) }); err != nil {
@@ -49,16 +39,16 @@ func (t *trial) prepare(ctx context.Context, progress kube.Progress) error {
 
 // survey finds the image to start from, and whether the cluster can build.
 func (t *trial) survey(ctx context.Context) error {
-	tools, err := kube.Find[imageStream](ctx, t.Client, toolsPath)
+	tools, err := kube.Find[imagev1.ImageStream](ctx, t.Client, toolsPath)
 	if err != nil {
 		return err
 	}
-	if tools == nil || len(tools.Spec.Tags) == 0 {
+	if tools == nil || len(tools.Spec.Tags) == 0 || tools.Spec.Tags[0].From == nil {
 		return errors.New("the cluster has no image stream openshift/tools")
 	}
 	t.image = tools.Spec.Tags[0].From.Name
 	builds, buildsErr := kube.Find[metav1.APIResourceList](ctx, t.Client, "/apis/"+buildAPI)
-	config, configErr := kube.Find[registry](ctx, t.Client, addons.RegistryPath)
+	config, configErr := kube.Find[imageregistryv1.Config](ctx, t.Client, addons.RegistryPath)
 	switch {
 	case buildsErr != nil || configErr != nil:
 		return errors.Join(buildsErr, configErr)
@@ -66,7 +56,7 @@ func (t *trial) survey(ctx context.Context) error {
 		t.noBuild = "the cluster lacks the Build capability"
 	case config == nil:
 		t.noBuild = "the cluster lacks the ImageRegistry capability"
-	case config.Spec.ManagementState == "Removed":
+	case config.Spec.ManagementState == operatorv1.Removed:
 		t.noBuild = "the image registry is off"
 	}
 	return nil
@@ -102,7 +92,7 @@ func (t *trial) build(ctx context.Context, progress kube.Progress) error {
 }
 
 func (t *trial) built(ctx context.Context) error {
-	first, err := kube.Find[build](ctx, t.Client, t.path(buildAPI, "builds/app-1"))
+	first, err := kube.Find[buildv1.Build](ctx, t.Client, t.path(buildAPI, "builds/app-1"))
 	if err != nil {
 		return err
 	} else if first == nil {
@@ -111,10 +101,10 @@ func (t *trial) built(ctx context.Context) error {
 	status := first.Status
 	account := strings.Join(strings.Fields(fmt.Sprintf("the build is %s. %.300s %.600s", status.Phase, status.Message, status.LogSnippet)), " ")
 	switch status.Phase {
-	case "Complete":
+	case buildv1.BuildPhaseComplete:
 		t.image = status.OutputDockerImageReference
 		return nil
-	case "Failed", "Error", "Cancelled":
+	case buildv1.BuildPhaseFailed, buildv1.BuildPhaseError, buildv1.BuildPhaseCancelled:
 		return errors.New(account)
 	}
 	return kube.NotYet(account)

@@ -1,10 +1,16 @@
-// Package kinds defines, for tests, the OpenShift kinds that upikit writes.
+// Package kinds says which of OpenShift's kinds the unit tests and the rig add to a Kubernetes API server.
 package kinds
 
 import _ "embed"
 
-// Definitions are CRDs with a part of each kind's fields, named and typed as in
-// github.com/openshift/api. Strict validation refuses any other field.
+// Real lists OpenShift's own CRDs, one file to a line, by their paths in the module github.com/openshift/api.
+// A file of another module cannot be embedded, so `go list -m` has to find that module's directory.
 //
-//go:embed kinds.yaml
-var Definitions string
+//go:embed real.txt
+var Real string
+
+// Aggregated has CRDs of our own for the kinds that OpenShift serves without a CRD. Each has a
+// part of the kind's fields, named and typed as in that module. Strict validation refuses any other field.
+//
+//go:embed aggregated.yaml
+var Aggregated string

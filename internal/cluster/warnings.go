@@ -1,0 +1,41 @@
+package cluster
+
+import (
+	"context"
+	"time"
+
+	"github.com/upikit/upikit/internal/gather"
+	"github.com/upikit/upikit/internal/kube"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/report"
+)
+
+// warningsLimit allows for an API server that restarts just after the waits have ended.
+const warningsLimit = 30 * time.Second
+
+// operatorWarnings returns what is still wrong with a cluster whose waits have ended, without secrets.
+func operatorWarnings(ctx context.Context, cluster *state.Cluster) []report.Finding {
+	var warnings []report.Finding
+	client, err := connectAPI(cluster)
+	if err == nil {
+		err = kube.Insist(ctx, warningsLimit, nil, func() (err error) {
+			warnings, err = client.Warnings(ctx)
+			return err
+		})
+	}
+	if err != nil {
+		warnings = []report.Finding{{
+			Severity: report.SeverityWarning, ID: "api-down",
+			Message: "could not check the operators: " + err.Error(),
+			Remedy:  "Run `upikit status` to check them.",
+		}}
+	}
+	if len(warnings) == 0 {
+		return nil
+	}
+	redactor := gather.Redactor(cluster)
+	for i := range warnings {
+		warnings[i].Message = redactor.String(warnings[i].Message)
+	}
+	return warnings
+}

@@ -1,0 +1,109 @@
+package kube_test
+
+import (
+	"encoding/json"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	configv1 "github.com/openshift/api/config/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/upikit/upikit/internal/kube"
+	"github.com/upikit/upikit/internal/testenv"
+)
+
+// TestRecordedClusters replays the real clusters in openshift/oc's pkg/cli/admin/upgrade/status/examples.
+// All of them were in use, so the wait must end, and each operator in trouble must be named.
+func TestRecordedClusters(t *testing.T) {
+	dir := testenv.Optional(t, "UPIKIT_TEST_RECORDED_CLUSTERS")
+	files, err := filepath.Glob(filepath.Join(dir, "*-cv.yaml"))
+	if err != nil || len(files) == 0 {
+		t.Fatalf("%s has no *-cv.yaml: %v", dir, err)
+	}
+	api := shared.Use(t)
+	client := api.Connect(t, api.Address())
+	defineConfigKinds(t)
+	for _, file := range files {
+		prefix := strings.TrimSuffix(file, "-cv.yaml")
+		t.Run(filepath.Base(prefix), func(t *testing.T) {
+			version := readRecorded[configv1.ClusterVersion](t, file)[0]
+			version.ObjectMeta = metav1.ObjectMeta{Name: version.Name}
+			if version.Status.AvailableUpdates == nil {
+				// In a merge patch, null would remove this required field.
+				version.Status.AvailableUpdates = []configv1.Release{}
+			}
+			replay(t, "clusterversions", version.Name, version)
+			var troubled []string
+			for _, operator := range readRecorded[configv1.ClusterOperator](t, prefix+"-co.yaml") {
+				operator.ObjectMeta = metav1.ObjectMeta{Name: operator.Name}
+				replay(t, "clusteroperators", operator.Name, operator)
+				if slices.ContainsFunc(operator.Status.Conditions, showsTrouble) {
+					troubled = append(troubled, operator.Name)
+				}
+			}
+
+			start(t, waitOperators(client, kube.Expectation{InUse: true, Started: time.Now().Add(-time.Hour)})).succeeds()
+			start(t, waitOperators(client, kube.Expectation{})).succeeds()
+			warnings := strings.Join(warningMessages(t, client), "\n")
+			t.Log(warnings)
+			for _, name := range troubled {
+				if !strings.Contains(warnings, "the operator "+name+" ") {
+					t.Errorf("no warning names %s", name)
+				}
+			}
+			upgrading := version.Status.History[0].State == configv1.PartialUpdate
+			if got := strings.Count(warnings, "the operator "); got != len(troubled) || strings.Contains(warnings, "an upgrade") != upgrading {
+				t.Errorf("want warnings for %v, and for an upgrade: %t", troubled, upgrading)
+			}
+		})
+	}
+}
+
+func showsTrouble(condition configv1.ClusterOperatorStatusCondition) bool {
+	switch condition.Type {
+	case configv1.OperatorAvailable:
+		return condition.Status != configv1.ConditionTrue
+	case configv1.OperatorDegraded, configv1.OperatorProgressing:
+		return condition.Status == configv1.ConditionTrue
+	}
+	return false
+}
+
+// readRecorded reads the output of `oc get -o yaml`, which is a list or one object.
+func readRecorded[T any](t *testing.T, path string) []T {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var list struct{ Items []T }
+	if err := yaml.Unmarshal(data, &list); err != nil {
+		t.Fatal(err)
+	}
+	if len(list.Items) > 0 {
+		return list.Items
+	}
+	var object T
+	if err := yaml.Unmarshal(data, &object); err != nil {
+		t.Fatal(err)
+	}
+	return []T{object}
+}
+
+// replay makes the object, and then gives it its recorded status.
+func replay[T any](t *testing.T, plural, name string, object T) {
+	t.Helper()
+	body, err := json.Marshal(object)
+	if err != nil {
+		t.Fatal(err)
+	}
+	collection := "/apis/config.openshift.io/v1/" + plural
+	shared.Create(t, collection, name, string(body))
+	shared.Do(t, http.MethodPatch, collection+"/"+name+"/status", string(body))
+}

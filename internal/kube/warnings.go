@@ -1,0 +1,57 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	configv1 "github.com/openshift/api/config/v1"
+
+	"github.com/upikit/upikit/internal/shell"
+	"github.com/upikit/upikit/report"
+)
+
+// Warnings returns what is wrong with a running cluster and does not make a wait fail:
+// operators that are degraded, unavailable or stuck, and an upgrade that has not finished.
+func (c *Client) Warnings(ctx context.Context) ([]report.Finding, error) {
+	operators, err := c.Operators(ctx)
+	if err != nil {
+		return nil, err
+	}
+	versions, err := List[configv1.ClusterVersion](ctx, c, versionQuery)
+	if err != nil {
+		return nil, err
+	}
+	var warnings []report.Finding
+	for _, operator := range operators {
+		details := shell.Sprintf("Run `upikit oc -- describe clusteroperator %s` for the details.", operator.Name)
+		switch {
+		case operator.Degraded:
+			warnings = append(warnings, warning("operator-degraded", "the operator "+operator.Name+" is degraded", operator.Message, details))
+		case !operator.Available:
+			warnings = append(warnings, warning("operator-stuck", "the operator "+operator.Name+" is not available", operator.Message, details))
+		case operator.Progressing && c.clock.at(time.Now()).Sub(operator.Since) > operatorGrace:
+			warnings = append(warnings, warning("operator-stuck", "the operator "+operator.Name+" has been progressing for a long time", operator.Message, details))
+		}
+	}
+	for _, version := range versions {
+		const details = "Run `upikit oc -- adm upgrade` for the details."
+		all := conditions(version.Status.Conditions)
+		switch {
+		case upgrading(version):
+			warnings = append(warnings, warning("cluster-version", "an upgrade has not finished", summarizeVersion(version), details))
+		case all.isTrue(versionFailing) && len(warnings) == 0:
+			// With an operator in trouble, this condition only repeats that.
+			warnings = append(warnings, warning("cluster-version", "the cluster version operator is failing", oneLine(all.get(versionFailing).Message), details))
+		}
+	}
+	return warnings, nil
+}
+
+// warning quotes the cluster's own explanation, if it gives one.
+func warning(id, problem, explanation, remedy string) report.Finding {
+	if explanation != "" {
+		problem = fmt.Sprintf("%s: %s", problem, explanation)
+	}
+	return report.Finding{Severity: report.SeverityWarning, ID: id, Message: problem, Remedy: remedy}
+}

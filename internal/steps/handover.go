@@ -1,0 +1,69 @@
+package steps
+
+import (
+	"errors"
+	"io"
+	"os"
+	"syscall"
+
+	"github.com/upikit/upikit/internal/host"
+	"github.com/upikit/upikit/internal/kubeconfig"
+	"github.com/upikit/upikit/internal/state"
+)
+
+// handOver gives the person who ran sudo a kubeconfig and the password.
+func handOver(cluster *state.Cluster, ingressCA []byte) error {
+	paths := cluster.Current()
+	admin, adminErr := os.ReadFile(paths.Kubeconfig())
+	password, passwordErr := os.ReadFile(paths.Password())
+	if err := errors.Join(adminErr, passwordErr); err != nil {
+		return err
+	}
+	personal, err := kubeconfig.ForUser(admin, cluster.Record().Plan.Services, ingressCA)
+	if err != nil {
+		return err
+	}
+	person := host.Caller()
+	if err := person.MakeDir(cluster.Access()); err != nil {
+		return err
+	}
+	if err := person.WriteFile(cluster.Password(), password, 0o600); err != nil {
+		return err
+	}
+	present, err := exists(cluster.Kubeconfig())
+	if err != nil {
+		return err
+	}
+	if present {
+		// It may hold the person's logins and their choice of project, so it is not replaced.
+		EnableLogin(cluster)
+		return nil
+	}
+	return person.WriteFile(cluster.Kubeconfig(), personal, 0o600)
+}
+
+// EnableLogin adds the entry that `oc login` needs to the person's kubeconfig, if it lacks one.
+// The file is theirs: it keeps its owner and mode, and is left alone if it is a link or cannot be used.
+func EnableLogin(cluster *state.Cluster) {
+	file, err := os.OpenFile(cluster.Kubeconfig(), os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return
+	}
+	personal, err := io.ReadAll(file)
+	if err != nil {
+		return
+	}
+	updated, err := kubeconfig.WithLoginEntry(personal)
+	if err != nil || updated == nil {
+		return
+	}
+	stat := info.Sys().(*syscall.Stat_t)
+	owner := host.Person{UID: int(stat.Uid), GID: int(stat.Gid)}
+	// After a failure the old file is still there, and works for everything but `oc login`.
+	_ = owner.WriteFile(cluster.Kubeconfig(), updated, info.Mode().Perm())
+}
