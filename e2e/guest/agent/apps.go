@@ -86,10 +86,9 @@ func (a app) admit(page string) {
 	if err != nil || json.Unmarshal(route.Spec, &spec) != nil || a.probe(a.path("/api/v1", "services/"+spec.To.Name)) != nil {
 		return
 	}
-	_ = a.patch(path, object{
-		Metadata: metadata{Annotations: map[string]string{pageAnnotation: page}},
-		Status:   status{Ingress: []routeIngress{{spec.Host, "default", []condition{newCondition("Admitted", true, "")}}}},
-	})
+	if route.Metadata.Annotations[pageAnnotation] == "" && admitRoute(a.api, path, spec.Host) == nil {
+		_ = a.patch(path, object{Metadata: metadata{Annotations: map[string]string{pageAnnotation: page}}})
+	}
 }
 
 // finalize stands in for the namespace controller, whose watch of every kind an emulated CPU cannot afford.

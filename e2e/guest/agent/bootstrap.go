@@ -55,15 +55,17 @@ func bootkube(j *journal, c *cluster) error {
 		return err
 	}
 	log.printf("Starting temporary bootstrap control plane...")
+	release, err := loadPayload()
+	if err != nil {
+		return err
+	}
 	server, address := awaitAPIServer(log, apiServerNode+"."+c.domain)
-	if err := forwardAPI(running, server); err != nil {
+	if err := forwardAPI(running, func() string { return server }); err != nil {
 		return err
 	}
 	log.until("the API", func() error { return admin.probe("/readyz") })
 	go approveAll(running, j.unit("approve-csr.sh"), admin)
-	if err := createManifests(log, admin, c); err != nil {
-		return err
-	}
+	createManifests(log, admin, c, release)
 	log.until("etcd's endpoints", func() error {
 		return admin.create(configMapsPath("openshift-etcd"), object{Metadata: metadata{
 			Name: "etcd-endpoints", Annotations: map[string]string{etcdMemberAnnotation: address},

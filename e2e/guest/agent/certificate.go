@@ -16,10 +16,10 @@ import (
 // makeCertificate writes a certificate for host, followed by a new CA, to keyPair.crt
 // and keyPair.key. No CA of the installer's vouches for it.
 func makeCertificate(keyPair, issuer, host string) error {
-	now := time.Now()
+	issued := time.Now()
 	ca := &x509.Certificate{
-		Subject:   pkix.Name{CommonName: fmt.Sprintf("%s@%d", issuer, now.Unix())},
-		NotBefore: now.Add(-time.Minute), NotAfter: now.AddDate(2, 0, 0),
+		Subject:   pkix.Name{CommonName: fmt.Sprintf("%s@%d", issuer, issued.Unix())},
+		NotBefore: issued.Add(-time.Minute), NotAfter: issued.AddDate(2, 0, 0),
 		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	}
 	leaf := &x509.Certificate{

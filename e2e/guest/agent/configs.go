@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"strconv"
 	"time"
 )
 
@@ -18,17 +19,34 @@ type registrySpec struct {
 	Storage                          struct{ PVC struct{ Claim string } }
 }
 
-// followConfigs rolls an operator out after each change to its config, and only after a pause, as the real ones do.
-func (o operators) followConfigs() {
+// rolledOutAnnotation holds, on an operator, the generation of its config that it has rolled out.
+const rolledOutAnnotation = "rig.test/rolled-out"
+
+// reconcile keeps an installed cluster's operators and its ClusterVersion current.
+func (o operators) reconcile() {
 	for range time.Tick(5 * time.Second) {
-		o.follow(registryPath, registryOperator, o.registryRuns)
-		o.follow(oauthPath, "authentication", o.providersHaveSecrets)
+		all, err := o.admin.list(operatorsPath)
+		if err != nil {
+			continue
+		}
+		o.reportDegraded(all)
+		for _, operator := range all {
+			switch operator.Metadata.Name {
+			case registryOperator:
+				o.follow(registryPath, operator, o.registryRuns)
+			case "authentication":
+				o.follow(oauthPath, operator, o.providersHaveSecrets)
+			}
+		}
 	}
 }
 
-func (o operators) follow(path, name string, ready func(spec []byte) error) {
+// follow rolls an operator out after each change to its config, and only after a pause, as the real ones do.
+func (o operators) follow(path string, operator object, ready func(spec []byte) error) {
+	name := operator.Metadata.Name
 	config, err := get[object](o.admin, path)
-	if err != nil || config.Metadata.Generation == 1 || config.Status.Observed == config.Metadata.Generation {
+	generation := strconv.Itoa(config.Metadata.Generation)
+	if err != nil || generation == "1" || generation == operator.Metadata.Annotations[rolledOutAnnotation] {
 		return
 	}
 	if err := ready(config.Spec); err != nil {
@@ -38,8 +56,7 @@ func (o operators) follow(path, name string, ready func(spec []byte) error) {
 	o.set(name, rolling, "Rolling out")
 	time.Sleep(time.Second)
 	o.set(name, settled, "")
-	// These kinds have no status subresource, so this write is a generation too.
-	_ = o.admin.patch(path, object{Status: status{Observed: config.Metadata.Generation + 1}})
+	_ = o.admin.patch(operatorsPath+"/"+name, object{Metadata: metadata{Annotations: map[string]string{rolledOutAnnotation: generation}}})
 }
 
 func (o operators) registryRuns(raw []byte) error {
@@ -58,16 +75,26 @@ func (o operators) registryRuns(raw []byte) error {
 }
 
 func (o operators) providersHaveSecrets(raw []byte) error {
+	paths, err := htpasswdSecrets(raw)
+	for _, path := range paths {
+		err = errors.Join(err, o.admin.probe(path))
+	}
+	return err
+}
+
+// htpasswdSecrets returns the paths of the secrets that an OAuth spec's HTPasswd providers name.
+func htpasswdSecrets(raw []byte) ([]string, error) {
 	var spec struct {
 		IdentityProviders []struct {
 			HTPasswd *struct{ FileData metadata }
 		}
 	}
 	err := json.Unmarshal(raw, &spec)
+	var paths []string
 	for _, provider := range spec.IdentityProviders {
 		if provider.HTPasswd != nil {
-			err = errors.Join(err, o.admin.probe("/api/v1/namespaces/openshift-config/secrets/"+provider.HTPasswd.FileData.Name))
+			paths = append(paths, "/api/v1/namespaces/openshift-config/secrets/"+provider.HTPasswd.FileData.Name)
 		}
 	}
-	return err
+	return paths, err
 }

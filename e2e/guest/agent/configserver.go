@@ -46,7 +46,11 @@ func serveTLS(ctx context.Context, address, keyPair string, handler http.Handler
 	if err != nil {
 		return err
 	}
-	listener, err := tls.Listen("tcp", address, &tls.Config{Certificates: []tls.Certificate{certificate}})
+	return serveWith(ctx, address, &tls.Config{Certificates: []tls.Certificate{certificate}}, handler)
+}
+
+func serveWith(ctx context.Context, address string, config *tls.Config, handler http.Handler) error {
+	listener, err := tls.Listen("tcp", address, config)
 	if err != nil {
 		return err
 	}

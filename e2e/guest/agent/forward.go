@@ -28,8 +28,8 @@ func awaitAPIServer(log unit, host string) (server, own string) {
 	return net.JoinHostPort(host, apiServerPort), own
 }
 
-// forwardAPI passes connections to target. When ctx ends it cuts them, as a server that stops would.
-func forwardAPI(ctx context.Context, target string) error {
+// forwardAPI passes each connection to the address that target gives. When ctx ends it cuts them, as a server that stops would.
+func forwardAPI(ctx context.Context, target func() string) error {
 	listener, err := net.Listen("tcp", ":"+apiPort)
 	if err != nil {
 		return err
@@ -38,7 +38,7 @@ func forwardAPI(ctx context.Context, target string) error {
 	go accept(listener, func(client net.Conn) {
 		defer client.Close()
 		defer context.AfterFunc(ctx, func() { client.Close() })()
-		server, err := net.DialTimeout("tcp", target, dialTimeout)
+		server, err := net.DialTimeout("tcp", target(), dialTimeout)
 		if err != nil {
 			return
 		}

@@ -25,11 +25,19 @@ func checkRoute(c *cluster, host string) error {
 	return route.probe("/healthz")
 }
 
-func admitConsoleRoute(admin *api, c *cluster) error {
-	host := consoleHost + ".apps." + c.domain
-	return admin.create("/apis/route.openshift.io/v1/namespaces/openshift-console/routes", object{
-		APIVersion: "route.openshift.io/v1", Kind: "Route", Metadata: metadata{Name: "console"},
-		Spec:   fmt.Appendf(nil, `{"host": %q, "to": {"kind": "Service", "name": "console"}, "tls": {"termination": "reencrypt"}}`, host),
-		Status: status{Ingress: []routeIngress{{host, "default", []condition{newCondition("Admitted", true, "")}}}},
+// createRoute makes one of the cluster's own routes, and admits it.
+func createRoute(admin *api, namespace, name, host, termination string) error {
+	collection := "/apis/route.openshift.io/v1/namespaces/" + namespace + "/routes"
+	err := admin.create(collection, object{
+		APIVersion: "route.openshift.io/v1", Kind: "Route", Metadata: metadata{Name: name},
+		Spec: fmt.Appendf(nil, `{"host": %q, "to": {"kind": "Service", "name": %q}, "tls": {"termination": %q}}`, host, name, termination),
 	})
+	if err != nil {
+		return err
+	}
+	return admitRoute(admin, collection+"/"+name, host)
+}
+
+func admitRoute(admin *api, path, host string) error {
+	return admin.setStatus(path, status{Ingress: []routeIngress{{host, "default", []condition{newCondition("Admitted", true, "")}}}})
 }

@@ -3,6 +3,8 @@ package main
 import (
 	_ "embed"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -25,29 +27,50 @@ type creator struct {
 	resources map[string][]resource
 }
 
+// definitionsDir has OpenShift's own CRDs, which e2e/guest/build puts there.
+const definitionsDir = "/usr/share/crds"
+
+// loadPayload returns the payload's objects, with the CRDs ahead of all but the first.
+func loadPayload() ([]manifest, error) {
+	own, err := parseManifests(payload)
+	if err != nil {
+		return nil, err
+	}
+	documents := [][]byte{[]byte(kinds.Aggregated)}
+	for file := range strings.FieldsSeq(kinds.Real) {
+		document, err := os.ReadFile(filepath.Join(definitionsDir, file))
+		if err != nil {
+			return nil, err
+		}
+		documents = append(documents, document)
+	}
+	for _, document := range documents {
+		definitions, err := parseManifests(document)
+		if err != nil {
+			return nil, err
+		}
+		own = slices.Insert(own, 1, definitions...)
+	}
+	return own, nil
+}
+
 // createManifests makes the payload's objects and then the installer's. As in
 // bootkube, one that the API rejects is tried for ever. But the rig lacks most of
 // OpenShift's kinds and namespaces, so an object that needs one is left out.
-func createManifests(log unit, a *api, c *cluster) error {
-	own, err := parseManifests(payload)
-	if err != nil {
-		return err
-	}
-	strict, err := parseManifests([]byte(kinds.Definitions))
-	if err != nil {
-		return err
-	}
-	own = slices.Insert(own, 1, strict...)
+func createManifests(log unit, a *api, c *cluster, own []manifest) {
 	maker := creator{a, map[string][]resource{}}
 	for _, m := range own {
 		log.until(m.Kind+" "+m.Metadata.Name, func() error { return maker.createManifest(m) })
 	}
+	for _, m := range own {
+		if m.Kind == "CustomResourceDefinition" {
+			plural, group, _ := strings.Cut(m.Metadata.Name, ".")
+			log.until("the kind "+m.Metadata.Name, func() error { return a.probe("/apis/" + group + "/v1/" + plural + "?limit=1") })
+		}
+	}
 	isNamespace := func(m manifest) bool { return m.Kind == "Namespace" }
 	namespaces := slices.DeleteFunc(slices.Clone(c.manifests), func(m manifest) bool { return !isNamespace(m) })
 	for _, m := range append(namespaces, slices.DeleteFunc(slices.Clone(c.manifests), isNamespace)...) {
-		if m.Kind == "ClusterVersion" {
-			continue // The payload has made it.
-		}
 		log.until(m.Kind+" "+m.Metadata.Name, func() error {
 			err := maker.createManifest(m)
 			if hasStatus(err, http.StatusNotFound) {
@@ -57,7 +80,6 @@ func createManifests(log unit, a *api, c *cluster) error {
 			return err
 		})
 	}
-	return nil
 }
 
 func (c creator) createManifest(m manifest) error {

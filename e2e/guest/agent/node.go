@@ -57,7 +57,7 @@ func runNode(log *journal, hostname string) error {
 	}
 	join(log, settings, bootstrapper)
 	if settings.Router {
-		return serveRouter(settings.Domain, bootstrapper)
+		go runRouter(log, settings.Domain, bootstrapper)
 	}
 	return nil
 }
@@ -76,14 +76,21 @@ func runMaster(log *journal, hostname string, settings nodeSettings, bootstrappe
 	}
 	join(log, settings, bootstrapper)
 	server, _ := awaitAPIServer(log.unit("kube-apiserver"), host)
-	if err := forwardAPI(context.Background(), server); err != nil {
+	if err := serveLoginFront(c, server); err != nil {
+		return err
+	}
+	target := func() string {
+		if exists(loginSwitch) {
+			return loginFront
+		}
+		return server
+	}
+	if err := forwardAPI(context.Background(), target); err != nil {
 		return err
 	}
 	// There are two routers, so one of three masters has none.
 	if settings.Router && (!first || c.masters == 1) {
-		if err := serveRouter(c.domain, bootstrapper); err != nil {
-			return err
-		}
+		go runRouter(log, c.domain, bootstrapper)
 	}
 	admin, err := connect(c.path(adminKubeconfig))
 	if err != nil {

@@ -38,20 +38,22 @@ type metadata struct {
 }
 
 type status struct {
-	Phase       string         `json:"phase,omitempty"`
-	Output      string         `json:"outputDockerImageReference,omitempty"`
-	Observed    int            `json:"observedGeneration,omitempty"`
-	Conditions  []condition    `json:"conditions,omitempty"`
-	Certificate []byte         `json:"certificate,omitempty"`
-	Desired     version        `json:"desired,omitzero"`
-	History     []version      `json:"history,omitempty"`
-	Versions    []version      `json:"versions,omitempty"`
-	Ingress     []routeIngress `json:"ingress,omitempty"`
+	Phase            string         `json:"phase,omitempty"`
+	Output           string         `json:"outputDockerImageReference,omitempty"`
+	Observed         int            `json:"observedGeneration,omitempty"`
+	Conditions       []condition    `json:"conditions,omitempty"`
+	Certificate      []byte         `json:"certificate,omitempty"`
+	Desired          version        `json:"desired,omitzero"`
+	History          []update       `json:"history,omitempty"`
+	VersionHash      string         `json:"versionHash,omitempty"`
+	AvailableUpdates []version      `json:"availableUpdates,omitzero"`
+	Versions         []version      `json:"versions,omitempty"`
+	Ingress          []routeIngress `json:"ingress,omitempty"`
 }
 
 type version struct {
 	Name    string `json:"name,omitempty"`
-	State   string `json:"state,omitempty"`
+	Image   string `json:"image,omitempty"`
 	Version string `json:"version"`
 }
 
@@ -70,12 +72,15 @@ type condition struct {
 }
 
 func newCondition(kind string, holds bool, message string) condition {
-	c := condition{Type: kind, Status: "False", Message: message, Since: time.Now().UTC().Truncate(time.Second)}
+	c := condition{Type: kind, Status: "False", Message: message, Since: now()}
 	if holds {
 		c.Status = "True"
 	}
 	return c
 }
+
+// now is as precise as the API stores a time.
+func now() time.Time { return time.Now().UTC().Truncate(time.Second) }
 
 func (o object) is(kind string) bool {
 	return slices.ContainsFunc(o.Status.Conditions, func(c condition) bool { return c.Type == kind && c.Status == "True" })
@@ -86,7 +91,7 @@ func (o object) json() []byte {
 	return data
 }
 
-// setStatus replaces an object's conditions. One that does not change keeps its time.
+// setStatus merges fields into an object's status, which must fit its schema. A condition that does not change keeps its time.
 func (a *api) setStatus(path string, next status) error {
 	current, err := get[object](a, path)
 	if err != nil {
@@ -99,5 +104,5 @@ func (a *api) setStatus(path string, next status) error {
 			}
 		}
 	}
-	return a.patch(path, object{Status: next})
+	return a.patch(path+"/status?fieldValidation=Strict", object{Status: next})
 }

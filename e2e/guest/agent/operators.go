@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"slices"
 	"time"
 )
@@ -12,8 +11,7 @@ const flapper = "kube-apiserver"
 type phase int
 
 const (
-	installing phase = iota
-	degraded
+	degraded phase = iota
 	rolling
 	settled
 )
@@ -40,7 +38,7 @@ func runOperators(j *journal, admin *api, c *cluster) {
 		time.Sleep(3 * time.Second)
 	}
 	o.set(flapper, settled, "")
-	o.followConfigs()
+	o.reconcile()
 }
 
 func (o operators) install(j *journal) {
@@ -52,17 +50,19 @@ func (o operators) install(j *journal) {
 		names = append(names, r.name)
 	}
 	done := 0
+	started := now()
 	settle := func(name string) {
 		o.set(name, settled, "")
 		done++
-		o.setVersion(done, len(names))
+		o.reportInstall(started, done, len(names))
 	}
 
-	o.setVersion(0, len(names))
+	o.reportInstall(started, 0, len(names))
+	// As in a real cluster, an operator has no conditions until it has started.
 	for _, name := range names {
 		o.log.until("the operator "+name, func() error {
 			return o.admin.create(operatorsPath, object{APIVersion: "config.openshift.io/v1", Kind: "ClusterOperator",
-				Metadata: metadata{Name: name}, Status: o.status(installing, "Installing "+o.cluster.version)})
+				Metadata: metadata{Name: name}, Spec: []byte("{}")})
 		})
 	}
 	for _, name := range early {
@@ -74,11 +74,15 @@ func (o operators) install(j *journal) {
 		settle(name)
 	}
 	o.log.until("the ingress CA", func() error { return publishIngress(o.admin, o.cluster) })
+	apps := ".apps." + o.cluster.domain
+	o.log.until("the OAuth route", func() error {
+		return createRoute(o.admin, "openshift-authentication", oauthHost, oauthHost+apps, "passthrough")
+	})
+	o.log.until("the console's route", func() error {
+		return createRoute(o.admin, "openshift-console", "console", consoleHost+apps, "reencrypt")
+	})
 	for _, r := range routed {
 		o.awaitRoute(r.name, r.host)
-		if r.host == consoleHost {
-			o.log.until("the console's route", func() error { return admitConsoleRoute(o.admin, o.cluster) })
-		}
 		settle(r.name)
 	}
 	o.log.printf("Cluster version is %s", o.cluster.version)
@@ -111,24 +115,4 @@ func (o operators) status(p phase, message string) status {
 		s.Versions = []version{{Name: "operator", Version: o.cluster.version}}
 	}
 	return s
-}
-
-func (o operators) setVersion(done, total int) {
-	name, complete := o.cluster.version, done == total
-	state, available := "Partial", ""
-	progress := fmt.Sprintf("Working towards %s: %d of %d done (%d%% complete)", name, done, total, 100*done/total)
-	if complete {
-		state, available, progress = "Completed", "Done applying "+name, "Cluster version is "+name
-	}
-	o.log.until("the ClusterVersion", func() error {
-		return o.admin.setStatus(versionPath, status{
-			Desired: version{Version: name},
-			History: []version{{State: state, Version: name}},
-			Conditions: []condition{
-				newCondition("Available", complete, available),
-				newCondition("Failing", false, ""),
-				newCondition("Progressing", !complete, progress),
-			},
-		})
-	})
 }

@@ -6,67 +6,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:
 subjects:
 - {kind: ServiceAccount, namespace: openshift-machine-config-operator, name: node-bootstrapper}
 ---
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: clusterversions.config.openshift.io}
-spec:
-  group: config.openshift.io
-  scope: Cluster
-  names: {kind: ClusterVersion, plural: clusterversions}
-  versions:
-  - name: v1
-    served: true
-    storage: true
-    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
-    additionalPrinterColumns:
-    - {name: Version, type: string, jsonPath: '.status.desired.version'}
-    - {name: Available, type: string, jsonPath: '.status.conditions[?(@.type=="Available")].status'}
-    - {name: Progressing, type: string, jsonPath: '.status.conditions[?(@.type=="Progressing")].status'}
-    - {name: Status, type: string, jsonPath: '.status.conditions[?(@.type=="Progressing")].message'}
----
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: clusteroperators.config.openshift.io}
-spec:
-  group: config.openshift.io
-  scope: Cluster
-  names: {kind: ClusterOperator, plural: clusteroperators, shortNames: [co]}
-  versions:
-  - name: v1
-    served: true
-    storage: true
-    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
-    additionalPrinterColumns:
-    - {name: Version, type: string, jsonPath: '.status.versions[?(@.name=="operator")].version'}
-    - {name: Available, type: string, jsonPath: '.status.conditions[?(@.type=="Available")].status'}
-    - {name: Progressing, type: string, jsonPath: '.status.conditions[?(@.type=="Progressing")].status'}
-    - {name: Degraded, type: string, jsonPath: '.status.conditions[?(@.type=="Degraded")].status'}
----
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: etcds.operator.openshift.io}
-spec:
-  group: operator.openshift.io
-  scope: Cluster
-  names: {kind: Etcd, plural: etcds}
-  versions:
-  - name: v1
-    served: true
-    storage: true
-    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
----
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: machineconfigs.machineconfiguration.openshift.io}
-spec:
-  group: machineconfiguration.openshift.io
-  scope: Cluster
-  names: {kind: MachineConfig, plural: machineconfigs, shortNames: [mc]}
-  versions:
-  - name: v1
-    served: true
-    storage: true
-    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+{apiVersion: v1, kind: Namespace, metadata: {name: openshift-authentication}}
 ---
 {apiVersion: v1, kind: Namespace, metadata: {name: openshift-config}}
 ---
@@ -79,8 +19,6 @@ spec:
 {apiVersion: v1, kind: Namespace, metadata: {name: openshift-machine-api}}
 ---
 {apiVersion: v1, kind: Namespace, metadata: {name: openshift-machine-config-operator}}
----
-{apiVersion: config.openshift.io/v1, kind: ClusterVersion, metadata: {name: version}, spec: {}}
 ---
 {apiVersion: operator.openshift.io/v1, kind: Etcd, metadata: {name: cluster}, spec: {managementState: Managed}}
 ---
@@ -112,3 +50,23 @@ metadata: {name: rig-router}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: rig-router}
 subjects:
 - {kind: ServiceAccount, namespace: openshift-machine-config-operator, name: node-bootstrapper}
+---
+# So does the OAuth server, which runs beside them.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: rig-oauth}
+rules: [{apiGroups: ["", config.openshift.io], resources: [secrets, oauths], verbs: [get]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: rig-oauth}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: rig-oauth}
+subjects:
+- {kind: ServiceAccount, namespace: openshift-machine-config-operator, name: node-bootstrapper}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: cluster-admins}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
+subjects:
+- {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:cluster-admins"}

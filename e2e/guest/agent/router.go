@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -10,24 +11,37 @@ import (
 
 const (
 	routerKeyPair = "/etc/kubernetes/router"
+	// routerBlock is a file. A router does not start while it exists.
+	routerBlock = "/etc/rig-no-router"
 
 	canaryHost  = "canary-openshift-ingress-canary"
 	oauthHost   = "oauth-openshift"
 	consoleHost = "console-openshift-console"
 )
 
+func runRouter(j *journal, domain string, reader *api) {
+	j.unit("router").until("its pod", func() error {
+		if exists(routerBlock) {
+			return errors.New(routerBlock + " exists")
+		}
+		return serveRouter(domain, reader)
+	})
+}
+
 // serveRouter answers for the routes that every cluster has and for those of apps, on 80 and 443.
 func serveRouter(domain string, reader *api) error {
 	pages := map[string]string{
 		canaryHost:  "Healthcheck requested",
-		oauthHost:   "ok",
 		consoleHost: "<!DOCTYPE html><title>OKD</title><p>The rig's stand-in for the console.",
 	}
+	oauth := oauthServer(reader)
 	router := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		host, _, _ := strings.Cut(strings.ToLower(r.Host), ":")
 		route, inDomain := strings.CutSuffix(host, ".apps."+domain)
 		page, known := pages[route]
 		switch {
+		case inDomain && route == oauthHost && r.TLS != nil:
+			oauth.ServeHTTP(w, r)
 		case !inDomain || !known:
 			serveApp(w, reader, host)
 		case r.TLS == nil:
