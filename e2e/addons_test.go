@@ -32,8 +32,11 @@ func checkAddons(t *testing.T) {
 	}
 	contains(t, oc(t, "get pvc -n openshift-image-registry"), "Bound", "upikit-control0-10", "20Gi")
 	contains(t, run(t, "upikit", "ssh", "control0", "--", "sudo", "stat", "-c", "%a", "/var/lib/upikit/volumes/10"), "777")
-	contains(t, oc(t, "get configs.imageregistry.operator.openshift.io cluster -o yaml"), "managementState: Managed", "observedGeneration")
-	contains(t, oc(t, "get oauth cluster -o yaml"), "type: HTPasswd", "observedGeneration")
+	contains(t, oc(t, "get configs.imageregistry.operator.openshift.io cluster -o yaml"), "managementState: Managed")
+	contains(t, oc(t, "get oauth cluster -o yaml"), "type: HTPasswd")
+	for _, operator := range []string{"image-registry", "authentication"} {
+		contains(t, oc(t, "get clusteroperator "+operator+" -o yaml"), "rig.test/rolled-out")
+	}
 	contains(t, oc(t, "auth can-i delete nodes --as dev"), "yes")
 	if own := userPassword(t, asUser(4242)...); own == "" || own != userPassword(t) {
 		t.Error("whoever ran sudo does not get dev's password")

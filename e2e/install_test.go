@@ -43,6 +43,10 @@ func TestInstall(t *testing.T) {
 	})
 	t.Run("the status page shows the install", func(t *testing.T) { checkStatusPage(t, summary) })
 	t.Run("whoever ran sudo gets in without it", func(t *testing.T) { checkAccess(t, summary) })
+	t.Run("oc login works", checkLogin)
+	t.Run("the cluster has the file's networks", func(t *testing.T) {
+		checkNetworks(t, networks{nodes: "192.168.100.0/24", pods: "10.128.0.0/14", hostPrefix: "23", services: "172.30.0.0/16"})
+	})
 	t.Run("the balancer reaches the cluster", checkBalancer)
 	t.Run("the cluster is ready to use", checkAddons)
 	t.Run("verify passes, and fails when the route does not answer", checkVerify)
