@@ -20,18 +20,19 @@ func main() {
 	program := flag.String("upikit", "upikit", "the upikit to try")
 	lab := flag.String("lab", ".", "the directory with the install-config.yaml and any lab.yaml")
 	out := flag.String("report", "okd-report.md", "where the report goes")
+	logs := flag.String("logs", "okd-logs", "the directory for the nodes' consoles and journals")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		flag.Usage()
 		os.Exit(report.KindUsage.ExitCode())
 	}
-	if err := accept(*program, filepath.Join(*lab, "install-config.yaml"), *out); err != nil {
+	if err := accept(*program, filepath.Join(*lab, "install-config.yaml"), *out, *logs); err != nil {
 		fmt.Fprintln(os.Stderr, "acceptance:", err)
 		os.Exit(1)
 	}
 }
 
-func accept(program, file, out string) error {
+func accept(program, file, out, logs string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	config, findings := installconfig.Load(file)
@@ -41,15 +42,19 @@ func accept(program, file, out string) error {
 	t := &trial{
 		upikit:  binary{path: program, file: file, progress: os.Stderr}.run,
 		cluster: config.Name,
+		logs:    logs,
 		secrets: config.Secrets(),
 		save:    func(text string) error { return host.Caller().WriteFile(out, []byte(text), 0o644) },
 	}
 	if err := t.requireNewCluster(ctx); err != nil {
 		return err
 	}
+	if err := host.Caller().MakeDir(logs); err != nil {
+		return err
+	}
 	if err := t.run(ctx); err != nil {
 		return fmt.Errorf("%w\nThe report is %s. Whatever was made is kept for `upikit gather`, and `sudo upikit destroy --cluster %s` removes it", err, out, t.cluster)
 	}
-	fmt.Println("Passed. The report is", out)
+	fmt.Printf("Passed. The report is %s, and the nodes' logs are in %s.\n", out, logs)
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -20,7 +21,7 @@ const (
 )
 
 func (t *trial) up(ctx context.Context) ([]report.Part, error) {
-	parts, err := t.converge(ctx, "up")
+	parts, err := t.install(ctx)
 	status, _ := ask[report.Status](ctx, t.upikit, "status")
 	t.facts = append(t.facts, fact{"Release", status.Release})
 	if err != nil {
@@ -29,6 +30,31 @@ func (t *trial) up(ctx context.Context) ([]report.Part, error) {
 	t.learnPasswords(ctx)
 	t.facts = append(t.facts, t.clusterFacts(ctx)...)
 	return parts, nil
+}
+
+// install pauses before the bootstrap node is deleted, since its logs go with it.
+func (t *trial) install(ctx context.Context) ([]report.Part, error) {
+	summary, err := ask[report.Summary](ctx, t.upikit, "up", "--until", "wait-bootstrap")
+	if err != nil {
+		return nil, err
+	}
+	t.saveLogs(ctx, "bootstrap")
+	parts, err := t.converge(ctx, "up")
+	if err != nil {
+		return nil, err
+	}
+	t.saveLogs(ctx, "installed")
+	return append(appliedSteps(summary), parts...), nil
+}
+
+// saveLogs keeps the consoles and journals of the cluster as it is now, without secrets.
+// The report says how that went, but a failure does not end a run that has taken an hour.
+func (t *trial) saveLogs(ctx context.Context, moment string) {
+	name := moment + ".tar.gz"
+	if _, err := t.upikit(ctx, "gather", "--yes", "--out", filepath.Join(t.logs, name)); err != nil {
+		name = "could not be saved"
+	}
+	t.facts = append(t.facts, fact{"Logs, " + moment, name})
 }
 
 func (t *trial) verify(ctx context.Context) ([]report.Part, error) {
@@ -47,7 +73,13 @@ func (t *trial) stop(ctx context.Context) ([]report.Part, error) {
 	return nil, err
 }
 
-func (t *trial) start(ctx context.Context) ([]report.Part, error) { return t.converge(ctx, "start") }
+func (t *trial) start(ctx context.Context) ([]report.Part, error) {
+	parts, err := t.converge(ctx, "start")
+	if err == nil {
+		t.saveLogs(ctx, "restarted")
+	}
+	return parts, err
+}
 
 func (t *trial) snapshot(ctx context.Context) ([]report.Part, error) {
 	if _, err := t.oc(ctx, "create", "configmap", markBefore); err != nil {
@@ -90,13 +122,17 @@ func (t *trial) converge(ctx context.Context, args ...string) ([]report.Part, er
 	if err != nil {
 		return nil, err
 	}
+	return appliedSteps(summary), t.awaitHealth(ctx)
+}
+
+func appliedSteps(summary report.Summary) []report.Part {
 	var parts []report.Part
 	for _, step := range summary.Steps {
 		if step.State == report.StepApplied {
 			parts = append(parts, report.Part{Name: step.ID, Seconds: step.Seconds})
 		}
 	}
-	return parts, t.awaitHealth(ctx)
+	return parts
 }
 
 func (t *trial) awaitHealth(ctx context.Context) error {

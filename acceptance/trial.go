@@ -25,6 +25,8 @@ type trial struct {
 	// secrets are taken out of the report.
 	secrets []string
 	save    func(text string) error
+	// logs is the directory that gets the nodes' logs.
+	logs string
 
 	facts    []fact
 	outcomes []outcome
@@ -45,7 +47,7 @@ type outcome struct {
 
 func (t *trial) stages() []stage {
 	return []stage{
-		{"up", t.up}, {"verify", t.verify}, {"stop", t.stop}, {"start", t.start},
+		{"up", t.up}, {"login", t.login}, {"verify", t.verify}, {"stop", t.stop}, {"start", t.start},
 		{"snapshot", t.snapshot}, {"restore", t.restore}, {"destroy", t.destroy},
 	}
 }
@@ -95,12 +97,9 @@ func (t *trial) explain(ctx context.Context, failure error) {
 
 // learnPasswords finds none where the install never came so far as to make them.
 func (t *trial) learnPasswords(ctx context.Context) {
-	credentials, _ := ask[struct {
-		report.Credentials
-		Users []report.Login
-	}](ctx, t.upikit, "credentials")
-	t.secrets = append(t.secrets, credentials.Password)
-	for _, user := range credentials.Users {
+	known, _ := ask[credentials](ctx, t.upikit, "credentials")
+	t.secrets = append(t.secrets, known.Password)
+	for _, user := range known.Users {
 		t.secrets = append(t.secrets, user.Password)
 	}
 }

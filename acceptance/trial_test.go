@@ -44,13 +44,14 @@ func TestTrial(t *testing.T) {
 		failing string
 		want    []string
 	}{
-		"all goes well":        {want: []string{"run: passed", "wait-install", "1m30s", "libvirt                        9.0.0"}},
-		"a command fails":      {failing: "start", want: []string{"failed at start", "snapshot                       not run", "upikit why: etcd is down"}},
-		"the install fails":    {failing: "up", want: []string{"failed at up", "it said"}},
-		"it never settles":     {answers: map[string]string{"status": "{}"}, want: []string{"failed at up", "does not find the cluster healthy"}},
-		"a node stays on":      {answers: map[string]string{"status": `{"healthy": true, "nodes": [{"name": "control1", "power": "running"}]}`}, want: []string{"failed at stop", "control1 still runs"}},
-		"a restore loses data": {answers: map[string]string{"oc get configmaps": ""}, want: []string{"failed at restore"}},
-		"a restore keeps data": {answers: map[string]string{"oc get configmaps": markBefore + " " + markAfter}, want: []string{"failed at restore"}},
+		"all goes well":         {want: []string{"run: passed", "wait-install", "1m30s", "bootstrap.tar.gz", "restarted.tar.gz", "libvirt                        9.0.0"}},
+		"a command fails":       {failing: "start", want: []string{"failed at start", "snapshot                       not run", "upikit why: etcd is down"}},
+		"the install fails":     {failing: "up", want: []string{"failed at up", "it said"}},
+		"it never settles":      {answers: map[string]string{"status": "{}"}, want: []string{"failed at up", "does not find the cluster healthy"}},
+		"a login has no effect": {answers: map[string]string{"oc auth whoami": "system:admin"}, want: []string{"failed at login", "acts as"}},
+		"a node stays on":       {answers: map[string]string{"status": `{"healthy": true, "nodes": [{"name": "control1", "power": "running"}]}`}, want: []string{"failed at stop", "control1 still runs"}},
+		"a restore loses data":  {answers: map[string]string{"oc get configmaps": ""}, want: []string{"failed at restore"}},
+		"a restore keeps data":  {answers: map[string]string{"oc get configmaps": markBefore + " " + markAfter}, want: []string{"failed at restore"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -59,7 +60,8 @@ func TestTrial(t *testing.T) {
 					"doctor":            `{"checks": [{"status": "ok", "summary": "libvirt 9.0.0 answers at /home/someone/sock"}]}`,
 					"up":                `{"steps": [{"id": "wait-install", "state": "applied", "seconds": 90}]}`,
 					"status":            `{"healthy": true}`,
-					"credentials":       `{"password": "` + password + `"}`,
+					"credentials":       `{"username": "kubeadmin", "password": "` + password + `"}`,
+					"oc auth whoami":    "kube:admin",
 					"why":               `{"summary": "etcd is down"}`,
 					"oc get configmaps": markBefore,
 				}}
@@ -101,7 +103,7 @@ func TestAClusterThatExistsIsLeftAlone(t *testing.T) {
 	if err := os.WriteFile(upikit, []byte("#!/bin/sh\necho \"$5\" >>'"+log+"'\necho '[{\"cluster\": \"acceptance\"}]'\n"), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	err := accept(upikit, "install-config.yaml", out)
+	err := accept(upikit, "install-config.yaml", out, filepath.Join(dir, "logs"))
 	if ran := read(log); err == nil || !strings.Contains(err.Error(), "has a cluster named acceptance") || ran != "list" {
 		t.Errorf("it gave %v, and ran %q", err, ran)
 	}

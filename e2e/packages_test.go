@@ -27,11 +27,20 @@ func TestFullPackages(t *testing.T) {
 		return
 	}
 	run(t, "bash", "-c", `cmp "$(command -v upikit)" "$UPIKIT_RIG_BINARY"`)
+	// The rig's API knows of the OAuth server only on masters that have this file.
+	shell(t, `echo '{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig,
+		metadata: {name: 99-login, labels: {machineconfiguration.openshift.io/role: master}},
+		spec: {config: {ignition: {version: 3.2.0}, storage: {files: [{path: /etc/rig-login}]}}}}' | tr '\t' ' ' >login.yaml
+		printf '%s\n' 'manifests: [login.yaml]' 'users: [tester]' >>lab.yaml`)
 	run(t, os.Getenv("UPIKIT_TEST_ACCEPTANCE"))
 	report := run(t, "cat", "okd-report.md")
 	t.Log(report)
-	contains(t, report, "run: passed", "3 master", "2 worker", "wait-bootstrap")
+	contains(t, report, "run: passed", "3 master", "2 worker", "wait-bootstrap", "kubeadmin", "user 1")
 	lacks(t, report, "unknown\n", "not run", "openshift.local", "192.168")
+	contains(t, shell(t, `tar -xzOf okd-logs/bootstrap.tar.gz --wildcards '*/bootstrap/journal.log'`), "bootkube.service complete")
+	for _, moment := range []string{"installed", "restarted"} {
+		contains(t, run(t, "tar", "-tzf", "okd-logs/"+moment+".tar.gz"), "compute1/serial.log", "compute1/journal.log", "control0/journal.log")
+	}
 	checkNothingLeft(t)
 }
 
