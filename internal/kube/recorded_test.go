@@ -2,7 +2,6 @@ package kube_test
 
 import (
 	"encoding/json"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -34,15 +33,11 @@ func TestRecordedClusters(t *testing.T) {
 		t.Run(filepath.Base(prefix), func(t *testing.T) {
 			version := readRecorded[configv1.ClusterVersion](t, file)[0]
 			version.ObjectMeta = metav1.ObjectMeta{Name: version.Name}
-			if version.Status.AvailableUpdates == nil {
-				// In a merge patch, null would remove this required field.
-				version.Status.AvailableUpdates = []configv1.Release{}
-			}
-			replay(t, "clusterversions", version.Name, version)
+			replay(t, client, "clusterversions", &version)
 			var troubled []string
 			for _, operator := range readRecorded[configv1.ClusterOperator](t, prefix+"-co.yaml") {
 				operator.ObjectMeta = metav1.ObjectMeta{Name: operator.Name}
-				replay(t, "clusteroperators", operator.Name, operator)
+				replay(t, client, "clusteroperators", &operator)
 				if slices.ContainsFunc(operator.Status.Conditions, showsTrouble) {
 					troubled = append(troubled, operator.Name)
 				}
@@ -97,13 +92,21 @@ func readRecorded[T any](t *testing.T, path string) []T {
 }
 
 // replay makes the object, and then gives it its recorded status.
-func replay[T any](t *testing.T, plural, name string, object T) {
+func replay(t *testing.T, client *kube.Client, plural string, object metav1.Object) {
 	t.Helper()
 	body, err := json.Marshal(object)
 	if err != nil {
 		t.Fatal(err)
 	}
 	collection := "/apis/config.openshift.io/v1/" + plural
-	shared.Create(t, collection, name, string(body))
-	shared.Do(t, http.MethodPatch, collection+"/"+name+"/status", string(body))
+	path := collection + "/" + object.GetName()
+	shared.Create(t, collection, object.GetName(), string(body))
+	created, err := kube.Get[metav1.PartialObjectMetadata](t.Context(), client, path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	object.SetResourceVersion(created.ResourceVersion)
+	if err := kube.Put(t.Context(), client, path+"/status", object); err != nil {
+		t.Fatal(err)
+	}
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"net/http"
 	"slices"
 	"time"
 )
@@ -31,6 +32,7 @@ type object struct {
 type metadata struct {
 	Name        string            `json:"name,omitempty"`
 	Namespace   string            `json:"namespace,omitempty"`
+	Version     string            `json:"resourceVersion,omitempty"`
 	Generation  int               `json:"generation,omitempty"`
 	Deleted     string            `json:"deletionTimestamp,omitempty"`
 	Labels      map[string]string `json:"labels,omitempty"`
@@ -91,7 +93,7 @@ func (o object) json() []byte {
 	return data
 }
 
-// setStatus merges fields into an object's status, which must fit its schema. A condition that does not change keeps its time.
+// setStatus replaces an object's status, which must fit its schema. A condition that does not change keeps its time.
 func (a *api) setStatus(path string, next status) error {
 	current, err := get[object](a, path)
 	if err != nil {
@@ -104,5 +106,7 @@ func (a *api) setStatus(path string, next status) error {
 			}
 		}
 	}
-	return a.patch(path+"/status?fieldValidation=Strict", object{Status: next})
+	current.Status = next
+	_, err = a.call(http.MethodPut, path+"/status?fieldValidation=Strict", current.json())
+	return err
 }

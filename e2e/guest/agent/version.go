@@ -65,6 +65,7 @@ func (o operators) reportDegraded(all []object) {
 	}
 	current, err := get[object](o.admin, versionPath)
 	if err == nil && current.is("Failing") != (len(degraded) > 0) {
-		_ = o.admin.setStatus(versionPath, status{Conditions: o.reconciled(degraded)}) // The next round tries again.
+		current.Status.Conditions = o.reconciled(degraded)
+		_ = o.admin.setStatus(versionPath, current.Status) // The next round tries again.
 	}
 }
