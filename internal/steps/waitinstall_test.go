@@ -42,7 +42,7 @@ func TestAKnownConsoleURLIsNeverLost(t *testing.T) {
 }
 
 func TestEnableLoginUpdatesAnOlderKubeconfig(t *testing.T) {
-	cluster := state.View(t.TempDir(), state.New())
+	cluster := state.View(state.Paths(t.TempDir()), state.New())
 	older := fmt.Appendf(nil, kubeconfigFormat, "https://192.0.2.99:6443", "tls-server-name: api.okd.test")
 	must(t, os.MkdirAll(cluster.Access(), 0o700))
 	must(t, os.WriteFile(cluster.Kubeconfig(), older, 0o600))
