@@ -116,7 +116,8 @@ func (h *bootedHost) runUntil(t *testing.T, command, text string) string {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 15*time.Minute)
 	defer cancel()
-	terminal := exec.CommandContext(ctx, "on-host", "-tt", command)
+	// ssh has no terminal here to copy settings from, so Ctrl-C is off until stty turns it on.
+	terminal := exec.CommandContext(ctx, "on-host", "-tt", "stty sane; "+command)
 	terminal.Env = append(os.Environ(), "TERM=dumb")
 	keyboard, _ := terminal.StdinPipe() // These fail only after Start.
 	screen, _ := terminal.StdoutPipe()

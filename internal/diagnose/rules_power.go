@@ -75,5 +75,6 @@ func (e Evidence) howToStart() string {
 	if e.Installed {
 		return "`upikit start` brings it back."
 	}
-	return "`upikit up` continues the install."
+	// It cannot if the bootstrap node is lost, or the certificates have expired.
+	return "`upikit up` continues the install, or says why it cannot."
 }

@@ -165,7 +165,7 @@ func TestTheRemedyForANodeThatIsOff(t *testing.T) {
 		"killed, after a reboot":      {func(s *scene) { s.master.PowerReason, s.HostBooted = "crashed", s.ago(1) }, start + killed + "."},
 		"libvirt has forgotten why":   {func(s *scene) { s.HostBooted = s.ago(600) }, start + killed + "."},
 		"shut down":                   {func(s *scene) { s.master.PowerReason = "shut down" }, start},
-		"a reboot during the install": {func(s *scene) { s.HostBooted = s.ago(1) }, "`upikit up` continues the install."},
+		"a reboot during the install": {func(s *scene) { s.HostBooted = s.ago(1) }, "`upikit up` continues the install, or says why it cannot."},
 		"a reboot after the install": {
 			func(s *scene) { s.HostBooted, s.Installed = s.ago(1), true },
 			"`upikit start` brings it back. With `autostart: true` in lab.yaml, the cluster starts with the host.",

@@ -54,7 +54,7 @@ func paused(w io.Writer, s report.Summary) {
 // Stopped prints the result of `stop`.
 func Stopped(w io.Writer, s report.Summary) {
 	if s.Unfinished {
-		Advice(w, "Cluster %s is stopped. `upikit up` continues its install.", s.Cluster)
+		Advice(w, "Cluster %s is stopped. `upikit up` continues its install, or says why it cannot.", s.Cluster)
 	} else {
 		Advice(w, "Cluster %s is stopped. `upikit start` brings it back.", s.Cluster)
 	}
