@@ -76,7 +76,8 @@ func (h *bootedHost) suggestions(output string) []string {
 			continue
 		}
 		for _, quoted := range regexp.MustCompile("`([^`]+)`").FindAllStringSubmatch(line, -1) {
-			if command := quoted[1]; isCommand.MatchString(command) {
+			// Progress lines name `upikit serve` as something that upikit runs itself.
+			if command := quoted[1]; isCommand.MatchString(command) && command != "upikit serve" {
 				commands = append(commands, command)
 				h.remember(command)
 			}

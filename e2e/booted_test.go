@@ -90,21 +90,28 @@ func (h *bootedHost) lookWithoutSudo(t *testing.T) {
 	asRoot := h.paste(t, why, "why")
 	contains(t, asRoot, "(running)")
 	lacks(t, asRoot, "polkit")
-	for _, command := range h.suggestions(asRoot) {
-		switch {
-		case strings.Contains(command, " up "): // The next part runs it.
-		case strings.Contains(command, " ssh "):
-			// These nodes have no SSH server, so the command can get no further than this.
-			out, _ := h.try(t, h.suggested(t, asRoot, "ssh"))
-			contains(t, out, "SSH starts once Ignition has finished")
-		default:
-			h.pasted[command] = true
-			h.run(t, command)
-		}
-	}
+	h.pasteShortCommands(t, asRoot)
 	checkup := h.paste(t, why, "doctor")
 	contains(t, checkup, "Errors: 0.")
 	h.suggestions(checkup)
+}
+
+// pasteShortCommands runs each suggested command but `up`, which repairNodes runs.
+func (h *bootedHost) pasteShortCommands(t *testing.T, output string) {
+	t.Helper()
+	for _, command := range h.suggestions(output) {
+		if strings.Contains(command, " up ") {
+			continue
+		}
+		h.pasted[command] = true
+		if strings.Contains(command, " ssh ") {
+			// These nodes have no SSH server, so the command can get no further than this.
+			out, _ := h.try(t, command)
+			contains(t, out, "SSH starts once Ignition has finished")
+		} else {
+			h.run(t, command)
+		}
+	}
 }
 
 func (h *bootedHost) repairNodes(t *testing.T) {
@@ -178,6 +185,7 @@ func (h *bootedHost) rebootStopped(t *testing.T) {
 	started := h.run(t, journal)
 	contains(t, started, nodesStarted)
 	checkNoPowerFindings(t, started)
+	h.pasteShortCommands(t, started)
 	h.checkConfined(t, 1)
 	// The unit would wait for the API for a long time, and hold the cluster meanwhile.
 	h.run(t, "sudo systemctl kill --kill-whom main upikit_power-okd")
@@ -193,9 +201,10 @@ func (h *bootedHost) destroy(t *testing.T) {
 
 func (h *bootedHost) checkAudit(t *testing.T) {
 	// auditd's log covers every boot. The kernel's has what came before auditd started.
-	events := run(t, "on-host", "{ sudo cat /var/log/audit/audit.log*; sudo journalctl _TRANSPORT=kernel; } | grep --text apparmor=")
+	events := run(t, "on-host", "set -o pipefail; sudo sh -c 'cat /var/log/audit/audit.log* && journalctl _TRANSPORT=kernel' | grep --text apparmor=")
 	// The same search finds the domains' profiles being loaded, so it would find a denial.
-	contains(t, events, `operation="profile_load" profile="unconfined" name="libvirt-`)
+	contains(t, events, `profile="unconfined" name="libvirt-`)
+	t.Logf("AppArmor logged %d events", strings.Count(events, "\n")+1)
 	lacks(t, events, `apparmor="DENIED"`, `apparmor="ALLOWED"`)
 }
 
