@@ -11,7 +11,7 @@ import (
 func Credentials(w io.Writer, c report.Credentials) {
 	rows := [][]string{
 		{"Console", cmp.Or(c.ConsoleURL, "-")}, {"API", c.APIURL}, {"Username", c.Username}, {"Password", c.Password},
-		{"Kubeconfig", cmp.Or(c.Kubeconfig, "`upikit kubeconfig` prints it")},
+		{"Kubeconfig", cmp.Or(c.Kubeconfig, shellOf(w).Complete("`upikit kubeconfig` prints it"))},
 	}
 	if c.LoginCommand != "" {
 		rows = append(rows, []string{"Log in", c.LoginCommand})
