@@ -56,6 +56,8 @@ func TestStagesThroughAnInstall(t *testing.T) {
 		{"a slow API, seen before", func() { s.apiErr = errors.New("timeout") }, "removed", "ready", false},
 		{"a slow API, never seen", func() { known, s.api.Nodes = s.api.Nodes, nil }, "removed", "unknown", false},
 		{"it answers again", func() { s.apiErr, s.api.Nodes = nil, known }, "removed", "ready", true},
+		{"no router answers", func() { s.services.Backends = []control.Backend{{Port: 443, Node: "control0"}} }, "removed", "ready", false},
+		{"a router answers", func() { s.services.Backends[0].Up = true }, "removed", "ready", true},
 		{"degraded", func() { s.api.Operators = []kube.Operator{{Available: true, Degraded: true}} }, "removed", "ready", false},
 		{"off while etcd says Ready", func() { s.api.Operators, s.domains[0].State = nil, "off" }, "removed", "off", false},
 	} {
