@@ -43,7 +43,7 @@ type networks struct {
 // TestValidateAgreesWithTheRealInstaller gives generated files to upikit and to openshift-install.
 // If upikit accepts a file, the installer must accept upikit's copy, and read the same networks from both.
 func TestValidateAgreesWithTheRealInstaller(t *testing.T) {
-	installer := testenv.Optional(t, "UPIKIT_RIG_INSTALLER")
+	installer := newRealInstaller(t)
 	configs := newGenerator(t, *differentialSeed).configs(*differentialMore)
 	counts := map[string]int{}
 	for i, config := range configs {
@@ -61,8 +61,8 @@ func TestValidateAgreesWithTheRealInstaller(t *testing.T) {
 }
 
 // compare checks one file, and returns its outcome.
-func compare(t *testing.T, installer, text string) string {
-	asWritten, refusal := createManifests(t, installer, []byte(text))
+func compare(t *testing.T, installer realInstaller, text string) string {
+	asWritten, refusal := installer.read(t, []byte(text))
 
 	config, findings := installconfig.Parse("install-config.yaml", []byte(text))
 	var built report.Plan
@@ -83,7 +83,7 @@ func compare(t *testing.T, installer, text string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	fromCopy, err := createManifests(t, installer, repaired)
+	fromCopy, err := installer.read(t, repaired)
 	if err != nil {
 		if warning, ok := warningOf(err, findings); ok {
 			t.Log("left to the installer: ", warning)
@@ -142,23 +142,53 @@ func checkSameNetworks(t *testing.T, asWritten, fromCopy networks, statesMachine
 	}
 }
 
-// createManifests runs the installer on a file. The error is the installer's refusal.
-func createManifests(t *testing.T, installer string, config []byte) (networks, error) {
-	dir := t.TempDir()
-	if err := os.WriteFile(filepath.Join(dir, "install-config.yaml"), config, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	command := exec.CommandContext(t.Context(), installer, "create", "manifests", "--log-level", "error", "--dir", dir)
-	// Whether this host and this build of the installer support FIPS says nothing about the file.
-	command.Env = append(os.Environ(), "OPENSHIFT_INSTALL_SKIP_HOSTCRYPT_VALIDATION=1")
-	output, err := command.CombinedOutput()
-	if errors.As(err, new(*exec.ExitError)) {
-		return networks{}, fmt.Errorf("%w: %s", err, output)
+const stateFile = ".openshift_install_state.json"
+
+// realInstaller runs openshift-install. Each run starts from the state of a first one, which spares it making new keys.
+type realInstaller struct {
+	path  string
+	state []byte
+}
+
+func newRealInstaller(t *testing.T) realInstaller {
+	installer := realInstaller{path: testenv.Optional(t, "UPIKIT_RIG_INSTALLER"), state: []byte("{}")}
+	dir, err := installer.createManifests(t, installconfig.Starter(3, nil))
+	if err == nil {
+		installer.state, err = os.ReadFile(filepath.Join(dir, stateFile))
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
+	return installer
+}
 
+// createManifests returns the directory that it used. The error is the installer's refusal.
+func (i realInstaller) createManifests(t *testing.T, config []byte) (string, error) {
+	dir := t.TempDir()
+	for name, data := range map[string][]byte{"install-config.yaml": config, stateFile: i.state} {
+		if err := os.WriteFile(filepath.Join(dir, name), data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	command := exec.CommandContext(t.Context(), i.path, "create", "manifests", "--log-level", "error", "--dir", dir)
+	// Whether this host and this build of the installer support FIPS says nothing about the file.
+	command.Env = append(os.Environ(), "OPENSHIFT_INSTALL_SKIP_HOSTCRYPT_VALIDATION=1")
+	output, err := command.CombinedOutput()
+	if errors.As(err, new(*exec.ExitError)) {
+		return dir, fmt.Errorf("%w: %s", err, output)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return dir, nil
+}
+
+// read returns the networks that the installer finds in a file, or its refusal.
+func (i realInstaller) read(t *testing.T, config []byte) (networks, error) {
+	dir, err := i.createManifests(t, config)
+	if err != nil {
+		return networks{}, err
+	}
 	var configMap struct{ Data map[string]string }
 	var understood struct{ Networking networks }
 	data, err := os.ReadFile(filepath.Join(dir, "manifests", "cluster-config.yaml"))
