@@ -22,7 +22,7 @@ func (r reader) readCapabilities(v yamldoc.Value) {
 
 	repaired := fields.Data()
 	repaired["baselineCapabilitySet"] = string(baseline)
-	if len(additional) > 0 {
+	if !fields.Get("additionalEnabledCapabilities").Empty() {
 		repaired["additionalEnabledCapabilities"] = additional
 	}
 	r.fields["capabilities"] = repaired

@@ -179,7 +179,7 @@ func (n *networkReader) podNetworks(v yamldoc.Value) ([]network, []networkEntry)
 func readHostPrefix(fields yamldoc.Fields) (int, yamldoc.Value) {
 	current := fields.Get("hostPrefix")
 	old := fields.Get("hostSubnetLength")
-	hostPrefix, _ := current.Int(0, maxHostPrefix)
+	hostPrefix, _ := readBits(current, 0, maxHostPrefix)
 	if hostPrefix > 0 {
 		if old.Present() {
 			old.Warnf("Remove hostSubnetLength.", "hostSubnetLength is ignored, because hostPrefix replaces it")
@@ -187,11 +187,21 @@ func readHostPrefix(fields yamldoc.Fields) (int, yamldoc.Value) {
 		return hostPrefix, current
 	}
 	if old.Data() != 0 {
-		if length, ok := old.Int(32-maxHostPrefix, 31); ok {
+		if length, ok := readBits(old, 32-maxHostPrefix, 31); ok {
 			return 32 - length, old
 		}
 	}
 	return defaultHostPrefix, yamldoc.Value{}
+}
+
+// readBits reads a number of bits. It refuses one such as 024, which the installer reads as octal and a person as decimal.
+func readBits(v yamldoc.Value, least, most int) (int, bool) {
+	bits, ok := v.Int(least, most)
+	asYAML, isNumber := v.Data().(int)
+	if ok && isNumber && asYAML != bits {
+		v.Errorf("Remove the leading zero.", "the leading zero makes the installer read this as %d, not %d", asYAML, bits)
+	}
+	return bits, ok
 }
 
 func (n *networkReader) serviceNetworks(v yamldoc.Value) []network {

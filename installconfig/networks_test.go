@@ -31,6 +31,13 @@ func TestOldNetworkKeysGiveTheSameCopy(t *testing.T) {
 	}
 }
 
+func TestBlankJoinSubnetIsLeftOut(t *testing.T) {
+	got := installerCopy(t, withNetworking("{ovnKubernetesConfig: {ipv4: {internalJoinSubnet: ''}}}"))
+	if strings.Contains(got, "internalJoinSubnet") {
+		t.Errorf("the copy is\n%s", got)
+	}
+}
+
 func TestOldKeyIsLocatedUnderItsNewName(t *testing.T) {
 	config, _ := Parse("f", []byte(edit(networks, "networking:\n  machineCIDR: 192.168.55.0/24\n")))
 	line, column := config.Locate("networking.machineNetwork[0].cidr")
@@ -64,6 +71,7 @@ func TestNetworkFindings(t *testing.T) {
 		"{clusterNetwork: [{cidr: 10.8.0.0/24, hostSubnetLength: 9}]}":         "error: networking.clusterNetwork[0].hostSubnetLength: hostPrefix 23",
 		"{clusterNetwork: [10.8.0.0/16, {cidr: 10.9.0.0/16, hostPrefix: 24}]}": "hostPrefix is 24 here and 23 in the first entry",
 		"{serviceNetwork: [10.1.0.0/16, 10.2.0.0/16]}":                         "only one service network",
+		"{clusterNetwork: [{cidr: 10.8.0.0/16, hostPrefix: 024}]}":             "the installer read this as 20, not 24",
 		"{clusterNetworkMTU: 1400}":                                            "error: networking.clusterNetworkMTU",
 		"{clusterNetwork: 100.88.0.0/16}":                                      "OVN keeps for its transit switch",
 		join("10.99.0.0/23", ""):                                               "10.99.0.0/23 is too small for the 512 nodes",

@@ -29,6 +29,10 @@ func readOVN(v yamldoc.Value, plugin string, pods []networkEntry) ([]network, ma
 	fields := fieldsOf(v, "ipv4")
 	ipv4 := fieldsOf(fields.Get("ipv4"), "internalJoinSubnet")
 	repaired := fields.Data()
+	repairedIPv4 := ipv4.Data()
+	if fields.Get("ipv4").Present() {
+		repaired["ipv4"] = repairedIPv4
+	}
 	join.value = ipv4.Get("internalJoinSubnet")
 	if !join.value.Present() {
 		return []network{transit, join}, repaired
@@ -39,10 +43,7 @@ func readOVN(v yamldoc.Value, plugin string, pods []networkEntry) ([]network, ma
 	}
 	join.prefix = prefix
 	checkJoinSize(join, pods)
-
-	repairedIPv4 := ipv4.Data()
 	repairedIPv4["internalJoinSubnet"] = prefix
-	repaired["ipv4"] = repairedIPv4
 	return []network{transit, join}, repaired
 }
 

@@ -40,6 +40,8 @@ func TestRepairedSettingsGiveTheCleanCopy(t *testing.T) {
 		{"capabilities: {}", "capabilities: {baselineCapabilitySet: vCurrent}"},
 		{"capabilities: {baselineCapabilitySet: 4.18}", "capabilities: {baselineCapabilitySet: v4.18}"},
 		{"featureSet: Default", ""},
+		{"featureGates: ['']\nimageDigestSources:\n-\n", ""},
+		{"imageDigestSources: [{source: quay.io, mirrors: ['']}]", "imageDigestSources: [{source: quay.io}]"},
 		{"featureSet: customnoupgrade\nfeatureGates: Fast = true", "featureSet: CustomNoUpgrade\nfeatureGates: [Fast=true]"},
 		{"cpuPartitioningMode: allnodes", "cpuPartitioningMode: AllNodes"},
 	} {

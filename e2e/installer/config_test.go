@@ -116,7 +116,6 @@ func TestRefusedConfigs(t *testing.T) {
 		{"no baseline", edit() + "\ncapabilities: {}", `baselineCapabilitySet: Unsupported value: ""`},
 		{"no Ingress", edit() + "\ncapabilities: {baselineCapabilitySet: None}", "the Ingress capability is required"},
 		{"marketplace alone", edit() + "\ncapabilities: {baselineCapabilitySet: v4.11}", "requires the OperatorLifecycleManager capability"},
-		{"feature set", edit() + "\nfeatureSet: Default", "featureSet: Unsupported value"},
 		{"gates without their set", edit() + "\nfeatureGates: [A=true]", "only be used with the CustomNoUpgrade"},
 		{"gate without a value", edit() + "\nfeatureSet: CustomNoUpgrade\nfeatureGates: [A]", "must match the format"},
 		{"join subnet over the pods", withNetworking(t, "{ovnKubernetesConfig: {ipv4: {internalJoinSubnet: 10.128.0.0/16}}}"), "must not overlap with cluster"},

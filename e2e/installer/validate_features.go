@@ -38,6 +38,7 @@ func (f *faults) checkCapabilities(c *capabilities) {
 }
 
 func (f *faults) checkFeatures(c *config) {
+	// The real installer means to refuse an unknown set like this, but that of 4.19 crashes first.
 	f.oneOf("featureSet", c.FeatureSet, "", "CustomNoUpgrade", "DevPreviewNoUpgrade", "TechPreviewNoUpgrade")
 	if len(c.FeatureGates) > 0 && c.FeatureSet != "CustomNoUpgrade" {
 		*f = append(*f, "featureGates: Forbidden: featureGates can only be used with the CustomNoUpgrade feature set")

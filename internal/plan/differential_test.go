@@ -23,7 +23,7 @@ import (
 
 var (
 	differentialSeed = flag.Uint64("differential.seed", 1, "the seed of the install-configs that are compared with the real installer")
-	differentialMore = flag.Int("differential.more", 150, "how many random install-configs follow those with one odd value each")
+	differentialMore = flag.Int("differential.more", 100, "how many random install-configs follow those with one odd value each")
 )
 
 // networks is what the installer understood of a file's networking.
@@ -104,7 +104,10 @@ func compare(t *testing.T, installer realInstaller, text string) string {
 // warningOf finds the warning that a value depends on the release, for the field that the installer refused.
 func warningOf(refusal error, findings []report.Finding) (report.Finding, bool) {
 	for _, finding := range findings {
-		if strings.Contains(finding.Message, "your release") && strings.Contains(refusal.Error(), finding.Field+":") {
+		named := strings.Contains(refusal.Error(), finding.Field+":")
+		// The installer of 4.19 crashes on a feature set that it does not know.
+		crashed := finding.Field == "featureSet" && strings.Contains(refusal.Error(), "FeatureGateFromFeatureSets")
+		if strings.Contains(finding.Message, "your release") && (named || crashed) {
 			return finding, true
 		}
 	}

@@ -88,7 +88,9 @@ func (f Fields) Get(key string) Value {
 func (f Fields) Data() map[string]any {
 	data := map[string]any{}
 	for key, value := range f.values {
-		if value.Present() {
+		// A list of only blank items counts as absent, as Items has it.
+		onlyBlanks := value.Empty() && value.Present() && len(value.node.Content) > 0
+		if value.Present() && !onlyBlanks {
 			data[key] = value.Data()
 		}
 	}
