@@ -55,6 +55,10 @@ func (w *World) checkResolver(ctx context.Context) step.Result {
 
 func (w *World) applyResolver(ctx context.Context) error {
 	wanted, unwanted := w.resolverMethods(ctx)
+	// After an interrupt the host's resolver only seems not to answer, and the method in use would be removed.
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	warn := func(err error, change string) {
 		if err != nil && ctx.Err() == nil {
 			w.warn(fmt.Sprintf("could not %s: %v", change, err),
