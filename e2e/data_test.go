@@ -86,6 +86,7 @@ func checkSnapshotAndRouters(t *testing.T) {
 	}
 	contains(t, oc(t, "get clusteroperator authentication ingress --no-headers"), "True")
 	contains(t, expect(t, 7, "upikit", "start", "--timeout", "15s").stderr, "the OAuth route", "is not responding")
+	contains(t, run(t, "upikit", "status"), "not healthy", "no node responds on port 443")
 
 	onNode(t, "control0", "sudo rm /etc/rig-no-router")
 	started := expect(t, 0, "upikit", "start", "--timeout", "10m")

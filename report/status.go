@@ -114,3 +114,16 @@ func (s Status) SettledOperators() int {
 	}
 	return settled
 }
+
+// RoutersDown reports whether the load balancer has checked the nodes for a router and found none.
+func (s Status) RoutersDown() bool {
+	const routerPort = 443
+	checked := false
+	for _, backend := range s.Backends {
+		if backend.Port == routerPort && backend.Up {
+			return false
+		}
+		checked = checked || backend.Port == routerPort
+	}
+	return checked
+}

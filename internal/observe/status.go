@@ -47,21 +47,8 @@ func (s sight) status() report.Status {
 		status.Backends = append(status.Backends, report.Backend{Port: backend.Port, Node: backend.Node, Up: backend.Up && status.ServicesRunning})
 	}
 	// After a start the operators' conditions may be old, but the balancer's checks are not.
-	status.Healthy = status.Healthy && !routersDown(status.Backends)
+	status.Healthy = status.Healthy && !status.RoutersDown()
 	return status
-}
-
-// routersDown reports whether the balancer has checked for routers and found none.
-func routersDown(backends []report.Backend) bool {
-	const routerPort = 443
-	checked := false
-	for _, backend := range backends {
-		if backend.Port == routerPort && backend.Up {
-			return false
-		}
-		checked = checked || backend.Port == routerPort
-	}
-	return checked
 }
 
 // domain is zero for a node that has none.

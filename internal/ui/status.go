@@ -42,6 +42,9 @@ func Status(w io.Writer, s report.Status) {
 	if len(s.Operators) > 0 {
 		rows = append(rows, []string{"Operators", operatorCount(s)})
 	}
+	if s.Phase == report.PhaseInstalled && s.APIAnswers && s.RoutersDown() {
+		rows = append(rows, []string{"Routers", "no node responds on port 443, so the console and other routes are down"})
+	}
 	if s.ConsoleURL != "" {
 		rows = append(rows, []string{"Console", s.ConsoleURL})
 	}
