@@ -47,6 +47,10 @@ func (h *bootedHost) try(t *testing.T, script string) (string, int) {
 	t.Helper()
 	r := try(t, "on-host", "exec 2>&1; "+script)
 	t.Logf("$ %s\n%s%s(status %d after %s)", script, r.stdout, r.stderr, r.status, r.took.Round(time.Second))
+	console, _ := os.ReadFile(os.Getenv("UPIKIT_BOOTED_DIR") + "/console.log")
+	if bytes.Contains(console, []byte("Kernel panic")) {
+		t.Fatalf("the host's kernel has panicked:\n%s", console)
+	}
 	return r.stdout, r.status
 }
 
