@@ -31,11 +31,11 @@ linters:
             - {pkg: github.com/upikit/upikit/internal/ui, desc: only cmd renders}
             - {pkg: github.com/spf13/cobra, desc: only cmd reads flags}
         engine:
-          files: ["${base-path}/internal/step/**"]
+          files: ["${base-path}/internal/steps/engine/**"]
           deny:
             - {pkg: github.com/upikit/upikit/internal/steps, desc: the engine knows no step}
         services:
-          files: ["${base-path}/internal/services/**", "${base-path}/internal/control/**", "${base-path}/internal/statuspage/**"]
+          files: ["${base-path}/internal/services/serve/**", "${base-path}/internal/services/control/**", "${base-path}/internal/services/statuspage/**"]
           deny:
             - {pkg: github.com/upikit/upikit/internal/state, desc: &blind "serve reads only its own directory"}
             - {pkg: github.com/upikit/upikit/internal/steps, desc: *blind}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/upikit/upikit/internal/kubeconfig"
+	"github.com/upikit/upikit/internal/kube/kubeconfig"
 	"github.com/upikit/upikit/report"
 )
 

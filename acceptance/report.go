@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/upikit/upikit/internal/logtext"
-	"github.com/upikit/upikit/internal/redact"
+	"github.com/upikit/upikit/internal/secrets"
+	"github.com/upikit/upikit/internal/text/logtext"
 	"github.com/upikit/upikit/report"
 )
 
@@ -63,6 +63,6 @@ func timeOf(part report.Part) string {
 }
 
 // clean takes out secrets, those named and those known by their shape, and whatever could steer a terminal.
-func clean(text string, secrets ...string) string {
-	return strings.TrimSuffix(string(logtext.Clean(redact.New(secrets...), []byte(text))), "\n")
+func clean(text string, known ...string) string {
+	return strings.TrimSuffix(string(logtext.Clean(secrets.New(known...), []byte(text))), "\n")
 }

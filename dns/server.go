@@ -13,7 +13,7 @@ import (
 	"github.com/miekg/dns"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/upikit/upikit/internal/services/accept"
+	"github.com/upikit/upikit/internal/accept"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/upikit/upikit/internal/cluster"
-	"github.com/upikit/upikit/internal/labconfig"
+	"github.com/upikit/upikit/internal/config/labconfig"
 	"github.com/upikit/upikit/report"
 )
 

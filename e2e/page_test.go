@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/upikit/upikit/internal/control"
-	"github.com/upikit/upikit/internal/statuspage/browsertest"
+	"github.com/upikit/upikit/internal/services/control"
+	"github.com/upikit/upikit/internal/services/statuspage/browsertest"
 	"github.com/upikit/upikit/report"
 )
 

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/upikit/upikit/internal/services/accept"
+	"github.com/upikit/upikit/internal/accept"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upikit/upikit/internal/textfile"
+	"github.com/upikit/upikit/internal/text/textfile"
 	"github.com/upikit/upikit/report"
 )
 

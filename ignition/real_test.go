@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/upikit/upikit/ignition"
-	"github.com/upikit/upikit/internal/release"
+	"github.com/upikit/upikit/internal/assets/release"
 	"github.com/upikit/upikit/internal/testenv"
 	"github.com/upikit/upikit/report"
 )

@@ -6,7 +6,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/upikit/upikit/internal/placeholder"
+	"github.com/upikit/upikit/internal/text/placeholder"
 	"github.com/upikit/upikit/report"
 )
 

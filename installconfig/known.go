@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/upikit/upikit/internal/yamldoc"
+	"github.com/upikit/upikit/internal/config/yamldoc"
 )
 
 // knownOrNewer returns the known name that was written, in any letter case.

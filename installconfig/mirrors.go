@@ -10,7 +10,7 @@ import (
 	"github.com/distribution/reference"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/upikit/upikit/internal/yamldoc"
+	"github.com/upikit/upikit/internal/config/yamldoc"
 )
 
 // readMirrors checks imageDigestSources and its older form, imageContentSources.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upikit/upikit/internal/yamldoc"
+	"github.com/upikit/upikit/internal/config/yamldoc"
 )
 
 const (

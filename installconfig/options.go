@@ -3,7 +3,7 @@ package installconfig
 import (
 	"strings"
 
-	"github.com/upikit/upikit/internal/yamldoc"
+	"github.com/upikit/upikit/internal/config/yamldoc"
 )
 
 // readOptions checks the single settings that upikit only passes on.

@@ -3,7 +3,7 @@ package installconfig
 import (
 	"net/netip"
 
-	"github.com/upikit/upikit/internal/yamldoc"
+	"github.com/upikit/upikit/internal/config/yamldoc"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upikit/upikit/internal/yamldoc"
+	"github.com/upikit/upikit/internal/config/yamldoc"
 )
 
 const maxReplicas = 250

@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/upikit/upikit/internal/yamldoc/yamltest"
+	"github.com/upikit/upikit/internal/config/yamldoc/yamltest"
 	"github.com/upikit/upikit/report"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upikit/upikit/internal/yamldoc"
+	"github.com/upikit/upikit/internal/config/yamldoc"
 )
 
 func (r reader) readProxy(v yamldoc.Value) {

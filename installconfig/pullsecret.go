@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upikit/upikit/internal/placeholder"
-	"github.com/upikit/upikit/internal/yamldoc"
+	"github.com/upikit/upikit/internal/config/yamldoc"
+	"github.com/upikit/upikit/internal/text/placeholder"
 )
 
 // PlaceholderPullSecret is what OKD takes in place of a real pull secret.

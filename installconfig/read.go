@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upikit/upikit/internal/yamldoc"
+	"github.com/upikit/upikit/internal/config/yamldoc"
 	"github.com/upikit/upikit/report"
 )
 

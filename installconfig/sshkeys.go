@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/upikit/upikit/internal/textfile"
-	"github.com/upikit/upikit/internal/yamldoc"
+	"github.com/upikit/upikit/internal/config/yamldoc"
+	"github.com/upikit/upikit/internal/text/textfile"
 )
 
 const pasteKey = "Paste the one line of a public key, such as ~/.ssh/id_ed25519.pub, or give that file's path."

@@ -7,8 +7,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/upikit/upikit/internal/placeholder"
-	"github.com/upikit/upikit/internal/yamldoc"
+	"github.com/upikit/upikit/internal/config/yamldoc"
+	"github.com/upikit/upikit/internal/text/placeholder"
 )
 
 const pasteBundle = "Write `additionalTrustBundle: |`, and paste each certificate below it, indented, from its BEGIN line to its END line."

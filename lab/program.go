@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/upikit/upikit/internal/cluster"
-	"github.com/upikit/upikit/internal/program"
+	"github.com/upikit/upikit/internal/host/program"
 	"github.com/upikit/upikit/report"
 )
 

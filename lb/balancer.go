@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/upikit/upikit/internal/services/accept"
+	"github.com/upikit/upikit/internal/accept"
 )
 
 // dialTimeout allows for one lost SYN before the next backend is tried.

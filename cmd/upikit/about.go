@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/cobra/doc"
 
-	"github.com/upikit/upikit/internal/labconfig"
+	"github.com/upikit/upikit/internal/config/labconfig"
 	"github.com/upikit/upikit/internal/ui"
 	"github.com/upikit/upikit/internal/version"
 )

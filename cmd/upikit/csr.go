@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/upikit/upikit/internal/cluster"
-	"github.com/upikit/upikit/internal/csr"
+	"github.com/upikit/upikit/internal/kube/csr"
 	"github.com/upikit/upikit/internal/ui"
 	"github.com/upikit/upikit/report"
 )

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/upikit/upikit/internal/cluster"
-	"github.com/upikit/upikit/internal/doctor"
+	"github.com/upikit/upikit/internal/diagnose/doctor"
 	"github.com/upikit/upikit/internal/ui"
 	"github.com/upikit/upikit/report"
 )

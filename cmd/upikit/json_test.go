@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/upikit/upikit/internal/doctor"
+	"github.com/upikit/upikit/internal/diagnose/doctor"
 )
 
 func leaves(command *cobra.Command) []*cobra.Command {

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/upikit/upikit/internal/cluster"
-	"github.com/upikit/upikit/internal/suggest"
+	"github.com/upikit/upikit/internal/text/suggest"
 	"github.com/upikit/upikit/internal/ui"
 	"github.com/upikit/upikit/internal/version"
 	"github.com/upikit/upikit/report"

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/upikit/upikit/internal/cluster"
-	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/internal/ui"
 	"github.com/upikit/upikit/report"
 )

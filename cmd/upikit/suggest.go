@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/upikit/upikit/internal/suggest"
+	"github.com/upikit/upikit/internal/text/suggest"
 	"github.com/upikit/upikit/internal/ui"
 	"github.com/upikit/upikit/report"
 )

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/upikit/upikit/internal/kube"
-	"github.com/upikit/upikit/internal/kubeconfig"
-	"github.com/upikit/upikit/internal/shell"
+	"github.com/upikit/upikit/internal/kube/kubeconfig"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps"
+	"github.com/upikit/upikit/internal/text/shell"
 	"github.com/upikit/upikit/report"
 )
 

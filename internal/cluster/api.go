@@ -8,8 +8,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/upikit/upikit/internal/csr"
 	"github.com/upikit/upikit/internal/kube"
+	"github.com/upikit/upikit/internal/kube/csr"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps"
 	"github.com/upikit/upikit/report"

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/installconfig"
-	"github.com/upikit/upikit/internal/control"
-	"github.com/upikit/upikit/internal/gather"
+	"github.com/upikit/upikit/internal/diagnose/gather"
+	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
@@ -30,7 +30,7 @@ type board struct {
 
 // withBoard returns Options whose events also reach the status page, until end is called. The caller
 // holds the cluster's lock till then. Only the steps' ids and titles are used, and install may be nil.
-func (o Options) withBoard(command string, cluster *state.Cluster, install *installconfig.Config, steps []step.Step) (_ Options, end func()) {
+func (o Options) withBoard(command string, cluster *state.Cluster, install *installconfig.Config, steps []engine.Step) (_ Options, end func()) {
 	b := &board{command: command, cluster: cluster, install: install}
 	b.begin(steps)
 	show := o.Events
@@ -59,7 +59,7 @@ func (o Options) withBoard(command string, cluster *state.Cluster, install *inst
 }
 
 // begin goes on from the earlier commands of this install, so that what they did keeps its times.
-func (b *board) begin(steps []step.Step) {
+func (b *board) begin(steps []engine.Step) {
 	earlier, _ := control.Dir(b.cluster.Serve()).Report() // what cannot be read is zero
 	if earlier.Progress.Generation == b.cluster.Record().Generation.Number {
 		b.steps = earlier.Progress.Steps

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/upikit/upikit/internal/control"
 	"github.com/upikit/upikit/internal/diagnose"
-	"github.com/upikit/upikit/internal/observe"
+	"github.com/upikit/upikit/internal/diagnose/observe"
+	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/suggest"
+	"github.com/upikit/upikit/internal/text/suggest"
 	"github.com/upikit/upikit/report"
 )
 

@@ -5,10 +5,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/upikit/upikit/internal/control"
 	"github.com/upikit/upikit/internal/diagnose"
-	"github.com/upikit/upikit/internal/gather"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/diagnose/gather"
+	"github.com/upikit/upikit/internal/services/control"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
@@ -20,7 +20,7 @@ func TestBoardKeepsTimesAndNoSecrets(t *testing.T) {
 	dir, shown := control.Dir(cluster.Serve()), 0
 	o.Events = func(report.Event) { shown++ }
 	command := func(during func(Options)) control.Progress {
-		boarded, end := o.withBoard("up", cluster, nil, []step.Step{{ID: "image"}, {ID: "wait"}})
+		boarded, end := o.withBoard("up", cluster, nil, []engine.Step{{ID: "image"}, {ID: "wait"}})
 		during(boarded)
 		end()
 		told, err := dir.Report()

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/upikit/upikit/internal/assets/release"
 	"github.com/upikit/upikit/internal/host"
-	"github.com/upikit/upikit/internal/release"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
@@ -68,7 +68,7 @@ func (o Options) fill(ctx context.Context, in inputs, record state.Record) ([]re
 	}
 	defer cluster.Close()
 	draft := cluster.Draft(record)
-	outcomes, err := step.Run(ctx, o.world(draft, in, connect(ctx, in.lab.Libvirt.URI)).Fill(), o.emitStep)
+	outcomes, err := engine.Run(ctx, o.world(draft, in, connect(ctx, in.lab.Libvirt.URI)).Fill(), o.emitStep)
 	return outcomes, draft.Record().Release, err
 }
 

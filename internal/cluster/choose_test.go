@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/upikit/upikit/installconfig"
-	"github.com/upikit/upikit/internal/plan"
+	"github.com/upikit/upikit/internal/config/plan"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
 )

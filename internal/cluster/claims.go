@@ -5,8 +5,8 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/upikit/upikit/internal/config/plan"
 	"github.com/upikit/upikit/internal/host"
-	"github.com/upikit/upikit/internal/plan"
 	"github.com/upikit/upikit/internal/state"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/upikit/upikit/internal/host"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/internal/steps"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
@@ -100,5 +100,5 @@ func (o Options) undo(ctx context.Context, cluster *state.Cluster) ([]report.Ste
 	libvirt := connect(ctx, record.Libvirt.URI)
 	defer libvirt.close()
 	world := &steps.World{State: cluster, Store: o.store(), Libvirt: libvirt.at, Emit: o.emit}
-	return step.Undo(ctx, world.Up(), func(report.Step) {})
+	return engine.Undo(ctx, world.Up(), func(report.Step) {})
 }

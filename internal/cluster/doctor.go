@@ -6,9 +6,9 @@ import (
 	"errors"
 
 	"github.com/upikit/upikit/installconfig"
-	"github.com/upikit/upikit/internal/doctor"
-	"github.com/upikit/upikit/internal/labconfig"
-	"github.com/upikit/upikit/internal/plan"
+	"github.com/upikit/upikit/internal/config/labconfig"
+	"github.com/upikit/upikit/internal/config/plan"
+	"github.com/upikit/upikit/internal/diagnose/doctor"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
 )

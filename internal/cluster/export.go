@@ -6,9 +6,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/upikit/upikit/internal/export"
 	"github.com/upikit/upikit/internal/host"
-	"github.com/upikit/upikit/internal/shell"
+	"github.com/upikit/upikit/internal/teach/export"
+	"github.com/upikit/upikit/internal/text/shell"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/upikit/upikit/ignition"
-	"github.com/upikit/upikit/internal/addons"
-	"github.com/upikit/upikit/internal/diskcheck"
-	"github.com/upikit/upikit/internal/release"
+	"github.com/upikit/upikit/internal/assets/release"
+	"github.com/upikit/upikit/internal/config/diskcheck"
+	"github.com/upikit/upikit/internal/kube/addons"
 	"github.com/upikit/upikit/report"
 )
 

@@ -3,8 +3,8 @@ package cluster
 import (
 	"regexp"
 
-	"github.com/upikit/upikit/internal/labconfig"
-	"github.com/upikit/upikit/internal/release"
+	"github.com/upikit/upikit/internal/assets/release"
+	"github.com/upikit/upikit/internal/config/labconfig"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
 )

@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/upikit/upikit/internal/gather"
+	"github.com/upikit/upikit/internal/diagnose/gather"
 	"github.com/upikit/upikit/internal/host"
-	"github.com/upikit/upikit/internal/logtext"
+	"github.com/upikit/upikit/internal/text/logtext"
 	"github.com/upikit/upikit/report"
 )
 

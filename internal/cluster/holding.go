@@ -6,12 +6,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/upikit/upikit/internal/config/labconfig"
 	"github.com/upikit/upikit/internal/host"
-	"github.com/upikit/upikit/internal/labconfig"
+	"github.com/upikit/upikit/internal/host/systemd"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/internal/steps"
-	"github.com/upikit/upikit/internal/systemd"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
@@ -133,7 +133,7 @@ func (h *holding) release() {
 }
 
 // converge applies steps, and meanwhile keeps the host awake and watches the nodes for faults.
-func (h *holding) converge(ctx context.Context, list []step.Step) ([]report.Step, error) {
+func (h *holding) converge(ctx context.Context, list []engine.Step) ([]report.Step, error) {
 	if err := h.cluster.Update(func(r *state.Record) { r.Stopped, r.Resume = time.Time{}, false }); err != nil {
 		return nil, err
 	}
@@ -149,7 +149,7 @@ func (h *holding) converge(ctx context.Context, list []step.Step) ([]report.Step
 	defer abort(nil)
 	pending := newPendingStarts(list)
 	stopWatching := h.watch(running, h.cluster, h.in, h.libvirt, pending, abort)
-	outcomes, err := step.Run(running, list, func(outcome report.Step) {
+	outcomes, err := engine.Run(running, list, func(outcome report.Step) {
 		pending.observeStep(outcome)
 		h.emitStep(outcome)
 	})

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/installconfig"
+	"github.com/upikit/upikit/internal/config/labconfig"
 	"github.com/upikit/upikit/internal/host"
-	"github.com/upikit/upikit/internal/labconfig"
 	"github.com/upikit/upikit/report"
 )
 

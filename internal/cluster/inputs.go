@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/upikit/upikit/installconfig"
-	"github.com/upikit/upikit/internal/labconfig"
-	"github.com/upikit/upikit/internal/plan"
+	"github.com/upikit/upikit/internal/config/labconfig"
+	"github.com/upikit/upikit/internal/config/plan"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
 )

@@ -6,8 +6,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/upikit/upikit/internal/config/yamldoc"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/yamldoc"
 	"github.com/upikit/upikit/report"
 )
 

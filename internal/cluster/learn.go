@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/internal/steps"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
@@ -89,7 +89,7 @@ func (h *holding) assess(ctx context.Context, tutorial steps.Tutorial) (missing 
 }
 
 func (h *holding) doFor(ctx context.Context, tutorial steps.Tutorial) error {
-	if _, err := h.converge(ctx, []step.Step{tutorial.Step}); err != nil {
+	if _, err := h.converge(ctx, []engine.Step{tutorial.Step}); err != nil {
 		return err
 	}
 	if h.cluster.Record().Generation.Frozen() && !h.cluster.Record().StudentServes {

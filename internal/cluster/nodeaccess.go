@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/upikit/upikit/internal/remote"
+	"github.com/upikit/upikit/internal/config/yamldoc"
+	"github.com/upikit/upikit/internal/diagnose/remote"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/yamldoc"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )

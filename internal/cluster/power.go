@@ -10,8 +10,8 @@ import (
 
 	"github.com/upikit/upikit/internal/host"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/internal/steps"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
@@ -42,14 +42,14 @@ func Stop(ctx context.Context, o Options, force bool) (report.Summary, error) {
 }
 
 // stop marks the cluster first, so that nobody takes nodes that go off for a fault.
-func (h *holding) stop(ctx context.Context, resume bool, list []step.Step) ([]report.Step, error) {
+func (h *holding) stop(ctx context.Context, resume bool, list []engine.Step) ([]report.Step, error) {
 	// A full disk must not keep a cluster running.
 	_ = h.cluster.Update(func(r *state.Record) {
 		if r.Resume = resume; r.Stopped.IsZero() {
 			r.Stopped = time.Now().UTC()
 		}
 	})
-	return step.Run(ctx, list, h.emitStep)
+	return engine.Run(ctx, list, h.emitStep)
 }
 
 // Start brings an installed cluster back, and waits until it is healthy.
@@ -136,7 +136,7 @@ func HostShutdown(ctx context.Context, o Options) error {
 	libvirt := connect(ctx, record.Libvirt.URI)
 	defer libvirt.close()
 	world := &steps.World{State: state.View(cluster.Paths, record), Libvirt: libvirt.at, Emit: o.emit}
-	_, err = step.Run(ctx, world.StopMachines(false), o.emitStep)
+	_, err = engine.Run(ctx, world.StopMachines(false), o.emitStep)
 	return err
 }
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
@@ -63,7 +63,7 @@ func Plan(ctx context.Context, o Options) (report.Preview, error) {
 		return report.Preview{}, err
 	}
 	pin(&record, in, preview.Plan)
-	preview.Steps = step.Check(ctx, o.world(state.View(paths, record), in, libvirt).Up())
+	preview.Steps = engine.Check(ctx, o.world(state.View(paths, record), in, libvirt).Up())
 	return preview, nil
 }
 

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/upikit/upikit/internal/doctor"
+	"github.com/upikit/upikit/internal/diagnose/doctor"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
@@ -32,7 +32,7 @@ func Rebuild(ctx context.Context, o Options) (report.Summary, error) {
 		return report.Summary{}, untouched
 	}
 	held.compose()
-	replaced, err := step.Run(ctx, []step.Step{held.world.Become("replace", "Delete the old machines", next)}, held.emitStep)
+	replaced, err := engine.Run(ctx, []engine.Step{held.world.Become("replace", "Delete the old machines", next)}, held.emitStep)
 	if err != nil {
 		return report.Summary{}, err
 	}
@@ -63,7 +63,7 @@ func (h *holding) prepareAnew(ctx context.Context) (_ state.Record, _ []report.S
 	if err := h.settlePlan(ctx, draft, h.in, h.libvirt); err != nil {
 		return renewed, nil, err
 	}
-	outcomes, err := step.Run(ctx, h.Options.world(draft, h.in, h.libvirt).Prepare(), h.emitStep)
+	outcomes, err := engine.Run(ctx, h.Options.world(draft, h.in, h.libvirt).Prepare(), h.emitStep)
 	return draft.Record(), outcomes, err
 }
 

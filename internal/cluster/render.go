@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/upikit/upikit/internal/control"
 	"github.com/upikit/upikit/internal/host"
+	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
@@ -54,7 +54,7 @@ func Render(ctx context.Context, o Options, out string, replace bool) ([]string,
 	if err := cluster.Update(func(r *state.Record) { pin(r, in, built) }); err != nil {
 		return nil, err
 	}
-	if _, err := step.Run(ctx, o.world(cluster, in, connect(ctx, in.lab.Libvirt.URI)).Render(), o.emitStep); err != nil {
+	if _, err := engine.Run(ctx, o.world(cluster, in, connect(ctx, in.lab.Libvirt.URI)).Render(), o.emitStep); err != nil {
 		return nil, err
 	}
 

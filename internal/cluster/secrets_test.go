@@ -7,9 +7,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
@@ -25,7 +25,7 @@ func TestPageHidesWhatTheNodesWereGiven(t *testing.T) {
 	dir := control.Dir(cluster.Serve())
 	must(t, dir.WriteConfig(control.Config{Plan: record.Plan}))
 
-	boarded, end := o.withBoard("up", cluster, nil, []step.Step{{ID: "wait"}})
+	boarded, end := o.withBoard("up", cluster, nil, []engine.Step{{ID: "wait"}})
 	boarded.emitStep(report.Step{ID: "wait", State: report.StepFailed, Reasons: []string{"the proxy refused swordfish"}})
 	end()
 	told, err := dir.Report()

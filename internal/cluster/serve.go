@@ -4,9 +4,9 @@ import (
 	"context"
 	"log/slog"
 
-	"github.com/upikit/upikit/internal/control"
 	"github.com/upikit/upikit/internal/host"
-	"github.com/upikit/upikit/internal/services"
+	"github.com/upikit/upikit/internal/services/control"
+	"github.com/upikit/upikit/internal/services/serve"
 	"github.com/upikit/upikit/internal/state"
 )
 
@@ -32,7 +32,7 @@ func Serve(ctx context.Context, o Options, ignitionDir string, log *slog.Logger)
 	if err != nil {
 		return err
 	}
-	return services.RunAlone(ctx, control.Config{Plan: built, Bridge: bridge}, absolute(ignitionDir), log)
+	return serve.RunAlone(ctx, control.Config{Plan: built, Bridge: bridge}, absolute(ignitionDir), log)
 }
 
 // ServeDir runs the services that a cluster's serve directory describes. `up` starts them this way.
@@ -40,5 +40,5 @@ func ServeDir(ctx context.Context, dir string, log *slog.Logger) error {
 	if err := host.RequireRoot("serve", "join the cluster's network"); err != nil {
 		return err
 	}
-	return services.Run(ctx, control.Dir(dir), log)
+	return serve.Run(ctx, control.Dir(dir), log)
 }

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/upikit/upikit/internal/doctor"
-	"github.com/upikit/upikit/internal/plan"
+	"github.com/upikit/upikit/internal/config/plan"
+	"github.com/upikit/upikit/internal/diagnose/doctor"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
 )

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
@@ -92,7 +92,7 @@ func RestoreSnapshot(ctx context.Context, o Options, name string) (report.Summar
 	if err := o.ask("%sTake cluster %s back to %s, and lose all that has changed since?", caveat, record.Plan.Cluster, snapshot.Created.Local().Format(time.DateTime)); err != nil {
 		return report.Summary{}, err
 	}
-	outcomes, err := step.Run(ctx, []step.Step{held.world.Become("restore", "Go back to the snapshot", record.Restored(snapshot))}, held.emitStep)
+	outcomes, err := engine.Run(ctx, []engine.Step{held.world.Become("restore", "Go back to the snapshot", record.Restored(snapshot))}, held.emitStep)
 	if err != nil {
 		return report.Summary{}, err
 	}

@@ -4,7 +4,7 @@ import (
 	"sync"
 
 	"github.com/upikit/upikit/internal/diagnose"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
@@ -19,7 +19,7 @@ type pendingStarts struct {
 	servicesSeen bool
 }
 
-func newPendingStarts(list []step.Step) *pendingStarts {
+func newPendingStarts(list []engine.Step) *pendingStarts {
 	p := &pendingStarts{unfinished: map[string]report.StepState{}, seenRunning: map[string]bool{}}
 	for _, s := range list {
 		p.unfinished[s.ID] = report.StepPending

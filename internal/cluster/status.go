@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/upikit/upikit/internal/gather"
-	"github.com/upikit/upikit/internal/observe"
+	"github.com/upikit/upikit/internal/diagnose/gather"
+	"github.com/upikit/upikit/internal/diagnose/observe"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
 )

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/internal/steps"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
@@ -21,10 +21,10 @@ func checkStepID(id string) error {
 
 // until cuts a run short after a step or, if the run has no need of that one, where it would have come.
 // With no id it gives them all.
-func until(run []step.Step, id string) []step.Step {
+func until(run []engine.Step, id string) []engine.Step {
 	ids := StepIDs()
 	for _, last := range slices.Backward(ids[:slices.Index(ids, id)+1]) {
-		if i := slices.IndexFunc(run, func(s step.Step) bool { return s.ID == last }); i >= 0 {
+		if i := slices.IndexFunc(run, func(s engine.Step) bool { return s.ID == last }); i >= 0 {
 			return run[:i+1]
 		}
 	}

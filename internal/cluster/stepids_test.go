@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/upikit/upikit/internal/export"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps"
+	"github.com/upikit/upikit/internal/teach/export"
 	"github.com/upikit/upikit/report"
 )
 

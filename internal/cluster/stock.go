@@ -9,8 +9,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/upikit/upikit/internal/imagecache"
-	"github.com/upikit/upikit/internal/labconfig"
+	"github.com/upikit/upikit/internal/config/labconfig"
+	"github.com/upikit/upikit/internal/services/imagecache"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/upikit/upikit/internal/control"
-	"github.com/upikit/upikit/internal/resolver"
+	"github.com/upikit/upikit/internal/host/resolver"
+	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/report"
 )
 

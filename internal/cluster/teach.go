@@ -6,9 +6,9 @@ import (
 	"encoding/hex"
 	"slices"
 
-	"github.com/upikit/upikit/internal/export"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps"
+	"github.com/upikit/upikit/internal/teach/export"
 	"github.com/upikit/upikit/report"
 )
 

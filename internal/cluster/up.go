@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
 	"github.com/upikit/upikit/internal/steps"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
@@ -39,7 +39,7 @@ func (h *holding) up(ctx context.Context, pace Pace) (report.Summary, error) {
 	all := h.world.Up()
 	list := until(all, pace.Until)
 	if pace.Pause != nil {
-		list = step.OneByOne(list, func(ctx context.Context, s step.Step) error {
+		list = engine.OneByOne(list, func(ctx context.Context, s engine.Step) error {
 			course, err := h.world.Course(ctx)
 			if err == nil && !pace.Pause(ctx, course.Tutorials[slices.IndexFunc(course.Tutorials, func(t steps.Tutorial) bool { return t.ID == s.ID })].Lesson) {
 				err = cmp.Or(ctx.Err(), errPaused)

@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/netip"
 
-	"github.com/upikit/upikit/internal/verify"
+	"github.com/upikit/upikit/internal/kube/verify"
 	"github.com/upikit/upikit/report"
 )
 

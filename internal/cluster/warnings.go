@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/upikit/upikit/internal/gather"
+	"github.com/upikit/upikit/internal/diagnose/gather"
 	"github.com/upikit/upikit/internal/kube"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"

@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"github.com/upikit/upikit/internal/diagnose"
-	"github.com/upikit/upikit/internal/gather"
-	"github.com/upikit/upikit/internal/observe"
+	"github.com/upikit/upikit/internal/diagnose/gather"
+	"github.com/upikit/upikit/internal/diagnose/observe"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
 )

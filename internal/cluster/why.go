@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/upikit/upikit/internal/diagnose"
-	"github.com/upikit/upikit/internal/gather"
-	"github.com/upikit/upikit/internal/observe"
-	"github.com/upikit/upikit/internal/redact"
+	"github.com/upikit/upikit/internal/diagnose/gather"
+	"github.com/upikit/upikit/internal/diagnose/observe"
+	"github.com/upikit/upikit/internal/secrets"
 	"github.com/upikit/upikit/report"
 )
 
@@ -75,7 +75,7 @@ func WhyLog(ctx context.Context, o Options, path string, stdin io.Reader) (repor
 	case err != nil:
 		o.emitFindings([]report.Finding{{Severity: report.SeverityWarning, File: name, Message: fmt.Sprintf("only the first %d lines could be read: %v", lines, err)}})
 	}
-	return diagnose.ExplainLogs(findings, lines, redact.New().String), nil
+	return diagnose.ExplainLogs(findings, lines, secrets.New().String), nil
 }
 
 func unreadableLog(err error) error {

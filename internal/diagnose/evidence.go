@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/upikit/upikit/internal/control"
-	"github.com/upikit/upikit/internal/csr"
 	"github.com/upikit/upikit/internal/kube"
+	"github.com/upikit/upikit/internal/kube/csr"
+	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/report"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/report"
 )
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/upikit/upikit/internal/suggest"
+	"github.com/upikit/upikit/internal/text/suggest"
 	"github.com/upikit/upikit/report"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/report"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
-	"github.com/upikit/upikit/internal/plan"
+	"github.com/upikit/upikit/internal/config/plan"
 )
 
 // widestClaim leaves out default routes, and the halves with which VPNs replace them.

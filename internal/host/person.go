@@ -15,7 +15,7 @@ import (
 	"github.com/google/renameio/v2"
 	"golang.org/x/crypto/ssh"
 
-	"github.com/upikit/upikit/internal/textfile"
+	"github.com/upikit/upikit/internal/text/textfile"
 	"github.com/upikit/upikit/report"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/upikit/upikit/internal/kubetest"
+	"github.com/upikit/upikit/internal/kube/kubetest"
 	"github.com/upikit/upikit/report"
 )
 

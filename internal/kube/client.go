@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/upikit/upikit/internal/kubeconfig"
+	"github.com/upikit/upikit/internal/kube/kubeconfig"
 )
 
 const (

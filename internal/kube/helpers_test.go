@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/internal/kube"
-	"github.com/upikit/upikit/internal/kubetest"
+	"github.com/upikit/upikit/internal/kube/kubetest"
 	"github.com/upikit/upikit/report"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/upikit/upikit/internal/kube"
-	"github.com/upikit/upikit/internal/kubetest"
+	"github.com/upikit/upikit/internal/kube/kubetest"
 	"github.com/upikit/upikit/report"
 )
 

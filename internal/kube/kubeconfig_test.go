@@ -10,8 +10,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/upikit/upikit/internal/kube"
-	"github.com/upikit/upikit/internal/kubeconfig"
-	"github.com/upikit/upikit/internal/kubetest"
+	"github.com/upikit/upikit/internal/kube/kubeconfig"
+	"github.com/upikit/upikit/internal/kube/kubetest"
 	"github.com/upikit/upikit/report"
 )
 

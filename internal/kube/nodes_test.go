@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/upikit/upikit/internal/kube"
-	"github.com/upikit/upikit/internal/kubetest"
+	"github.com/upikit/upikit/internal/kube/kubetest"
 	"github.com/upikit/upikit/report"
 )
 

@@ -5,7 +5,7 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/upikit/upikit/internal/kubeconfig"
+	"github.com/upikit/upikit/internal/kube/kubeconfig"
 	"github.com/upikit/upikit/report"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/services/control"
 )
 
 // fixtureStore is a copy of the state directory that is kept for a format.

@@ -5,14 +5,14 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/upikit/upikit/internal/addons"
 	"github.com/upikit/upikit/internal/kube"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/kube/addons"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
-func (w *World) addons() step.Step {
-	return step.Step{
+func (w *World) addons() engine.Step {
+	return engine.Step{
 		ID: "addons", Title: "Make the cluster ready to use", Needs: []string{"wait-install", "wait-nodes", "remove-workers"}, Kind: report.KindOther,
 		Check: w.checkAddons,
 		Apply: func(ctx context.Context) error { return clusterIsUp(w.wait(ctx, "addons", NodesLimit, w.applyAddons)) },
@@ -26,30 +26,30 @@ func (w *World) addonsWith(client *kube.Client, progress kube.Progress) addons.I
 	}
 }
 
-func (w *World) checkAddons(ctx context.Context) step.Result {
+func (w *World) checkAddons(ctx context.Context) engine.Result {
 	if w.State.Record().Generation.NodesComplete.IsZero() {
 		if _, err := addons.ReadObjects(w.Lab.Addons.Apply); err != nil {
-			return step.Conflict(err)
+			return engine.Conflict(err)
 		}
-		return step.Pending("set up the storage, registry, users and objects that lab.yaml asks for")
+		return engine.Pending("set up the storage, registry, users and objects that lab.yaml asks for")
 	}
 	client, err := w.api()
 	if err != nil {
-		return step.Unknown(err)
+		return engine.Unknown(err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookLimit)
 	defer cancel()
 	changes, err := w.addonsWith(client, nil).Pending(ctx)
 	if errors.As(err, new(*report.Error)) {
-		return step.Conflict(clusterIsUp(err))
+		return engine.Conflict(clusterIsUp(err))
 	} else if err != nil {
-		return step.Drifted("%v", err)
+		return engine.Drifted("%v", err)
 	}
-	var results []step.Result
+	var results []engine.Result
 	for _, change := range changes {
-		results = append(results, step.Pending("%s", change.What))
+		results = append(results, engine.Pending("%s", change.What))
 	}
-	return step.Merge(results...)
+	return engine.Merge(results...)
 }
 
 func (w *World) applyAddons(ctx context.Context, client *kube.Client, progress kube.Progress) error {

@@ -3,7 +3,7 @@ package steps
 import (
 	"context"
 
-	"github.com/upikit/upikit/internal/addons"
+	"github.com/upikit/upikit/internal/kube/addons"
 	"github.com/upikit/upikit/report"
 )
 

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/installconfig"
-	"github.com/upikit/upikit/internal/labconfig"
-	"github.com/upikit/upikit/internal/plan"
+	"github.com/upikit/upikit/internal/config/labconfig"
+	"github.com/upikit/upikit/internal/config/plan"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"

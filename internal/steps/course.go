@@ -8,18 +8,18 @@ import (
 	"path/filepath"
 
 	"github.com/upikit/upikit/installconfig"
+	"github.com/upikit/upikit/internal/assets/release"
+	"github.com/upikit/upikit/internal/config/labconfig"
 	"github.com/upikit/upikit/internal/fleet"
-	"github.com/upikit/upikit/internal/labconfig"
-	"github.com/upikit/upikit/internal/release"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )
 
 // Tutorial is a step as a person does it. The lesson comes from the values that the step applies.
 type Tutorial struct {
-	step.Step
+	engine.Step
 	Lesson report.Lesson
 	// Review says what is missing from work done by hand. It is called only while the step is not done.
 	Review func(context.Context) ([]string, error)

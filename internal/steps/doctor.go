@@ -5,28 +5,28 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upikit/upikit/internal/doctor"
-	"github.com/upikit/upikit/internal/release"
+	"github.com/upikit/upikit/internal/assets/release"
+	"github.com/upikit/upikit/internal/diagnose/doctor"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )
 
 // The probes are the step's Apply, so `plan` only names them.
-func (w *World) doctor() step.Step {
-	return step.Step{ID: "doctor", Title: "Check the host", Kind: report.KindHost, Check: w.checkDoctor, Apply: w.applyDoctor}
+func (w *World) doctor() engine.Step {
+	return engine.Step{ID: "doctor", Title: "Check the host", Kind: report.KindHost, Check: w.checkDoctor, Apply: w.applyDoctor}
 }
 
-func (w *World) checkDoctor(ctx context.Context) step.Result {
+func (w *World) checkDoctor(ctx context.Context) engine.Result {
 	names, err := w.dueChecks(ctx)
 	switch {
 	case err != nil:
-		return step.Unknown(err)
+		return engine.Unknown(err)
 	case len(names) == 0:
-		return step.Done()
+		return engine.Done()
 	}
-	return step.Pending("check %s", strings.Join(names, ", "))
+	return engine.Pending("check %s", strings.Join(names, ", "))
 }
 
 func (w *World) applyDoctor(ctx context.Context) error {

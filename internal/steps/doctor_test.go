@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/upikit/upikit/internal/labconfig"
+	"github.com/upikit/upikit/internal/config/labconfig"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
 )

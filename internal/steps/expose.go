@@ -9,20 +9,20 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/upikit/upikit/internal/control"
-	"github.com/upikit/upikit/internal/firewall"
+	"github.com/upikit/upikit/internal/host/firewall"
+	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
 // exposing has the step only while there is something to open or to close. The services hold
 // the listeners, and undoing them closes the firewall, so that needs no record.
-func (w *World) exposing() []step.Step {
+func (w *World) exposing() []engine.Step {
 	if record := w.State.Record(); record.Plan.Expose == nil && !slices.ContainsFunc(record.Ledger, ofExposure) {
 		return nil
 	}
-	return []step.Step{{
+	return []engine.Step{{
 		ID: "expose", Title: "Offer the cluster to the LAN", Needs: []string{"services"}, Kind: report.KindHost,
 		Check: w.checkExpose, Apply: w.applyExpose,
 	}}
@@ -46,37 +46,37 @@ func describeExposure(e *report.Expose) string {
 
 func (w *World) firewall() firewall.Owner { return firewall.Owner(w.State.Record().ID) }
 
-func (w *World) checkExpose(ctx context.Context) step.Result {
+func (w *World) checkExpose(ctx context.Context) engine.Result {
 	expose, record := w.exposure(), w.State.Record()
-	var results []step.Result
+	var results []engine.Result
 	var wanted []firewall.Rule
 	if expose == nil && slices.ContainsFunc(record.Ledger, ofExposure) {
-		results = append(results, step.Drifted("stop offering the cluster to the LAN"))
+		results = append(results, engine.Drifted("stop offering the cluster to the LAN"))
 	}
 	if expose != nil {
 		var err error
 		if wanted, err = wantedRules(ctx, expose); err != nil {
-			return step.Conflict(err)
+			return engine.Conflict(err)
 		}
 		if !record.Made(state.KindExposure, describeExposure(expose)) {
-			results = append(results, step.Pending("offer the cluster on %s", describeExposure(expose)))
+			results = append(results, engine.Pending("offer the cluster on %s", describeExposure(expose)))
 		}
 		if seen, err := w.serve().Observe(ctx); err == nil && len(seen.Config.Unexposed) > 0 {
-			results = append(results, step.Drifted("%v", unexposedError(seen.Config)))
+			results = append(results, engine.Drifted("%v", unexposedError(seen.Config)))
 		}
 	}
 	changes, err := w.firewall().Changes(ctx, wanted)
 	if err != nil {
-		return step.Merge(append(results, step.Unknown(err))...)
+		return engine.Merge(append(results, engine.Unknown(err))...)
 	}
 	told := map[firewall.Rule]bool{}
 	for _, change := range changes {
 		if !told[change.Rule] {
 			told[change.Rule] = true
-			results = append(results, step.Pending("%s %s", map[bool]string{true: "open", false: "close"}[change.Open], change.Rule))
+			results = append(results, engine.Pending("%s %s", map[bool]string{true: "open", false: "close"}[change.Open], change.Rule))
 		}
 	}
-	return step.Merge(results...)
+	return engine.Merge(results...)
 }
 
 func (w *World) applyExpose(ctx context.Context) error {

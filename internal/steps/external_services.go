@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/upikit/upikit/internal/byhand"
+	"github.com/upikit/upikit/internal/services/byhand"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
@@ -32,15 +32,15 @@ func (w *World) othersServices() byhand.Services {
 	return services
 }
 
-func (w *World) checkOthersServices(ctx context.Context) step.Result {
+func (w *World) checkOthersServices(ctx context.Context) engine.Result {
 	if w.serve().Running() {
-		return step.Drifted("stop upikit's own services")
+		return engine.Drifted("stop upikit's own services")
 	}
-	var results []step.Result
+	var results []engine.Result
 	for _, missing := range w.othersServices().Missing(ctx) {
-		results = append(results, step.Pending("%s", missing))
+		results = append(results, engine.Pending("%s", missing))
 	}
-	return step.Merge(results...)
+	return engine.Merge(results...)
 }
 
 // requireOthersServices can only lay the files out and say what is missing.

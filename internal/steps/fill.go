@@ -3,16 +3,16 @@ package steps
 import (
 	"context"
 
-	"github.com/upikit/upikit/internal/imagecache"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/services/imagecache"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
 // Fill lists the steps that fetch all of a release into the cache directory. They need no libvirt.
-func (w *World) Fill() []step.Step {
-	pending := func(context.Context) step.Result { return step.Pending("fetch what is not cached") }
+func (w *World) Fill() []engine.Step {
+	pending := func(context.Context) engine.Result { return engine.Pending("fetch what is not cached") }
 	afterRelease := []string{"release"}
-	return []step.Step{
+	return []engine.Step{
 		{ID: "release", Title: w.release().Title, Kind: report.KindOther, Check: pending, Apply: w.applyRelease},
 		{ID: "image", Title: "Fetch the boot image", Needs: afterRelease, Kind: report.KindHost, Check: pending, Apply: w.fillBootImage},
 		{ID: "images", Title: "Fetch the release's container images", Needs: afterRelease, Kind: report.KindHost, Check: pending, Apply: w.fillImages},

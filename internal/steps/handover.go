@@ -7,7 +7,7 @@ import (
 	"syscall"
 
 	"github.com/upikit/upikit/internal/host"
-	"github.com/upikit/upikit/internal/kubeconfig"
+	"github.com/upikit/upikit/internal/kube/kubeconfig"
 	"github.com/upikit/upikit/internal/state"
 )
 

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/upikit/upikit/internal/labconfig"
+	"github.com/upikit/upikit/internal/config/labconfig"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
@@ -21,7 +21,7 @@ type hooked struct {
 	recording *sync.Mutex
 }
 
-func (w *World) withHooks(all []step.Step) []step.Step {
+func (w *World) withHooks(all []engine.Step) []engine.Step {
 	if w.Lab == nil || len(w.Lab.Hooks) == 0 {
 		return all
 	}
@@ -37,18 +37,18 @@ func (w *World) withHooks(all []step.Step) []step.Step {
 	return all
 }
 
-func (h hooked) follow(inner step.Step) step.Step {
+func (h hooked) follow(inner engine.Step) engine.Step {
 	outer := inner
-	outer.Check = func(ctx context.Context) step.Result {
-		results := []step.Result{inner.Check(ctx)}
+	outer.Check = func(ctx context.Context) engine.Result {
+		results := []engine.Result{inner.Check(ctx)}
 		due, err := h.due(inner.ID)
 		if err != nil {
-			results = append(results, step.Unknown(err))
+			results = append(results, engine.Unknown(err))
 		}
 		for _, hook := range due {
-			results = append(results, step.Pending("run the hook %s", hook.name))
+			results = append(results, engine.Pending("run the hook %s", hook.name))
 		}
-		return step.Merge(results...)
+		return engine.Merge(results...)
 	}
 	outer.Apply = func(ctx context.Context) error {
 		result := inner.Check(ctx)

@@ -4,9 +4,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/upikit/upikit/internal/export"
-	"github.com/upikit/upikit/internal/labconfig"
-	"github.com/upikit/upikit/internal/shell"
+	"github.com/upikit/upikit/internal/config/labconfig"
+	"github.com/upikit/upikit/internal/teach/export"
+	"github.com/upikit/upikit/internal/text/shell"
 	"github.com/upikit/upikit/report"
 )
 

@@ -15,10 +15,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/upikit/upikit/internal/gather"
+	"github.com/upikit/upikit/internal/diagnose/gather"
 	"github.com/upikit/upikit/internal/host"
-	"github.com/upikit/upikit/internal/kubeconfig"
-	"github.com/upikit/upikit/internal/logtext"
+	"github.com/upikit/upikit/internal/kube/kubeconfig"
+	"github.com/upikit/upikit/internal/text/logtext"
 	"github.com/upikit/upikit/report"
 )
 

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/upikit/upikit/internal/labconfig"
+	"github.com/upikit/upikit/internal/config/labconfig"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
@@ -45,9 +45,9 @@ func TestHooksRunOnceUnlessTheyChangeOrFail(t *testing.T) {
 		if err := os.WriteFile(hook, []byte("#!/bin/sh\n"+script), 0o700); err != nil {
 			t.Fatal(err)
 		}
-		_, err := step.Run(t.Context(), w.withHooks([]step.Step{
-			{ID: "release", Check: func(context.Context) step.Result { return step.Done() }},
-			{ID: "manifests", Needs: []string{"release"}, Check: func(context.Context) step.Result { return step.Pending("render") },
+		_, err := engine.Run(t.Context(), w.withHooks([]engine.Step{
+			{ID: "release", Check: func(context.Context) engine.Result { return engine.Done() }},
+			{ID: "manifests", Needs: []string{"release"}, Check: func(context.Context) engine.Result { return engine.Pending("render") },
 				Apply: func(context.Context) error {
 					renders++
 					return cluster.Update(func(r *state.Record) { r.Generation = state.Generation{Number: renders} })

@@ -8,45 +8,45 @@ import (
 	"strings"
 
 	"github.com/upikit/upikit/ignition"
-	"github.com/upikit/upikit/internal/addons"
-	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/kube/addons"
+	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
-func (w *World) ignition() step.Step {
-	return step.Step{
+func (w *World) ignition() engine.Step {
+	return engine.Step{
 		ID: "ignition", Title: "Render the Ignition files", Needs: []string{"manifests"}, Kind: report.KindOther,
 		Check: w.checkIgnition, Apply: w.applyIgnition,
 	}
 }
 
-func (w *World) checkIgnition(ctx context.Context) step.Result {
+func (w *World) checkIgnition(ctx context.Context) engine.Result {
 	paths := w.State.Current()
 	present, err := exists(paths.Configs())
 	switch {
 	case err != nil:
-		return step.Unknown(err)
+		return engine.Unknown(err)
 	case !present && w.State.Record().Generation.Frozen():
-		return step.Conflict(report.Errorf(report.KindHost, "%s is gone, and the cluster's credentials with it", paths.Configs()).
+		return engine.Conflict(report.Errorf(report.KindHost, "%s is gone, and the cluster's credentials with it", paths.Configs()).
 			WithRemedy("Restore it from a backup, or %s.", newInstall))
 	case !present:
-		return step.Pending("run `openshift-install create ignition-configs`, and render a config for each node")
+		return engine.Pending("run `openshift-install create ignition-configs`, and render a config for each node")
 	case w.editedSinceConfigs():
-		return step.Drifted("the manifests were edited, and no node has booted yet")
+		return engine.Drifted("the manifests were edited, and no node has booted yet")
 	}
 	w.warnOfLateButane()
 	files, err := w.nodeFiles(ctx)
 	if err != nil {
-		return step.Unknown(err)
+		return engine.Unknown(err)
 	}
 	for name, config := range files {
 		if stored, _ := os.ReadFile(filepath.Join(paths.Configs(), name)); !bytes.Equal(stored, config) {
-			return step.Pending("render the configs of the nodes that have not booted")
+			return engine.Pending("render the configs of the nodes that have not booted")
 		}
 	}
-	return step.Done()
+	return engine.Done()
 }
 
 // warnOfLateButane only warns, since the same files still shape the nodes that are added later.

@@ -16,10 +16,10 @@ import (
 
 	"github.com/coreos/ignition/v2/config/v3_2/types"
 
-	"github.com/upikit/upikit/internal/addons"
-	"github.com/upikit/upikit/internal/control"
-	"github.com/upikit/upikit/internal/shell"
+	"github.com/upikit/upikit/internal/kube/addons"
+	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/text/shell"
 	"github.com/upikit/upikit/report"
 )
 

@@ -6,18 +6,20 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/upikit/upikit/internal/assets/release"
 	"github.com/upikit/upikit/internal/fleet"
-	"github.com/upikit/upikit/internal/release"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
 // The base volume is shared by every cluster of its release, so the step has no Undo.
-func (w *World) image() step.Step {
-	return step.Step{
+func (w *World) image() engine.Step {
+	return engine.Step{
 		ID: "image", Title: "Fetch and store the boot image", Needs: []string{"release"}, Kind: report.KindHost,
-		Check: func(ctx context.Context) step.Result { return step.Merge(w.checking(w.checkImage)(ctx), w.checkLive()) },
+		Check: func(ctx context.Context) engine.Result {
+			return engine.Merge(w.checking(w.checkImage)(ctx), w.checkLive())
+		},
 		Apply: func(ctx context.Context) error {
 			both, ctx := errgroup.WithContext(ctx)
 			both.Go(func() error { return w.applyLive(ctx) })
@@ -60,22 +62,22 @@ func (w *World) imageSource() string {
 	return digest(w.Lab.Image)
 }
 
-func (w *World) checkImage(ctx context.Context, hypervisor *fleet.Fleet) (step.Result, error) {
+func (w *World) checkImage(ctx context.Context, hypervisor *fleet.Fleet) (engine.Result, error) {
 	record := w.State.Record()
 	if !record.Plan.NeedsImage() {
-		return step.Done(), nil
+		return engine.Done(), nil
 	}
 	if record.Image.Volume == "" {
-		return step.Pending("store the boot image in pool %s", record.Libvirt.Pool), nil
+		return engine.Pending("store the boot image in pool %s", record.Libvirt.Pool), nil
 	}
 	if !record.Generation.Frozen() && record.Image.Source != w.imageSource() {
-		return step.Drifted("another boot image is asked for"), nil
+		return engine.Drifted("another boot image is asked for"), nil
 	}
 	_, complete, err := hypervisor.Base(ctx, record.Libvirt.Pool, record.Image.Volume)
 	if !complete {
-		return step.Drifted("the base volume %s is gone", record.Image.Volume), err
+		return engine.Drifted("the base volume %s is gone", record.Image.Volume), err
 	}
-	return step.Done(), err
+	return engine.Done(), err
 }
 
 func (w *World) applyImage(ctx context.Context, hypervisor *fleet.Fleet) error {

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/installconfig"
-	"github.com/upikit/upikit/internal/control"
-	"github.com/upikit/upikit/internal/imagecache"
+	"github.com/upikit/upikit/internal/services/control"
+	"github.com/upikit/upikit/internal/services/imagecache"
 	"github.com/upikit/upikit/internal/state"
 )
 

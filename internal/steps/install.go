@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/upikit/upikit/internal/diagnose/observe"
 	"github.com/upikit/upikit/internal/fleet"
-	"github.com/upikit/upikit/internal/observe"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/suggest"
+	"github.com/upikit/upikit/internal/text/suggest"
 	"github.com/upikit/upikit/report"
 )
 

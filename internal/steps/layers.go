@@ -14,7 +14,7 @@ import (
 
 	"github.com/upikit/upikit/internal/fleet"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )
@@ -25,7 +25,7 @@ import (
 // the old cluster or the new one.
 
 // Freeze is the step that snapshots a cluster whose nodes are off.
-func (w *World) Freeze(name string, startBy time.Time) step.Step {
+func (w *World) Freeze(name string, startBy time.Time) engine.Step {
 	apply := func(ctx context.Context, hypervisor *fleet.Fleet) error {
 		var disks []string
 		var found []state.Object
@@ -54,14 +54,14 @@ func (w *World) Freeze(name string, startBy time.Time) step.Step {
 			return err
 		})
 	}
-	return step.Step{
+	return engine.Step{
 		ID: "snapshot", Title: "Freeze the disks", Needs: []string{"stop-control-plane"}, Kind: report.KindHost,
-		Check: func(context.Context) step.Result { return step.Pending("freeze every disk as snapshot %s", name) }, Apply: w.acting(apply),
+		Check: func(context.Context) engine.Result { return engine.Pending("freeze every disk as snapshot %s", name) }, Apply: w.acting(apply),
 	}
 }
 
 // Become is the step that gives up the machines and all on their disks, for those of another record.
-func (w *World) Become(id, title string, next state.Record) step.Step {
+func (w *World) Become(id, title string, next state.Record) engine.Step {
 	apply := func(ctx context.Context, hypervisor *fleet.Fleet) error {
 		// A host that is away must show before anything is given up.
 		_, _, away := w.owned(ctx, hypervisor, "")
@@ -79,10 +79,10 @@ func (w *World) Become(id, title string, next state.Record) step.Step {
 		}
 		return w.Sweep(ctx)
 	}
-	return step.Step{
+	return engine.Step{
 		ID: id, Title: title, Kind: report.KindHost,
-		Check: func(context.Context) step.Result {
-			return step.Pending("delete the machines, and what is on their disks")
+		Check: func(context.Context) engine.Result {
+			return engine.Pending("delete the machines, and what is on their disks")
 		}, Apply: w.acting(apply),
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/upikit/upikit/internal/fleet"
 	"github.com/upikit/upikit/internal/kube"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
@@ -17,21 +17,21 @@ const drainLimit = 20 * time.Minute
 
 // leaving is the step that removes the workers that the plan has dropped, and takes back those that it has again, if there
 // are any. It comes after the wait for nodes, so that pods have somewhere to go.
-func (w *World) leaving() []step.Step {
+func (w *World) leaving() []engine.Step {
 	if record := w.State.Record(); len(record.Leaving)+len(record.Returning) == 0 {
 		return nil
 	}
-	return []step.Step{{
+	return []engine.Step{{
 		ID: "remove-workers", Title: "Drain and remove workers", Needs: []string{"wait-nodes"}, Kind: report.KindUnsettled,
-		Check: func(context.Context) step.Result {
-			var results []step.Result
+		Check: func(context.Context) engine.Result {
+			var results []engine.Result
 			for _, node := range w.State.Record().Leaving {
-				results = append(results, step.Pending("drain %s, and delete it with all on its disks", node.Name))
+				results = append(results, engine.Pending("drain %s, and delete it with all on its disks", node.Name))
 			}
 			for _, name := range w.State.Record().Returning {
-				results = append(results, step.Pending("let %s take pods again", name))
+				results = append(results, engine.Pending("let %s take pods again", name))
 			}
-			return step.Merge(results...)
+			return engine.Merge(results...)
 		},
 		Apply: w.acting(func(ctx context.Context, hypervisor *fleet.Fleet) error {
 			if err := w.takeBack(ctx); err != nil {

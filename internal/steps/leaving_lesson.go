@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/upikit/upikit/internal/shell"
+	"github.com/upikit/upikit/internal/text/shell"
 	"github.com/upikit/upikit/report"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/upikit/upikit/ignition"
-	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )

@@ -5,28 +5,28 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/upikit/upikit/internal/release"
+	"github.com/upikit/upikit/internal/assets/release"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 )
 
 // checkLive is the image step's check of the live system.
-func (w *World) checkLive() step.Result {
+func (w *World) checkLive() engine.Result {
 	record := w.State.Record()
 	switch {
 	case !record.Plan.NeedsLive():
-		return step.Done()
+		return engine.Done()
 	case record.Live.Source != w.streamSource():
-		return step.Pending("fetch the live kernel, initramfs and rootfs")
+		return engine.Pending("fetch the live kernel, initramfs and rootfs")
 	}
 	for _, path := range []string{record.Live.Kernel, record.Live.Initramfs, record.Live.Rootfs} {
 		if present, err := exists(path); err != nil {
-			return step.Unknown(err)
+			return engine.Unknown(err)
 		} else if !present {
-			return step.Drifted("the live system is gone from the cache")
+			return engine.Drifted("the live system is gone from the cache")
 		}
 	}
-	return step.Done()
+	return engine.Done()
 }
 
 func (w *World) applyLive(ctx context.Context) error {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )
@@ -89,46 +89,46 @@ func (m machine) powered() bool {
 
 func (m machine) installing() bool { return m.Installs() && m.powered() && m.domain.DirectKernel }
 
-func (m machine) check() step.Result {
+func (m machine) check() engine.Result {
 	booted := m.record.Generation.Boots[m.Name].Confirmed
 	switch {
 	case m.joined:
-		return step.Done()
+		return engine.Done()
 	case m.External:
-		return step.Pending("say how to install %s at %s", m.Name, m.Address)
+		return engine.Pending("say how to install %s at %s", m.Name, m.Address)
 	case m.domain != nil && m.domain.Owner != owner(m.record):
 		return foreign("domain", m.domain.Name, m.domain.Owner)
 	case m.foreignVolume != "":
 		return foreign("volume", m.foreignVolume, vm.Owner{})
 	case !booted && m.Role != report.RoleWorker && expired(m.record.Generation):
-		return step.Conflict(report.Errorf(report.KindBootstrap, "the install's certificates ran out before %s had booted", m.Name).
+		return engine.Conflict(report.Errorf(report.KindBootstrap, "the install's certificates ran out before %s had booted", m.Name).
 			WithRemedy("Start again: %s.", newInstall))
 	case m.installing():
-		return step.Pending("wait until %s is installed, and start it from its disk", m.Name)
+		return engine.Pending("wait until %s is installed, and start it from its disk", m.Name)
 	case !booted && m.Installs():
-		return step.Pending("install %s at %s from the live system", m.Name, m.Address)
+		return engine.Pending("install %s at %s from the live system", m.Name, m.Address)
 	case !booted:
-		return step.Pending("make %s at %s", m.Name, m.Address)
+		return engine.Pending("make %s at %s", m.Name, m.Address)
 	case m.running() && (m.domain.CPUs != m.CPUs || m.domain.MemoryMiB != m.MemoryMiB || len(m.domain.Disks) != len(m.disks())):
-		return step.Result{State: report.StepDone, Reasons: []string{
+		return engine.Result{State: report.StepDone, Reasons: []string{
 			fmt.Sprintf("at its next start %s gets %d CPUs, %d MiB and %d extra disks", m.Name, m.CPUs, m.MemoryMiB, len(m.ExtraDisksGiB)),
 		}}
 	case m.running():
-		return step.Done()
+		return engine.Done()
 	case m.domain != nil && m.domain.State == "paused":
-		return step.Drifted("%s is paused", m.Name)
+		return engine.Drifted("%s is paused", m.Name)
 	case m.Role == report.RoleBootstrap && (!m.hasDisk || !bootstrapSurvivesReboot(m.record.Release)):
-		return step.Conflict(report.Errorf(report.KindBootstrap, "the bootstrap node stopped before it had finished, and cannot resume").
+		return engine.Conflict(report.Errorf(report.KindBootstrap, "the bootstrap node stopped before it had finished, and cannot resume").
 			WithRemedy("Start again: %s.", newInstall))
 	case !m.hasDisk && m.Role == report.RoleMaster:
-		return step.Conflict(report.Errorf(report.KindHost, "the disk of %s is gone, and its etcd member with it", m.Name).
+		return engine.Conflict(report.Errorf(report.KindHost, "the disk of %s is gone, and its etcd member with it", m.Name).
 			WithRemedy("Restore the volume %s, or %s.", m.diskName(0), newInstall))
 	case !m.hasDisk:
-		return step.Drifted("the disk of %s is gone; it will join again as a new node", m.Name)
+		return engine.Drifted("the disk of %s is gone; it will join again as a new node", m.Name)
 	case m.domain == nil:
-		return step.Drifted("the domain of %s is gone; its disk is intact", m.Name)
+		return engine.Drifted("the domain of %s is gone; its disk is intact", m.Name)
 	default:
-		return step.Drifted("%s is %s", m.Name, m.domain.State)
+		return engine.Drifted("%s is %s", m.Name, m.domain.State)
 	}
 }
 

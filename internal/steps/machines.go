@@ -7,10 +7,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/upikit/upikit/internal/diagnose/observe"
 	"github.com/upikit/upikit/internal/fleet"
-	"github.com/upikit/upikit/internal/observe"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )
@@ -18,17 +18,17 @@ import (
 // atOnce bounds how many machines are made or deleted together.
 const atOnce = 8
 
-func (w *World) bootstrap() step.Step {
+func (w *World) bootstrap() engine.Step {
 	return w.machines("bootstrap", "Start the bootstrap node", report.RoleBootstrap, "image", "services")
 }
 
 // The control plane boots beside the bootstrap node, and asks for its config until that serves it.
-func (w *World) controlPlane() step.Step {
+func (w *World) controlPlane() engine.Step {
 	return w.machines("control-plane", "Start the control plane", report.RoleMaster, "image", "services")
 }
 
 // Workers can get no config while the bootstrap node serves, and starting them after it lowers peak memory.
-func (w *World) workers() step.Step {
+func (w *World) workers() engine.Step {
 	workers := w.machines("workers", "Start the workers", report.RoleWorker, "remove-bootstrap")
 	// This is the first of the three steps to be undone, and finds the machines of all, planned or not.
 	workers.Undo = w.acting(func(ctx context.Context, hypervisor *fleet.Fleet) error { return w.deleteMachines(ctx, hypervisor, "") })
@@ -36,16 +36,16 @@ func (w *World) workers() step.Step {
 }
 
 // machines is the step that makes and starts the nodes of one role.
-func (w *World) machines(id, title string, role report.Role, needs ...string) step.Step {
-	return step.Step{
+func (w *World) machines(id, title string, role report.Role, needs ...string) engine.Step {
+	return engine.Step{
 		ID: id, Title: title, Needs: needs, Kind: report.KindHost,
-		Check: w.checking(func(ctx context.Context, hypervisor *fleet.Fleet) (step.Result, error) {
+		Check: w.checking(func(ctx context.Context, hypervisor *fleet.Fleet) (engine.Result, error) {
 			machines, err := w.survey(ctx, hypervisor, role)
-			var results []step.Result
+			var results []engine.Result
 			for _, m := range machines {
 				results = append(results, m.check())
 			}
-			return step.Merge(results...), err
+			return engine.Merge(results...), err
 		}),
 		Apply: w.acting(func(ctx context.Context, hypervisor *fleet.Fleet) error {
 			machines, err := w.survey(ctx, hypervisor, role)

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upikit/upikit/internal/control"
 	"github.com/upikit/upikit/internal/fleet"
-	"github.com/upikit/upikit/internal/shell"
+	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/suggest"
+	"github.com/upikit/upikit/internal/text/shell"
+	"github.com/upikit/upikit/internal/text/suggest"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )

@@ -8,9 +8,9 @@ import (
 
 	"github.com/upikit/upikit/ignition"
 	"github.com/upikit/upikit/installconfig"
-	"github.com/upikit/upikit/internal/plan"
+	"github.com/upikit/upikit/internal/config/plan"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
@@ -20,8 +20,8 @@ const freshFor = 12 * time.Hour
 
 const newInstall = "run `upikit rebuild` for a new install"
 
-func (w *World) manifests() step.Step {
-	return step.Step{
+func (w *World) manifests() engine.Step {
+	return engine.Step{
 		ID: "manifests", Title: "Have the installer write the manifests", Needs: []string{"release"}, Kind: report.KindOther,
 		Check: w.checkManifests, Apply: w.applyManifests,
 	}
@@ -57,14 +57,14 @@ func (w *World) overrides(sshKeys ...string) installconfig.Overrides {
 	return installconfig.Overrides{MachineNetwork: planned.Subnet, ComputeReplicas: plan.InstallerReplicas(planned), SSHKeys: sshKeys}
 }
 
-func (w *World) checkManifests(context.Context) step.Result {
+func (w *World) checkManifests(context.Context) engine.Result {
 	generation := w.State.Record().Generation
 	if generation.Rendered.IsZero() {
-		return step.Pending("run `openshift-install create manifests`")
+		return engine.Pending("run `openshift-install create manifests`")
 	}
 	_, now, err := w.inputs()
 	if err != nil {
-		return step.Unknown(err)
+		return engine.Unknown(err)
 	}
 	then := generation.Inputs
 	if generation.Frozen() {
@@ -77,24 +77,24 @@ func (w *World) checkManifests(context.Context) step.Result {
 		case now.Cache && !then.Cache:
 			w.warn("the image cache stays off, since the nodes were installed without it", "To use it, "+newInstall+".")
 		}
-		return step.Done()
+		return engine.Done()
 	}
 	present, err := exists(w.State.Current().Manifests())
 	switch {
 	case err != nil:
-		return step.Unknown(err)
+		return engine.Unknown(err)
 	case !present:
-		return step.Drifted("the manifests are gone")
+		return engine.Drifted("the manifests are gone")
 	case now.Copy != then.Copy || now.Manifests != then.Manifests || now.Release != then.Release || now.Cache != then.Cache:
-		return step.Drifted("the inputs have changed, and no node has booted yet")
+		return engine.Drifted("the inputs have changed, and no node has booted yet")
 	case time.Since(generation.Rendered) > freshFor:
-		return step.Drifted("the certificates are over 12 hours old, and no node has booted yet")
+		return engine.Drifted("the certificates are over 12 hours old, and no node has booted yet")
 	}
-	return step.Done()
+	return engine.Done()
 }
 
-func tooLate(what string) step.Result {
-	return step.Conflict(report.Errorf(report.KindConfig, "%s changed since the nodes booted, and only an install reads that", what).
+func tooLate(what string) engine.Result {
+	return engine.Conflict(report.Errorf(report.KindConfig, "%s changed since the nodes booted, and only an install reads that", what).
 		WithRemedy("Undo the change to keep this cluster, or %s.", newInstall))
 }
 

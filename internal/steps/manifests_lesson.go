@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/ignition"
-	"github.com/upikit/upikit/internal/export"
-	"github.com/upikit/upikit/internal/shell"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/teach/export"
+	"github.com/upikit/upikit/internal/text/shell"
 	"github.com/upikit/upikit/report"
 )
 

@@ -7,13 +7,13 @@ import (
 
 	"github.com/upikit/upikit/internal/fleet"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )
 
-func (w *World) network() step.Step {
-	return step.Step{
+func (w *World) network() engine.Step {
+	return engine.Step{
 		ID: "network", Title: "Make the cluster's network", Needs: []string{"doctor"}, Kind: report.KindHost,
 		Check: w.checking(w.checkNetwork), Apply: w.applyNetwork, Undo: w.undoNetwork,
 	}
@@ -32,19 +32,19 @@ func networkOf(r state.Record) vm.Network {
 	return network
 }
 
-func (w *World) checkNetwork(ctx context.Context, _ *fleet.Fleet) (step.Result, error) {
+func (w *World) checkNetwork(ctx context.Context, _ *fleet.Fleet) (engine.Result, error) {
 	record := w.State.Record()
 	if !record.Plan.NAT() {
-		return step.Done(), nil
+		return engine.Done(), nil
 	}
 	want := networkOf(record)
 	hypervisor, err := w.home()
 	if err != nil {
-		return step.Result{}, err
+		return engine.Result{}, err
 	}
 	networks, err := hypervisor.Networks(ctx)
 	if err != nil {
-		return step.Result{}, err
+		return engine.Result{}, err
 	}
 	i := slices.IndexFunc(networks, func(n vm.NetworkInfo) bool { return n.Name == want.Name })
 	made := record.Made(state.KindNetwork, want.Name)
@@ -52,15 +52,15 @@ func (w *World) checkNetwork(ctx context.Context, _ *fleet.Fleet) (step.Result, 
 	case i >= 0 && networks[i].Owner != want.Owner:
 		return foreign("network", want.Name, networks[i].Owner), nil
 	case !made:
-		return step.Pending("make network %s on %s", want.Name, want.Subnet), nil
+		return engine.Pending("make network %s on %s", want.Name, want.Subnet), nil
 	case i < 0:
-		return step.Drifted("network %s is gone", want.Name), nil
+		return engine.Drifted("network %s is gone", want.Name), nil
 	case !networks[i].Active:
-		return step.Drifted("network %s is stopped", want.Name), nil
+		return engine.Drifted("network %s is stopped", want.Name), nil
 	case networks[i].MTU != want.MTU || !sameLeases(networks[i].Leases, want.Leases):
-		return step.Drifted("network %s differs from the plan", want.Name), nil
+		return engine.Drifted("network %s differs from the plan", want.Name), nil
 	}
-	return step.Done(), nil
+	return engine.Done(), nil
 }
 
 // sameLeases ignores order, which live updates do not keep.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upikit/upikit/internal/shell"
-	"github.com/upikit/upikit/internal/suggest"
+	"github.com/upikit/upikit/internal/text/shell"
+	"github.com/upikit/upikit/internal/text/suggest"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )

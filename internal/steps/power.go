@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/internal/fleet"
-	"github.com/upikit/upikit/internal/step"
-	"github.com/upikit/upikit/internal/systemd"
+	"github.com/upikit/upikit/internal/host/systemd"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )
@@ -21,31 +21,31 @@ const (
 )
 
 // Start lists the steps that bring an installed cluster back. They need nothing of the install-config.
-func (w *World) Start() []step.Step {
+func (w *World) Start() []engine.Step {
 	workers := w.workers()
 	workers.Needs = []string{"services"}
-	return slices.Concat([]step.Step{w.network(), w.services()}, w.exposing(), []step.Step{w.resolver(), w.controlPlane(), workers}, w.waits())
+	return slices.Concat([]engine.Step{w.network(), w.services()}, w.exposing(), []engine.Step{w.resolver(), w.controlPlane(), workers}, w.waits())
 }
 
 // StopMachines lists the steps that shut the nodes down, or with force cut their power. Nothing is drained:
 // with every node cordoned the last router could not be evicted. They write no state.
-func (w *World) StopMachines(force bool) []step.Step {
+func (w *World) StopMachines(force bool) []engine.Step {
 	var began time.Time
-	stop := func(id, title string, wanted func(vm.DomainInfo) bool, wait func(context.Context, func(context.Context) error) error) step.Step {
-		return step.Step{
+	stop := func(id, title string, wanted func(vm.DomainInfo) bool, wait func(context.Context, func(context.Context) error) error) engine.Step {
+		return engine.Step{
 			ID: id, Title: title, Kind: report.KindHost,
-			Check: w.checking(func(ctx context.Context, hypervisor *fleet.Fleet) (step.Result, error) {
+			Check: w.checking(func(ctx context.Context, hypervisor *fleet.Fleet) (engine.Result, error) {
 				if began.IsZero() {
 					began = time.Now()
 				}
 				left, err := w.powered(ctx, hypervisor, wanted)
 				if len(left) == 0 && id == "stop-workers" {
 					// A host that is away must not keep the others running. The next step names it.
-					return step.Done(), nil
+					return engine.Done(), nil
 				} else if len(left) == 0 {
-					return step.Done(), err
+					return engine.Done(), err
 				}
-				return step.Pending("shut down %s", nodeNames(left)), nil
+				return engine.Pending("shut down %s", nodeNames(left)), nil
 			}),
 			Apply: w.acting(func(ctx context.Context, hypervisor *fleet.Fleet) error {
 				return wait(ctx, func(ctx context.Context) error { return w.shutDown(ctx, hypervisor, wanted, force) })
@@ -68,7 +68,7 @@ func (w *World) StopMachines(force bool) []step.Step {
 		return shutDown(ctx)
 	})
 	rest.Needs = []string{workers.ID}
-	return []step.Step{workers, rest}
+	return []engine.Step{workers, rest}
 }
 
 func (w *World) powered(ctx context.Context, hypervisor *fleet.Fleet, wanted func(vm.DomainInfo) bool) ([]vm.DomainInfo, error) {
@@ -120,15 +120,15 @@ func (w *World) shutDown(ctx context.Context, hypervisor *fleet.Fleet, wanted fu
 }
 
 // StopServices is the last step of a stop, since the nodes need the services until they are off.
-func (w *World) StopServices() step.Step {
-	return step.Step{
+func (w *World) StopServices() engine.Step {
+	return engine.Step{
 		ID: "stop-services", Title: "Stop the services", Needs: []string{"stop-control-plane"}, Kind: report.KindHost,
-		Check: func(context.Context) step.Result {
+		Check: func(context.Context) engine.Result {
 			// Machines that upikit cannot stop still need them.
 			if !w.serve().Running() || slices.ContainsFunc(w.State.Record().Plan.Members(), func(n report.Node) bool { return n.External }) {
-				return step.Done()
+				return engine.Done()
 			}
-			return step.Pending("stop `upikit serve`")
+			return engine.Pending("stop `upikit serve`")
 		},
 		Apply: w.haltServices,
 	}

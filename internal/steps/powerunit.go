@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
+	"github.com/upikit/upikit/internal/host/systemd"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
-	"github.com/upikit/upikit/internal/systemd"
+	"github.com/upikit/upikit/internal/steps/engine"
 )
 
 func (w *World) powerUnit() systemd.Unit {
@@ -19,9 +19,9 @@ func (w *World) wantsPowerUnit() bool {
 	return systemd.Booted() && record.Plan.Virtual() && (!record.StudentServes || !w.othersServe())
 }
 
-func (w *World) checkPowerUnit(ctx context.Context) step.Result {
+func (w *World) checkPowerUnit(ctx context.Context) engine.Result {
 	if !w.wantsPowerUnit() {
-		return step.Done()
+		return engine.Done()
 	}
 	return w.checkUnit(ctx, w.powerUnit())
 }

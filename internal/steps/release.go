@@ -10,14 +10,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/upikit/upikit/ignition"
-	"github.com/upikit/upikit/internal/release"
+	"github.com/upikit/upikit/internal/assets/release"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
-func (w *World) release() step.Step {
-	return step.Step{
+func (w *World) release() engine.Step {
+	return engine.Step{
 		ID: "release", Title: "Fetch the release's installer and oc", Needs: []string{"doctor"}, Kind: report.KindOther,
 		Check: w.checkRelease, Apply: w.applyRelease,
 	}
@@ -30,7 +30,7 @@ func keepsPin(pinned state.Release, asked string) bool {
 	return pinned.Name != "" && (asked == pinned.Asked || asked == "" || err == nil && exact.Name == pinned.Name)
 }
 
-func (w *World) checkRelease(context.Context) step.Result {
+func (w *World) checkRelease(context.Context) engine.Result {
 	if record := w.State.Record(); record.Generation.Frozen() && otherChannel(record.Release, w.Lab.Release) {
 		w.warn("the channel "+w.Lab.Release+" is asked for, but the nodes were booted with "+record.Release.Name+", which stays",
 			"Ask for "+record.Release.Name+" again, or run `upikit rebuild` for a new install.")
@@ -47,28 +47,28 @@ func otherChannel(pinned state.Release, asked string) bool {
 	return asked != "" && inexact != nil && channel(asked) != channel(pinned.Asked)
 }
 
-func (w *World) releaseState() step.Result {
+func (w *World) releaseState() engine.Result {
 	record := w.State.Record()
 	pinned := record.Release
 	asked, installer := w.Lab.Release, w.Lab.Installer
 	_, inexact := release.Parse(asked)
 	switch {
 	case pinned.Name == "":
-		return step.Pending("fetch %s", cmp.Or(asked, installer, "the stable release"))
+		return engine.Pending("fetch %s", cmp.Or(asked, installer, "the stable release"))
 	case record.Generation.Frozen() && inexact == nil && !keepsPin(pinned, asked):
-		return step.Conflict(report.Errorf(report.KindConfig, "the nodes were booted with %s, and %s is asked for", pinned.Name, asked).
+		return engine.Conflict(report.Errorf(report.KindConfig, "the nodes were booted with %s, and %s is asked for", pinned.Name, asked).
 			WithRemedy("Ask for %s again, or run `upikit rebuild` for a new install.", pinned.Name))
 	case !record.Generation.Frozen() && (!keepsPin(pinned, asked) || pinned.OwnInstaller != (installer != "") || pinned.OwnInstaller && installer != pinned.Installer):
-		return step.Drifted("another release or installer is asked for")
+		return engine.Drifted("another release or installer is asked for")
 	}
 	for _, program := range []string{pinned.Installer, pinned.Client} {
 		// Once nodes have booted, the user's own installer has done its work.
 		spent := program == pinned.Installer && pinned.OwnInstaller && record.Generation.Frozen()
 		if _, err := os.Stat(program); err != nil && program != "" && !spent {
-			return step.Drifted("%s is gone", program)
+			return engine.Drifted("%s is gone", program)
 		}
 	}
-	return step.Done()
+	return engine.Done()
 }
 
 func (w *World) applyRelease(ctx context.Context) error {

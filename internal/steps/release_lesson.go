@@ -5,9 +5,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/upikit/upikit/internal/release"
-	"github.com/upikit/upikit/internal/shell"
+	"github.com/upikit/upikit/internal/assets/release"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/text/shell"
 	"github.com/upikit/upikit/report"
 )
 

@@ -7,24 +7,24 @@ import (
 
 	"github.com/upikit/upikit/internal/fleet"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )
 
 const bootstrapNode = "bootstrap"
 
-func (w *World) removeBootstrap() step.Step {
-	return step.Step{
+func (w *World) removeBootstrap() engine.Step {
+	return engine.Step{
 		ID: "remove-bootstrap", Title: "Remove the bootstrap node", Needs: []string{"wait-bootstrap"}, Kind: report.KindHost,
-		Check: w.checking(func(ctx context.Context, hypervisor *fleet.Fleet) (step.Result, error) {
+		Check: w.checking(func(ctx context.Context, hypervisor *fleet.Fleet) (engine.Result, error) {
 			domains, volumes, err := w.owned(ctx, hypervisor, bootstrapNode)
 			// An external one leaves no domain, and only the services show that it is still in use.
 			served, unread := w.serve().Config()
 			if len(domains)+len(volumes) > 0 || unread == nil && !served.BootstrapDone || !w.servicesConfig().BootstrapDone {
-				return step.Pending("take it out of the balancer, then delete it"), err
+				return engine.Pending("take it out of the balancer, then delete it"), err
 			}
-			return step.Done(), err
+			return engine.Done(), err
 		}),
 		Apply: w.acting(func(ctx context.Context, hypervisor *fleet.Fleet) error {
 			if err := w.withdrawBootstrap(ctx); err != nil {

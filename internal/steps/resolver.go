@@ -7,15 +7,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upikit/upikit/internal/resolver"
+	"github.com/upikit/upikit/internal/host/resolver"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
 // resolver is for people and their browsers. The install does not need it, so it warns and never fails.
-func (w *World) resolver() step.Step {
-	return step.Step{
+func (w *World) resolver() engine.Step {
+	return engine.Step{
 		ID: "resolver", Title: "Make the cluster's names resolve on this host", Needs: []string{"services"}, Kind: report.KindHost,
 		Check: w.checkResolver, Apply: w.applyResolver, Undo: w.undoResolver,
 	}
@@ -37,20 +37,20 @@ func (w *World) resolverMethods(ctx context.Context) (wanted resolver.Method, un
 	})
 }
 
-func (w *World) checkResolver(ctx context.Context) step.Result {
+func (w *World) checkResolver(ctx context.Context) engine.Result {
 	wanted, unwanted := w.resolverMethods(ctx)
-	var results []step.Result
+	var results []engine.Result
 	for _, method := range unwanted {
-		results = append(results, step.Drifted("take the cluster's names out of %s", method.Place()))
+		results = append(results, engine.Drifted("take the cluster's names out of %s", method.Place()))
 	}
 	switch {
 	case wanted == nil:
 	case !w.State.Record().Made(state.KindResolver, wanted.Place()):
-		results = append(results, step.Pending("%s", wanted.Change()))
+		results = append(results, engine.Pending("%s", wanted.Change()))
 	case !wanted.Current(ctx):
-		results = append(results, step.Drifted("%s", wanted.Change()))
+		results = append(results, engine.Drifted("%s", wanted.Change()))
 	}
-	return step.Merge(results...)
+	return engine.Merge(results...)
 }
 
 func (w *World) applyResolver(ctx context.Context) error {

@@ -10,22 +10,22 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/upikit/upikit/internal/control"
 	"github.com/upikit/upikit/internal/host"
-	"github.com/upikit/upikit/internal/program"
-	"github.com/upikit/upikit/internal/step"
-	"github.com/upikit/upikit/internal/systemd"
+	"github.com/upikit/upikit/internal/host/program"
+	"github.com/upikit/upikit/internal/host/systemd"
+	"github.com/upikit/upikit/internal/services/control"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
 const bootstrapFile = "bootstrap.ign"
 
-func (w *World) services() step.Step {
+func (w *World) services() engine.Step {
 	needs := []string{"network", "ignition"}
 	if w.State.Record().Plan.NeedsLive() {
 		needs = append(needs, "image")
 	}
-	return step.Step{
+	return engine.Step{
 		ID: "services", Title: "Start DNS, the balancer and the Ignition server", Needs: needs, Kind: report.KindHost,
 		Check: w.checkServices, Apply: w.applyServices, Undo: w.undoServices,
 	}
@@ -59,58 +59,58 @@ func (w *World) servedFiles(config control.Config) map[string]string {
 	return files
 }
 
-func (w *World) checkServices(ctx context.Context) step.Result {
+func (w *World) checkServices(ctx context.Context) engine.Result {
 	if w.othersServe() {
-		return step.Merge(w.checkOthersServices(ctx), w.checkPowerUnit(ctx))
+		return engine.Merge(w.checkOthersServices(ctx), w.checkPowerUnit(ctx))
 	}
 	if systemd.Booted() {
-		return step.Merge(w.checkProcess(ctx), w.checkUnit(ctx, w.unit()), w.checkPowerUnit(ctx))
+		return engine.Merge(w.checkProcess(ctx), w.checkUnit(ctx, w.unit()), w.checkPowerUnit(ctx))
 	}
 	return w.checkProcess(ctx)
 }
 
-func (w *World) checkProcess(ctx context.Context) step.Result {
+func (w *World) checkProcess(ctx context.Context) engine.Result {
 	want := w.servicesConfig()
 	_, err := w.serve().Config()
 	if errors.Is(err, fs.ErrNotExist) {
-		return step.Pending("run `upikit serve` on %s", want.Plan.Services)
+		return engine.Pending("run `upikit serve` on %s", want.Plan.Services)
 	}
 	if errors.Is(err, fs.ErrPermission) {
-		return step.Unknown(err)
+		return engine.Unknown(err)
 	}
 	seen, err := w.serve().Observe(ctx)
 	if err != nil {
-		return step.Drifted("%v", err)
+		return engine.Drifted("%v", err)
 	}
 	if !want.Attached() {
-		return step.Drifted("the services are cut off from the bridge %s", want.Bridge)
+		return engine.Drifted("the services are cut off from the bridge %s", want.Bridge)
 	}
 	if canExposeMore(seen.Config) {
-		return step.Drifted("a port to expose has come free")
+		return engine.Drifted("a port to expose has come free")
 	}
 	seen.Config.Unexposed = nil
 	if !sameJSON(seen.Config, want) {
-		return step.Drifted("the services run with another plan")
+		return engine.Drifted("the services run with another plan")
 	}
 	if !w.cacheIsPublished(want) {
-		return step.Drifted("the image cache has another pull secret, proxy, mirrors or certificate")
+		return engine.Drifted("the image cache has another pull secret, proxy, mirrors or certificate")
 	}
 	for name, path := range w.servedFiles(want) {
 		if slices.Contains(control.BootFiles(), name) {
 			if !w.serve().Holds(name, path) {
-				return step.Drifted("the services do not hand out the current live system")
+				return engine.Drifted("the services do not hand out the current live system")
 			}
 			continue
 		}
 		rendered, _ := os.ReadFile(path)
 		if published, err := w.serve().Published(name); err != nil || !bytes.Equal(published, rendered) {
-			return step.Drifted("the services do not hand out the current Ignition files")
+			return engine.Drifted("the services do not hand out the current Ignition files")
 		}
 	}
 	if _, err := w.serve().Published(bootstrapFile); want.BootstrapDone && err == nil {
-		return step.Drifted("the services still hold %s", bootstrapFile)
+		return engine.Drifted("the services still hold %s", bootstrapFile)
 	}
-	return step.Done()
+	return engine.Done()
 }
 
 func sameJSON(a, b control.Config) bool {

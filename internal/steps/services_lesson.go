@@ -6,10 +6,10 @@ import (
 	"os"
 	"strings"
 
-	"github.com/upikit/upikit/internal/byhand"
-	"github.com/upikit/upikit/internal/export"
-	"github.com/upikit/upikit/internal/shell"
+	"github.com/upikit/upikit/internal/services/byhand"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/teach/export"
+	"github.com/upikit/upikit/internal/text/shell"
 	"github.com/upikit/upikit/report"
 )
 

@@ -6,12 +6,12 @@ import (
 	"net"
 	"time"
 
-	"github.com/upikit/upikit/internal/control"
-	"github.com/upikit/upikit/internal/hostfile"
-	"github.com/upikit/upikit/internal/imagecache"
+	"github.com/upikit/upikit/internal/host/hostfile"
+	"github.com/upikit/upikit/internal/host/systemd"
+	"github.com/upikit/upikit/internal/services/control"
+	"github.com/upikit/upikit/internal/services/imagecache"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
-	"github.com/upikit/upikit/internal/systemd"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
@@ -34,26 +34,26 @@ func (w *World) unit() systemd.Unit {
 	return unit
 }
 
-func (w *World) checkUnit(ctx context.Context, unit systemd.Unit) step.Result {
+func (w *World) checkUnit(ctx context.Context, unit systemd.Unit) engine.Result {
 	fault, err := unit.Fault(ctx)
 	switch {
 	case errors.Is(err, hostfile.ErrForeign):
-		return step.Conflict(err)
+		return engine.Conflict(err)
 	case err != nil:
-		return step.Unknown(err)
+		return engine.Unknown(err)
 	case !w.State.Record().Made(state.KindUnit, unit.Path()):
-		return step.Pending("install the unit %s, which runs the copy %s", unit.Path(), unit.Program())
+		return engine.Pending("install the unit %s, which runs the copy %s", unit.Path(), unit.Program())
 	case fault != "":
-		return step.Drifted("%s", fault)
+		return engine.Drifted("%s", fault)
 	}
 	active, err := unit.CheckActive(ctx)
 	if err != nil {
-		return step.Unknown(err)
+		return engine.Unknown(err)
 	}
 	if !active {
-		return step.Drifted("%s is not running", unit.Name())
+		return engine.Drifted("%s is not running", unit.Name())
 	}
-	return step.Done()
+	return engine.Done()
 }
 
 // runAsUnit leaves a process that has died to systemd, and stops only one that is wrong or stuck.

@@ -6,12 +6,12 @@ import (
 
 	"github.com/upikit/upikit/internal/kube"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
-func (w *World) waitBootstrap() step.Step {
-	return step.Step{
+func (w *World) waitBootstrap() engine.Step {
+	return engine.Step{
 		ID: "wait-bootstrap", Title: "Wait for the control plane to take over", Needs: []string{"bootstrap", "control-plane"}, Kind: report.KindBootstrap,
 		Check: w.checkBootstrapped,
 		Apply: func(ctx context.Context) error {
@@ -26,16 +26,16 @@ func (w *World) waitBootstrap() step.Step {
 	}
 }
 
-func (w *World) checkBootstrapped(ctx context.Context) step.Result {
+func (w *World) checkBootstrapped(ctx context.Context) engine.Result {
 	generation := w.State.Record().Generation
 	switch {
 	case !generation.BootstrapComplete.IsZero():
-		return step.Done()
+		return engine.Done()
 	case expired(generation) && !w.bootstrappedUnseen(ctx):
-		return step.Conflict(report.Errorf(report.KindBootstrap, "the install's certificates, made at %s, lasted a day and ran out before bootstrap had finished", generation.Rendered.Local().Format(time.DateTime)).
+		return engine.Conflict(report.Errorf(report.KindBootstrap, "the install's certificates, made at %s, lasted a day and ran out before bootstrap had finished", generation.Rendered.Local().Format(time.DateTime)).
 			WithRemedy("Start again: %s.", newInstall))
 	}
-	return step.Pending("wait until bootstrap reports completion and etcd has dropped it")
+	return engine.Pending("wait until bootstrap reports completion and etcd has dropped it")
 }
 
 // bootstrappedUnseen asks the control plane once whether it has taken over.

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/upikit/upikit/internal/csr"
 	"github.com/upikit/upikit/internal/kube"
+	"github.com/upikit/upikit/internal/kube/csr"
 	"github.com/upikit/upikit/report"
 )
 

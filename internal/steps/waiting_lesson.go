@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/upikit/upikit/internal/csr"
 	"github.com/upikit/upikit/internal/kube"
-	"github.com/upikit/upikit/internal/shell"
+	"github.com/upikit/upikit/internal/kube/csr"
+	"github.com/upikit/upikit/internal/text/shell"
 	"github.com/upikit/upikit/report"
 )
 

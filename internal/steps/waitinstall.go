@@ -9,15 +9,15 @@ import (
 
 	"github.com/upikit/upikit/internal/kube"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
 // consoleLimit is as long as openshift-install waits for the console's route.
 const consoleLimit = 2 * time.Minute
 
-func (w *World) waitInstall() step.Step {
-	return step.Step{
+func (w *World) waitInstall() engine.Step {
+	return engine.Step{
 		ID: "wait-install", Title: "Wait for the operators", Needs: []string{"workers"}, Kind: report.KindInstall,
 		Check: w.checkInstall,
 		Apply: func(ctx context.Context) error {
@@ -30,32 +30,32 @@ func (w *World) waitInstall() step.Step {
 	}
 }
 
-func (w *World) checkInstall(ctx context.Context) step.Result {
+func (w *World) checkInstall(ctx context.Context) engine.Result {
 	record := w.State.Record()
 	generation := record.Generation
 	if generation.InstallComplete.IsZero() {
-		return step.Pending("wait until every operator has settled")
+		return engine.Pending("wait until every operator has settled")
 	}
 	if generation.LastBoot(record.Plan.Nodes).After(generation.InstallComplete) {
-		return step.Drifted("nodes have started since the operators were seen to settle")
+		return engine.Drifted("nodes have started since the operators were seen to settle")
 	}
 	present, err := exists(w.State.Kubeconfig())
 	if err != nil {
-		return step.Unknown(err)
+		return engine.Unknown(err)
 	}
 	if !present {
-		return step.Drifted("%s is gone", w.State.Kubeconfig())
+		return engine.Drifted("%s is gone", w.State.Kubeconfig())
 	}
 	client, err := w.api()
 	if err != nil {
-		return step.Unknown(err)
+		return engine.Unknown(err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookLimit)
 	defer cancel()
 	if err := client.CheckRoutes(ctx, routerAddress(record.Plan)); err != nil {
-		return step.Drifted("%v", err)
+		return engine.Drifted("%v", err)
 	}
-	return step.Done()
+	return engine.Done()
 }
 
 // routerAddress is where the balancer takes HTTPS connections for the routers.

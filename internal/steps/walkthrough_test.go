@@ -11,12 +11,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/upikit/upikit/installconfig"
-	"github.com/upikit/upikit/internal/export"
-	"github.com/upikit/upikit/internal/labconfig"
-	"github.com/upikit/upikit/internal/plan"
-	"github.com/upikit/upikit/internal/release"
-	"github.com/upikit/upikit/internal/shell"
+	"github.com/upikit/upikit/internal/assets/release"
+	"github.com/upikit/upikit/internal/config/labconfig"
+	"github.com/upikit/upikit/internal/config/plan"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/teach/export"
+	"github.com/upikit/upikit/internal/text/shell"
 	"github.com/upikit/upikit/report"
 )
 

@@ -12,12 +12,12 @@ import (
 	"sync"
 
 	"github.com/upikit/upikit/installconfig"
-	"github.com/upikit/upikit/internal/control"
+	"github.com/upikit/upikit/internal/assets/release"
+	"github.com/upikit/upikit/internal/config/labconfig"
 	"github.com/upikit/upikit/internal/fleet"
-	"github.com/upikit/upikit/internal/labconfig"
-	"github.com/upikit/upikit/internal/release"
+	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/step"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )
@@ -38,13 +38,13 @@ type World struct {
 }
 
 // Up lists the steps of an install, each after those that it needs.
-func (w *World) Up() []step.Step {
-	return w.withHooks(slices.Concat([]step.Step{
+func (w *World) Up() []engine.Step {
+	return w.withHooks(slices.Concat([]engine.Step{
 		w.doctor(), w.release(), w.image(), w.network(), w.manifests(), w.ignition(), w.services(),
-	}, w.exposing(), []step.Step{
+	}, w.exposing(), []engine.Step{
 		w.resolver(), w.bootstrap(), w.controlPlane(), w.waitBootstrap(), w.removeBootstrap(),
 		w.workers(),
-	}, w.waits(), []step.Step{w.addons()}))
+	}, w.waits(), []engine.Step{w.addons()}))
 }
 
 // IDs lists every step that an install can have, in order.
@@ -59,24 +59,24 @@ func IDs() []string {
 }
 
 // waits puts the nodes first in a cluster that was installed before. Until they are back, all that its operators say is old.
-func (w *World) waits() []step.Step {
+func (w *World) waits() []engine.Step {
 	operators, nodes := w.waitInstall(), w.waitNodes()
 	if w.State.Record().Generation.NodesComplete.IsZero() {
-		return append([]step.Step{operators, nodes}, w.leaving()...)
+		return append([]engine.Step{operators, nodes}, w.leaving()...)
 	}
 	// A Node that is on its way out, and off, would keep the operators from settling.
 	nodes.Needs, operators.Needs = []string{"control-plane", "workers"}, []string{nodes.ID, "remove-workers"}
-	return slices.Concat([]step.Step{nodes}, w.leaving(), []step.Step{operators})
+	return slices.Concat([]engine.Step{nodes}, w.leaving(), []engine.Step{operators})
 }
 
 // Prepare lists the steps that can fail for want of a download or a valid input, and touch no machine.
-func (w *World) Prepare() []step.Step {
-	return []step.Step{w.doctor(), w.release(), w.image(), w.manifests(), w.ignition()}
+func (w *World) Prepare() []engine.Step {
+	return []engine.Step{w.doctor(), w.release(), w.image(), w.manifests(), w.ignition()}
 }
 
 // Render lists the steps that make the Ignition files. They need neither root nor libvirt.
-func (w *World) Render() []step.Step {
-	return []step.Step{w.release(), w.manifests(), w.ignition()}
+func (w *World) Render() []engine.Step {
+	return []engine.Step{w.release(), w.manifests(), w.ignition()}
 }
 
 func (w *World) serve() control.Dir { return control.Dir(w.State.Serve()) }
@@ -112,11 +112,11 @@ func (w *World) hypervisors() *fleet.Fleet {
 func (w *World) home() (*vm.Hypervisor, error) { return w.Libvirt(w.State.Record().Libvirt.URI) }
 
 // checking makes a check of a function that needs the hypervisor. An error leaves the step unknown.
-func (w *World) checking(check func(context.Context, *fleet.Fleet) (step.Result, error)) func(context.Context) step.Result {
-	return func(ctx context.Context) step.Result {
+func (w *World) checking(check func(context.Context, *fleet.Fleet) (engine.Result, error)) func(context.Context) engine.Result {
+	return func(ctx context.Context) engine.Result {
 		result, err := check(ctx, w.hypervisors())
 		if err != nil {
-			return step.Unknown(err)
+			return engine.Unknown(err)
 		}
 		return result
 	}
@@ -130,14 +130,14 @@ func (w *World) acting(act func(context.Context, *fleet.Fleet) error) func(conte
 func owner(r state.Record) vm.Owner { return vm.Owner{Cluster: r.Plan.Cluster, ID: r.ID} }
 
 // foreign is the conflict over a name that someone else's object has.
-func foreign(kind, name string, other vm.Owner) step.Result {
+func foreign(kind, name string, other vm.Owner) engine.Result {
 	err := report.Errorf(report.KindHost, "libvirt has a %s named %s that upikit did not make", kind, name).
 		WithRemedy("Rename or remove it, or give this cluster another metadata.name.")
 	if other.ID != "" {
 		err = report.Errorf(report.KindHost, "the %s %s belongs to another cluster named %s (id %s)", kind, name, other.Cluster, other.ID).
 			WithRemedy("Destroy that cluster with the --state-dir that made it or, if its state is lost, with `upikit destroy --orphans`. Or give this one another metadata.name.")
 	}
-	return step.Conflict(err)
+	return engine.Conflict(err)
 }
 
 // exists tells a missing file from one that cannot be looked at.

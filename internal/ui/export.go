@@ -3,7 +3,7 @@ package ui
 import (
 	"io"
 
-	"github.com/upikit/upikit/internal/export"
+	"github.com/upikit/upikit/internal/teach/export"
 	"github.com/upikit/upikit/report"
 )
 

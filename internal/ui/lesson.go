@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upikit/upikit/internal/export"
-	"github.com/upikit/upikit/internal/shell"
+	"github.com/upikit/upikit/internal/teach/export"
+	"github.com/upikit/upikit/internal/text/shell"
 	"github.com/upikit/upikit/report"
 )
 

@@ -5,7 +5,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/upikit/upikit/internal/csr"
+	"github.com/upikit/upikit/internal/kube/csr"
 )
 
 // Requests prints certificate requests with the policy's verdicts.

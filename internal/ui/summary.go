@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/upikit/upikit/internal/shell"
+	"github.com/upikit/upikit/internal/text/shell"
 	"github.com/upikit/upikit/report"
 )
 

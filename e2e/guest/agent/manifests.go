@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upikit/upikit/internal/kubetest/kinds"
+	"github.com/upikit/upikit/internal/kube/kubetest/kinds"
 )
 
 // payload stands in for the manifests of a release image.

@@ -1,0 +1,109 @@
+package labconfig
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/upikit/upikit/internal/config/yamldoc"
+)
+
+const (
+	mebibyte = 1
+	gibibyte = 1 << 10
+	tebibyte = 1 << 20
+
+	maxCPUs       = 255
+	maxExtraDisks = 16
+)
+
+func (l *Lab) readMachines(top yamldoc.Fields) {
+	l.Bootstrap, _ = readMachine(top.Get("bootstrap"))
+
+	var fields yamldoc.Fields
+	l.ControlPlane, fields = readMachine(top.Get("controlPlane"), "schedulable")
+	if schedulable, ok := fields.Get("schedulable").Bool(); ok {
+		l.Schedulable = &schedulable
+	}
+
+	// `workers: 3` can only mean the count.
+	count := top.Get("workers")
+	if count.IsMap() {
+		l.Workers, fields = readMachine(count, "count")
+		count = fields.Get("count")
+	}
+	if n, ok := count.Int(0, MaxNodes); ok {
+		l.WorkerCount = &n
+	}
+
+	entries := top.Get("nodes").Entries()
+	if len(entries) > MaxNodes+1 {
+		top.Get("nodes").Errorf("List only the nodes that differ from their pool.", "more than %d nodes", MaxNodes)
+		return
+	}
+	for _, entry := range entries {
+		l.Nodes = append(l.Nodes, readNode(entry))
+	}
+}
+
+func readNode(entry yamldoc.Entry) Node {
+	machine, fields := readMachine(entry.Value, "address", "extraDisks", "boot", "external", "mac", "device", "interface", "host")
+	node := Node{Name: entry.Key, Machine: machine}
+	node.readBoot(fields)
+	node.Host, _ = fields.Get("host").Text()
+	node.Address, _ = fields.Get("address").Address()
+	for _, item := range fields.Get("extraDisks").Items() {
+		node.ExtraDisksGiB = append(node.ExtraDisksGiB, diskGiB(item))
+	}
+	if len(node.ExtraDisksGiB) > maxExtraDisks {
+		fields.Get("extraDisks").Errorf("Use fewer, larger disks.", "more than %d extra disks", maxExtraDisks)
+	}
+	return node
+}
+
+// readMachine reads the keys that all machines have, and allows the caller's own beside them.
+func readMachine(v yamldoc.Value, own ...string) (Machine, yamldoc.Fields) {
+	fields := fieldsOf(v, slices.Concat([]string{"cpus", "memory", "disk", "butane"}, own)...)
+	machine := Machine{
+		MemoryMiB: sizeMiB(fields.Get("memory"), 256*mebibyte, 4*tebibyte, "256Mi to 4Ti"),
+		DiskGiB:   diskGiB(fields.Get("disk")),
+	}
+	machine.CPUs, _ = fields.Get("cpus").Int(1, maxCPUs)
+	for _, item := range fields.Get("butane").Items() {
+		if written, ok := item.Text(); ok {
+			if path, ok := item.File(written); ok {
+				machine.Butane = append(machine.Butane, path)
+			}
+		}
+	}
+	return machine, fields
+}
+
+func diskGiB(v yamldoc.Value) int {
+	return (sizeMiB(v, mebibyte, 64*tebibyte, "1Mi to 64Ti") + gibibyte - 1) / gibibyte
+}
+
+// sizeMiB reads a size, all of whose units are binary. It gives 0 for one that is absent or wrong.
+func sizeMiB(v yamldoc.Value, least, most int, span string) int {
+	const remedy = "Write a size such as 16Gi, 16G, 16GB or 512Mi."
+	text, ok := v.Text()
+	if !ok {
+		return 0
+	}
+	unit := strings.TrimLeft(text, "0123456789.")
+	number, err := strconv.ParseFloat(strings.TrimSuffix(text, unit), 64)
+	unit = strings.ToLower(strings.TrimSpace(unit))
+	scale := map[string]float64{"m": mebibyte, "g": gibibyte, "t": tebibyte}[strings.TrimSuffix(strings.TrimSuffix(unit, "b"), "i")]
+	switch size := math.Ceil(number * scale); {
+	case err == nil && unit == "":
+		v.Errorf(remedy, "%s has no unit", yamldoc.Quote(text))
+	case err != nil || scale == 0:
+		v.Errorf(remedy, "%s is not a size", yamldoc.Quote(text))
+	case size < float64(least) || size > float64(most):
+		v.Errorf(remedy, "%s is outside %s", yamldoc.Quote(text), span)
+	default:
+		return int(size)
+	}
+	return 0
+}

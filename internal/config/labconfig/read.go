@@ -1,0 +1,127 @@
+package labconfig
+
+import (
+	"cmp"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/upikit/upikit/internal/config/yamldoc"
+)
+
+const apiVersion = "upikit/v1"
+
+func (l *Lab) read(root yamldoc.Value) {
+	top := fieldsOf(root, "apiVersion", "release", "releaseURL", "installer", "image", "boot", "liveKernelArgs", "services", "libvirt", "hosts", "network", "host",
+		"bootstrap", "controlPlane", "workers", "nodes", "manifests", "csr", "autostart", "cache", "cacheLimit", "storage", "registry", "users", "apply", "hooks", "expose")
+	if version, ok := top.Get("apiVersion").Text(); ok && !strings.EqualFold(version, apiVersion) {
+		top.Get("apiVersion").Errorf("Write "+apiVersion+", or use the upikit that this file was written for.",
+			"%s is not a version of lab.yaml that this upikit reads", yamldoc.Quote(version))
+	}
+	l.Boot, l.LiveKernelArgs = bootMethod(top.Get("boot")), kernelArgs(top.Get("liveKernelArgs"))
+	services, _ := top.Get("services").OneOf("upikit", "external")
+	l.ExternalServices = services == "external"
+	if csr, ok := top.Get("csr").OneOf("auto", "manual"); ok {
+		l.CSR = csr
+	}
+	l.readSources(top)
+	l.readLibvirt(top.Get("libvirt"))
+	l.readHosts(top.Get("hosts"))
+	l.readNetwork(top.Get("network"))
+	if dns, ok := fieldsOf(top.Get("host"), "dns").Get("dns").Bool(); ok {
+		l.Host.NoDNS = !dns
+	}
+	l.readMachines(top)
+	l.Manifests = paths(top.Get("manifests"))
+	l.Autostart, _ = top.Get("autostart").Bool()
+	l.readCache(top)
+	l.readExpose(top.Get("expose"))
+	l.readAddons(top)
+}
+
+func (l *Lab) readCache(top yamldoc.Fields) {
+	l.Cache, _ = top.Get("cache").Bool()
+	l.CacheLimitGiB = diskGiB(top.Get("cacheLimit"))
+	if l.Cache && l.ExternalServices {
+		top.Get("cache").Errorf("Remove one of the two. A registry of your own goes in the install-config's imageDigestSources.",
+			"the image cache is one of upikit's services, which `services: external` turns off")
+	}
+}
+
+func fieldsOf(v yamldoc.Value, known ...string) yamldoc.Fields {
+	fields := v.Fields(known...)
+	for _, entry := range fields.Unknown {
+		entry.Value.Errorf(fields.Advice(entry.Key), "unknown key")
+	}
+	return fields
+}
+
+func (l *Lab) readSources(top yamldoc.Fields) {
+	if written, ok := top.Get("release").Text(); ok {
+		name := strings.Replace(strings.ToLower(written), "ocp: ", "ocp:", 1)
+		if regexp.MustCompile(`^(stable|ocp:(stable|fast|latest|candidate)(-\d+\.\d+)?|(ocp:)?\d+\.\d+\.\d+[-.\w]*)$`).MatchString(name) {
+			top.Get("release").Repaired(written, name)
+			l.Release = name
+		} else {
+			top.Get("release").Errorf("Write stable, a whole OKD tag such as 4.17.0-okd-scos.0, or ocp:4.19.3.", "%s is not a release", yamldoc.Quote(written))
+		}
+	}
+	if written, ok := top.Get("releaseURL").Text(); ok {
+		l.ReleaseURL = webURL(top.Get("releaseURL"), written)
+	}
+	if written, ok := top.Get("installer").Text(); ok {
+		l.Installer, _ = top.Get("installer").File(written)
+	}
+	if written, ok := top.Get("image").Text(); ok {
+		if path := strings.TrimPrefix(written, "file://"); strings.Contains(path, "://") {
+			l.Image = webURL(top.Get("image"), written)
+		} else {
+			l.Image, _ = top.Get("image").File(path)
+		}
+	}
+}
+
+func webURL(v yamldoc.Value, text string) string {
+	if parsed, err := url.Parse(text); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		v.Errorf("Write the whole URL, starting with https:// or http://.", "not an http or https URL")
+		return ""
+	}
+	return text
+}
+
+func (l *Lab) readLibvirt(v yamldoc.Value) {
+	fields := fieldsOf(v, "uri", "pool", "emulate")
+	l.Libvirt.URI = cmp.Or(libvirtURI(fields.Get("uri")), l.Libvirt.URI)
+	if pool, ok := fields.Get("pool").Text(); ok {
+		if strings.ContainsAny(pool, "/\n") || strings.Trim(pool, ".") == "" {
+			fields.Get("pool").Errorf("Give a name that `sudo virsh -c qemu:///system pool-list --all` shows, or a new one.", "%s is not the name of a storage pool", yamldoc.Quote(pool))
+		} else {
+			l.Libvirt.Pool = pool
+		}
+	}
+	l.Libvirt.Emulate, _ = fields.Get("emulate").Bool()
+}
+
+func (l *Lab) readNetwork(v yamldoc.Value) {
+	fields := fieldsOf(v, "bridge", "subnet", "gateway", "services", "upstreamDNS", "mtu")
+	l.Network.Bridge = matching(fields.Get("bridge"), `^\w[\w.-]{0,14}$`, "the name of a bridge", "br0")
+	l.Network.Subnet, _ = fields.Get("subnet").MachineNetwork()
+	l.Network.Gateway, _ = fields.Get("gateway").Address()
+	l.Network.Services, _ = fields.Get("services").Address()
+	l.Network.MTU, _ = fields.Get("mtu").Int(576, 9216)
+	for _, item := range fields.Get("upstreamDNS").Items() {
+		text, _ := item.Text()
+		for word := range strings.FieldsSeq(strings.ReplaceAll(text, ",", " ")) {
+			server, _ := netip.ParseAddrPort(word)
+			if address, err := netip.ParseAddr(word); err == nil {
+				server = netip.AddrPortFrom(address, 53)
+			}
+			if server.Port() == 0 {
+				item.Errorf("Write an IP address, with or without a port: 192.168.1.1 or 192.168.1.1:5353.", "%s is not a DNS server's address", yamldoc.Quote(word))
+				continue
+			}
+			l.Network.UpstreamDNS = append(l.Network.UpstreamDNS, server)
+		}
+	}
+}

@@ -1,0 +1,204 @@
+package plan
+
+import (
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/upikit/upikit/installconfig"
+	"github.com/upikit/upikit/internal/config/labconfig"
+	"github.com/upikit/upikit/report"
+)
+
+const (
+	base   = "baseDomain: lab.internal\nmetadata: {name: okd}\n"
+	single = base + "controlPlane: {replicas: 1}\n"
+)
+
+func input(t *testing.T, install, lab string) Input {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "lab.yaml")
+	if err := os.WriteFile(path, []byte(lab), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	config, first := installconfig.Parse("install-config.yaml", []byte(install))
+	parsed, second := labconfig.Load(path)
+	if config == nil || len(second) > 0 {
+		t.Fatal(first, second)
+	}
+	return Input{Install: config, Lab: parsed}
+}
+
+func mustBuild(t *testing.T, in Input) report.Plan {
+	t.Helper()
+	p, findings := Build(in)
+	if report.HasErrors(findings) {
+		t.Fatal(findings)
+	}
+	return p
+}
+
+// layout is the last byte of the services' address and of each node's.
+func layout(p report.Plan) string {
+	ends := []int{int(p.Services.As4()[3])}
+	for _, node := range p.Nodes {
+		ends = append(ends, int(node.Address.As4()[3]))
+	}
+	return strings.Trim(fmt.Sprint(ends), "[]")
+}
+
+func TestSubnetFollowsTheFilesNetworks(t *testing.T) {
+	const joinAt = "networking: {ovnKubernetesConfig: {ipv4: {internalJoinSubnet: 192.168.96.0/20}}}"
+	for _, c := range []struct{ install, lab, want string }{
+		{"networking: {machineCIDR: 192.168.55.0/24}", "", "192.168.55.0/24"},
+		{"networking: {serviceCIDR: 192.168.100.0/23}", "", "192.168.102.0/24"},
+		{joinAt, "", "192.168.112.0/24"},
+		{joinAt, "network: {subnet: 100.64.1.0/24}", "100.64.1.0/24"},
+	} {
+		if got := mustBuild(t, input(t, base+c.install, c.lab)).Subnet; got.String() != c.want {
+			t.Errorf("%s: got %s, want %s", c.install, got, c.want)
+		}
+	}
+}
+
+func TestManualFlow(t *testing.T) {
+	config, _ := installconfig.Load("../../../testdata/install-config.yaml")
+	p, findings := Build(Input{Install: config})
+	node, _ := p.Node("compute1")
+	got := fmt.Sprintln(p.Subnet, layout(p), node.Hostname, node.CPUs, node.MemoryMiB, node.DiskGiB, p.Schedulable, findings)
+	if got != "192.168.100.0/24 99 10 100 101 102 200 201 compute1.openshift.local 2 8192 120 true []\n" {
+		t.Error(got)
+	}
+}
+
+func TestTopologies(t *testing.T) {
+	for _, c := range []struct {
+		install, lab, want string
+		replicas           int
+	}{
+		{base, "workers: 0", "99 10 100 101 102", 0},
+		{single, "", "99 10 100", 0},
+		{single + "compute: {replicas: 1}", "", "99 10 100 200", 0},
+		{base + "compute: {replicas: 1}", "workers: 3\ncontrolPlane: {schedulable: false}", "99 10 100 101 102 200 201 202", 3},
+		{base, "network: {subnet: 10.0.0.16/28}", "18 26 19 20 21 22 23", 0},
+		{single, "workers: 2\nnetwork: {subnet: 10.0.0.0/29}", "2 3 4 5 6", 0},
+		{base, "nodes: {compute1: {address: 192.168.100.100}}", "99 10 2 101 102 200 100", 0},
+	} {
+		if p := mustBuild(t, input(t, c.install, c.lab)); layout(p) != c.want || InstallerReplicas(p) != c.replicas {
+			t.Errorf("%q: got %s and %d replicas", c.lab, layout(p), InstallerReplicas(p))
+		}
+	}
+}
+
+func TestLargestCluster(t *testing.T) {
+	p := mustBuild(t, input(t, "metadata: {name: okd}\nbaseDomain: "+strings.Repeat("x", 50), "workers: 247"))
+	seen := map[string]bool{p.Services.String(): true, p.Gateway.String(): true, "192.168.100.255": true}
+	for _, node := range p.Nodes {
+		if seen[node.MAC] || seen[node.Address.String()] || !p.Subnet.Contains(node.Address) || (node.Hostname == node.Name) != (len(node.Name) > 8) {
+			t.Errorf("%+v", node)
+		}
+		seen[node.MAC], seen[node.Address.String()] = true, true
+	}
+}
+
+func TestStartersAreClean(t *testing.T) {
+	for _, size := range [][2]int{{3, 2}, {3, 0}, {1, 0}} {
+		install := installconfig.Starter(size[0], nil)
+		_, own := installconfig.Parse("f", install)
+		p, findings := Build(input(t, string(install), string(labconfig.Starter("4.17.0-okd-scos.0", size[0], size[1]))))
+		if len(own)+len(findings) > 0 || len(p.Nodes) != 1+size[0]+size[1] {
+			t.Error(size, own, findings)
+		}
+	}
+}
+
+func TestDefaultSubnetMoves(t *testing.T) {
+	for taken, want := range map[string]string{"0.0.0.0/0": "192.168.100.0/24", "192.168.100.1/32": "192.168.102.0/24", "192.168.0.0/16": "10.100.0.0/24"} {
+		in := input(t, base+"networking: {serviceNetwork: 192.168.101.0/24}", "")
+		in.Taken = []Claim{{netip.MustParsePrefix(taken), "a route"}}
+		if got := mustBuild(t, in).Subnet.String(); got != want {
+			t.Errorf("beside %s: got %s", taken, got)
+		}
+	}
+}
+
+func TestSuccessiveUps(t *testing.T) {
+	var pinned *report.Plan
+	for i, up := range []struct {
+		lab  string
+		flag *int
+		want string
+	}{
+		{"network: {subnet: 10.0.0.0/24}\nnodes: {compute0: {address: 10.0.0.201}}", nil, "201 2"},
+		{"", new(3), "201 2 202"},
+		{"", nil, "201 2 202"},
+		{"workers: 2", nil, "201 2"},
+		{"workers: 2", new(1), "201"},
+		{"workers: 2", nil, "201"},
+		{"workers: 3", nil, "201 2 202"},
+		{"", nil, "201 2 202"},
+	} {
+		in := input(t, base, up.lab)
+		in.Workers, in.Pinned = up.flag, pinned
+		p := mustBuild(t, in)
+		if layout(p) != "99 10 100 101 102 "+up.want || p.Subnet.String() != "10.0.0.0/24" {
+			t.Fatalf("up %d: %s in %s", i, layout(p), p.Subnet)
+		}
+		pinned = &p
+	}
+}
+
+func TestFindings(t *testing.T) {
+	pinned := mustBuild(t, input(t, base, ""))
+	for _, c := range []struct {
+		install, lab string
+		pinned       *report.Plan
+		want         string
+	}{
+		{base, "network: {subnet: 10.7.0.0/24}", nil, "lab.yaml:1:19: error: network.subnet: the subnet 10.7.0.0/24 overlaps 10.7.0.0/16, in use by cluster foo"},
+		{base + "networking: {serviceNetwork: 10.7.0.0/20}", "", nil, "install-config.yaml:3:30: warning"},
+		{base, "network: {subnet: 10.128.0.0/24}", nil, "pod network"},
+		{base, "network: {subnet: 100.64.1.0/24}", nil, "overlaps 100.64.0.0/16, in use by OVN-Kubernetes"},
+		{base, "network: {subnet: 10.0.0.0/29}", nil, "Use a /28"},
+		{base, "network: {services: 10.0.0.9}", nil, "outside the subnet"},
+		{base, "network: {upstreamDNS: 192.168.100.99}", nil, "forward to itself"},
+		{base, "nodes: {control0: {address: 192.168.100.1}}", nil, "the gateway"},
+		{base, "nodes: {comptue1: {cpus: 4}}", nil, "Did you mean compute1?"},
+		{base, "workers: 248", nil, "more than 250"},
+		{base, "workers: 0\ncontrolPlane: {schedulable: false}", nil, "nowhere"},
+		{single, "workers: 1\ncontrolPlane: {schedulable: false}", nil, "must be schedulable"},
+		{base, "release: ocp:4.19.3", nil, "error: pullSecret"},
+		{base, "workers: {cpus: 1, memory: 1Gi}\nnodes: {compute1: {memory: 256Mi}}", nil, "warning: workers.cpus: {cpus: 1, memory: 256Mi}"},
+		{single, "", nil, "recommended size for a single node"},
+		{single, "", &pinned, "control plane of 3"},
+		{strings.Replace(base, "lab", "new", 1), "", &pinned, "error: baseDomain"},
+		{base, "network: {subnet: 10.0.0.0/24}", &pinned, "upikit destroy"},
+		{base, "nodes: {control0: {address: 192.168.100.7}}", &pinned, "control0 at 192.168.100.100"},
+	} {
+		in := input(t, c.install, c.lab)
+		in.Pinned, in.Taken = c.pinned, []Claim{{netip.MustParsePrefix("10.7.0.0/16"), "cluster foo"}}
+		_, findings := Build(in)
+		if len(findings) != 1 {
+			t.Errorf("want only %q, got %v", c.want, findings)
+		} else if f := findings[0]; !strings.Contains(f.String()+f.Remedy, c.want) || f.File == "" || f.Column == 0 || f.Field == "" || f.Remedy == "" {
+			t.Errorf("want %q, got %+v", c.want, f)
+		}
+	}
+}
+
+func TestWorkersKeepTheirNamesAndFillGaps(t *testing.T) {
+	pinned := mustBuild(t, input(t, single, "workers: 3"))
+	for _, change := range []struct {
+		workers       int
+		without, want string
+	}{{2, "compute1", "99 10 100 200 202"}, {2, "", "99 10 100 200 202"}, {4, "", "99 10 100 200 201 202 203"}, {1, "", "99 10 100 200"}} {
+		in := input(t, single, "workers: 3\nnodes: {compute1: {cpus: 3}}")
+		in.Pinned, in.Workers, in.Without = new(pinned), &change.workers, change.without
+		if pinned = mustBuild(t, in); layout(pinned) != change.want {
+			t.Errorf("%+v gives %s", change, layout(pinned))
+		}
+	}
+}

@@ -1,0 +1,111 @@
+// Package doctor checks the host against a plan. Each check has two halves: one gathers
+// facts within a time limit, and a pure one judges them and names the cure.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/upikit/upikit/installconfig"
+	"github.com/upikit/upikit/internal/config/plan"
+	"github.com/upikit/upikit/internal/fleet"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
+)
+
+// Subject is the cluster that the host is held against.
+type Subject struct {
+	// Record has the plan. Its release is the one that would be installed, as far as that is known.
+	Record state.Record
+	// Others are the host's other clusters.
+	Others  []state.Record
+	Install *installconfig.Config
+	Emulate bool
+	// Cached says whether the nodes would get all of a release from the image cache. It may be nil.
+	Cached  func(image string) bool
+	Libvirt func() (*vm.Hypervisor, error)
+	// Hosts reaches any hypervisor, where Libvirt reaches the default one.
+	Hosts fleet.Connect
+	// Claims lists the networks in use. After an error it still gives those that it found.
+	Claims func() ([]plan.Claim, error)
+
+	family family
+	host   func() (vm.HostInfo, error)
+}
+
+// Run runs the named checks side by side, but for those in skip.
+func Run(ctx context.Context, s Subject, names, skip []string) report.Checkup {
+	s.family = hostFamily()
+	s.host = sync.OnceValues(func() (vm.HostInfo, error) { return askLibvirt(ctx, s) })
+	chosen := slices.DeleteFunc(table(), func(c check) bool { return !slices.Contains(names, c.name) })
+	checkup := report.Checkup{Cluster: s.Record.Plan.Cluster, Distribution: s.family.name, Checks: make([]report.Check, len(chosen))}
+	var running sync.WaitGroup
+	for i, c := range chosen {
+		running.Go(func() {
+			v := skipped("--skip-check %s", c.name)
+			if !slices.Contains(skip, c.name) {
+				v = c.suitedTo(s.Record.Plan).runWithin(ctx, s)
+			}
+			checkup.Checks[i] = v.outcome(c.name)
+		})
+	}
+	running.Wait()
+	overrule(checkup.Checks)
+	return checkup
+}
+
+// Refusal is the error that stops an install, or nil if no finding is an error.
+func Refusal(kind report.Kind, findings []report.Finding) error {
+	flags := ""
+	for _, finding := range findings {
+		if finding.Severity == report.SeverityError {
+			flags += " --skip-check " + finding.ID
+		}
+	}
+	if flags == "" {
+		return nil
+	}
+	return report.Errorf(kind, "the install would fail on this host").WithFindings(findings...).
+		WithRemedy("Mend each error and run `upikit up` again. If a check is wrong, add%s.", flags)
+}
+
+// runWithin abandons a check at its limit, since no context ends a read of a hung file system.
+func (c check) runWithin(ctx context.Context, s Subject) verdict {
+	ctx, cancel := context.WithTimeout(ctx, c.limit)
+	defer cancel()
+	done := make(chan verdict, 1)
+	go func() { done <- c.run(ctx, s) }()
+	select {
+	case v := <-done:
+		return v
+	case <-ctx.Done():
+		return unknown(fmt.Errorf("no answer within %s", c.limit.Round(time.Millisecond)))
+	}
+}
+
+// inapplicable is a gatherer's error for a check that has nothing to look at.
+type inapplicable string
+
+func (i inapplicable) Error() string { return string(i) }
+
+// halves joins a gatherer to its judge.
+func halves[F any](gather func(context.Context, Subject) (F, error), judge func(Subject, F) verdict) func(context.Context, Subject) verdict {
+	return func(ctx context.Context, s Subject) verdict {
+		facts, err := gather(ctx, s)
+		switch {
+		case errors.As(err, new(inapplicable)):
+			return skipped("%s", err)
+		case errors.Is(err, fs.ErrPermission):
+			return unknown(fmt.Errorf("needs root: %w", err))
+		case err != nil:
+			return unknown(err)
+		}
+		return judge(s, facts)
+	}
+}

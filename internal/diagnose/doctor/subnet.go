@@ -1,0 +1,49 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/upikit/upikit/internal/config/plan"
+)
+
+type claimFacts struct {
+	claims []plan.Claim
+	// partial is why some may be missing.
+	partial error
+}
+
+func gatherClaims(_ context.Context, s Subject) (facts claimFacts, _ error) {
+	facts.claims, facts.partial = s.Claims()
+	return facts, nil
+}
+
+func (f claimFacts) overlapping(subnet netip.Prefix) []plan.Claim {
+	return slices.DeleteFunc(slices.Clone(f.claims), func(c plan.Claim) bool { return !c.Prefix.Overlaps(subnet) })
+}
+
+func judgeSubnet(s Subject, f claimFacts) verdict {
+	subnet := s.Record.Plan.Subnet
+	clashes := f.overlapping(subnet)
+	switch {
+	case len(clashes) == 0 && f.partial != nil:
+		return unknown(fmt.Errorf("%s is free as far as can be seen, but %w", subnet, f.partial))
+	case len(clashes) == 0:
+		return fine("nothing else on the host uses %s", subnet)
+	}
+	v := fatal("the subnet %s overlaps %s, in use by %s", subnet, clashes[0].Prefix, clashes[0].Owner)
+	advice := "set network.subnet in lab.yaml to a free private network"
+	for third := range 512 {
+		candidate := netip.PrefixFrom(netip.AddrFrom4([4]byte{192, 168, byte(100 + third), 0}), 24)
+		if third >= 156 {
+			candidate = netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 100, byte(third - 156), 0}), 24)
+		}
+		if len(f.overlapping(candidate)) == 0 {
+			advice = fmt.Sprintf("set `network: {subnet: %s}` in lab.yaml", candidate)
+			break
+		}
+	}
+	return v.cure("Move the other network (`ip route show table all` lists the routes), or %s; a cluster that exists needs `upikit destroy` first.", advice)
+}

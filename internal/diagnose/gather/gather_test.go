@@ -1,0 +1,111 @@
+package gather
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"context"
+	"encoding/base64"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/upikit/upikit/internal/secrets"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
+)
+
+func unpack(ctx context.Context, t *testing.T, sources []Source, redactor *secrets.Redactor) map[string]string {
+	t.Helper()
+	packed, _, err := Archive(ctx, "b", sources, redactor)
+	if err != nil {
+		t.Fatal(err)
+	}
+	zipped, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		t.Fatal(err)
+	}
+	files, archive := map[string]string{}, tar.NewReader(zipped)
+	for header, err := archive.Next(); err == nil; header, err = archive.Next() {
+		data, _ := io.ReadAll(archive)
+		files[strings.TrimPrefix(header.Name, "b/")] = string(data)
+	}
+	return files
+}
+
+func holds(t *testing.T, text string, wanted ...string) {
+	t.Helper()
+	for _, want := range wanted {
+		if !strings.Contains(text, want) {
+			t.Errorf("%q is missing from:\n%s", want, text)
+		}
+	}
+}
+
+func TestArchiveOutlastsItsSources(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	files := unpack(ctx, t, []Source{
+		{"whole", func(context.Context) ([]byte, error) { return []byte("a swordfish\n"), nil }},
+		{"failed", func(context.Context) ([]byte, error) { return nil, errors.New("bad\nswordfish") }},
+		{"partial", func(ctx context.Context) ([]byte, error) { <-ctx.Done(); return []byte("some\n"), ctx.Err() }},
+		{"hung", func(context.Context) ([]byte, error) { cancel(); <-t.Context().Done(); return nil, nil }},
+	}, secrets.New("swordfish"))
+	if len(files) != 3 || files["whole"] != "a [redacted]\n" || files["partial"] != "some\n" {
+		t.Errorf("the archive holds %q", files)
+	}
+	holds(t, files["index.txt"], "partial (5 bytes, incomplete: context canceled)", "Not gathered:\n  failed: bad [redacted]\n  hung: no answer in time")
+}
+
+func TestInputsKeepOnlyHarmlessValues(t *testing.T) {
+	got, err := blanked([]byte("\uFEFF# old: hush\r\nbaseDomain: lab # hush\r\ncompute:\n- {name: worker, replicas: 2}\n" +
+		"pullSecret: &s {auths: {hush.io: {name: hush}}}\nagain: *s\nplatform: {baremetal: {bmc: [hush]}}\nimage: https://x/y?sig=hush\n---\nname: hush\n"))
+	if err != nil || strings.Contains(string(got), "hush") {
+		t.Errorf("%v:\n%s", err, got)
+	}
+	holds(t, string(got), "baseDomain: lab", "replicas: 2", "pullSecret:", "bmc:", "https://x/y")
+	got, _ = blanked([]byte("network: {bridge: br0, gateway: 192.168.1.1}\nliveKernelArgs: [hush]"))
+	holds(t, string(got), "bridge: br0", "gateway: 192.168.1.1", `liveKernelArgs: ["[redacted]"]`)
+	if got, err := blanked([]byte("pullSecret: *hush")); err == nil || got != nil || strings.Contains(err.Error(), "hush") {
+		t.Errorf("a broken file gives %q, %v", got, err)
+	}
+}
+
+// The install-config is gone, and neither libvirt nor the services answer.
+func TestDeadClusterGivesNoSecret(t *testing.T) {
+	record := state.New()
+	record.Plan = report.Plan{Cluster: "okd", Nodes: []report.Node{{Name: "control0"}}}
+	record.Sources.InstallConfig = filepath.Join(t.TempDir(), "gone.yaml")
+	cluster := state.View(state.Paths(t.TempDir()), record)
+	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+	pullSecret := func(password string) string {
+		return encode(`{"auths":{"quay.io":{"auth":"` + encode("me:"+password) + `"}}}`)
+	}
+	paths := cluster.Current()
+	for path, text := range map[string]string{
+		paths.Manifests() + "/manifests/openshift-config-secret-pull-secret.yaml": "data:\n  .dockerconfigjson: " + pullSecret("hush-one"),
+		paths.Manifests() + "/manifests/cluster-proxy-01-config.yaml":             "spec: {httpsProxy: 'http://me:hush%20two@proxy'}",
+		paths.RoleConfig("bootstrap"):                                             `{"storage":{"files":[{"path":"/root/.docker/config.json","contents":{"source":"data:text/plain;charset=utf-8;base64,` + pullSecret("hush-three") + `"}}]}}`,
+		paths.Password():                                                          "hush-four",
+		cluster.SSHKey():                                                          "hush-five\n",
+		paths.Kubeconfig():                                                        "hush",
+		paths.Configs() + "/.openshift_install_state.json":                        "hush",
+		paths.Configs() + "/" + installerLog:                                      "saw hush-one, hush two, hush-three, hush-four and hush-five",
+	} {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	files := unpack(t.Context(), t, Sources(cluster, func(string) (*vm.Hypervisor, error) { return nil, errors.New("libvirt is down") }), Redactor(cluster))
+	for name, text := range files {
+		if strings.Contains(text, "hush") {
+			t.Errorf("%s: %s", name, text)
+		}
+	}
+	holds(t, files["installer.log"], "saw [redacted]")
+	holds(t, files["state.json"], record.ID)
+	holds(t, files["index.txt"], "network.xml: libvirt is down", "gone.yaml: no such file", "journal.log: the node has not been started", "nodes.json: no node has been started")
+}

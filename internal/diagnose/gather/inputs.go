@@ -1,0 +1,93 @@
+package gather
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/upikit/upikit/internal/config/yamldoc"
+	"github.com/upikit/upikit/internal/secrets"
+	"github.com/upikit/upikit/internal/text/textfile"
+)
+
+// shownKeys are the keys of the two files whose values are no secret. A key of a
+// release to come is not among them, and so is blanked.
+const shownKeys = `apiVersion baseDomain name replicas hyperthreading architecture cidr hostPrefix networkType
+	serviceNetwork clusterNetworkMTU fips featureSet featureGates baselineCapabilitySet additionalEnabledCapabilities
+	cpuPartitioningMode publish source mirrors httpProxy httpsProxy noProxy additionalTrustBundlePolicy installationDisk
+	release releaseURL installer image boot uri pool emulate subnet services upstreamDNS mtu dns
+	count cpus memory disk extraDisks address schedulable butane manifests csr
+	autostart cache cacheLimit storage registry users admin passwordFile apply hooks after run
+	bridge gateway interface device mac host external expose ports`
+
+func input(name, path string) Source {
+	return Source{name, func(context.Context) ([]byte, error) {
+		data, err := readInput(path)
+		if err != nil {
+			return nil, err
+		}
+		return blanked(data)
+	}}
+}
+
+// readInput refuses a pipe, which the path of a shell's <(...) is, and which would never answer.
+func readInput(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err != nil {
+		return nil, err
+	} else if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	}
+	return yamldoc.ReadFile(path)
+}
+
+// blanked keeps a file's structure and its harmless values. Comments go, since old secrets are left in them.
+func blanked(data []byte) ([]byte, error) {
+	var document yaml.Node
+	text, _ := textfile.Decode(data)
+	if yaml.Unmarshal([]byte(text), &document) != nil {
+		// The parser's own message may quote the file.
+		return nil, errors.New("it is not plain YAML, so its secrets cannot be told from the rest")
+	}
+	if document.IsZero() {
+		return nil, nil
+	}
+	blank(&document, false)
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	err := errors.Join(encoder.Encode(&document), encoder.Close())
+	return out.Bytes(), err
+}
+
+func blank(node *yaml.Node, shown bool) {
+	node.HeadComment, node.LineComment, node.FootComment = "", "", ""
+	switch node.Kind {
+	case yaml.MappingNode:
+		for i := 0; i+1 < len(node.Content); i += 2 {
+			key, value := node.Content[i], node.Content[i+1]
+			if strings.Contains(strings.ToLower(key.Value), "secret") || key.Value == "auths" {
+				*value = yaml.Node{Kind: yaml.ScalarNode, Value: secrets.Mark, Anchor: value.Anchor}
+			}
+			blank(value, slices.Contains(strings.Fields(shownKeys), key.Value))
+			blank(key, true)
+		}
+	case yaml.ScalarNode:
+		// A signed URL has its secret in its query.
+		if address, _, signed := strings.Cut(node.Value, "?"); signed {
+			node.Value = address + "?" + secrets.Mark
+		}
+		if !shown && node.Value != "" {
+			node.Value, node.Tag, node.Style = secrets.Mark, "!!str", yaml.DoubleQuotedStyle
+		}
+	default:
+		for _, child := range node.Content {
+			blank(child, shown)
+		}
+	}
+}

@@ -1,0 +1,114 @@
+package gather
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/upikit/upikit/internal/diagnose/remote"
+	"github.com/upikit/upikit/internal/fleet"
+	"github.com/upikit/upikit/internal/services/control"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/text/logtext"
+	"github.com/upikit/upikit/internal/version"
+	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
+)
+
+const (
+	// logLimit is the most that a bundle keeps of one log.
+	logLimit     = 8 << 20
+	installerLog = ".openshift_install.log"
+	journal      = "journalctl --no-pager -o short-iso -n 30000"
+	// installUnits get a file of their own, since the kubelet's lines soon crowd theirs out.
+	installUnits = " -u node-image-pull.service -u release-image.service -u release-image-pivot.service -u bootkube.service -u progress.service"
+)
+
+// Sources lists what is read from a cluster's files, libvirt, services, nodes and API.
+func Sources(cluster *state.Cluster, libvirt fleet.Connect) []Source {
+	record := cluster.Record()
+	owner := vm.Owner{Cluster: record.Plan.Cluster, ID: record.ID}
+	definition := func(name, object string, read func(*vm.Hypervisor, context.Context, string, vm.Owner) (string, error)) Source {
+		return Source{"libvirt/" + name + ".xml", func(ctx context.Context) ([]byte, error) {
+			hypervisor, err := (&fleet.Fleet{Record: cluster.Record, Connect: libvirt}).For(object)
+			if err != nil {
+				return nil, err
+			}
+			document, err := read(hypervisor, ctx, object, owner)
+			return []byte(document), err
+		}}
+	}
+	sources := []Source{
+		{"version.txt", versions},
+		JSON("plan.json", func(context.Context) (report.Plan, error) { return record.Plan, nil }),
+		JSON("state.json", func(context.Context) (state.Record, error) { return record, nil }),
+		input("inputs/install-config.yaml", record.Sources.InstallConfig),
+		{"installer.log", func(context.Context) ([]byte, error) {
+			// The second step's directory starts as a copy of the first's.
+			if data, err := logtext.ReadEnd(filepath.Join(cluster.Current().Configs(), installerLog), logLimit); err == nil {
+				return data, nil
+			}
+			return logtext.ReadEnd(filepath.Join(cluster.Current().Manifests(), installerLog), logLimit)
+		}},
+		JSON("services/observations.json", control.Dir(cluster.Serve()).Observe),
+		definition("network", record.Network(), (*vm.Hypervisor).NetworkXML),
+	}
+	if record.Sources.Lab != "" {
+		sources = append(sources, input("inputs/lab.yaml", record.Sources.Lab))
+	}
+	for _, node := range record.Plan.Nodes {
+		sources = append(sources, definition("domains/"+node.Name, record.Domain(node.Name), (*vm.Hypervisor).DomainXML))
+		sources = append(sources, nodeSources(cluster, node)...)
+	}
+	return append(sources, apiSources(cluster)...)
+}
+
+func nodeSources(cluster *state.Cluster, node report.Node) []Source {
+	record := cluster.Record()
+	source := func(name string, read func(context.Context) ([]byte, error)) Source {
+		return Source{"nodes/" + node.Name + "/" + name, func(ctx context.Context) ([]byte, error) {
+			if _, booted := record.Generation.Boots[node.Name]; !booted {
+				return nil, errors.New("the node has not been started")
+			}
+			return read(ctx)
+		}}
+	}
+	command := func(name, line string) Source {
+		return source(name, func(ctx context.Context) ([]byte, error) {
+			return remote.Node{Address: node.Address, KeyFile: cluster.SSHKey()}.Output(ctx, line, logLimit)
+		})
+	}
+	sources := []Source{
+		source("serial.log", func(context.Context) ([]byte, error) {
+			return logtext.ReadEnd(vm.SerialLog(record.Domain(node.Name)), logLimit)
+		}),
+		command("journal.log", journal),
+	}
+	if node.Role == report.RoleBootstrap {
+		sources = append(sources, command("install-units.log", journal+installUnits))
+	}
+	return sources
+}
+
+// JSON is a source of a value.
+func JSON[T any](name string, get func(context.Context) (T, error)) Source {
+	return Source{name, func(ctx context.Context) ([]byte, error) {
+		value, err := get(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return json.MarshalIndent(value, "", "  ")
+	}}
+}
+
+func versions(context.Context) ([]byte, error) {
+	text := fmt.Appendln(nil, version.Current())
+	for _, path := range []string{"/proc/version", "/etc/os-release"} {
+		data, _ := os.ReadFile(path)
+		text = append(text, data...)
+	}
+	return text, nil
+}

@@ -1,0 +1,91 @@
+package observe
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/vishvananda/netlink"
+
+	"github.com/upikit/upikit/internal/diagnose"
+	"github.com/upikit/upikit/internal/host"
+	"github.com/upikit/upikit/internal/services/control"
+	"github.com/upikit/upikit/report"
+)
+
+// evidence adds the consoles and the host's links to a sight.
+func (o *Observer) evidence(s sight) diagnose.Evidence {
+	record := s.record
+	e := diagnose.Evidence{
+		Now: time.Now(), Status: s.status(),
+		BootstrapResumes: record.Release.Major == 4 && record.Release.Minor < 19,
+		WorkersNeeded:    !record.Plan.Schedulable, OperatorsDone: !record.Generation.InstallComplete.IsZero(),
+		Bridge: cmp.Or(record.Plan.Bridge, record.Bridge()), LibvirtError: text(s.libvirtErr), ServicesDown: errors.Is(s.servicesErr, control.ErrNotRunning),
+		LibvirtDenied: errors.Is(s.libvirtErr, fs.ErrPermission), PowerStale: s.domainsStale,
+		Installed: !record.Generation.NodesComplete.IsZero(), HostBooted: host.BootTime(),
+		API: s.api, Requests: s.requests, APIError: text(s.apiErr),
+	}
+	if !e.ServicesDown {
+		e.Services = s.services
+	}
+	links, _ := netlink.LinkList() // without them, no node is found unplugged
+	for i, planned := range record.Plan.Nodes {
+		node := diagnose.Node{
+			NodeStatus: e.Status.Nodes[i], Hostname: planned.Hostname, Manual: planned.Boot == report.BootManual, PowerReason: s.domain(planned).Reason,
+			Client: s.services.Clients[planned.Address], Hypervisor: planned.Host,
+		}
+		if !planned.External {
+			node.Unplugged = unplugged(links, planned.MAC, cmp.Or(record.Plan.Bridge, record.Bridge()))
+		}
+		if boot := record.Generation.Boots[planned.Name]; boot.Confirmed {
+			node.Started = boot.At
+		}
+		var err error
+		if node.Console, err = o.console(record, planned.Name, node.Power != "off"); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			e.Status.Unobserved = append(e.Status.Unobserved, "the console of "+planned.Name+": "+err.Error())
+		}
+		if planned.Role == report.RoleBootstrap {
+			node.Journals, node.Skew = s.journal.logs, s.journal.skew
+		}
+		e.Nodes = append(e.Nodes, node)
+	}
+	if s.journal.err != nil {
+		e.Status.Unobserved = append(e.Status.Unobserved, "the bootstrap node's journal: "+s.journal.err.Error())
+	}
+	return e
+}
+
+func text(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}
+
+// unplugged names a VM's tap device if it is not a live port of the bridge.
+// libvirt gives a tap the VM's own MAC, but for the first byte.
+func unplugged(links []netlink.Link, mac, bridge string) string {
+	address, err := net.ParseMAC(mac)
+	if err != nil {
+		return ""
+	}
+	address[0] = 0xfe
+	bridgeIndex, loose := -1, ""
+	for _, link := range links {
+		if link.Attrs().Name == bridge {
+			bridgeIndex = link.Attrs().Index
+		}
+	}
+	for _, link := range links {
+		if tap := link.Attrs(); link.Type() == "tuntap" && slices.Equal(tap.HardwareAddr, address) {
+			if tap.MasterIndex == bridgeIndex && tap.Flags&net.FlagUp != 0 {
+				return ""
+			}
+			loose = tap.Name
+		}
+	}
+	return loose
+}

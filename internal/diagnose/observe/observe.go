@@ -1,0 +1,148 @@
+// Package observe looks at libvirt, the services, the API and the nodes' logs. It says
+// how far each node has come, and gathers the evidence that package diagnose judges.
+package observe
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/upikit/upikit/internal/diagnose"
+	"github.com/upikit/upikit/internal/fleet"
+	"github.com/upikit/upikit/internal/kube"
+	"github.com/upikit/upikit/internal/kube/csr"
+	"github.com/upikit/upikit/internal/services/control"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
+)
+
+// The limits keep one silent source from holding up the others' news.
+const (
+	localLimit = 5 * time.Second
+	apiLimit   = 20 * time.Second
+)
+
+// Observer looks at one cluster. It is not safe for concurrent use.
+type Observer struct {
+	State   *state.Cluster
+	Libvirt fleet.Connect
+
+	client           *kube.Client
+	survey           *kube.Survey
+	clientGeneration int
+	consoles         map[string]*console
+}
+
+// sight is what each source showed. A source that could not be asked has an error.
+type sight struct {
+	record     state.Record
+	domains    []vm.DomainInfo
+	leases     []vm.Lease
+	libvirtErr error
+	// domainsStale says that libvirt did not answer this time, so the domains are those of an earlier look.
+	domainsStale bool
+
+	services    control.Observations
+	servicesErr error
+
+	apiSight
+	journal journalSight
+}
+
+type apiSight struct {
+	api      kube.Glance
+	requests []csr.Request
+	apiErr   error
+}
+
+// Status asks libvirt, the services and the API at once.
+func (o *Observer) Status(ctx context.Context) report.Status {
+	s := sight{record: o.State.Record()}
+	var sources sync.WaitGroup
+	sources.Go(func() { s.api, s.apiErr = o.snapshot(ctx, s.record) })
+	o.lookLocally(ctx, &s)
+	sources.Wait()
+	return s.status()
+}
+
+// Evidence asks every source once.
+func (o *Observer) Evidence(ctx context.Context) diagnose.Evidence {
+	s := sight{record: o.State.Record()}
+	var sources sync.WaitGroup
+	var api apiSight
+	sources.Go(func() { api = o.lookAtAPI(ctx, s.record, apiSight{}) })
+	o.lookLocally(ctx, &s)
+	if node, worth := s.journalNode(); worth {
+		s.journal = readJournal(ctx, node, o.State.SSHKey())
+	}
+	sources.Wait()
+	s.apiSight = api
+	// The slow sources may have taken many seconds.
+	o.lookLocally(ctx, &s)
+	return o.evidence(s)
+}
+
+// lookLocally asks libvirt and the services. What one cannot say now stays as it was last seen.
+func (o *Observer) lookLocally(ctx context.Context, s *sight) {
+	ctx, cancel := context.WithTimeout(ctx, localLimit)
+	defer cancel()
+	var sources sync.WaitGroup
+	defer sources.Wait()
+	sources.Go(func() { s.libvirtErr = o.machines(ctx, s) })
+	services, err := o.services(ctx)
+	if s.servicesErr = err; err == nil {
+		s.services = remember(services, s.services)
+	}
+}
+
+func (o *Observer) machines(ctx context.Context, s *sight) error {
+	domains, err := (&fleet.Fleet{Record: o.State.Record, Connect: o.Libvirt}).Domains(ctx)
+	s.domainsStale = err != nil && len(domains) == 0
+	if !s.domainsStale {
+		s.domains = domains
+	}
+	if err != nil || !s.record.Plan.NAT() {
+		return err
+	}
+	hypervisor, err := o.Libvirt(s.record.Libvirt.URI)
+	if err == nil {
+		// A network that is down has no leases, and says nothing of the domains.
+		s.leases, _ = hypervisor.ActiveLeases(ctx, s.record.Network())
+	}
+	return err
+}
+
+func (o *Observer) services(ctx context.Context) (control.Observations, error) {
+	if record := o.State.Record(); record.Plan.ExternalServices || record.StudentServes {
+		return control.Observations{}, errors.New("they are not upikit's")
+	}
+	if _, err := os.Stat(o.State.Serve()); errors.Is(err, fs.ErrPermission) {
+		return control.Observations{}, errors.New("only root can ask them, so run this command with sudo")
+	}
+	return control.Dir(o.State.Serve()).Observe(ctx)
+}
+
+// remember fills in what restarted services have forgotten, so that no node seems to go back.
+func remember(now, before control.Observations) control.Observations {
+	later := func(a, b time.Time) time.Time {
+		if a.After(b) {
+			return a
+		}
+		return b
+	}
+	if now.Clients == nil {
+		now.Clients = before.Clients
+	}
+	for address, was := range before.Clients {
+		is := now.Clients[address]
+		now.Clients[address] = control.Client{
+			LastQuery: later(is.LastQuery, was.LastQuery), ConfigFetched: later(is.ConfigFetched, was.ConfigFetched),
+			LastMCS: later(is.LastMCS, was.LastMCS), LastAPI: later(is.LastAPI, was.LastAPI), LastInstall: later(is.LastInstall, was.LastInstall),
+		}
+	}
+	return now
+}

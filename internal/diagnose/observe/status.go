@@ -1,0 +1,114 @@
+package observe
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/upikit/upikit/internal/kube"
+	"github.com/upikit/upikit/internal/services/control"
+	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
+)
+
+func (s sight) status() report.Status {
+	status := report.Status{Cluster: s.record.Summary(), APIAnswers: s.apiErr == nil}
+	// The API is reached through the balancer, so its answer vouches for the services too.
+	status.ServicesRunning = s.servicesErr == nil || status.APIAnswers
+	status.ServicesUnknown = !status.ServicesRunning && !errors.Is(s.servicesErr, control.ErrNotRunning)
+	status.APIUnknown = errors.Is(s.apiErr, fs.ErrPermission)
+	status.Healthy = status.APIAnswers && status.Phase == report.PhaseInstalled
+	if errors.Is(s.libvirtErr, fs.ErrPermission) {
+		status.Unobserved = append(status.Unobserved, "libvirt: "+s.libvirtErr.Error()+"; use sudo, or join the group libvirt on the hypervisor")
+	} else if s.libvirtErr != nil {
+		status.Unobserved = append(status.Unobserved, "libvirt: "+s.libvirtErr.Error())
+	}
+	if s.servicesErr != nil && !errors.Is(s.servicesErr, control.ErrNotRunning) {
+		status.Unobserved = append(status.Unobserved, "the services: "+s.servicesErr.Error())
+	}
+	if s.apiErr != nil && status.Phase != report.PhasePreparing {
+		status.Unobserved = append(status.Unobserved, "the API: "+s.apiErr.Error())
+	}
+	for _, node := range s.record.Plan.Nodes {
+		seen := report.NodeStatus{Name: node.Name, Role: node.Role, Address: node.Address, Power: s.domain(node).State, External: node.External}
+		seen.PowerUnknown = seen.Power == "" && s.libvirtErr != nil && !node.External
+		seen.Stage = s.stage(node)
+		status.Healthy = status.Healthy && (seen.Stage == report.StageReady || node.Role == report.RoleBootstrap)
+		status.Nodes = append(status.Nodes, seen)
+	}
+	for _, operator := range s.api.Operators {
+		status.Healthy = status.Healthy && operator.Settled() && !operator.Degraded
+		status.Operators = append(status.Operators, report.Operator{
+			Name: operator.Name, Available: operator.Available, Progressing: operator.Progressing,
+			Degraded: operator.Degraded, Settled: operator.Settled(), Message: operator.Message,
+		})
+	}
+	for _, backend := range s.services.Backends {
+		status.Backends = append(status.Backends, report.Backend{Port: backend.Port, Node: backend.Node, Up: backend.Up && status.ServicesRunning})
+	}
+	// After a start the operators' conditions may be old, but the balancer's checks are not.
+	status.Healthy = status.Healthy && !status.RoutersDown()
+	return status
+}
+
+// domain is zero for a node that has none.
+func (s sight) domain(node report.Node) vm.DomainInfo {
+	for _, domain := range s.domains {
+		if domain.Owner.ID == s.record.ID && domain.Node == node.Name {
+			return domain
+		}
+	}
+	return vm.DomainInfo{}
+}
+
+func (s sight) stage(node report.Node) report.Stage {
+	power, generation := s.domain(node).State, s.record.Generation
+	// Every node of an installed cluster has joined, as has the control plane once it has taken over.
+	joined := !generation.NodesComplete.IsZero() || node.Role == report.RoleMaster && !generation.BootstrapComplete.IsZero()
+	member := slices.IndexFunc(s.api.Nodes, func(n kube.Node) bool { return n.Name == node.Hostname })
+	client := s.services.Clients[node.Address]
+	switch {
+	case node.Role == report.RoleBootstrap && power != "running" && !generation.BootstrapComplete.IsZero():
+		return report.StageRemoved
+	case power != "" && power != "off" && s.domain(node).DirectKernel:
+		return report.StageInstalling
+	case power == "off" && node.Installs() && !generation.Boots[node.Name].At.IsZero():
+		return report.StageOff
+	case power != "" && power != "running" && !generation.Boots[node.Name].Confirmed:
+		// libvirt calls a domain off from its definition, and paused while it starts.
+		return report.StagePlanned
+	case power != "" && power != "running":
+		return report.StageOff
+	case member >= 0 && s.api.Nodes[member].Done():
+		return report.StageReady
+	case s.libvirtErr == nil && power == "" && !node.External:
+		return report.StagePlanned
+	case member >= 0:
+		return report.StageCSR
+	case joined && s.apiErr != nil && generation.Boots[node.Name].At.After(generation.NodesComplete) && !generation.NodesComplete.IsZero():
+		return report.StageBooting
+	case joined && s.apiErr != nil:
+		return report.StageUnknown
+	case node.Role == report.RoleBootstrap && slices.ContainsFunc(s.services.Backends, func(b control.Backend) bool { return b.Up }),
+		node.Role == report.RoleBootstrap && !generation.BootstrapComplete.IsZero():
+		// Another backend can be up only because this node has served it.
+		return report.StageServing
+	case !client.LastAPI.IsZero() && node.Role != report.RoleBootstrap:
+		return report.StageAPI
+	case !client.ConfigFetched.IsZero():
+		return report.StageConfig
+	case node.External && !client.LastInstall.IsZero():
+		return report.StageInstalling
+	case node.External:
+		// Its address alone proves nothing on a network that others use too.
+		return report.StagePlanned
+	case !client.LastQuery.IsZero():
+		return report.StageDNS
+	case slices.ContainsFunc(s.leases, func(l vm.Lease) bool { return l.Address == node.Address }):
+		return report.StageLease
+	case s.libvirtErr != nil:
+		return report.StageUnknown
+	default:
+		return report.StageBooting
+	}
+}

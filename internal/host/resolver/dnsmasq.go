@@ -1,0 +1,99 @@
+package resolver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/godbus/dbus/v5"
+
+	"github.com/upikit/upikit/internal/host/hostfile"
+)
+
+const (
+	networkManager     = "org.freedesktop.NetworkManager"
+	networkManagerPath = "/org/freedesktop/NetworkManager"
+	// restartDNS is the flag of Reload that restarts dnsmasq, which reads its files only as it starts.
+	restartDNS = uint32(4)
+)
+
+// dnsmasq has the dnsmasq that NetworkManager runs forward the cluster's domain to the services.
+type dnsmasq struct {
+	Cluster
+	file hostfile.File
+}
+
+func (c Cluster) dnsmasq() dnsmasq {
+	return dnsmasq{c, hostfile.File{Path: "/etc/NetworkManager/dnsmasq.d/upikit-" + c.Owner.Cluster + ".conf", Owner: c.Owner}}
+}
+
+func (d dnsmasq) text() string {
+	// The second line exempts the zone's private addresses from stop-dns-rebind.
+	return fmt.Sprintf("server=/%[1]s/%[2]s\nrebind-domain-ok=/%[1]s/\n", d.Plan.Domain, d.Plan.Services)
+}
+
+func (d dnsmasq) usable(ctx context.Context) bool {
+	if _, err := d.file.Read(); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return false
+	}
+	_, err := os.Stat(filepath.Dir(d.file.Path))
+	return err == nil && runsDnsmasq(ctx)
+}
+
+func (d dnsmasq) Place() string { return d.file.Path }
+
+func (d dnsmasq) Change() string {
+	return fmt.Sprintf("have NetworkManager's dnsmasq ask %s for %s, in %s", d.Plan.Services, d.Plan.Domain, d.file.Path)
+}
+
+func (d dnsmasq) Present() bool {
+	_, err := d.file.Read()
+	return err == nil
+}
+
+func (d dnsmasq) Current(context.Context) bool {
+	have, _ := d.file.Read()
+	return have == d.text()
+}
+
+func (d dnsmasq) Apply(ctx context.Context) error {
+	if err := d.file.Write(ctx, d.text()); err != nil {
+		return err
+	}
+	return restartDnsmasq(ctx)
+}
+
+func (d dnsmasq) Remove(ctx context.Context) error {
+	if removed, err := d.file.Remove(); err != nil || !removed || !runsDnsmasq(ctx) {
+		return err
+	}
+	return restartDnsmasq(ctx)
+}
+
+func runsDnsmasq(ctx context.Context) bool {
+	var mode string
+	call := callNetworkManager(ctx, networkManagerPath+"/DnsManager", "org.freedesktop.DBus.Properties.Get", networkManager+".DnsManager", "Mode")
+	return call.Store(&mode) == nil && mode == "dnsmasq"
+}
+
+func restartDnsmasq(ctx context.Context) error {
+	if err := callNetworkManager(ctx, networkManagerPath, networkManager+".Reload", restartDNS).Err; err != nil {
+		return fmt.Errorf("have NetworkManager restart its dnsmasq: %w", err)
+	}
+	return nil
+}
+
+// callNetworkManager never starts one that is stopped.
+func callNetworkManager(ctx context.Context, path dbus.ObjectPath, method string, args ...any) *dbus.Call {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	bus, err := dbus.ConnectSystemBus(dbus.WithContext(ctx))
+	if err != nil {
+		return &dbus.Call{Err: err}
+	}
+	defer bus.Close()
+	return bus.Object(networkManager, path).CallWithContext(ctx, method, dbus.FlagNoAutoStart, args...)
+}

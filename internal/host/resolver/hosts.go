@@ -1,0 +1,147 @@
+package resolver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/upikit/upikit/internal/host/hostfile"
+)
+
+// hosts lists the names in /etc/hosts. Every line of the block ends in the
+// mark, so that a line which someone puts among them is not taken for the cluster's.
+type hosts struct {
+	Cluster
+	path string
+}
+
+func (c Cluster) hosts() hosts { return hosts{c, "/etc/hosts"} }
+
+type entry struct {
+	address netip.Addr
+	name    string
+}
+
+// entries has the routes of a new cluster, since the file can hold no wildcard.
+func (c Cluster) entries() []entry {
+	var all []entry
+	for _, name := range []string{
+		"api", "api-int",
+		"console-openshift-console.apps", "oauth-openshift.apps", "downloads-openshift-console.apps",
+		"canary-openshift-ingress-canary.apps", "default-route-openshift-image-registry.apps",
+		"alertmanager-main-openshift-monitoring.apps", "prometheus-k8s-openshift-monitoring.apps",
+		"prometheus-k8s-federate-openshift-monitoring.apps", "thanos-querier-openshift-monitoring.apps",
+	} {
+		all = append(all, entry{c.Plan.Services, name + "." + c.Plan.Domain})
+	}
+	for _, node := range c.Plan.Nodes {
+		all = append(all, entry{node.Address, node.Name + "." + c.Plan.Domain})
+	}
+	return all
+}
+
+func (h hosts) block() string {
+	var block strings.Builder
+	for _, e := range h.entries() {
+		fmt.Fprintln(&block, e.address, e.name, h.Owner.Mark())
+	}
+	return block.String()
+}
+
+// HostsLines are the cluster's lines for /etc/hosts, with the mark by which they are removed again.
+func (c Cluster) HostsLines() string { return c.hosts().block() }
+
+// Unlisted gives the names that have no such line.
+func (c Cluster) Unlisted() (names []string) {
+	own, _ := c.hosts().read()
+	for _, e := range c.entries() {
+		if !strings.Contains(own, fmt.Sprint(e.address, " ", e.name, " ")) {
+			names = append(names, e.name)
+		}
+	}
+	return names
+}
+
+// split parts the cluster's lines from the rest.
+func (h hosts) split(text string) (own, rest string) {
+	var marked, others strings.Builder
+	for line := range strings.Lines(text) {
+		if strings.HasSuffix(strings.TrimSpace(line), h.Owner.Mark()) {
+			marked.WriteString(line)
+		} else {
+			others.WriteString(line)
+		}
+	}
+	return marked.String(), others.String()
+}
+
+func (h hosts) read() (own, rest string) {
+	data, _ := os.ReadFile(h.path)
+	return h.split(string(data))
+}
+
+func (h hosts) Place() string { return h.path }
+
+func (h hosts) Change() string {
+	return fmt.Sprintf("add the API, the nodes and the standard routes of %s to %s", h.Plan.Domain, h.path)
+}
+
+func (h hosts) Present() bool {
+	own, _ := h.read()
+	return own != ""
+}
+
+func (h hosts) Current(context.Context) bool {
+	own, _ := h.read()
+	return own == h.block()
+}
+
+func (h hosts) Apply(ctx context.Context) error {
+	return hostfile.Edit(ctx, h.path, h.Owner, func(text string) string {
+		_, rest := h.split(text)
+		// The block goes before a last line that has no newline, which so needs none.
+		end := strings.LastIndexByte(rest, '\n') + 1
+		return rest[:end] + h.block() + rest[end:]
+	})
+}
+
+func (h hosts) Remove(ctx context.Context) error {
+	if h.Present() {
+		return hostfile.Edit(ctx, h.path, h.Owner, func(text string) string {
+			_, rest := h.split(text)
+			return rest
+		})
+	}
+	path, err := filepath.EvalSymlinks(h.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return hostfile.RemoveDraft(path, h.Owner)
+}
+
+// Overridden lists the cluster's names to which other lines of /etc/hosts give another address. Those win over DNS.
+func (c Cluster) Overridden() []string { return c.hosts().overridden() }
+
+func (h hosts) overridden() (names []string) {
+	_, rest := h.read()
+	entries := h.entries()
+	for line := range strings.Lines(strings.ToLower(rest)) {
+		line, _, _ = strings.Cut(line, "#")
+		fields := strings.Fields(line)
+		for _, e := range entries {
+			if slices.Contains(fields, e.name) && fields[0] != e.address.String() && !slices.Contains(names, e.name) {
+				names = append(names, e.name)
+			}
+		}
+	}
+	return names
+}

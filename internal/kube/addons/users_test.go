@@ -1,0 +1,104 @@
+package addons
+
+import (
+	"context"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/crypto/bcrypt"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/upikit/upikit/internal/config/labconfig"
+	"github.com/upikit/upikit/internal/kube/kubetest"
+	"github.com/upikit/upikit/internal/state"
+)
+
+func withUsers(t *testing.T, providers string, users ...labconfig.User) *lab {
+	l := newLab(t, labconfig.Addons{NoStorage: true, NoRegistry: true, Users: users})
+	l.config(oauthPath, "config.openshift.io/v1", "OAuth", `{"identityProviders":[`+providers+`]}`)
+	t.Cleanup(func() {
+		for _, path := range []string{secretPath, adminsPath} {
+			l.must(l.Client.Discard(context.WithoutCancel(t.Context()), path))
+		}
+	})
+	return l
+}
+
+func (l *lab) logsIn(user, password string) bool {
+	return slices.ContainsFunc(strings.Fields(string(get[corev1.Secret](l, secretPath).Data["htpasswd"])), func(line string) bool {
+		hash, found := strings.CutPrefix(line, user+":")
+		return found && bcrypt.CompareHashAndPassword([]byte(hash), []byte(password)) == nil
+	})
+}
+
+func TestUsersComeAndGoBesideOtherProviders(t *testing.T) {
+	const theirs = `{"github":{"clientID":"abc"},"name":"hub","type":"GitHub"}`
+	file := write(t, t.TempDir()+"/ann.txt", "first secret\r\n")
+	l := withUsers(t, theirs, labconfig.User{Name: "dev"}, labconfig.User{Name: "ann", PasswordFile: file, Admin: true})
+	l.up()
+	l.holds(oauthPath, `[`+theirs+`,{"htpasswd":{"fileData":{"name":"upikit-htpasswd"}}`)
+	l.holds(adminsPath, `"name":"ann"}]`)
+	logins, err := l.State.Logins()
+	l.must(err)
+	if !l.logsIn("dev", logins[0].Password) || !l.logsIn("ann", "first secret") {
+		t.Error("a password does not fit its hash")
+	}
+	if copied, _ := os.ReadFile(l.State.SharedLogins()); strings.Contains(string(copied), "first secret") || !strings.Contains(string(copied), logins[0].Password) {
+		t.Error("the person's copy is not of the passwords that upikit made")
+	}
+
+	t.Log("a rebuild keeps the password that upikit made, and a file's change is followed")
+	l.must(l.State.Update(func(r *state.Record) { r.Generation = state.Generation{Number: 2} }))
+	shared.Do(t, http.MethodDelete, secretPath, "")
+	write(t, file, "second secret")
+	l.up()
+	if !l.logsIn("dev", logins[0].Password) || !l.logsIn("ann", "second secret") {
+		t.Error("a password does not fit its hash")
+	}
+
+	l.Wanted.Users = nil
+	l.up()
+	l.holds(oauthPath, `[`+theirs+`]`)
+	if shared.Has(secretPath) || shared.Has(adminsPath) {
+		t.Error("the secret or the binding is left")
+	}
+}
+
+func TestAnotherProviderOfOurNameIsKept(t *testing.T) {
+	l := withUsers(t, `{"name":"upikit","type":"HTPasswd","htpasswd":{"fileData":{"name":"theirs"}}}`, labconfig.User{Name: "dev"})
+	if err := l.Apply(t.Context()); err == nil || !strings.Contains(err.Error(), "upikit did not make") {
+		t.Error(err)
+	}
+	l.holds(oauthPath, `"theirs"`)
+}
+
+func TestAnInterruptedWaitForARolloutIsResumed(t *testing.T) {
+	l := withUsers(t, "", labconfig.User{Name: "dev"})
+	progressing := func(status string, year int) []string {
+		changed := time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC)
+		return []string{kubetest.Condition("Available", "True", "", "", changed), kubetest.Condition("Progressing", status, "", "", changed)}
+	}
+	shared.ClusterVersion(t)
+	authentication := shared.ClusterOperator(t, "authentication", progressing("False", 2020)...)
+	interruptAt := func(note string) {
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		l.Waiting = func(seen string) {
+			if strings.Contains(seen, note) {
+				cancel()
+			}
+		}
+		if err := l.Apply(ctx); err == nil || ctx.Err() == nil {
+			t.Fatalf("Apply never said %q: %v", note, err)
+		}
+	}
+	interruptAt("has yet to begin")
+	authentication.SetConditions(progressing("True", 2021)...)
+	interruptAt("stable for 30s")
+	authentication.SetConditions(progressing("False", 2022)...)
+	l.up()
+}

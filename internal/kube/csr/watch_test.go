@@ -1,0 +1,74 @@
+package csr
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/upikit/upikit/internal/kube/kubetest"
+)
+
+// watch starts Watch, and returns a check of the next thing that it tells.
+func watch(t *testing.T, approver Approver) func(name, state, reason string) {
+	ctx, cancel := context.WithTimeout(t.Context(), kubetest.Patience)
+	told, ended := make(chan Request, 100), make(chan error)
+	go func() { ended <- approver.Watch(ctx, func(request Request) { told <- request }) }()
+	t.Cleanup(func() {
+		cancel()
+		if err := <-ended; err != nil || len(told) > 0 {
+			t.Errorf("Watch ended with %v and %d reports too many", err, len(told))
+		}
+	})
+	return func(name, state, reason string) {
+		t.Helper()
+		select {
+		case got := <-told:
+			if got.Name != name || got.State != state || !strings.Contains(got.Reason, reason) {
+				t.Fatalf("got %+v, want %s %s %q", got, name, state, reason)
+			}
+		case <-ctx.Done():
+			t.Fatalf("heard nothing of %s", name)
+		}
+	}
+}
+
+func TestWatchThroughARestart(t *testing.T) {
+	api, approver := cluster(t)
+	var lost atomic.Bool
+	approver.Progress = func(note string) { lost.Store(strings.Contains(note, "refuses connections")) }
+	sample := samples(t)
+	submit(t, sample[0])
+	next := watch(t, approver)
+	next(sample[0].Name, StateApproved, "")
+	submit(t, clientDraft("compute10.okd.test").sign(t, "a-stranger"))
+	next("a-stranger", StatePending, "not a planned node")
+
+	api.Kill()
+	kubetest.Eventually(t, "the outage is told", lost.Load)
+	api.Start(t)
+	submit(t, sample[1])
+	next(sample[1].Name, StateApproved, "")
+}
+
+func TestWatchRetriesAnApproval(t *testing.T) {
+	api, approver := cluster(t)
+	var puts atomic.Int32
+	approver.Client = api.Connect(t, api.Front(t, func(w http.ResponseWriter, r *http.Request, api http.Handler) {
+		if r.Method != http.MethodPut {
+			api.ServeHTTP(w, r)
+			return
+		}
+		// The third attempt takes effect, but its answer is lost as well.
+		if puts.Add(1) == 3 {
+			api.ServeHTTP(httptest.NewRecorder(), r)
+		}
+		http.Error(w, "leader changed", http.StatusInternalServerError)
+	}).Address())
+	next := watch(t, approver)
+	submit(t, clientDraft(compute1).sign(t, "csr"))
+	next("csr", StatePending, "will be tried again")
+	next("csr", StateApproved, "")
+}

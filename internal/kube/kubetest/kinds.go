@@ -1,0 +1,98 @@
+package kubetest
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/upikit/upikit/internal/kube/kubetest/kinds"
+)
+
+const definitionsPath = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+
+// definition is a CRD as JSON, and its name.
+type definition struct{ name, body string }
+
+func parseDefinition(t testing.TB, document []byte) definition {
+	t.Helper()
+	body, err := yaml.YAMLToJSON(document)
+	must(t, err)
+	var object metav1.PartialObjectMetadata
+	must(t, json.Unmarshal(body, &object))
+	return definition{object.Name, string(body)}
+}
+
+// collection is the path at which the kind is served.
+func (d definition) collection() string {
+	plural, group, _ := strings.Cut(d.name, ".")
+	return "/apis/" + group + "/v1/" + plural
+}
+
+func realDefinitions(t testing.TB) []definition {
+	t.Helper()
+	module, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/openshift/api").Output()
+	must(t, err)
+	var definitions []definition
+	for file := range strings.FieldsSeq(kinds.Real) {
+		document, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(module)), file))
+		must(t, err)
+		definitions = append(definitions, parseDefinition(t, document))
+	}
+	return definitions
+}
+
+// OpenShiftKinds adds all of the kinds that the rig has, unless they are there. They stay after the test.
+func (s *Server) OpenShiftKinds(t testing.TB) {
+	t.Helper()
+	s.kindsOnce.Do(func() {
+		definitions := realDefinitions(t)
+		for document := range strings.SplitSeq(kinds.Aggregated, "---\n") {
+			definitions = append(definitions, parseDefinition(t, []byte(document)))
+		}
+		for _, d := range definitions {
+			s.Do(t, http.MethodPost, definitionsPath, d.body)
+		}
+		for _, d := range definitions {
+			Eventually(t, d.name+" is served", func() bool { return s.Has(d.collection()) })
+		}
+	})
+}
+
+// DefineReal adds one of OpenShift's own CRDs, such as "etcds.operator.openshift.io", for as long as the test runs.
+func (s *Server) DefineReal(t testing.TB, name string) {
+	t.Helper()
+	for _, d := range realDefinitions(t) {
+		if d.name == name {
+			s.define(t, d)
+			return
+		}
+	}
+	t.Fatalf("kinds/real.txt lists no CRD named %s", name)
+}
+
+// Define adds a kind that takes any fields, for as long as the test runs.
+func (s *Server) Define(t testing.TB, group, kind, scope string) {
+	t.Helper()
+	plural := strings.ToLower(kind) + "s"
+	name := plural + "." + group
+	s.define(t, definition{name, fmt.Sprintf(`{"metadata":{"name":%q},"spec":{"group":%q,"scope":%q,"names":{"kind":%q,"plural":%q},
+		"versions":[{"name":"v1","served":true,"storage":true,"schema":{"openAPIV3Schema":{"type":"object","x-kubernetes-preserve-unknown-fields":true}}}]}}`,
+		name, group, scope, kind, plural)})
+}
+
+func (s *Server) define(t testing.TB, d definition) {
+	t.Helper()
+	t.Cleanup(func() {
+		Eventually(t, d.name+" is gone", func() bool { return !s.Has(definitionsPath + "/" + d.name) })
+	})
+	s.Create(t, definitionsPath, d.name, d.body)
+	Eventually(t, d.name+" is served", func() bool { return s.Has(d.collection()) })
+}

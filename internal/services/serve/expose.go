@@ -1,0 +1,82 @@
+package serve
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/upikit/upikit/dns"
+)
+
+// listenOnLAN opens the exposed ports, in the host's namespace. The nodes can do without them, so a failure is only noted.
+func (s *servers) listenOnLAN(ctx context.Context) *ports {
+	lan, expose := &ports{tcp: map[uint16]*net.TCPListener{}}, s.cfg.Plan.Expose
+	if expose == nil {
+		return lan
+	}
+	s.unexposed = map[int]string{}
+	for _, port := range expose.Ports {
+		if err := lan.bindOnLAN(ctx, expose.Address, port); err != nil {
+			s.log.Warn("a port is not exposed", "port", port, "error", err)
+			s.unexposed[port] = err.Error()
+		}
+	}
+	return lan
+}
+
+func (p *ports) bindOnLAN(ctx context.Context, address netip.Addr, port int) error {
+	switch {
+	case !address.Is4() || address.IsUnspecified():
+		return errors.New("it needs one IPv4 address")
+	case port != portDNS && port != portHTTP && port != portHTTPS && port != portAPI && port != portPage:
+		return errors.New("it is not for the LAN")
+	}
+	config, at := net.ListenConfig{Control: freeBind}, netip.AddrPortFrom(address, uint16(port))
+	listener, err := config.Listen(ctx, "tcp4", at.String())
+	if err != nil {
+		return err
+	}
+	if port == portDNS {
+		udp, err := config.ListenPacket(ctx, "udp4", at.String())
+		if err != nil {
+			listener.Close()
+			return err
+		}
+		p.udp = udp.(*net.UDPConn)
+	}
+	p.tcp[at.Port()] = listener.(*net.TCPListener)
+	return nil
+}
+
+// freeBind lets a socket take an address that the host has yet to get, as at boot.
+func freeBind(_, _ string, conn syscall.RawConn) error {
+	var err error
+	controlErr := conn.Control(func(fd uintptr) { err = unix.SetsockoptInt(int(fd), unix.IPPROTO_IP, unix.IP_FREEBIND, 1) })
+	return errors.Join(controlErr, err)
+}
+
+func (s *servers) lanTasks(lan *ports) (tasks []func(context.Context) error) {
+	plan := s.cfg.Plan
+	for port, listener := range lan.tcp {
+		tasks = append(tasks, func(ctx context.Context) error {
+			switch port {
+			case portPage:
+				s.servePageOn(ctx, listener)
+				return nil
+			case portDNS:
+				records := []dns.Record{{Name: "api", Address: plan.Expose.Address}, {Name: "*.apps", Address: plan.Expose.Address}}
+				server, err := dns.New(dns.Config{Domain: plan.Domain, ZoneOnly: true, Records: records}, s.log.With("port", port))
+				if err != nil {
+					return err
+				}
+				return server.Serve(ctx, lan.udp, listener)
+			}
+			return s.balancers[port].ServeAlso(ctx, listener)
+		})
+	}
+	return tasks
+}

@@ -1,0 +1,47 @@
+package serve
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/upikit/upikit/internal/accept"
+	"github.com/upikit/upikit/internal/services/statuspage"
+	"github.com/upikit/upikit/report"
+)
+
+// servePage serves the status page until ctx ends. The nodes can do without it, so a failure is only logged.
+func (s *servers) servePage(ctx context.Context, ports *ports) {
+	if ports.pageErr != nil {
+		s.log.Warn("there is no status page", "error", ports.pageErr, "remedy", report.Classify(ports.pageErr, report.KindHost).Remedy)
+		return
+	}
+	s.servePageOn(ctx, ports.tcp[portPage])
+}
+
+func (s *servers) servePageOn(ctx context.Context, listener *net.TCPListener) {
+	log := s.log.With("port", portPage)
+	page := statuspage.New(statuspage.Source{Domain: s.domain, Observe: s.observe, Report: s.report})
+	page.Handle("/metrics", page.Metrics(s.seen.totals.queries, s.seen.totals.fetches))
+	server := &http.Server{
+		Handler:        page,
+		ReadTimeout:    10 * time.Second,
+		WriteTimeout:   30 * time.Second,
+		MaxHeaderBytes: 16 << 10,
+		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	defer server.Close()
+	defer context.AfterFunc(ctx, func() { listener.Close() })()
+	s.log.Info("showing the status page", "url", "http://"+listener.Addr().String()+"/")
+	if err := server.Serve(accept.ForHTTP(server, listener, log)); ctx.Err() == nil {
+		log.Warn("the status page has stopped", "error", err)
+	}
+}
+
+func (s *servers) domain() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.cfg.Plan.Domain
+}

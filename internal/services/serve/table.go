@@ -1,0 +1,110 @@
+package serve
+
+import (
+	"io"
+	"net/netip"
+	"slices"
+
+	"github.com/upikit/upikit/dns"
+	"github.com/upikit/upikit/httpserve"
+	"github.com/upikit/upikit/internal/services/control"
+	"github.com/upikit/upikit/lb"
+	"github.com/upikit/upikit/report"
+)
+
+const (
+	portDNS      = 53
+	portHTTP     = 80
+	portIgnition = control.FilesPort
+	portHTTPS    = 443
+	portAPI      = 6443
+	portPage     = 8080
+	portMCS      = 22623
+)
+
+const bootstrapFile = "bootstrap.ign"
+
+// opener opens an Ignition file by its name, such as "master.ign".
+type opener func(name string) (io.ReadSeekCloser, error)
+
+func balancedPorts() []uint16 { return []uint16{portAPI, portMCS, portHTTP, portHTTPS} }
+
+func roleFiles() []string { return []string{bootstrapFile, "master.ign", "worker.ign"} }
+
+// fileNames is everything that is ever served.
+func fileNames(plan report.Plan) []string {
+	names := roleFiles()
+	for _, node := range plan.Nodes {
+		names = append(names, control.NodeFiles(node)...)
+	}
+	if plan.NeedsLive() {
+		names = append(names, control.BootFiles()...)
+	}
+	return names
+}
+
+// insiders says who may reach the ports that hold or use secrets. A network that
+// upikit did not make is a LAN, with strangers on it.
+func insiders(plan report.Plan) func(netip.Addr) bool {
+	if plan.NAT() {
+		return plan.Subnet.Contains
+	}
+	return func(client netip.Addr) bool {
+		return slices.ContainsFunc(plan.Nodes, func(n report.Node) bool { return n.Address == client })
+	}
+}
+
+func dnsConfig(plan report.Plan, seen *recorder) dns.Config {
+	cfg := dns.Config{Domain: plan.Domain, Subnet: plan.Subnet, Upstreams: plan.UpstreamDNS, OnQuery: seen.query}
+	for _, name := range []string{"api", "api-int", "*.apps"} {
+		cfg.Records = append(cfg.Records, dns.Record{Name: name, Address: plan.Services})
+	}
+	for _, node := range plan.Nodes {
+		cfg.Records = append(cfg.Records, dns.Record{Name: node.Name, Address: node.Address})
+	}
+	return cfg
+}
+
+func httpConfig(cfg control.Config, open opener, seen *recorder) httpserve.Config {
+	served := httpserve.Config{OnFetch: seen.fetch}
+	// Where every machine is external, one may boot from the network before it has its planned address.
+	if cfg.Plan.Bridge != "" {
+		served.Allow = insiders(cfg.Plan)
+	}
+	for _, name := range fileNames(cfg.Plan) {
+		file := httpserve.File{Path: "/" + name}
+		if open != nil {
+			file.Open = func() (io.ReadSeekCloser, error) { return open(name) }
+		}
+		// bootstrap.ign holds the cluster's admin credentials.
+		if name == bootstrapFile {
+			for _, node := range cfg.Plan.WithRole(report.RoleBootstrap) {
+				file.Only = node.Address
+			}
+			file.Withdrawn = cfg.BootstrapDone || !file.Only.IsValid()
+		}
+		served.Files = append(served.Files, file)
+	}
+	return served
+}
+
+func poolConfig(cfg control.Config, port uint16, seen *recorder) lb.Config {
+	roles := []report.Role{report.RoleMaster}
+	if !cfg.BootstrapDone {
+		roles = append(roles, report.RoleBootstrap)
+	}
+	var pool lb.Config
+	switch port {
+	case portAPI:
+		pool = lb.Config{ReadyPath: "/readyz", OnConnect: seen.api}
+	case portMCS:
+		pool = lb.Config{Allow: insiders(cfg.Plan), OnConnect: seen.mcs}
+	default:
+		// The routers may run on any node, and the checks find out which.
+		pool, roles = lb.Config{BySource: true}, []report.Role{report.RoleMaster, report.RoleWorker}
+	}
+	for _, node := range cfg.Plan.WithRole(roles...) {
+		pool.Backends = append(pool.Backends, lb.Backend{Name: node.Name, Address: netip.AddrPortFrom(node.Address, port), Backup: node.Role == report.RoleBootstrap})
+	}
+	return pool
+}

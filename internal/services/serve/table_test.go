@@ -1,0 +1,59 @@
+package serve
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"testing"
+
+	"github.com/upikit/upikit/httpserve"
+	"github.com/upikit/upikit/internal/services/control"
+	"github.com/upikit/upikit/report"
+)
+
+func TestOnABridgeOnlyNodesAreServed(t *testing.T) {
+	node, stranger := netip.MustParseAddr("127.0.0.2"), netip.MustParseAddr("127.0.0.3")
+	cfg := control.Config{Plan: report.Plan{Bridge: "br0", Subnet: netip.MustParsePrefix("127.0.0.0/24"), Nodes: []report.Node{{Name: "control0", Role: report.RoleMaster, Address: node}}}}
+	log := slog.New(slog.DiscardHandler)
+	seen := newRecorder(cfg.Plan, log)
+	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	must(t, err)
+	ctx, stop := context.WithCancel(t.Context())
+	ended := make(chan error)
+	go func() { ended <- httpserve.New(httpConfig(cfg, nil, seen), log).Serve(ctx, listener) }()
+	defer func() { stop(); must(t, <-ended) }()
+	for client, want := range map[netip.Addr]int{node: http.StatusServiceUnavailable, stranger: http.StatusForbidden} {
+		dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: client.AsSlice()}}
+		from := http.Client{Transport: &http.Transport{DialContext: dialer.DialContext, DisableKeepAlives: true}}
+		answer, err := from.Get("http://" + listener.Addr().String() + "/master.ign")
+		must(t, err)
+		answer.Body.Close()
+		mayJoin := poolConfig(cfg, portMCS, seen).Allow(client)
+		mayPull := insiders(cfg.Plan)(client)
+		if answer.StatusCode != want || mayJoin != (client == node) || mayPull != (client == node) {
+			t.Errorf("%s gets status %d, the config server %t and the cache %t", client, answer.StatusCode, mayJoin, mayPull)
+		}
+	}
+}
+
+func TestWhoMayAskToJoin(t *testing.T) {
+	node, neighbour, outsider := netip.MustParseAddr("127.0.0.2"), netip.MustParseAddr("127.0.0.3"), netip.MustParseAddr("127.0.1.2")
+	for _, external := range []bool{false, true} {
+		plan := report.Plan{Subnet: netip.MustParsePrefix("127.0.0.0/24"), Nodes: []report.Node{{Address: node, External: external}}}
+		may := poolConfig(control.Config{Plan: plan}, portMCS, newRecorder(plan, slog.New(slog.DiscardHandler))).Allow
+		if !may(node) || may(neighbour) == external || may(outsider) {
+			t.Errorf("external %t: the node %t, its neighbour %t, an outsider %t", external, may(node), may(neighbour), may(outsider))
+		}
+	}
+}
+
+func TestAnAddressThatIsNotThereYetIsBound(t *testing.T) {
+	lan, address := &ports{tcp: map[uint16]*net.TCPListener{}}, netip.MustParseAddr("192.0.2.77")
+	defer lan.close()
+	must(t, lan.bindOnLAN(t.Context(), address, portAPI))
+	if lan.bindOnLAN(t.Context(), address, portMCS) == nil {
+		t.Error("the config server was exposed")
+	}
+}

@@ -1,0 +1,19 @@
+package engine
+
+import (
+	"context"
+	"slices"
+)
+
+// OneByOne makes each step need the one before it, and calls pause before any is applied.
+// An error from pause ends the run.
+func OneByOne(steps []Step, pause func(context.Context, Step) error) []Step {
+	chained := slices.Clone(steps)
+	for i, s := range steps {
+		if i > 0 {
+			chained[i].Needs = []string{steps[i-1].ID}
+		}
+		chained[i].Before = func(ctx context.Context) error { return pause(ctx, s) }
+	}
+	return chained
+}

@@ -1,0 +1,113 @@
+package export
+
+import (
+	"bytes"
+	"cmp"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/text/shell"
+	"github.com/upikit/upikit/report"
+)
+
+const (
+	// InstallConfig is the installer's copy of the install-config.
+	InstallConfig = "install-config.yaml"
+	// SecretsName is the file that says which of the others hold secrets.
+	SecretsName = "SECRETS.txt"
+
+	secretObject = "a Secret object"
+)
+
+// File is one file of an exported folder.
+type File struct {
+	// Name is relative to the folder.
+	Name string
+	// Data is the content. If it is nil, the file is a copy of Source, which may be very large.
+	Data   []byte
+	Source string
+
+	Executable bool
+	// Secret says what secret the file holds, if it is known to hold one.
+	Secret string
+	// Unchecked marks text of the user's own, in which upikit cannot recognise every secret.
+	Unchecked bool
+}
+
+// Open returns the file's content.
+func (f File) Open() (io.ReadCloser, error) {
+	if f.Data == nil && f.Source != "" {
+		return os.Open(f.Source)
+	}
+	return io.NopCloser(bytes.NewReader(f.Data)), nil
+}
+
+// Folder lists all files of an exported folder, sorted by name.
+// given holds the files that the lessons expect to find.
+func Folder(record state.Record, lessons []report.Lesson, given map[string][]byte, inputs *Inputs) ([]File, error) {
+	files, err := inputs.files()
+	if err != nil {
+		return nil, err
+	}
+	files = append(files, File{Name: scriptName, Data: []byte(script(record, lessons)), Executable: true})
+	for name, data := range given {
+		files = append(files, givenFile(name, data))
+	}
+	for _, lesson := range lessons {
+		for _, action := range lesson.Actions {
+			for _, file := range action.Files {
+				files = append(files, File{Name: file.Name, Data: []byte(file.Content)})
+			}
+		}
+	}
+	byName := func(a, b File) int { return cmp.Compare(a.Name, b.Name) }
+	slices.SortFunc(files, byName)
+	files = append(files, File{Name: SecretsName, Data: []byte(secretsNote(files))})
+	slices.SortFunc(files, byName)
+	return files, nil
+}
+
+// givenFile describes the install-config, a manifest, or the config of a node with Butane files.
+func givenFile(name string, data []byte) File {
+	file := File{Name: name, Data: data}
+	var object struct{ Kind string }
+	_ = yaml.Unmarshal(data, &object) // A file with no readable kind is reported as unchecked.
+	switch {
+	case name == InstallConfig:
+		file.Secret = "your pull secret, and the password of your proxy if it has one"
+	case object.Kind == "Secret":
+		file.Secret = secretObject
+	default:
+		file.Unchecked = true
+	}
+	return file
+}
+
+func secretsNote(files []File) string {
+	var known, unchecked strings.Builder
+	for _, file := range files {
+		if file.Secret != "" {
+			known.WriteString("  " + shell.Quote(file.Name) + ": " + file.Secret + "\n")
+		} else if file.Unchecked {
+			unchecked.WriteString("  " + shell.Quote(file.Name) + "\n")
+		}
+	}
+	note := "Read this before you share this folder or commit it.\n\nThese files hold secrets:\n" + known.String()
+	if unchecked.Len() > 0 {
+		note += "\nThese come from your own files. They hold any secret that you put there:\n" + unchecked.String()
+	}
+	return note + `
+When install.sh runs, it writes more secrets here:
+  install/: the cluster's private keys, the admin kubeconfig and the kubeadmin password
+  www/: the nodes' Ignition configs; bootstrap.ign has the cluster's keys and the pull secret
+  kubeconfig: full admin access to the cluster
+  *.password, users.htpasswd: the users' passwords and their hashes, if lab.yaml has users
+
+Only the owner can read these files. Keep it that way when you copy them: use "cp -a", "rsync -a" or "tar".
+`
+}
