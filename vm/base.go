@@ -55,7 +55,7 @@ func (h *Hypervisor) EnsureBase(ctx context.Context, pool, name string, image io
 			progress(done)
 		}
 	}
-	return call(ctx, h, fmt.Sprintf("upload volume %q to pool %q", name, pool), func(s *session) (string, error) {
+	return callWithin(ctx, h, changeLimit, fmt.Sprintf("upload volume %q to pool %q", name, pool), func(s *session) (string, error) {
 		var want header
 		if _, err := image.ReadAt(want[:], 0); size > headerSize && err != nil {
 			return "", fmt.Errorf("read the image: %w", err)

@@ -25,7 +25,7 @@ func (h *Hypervisor) Console(ctx context.Context, name string, owner Owner, forc
 	if force {
 		flags |= libvirt.DomainConsoleForce
 	}
-	_, err = await(ctx, s, func(s *session) (none struct{}, _ error) {
+	_, err = await(ctx, s, noLimit, func(s *session) (none struct{}, _ error) {
 		d, err := s.existingDomain(name, owner)
 		if err != nil {
 			return none, err

@@ -15,8 +15,10 @@ const maxDisks = 26
 // Domain is a node's virtual machine, an x86_64 one.
 type Domain struct {
 	// Name is libvirt's name for it, and Node the cluster's.
-	Name, Node      string
-	Owner           Owner
+	Name, Node string
+	Owner      Owner
+	// Install says which of the cluster's installs the disks belong to. It is 0 if that is not known.
+	Install         int
 	CPUs, MemoryMiB int
 	// Emulate runs it without KVM, many times slower.
 	Emulate      bool
@@ -42,6 +44,9 @@ type Disk struct {
 	Backing []string
 }
 
+// DiskTarget is the device name of a [Domain]'s disk: vda for the first.
+func DiskTarget(index int) string { return "vd" + string(rune('a'+index)) }
+
 // XML is the domain's definition, as `virsh define` takes it.
 func (d Domain) XML() (string, error) {
 	def, err := d.definition()
@@ -55,7 +60,7 @@ func (d Domain) definition() (*libvirtxml.Domain, error) {
 	if err := d.check(); err != nil {
 		return nil, err
 	}
-	metadata, err := d.Owner.metadata(d.Node)
+	metadata, err := d.Owner.metadata(d.Node, d.Install)
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +141,7 @@ func (d Domain) devices(mac string) *libvirtxml.DomainDeviceList {
 		devices.Interfaces[0].Source = &libvirtxml.DomainInterfaceSource{Bridge: &libvirtxml.DomainInterfaceSourceBridge{Bridge: d.Bridge}}
 	}
 	for i, disk := range d.Disks {
-		devices.Disks = append(devices.Disks, disk.definition("vd"+string(rune('a'+i))))
+		devices.Disks = append(devices.Disks, disk.definition(DiskTarget(i)))
 	}
 	return devices
 }

@@ -65,12 +65,13 @@ func parseURI(uri string) (endpoint, error) {
 }
 
 func (e endpoint) open(ctx context.Context) (*session, error) {
-	conn, err := e.dial(ctx)
+	dialed, err := e.dial(ctx)
 	if err != nil {
 		return nil, err
 	}
+	conn := &timedConn{Conn: dialed}
 	s := &session{Libvirt: libvirt.NewWithDialer(dialers.NewAlreadyConnected(&orderedConn{Conn: conn})), conn: conn, local: e.local}
-	_, err = await(ctx, s, func(s *session) (struct{}, error) { return struct{}{}, s.ConnectToURI(libvirt.QEMUSystem) })
+	_, err = await(ctx, s, queryLimit, func(s *session) (struct{}, error) { return struct{}{}, s.ConnectToURI(libvirt.QEMUSystem) })
 	if err != nil {
 		s.close()
 		return nil, explain("connect to libvirt at "+conn.RemoteAddr().String(), err)

@@ -75,6 +75,9 @@ func explain(what string, err error) error {
 	if hasCode(err, libvirt.ErrAuthFailed, libvirt.ErrAuthCancelled, libvirt.ErrAuthUnavailable, libvirt.ErrAccessDenied) {
 		err = refusal{err}
 	}
+	if missingDaemon(err) != "" {
+		err = daemonMissing{err}
+	}
 	explained := report.Classify(fmt.Errorf("%s: %w", what, err), report.KindHost)
 	if explained.Remedy == "" {
 		explained.Remedy = remedy(err)
@@ -91,14 +94,29 @@ func (r refusal) Error() string {
 
 func (r refusal) Unwrap() []error { return []error{r.cause, fs.ErrPermission} }
 
+// ErrDaemonMissing is wrapped by the error for one of libvirt's modular daemons that is not running while another is.
+var ErrDaemonMissing = errors.New("one of libvirt's daemons is not running")
+
+// daemonMissing keeps libvirt's own words, and counts as ErrDaemonMissing.
+type daemonMissing struct{ error }
+
+func (d daemonMissing) Unwrap() []error { return []error{d.error, ErrDaemonMissing} }
+
+// missingDaemon names the daemon whose socket an error mentions. libvirt has no error code for this.
+func missingDaemon(err error) string {
+	if match := regexp.MustCompile(`/(virt[a-z]+d)-sock`).FindStringSubmatch(err.Error()); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
 func remedy(err error) string {
 	message := err.Error()
-	daemon := regexp.MustCompile(`/(virt[a-z]+d)-sock`).FindStringSubmatch(message)
 	switch {
 	case errors.As(err, new(refusal)), hasCode(err, libvirt.ErrOperationDenied):
 		return rightsRemedy
-	case daemon != nil:
-		return fmt.Sprintf("start libvirt's %s service: `sudo systemctl enable --now %[1]s.socket`", daemon[1])
+	case missingDaemon(err) != "":
+		return fmt.Sprintf("start libvirt's %s service: `sudo systemctl enable --now %[1]s.socket`", missingDaemon(err))
 	case hasCode(err, libvirt.ErrNoConnect, libvirt.ErrNoSupport):
 		return "libvirt lacks a driver: " + installRemedy + ", then restart it"
 	case lostConnection(err):

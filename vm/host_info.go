@@ -17,6 +17,8 @@ type HostInfo struct {
 	MemoryMiB           int
 	// PoolType and PoolDir are the pool's, or those that EnsurePool would give it.
 	PoolType, PoolDir string
+	// PoolFreeBytes is 0 for a pool that is not running.
+	PoolFreeBytes int64
 }
 
 // Host describes the daemon and a pool, and starts neither. It fails unless the
@@ -39,6 +41,9 @@ func (h *Hypervisor) Host(ctx context.Context, pool string) (HostInfo, error) {
 			info.PoolType = def.Type
 			if def.Target != nil {
 				info.PoolDir = def.Target.Path
+			}
+			if def.Available != nil {
+				info.PoolFreeBytes = int64(def.Available.Value)
 			}
 		}
 		_, memoryKiB, _, _, _, _, _, _, err := s.NodeGetInfo()

@@ -17,7 +17,7 @@ const (
 )
 
 // Hypervisor is a libvirt daemon. It is safe for concurrent use, rides out a
-// restart of the daemon, and abandons a call when its context ends.
+// restart of the daemon, and abandons a call when its context ends or the daemon stays silent.
 type Hypervisor struct {
 	endpoint endpoint
 
@@ -53,21 +53,26 @@ func (h *Hypervisor) Close() error {
 	return nil
 }
 
-// call runs op on a connection of its own, because closing the connection is the
-// only way to cancel a libvirt call. If the daemon goes away, op runs again.
+// call is callWithin for an operation that only reads.
 func call[T any](ctx context.Context, h *Hypervisor, what string, op func(*session) (T, error)) (T, error) {
+	return callWithin(ctx, h, queryLimit, what, op)
+}
+
+// callWithin runs op on a connection of its own, because closing the connection is the
+// only way to cancel a libvirt call. If the daemon goes away, op runs again.
+func callWithin[T any](ctx context.Context, h *Hypervisor, limit time.Duration, what string, op func(*session) (T, error)) (T, error) {
 	var none T
 	for attempt := 1; ; attempt++ {
 		s, err := h.acquire(ctx)
 		if err != nil {
 			return none, fmt.Errorf("%s: %w", what, err)
 		}
-		result, err := await(ctx, s, op)
+		result, err := await(ctx, s, limit, op)
 		if err == nil {
 			h.release(s)
 			return result, nil
 		}
-		if ctx.Err() != nil {
+		if ctx.Err() != nil || errors.Is(err, ErrNotResponding) {
 			s.close()
 			return none, explain(what, err)
 		}
@@ -78,9 +83,9 @@ func call[T any](ctx context.Context, h *Hypervisor, what string, op func(*sessi
 	}
 }
 
-// do is call for an operation with no result.
+// do is callWithin for a change that has no result.
 func (h *Hypervisor) do(ctx context.Context, what string, op func(*session) error) error {
-	_, err := call(ctx, h, what, func(s *session) (struct{}, error) { return struct{}{}, op(s) })
+	_, err := callWithin(ctx, h, changeLimit, what, func(s *session) (struct{}, error) { return struct{}{}, op(s) })
 	return err
 }
 

@@ -177,7 +177,7 @@ func (d *daemon) domains(t *testing.T) {
 
 func (d *daemon) foreignObjects(t *testing.T) {
 	ctx, owner := t.Context(), sampleOwner()
-	ours := must(owner.metadata(""))(t)
+	ours := must(owner.metadata("", 0))(t)
 	for name, metadata := range map[string]string{
 		"nobodys": `<owner xmlns="https://example.org/tool" version="1" cluster="okd" id="0123abcd"/>`,
 		"others":  strings.Replace(ours, owner.ID, "ffffffff", 1),

@@ -44,7 +44,7 @@ func (n Network) definition() (*libvirtxml.Network, error) {
 	if err := n.check(); err != nil {
 		return nil, err
 	}
-	metadata, err := n.Owner.metadata("")
+	metadata, err := n.Owner.metadata("", 0)
 	if err != nil {
 		return nil, err
 	}

@@ -31,13 +31,14 @@ type mark struct {
 	Cluster string   `xml:"cluster,attr"`
 	ID      string   `xml:"id,attr"`
 	Node    string   `xml:"node,attr,omitempty"`
+	Install int      `xml:"install,attr,omitempty"`
 }
 
-func (o Owner) metadata(node string) (string, error) {
+func (o Owner) metadata(node string, install int) (string, error) {
 	if o.Cluster == "" || !regexp.MustCompile(`^[0-9a-f]{8}$`).MatchString(o.ID) {
 		return "", invalid("an owner needs a cluster name and an id of 8 hex digits, not %q and %q", o.Cluster, o.ID)
 	}
-	data, err := xml.Marshal(mark{Version: markVersion, Cluster: o.Cluster, ID: o.ID, Node: node})
+	data, err := xml.Marshal(mark{Version: markVersion, Cluster: o.Cluster, ID: o.ID, Node: node, Install: install})
 	return string(data), err
 }
 
@@ -50,6 +51,22 @@ func readMark(document string) (mark, error) {
 	}
 	err := xml.Unmarshal([]byte(document), &object)
 	return object.Metadata.Mark, err
+}
+
+// replaceMark puts a new mark among a domain's metadata, in place of the old one. Other programs' elements stay.
+func replaceMark(metadata, newMark string) string {
+	decoder := xml.NewDecoder(strings.NewReader(metadata))
+	for {
+		start := decoder.InputOffset()
+		token, err := decoder.Token()
+		if err != nil {
+			return metadata + newMark
+		}
+		element, isElement := token.(xml.StartElement)
+		if isElement && decoder.Skip() == nil && element.Name == (xml.Name{Space: "https://github.com/upikit/upikit", Local: "owner"}) {
+			return metadata[:start] + newMark + metadata[decoder.InputOffset():]
+		}
+	}
 }
 
 func (m mark) owner() Owner { return Owner{Cluster: m.Cluster, ID: m.ID} }

@@ -2,7 +2,7 @@ package vm
 
 import (
 	"context"
-	"net"
+	"fmt"
 	"time"
 
 	"github.com/digitalocean/go-libvirt"
@@ -11,7 +11,7 @@ import (
 // session is one connection, used by one operation at a time.
 type session struct {
 	*libvirt.Libvirt
-	conn net.Conn
+	conn *timedConn
 	// local says that the daemon's files are this host's.
 	local bool
 	// spent says that it must not be used for another operation.
@@ -27,23 +27,28 @@ func (s *session) leave() {
 	_ = s.ConnectClose()
 }
 
-// await runs op until it returns or ctx ends. After an error the caller closes s,
-// which ends op too.
-func await[T any](ctx context.Context, s *session, op func(*session) (T, error)) (T, error) {
+// await runs op until it returns, ctx ends, or libvirt has been silent for the limit.
+// After an error the caller closes s, which ends op too.
+func await[T any](ctx context.Context, s *session, limit time.Duration, op func(*session) (T, error)) (T, error) {
 	type outcome struct {
 		result T
 		err    error
 	}
 	done := make(chan outcome, 1)
+	s.conn.touch()
 	go func() {
 		result, err := op(s)
 		done <- outcome{result, err}
 	}()
-	select {
-	case o := <-done:
-		return o.result, o.err
-	case <-ctx.Done():
-		var none T
-		return none, ctx.Err()
+	var none T
+	for s.conn.silentFor() < limit {
+		select {
+		case o := <-done:
+			return o.result, o.err
+		case <-ctx.Done():
+			return none, fmt.Errorf("libvirt has not answered: %w", ctx.Err())
+		case <-time.After(limit - s.conn.silentFor()):
+		}
 	}
+	return none, notResponding(limit)
 }

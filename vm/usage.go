@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"cmp"
 	"context"
 	"encoding/xml"
 	"fmt"
@@ -19,7 +20,9 @@ type Usage struct {
 	Volumes []PoolVolume
 
 	local bool
-	users map[string][]string
+	users map[string][]User
+	// hidden is the first reason why a pool or a file could not be read.
+	hidden error
 }
 
 // PoolVolume is a volume, with the room that it takes.
@@ -29,26 +32,63 @@ type PoolVolume struct {
 	Bytes int64
 }
 
-// Users names the domains and volumes, upikit's or not, that have a file as a disk or beneath one.
-func (u Usage) Users(path string) []string { return slices.Clone(u.users[u.resolve(path)]) }
+// User is a domain or a volume that has a file as a disk, or beneath one.
+type User struct {
+	Name     string
+	IsDomain bool
+}
 
-// Usage looks at every pool and domain. On another host it cannot see beneath a disk that is in no running pool.
+func (u User) String() string {
+	if u.IsDomain {
+		return "domain " + u.Name
+	}
+	return "volume " + u.Name
+}
+
+// Users names the domains and volumes, upikit's or not, that have a file as a disk or beneath one.
+func (u Usage) Users(path string) []string {
+	var names []string
+	for _, user := range u.users[u.resolve(path)] {
+		names = append(names, user.String())
+	}
+	return names
+}
+
+// Usage looks at every pool and domain, and fails if it cannot see into one.
+// On another host it cannot see beneath a disk that is in no running pool.
 func (h *Hypervisor) Usage(ctx context.Context) (Usage, error) {
 	return call(ctx, h, "find what uses each volume", func(s *session) (Usage, error) {
-		u := Usage{local: s.local, users: map[string][]string{}}
-		pools, _, err := s.ConnectListAllStoragePools(1, 0)
-		for i := 0; i < len(pools) && err == nil; i++ {
-			err = u.addPool(s, pools[i])
-		}
-		if err != nil {
-			return Usage{}, err
-		}
-		domains, _, err := s.ConnectListAllDomains(1, 0)
-		for i := 0; i < len(domains) && err == nil; i++ {
-			err = ignore(u.addDomain(s, domains[i]), libvirt.ErrNoDomain)
-		}
-		return u, err
+		u, err := s.usage()
+		return u, cmp.Or(err, u.hidden)
 	})
+}
+
+// UsersOf finds the users of each file. Unlike Usage, it skips other people's files and pools that cannot be read.
+func (h *Hypervisor) UsersOf(ctx context.Context, paths []string) (map[string][]User, error) {
+	return call(ctx, h, "find what uses each volume", func(s *session) (map[string][]User, error) {
+		u, err := s.usage()
+		users := map[string][]User{}
+		for _, path := range paths {
+			users[path] = u.users[u.resolve(path)]
+		}
+		return users, err
+	})
+}
+
+func (s *session) usage() (Usage, error) {
+	u := Usage{local: s.local, users: map[string][]User{}}
+	pools, _, err := s.ConnectListAllStoragePools(1, 0)
+	for i := 0; i < len(pools) && err == nil; i++ {
+		err = u.addPool(s, pools[i])
+	}
+	if err != nil {
+		return Usage{}, err
+	}
+	domains, _, err := s.ConnectListAllDomains(1, 0)
+	for i := 0; i < len(domains) && err == nil; i++ {
+		err = ignore(u.addDomain(s, domains[i]), libvirt.ErrNoDomain)
+	}
+	return u, err
 }
 
 func (u *Usage) addPool(s *session, pool libvirt.StoragePool) error {
@@ -63,25 +103,15 @@ func (u *Usage) addPool(s *session, pool libvirt.StoragePool) error {
 		return err
 	}
 	for _, volume := range volumes {
-		var def libvirtxml.StorageVolume
-		document, err := s.StorageVolGetXMLDesc(volume, 0)
+		layer, err := s.readLayer(volume)
 		if hasCode(err, libvirt.ErrNoStorageVol) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
-		} else if err := def.Unmarshal(document); err != nil {
-			return err
 		}
-		found := PoolVolume{VolumeInfo: VolumeInfo{Name: volume.Name, Path: volume.Key}, Pool: pool.Name}
-		if def.Allocation != nil {
-			found.Bytes = int64(def.Allocation.Value)
-		}
-		u.Volumes = append(u.Volumes, found)
-		if def.BackingStore != nil {
-			if err := u.add(def.BackingStore.Path, "volume "+volume.Name); err != nil {
-				return err
-			}
-		}
+		u.Volumes = append(u.Volumes, PoolVolume{VolumeInfo: layer.VolumeInfo, Pool: pool.Name, Bytes: layer.Bytes})
+		u.add(layer.Backing, User{Name: volume.Name})
 	}
 	return nil
 }
@@ -97,16 +127,17 @@ func (u *Usage) addStoppedPool(s *session, pool libvirt.StoragePool) error {
 		return err
 	}
 	if !u.local || def.Type != "dir" || def.Target == nil {
-		return fmt.Errorf("pool %q is stopped, which hides its volumes", pool.Name)
-	}
-	entries, err := os.ReadDir(def.Target.Path)
-	if os.IsNotExist(err) {
+		u.hidden = cmp.Or(u.hidden, fmt.Errorf("pool %q is stopped, which hides its volumes", pool.Name))
 		return nil
 	}
-	for i := 0; i < len(entries) && err == nil; i++ {
-		err = u.add(filepath.Join(def.Target.Path, entries[i].Name()), "volume "+entries[i].Name())
+	entries, err := os.ReadDir(def.Target.Path)
+	if !os.IsNotExist(err) {
+		u.hidden = cmp.Or(u.hidden, err)
 	}
-	return err
+	for _, entry := range entries {
+		u.add(filepath.Join(def.Target.Path, entry.Name()), User{Name: entry.Name()})
+	}
+	return nil
 }
 
 // addDomain takes every source at any depth, both as the domain runs and as it would start.
@@ -119,9 +150,7 @@ func (u *Usage) addDomain(s *session, domain libvirt.Domain) error {
 		decoder := xml.NewDecoder(strings.NewReader(document))
 		for token, err := decoder.Token(); err == nil; token, err = decoder.Token() {
 			if element, ok := token.(xml.StartElement); ok && element.Name.Local == "source" {
-				if err := u.add(u.sourcePath(element), "domain "+domain.Name); err != nil {
-					return err
-				}
+				u.add(u.sourcePath(element), User{Name: domain.Name, IsDomain: true})
 			}
 		}
 	}
@@ -142,18 +171,23 @@ func (u *Usage) sourcePath(source xml.StartElement) string {
 }
 
 // add notes a user of a file and, on this host, of each file beneath it.
-func (u *Usage) add(path, user string) (err error) {
-	for path != "" && err == nil {
+func (u *Usage) add(path string, user User) {
+	for path != "" {
 		key := u.resolve(path)
 		if slices.Contains(u.users[key], user) {
-			break
+			return
 		}
-		if u.users[key] = append(u.users[key], user); !u.local {
-			break
+		u.users[key] = append(u.users[key], user)
+		if !u.local {
+			return
 		}
-		path, err = backingFile(path)
+		beneath, err := backingFile(path)
+		if err != nil {
+			u.hidden = cmp.Or(u.hidden, err)
+			return
+		}
+		path = beneath
 	}
-	return err
 }
 
 func (u Usage) resolve(path string) string {

@@ -76,7 +76,7 @@ func (h *Hypervisor) Volumes(ctx context.Context, pool string) ([]VolumeInfo, er
 // EnsureVolume makes the volume and returns its path. One that exists keeps its
 // data and its size; if it has another format or backing, the error wraps [ErrForeign].
 func (h *Hypervisor) EnsureVolume(ctx context.Context, pool string, v Volume) (path string, err error) {
-	return call(ctx, h, fmt.Sprintf("make volume %q in pool %q", v.Name, pool), func(s *session) (string, error) {
+	return callWithin(ctx, h, changeLimit, fmt.Sprintf("make volume %q in pool %q", v.Name, pool), func(s *session) (string, error) {
 		document, err := v.xml()
 		if err != nil {
 			return "", err
@@ -131,20 +131,12 @@ func (s *session) checkVolume(handle libvirt.StorageVol, want Volume) error {
 	if !header.isQcow2() {
 		return foreignVolume(handle, "is not a qcow2 image")
 	}
-	document, err := s.StorageVolGetXMLDesc(handle, 0)
+	layer, err := s.readLayer(handle)
 	if err != nil {
 		return err
 	}
-	var def libvirtxml.StorageVolume
-	if err := def.Unmarshal(document); err != nil {
-		return err
-	}
-	var backing string
-	if def.BackingStore != nil {
-		backing = def.BackingStore.Path
-	}
-	if backing != want.Backing {
-		return foreignVolume(handle, fmt.Sprintf("is backed by %q, not %q", backing, want.Backing))
+	if layer.Backing != want.Backing {
+		return foreignVolume(handle, fmt.Sprintf("is backed by %q, not %q", layer.Backing, want.Backing))
 	}
 	return nil
 }
@@ -157,7 +149,7 @@ func foreignVolume(handle libvirt.StorageVol, why string) error {
 // PutFile stores size bytes, such as a node's Ignition config, as a raw volume of exactly
 // those bytes that only root and the guest can read. It replaces one of that name.
 func (h *Hypervisor) PutFile(ctx context.Context, pool, name string, data io.ReaderAt, size int64) (path string, err error) {
-	return call(ctx, h, fmt.Sprintf("store file %q in pool %q", name, pool), func(s *session) (string, error) {
+	return callWithin(ctx, h, changeLimit, fmt.Sprintf("store file %q in pool %q", name, pool), func(s *session) (string, error) {
 		if size == 0 {
 			return "", invalid("the file is empty")
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/upikit/upikit/internal/kube"
 	"github.com/upikit/upikit/internal/kube/kubeconfig"
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps"
 	"github.com/upikit/upikit/internal/text/shell"
@@ -32,7 +33,7 @@ func LANKubeconfig(o Options) ([]byte, error) {
 		return nil, err
 	}
 	plan := cluster.Record().Plan
-	if plan.NAT() && (plan.Expose == nil || !slices.Contains(plan.Expose.Ports, 6443)) {
+	if plan.NAT() && (plan.Expose == nil || !slices.Contains(plan.Expose.Ports, layout.PortAPI)) {
 		return nil, report.Errorf(report.KindConfig, "the cluster's API is not exposed to the LAN").
 			WithRemedy("Put `expose: {address: IP}` in lab.yaml, with 6443 among any ports that it lists, and run `upikit up`.")
 	}
@@ -122,7 +123,9 @@ func (o Options) installedAPI() (*kube.Client, report.Plan, error) {
 	return o.ownAPI()
 }
 
-func apiURL(plan report.Plan) string { return "https://api." + plan.Domain + ":6443" }
+func apiURL(plan report.Plan) string {
+	return fmt.Sprintf("https://api.%s:%d", plan.Domain, layout.PortAPI)
+}
 
 // Client is the release's oc, ready to run against the cluster.
 type Client struct {

@@ -53,7 +53,7 @@ func recordedLab(t *testing.T) (Options, state.Record) {
 	must(t, cluster.Update(func(r *state.Record) {
 		pin(r, in, built)
 		r.Generation.Boots["compute0"] = state.Boot{Confirmed: true}
-		r.Enter(state.PhaseMade, state.Object{Kind: state.KindNetwork, Name: r.Network()})
+		r.Enter(state.PhaseMade, state.Object{Kind: state.KindNetwork, Name: r.Names().Network()})
 	}))
 	return Options{StateDir: o.StateDir}, cluster.Record()
 }

@@ -31,7 +31,7 @@ func (o Options) claims(ctx context.Context, own state.Record, libvirt *connecti
 		return append(claims, slices.DeleteFunc(routes, func(c plan.Claim) bool { return c.Prefix.Overlaps(subnet) })...), err
 	}
 	networks, libvirtErr := networkClaims(ctx, own, libvirt)
-	routes, err := host.Claims(own.Bridge())
+	routes, err := host.Claims(own.Names().Bridge())
 	routes = withoutOwnServices(routes, own)
 	if err == nil {
 		err = libvirtErr
@@ -52,7 +52,7 @@ func (o Options) onExistingNetwork(own state.Record) (netip.Prefix, bool) {
 // withoutOwnServices lets the host use the cluster's own DNS, as people do to reach the console.
 func withoutOwnServices(claims []plan.Claim, own state.Record) []plan.Claim {
 	return slices.DeleteFunc(claims, func(c plan.Claim) bool {
-		return own.Made(state.KindNetwork, own.Network()) && c.Prefix.IsSingleIP() && c.Prefix.Addr() == own.Plan.Services
+		return own.Made(state.KindNetwork, own.Names().Network()) && c.Prefix.IsSingleIP() && c.Prefix.Addr() == own.Plan.Services
 	})
 }
 

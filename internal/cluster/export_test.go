@@ -86,7 +86,7 @@ func markInstalled(r *state.Record) {
 	r.Generation.NodesComplete = now
 	for _, node := range r.Plan.Nodes {
 		r.Generation.Boots[node.Name] = state.Boot{At: now, Confirmed: true}
-		r.Enter(state.PhaseMade, state.Object{Kind: state.KindVolume, Name: r.VolumePrefix() + node.Name + ".qcow2"})
+		r.Enter(state.PhaseMade, state.Object{Kind: state.KindVolume, Name: r.Names().VolumePrefix() + node.Name + ".qcow2"})
 	}
 }
 
@@ -111,7 +111,9 @@ func TestExportIsTheSameInEveryState(t *testing.T) {
 	}{
 		{"the first lessons of learn", func(*state.Record) {}},
 		{"up", markInstalled},
-		{"a snapshot", func(r *state.Record) { r.Freeze("clean", time.Time{}, []string{r.VolumePrefix() + "control0.qcow2"}) }},
+		{"a snapshot", func(r *state.Record) {
+			r.Freeze("clean", time.Time{}, []string{r.Names().VolumePrefix() + "control0.qcow2"})
+		}},
 		{"a restore", func(r *state.Record) { *r = r.Restored(r.Snapshots[0]) }},
 		{"an interrupted node remove", func(r *state.Record) {
 			r.Leaving = []report.Node{{Name: "compute7", Role: report.RoleWorker}}

@@ -1,7 +1,7 @@
 package cluster
 
 import (
-	"regexp"
+	"strings"
 
 	"github.com/upikit/upikit/internal/assets/release"
 	"github.com/upikit/upikit/internal/config/labconfig"
@@ -15,8 +15,7 @@ func (o Options) checkFlags() error {
 		return report.Errorf(report.KindConfig, "the installer %s does not exist", o.Installer).
 			WithRemedy("Give the path of an openshift-install, or leave --installer out to download one.")
 	}
-	channel := regexp.MustCompile(`(?i)^\s*(stable|ocp:\s*(stable|fast|latest|candidate)(-\d+\.\d+)?)?\s*$`)
-	if channel.MatchString(o.Release) {
+	if strings.TrimSpace(o.Release) == "" || release.IsChannel(o.Release) {
 		return nil
 	}
 	_, err := release.Parse(o.Release)

@@ -65,10 +65,10 @@ func Logs(ctx context.Context, o Options, query LogQuery, emit func(line string)
 			WithRemedy("`upikit logs %s --journal` works once it is installed.", node.Name)
 	}
 	if report.Remote(node.Host) {
-		return report.Errorf(report.KindHost, "the serial log of %s is on the host %s, at %s", node.Name, record.Plan.HostName(node.Host), vm.SerialLog(record.Domain(node.Name))).
+		return report.Errorf(report.KindHost, "the serial log of %s is on the host %s, at %s", node.Name, record.Plan.HostName(node.Host), vm.SerialLog(record.Names().Domain(node.Name))).
 			WithRemedy("`upikit logs %s --journal` and `upikit console %[1]s` work from here, and `upikit why --log -` reads a copy.", node.Name)
 	}
-	err = logtext.Show(ctx, vm.SerialLog(record.Domain(node.Name)), query.View, redactor, emit)
+	err = logtext.Show(ctx, vm.SerialLog(record.Names().Domain(node.Name)), query.View, redactor, emit)
 	if errors.Is(err, fs.ErrNotExist) {
 		return report.Errorf(report.KindHost, "%s has no serial log: %w", node.Name, err).
 			WithRemedy("The log goes with the machine, as the bootstrap node's does once its work is done. See `upikit status`.")

@@ -49,7 +49,7 @@ func Console(ctx context.Context, o Options, name string, force bool, in io.Read
 	if err != nil {
 		return err
 	}
-	err = hypervisor.Console(ctx, record.Domain(node.Name), vm.Owner{Cluster: record.Plan.Cluster, ID: record.ID}, force, in, out)
+	err = hypervisor.Console(ctx, record.Names().Domain(node.Name), vm.Owner{Cluster: record.Plan.Cluster, ID: record.ID}, force, in, out)
 	if err == nil {
 		return nil
 	}
@@ -85,7 +85,7 @@ func pickNode(record state.Record, name string) (report.Node, error) {
 	var names []string
 	for _, node := range record.Present().Nodes {
 		names = append(names, node.Name)
-		if lower := strings.ToLower(name); lower == node.Name || lower == node.Hostname || lower == record.Domain(node.Name) {
+		if lower := strings.ToLower(name); lower == node.Name || lower == node.Hostname || lower == record.Names().Domain(node.Name) {
 			return node, nil
 		}
 	}

@@ -51,7 +51,7 @@ func recoverAt(ctx context.Context, uri, name, id string) ([]state.Record, error
 	for _, id := range ids {
 		record := state.Record{ID: id, Libvirt: state.Libvirt{URI: uri, Pool: "default"}, Destroying: true}
 		record.Plan.Cluster = name
-		record.Enter(state.PhaseIntended, state.Object{Host: uri, Kind: state.KindNetwork, Name: record.Network()})
+		record.Enter(state.PhaseIntended, state.Object{Host: uri, Kind: state.KindNetwork, Name: record.Names().Network()})
 		if err := recoverVolumes(ctx, hypervisor, &record); err != nil {
 			return nil, err
 		}
@@ -89,7 +89,7 @@ func recoverVolumes(ctx context.Context, hypervisor *vm.Hypervisor, record *stat
 			return err
 		}
 		for _, volume := range volumes {
-			if strings.HasPrefix(volume.Name, record.VolumePrefix()) {
+			if strings.HasPrefix(volume.Name, record.Names().VolumePrefix()) {
 				record.Libvirt.Pool = pool
 				record.Enter(state.PhaseMade, state.Object{Host: record.Libvirt.URI, Kind: state.KindVolume, Name: volume.Name, Pool: pool})
 			}

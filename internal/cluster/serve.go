@@ -17,7 +17,7 @@ func Serve(ctx context.Context, o Options, ignitionDir string, log *slog.Logger)
 	if err != nil {
 		return err
 	}
-	if exists && ignitionDir == "" && (record.Made(state.KindNetwork, record.Network()) || !record.Plan.NAT() && record.Generation.Frozen()) {
+	if exists && ignitionDir == "" && (record.Made(state.KindNetwork, record.Names().Network()) || !record.Plan.NAT() && record.Generation.Frozen()) {
 		paths, err := o.store().Paths(record.Plan.Cluster)
 		if err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 
 	"github.com/upikit/upikit/internal/kube/verify"
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/report"
 )
 
@@ -15,7 +16,7 @@ func Verify(ctx context.Context, o Options) (report.Verification, error) {
 		return report.Verification{}, err
 	}
 	return verify.Run(ctx, verify.Cluster{
-		Client: client, Domain: plan.Domain, Balancer: netip.AddrPortFrom(plan.Services, 80),
+		Client: client, Domain: plan.Domain, Balancer: netip.AddrPortFrom(plan.Services, layout.PortHTTP),
 		Progress: func(part, note string) { o.waiting(part)(note) },
 	})
 }

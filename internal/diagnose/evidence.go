@@ -93,9 +93,3 @@ func (e Evidence) serving(port int) []control.Backend {
 }
 
 func (e Evidence) age(t time.Time) time.Duration { return e.Now.Sub(t).Round(time.Second) }
-
-const (
-	portAPI    = 6443
-	portConfig = 22623
-	portRoutes = 443
-)

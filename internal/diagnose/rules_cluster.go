@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/internal/kube/csr"
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/report"
 )
@@ -50,7 +51,7 @@ func (q inquiry) api() []Finding {
 	finding.Remedy = strings.ReplaceAll(finding.Remedy, "{control}", q.firstControlNode())
 	var lastUp time.Time
 	for _, backend := range q.Services.Backends {
-		if backend.Port == portAPI && backend.Since.After(lastUp) {
+		if backend.Port == layout.PortAPI && backend.Since.After(lastUp) {
 			lastUp = backend.Since
 		}
 	}
@@ -59,7 +60,7 @@ func (q inquiry) api() []Finding {
 	starting := slices.ContainsFunc(q.Nodes, func(n Node) bool {
 		return n.Role == report.RoleMaster && (n.Starting || q.age(n.Started) < restart)
 	})
-	if starting || len(q.serving(portAPI)) > 0 || q.age(lastUp) < restart {
+	if starting || len(q.serving(layout.PortAPI)) > 0 || q.age(lastUp) < restart {
 		finding.Severity = report.SeverityInfo
 	}
 	return one(finding.after(20 * time.Second))
@@ -118,7 +119,7 @@ func (q inquiry) operators() []Finding {
 		stuck := !q.bootstrapping() && q.age(trouble.Since) > lasting && q.age(lastStart) > lasting
 		routed := slices.Contains([]string{"console", "authentication", "ingress"}, operator.Name)
 		switch {
-		case stuck && routed && !q.Services.Started.IsZero() && len(q.serving(portRoutes)) == 0:
+		case stuck && routed && !q.Services.Started.IsZero() && len(q.serving(layout.PortHTTPS)) == 0:
 			findings = append(findings, q.faults["no-router"].found("", "", "no node answers on port 443", operator.Name+": "+trouble.Message).since(trouble.Since))
 		case stuck:
 			findings = append(findings, q.faults["operator-stuck"].found("", operator.Name, trouble.Message).since(trouble.Since))

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/report"
 )
@@ -47,9 +48,9 @@ func (q inquiry) weigh(n Node, f Finding) (Finding, bool) {
 	switch {
 	case f.fault.fatal && n.Stage == report.StageReady:
 		return f, false
-	case f.ID == "port-blocked" && f.subject == strconv.Itoa(portConfig) && q.age(n.Client.LastMCS) < lately:
+	case f.ID == "port-blocked" && f.subject == strconv.Itoa(layout.PortMachineConfig) && q.age(n.Client.LastMCS) < lately:
 		return f, false
-	case f.ID == "port-blocked" && f.subject == strconv.Itoa(portConfig) && q.heardAll(n) && n.Client.LastQuery.IsZero():
+	case f.ID == "port-blocked" && f.subject == strconv.Itoa(layout.PortMachineConfig) && q.heardAll(n) && n.Client.LastQuery.IsZero():
 		return q.faults["dns-blocked"].found(n.Name, "", f.Evidence...).since(f.Since), true
 	case f.ID == "port-blocked":
 		return f.after(moment), true
@@ -109,7 +110,7 @@ func (q inquiry) silence(n Node) []Finding {
 	case n.Client.LastQuery.IsZero():
 		return one(q.faults["dns-blocked"].found(n.Name, "", "it has fetched its first config, and has never sent a query"))
 	default:
-		return one(q.faults["port-blocked"].found(n.Name, strconv.Itoa(portConfig), "it resolves names, and has never connected"))
+		return one(q.faults["port-blocked"].found(n.Name, strconv.Itoa(layout.PortMachineConfig), "it resolves names, and has never connected"))
 	}
 }
 
@@ -132,13 +133,13 @@ func (q inquiry) stalled(n Node) []Finding {
 	const limit = 30 * time.Minute
 	began := n.Started
 	if n.Role == report.RoleBootstrap {
-		if n.Stage == report.StageServing || q.age(began) < limit || len(q.serving(portAPI)) > 0 || !q.heardAll(n) {
+		if n.Stage == report.StageServing || q.age(began) < limit || len(q.serving(layout.PortAPI)) > 0 || !q.heardAll(n) {
 			return nil
 		}
 		return one(q.faults["stalled"].found(n.Name, "preparing the control plane", lastWords(n)...).since(began))
 	}
 	// The others can do nothing until there is a config server.
-	servers := q.serving(portConfig)
+	servers := q.serving(layout.PortMachineConfig)
 	if len(servers) == 0 || !q.heardAll(n) || n.Stage != report.StageConfig && n.Stage != report.StageAPI {
 		return nil
 	}

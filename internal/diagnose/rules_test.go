@@ -7,6 +7,7 @@ import (
 
 	"github.com/upikit/upikit/internal/kube"
 	"github.com/upikit/upikit/internal/kube/csr"
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/report"
 )
@@ -191,7 +192,7 @@ func (s *scene) notReady(minutes int) {
 
 func (s *scene) loseAPI(minutes int) {
 	s.installing(60)
-	s.APIError, s.Services.Backends = "refused", []control.Backend{{Port: portAPI, Since: s.ago(minutes)}}
+	s.APIError, s.Services.Backends = "refused", []control.Backend{{Port: layout.PortAPI, Since: s.ago(minutes)}}
 }
 
 // watch looks every two seconds, and sums up the news.
@@ -244,7 +245,7 @@ func TestOnlyALostInstallIsFatal(t *testing.T) {
 		"bootstrap rebooted":   {func(s *scene) { s.prints(s.boot, "[FAILED] Failed to start Node Image Pull.") }, report.KindBootstrap},
 		"the wrong image":      {func(s *scene) { s.prints(s.boot, "Expected single docker ref\nFailed to start Node Image Pull.") }, report.KindBootstrap},
 		"bootstrap died late": {func(s *scene) {
-			s.boot.Power, s.Services.Backends = "off", []control.Backend{{Port: portAPI, Node: "control0", Up: true}}
+			s.boot.Power, s.Services.Backends = "off", []control.Backend{{Port: layout.PortAPI, Node: "control0", Up: true}}
 		}, ""},
 		"bootstrap off, 4.18":  {func(s *scene) { s.boot.Power, s.BootstrapResumes = "off", true }, ""},
 		"a master off":         {func(s *scene) { s.master.Power = "off" }, ""},

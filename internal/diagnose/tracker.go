@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/report"
 )
@@ -104,7 +105,7 @@ func (t *tracked) obscured(e Evidence, findings []Finding) bool {
 func (e Evidence) lost(fatal []Finding) ([]Finding, report.Kind) {
 	dead := func(n Node) bool { return slices.ContainsFunc(fatal, func(f Finding) bool { return f.Node == n.Name }) }
 	// Once the control plane serves the API, the bootstrap node may have done all that it had to.
-	handedOver := slices.ContainsFunc(e.serving(portAPI), func(b control.Backend) bool { return !b.Backup })
+	handedOver := slices.ContainsFunc(e.serving(layout.PortAPI), func(b control.Backend) bool { return !b.Backup })
 	workersLeft := slices.ContainsFunc(e.Nodes, func(n Node) bool { return n.Role == report.RoleWorker && !dead(n) })
 	othersJoining := slices.ContainsFunc(e.Nodes, func(n Node) bool {
 		return n.Role != report.RoleBootstrap && !dead(n) && n.Stage != report.StageReady

@@ -35,7 +35,7 @@ func (f *Fleet) hostOf(name string) string {
 		}
 	}
 	for _, node := range record.Present().Nodes {
-		if !node.External && (name == record.Domain(node.Name) || strings.HasPrefix(name, record.VolumePrefix()+node.Name+".")) {
+		if !node.External && (name == record.Names().Domain(node.Name) || strings.HasPrefix(name, record.Names().VolumePrefix()+node.Name+".")) {
 			return node.Host
 		}
 	}

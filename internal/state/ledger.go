@@ -96,5 +96,5 @@ func (r Record) Hypervisors() []string {
 
 // HasDisk says whether a node's first disk may exist, at the present layer.
 func (r Record) HasDisk(node string) bool {
-	return r.Entered(KindVolume, r.Top(r.VolumePrefix()+node+".qcow2"))
+	return r.Entered(KindVolume, r.Top(r.Names().Disk(node, 0)))
 }

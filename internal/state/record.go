@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/report"
 )
 
@@ -116,17 +117,8 @@ func (r Record) Present() report.Plan {
 	return plan
 }
 
-// Bridge is the name of the cluster's bridge. The id keeps it within Linux's 15 characters.
-func (r Record) Bridge() string { return "upk" + r.ID }
-
-// Network is the name of the cluster's libvirt network.
-func (r Record) Network() string { return "upikit-" + r.Plan.Cluster }
-
-// Domain is the name of a node's libvirt domain.
-func (r Record) Domain(node string) string { return r.Plan.Cluster + "-" + node }
-
-// VolumePrefix begins the name of each of the cluster's volumes, which can carry no metadata.
-func (r Record) VolumePrefix() string { return r.Plan.Cluster + "-" + r.ID + "-" }
+// Names gives the names of the cluster's objects in libvirt.
+func (r Record) Names() layout.Names { return layout.Names{Cluster: r.Plan.Cluster, ID: r.ID} }
 
 // Summary is the record as `list` and `status` show it.
 func (r Record) Summary() report.Cluster {

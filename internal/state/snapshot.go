@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/report"
 )
 
@@ -44,12 +45,7 @@ func (r Record) Snapshot(name string) (Snapshot, bool) {
 }
 
 // Top is the volume that a disk, named as at layer 0, is written to now.
-func (r Record) Top(disk string) string {
-	if r.Layer == 0 {
-		return disk
-	}
-	return strings.TrimSuffix(disk, ".qcow2") + ".layer" + strconv.Itoa(r.Layer) + ".qcow2"
-}
+func (r Record) Top(disk string) string { return layout.Layer(disk, r.Layer) }
 
 // Freeze makes a snapshot of the disks as they are. From now on they are written to a new layer.
 func (r *Record) Freeze(name string, startBy time.Time, disks []string) {

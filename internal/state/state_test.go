@@ -54,7 +54,7 @@ func TestFormat1LosesNothing(t *testing.T) {
 		t.Errorf("got  %s\nwant %s", got, &want)
 	}
 	// These names find an existing cluster's objects, so they are part of the format.
-	names := strings.Join([]string{record.Bridge(), record.Network(), record.Domain("control0"), record.VolumePrefix(), filepath.Base(string(cluster.Current()))}, " ")
+	names := strings.Join([]string{record.Names().Bridge(), record.Names().Network(), record.Names().Domain("control0"), record.Names().VolumePrefix(), filepath.Base(string(cluster.Current()))}, " ")
 	if names != "upk0a1b2c3d upikit-okd okd-control0 okd-0a1b2c3d- generation-2" || record.Summary().Phase != report.PhaseInstalled {
 		t.Errorf("names %q, phase %s", names, record.Summary().Phase)
 	}

@@ -26,7 +26,7 @@ func (w *World) bringUp(ctx context.Context, hypervisor *fleet.Fleet, m machine)
 	if err := w.dropLiveVolumes(ctx, hypervisor, m); err != nil {
 		return err
 	}
-	err := w.start(ctx, hypervisor, m, func(ctx context.Context) error { return hypervisor.StartDomain(ctx, m.record.Domain(m.Name)) })
+	err := w.start(ctx, hypervisor, m, func(ctx context.Context) error { return hypervisor.StartDomain(ctx, m.record.Names().Domain(m.Name)) })
 	if err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func (w *World) start(ctx context.Context, hypervisor *fleet.Fleet, m machine, p
 		return nil
 	}
 	// After a start that is seen to have failed, the configs stay open to change.
-	if domain, _ := hypervisor.FindDomain(ctx, m.record.Domain(m.Name), owner(m.record)); !tried && domain != nil && domain.State == "off" {
+	if domain, _ := hypervisor.FindDomain(ctx, m.record.Names().Domain(m.Name), owner(m.record)); !tried && domain != nil && domain.State == "off" {
 		err = errors.Join(err, w.State.Update(func(r *state.Record) { delete(r.Generation.Boots, m.Name) }))
 	}
 	return fmt.Errorf("start %s: %w", m.Name, err)
@@ -73,7 +73,7 @@ func (w *World) start(ctx context.Context, hypervisor *fleet.Fleet, m machine, p
 
 // objects are the node's domain and these volumes, for the ledger.
 func (m machine) objects(volumes []string) []state.Object {
-	return append(m.volumeObjects(volumes), state.Object{Host: m.Host, Kind: state.KindDomain, Name: m.record.Domain(m.Name), Node: m.Name})
+	return append(m.volumeObjects(volumes), state.Object{Host: m.Host, Kind: state.KindDomain, Name: m.record.Names().Domain(m.Name), Node: m.Name})
 }
 
 func (m machine) volumeObjects(names []string) []state.Object {
@@ -89,7 +89,7 @@ func (m machine) volumeObjects(names []string) []state.Object {
 func (w *World) define(ctx context.Context, hypervisor *fleet.Fleet, m machine, fresh bool) (poolDir string, err error) {
 	pool, base := m.record.Libvirt.Pool, ""
 	if m.Installs() {
-		err = hypervisor.EnsurePool(ctx, pool, m.record.Domain(m.Name))
+		err = hypervisor.EnsurePool(ctx, pool, m.record.Names().Domain(m.Name))
 	} else {
 		var whole bool
 		if base, whole, err = hypervisor.Base(ctx, pool, m.record.Image.Volume); err == nil && !whole {

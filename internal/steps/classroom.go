@@ -16,7 +16,7 @@ import (
 )
 
 // handBase is a base volume that a student made. Unlike upikit's own, it goes with the cluster.
-func handBase(r state.Record) string { return r.VolumePrefix() + "base.qcow2" }
+func handBase(r state.Record) string { return r.Names().VolumePrefix() + "base.qcow2" }
 
 // Enrol enters in the ledger all that a student may make, so that `destroy` will find it.
 func (w *World) Enrol() error {
@@ -29,7 +29,7 @@ func (w *World) Enrol() error {
 		}
 		if r.Plan.NAT() {
 			r.Enter(state.PhaseIntended,
-				state.Object{Host: r.Libvirt.URI, Kind: state.KindNetwork, Name: r.Network()},
+				state.Object{Host: r.Libvirt.URI, Kind: state.KindNetwork, Name: r.Names().Network()},
 				state.Object{Host: r.Libvirt.URI, Kind: state.KindVolume, Name: handBase(*r), Pool: r.Libvirt.Pool})
 		}
 		for _, node := range r.Plan.Nodes {

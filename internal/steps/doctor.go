@@ -67,7 +67,7 @@ func (w *World) allRunning(ctx context.Context, record state.Record) (bool, erro
 	}
 	domains, err := hypervisor.Domains(ctx)
 	return !slices.ContainsFunc(record.Plan.Members(), func(node report.Node) bool {
-		return !node.External && !slices.ContainsFunc(domains, func(d vm.DomainInfo) bool { return d.Name == record.Domain(node.Name) && d.State == "running" })
+		return !node.External && !slices.ContainsFunc(domains, func(d vm.DomainInfo) bool { return d.Name == record.Names().Domain(node.Name) && d.State == "running" })
 	}), err
 }
 

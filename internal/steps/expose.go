@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/upikit/upikit/internal/host/firewall"
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps/engine"
@@ -102,10 +103,10 @@ func (w *World) applyExpose(ctx context.Context) error {
 	}
 	domain := w.State.Record().Plan.Domain
 	w.note("expose", "for a Pi-hole or a router with dnsmasq: address=/api.%s/apps.%s/%s", domain, domain, expose.Address)
-	if slices.Contains(expose.Ports, 53) {
+	if slices.Contains(expose.Ports, layout.PortDNS) {
 		w.note("expose", "or have it ask this host: server=/%s/%s", domain, expose.Address)
 	}
-	if slices.Contains(expose.Ports, 6443) {
+	if slices.Contains(expose.Ports, layout.PortAPI) {
 		w.note("expose", "`upikit kubeconfig --lan` gives a kubeconfig for other machines")
 	}
 	return nil
@@ -174,7 +175,7 @@ func isFree(at netip.AddrPort) bool {
 		return false
 	}
 	defer listener.Close()
-	if at.Port() != 53 {
+	if at.Port() != layout.PortDNS {
 		return true
 	}
 	udp, err := net.ListenPacket("udp4", at.String())

@@ -78,7 +78,7 @@ func (w *World) stopStudentsServices(ctx context.Context) error {
 	if err := byhand.Stop(ctx, w.State.Hand()); err != nil || record.Plan.ExternalServices || !record.Plan.NAT() {
 		return err
 	}
-	return byhand.Release(ctx, record.Bridge(), record.Plan.Services)
+	return byhand.Release(ctx, record.Names().Bridge(), record.Plan.Services)
 }
 
 // withdrawBootstrap takes the bootstrap node out of the services, or asks for that.

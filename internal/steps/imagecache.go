@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/installconfig"
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/internal/services/imagecache"
 	"github.com/upikit/upikit/internal/state"
@@ -68,7 +69,7 @@ func (w *World) cachedCopy(ctx context.Context) ([]byte, state.ImageCache, error
 		overrides.MirrorCA = identity.CA(address)
 	}
 	for _, repository := range repositories {
-		mirror := netip.AddrPortFrom(address, control.CachePort).String() + "/" + imagecache.Path(repository)
+		mirror := netip.AddrPortFrom(address, layout.PortImageCache).String() + "/" + imagecache.Path(repository)
 		overrides.Mirrors = append(overrides.Mirrors, installconfig.Mirror{Source: repository, Mirrors: []string{mirror}})
 	}
 	config, err := w.Install.ForInstaller(overrides)

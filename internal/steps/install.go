@@ -103,7 +103,7 @@ func (i *install) await(ctx context.Context) error {
 	}
 	for {
 		// libvirt may be restarting, which does the guest no harm.
-		if domain, err := i.hypervisor.FindDomain(ctx, i.record.Domain(i.Name), owner(i.record)); err == nil {
+		if domain, err := i.hypervisor.FindDomain(ctx, i.record.Names().Domain(i.Name), owner(i.record)); err == nil {
 			if i.domain = domain; !i.installing() {
 				return nil
 			}

@@ -150,7 +150,7 @@ func unneeded(record state.Record, attached []string) (objects []state.Object, d
 	needed, planned := slices.Clone(attached), []string{}
 	for _, node := range record.Present().Nodes {
 		m := machine{Node: node, record: record}
-		needed, planned = append(append(needed, record.Domain(node.Name)), m.volumeNames()...), append(planned, m.disks()...)
+		needed, planned = append(append(needed, record.Names().Domain(node.Name)), m.volumeNames()...), append(planned, m.disks()...)
 	}
 	for disk, below := range record.Generation.Below {
 		if slices.Contains(planned, disk) || slices.Contains(attached, record.Top(disk)) {

@@ -72,7 +72,7 @@ func (w *World) retire(ctx context.Context, hypervisor *fleet.Fleet, client *kub
 	}
 	if node.External {
 		w.warn(node.Name+" is drained, and is yours to switch off", "Wipe its disk too, or its kubelet will join again.")
-	} else if err := hypervisor.DeleteDomain(ctx, record.Domain(node.Name), owner(record)); err != nil {
+	} else if err := hypervisor.DeleteDomain(ctx, record.Names().Domain(node.Name), owner(record)); err != nil {
 		return err
 	}
 	if _, err := persist(ctx, func(ctx context.Context) (struct{}, error) { return struct{}{}, client.DeleteNode(ctx, node.Hostname) }); err != nil {

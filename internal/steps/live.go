@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/upikit/upikit/ignition"
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
@@ -34,7 +35,7 @@ func (m machine) liveVolumeNames() []string {
 
 // url is where the node finds a file of port 81.
 func (m machine) url(name string) string {
-	return fmt.Sprintf("http://%s/%s", netip.AddrPortFrom(m.record.Plan.Services, control.FilesPort), name)
+	return fmt.Sprintf("http://%s/%s", netip.AddrPortFrom(m.record.Plan.Services, layout.PortFiles), name)
 }
 
 func (m machine) prefix() netip.Prefix {
@@ -143,8 +144,8 @@ func (m machine) ipxeCommands() []string {
 // or the one that runs its live system. Only a node that boots from the image uses basePath.
 func (w *World) domainOf(m machine, poolDir, basePath string, installer bool) vm.Domain {
 	domain := vm.Domain{
-		Name: m.record.Domain(m.Name), Node: m.Name, Owner: owner(m.record), CPUs: m.CPUs, MemoryMiB: m.MemoryMiB,
-		Emulate: w.Lab.Libvirt.Emulate, Network: m.record.Network(), Bridge: m.record.Plan.Bridge, MAC: m.MAC,
+		Name: m.record.Names().Domain(m.Name), Node: m.Name, Owner: owner(m.record), CPUs: m.CPUs, MemoryMiB: m.MemoryMiB,
+		Emulate: w.Lab.Libvirt.Emulate, Network: m.record.Names().Network(), Bridge: m.record.Plan.Bridge, MAC: m.MAC,
 	}
 	for i := range 1 + len(m.ExtraDisksGiB) {
 		domain.Disks = append(domain.Disks, vm.Disk{Path: path.Join(poolDir, m.diskName(i)), Backing: m.backing(i, poolDir, basePath)})

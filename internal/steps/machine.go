@@ -26,7 +26,7 @@ type machine struct {
 }
 
 // volumeStem begins the names of a node's volumes. Its dot keeps compute1's apart from compute10's.
-func volumeStem(r state.Record, node string) string { return r.VolumePrefix() + node + "." }
+func volumeStem(r state.Record, node string) string { return r.Names().VolumePrefix() + node + "." }
 
 // diskName is the volume that a disk is written to.
 func (m machine) diskName(index int) string { return m.record.Top(m.disk(index)) }

@@ -105,13 +105,15 @@ func (w *World) survey(ctx context.Context, hypervisor *fleet.Fleet, role report
 	}
 	// A bootstrap node may finish, and then be switched off, while no `up` is watching.
 	if role == report.RoleBootstrap && record.Generation.Boots[bootstrapNode].Confirmed &&
-		!slices.ContainsFunc(domains, func(d vm.DomainInfo) bool { return d.Name == record.Domain(bootstrapNode) && d.State == "running" }) && w.bootstrappedUnseen(ctx) {
+		!slices.ContainsFunc(domains, func(d vm.DomainInfo) bool {
+			return d.Name == record.Names().Domain(bootstrapNode) && d.State == "running"
+		}) && w.bootstrappedUnseen(ctx) {
 		return nil, nil
 	}
 	var machines []machine
 	for _, node := range record.Plan.WithRole(role) {
 		m := machine{Node: node, record: record}
-		if i := slices.IndexFunc(domains, func(d vm.DomainInfo) bool { return d.Name == record.Domain(node.Name) }); i >= 0 {
+		if i := slices.IndexFunc(domains, func(d vm.DomainInfo) bool { return d.Name == record.Names().Domain(node.Name) }); i >= 0 {
 			m.domain = &domains[i]
 		}
 		// A new layer is made as the node is next defined.

@@ -65,7 +65,7 @@ func (t tutor) startByHand(m machine) (now, later []report.Action, err error) {
 			act("Or boot it into iPXE, press Ctrl-B, and type these.", show(m.ipxeCommands())...),
 		}, nil, nil
 	}
-	name := t.record.Domain(m.Name)
+	name := t.record.Names().Domain(m.Name)
 	fromDisk, err := t.domainFile(m, false)
 	if err != nil {
 		return nil, nil, err
@@ -108,7 +108,7 @@ func (t tutor) deleteByHand(m machine) []string {
 	if m.External {
 		return nil
 	}
-	name, remove := t.record.Domain(m.Name), "rm -f"
+	name, remove := t.record.Names().Domain(m.Name), "rm -f"
 	for _, volume := range m.volumeNames() {
 		remove += " " + shell.Quote(t.inPool(volume))
 	}
@@ -140,7 +140,7 @@ func (m machine) fault() string {
 	case !m.hasDisk:
 		return m.Name + " has no disk " + m.diskName(0)
 	case m.domain == nil:
-		return m.Name + " has a disk, but libvirt has no domain " + m.record.Domain(m.Name)
+		return m.Name + " has a disk, but libvirt has no domain " + m.record.Names().Domain(m.Name)
 	case !strings.EqualFold(m.domain.MAC, m.MAC):
 		return fmt.Sprintf("%s has the MAC %s, and gets its address only as %s", m.Name, m.domain.MAC, m.MAC)
 	case !m.running():

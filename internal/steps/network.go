@@ -21,7 +21,7 @@ func (w *World) network() engine.Step {
 
 func networkOf(r state.Record) vm.Network {
 	network := vm.Network{
-		Name: r.Network(), Bridge: r.Bridge(), Domain: r.Plan.Domain, Owner: owner(r),
+		Name: r.Names().Network(), Bridge: r.Names().Bridge(), Domain: r.Plan.Domain, Owner: owner(r),
 		Subnet: r.Plan.Subnet, Gateway: r.Plan.Gateway, DNS: r.Plan.Services, MTU: r.Plan.MTU,
 	}
 	for _, node := range r.Present().Nodes {
@@ -76,7 +76,7 @@ func (w *World) applyNetwork(ctx context.Context) error {
 		return err
 	}
 	return w.making(func() error { return hypervisor.EnsureNetwork(ctx, networkOf(record)) },
-		state.Object{Host: record.Libvirt.URI, Kind: state.KindNetwork, Name: record.Network()})
+		state.Object{Host: record.Libvirt.URI, Kind: state.KindNetwork, Name: record.Names().Network()})
 }
 
 func (w *World) undoNetwork(ctx context.Context) error {
@@ -88,7 +88,7 @@ func (w *World) undoNetwork(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := hypervisor.DeleteNetwork(ctx, record.Network(), owner(record)); err != nil && !errors.Is(err, vm.ErrForeign) {
+	if err := hypervisor.DeleteNetwork(ctx, record.Names().Network(), owner(record)); err != nil && !errors.Is(err, vm.ErrForeign) {
 		return err
 	}
 	return nil

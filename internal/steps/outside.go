@@ -61,7 +61,7 @@ func (w *World) invite(stepID string, m machine) error {
 func (m machine) invitation(hash string) string {
 	network := m.record.Plan.Subnet.String()
 	if m.record.Plan.NAT() {
-		network = "this host's bridge " + m.record.Bridge()
+		network = "this host's bridge " + m.record.Names().Bridge()
 	}
 	iso := "the live ISO that `openshift-install coreos print-stream-json` names"
 	if m.record.Live.ISO != "" {

@@ -23,7 +23,7 @@ func (w *World) resolver() engine.Step {
 
 func (w *World) names() resolver.Cluster {
 	record := w.State.Record()
-	return resolver.Cluster{Owner: w.hostOwner(), Plan: record.Plan, Bridge: record.Bridge(), Dir: w.State.Serve()}
+	return resolver.Cluster{Owner: w.hostOwner(), Plan: record.Plan, Bridge: record.Names().Bridge(), Dir: w.State.Serve()}
 }
 
 // resolverMethods gives the method to use, nil for none, and those that were used before it and must go.

@@ -13,6 +13,7 @@ import (
 	"github.com/upikit/upikit/internal/host"
 	"github.com/upikit/upikit/internal/host/program"
 	"github.com/upikit/upikit/internal/host/systemd"
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
@@ -33,7 +34,7 @@ func (w *World) services() engine.Step {
 
 func (w *World) servicesConfig() control.Config {
 	record := w.State.Record()
-	bridge := record.Bridge()
+	bridge := record.Names().Bridge()
 	if !record.Plan.NAT() {
 		// With none, the services bind the host's own address, or say why they cannot.
 		bridge, _ = host.BridgeTo(record.Plan.Services)
@@ -140,7 +141,7 @@ func (w *World) applyServices(ctx context.Context) error {
 		return err
 	}
 	if !dir.Running() {
-		w.note("services", "the status page is at http://%s:8080", want.Plan.Services)
+		w.note("services", "the status page is at http://%s:%d", want.Plan.Services, layout.PortStatusPage)
 	}
 	if systemd.Booted() {
 		// The services go first: they must see that the shared copy of upikit is old, to restart on the new one.

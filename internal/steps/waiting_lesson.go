@@ -8,6 +8,7 @@ import (
 
 	"github.com/upikit/upikit/internal/kube"
 	"github.com/upikit/upikit/internal/kube/csr"
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/internal/text/shell"
 	"github.com/upikit/upikit/report"
 )
@@ -39,7 +40,7 @@ func (t tutor) signIn() report.Action {
 	plan := t.record.Plan
 	return act("Use the admin's kubeconfig. This copy dials the balancer's address, so it needs no DNS.",
 		"cp install/configs/auth/kubeconfig kubeconfig",
-		shell.Sprintf("oc config set-cluster %s --server %s --tls-server-name %s", plan.Cluster, "https://"+netip.AddrPortFrom(plan.Services, 6443).String(), "api."+plan.Domain))
+		shell.Sprintf("oc config set-cluster %s --server %s --tls-server-name %s", plan.Cluster, "https://"+netip.AddrPortFrom(plan.Services, layout.PortAPI).String(), "api."+plan.Domain))
 }
 
 func (t tutor) teachWaitInstall(context.Context) (Tutorial, error) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/internal/kube"
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
@@ -59,7 +60,9 @@ func (w *World) checkInstall(ctx context.Context) engine.Result {
 }
 
 // routerAddress is where the balancer takes HTTPS connections for the routers.
-func routerAddress(plan report.Plan) netip.AddrPort { return netip.AddrPortFrom(plan.Services, 443) }
+func routerAddress(plan report.Plan) netip.AddrPort {
+	return netip.AddrPortFrom(plan.Services, layout.PortHTTPS)
+}
 
 // WaitInstall waits until a cluster's operators have settled and its routes answer.
 func WaitInstall(ctx context.Context, client *kube.Client, record state.Record, progress kube.Progress) error {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"strings"
 )
 
 // Site says where a person finds a release's files. Its URLs hold no credentials.
@@ -41,6 +42,13 @@ func (s *Store) Site(spec string) (Site, error) {
 	}
 	files.Path = path.Dir(files.Path)
 	return Site{Downloads: shown(files), Version: exact.Version()}, nil
+}
+
+// IsChannel reports whether spec asks for the newest release of a channel, such as stable or ocp:fast-4.19.
+func IsChannel(spec string) bool {
+	spec = strings.ToLower(strings.Join(strings.Fields(spec), ""))
+	_, _, isOCP := ocpChannel(spec)
+	return spec == "stable" || isOCP
 }
 
 func ocpChannel(spec string) (channel, major string, ok bool) {

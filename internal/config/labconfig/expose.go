@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/upikit/upikit/internal/config/yamldoc"
+	"github.com/upikit/upikit/internal/layout"
 )
 
 // Expose offers the cluster on an address of the host. It is off while Address is not valid.
@@ -28,7 +29,7 @@ func (l *Lab) readExpose(v yamldoc.Value) {
 	case v.IsMap() && !fields.Get("address").Present():
 		v.Errorf(remedy, "there is no address to expose the cluster on")
 	}
-	ports, items := []int{80, 443, 6443}, fields.Get("ports").Items()
+	ports, items := []int{layout.PortHTTP, layout.PortHTTPS, layout.PortAPI}, fields.Get("ports").Items()
 	if fields.Get("ports").Present() {
 		if ports = nil; len(items) == 0 {
 			fields.Get("ports").Errorf("List some, or remove `expose` to turn it off.", "there are no ports to expose")
@@ -47,13 +48,13 @@ func (l *Lab) readExpose(v yamldoc.Value) {
 
 func whyNotExpose(port int) string {
 	switch port {
-	case 53, 80, 443, 6443, 8080:
+	case layout.PortDNS, layout.PortHTTP, layout.PortHTTPS, layout.PortAPI, layout.PortStatusPage:
 		return ""
-	case 22623:
+	case layout.PortMachineConfig:
 		return "the config server gives anyone the credentials to join as a node"
-	case 81:
+	case layout.PortFiles:
 		return "the Ignition files hold the cluster's keys"
-	case 5000:
+	case layout.PortImageCache:
 		return "the image cache pulls with your pull secret for anyone"
 	}
 	return "the cluster has no service there"

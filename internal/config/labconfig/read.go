@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/upikit/upikit/internal/assets/release"
 	"github.com/upikit/upikit/internal/config/yamldoc"
 )
 
@@ -60,7 +61,7 @@ func fieldsOf(v yamldoc.Value, known ...string) yamldoc.Fields {
 func (l *Lab) readSources(top yamldoc.Fields) {
 	if written, ok := top.Get("release").Text(); ok {
 		name := strings.Replace(strings.ToLower(written), "ocp: ", "ocp:", 1)
-		if regexp.MustCompile(`^(stable|ocp:(stable|fast|latest|candidate)(-\d+\.\d+)?|(ocp:)?\d+\.\d+\.\d+[-.\w]*)$`).MatchString(name) {
+		if release.IsChannel(name) || regexp.MustCompile(`^(ocp:)?\d+\.\d+\.\d+[-.\w]*$`).MatchString(name) {
 			top.Get("release").Repaired(written, name)
 			l.Release = name
 		} else {

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 
 	"github.com/upikit/upikit/internal/config/yamldoc"
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/report"
 )
 
@@ -97,7 +98,7 @@ func (b *builder) assignAddresses(subnetAt yamldoc.Place) {
 
 func (b *builder) checkUpstreams() {
 	for i, server := range b.plan.UpstreamDNS {
-		if server == netip.AddrPortFrom(b.plan.Services, 53) {
+		if server == netip.AddrPortFrom(b.plan.Services, layout.PortDNS) {
 			b.add(b.Lab.Locate(fmt.Sprintf("network.upstreamDNS[%d]", i)).Errorf("Name a resolver outside the cluster, or remove the key.",
 				"%s is upikit's own DNS server, which would forward to itself", server.Addr()))
 		}

@@ -41,8 +41,8 @@ func mustBuild(t *testing.T, in Input) report.Plan {
 	return p
 }
 
-// layout is the last byte of the services' address and of each node's.
-func layout(p report.Plan) string {
+// addressLayout is the last byte of the services' address and of each node's.
+func addressLayout(p report.Plan) string {
 	ends := []int{int(p.Services.As4()[3])}
 	for _, node := range p.Nodes {
 		ends = append(ends, int(node.Address.As4()[3]))
@@ -68,7 +68,7 @@ func TestManualFlow(t *testing.T) {
 	config, _ := installconfig.Load("../../../testdata/install-config.yaml")
 	p, findings := Build(Input{Install: config})
 	node, _ := p.Node("compute1")
-	got := fmt.Sprintln(p.Subnet, layout(p), node.Hostname, node.CPUs, node.MemoryMiB, node.DiskGiB, p.Schedulable, findings)
+	got := fmt.Sprintln(p.Subnet, addressLayout(p), node.Hostname, node.CPUs, node.MemoryMiB, node.DiskGiB, p.Schedulable, findings)
 	if got != "192.168.100.0/24 99 10 100 101 102 200 201 compute1.openshift.local 2 8192 120 true []\n" {
 		t.Error(got)
 	}
@@ -87,8 +87,8 @@ func TestTopologies(t *testing.T) {
 		{single, "workers: 2\nnetwork: {subnet: 10.0.0.0/29}", "2 3 4 5 6", 0},
 		{base, "nodes: {compute1: {address: 192.168.100.100}}", "99 10 2 101 102 200 100", 0},
 	} {
-		if p := mustBuild(t, input(t, c.install, c.lab)); layout(p) != c.want || InstallerReplicas(p) != c.replicas {
-			t.Errorf("%q: got %s and %d replicas", c.lab, layout(p), InstallerReplicas(p))
+		if p := mustBuild(t, input(t, c.install, c.lab)); addressLayout(p) != c.want || InstallerReplicas(p) != c.replicas {
+			t.Errorf("%q: got %s and %d replicas", c.lab, addressLayout(p), InstallerReplicas(p))
 		}
 	}
 }
@@ -144,8 +144,8 @@ func TestSuccessiveUps(t *testing.T) {
 		in := input(t, base, up.lab)
 		in.Workers, in.Pinned = up.flag, pinned
 		p := mustBuild(t, in)
-		if layout(p) != "99 10 100 101 102 "+up.want || p.Subnet.String() != "10.0.0.0/24" {
-			t.Fatalf("up %d: %s in %s", i, layout(p), p.Subnet)
+		if addressLayout(p) != "99 10 100 101 102 "+up.want || p.Subnet.String() != "10.0.0.0/24" {
+			t.Fatalf("up %d: %s in %s", i, addressLayout(p), p.Subnet)
 		}
 		pinned = &p
 	}
@@ -197,8 +197,8 @@ func TestWorkersKeepTheirNamesAndFillGaps(t *testing.T) {
 	}{{2, "compute1", "99 10 100 200 202"}, {2, "", "99 10 100 200 202"}, {4, "", "99 10 100 200 201 202 203"}, {1, "", "99 10 100 200"}} {
 		in := input(t, single, "workers: 3\nnodes: {compute1: {cpus: 3}}")
 		in.Pinned, in.Workers, in.Without = new(pinned), &change.workers, change.without
-		if pinned = mustBuild(t, in); layout(pinned) != change.want {
-			t.Errorf("%+v gives %s", change, layout(pinned))
+		if pinned = mustBuild(t, in); addressLayout(pinned) != change.want {
+			t.Errorf("%+v gives %s", change, addressLayout(pinned))
 		}
 	}
 }

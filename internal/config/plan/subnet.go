@@ -45,7 +45,7 @@ func (b *builder) chooseSubnet() (yamldoc.Place, bool) {
 		subnet, source = b.Pinned.Subnet, b.Pinned.SubnetSource
 		remedy = "Move the other network, or run `upikit destroy` and then `upikit up` with another subnet."
 	case !subnet.IsValid():
-		if subnet, source = freeSubnet(taken); !subnet.IsValid() {
+		if subnet, source = FreeSubnet(taken); !subnet.IsValid() {
 			b.add(at.Errorf(otherSubnet, "every subnet that upikit would choose is in use"))
 			return at, false
 		}
@@ -83,8 +83,8 @@ func (b *builder) warnShadowed(network netip.Prefix, field string, taken []Claim
 	}
 }
 
-// freeSubnet goes up from 192.168.100.0/24, then tries the other private ranges, since a VPN may route all of one.
-func freeSubnet(taken []Claim) (netip.Prefix, string) {
+// FreeSubnet goes up from 192.168.100.0/24, then tries the other private ranges, since a VPN may route all of one.
+func FreeSubnet(taken []Claim) (netip.Prefix, string) {
 	source := sourceDefault
 	for _, first := range [][3]byte{{192, 168, 100}, {10, 100, 0}, {172, 24, 0}} {
 		for third := int(first[2]); third < 256; third++ {

@@ -86,8 +86,8 @@ func judgeSilentLibvirt(s Subject, f libvirtFacts) verdict {
 	switch {
 	case errors.Is(f.err, fs.ErrPermission):
 		return fatal("%s", failure.Message).cure("Add the user that upikit connects as to the group libvirt on the hypervisor.")
-	case failure.Kind == report.KindConfig, f.connected && strings.Contains(failure.Remedy, ".socket"):
-		// The URI is wrong, or the remedy names the one modular daemon that is missing.
+	case failure.Kind == report.KindConfig, errors.Is(f.err, vm.ErrNotResponding), f.connected && errors.Is(f.err, vm.ErrDaemonMissing):
+		// These errors bring the right remedy with them.
 		return fatal("%s", failure.Message).cure("%s", failure.Remedy)
 	case f.connected:
 		return fatal("%s", failure.Message).cure("Complete libvirt with %s, and restart it.", s.family.installLibvirt)

@@ -9,7 +9,7 @@ import (
 )
 
 func gatherPaths(_ context.Context, s Subject) ([]host.Path, error) {
-	return host.Paths(s.Record.Bridge())
+	return host.Paths(s.Record.Names().Bridge())
 }
 
 func judgeMTU(s Subject, paths []host.Path) verdict {

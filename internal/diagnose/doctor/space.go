@@ -73,7 +73,7 @@ func judgeSpace(s Subject, f spaceFacts) verdict {
 	}
 	for _, r := range append(slices.Clone(s.Others), s.Record) {
 		for _, node := range wanted(r) {
-			if filled, running := f.filled[r.Domain(node.Name)]; running && r.Generation.NodesComplete.IsZero() {
+			if filled, running := f.filled[r.Names().Domain(node.Name)]; running && r.Generation.NodesComplete.IsZero() {
 				growth += max(likelyUse(node)-filled, 0)
 			}
 		}

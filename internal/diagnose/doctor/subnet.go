@@ -35,15 +35,8 @@ func judgeSubnet(s Subject, f claimFacts) verdict {
 	}
 	v := fatal("the subnet %s overlaps %s, in use by %s", subnet, clashes[0].Prefix, clashes[0].Owner)
 	advice := "set network.subnet in lab.yaml to a free private network"
-	for third := range 512 {
-		candidate := netip.PrefixFrom(netip.AddrFrom4([4]byte{192, 168, byte(100 + third), 0}), 24)
-		if third >= 156 {
-			candidate = netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 100, byte(third - 156), 0}), 24)
-		}
-		if len(f.overlapping(candidate)) == 0 {
-			advice = fmt.Sprintf("set `network: {subnet: %s}` in lab.yaml", candidate)
-			break
-		}
+	if free, _ := plan.FreeSubnet(f.claims); free.IsValid() {
+		advice = fmt.Sprintf("set `network: {subnet: %s}` in lab.yaml", free)
 	}
 	return v.cure("Move the other network (`ip route show table all` lists the routes), or %s; a cluster that exists needs `upikit destroy` first.", advice)
 }

@@ -54,13 +54,13 @@ func Sources(cluster *state.Cluster, libvirt fleet.Connect) []Source {
 			return logtext.ReadEnd(filepath.Join(cluster.Current().Manifests(), installerLog), logLimit)
 		}},
 		JSON("services/observations.json", control.Dir(cluster.Serve()).Observe),
-		definition("network", record.Network(), (*vm.Hypervisor).NetworkXML),
+		definition("network", record.Names().Network(), (*vm.Hypervisor).NetworkXML),
 	}
 	if record.Sources.Lab != "" {
 		sources = append(sources, input("inputs/lab.yaml", record.Sources.Lab))
 	}
 	for _, node := range record.Plan.Nodes {
-		sources = append(sources, definition("domains/"+node.Name, record.Domain(node.Name), (*vm.Hypervisor).DomainXML))
+		sources = append(sources, definition("domains/"+node.Name, record.Names().Domain(node.Name), (*vm.Hypervisor).DomainXML))
 		sources = append(sources, nodeSources(cluster, node)...)
 	}
 	return append(sources, apiSources(cluster)...)
@@ -83,7 +83,7 @@ func nodeSources(cluster *state.Cluster, node report.Node) []Source {
 	}
 	sources := []Source{
 		source("serial.log", func(context.Context) ([]byte, error) {
-			return logtext.ReadEnd(vm.SerialLog(record.Domain(node.Name)), logLimit)
+			return logtext.ReadEnd(vm.SerialLog(record.Names().Domain(node.Name)), logLimit)
 		}),
 		command("journal.log", journal),
 	}

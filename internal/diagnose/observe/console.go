@@ -30,7 +30,7 @@ func (o *Observer) console(record state.Record, node string, powered bool) (*dia
 		o.consoles = map[string]*console{}
 	}
 	if o.consoles[node] == nil {
-		o.consoles[node] = &console{path: vm.SerialLog(record.Domain(node))}
+		o.consoles[node] = &console{path: vm.SerialLog(record.Names().Domain(node))}
 	}
 	return o.consoles[node].read(record.Generation.Boots[node].At, powered)
 }

@@ -23,7 +23,7 @@ func (o *Observer) evidence(s sight) diagnose.Evidence {
 		Now: time.Now(), Status: s.status(),
 		BootstrapResumes: record.Release.Major == 4 && record.Release.Minor < 19,
 		WorkersNeeded:    !record.Plan.Schedulable, OperatorsDone: !record.Generation.InstallComplete.IsZero(),
-		Bridge: cmp.Or(record.Plan.Bridge, record.Bridge()), LibvirtError: text(s.libvirtErr), ServicesDown: errors.Is(s.servicesErr, control.ErrNotRunning),
+		Bridge: cmp.Or(record.Plan.Bridge, record.Names().Bridge()), LibvirtError: text(s.libvirtErr), ServicesDown: errors.Is(s.servicesErr, control.ErrNotRunning),
 		LibvirtDenied: errors.Is(s.libvirtErr, fs.ErrPermission), PowerStale: s.domainsStale,
 		Installed: !record.Generation.NodesComplete.IsZero(), HostBooted: host.BootTime(),
 		API: s.api, Requests: s.requests, APIError: text(s.apiErr),
@@ -38,7 +38,7 @@ func (o *Observer) evidence(s sight) diagnose.Evidence {
 			Client: s.services.Clients[planned.Address], Hypervisor: planned.Host,
 		}
 		if !planned.External {
-			node.Unplugged = unplugged(links, planned.MAC, cmp.Or(record.Plan.Bridge, record.Bridge()))
+			node.Unplugged = unplugged(links, planned.MAC, cmp.Or(record.Plan.Bridge, record.Names().Bridge()))
 		}
 		if boot := record.Generation.Boots[planned.Name]; boot.Confirmed {
 			node.Started = boot.At

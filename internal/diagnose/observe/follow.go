@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/internal/diagnose"
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/internal/services/control"
 )
 
@@ -61,7 +62,7 @@ func (o *Observer) Follow(ctx context.Context, each func(diagnose.Evidence)) (st
 }
 
 func (s sight) apiServed() bool {
-	return slices.ContainsFunc(s.services.Backends, func(b control.Backend) bool { return b.Port == 6443 && b.Up })
+	return slices.ContainsFunc(s.services.Backends, func(b control.Backend) bool { return b.Port == layout.PortAPI && b.Up })
 }
 
 // errand asks a slow source in the background, one question at a time.

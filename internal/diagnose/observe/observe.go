@@ -111,7 +111,7 @@ func (o *Observer) machines(ctx context.Context, s *sight) error {
 	hypervisor, err := o.Libvirt(s.record.Libvirt.URI)
 	if err == nil {
 		// A network that is down has no leases, and says nothing of the domains.
-		s.leases, _ = hypervisor.ActiveLeases(ctx, s.record.Network())
+		s.leases, _ = hypervisor.ActiveLeases(ctx, s.record.Names().Network())
 	}
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/report"
 )
 
@@ -60,7 +61,7 @@ func Wanted(ctx context.Context, device string, expose report.Expose) ([]Rule, e
 	for _, zone := range zones {
 		for _, port := range expose.Ports {
 			to := netip.AddrPortFrom(expose.Address, uint16(port))
-			if rules = append(rules, Rule{zone, to, "tcp"}); port == 53 {
+			if rules = append(rules, Rule{zone, to, "tcp"}); port == layout.PortDNS {
 				rules = append(rules, Rule{zone, to, "udp"})
 			}
 		}

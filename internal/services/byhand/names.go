@@ -8,11 +8,13 @@ import (
 	"strings"
 
 	"github.com/miekg/dns"
+
+	"github.com/upikit/upikit/internal/layout"
 )
 
 func (s Services) missingNames(ctx context.Context) (missing []string) {
 	if _, err := s.ask(ctx, "api."+s.Plan.Domain, dns.TypeA); err != nil {
-		return []string{"no DNS server answers on " + s.address(53)}
+		return []string{"no DNS server answers on " + s.address(layout.PortDNS)}
 	}
 	note := func(format string, args ...any) { missing = append(missing, fmt.Sprintf(format, args...)) }
 	forward := func(subject, label string, want netip.Addr) {
@@ -45,7 +47,7 @@ func (s Services) missingNames(ctx context.Context) (missing []string) {
 // ask gives the addresses or names in the answer.
 func (s Services) ask(ctx context.Context, name string, kind uint16) (found []string, err error) {
 	client := dns.Client{Timeout: askLimit}
-	reply, _, err := client.ExchangeContext(ctx, new(dns.Msg).SetQuestion(dns.Fqdn(name), kind), s.address(53))
+	reply, _, err := client.ExchangeContext(ctx, new(dns.Msg).SetQuestion(dns.Fqdn(name), kind), s.address(layout.PortDNS))
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/upikit/upikit/internal/services/control"
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/report"
 )
 
@@ -44,7 +44,7 @@ func (s Services) Missing(ctx context.Context) []string {
 }
 
 func (s Services) missingPorts(ctx context.Context) (missing []string) {
-	for _, port := range []uint16{6443, 22623, 80, 443} {
+	for _, port := range layout.BalancedPorts() {
 		conn, err := (&net.Dialer{Timeout: askLimit}).DialContext(ctx, "tcp", s.address(port))
 		if err != nil {
 			missing = append(missing, fmt.Sprintf("no balancer listens on %s", s.address(port)))
@@ -59,10 +59,10 @@ func (s Services) missingFiles(ctx context.Context) (missing []string) {
 	for _, name := range slices.Sorted(maps.Keys(s.Files)) {
 		fault, err := s.compare(ctx, name)
 		if err != nil {
-			return append(missing, "no web server answers on "+s.address(control.FilesPort))
+			return append(missing, "no web server answers on "+s.address(layout.PortFiles))
 		}
 		if fault != "" {
-			missing = append(missing, "http://"+s.address(control.FilesPort)+"/"+name+" "+fault)
+			missing = append(missing, "http://"+s.address(layout.PortFiles)+"/"+name+" "+fault)
 		}
 	}
 	return missing
@@ -109,7 +109,7 @@ type answer struct {
 }
 
 func (s Services) fetch(ctx context.Context, method, name string, limit int64) (answer, []byte, error) {
-	request, err := http.NewRequestWithContext(ctx, method, "http://"+s.address(control.FilesPort)+"/"+name, nil)
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+s.address(layout.PortFiles)+"/"+name, nil)
 	if err != nil {
 		return answer{}, nil, err
 	}

@@ -10,9 +10,6 @@ import (
 	"github.com/upikit/upikit/installconfig"
 )
 
-// CachePort is the image cache's.
-const CachePort = 5000
-
 const cacheSecretsName = "cache-secrets.json"
 
 // oldLinkSuffix ends the name of a link beside a Dir. A unit that an earlier upikit wrote reaches the

@@ -2,8 +2,8 @@ package control
 
 import "github.com/upikit/upikit/report"
 
-// FilesPort is where the services offer the files that a node boots from.
-const FilesPort = 81
+// BootstrapFile is the bootstrap node's role config, which holds the cluster's keys.
+const BootstrapFile = "bootstrap.ign"
 
 // The live system's names on port 81.
 const (

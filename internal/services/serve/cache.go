@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/internal/accept"
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/internal/services/imagecache"
 	"github.com/upikit/upikit/report"
@@ -38,7 +39,7 @@ type cacheState struct {
 
 // newCacheServer must be called before root is dropped, after which the store is out of reach.
 func newCacheServer(cfg control.Config, secrets func() (control.CacheSecrets, error), log *slog.Logger) *cacheServer {
-	c := &cacheServer{log: log.With("port", control.CachePort), secrets: secrets, booting: make(chan struct{}, 1)}
+	c := &cacheServer{log: log.With("port", layout.PortImageCache), secrets: secrets, booting: make(chan struct{}, 1)}
 	c.on, c.off = context.WithCancel(context.Background())
 	var err error
 	if c.store, err = imagecache.Open(cfg.Cache.Dir); err != nil {
@@ -117,7 +118,7 @@ func (c *cacheServer) serve(ctx context.Context, ports *ports) {
 		Handler: c, ReadHeaderTimeout: time.Minute, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
 		ErrorLog: slog.NewLogLogger(c.log.Handler(), slog.LevelDebug),
 	}
-	listener := tls.NewListener(accept.ForHTTP(server, ports.tcp[control.CachePort], c.log), &tls.Config{
+	listener := tls.NewListener(accept.ForHTTP(server, ports.tcp[layout.PortImageCache], c.log), &tls.Config{
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return &c.current.Load().certificate, nil },
 	})
 	defer context.AfterFunc(ctx, c.off)()

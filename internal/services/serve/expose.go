@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/upikit/upikit/dns"
+	"github.com/upikit/upikit/internal/layout"
 )
 
 // listenOnLAN opens the exposed ports, in the host's namespace. The nodes can do without them, so a failure is only noted.
@@ -32,7 +33,7 @@ func (p *ports) bindOnLAN(ctx context.Context, address netip.Addr, port int) err
 	switch {
 	case !address.Is4() || address.IsUnspecified():
 		return errors.New("it needs one IPv4 address")
-	case port != portDNS && port != portHTTP && port != portHTTPS && port != portAPI && port != portPage:
+	case port != layout.PortDNS && port != layout.PortHTTP && port != layout.PortHTTPS && port != layout.PortAPI && port != layout.PortStatusPage:
 		return errors.New("it is not for the LAN")
 	}
 	config, at := net.ListenConfig{Control: freeBind}, netip.AddrPortFrom(address, uint16(port))
@@ -40,7 +41,7 @@ func (p *ports) bindOnLAN(ctx context.Context, address netip.Addr, port int) err
 	if err != nil {
 		return err
 	}
-	if port == portDNS {
+	if port == layout.PortDNS {
 		udp, err := config.ListenPacket(ctx, "udp4", at.String())
 		if err != nil {
 			listener.Close()
@@ -64,10 +65,10 @@ func (s *servers) lanTasks(lan *ports) (tasks []func(context.Context) error) {
 	for port, listener := range lan.tcp {
 		tasks = append(tasks, func(ctx context.Context) error {
 			switch port {
-			case portPage:
+			case layout.PortStatusPage:
 				s.servePageOn(ctx, listener)
 				return nil
-			case portDNS:
+			case layout.PortDNS:
 				records := []dns.Record{{Name: "api", Address: plan.Expose.Address}, {Name: "*.apps", Address: plan.Expose.Address}}
 				server, err := dns.New(dns.Config{Domain: plan.Domain, ZoneOnly: true, Records: records}, s.log.With("port", port))
 				if err != nil {

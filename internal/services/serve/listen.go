@@ -8,6 +8,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/report"
 )
@@ -38,7 +39,7 @@ func listen(cfg control.Config) (*ports, error) {
 	p := &ports{tcp: map[uint16]*net.TCPListener{}}
 	bind := func() error {
 		if cfg.Cache != nil {
-			p.cacheErr = p.bindTCP(address, control.CachePort)
+			p.cacheErr = p.bindTCP(address, layout.PortImageCache)
 		}
 		return p.bind(address)
 	}
@@ -59,15 +60,15 @@ func listen(cfg control.Config) (*ports, error) {
 }
 
 func (p *ports) bind(address netip.Addr) (err error) {
-	if p.udp, err = net.ListenUDP("udp4", net.UDPAddrFromAddrPort(netip.AddrPortFrom(address, portDNS))); err != nil {
-		return bindError(err, portDNS)
+	if p.udp, err = net.ListenUDP("udp4", net.UDPAddrFromAddrPort(netip.AddrPortFrom(address, layout.PortDNS))); err != nil {
+		return bindError(err, layout.PortDNS)
 	}
-	for _, port := range append(balancedPorts(), portDNS, portIgnition) {
+	for _, port := range append(layout.BalancedPorts(), layout.PortDNS, layout.PortFiles) {
 		if err := p.bindTCP(address, port); err != nil {
 			return err
 		}
 	}
-	p.pageErr = p.bindTCP(address, portPage)
+	p.pageErr = p.bindTCP(address, layout.PortStatusPage)
 	return nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/internal/accept"
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/internal/services/statuspage"
 	"github.com/upikit/upikit/report"
 )
@@ -18,11 +19,11 @@ func (s *servers) servePage(ctx context.Context, ports *ports) {
 		s.log.Warn("there is no status page", "error", ports.pageErr, "remedy", report.Classify(ports.pageErr, report.KindHost).Remedy)
 		return
 	}
-	s.servePageOn(ctx, ports.tcp[portPage])
+	s.servePageOn(ctx, ports.tcp[layout.PortStatusPage])
 }
 
 func (s *servers) servePageOn(ctx context.Context, listener *net.TCPListener) {
-	log := s.log.With("port", portPage)
+	log := s.log.With("port", layout.PortStatusPage)
 	page := statuspage.New(statuspage.Source{Domain: s.domain, Observe: s.observe, Report: s.report})
 	page.Handle("/metrics", page.Metrics(s.seen.totals.queries, s.seen.totals.fetches))
 	server := &http.Server{

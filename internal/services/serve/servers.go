@@ -9,6 +9,7 @@ import (
 
 	"github.com/upikit/upikit/dns"
 	"github.com/upikit/upikit/httpserve"
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/lb"
 	"github.com/upikit/upikit/report"
@@ -37,11 +38,11 @@ type servers struct {
 func newServers(cfg control.Config, open opener, log *slog.Logger) (*servers, error) {
 	s := &servers{log: log, open: open, cfg: cfg, seen: newRecorder(cfg.Plan, log), balancers: map[uint16]*lb.Balancer{}}
 	var err error
-	if s.dns, err = dns.New(dnsConfig(cfg.Plan, s.seen), log.With("port", portDNS)); err != nil {
+	if s.dns, err = dns.New(dnsConfig(cfg.Plan, s.seen), log.With("port", layout.PortDNS)); err != nil {
 		return nil, report.Errorf(report.KindConfig, "make the cluster's zone: %w", err)
 	}
-	s.http = httpserve.New(httpConfig(cfg, open, s.seen), log.With("port", portIgnition))
-	for _, port := range balancedPorts() {
+	s.http = httpserve.New(httpConfig(cfg, open, s.seen), log.With("port", layout.PortFiles))
+	for _, port := range layout.BalancedPorts() {
 		s.balancers[port] = lb.New(poolConfig(cfg, port, s.seen), log.With("port", port))
 	}
 	return s, nil
@@ -63,8 +64,8 @@ func (s *servers) run(ctx context.Context, tasks ...func(context.Context) error)
 	}
 	s.log.Info("serving", "domain", s.cfg.Plan.Domain, "address", s.cfg.Plan.Services)
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.dns.Serve(ctx, ports.udp, ports.tcp[portDNS]) })
-	group.Go(func() error { return s.http.Serve(ctx, ports.tcp[portIgnition]) })
+	group.Go(func() error { return s.dns.Serve(ctx, ports.udp, ports.tcp[layout.PortDNS]) })
+	group.Go(func() error { return s.http.Serve(ctx, ports.tcp[layout.PortFiles]) })
 	group.Go(func() error { s.servePage(ctx, ports); return nil })
 	if s.cache != nil {
 		group.Go(func() error { s.cache.serve(ctx, ports); return nil })
@@ -116,7 +117,7 @@ func (s *servers) observe() control.Observations {
 	seen := s.seen.snapshot()
 	seen.Config = s.cfg
 	seen.Config.Unexposed = s.unexposed
-	for _, port := range balancedPorts() {
+	for _, port := range layout.BalancedPorts() {
 		for _, b := range s.balancers[port].Status() {
 			backend := control.Backend{Port: int(port), Node: b.Name, Up: b.Up, Backup: b.Backup, Since: b.Since, Connections: b.Connections}
 			if b.Err != nil {

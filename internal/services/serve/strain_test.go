@@ -17,6 +17,7 @@ import (
 
 	"github.com/miekg/dns"
 
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/internal/testenv"
 )
@@ -30,7 +31,7 @@ func TestStrain(t *testing.T) {
 	testenv.Program(t, "curl")
 	startNode(t)
 	w := startWatched(t, "256:")
-	awaitUp(t, w.dir, "control0", portAPI, portMCS, portHTTP, portHTTPS)
+	awaitUp(t, w.dir, "control0", layout.PortAPI, layout.PortMachineConfig, layout.PortHTTP, layout.PortHTTPS)
 	healthy, rest := time.Now(), w.usage(t, 0)
 	// A check may be under way at any one look.
 	for range 20 {
@@ -67,10 +68,10 @@ func TestStrain(t *testing.T) {
 }
 
 func idleConnections(t *testing.T, w *watched) {
-	idle := dialMany(t, portHTTPS, 5000)
+	idle := dialMany(t, layout.PortHTTPS, 5000)
 	eventually(t, "all of them balanced", func() bool { return w.usage(t, 0).descriptors > 2*len(idle) })
-	dialMany(t, portDNS, 500)
-	dialMany(t, portIgnition, 500)
+	dialMany(t, layout.PortDNS, 500)
+	dialMany(t, layout.PortFiles, 500)
 	w.checkServing(t)
 	if i := slices.IndexFunc(idle, func(conn net.Conn) bool { return !echoes(conn) }); i >= 0 {
 		t.Errorf("idle connection %d was cut", i)
@@ -79,12 +80,12 @@ func idleConnections(t *testing.T, w *watched) {
 
 // slowClients never finish a request, or never read the answer. Those that trickle must be dropped.
 func slowClients(t *testing.T, w *watched) {
-	for _, conn := range dialMany(t, portIgnition, 5) {
+	for _, conn := range dialMany(t, layout.PortFiles, 5) {
 		fmt.Fprint(conn, "GET /worker.ign HTTP/1.1\r\nHost: services\r\n\r\n")
 	}
 	var clients sync.WaitGroup
 	defer clients.Wait()
-	for port, beginning := range map[int]string{portIgnition: "GET /master.ign HTTP/1.1\r\nHost: ", portDNS: "\x0f\xff"} {
+	for port, beginning := range map[int]string{layout.PortFiles: "GET /master.ign HTTP/1.1\r\nHost: ", layout.PortDNS: "\x0f\xff"} {
 		for _, conn := range dialMany(t, port, 100) {
 			clients.Go(func() {
 				_, err := io.WriteString(conn, beginning)
@@ -126,7 +127,7 @@ func malformedDNS(t *testing.T, _ *watched) {
 	for _, packet := range packets {
 		_, err := udp.Write(packet)
 		must(t, err)
-		tcp := dial(t, portDNS)
+		tcp := dial(t, layout.PortDNS)
 		_, _ = tcp.Write(append(binary.BigEndian.AppendUint16(nil, uint16(len(packet))), packet...))
 		tcp.Close()
 		// Waiting for an answer also keeps the socket's queue from overflowing.
@@ -137,32 +138,32 @@ func malformedDNS(t *testing.T, _ *watched) {
 func floodedPort(t *testing.T, w *watched) {
 	const limit = 512
 	w.usage(t, limit)
-	flood := dialMany(t, portHTTPS, 2*limit)
+	flood := dialMany(t, layout.PortHTTPS, 2*limit)
 	kept := slices.DeleteFunc(flood, func(conn net.Conn) bool { return !echoes(conn) })
 	if len(kept) == 0 || len(kept) > limit/2 {
 		t.Fatalf("%d connections are open", len(kept))
 	}
-	dialMany(t, portHTTPS, limit)
-	eventually(t, "the port turn a client away", func() bool { return !echoes(dial(t, portHTTPS)) })
+	dialMany(t, layout.PortHTTPS, limit)
+	eventually(t, "the port turn a client away", func() bool { return !echoes(dial(t, layout.PortHTTPS)) })
 
 	checkResolves(t, "tcp", "quay.example.", "203.0.113.7")
 	check(t, rule{"host", curl + "127.0.0.99:81/master.ign", "{} =200"}, rule{"host", curl + "https://127.0.0.99:6443", "=200"})
 	must(t, w.dir.Reload(t.Context()))
-	if !echoes(kept[0]) || !echoes(dial(t, portMCS)) {
+	if !echoes(kept[0]) || !echoes(dial(t, layout.PortMachineConfig)) {
 		t.Error("the flood stopped other connections")
 	}
 }
 
 func noDescriptors(t *testing.T, w *watched) {
-	earlier := dial(t, portHTTPS)
+	earlier := dial(t, layout.PortHTTPS)
 	if !echoes(earlier) {
 		t.Fatal("no answer")
 	}
 	before := w.usage(t, 0)
 	w.usage(t, 1)
-	waiting := dial(t, portIgnition)
+	waiting := dial(t, layout.PortFiles)
 	fmt.Fprint(waiting, "GET /master.ign HTTP/1.0\r\n\r\n")
-	for _, port := range append(echoPorts(), portAPI, portDNS) {
+	for _, port := range append(echoPorts(), layout.PortAPI, layout.PortDNS) {
 		dial(t, port)
 	}
 	observed := make(chan error, 1)

@@ -7,29 +7,16 @@ import (
 
 	"github.com/upikit/upikit/dns"
 	"github.com/upikit/upikit/httpserve"
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/lb"
 	"github.com/upikit/upikit/report"
 )
 
-const (
-	portDNS      = 53
-	portHTTP     = 80
-	portIgnition = control.FilesPort
-	portHTTPS    = 443
-	portAPI      = 6443
-	portPage     = 8080
-	portMCS      = 22623
-)
-
-const bootstrapFile = "bootstrap.ign"
-
 // opener opens an Ignition file by its name, such as "master.ign".
 type opener func(name string) (io.ReadSeekCloser, error)
 
-func balancedPorts() []uint16 { return []uint16{portAPI, portMCS, portHTTP, portHTTPS} }
-
-func roleFiles() []string { return []string{bootstrapFile, "master.ign", "worker.ign"} }
+func roleFiles() []string { return []string{control.BootstrapFile, "master.ign", "worker.ign"} }
 
 // fileNames is everything that is ever served.
 func fileNames(plan report.Plan) []string {
@@ -77,7 +64,7 @@ func httpConfig(cfg control.Config, open opener, seen *recorder) httpserve.Confi
 			file.Open = func() (io.ReadSeekCloser, error) { return open(name) }
 		}
 		// bootstrap.ign holds the cluster's admin credentials.
-		if name == bootstrapFile {
+		if name == control.BootstrapFile {
 			for _, node := range cfg.Plan.WithRole(report.RoleBootstrap) {
 				file.Only = node.Address
 			}
@@ -95,9 +82,9 @@ func poolConfig(cfg control.Config, port uint16, seen *recorder) lb.Config {
 	}
 	var pool lb.Config
 	switch port {
-	case portAPI:
+	case layout.PortAPI:
 		pool = lb.Config{ReadyPath: "/readyz", OnConnect: seen.api}
-	case portMCS:
+	case layout.PortMachineConfig:
 		pool = lb.Config{Allow: insiders(cfg.Plan), OnConnect: seen.mcs}
 	default:
 		// The routers may run on any node, and the checks find out which.

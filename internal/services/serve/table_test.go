@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/upikit/upikit/httpserve"
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/report"
 )
@@ -30,7 +31,7 @@ func TestOnABridgeOnlyNodesAreServed(t *testing.T) {
 		answer, err := from.Get("http://" + listener.Addr().String() + "/master.ign")
 		must(t, err)
 		answer.Body.Close()
-		mayJoin := poolConfig(cfg, portMCS, seen).Allow(client)
+		mayJoin := poolConfig(cfg, layout.PortMachineConfig, seen).Allow(client)
 		mayPull := insiders(cfg.Plan)(client)
 		if answer.StatusCode != want || mayJoin != (client == node) || mayPull != (client == node) {
 			t.Errorf("%s gets status %d, the config server %t and the cache %t", client, answer.StatusCode, mayJoin, mayPull)
@@ -42,7 +43,7 @@ func TestWhoMayAskToJoin(t *testing.T) {
 	node, neighbour, outsider := netip.MustParseAddr("127.0.0.2"), netip.MustParseAddr("127.0.0.3"), netip.MustParseAddr("127.0.1.2")
 	for _, external := range []bool{false, true} {
 		plan := report.Plan{Subnet: netip.MustParsePrefix("127.0.0.0/24"), Nodes: []report.Node{{Address: node, External: external}}}
-		may := poolConfig(control.Config{Plan: plan}, portMCS, newRecorder(plan, slog.New(slog.DiscardHandler))).Allow
+		may := poolConfig(control.Config{Plan: plan}, layout.PortMachineConfig, newRecorder(plan, slog.New(slog.DiscardHandler))).Allow
 		if !may(node) || may(neighbour) == external || may(outsider) {
 			t.Errorf("external %t: the node %t, its neighbour %t, an outsider %t", external, may(node), may(neighbour), may(outsider))
 		}
@@ -52,8 +53,8 @@ func TestWhoMayAskToJoin(t *testing.T) {
 func TestAnAddressThatIsNotThereYetIsBound(t *testing.T) {
 	lan, address := &ports{tcp: map[uint16]*net.TCPListener{}}, netip.MustParseAddr("192.0.2.77")
 	defer lan.close()
-	must(t, lan.bindOnLAN(t.Context(), address, portAPI))
-	if lan.bindOnLAN(t.Context(), address, portMCS) == nil {
+	must(t, lan.bindOnLAN(t.Context(), address, layout.PortAPI))
+	if lan.bindOnLAN(t.Context(), address, layout.PortMachineConfig) == nil {
 		t.Error("the config server was exposed")
 	}
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/miekg/dns"
 
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/internal/services/control"
 )
 
@@ -53,7 +54,7 @@ type watched struct {
 
 type usage struct{ goroutines, descriptors, soft, hard int }
 
-func echoPorts() []int { return []int{portHTTP, portHTTPS, portMCS} }
+func echoPorts() []int { return []int{layout.PortHTTP, layout.PortHTTPS, layout.PortMachineConfig} }
 
 // startWatched starts the process under `prlimit --nofile=limits`.
 func startWatched(t *testing.T, limits string) *watched {
@@ -88,7 +89,7 @@ func startNode(t *testing.T) {
 		t.Cleanup(func() { listener.Close() })
 		return listener
 	}
-	api := &httptest.Server{Listener: listenOn(portAPI), Config: &http.Server{
+	api := &httptest.Server{Listener: listenOn(layout.PortAPI), Config: &http.Server{
 		Handler:  http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}),
 		ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelInfo),
 	}}

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/report"
 )
@@ -43,7 +44,7 @@ func (v view) Groups() []group {
 
 // Pools sums up the backends by port.
 func (v view) Pools() []pool {
-	purposes := map[int]string{6443: "API", 22623: "Machine config", 80: "Apps, HTTP", 443: "Apps, HTTPS"}
+	purposes := map[int]string{layout.PortAPI: "API", layout.PortMachineConfig: "Machine config", layout.PortHTTP: "Apps, HTTP", layout.PortHTTPS: "Apps, HTTPS"}
 	var pools []pool
 	for _, b := range v.Backends {
 		i := slices.IndexFunc(pools, func(p pool) bool { return p.Port == b.Port })

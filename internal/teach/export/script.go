@@ -91,11 +91,11 @@ done
 func nameCheck(record state.Record) string {
 	var checks []string
 	if record.Plan.NAT() {
-		checks = append(checks, shell.Sprintf("check-name net-dumpxml %s", record.Network()))
+		checks = append(checks, shell.Sprintf("check-name net-dumpxml %s", record.Names().Network()))
 	}
 	for _, node := range record.Plan.Nodes {
 		if !node.External {
-			checks = append(checks, shell.Sprintf("check-name dumpxml %s", record.Domain(node.Name)))
+			checks = append(checks, shell.Sprintf("check-name dumpxml %s", record.Names().Domain(node.Name)))
 		}
 	}
 	if len(checks) == 0 {

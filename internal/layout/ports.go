@@ -1,0 +1,19 @@
+// Package layout has every port that upikit uses, and the name of every object that it makes in libvirt.
+package layout
+
+// The ports of the cluster's services.
+const (
+	PortDNS = 53
+	// PortHTTP and PortHTTPS lead to the routers.
+	PortHTTP  = 80
+	PortHTTPS = 443
+	// PortFiles serves the Ignition files and the live system.
+	PortFiles         = 81
+	PortImageCache    = 5000
+	PortAPI           = 6443
+	PortStatusPage    = 8080
+	PortMachineConfig = 22623
+)
+
+// BalancedPorts lists the ports that the load balancer forwards to the nodes.
+func BalancedPorts() []uint16 { return []uint16{PortAPI, PortMachineConfig, PortHTTP, PortHTTPS} }

@@ -1,0 +1,131 @@
+package vm
+
+import (
+	"cmp"
+	"context"
+	"encoding/xml"
+	"fmt"
+	"slices"
+
+	"github.com/digitalocean/go-libvirt"
+)
+
+// The kinds of [Device] that upikit itself gives a domain.
+const (
+	DeviceDisk      = "disk"
+	DeviceInterface = "interface"
+)
+
+// Device is a disk, an interface, a shared directory or a host device of a domain.
+type Device struct {
+	// Kind is the name of its XML element.
+	Kind string
+	// ID is a disk's target, an interface's MAC address or a shared directory's tag.
+	ID string
+	// Source is the file, volume, network, bridge or directory behind it.
+	Source string
+	// Temporary is set for a device that the running domain has and its definition lacks.
+	Temporary bool
+}
+
+// DomainDetails is what must be known before a domain's disks are changed.
+type DomainDetails struct {
+	// Install is that of the [Domain] that defined it.
+	Install int
+	// Devices has those of the definition, and then those that only the running domain has.
+	Devices []Device
+	// Saved says that the domain will resume from saved memory, as after `virsh managedsave`.
+	Saved bool
+	// Snapshots names the snapshots that were made through libvirt. upikit's own are not among them.
+	Snapshots []string
+}
+
+// InspectDomain describes the owner's domain. The result is zero if there is none.
+func (h *Hypervisor) InspectDomain(ctx context.Context, name string, owner Owner) (DomainDetails, error) {
+	return call(ctx, h, fmt.Sprintf("inspect domain %q", name), func(s *session) (DomainDetails, error) {
+		d, err := s.ownDomain(name, owner)
+		if d == nil {
+			return DomainDetails{}, err
+		}
+		details, err := s.inspect(d)
+		return details, ignore(err, libvirt.ErrNoDomain)
+	})
+}
+
+func (s *session) inspect(d *foundDomain) (DomainDetails, error) {
+	defined, err := s.devices(d.handle, libvirt.DomainXMLInactive)
+	if err != nil {
+		return DomainDetails{}, err
+	}
+	running, err := s.devices(d.handle, 0)
+	if err != nil {
+		return DomainDetails{}, err
+	}
+	details := DomainDetails{Install: d.mark.Install, Devices: defined}
+	for _, device := range running {
+		if !slices.Contains(defined, device) {
+			device.Temporary = true
+			details.Devices = append(details.Devices, device)
+		}
+	}
+	saved, err := s.DomainHasManagedSaveImage(d.handle, 0)
+	if err != nil {
+		return DomainDetails{}, err
+	}
+	details.Saved = saved == 1
+	snapshots, _, err := s.DomainListAllSnapshots(d.handle, 1, 0)
+	for _, snapshot := range snapshots {
+		details.Snapshots = append(details.Snapshots, snapshot.Name)
+	}
+	slices.Sort(details.Snapshots)
+	return details, err
+}
+
+// deviceXML has the attributes that identify any of the listed kinds of device.
+type deviceXML struct {
+	XMLName xml.Name
+	Source  struct {
+		File    string `xml:"file,attr"`
+		Dev     string `xml:"dev,attr"`
+		Volume  string `xml:"volume,attr"`
+		Network string `xml:"network,attr"`
+		Bridge  string `xml:"bridge,attr"`
+		Dir     string `xml:"dir,attr"`
+	} `xml:"source"`
+	Target struct {
+		Dev string `xml:"dev,attr"`
+		Dir string `xml:"dir,attr"`
+	} `xml:"target"`
+	MAC struct {
+		Address string `xml:"address,attr"`
+	} `xml:"mac"`
+}
+
+func (s *session) deviceElements(handle libvirt.Domain, flags libvirt.DomainXMLFlags) ([]deviceXML, error) {
+	document, err := s.DomainGetXMLDesc(handle, flags)
+	if err != nil {
+		return nil, err
+	}
+	var def struct {
+		Devices struct {
+			All []deviceXML `xml:",any"`
+		} `xml:"devices"`
+	}
+	err = xml.Unmarshal([]byte(document), &def)
+	return def.Devices.All, err
+}
+
+func (s *session) devices(handle libvirt.Domain, flags libvirt.DomainXMLFlags) ([]Device, error) {
+	elements, err := s.deviceElements(handle, flags)
+	var devices []Device
+	for _, e := range elements {
+		if slices.Contains([]string{DeviceDisk, DeviceInterface, "filesystem", "hostdev", "tpm"}, e.XMLName.Local) {
+			devices = append(devices, Device{
+				Kind:   e.XMLName.Local,
+				ID:     cmp.Or(e.MAC.Address, e.Target.Dev, e.Target.Dir),
+				Source: cmp.Or(e.Source.File, e.Source.Dev, e.Source.Volume, e.Source.Network, e.Source.Bridge, e.Source.Dir),
+			})
+		}
+	}
+	return devices, err
+}
