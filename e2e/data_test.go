@@ -150,6 +150,10 @@ func checkDeleteKeepsTheDisks(t *testing.T) {
 	lacks(t, run(t, "upikit", "snapshot", "list"), "clean")
 	// A running QEMU would go on reading a deleted file, so the files themselves are checked.
 	layers := shell(t, `for name in $(virsh list --name); do virsh dumpxml "$name"; done | grep -oP "source file='\K[^']+qcow2"`)
+	if left := shell(t, "ls /var/lib/libvirt/images | grep -c 'control0.*qcow2'"); left != "1" {
+		t.Errorf("control0 has %s layers, and no snapshot", left)
+	}
+	wantNote(t, "control0", "before")
 	for layer := range strings.FieldsSeq(layers) {
 		if _, err := os.Stat(layer); err != nil {
 			t.Errorf("a layer of a running node is gone: %v", err)

@@ -218,7 +218,7 @@ func TestFullRebuild(t *testing.T) {
 		t.Error("the credentials are not the snapshot's")
 	}
 	run(t, "upikit", "snapshot", "delete", "first", "--yes")
-	if left := shell(t, "ls "+stateDir+"/private | grep -c generation; ls /var/lib/libvirt/images | grep -c 'control0.*qcow2'"); left != "1\n2" {
+	if left := shell(t, "ls "+stateDir+"/private | grep -c generation; ls /var/lib/libvirt/images | grep -c 'control0.*qcow2'"); left != "1\n1" {
 		t.Errorf("generations and layers left: %q", left)
 	}
 	run(t, "upikit", "destroy", "--yes")

@@ -82,7 +82,7 @@ func TestMishaps(t *testing.T) {
 		upUntil(t, func(event report.Event) bool { return event.StepID == "network" && !begins(event) })
 		run(t, "rm", "-r", stateDir)
 		contains(t, expect(t, 4, "upikit", "up").stderr, "--orphans")
-		run(t, "upikit", "destroy", "--yes")
+		contains(t, expect(t, 4, "upikit", "destroy", "--yes").stderr, "network upikit-openshift", "--orphans")
 		contains(t, run(t, "virsh", "net-list"), "upikit-openshift")
 		run(t, "upikit", "destroy", "--yes", "--orphans")
 		checkNothingLeft(t)

@@ -24,6 +24,8 @@ rig_packages=(
 	bind9-dnsutils ca-certificates curl iproute2 jq procps
 	# What real hosts run. Tests start these inside the rig.
 	dbus firewalld nftables openssh-client openssh-server systemd ufw
+	# virt-clone, whose copies upikit must leave alone.
+	virtinst
 	# A real client of the image cache.
 	skopeo
 	# The manual flow.

@@ -51,6 +51,11 @@ func Parse(path string, data []byte) (*Config, []report.Finding) {
 // ForInstaller refuses such a Config. It is nil only if the file is unreadable, empty or not YAML.
 func Inspect(path string) (*Config, []report.Finding) { return read(path, yamldoc.Load(path)) }
 
+// InspectData is Inspect for data already read, such as from a pipe. Findings name path, and the path of a public key starts from dir.
+func InspectData(dir, path string, data []byte) (*Config, []report.Finding) {
+	return read(path, yamldoc.ParseIn(dir, path, data))
+}
+
 func valid(c *Config, findings []report.Finding) (*Config, []report.Finding) {
 	if report.HasErrors(findings) {
 		return nil, findings

@@ -26,7 +26,7 @@ func (c Cluster) Status(ctx context.Context) (report.Status, error) {
 
 // Kubeconfig is an admin kubeconfig that needs no DNS.
 func (c Cluster) Kubeconfig(ctx context.Context) ([]byte, error) {
-	return call(ctx, c, func(_ context.Context, o cluster.Options) ([]byte, error) { return cluster.Kubeconfig(o) })
+	return call(ctx, c, cluster.Kubeconfig)
 }
 
 // Stop shuts the nodes down in good order, and then the services.
@@ -63,9 +63,19 @@ func (c Cluster) RemoveNode(ctx context.Context, name string) (report.Summary, e
 	return callWithProgram(ctx, c, given(cluster.RemoveNode, name))
 }
 
+// RestartNode shuts one node down and starts it again, which gives it the size that the files ask for.
+func (c Cluster) RestartNode(ctx context.Context, name string) (report.Summary, error) {
+	return callWithProgram(ctx, c, given(cluster.RestartNode, name))
+}
+
+// Adopt makes the state match the nodes' disks after a conflict, with consent. It leaves the nodes off.
+func (c Cluster) Adopt(ctx context.Context) (report.Summary, error) {
+	return call(ctx, c, cluster.Adopt)
+}
+
 // Snapshots lists the cluster's snapshots, the oldest first.
 func (c Cluster) Snapshots(ctx context.Context) ([]report.Snapshot, error) {
-	return call(ctx, c, func(_ context.Context, o cluster.Options) ([]report.Snapshot, error) { return cluster.Snapshots(o) })
+	return call(ctx, c, cluster.Snapshots)
 }
 
 // CreateSnapshot saves the whole cluster. The nodes are shut down for it, and started again if they ran.

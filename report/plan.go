@@ -26,6 +26,8 @@ type Plan struct {
 	// SubnetSource and WorkersSource say where the subnet and the number of workers came from.
 	SubnetSource  string `json:"subnetSource"`
 	WorkersSource string `json:"workersSource"`
+	// WorkersOverride is set where a flag or a command chose the number of workers, in place of the files.
+	WorkersOverride *WorkersOverride `json:"workersOverride,omitempty"`
 	// Schedulable says whether the control plane also runs workloads.
 	Schedulable bool `json:"schedulable"`
 	// ExternalServices is set where someone else runs DNS, the balancer and the web server.
@@ -36,6 +38,12 @@ type Plan struct {
 	Expose *Expose `json:"expose,omitempty"`
 	// Nodes lists bootstrap, then the control plane, then the workers.
 	Nodes []Node `json:"nodes"`
+}
+
+// WorkersOverride lasts until the files give another number than they did.
+type WorkersOverride struct {
+	// InFiles is the number that the files gave, or nil if they gave none.
+	InFiles *int `json:"inFiles,omitempty"`
 }
 
 // Expose is the part of a NAT cluster's services that is also offered on one of the host's addresses.

@@ -83,6 +83,8 @@ type NodeStatus struct {
 	// PowerUnknown says that libvirt could not be asked, so an empty Power does not mean that there is no domain.
 	PowerUnknown bool  `json:"powerUnknown,omitempty"`
 	Stage        Stage `json:"stage"`
+	// PendingChanges says what a restart of the running node would change, such as its memory.
+	PendingChanges string `json:"pendingChanges,omitempty"`
 	// External marks a machine that upikit does not make, and whose power it cannot see.
 	External bool `json:"external,omitempty"`
 }

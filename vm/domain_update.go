@@ -144,7 +144,11 @@ func (h *Hypervisor) ResetDomain(ctx context.Context, name string, owner Owner) 
 		if err := ignore(s.DomainDestroy(d.handle), libvirt.ErrOperationInvalid); err != nil {
 			return err
 		}
-		if err := s.DomainManagedSaveRemove(d.handle, 0); err != nil {
+		saved, err := s.DomainHasManagedSaveImage(d.handle, 0)
+		if err == nil && saved == 1 {
+			err = s.DomainManagedSaveRemove(d.handle, 0)
+		}
+		if err != nil {
 			return err
 		}
 		snapshots, _, err := s.DomainListAllSnapshots(d.handle, 1, 0)

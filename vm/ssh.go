@@ -19,6 +19,7 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 	"golang.org/x/crypto/ssh/knownhosts"
 
+	"github.com/upikit/upikit/internal/host/homedir"
 	"github.com/upikit/upikit/report"
 )
 
@@ -50,16 +51,7 @@ func parseSSH(u *url.URL) sshTarget {
 
 // inSSHDir gives the first of the files that the person who ran sudo has, or else the current user.
 func inSSHDir(names ...string) (path string) {
-	var homes []string
-	if person, err := user.Lookup(os.Getenv("SUDO_USER")); err == nil {
-		homes = append(homes, person.HomeDir)
-	}
-	if home, err := os.UserHomeDir(); err == nil {
-		homes = append(homes, home)
-	} else if current, err := user.Current(); err == nil {
-		homes = append(homes, current.HomeDir)
-	}
-	for _, home := range homes {
+	for _, home := range homedir.All() {
 		for _, name := range names {
 			path = filepath.Join(home, ".ssh", name)
 			if _, err := os.Stat(path); err == nil {

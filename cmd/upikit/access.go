@@ -34,7 +34,7 @@ func (a *app) kubeconfigCommand() *cobra.Command {
 			if lan {
 				read = cluster.LANKubeconfig
 			}
-			kubeconfig, err := read(a.options)
+			kubeconfig, err := read(ctx, a.options)
 			if err != nil || out == "" {
 				return show(a, result{string(kubeconfig)}, err, func(out io.Writer, r result) { _, _ = io.WriteString(out, r.Kubeconfig) })
 			}
@@ -69,9 +69,7 @@ func (a *app) credentialsCommand() *cobra.Command {
 				return show(a, authority{string(pem)}, err, func(out io.Writer, r authority) { _, _ = io.WriteString(out, r.CA) })
 			}
 			var all result
-			if all.Credentials, err = cluster.Credentials(a.options); err == nil {
-				all.Users, err = cluster.Logins(a.options)
-			}
+			all.Credentials, all.Users, err = cluster.Credentials(ctx, a.options)
 			return show(a, all, err, func(out io.Writer, r result) {
 				ui.Credentials(out, r.Credentials)
 				ui.Logins(out, r.Users)
@@ -88,7 +86,7 @@ func (a *app) ocCommand() *cobra.Command {
 		// oc's arguments may be files.
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			client, err := cluster.OC(a.options)
+			client, err := cluster.OC(ctx, a.options)
 			if err != nil {
 				return err
 			}

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/upikit/upikit/internal/cluster"
@@ -10,7 +12,7 @@ import (
 // A completion has nowhere to show an error, so what cannot be read offers no names.
 
 func (a *app) clusterNames() []string {
-	names, _ := cluster.Names(a.options)
+	names, _ := cluster.Names(context.Background(), a.options)
 	return names
 }
 
@@ -22,7 +24,7 @@ func (a *app) workerNames() []string { return a.namesOf(report.RoleWorker) }
 
 func (a *app) namesOf(roles ...report.Role) []string {
 	var names []string
-	plan, _ := cluster.RecordedPlan(a.options)
+	plan, _ := cluster.RecordedPlan(context.Background(), a.options)
 	for _, node := range plan.WithRole(roles...) {
 		names = append(names, node.Name)
 	}
@@ -31,7 +33,7 @@ func (a *app) namesOf(roles ...report.Role) []string {
 
 func (a *app) snapshotNames() []string {
 	var names []string
-	snapshots, _ := cluster.Snapshots(a.options)
+	snapshots, _ := cluster.Snapshots(context.Background(), a.options)
 	for _, snapshot := range snapshots {
 		names = append(names, snapshot.Name)
 	}

@@ -27,7 +27,7 @@ func (a *app) upCommand() *cobra.Command {
 				pace.Pause = a.pause
 			}
 			summary, err := cluster.Up(ctx, a.options, pace)
-			if errors.Is(err, cluster.ErrNothingAtHand) && a.interactive() {
+			if errors.Is(err, cluster.ErrNothingHere) && a.interactive() {
 				if err := a.offerInit(ctx, err); err != nil {
 					return err
 				}
@@ -65,8 +65,8 @@ func (a *app) statusCommand() *cobra.Command {
 func (a *app) listCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "list", Short: "List this host's clusters", Args: cobra.NoArgs,
-		RunE: a.action(func(context.Context, []string) error {
-			clusters, err := cluster.List(a.options)
+		RunE: a.action(func(ctx context.Context, _ []string) error {
+			clusters, err := cluster.List(ctx, a.options)
 			return show(a, clusters, err, ui.Clusters)
 		}),
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -67,7 +68,31 @@ func (a *app) nodeCommand() *cobra.Command {
 			return cluster.RemoveNode(ctx, a.options, args[0])
 		})
 	remove.ValidArgsFunction = firstArgument(a.workerNames)
-	return parent("node", "Add and remove workers", add, remove)
+	restart := a.converging(&cobra.Command{Use: "restart NODE", Short: "Shut one node down and start it again, which applies its new size", Args: oneNode},
+		func(ctx context.Context, args []string) (report.Summary, error) {
+			return cluster.RestartNode(ctx, a.options, args[0])
+		})
+	restart.ValidArgsFunction = firstArgument(func() []string { return a.namesOf(report.RoleMaster, report.RoleWorker) })
+	return parent("node", "Add, remove and restart nodes", add, remove, restart)
+}
+
+func (a *app) adoptCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "adopt", Short: "Make the state file match the nodes' disks, after a conflict", Args: cobra.NoArgs,
+		Long: "Keep the nodes' disks as they are now, and change the state file to match them.\n" +
+			"Use it after state.json was restored from an older backup, after a snapshot made with virsh, or to go on without a lost disk.\n" +
+			"It says what it found and what would be lost, asks, and shuts the nodes down.",
+		RunE: a.action(func(ctx context.Context, _ []string) error {
+			summary, err := cluster.Adopt(ctx, a.options)
+			return show(a, summary, err, func(out io.Writer, s report.Summary) {
+				if s.Changed {
+					ui.Advice(out, "The state of cluster %s now matches its disks. `upikit up` starts it.", s.Cluster)
+				} else {
+					ui.Line(out, "The state of cluster %s already matches its disks; nothing was changed.", s.Cluster)
+				}
+			})
+		}),
+	}
 }
 
 func (a *app) hostEventCommand() *cobra.Command {

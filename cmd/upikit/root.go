@@ -68,7 +68,7 @@ func (a *app) root() *cobra.Command {
 	group("The whole job", a.initCommand(), a.validateCommand(), a.planCommand(), a.upCommand(), a.statusCommand(), a.listCommand(), a.destroyCommand())
 	group("One stage alone, for any hypervisor", a.renderCommand(), a.serveCommand(), a.waitCommand(), a.csrCommand())
 	group("Getting in", a.kubeconfigCommand(), a.credentialsCommand(), a.ocCommand(), a.sshCommand(), a.consoleCommand(), a.logsCommand())
-	group("When it goes wrong", a.doctorCommand(), a.verifyCommand(), a.whyCommand(), a.gatherCommand())
+	group("When it goes wrong", a.doctorCommand(), a.verifyCommand(), a.whyCommand(), a.gatherCommand(), a.adoptCommand())
 	group("Teaching", a.explainCommand(), a.learnCommand(), a.exportCommand())
 	group("Living with it", a.stopCommand(), a.startCommand(), a.rebuildCommand(), a.nodeCommand(), a.snapshotCommand(), a.cacheCommand(), a.hostEventCommand())
 	group(aboutGroup, a.versionCommand(), a.schemaCommand(), a.manCommand())

@@ -23,8 +23,8 @@ func (a *app) snapshotCommand() *cobra.Command {
 	}
 	list := &cobra.Command{
 		Use: "list", Short: "List the cluster's snapshots", Args: cobra.NoArgs,
-		RunE: a.action(func(context.Context, []string) error {
-			snapshots, err := cluster.Snapshots(a.options)
+		RunE: a.action(func(ctx context.Context, _ []string) error {
+			snapshots, err := cluster.Snapshots(ctx, a.options)
 			return show(a, snapshots, err, ui.Snapshots)
 		}),
 	}
@@ -33,7 +33,7 @@ func (a *app) snapshotCommand() *cobra.Command {
 			return cluster.RestoreSnapshot(ctx, a.options, args[0])
 		})
 	remove := &cobra.Command{
-		Use: "delete NAME", Short: "Delete a snapshot, and the volumes that only it needs", Args: cobra.ExactArgs(1),
+		Use: "delete NAME", Short: "Delete a snapshot, and free its space", Args: cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			summary, err := cluster.DeleteSnapshot(ctx, a.options, args[0])
 			return show(a, summary, err, func(out io.Writer, _ report.Summary) { ui.Line(out, "Snapshot %s is deleted.", args[0]) })

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/upikit/upikit/internal/config"
 	"github.com/upikit/upikit/internal/text/suggest"
 	"github.com/upikit/upikit/internal/ui"
 	"github.com/upikit/upikit/report"
@@ -19,7 +20,8 @@ func shellFor(command *cobra.Command) suggest.Shell {
 	var flags []suggest.Flag
 	for _, name := range []string{"file", "lab", "cluster", "state-dir", "cache-dir", "kubeconfig"} {
 		flag := command.Flags().Lookup(name)
-		if flag != nil && (flag.Changed || os.Getenv(variables[name]) != "") {
+		// A pipe cannot be pasted. The state directory has a copy of what came through it.
+		if flag != nil && !config.IsDescriptor(flag.Value.String()) && (flag.Changed || os.Getenv(variables[name]) != "") {
 			flags = append(flags, suggest.Flag{Name: name, Value: flag.Value.String(), FromEnvironment: !flag.Changed})
 		}
 	}

@@ -87,6 +87,10 @@ func (a *app) tutor(ctx context.Context, help bool) error {
 		shown = course.Lesson.Step
 		// The files' warnings have been given.
 		a.options.Quiet = true
+		// The record now says where the files are, and has a copy of any that came through a pipe.
+		a.options.Cluster = course.Cluster
+		a.options.File = ""
+		a.options.Lab = ""
 		for asking := true; asking; {
 			switch answer, ok := ui.Ask(ctx, os.Stdin, os.Stderr, "Enter checks your work; or (h)int, (s)how again, (d)o it for me, (q)uit:"); {
 			case !ok || answer == "q":

@@ -8,18 +8,21 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/upikit/upikit/internal/config"
 	"github.com/upikit/upikit/internal/kube"
+	"github.com/upikit/upikit/internal/kube/access"
 	"github.com/upikit/upikit/internal/kube/kubeconfig"
 	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/steps"
 	"github.com/upikit/upikit/internal/text/shell"
 	"github.com/upikit/upikit/report"
 )
 
 // Kubeconfig returns an admin kubeconfig that needs no resolver. It works as soon as the API does.
-func Kubeconfig(o Options) ([]byte, error) {
-	cluster, err := o.existing()
+func Kubeconfig(ctx context.Context, o Options) ([]byte, error) {
+	c := begin(ctx, o)
+	defer c.close()
+	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -27,8 +30,10 @@ func Kubeconfig(o Options) ([]byte, error) {
 }
 
 // LANKubeconfig is Kubeconfig for another machine, which dials the exposed address.
-func LANKubeconfig(o Options) ([]byte, error) {
-	cluster, err := o.existing()
+func LANKubeconfig(ctx context.Context, o Options) ([]byte, error) {
+	c := begin(ctx, o)
+	defer c.close()
+	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -56,54 +61,49 @@ func kubeconfigOf(cluster *state.Cluster) ([]byte, error) {
 	return kubeconfig.ForUser(admin, cluster.Record().Plan.Services, nil)
 }
 
-// Credentials returns what logs in to the console.
-func Credentials(o Options) (report.Credentials, error) {
-	cluster, err := o.existing()
+// Credentials returns what logs in to the console, and lab.yaml's users with the passwords that upikit made.
+func Credentials(ctx context.Context, o Options) (report.Credentials, []report.Login, error) {
+	c := begin(ctx, o)
+	defer c.close()
+	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
-		return report.Credentials{}, err
+		return report.Credentials{}, nil, err
 	}
 	password, err := cluster.AdminPassword()
 	if err != nil {
-		return report.Credentials{}, err
+		return report.Credentials{}, nil, err
 	}
 	record := cluster.Record()
 	credentials := report.Credentials{
 		ConsoleURL: record.Generation.ConsoleURL, APIURL: apiURL(record.Plan),
 		Username: "kubeadmin", Password: strings.TrimSpace(string(password)),
 	}
-	if present(cluster.Kubeconfig()) {
+	if config.Present(cluster.Kubeconfig()) {
 		credentials.Kubeconfig = cluster.Kubeconfig()
-		credentials.LoginCommand = loginCommand(o, record.Plan, credentials.Username)
-	}
-	return credentials, nil
-}
-
-// loginCommand returns a command that works from any directory. oc asks for the password.
-func loginCommand(o Options, plan report.Plan, username string) string {
-	command := shell.Sprintf("upikit oc --cluster %s", plan.Cluster)
-	if o.store() != DefaultStateDir {
-		command += shell.Sprintf(" --state-dir %s", string(o.store()))
-	}
-	return command + shell.Sprintf(" -- login %s --username %s", apiURL(plan), username)
-}
-
-// Logins returns lab.yaml's users, with the passwords that upikit made.
-func Logins(o Options) ([]report.Login, error) {
-	cluster, err := o.existing()
-	if err != nil {
-		return nil, err
+		credentials.LoginCommand = loginCommand(c.store, record.Plan, credentials.Username)
 	}
 	stored, err := cluster.Logins()
 	var logins []report.Login
 	for _, login := range stored {
 		logins = append(logins, login.Shown())
 	}
-	return logins, err
+	return credentials, logins, err
+}
+
+// loginCommand returns a command that works from any directory. oc asks for the password.
+func loginCommand(store state.Store, plan report.Plan, username string) string {
+	command := shell.Sprintf("upikit oc --cluster %s", plan.Cluster)
+	if store != state.DefaultStore {
+		command += shell.Sprintf(" --state-dir %s", string(store))
+	}
+	return command + shell.Sprintf(" -- login %s --username %s", apiURL(plan), username)
 }
 
 // IngressCA returns, as PEM, the certificates that make a browser trust the console and the other routes.
 func IngressCA(ctx context.Context, o Options) ([]byte, error) {
-	client, _, err := o.installedAPI()
+	c := begin(ctx, o)
+	defer c.close()
+	client, _, err := c.installedAPI(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -112,15 +112,15 @@ func IngressCA(ctx context.Context, o Options) ([]byte, error) {
 }
 
 // installedAPI refuses at once a cluster that could only keep its caller waiting.
-func (o Options) installedAPI() (*kube.Client, report.Plan, error) {
-	cluster, err := o.existing()
+func (c *command) installedAPI(ctx context.Context) (*kube.Client, report.Plan, error) {
+	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
 		return nil, report.Plan{}, err
 	}
 	if cluster.Record().Generation.InstallComplete.IsZero() {
 		return nil, report.Plan{}, report.Errorf(report.KindOther, "the cluster is not installed yet").WithRemedy("Run `upikit up`.")
 	}
-	return o.ownAPI()
+	return c.ownAPI(ctx)
 }
 
 func apiURL(plan report.Plan) string {
@@ -136,8 +136,10 @@ type Client struct {
 }
 
 // OC prepares oc. It is the cluster's own, or else the one on PATH.
-func OC(o Options) (Client, error) {
-	cluster, err := o.existing()
+func OC(ctx context.Context, o Options) (Client, error) {
+	c := begin(ctx, o)
+	defer c.close()
+	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
 		return Client{}, err
 	}
@@ -149,15 +151,15 @@ func OC(o Options) (Client, error) {
 				WithRemedy("`upikit up` fetches the release's oc. With an installer of your own, put oc on PATH.")
 		}
 	}
-	steps.EnableLogin(cluster)
+	access.EnableLogin(cluster)
 	path := cluster.Kubeconfig()
-	if !present(path) {
+	if !config.Present(path) {
 		if path, err = temporaryKubeconfig(cluster); err != nil {
 			return Client{}, err
 		}
 		client.Close = func() { _ = os.Remove(path) }
 	}
-	client.Env = slices.Concat(os.Environ(), steps.NoProxy(record.Plan), []string{"KUBECONFIG=" + path})
+	client.Env = slices.Concat(os.Environ(), access.NoProxy(record.Plan), []string{"KUBECONFIG=" + path})
 	return client, nil
 }
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/upikit/upikit/internal/kube"
 	"github.com/upikit/upikit/internal/kube/csr"
-	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/steps"
+	"github.com/upikit/upikit/internal/kube/waits"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
@@ -28,15 +28,17 @@ const (
 // Wait waits for a milestone and changes nothing. With a kubeconfig it works on any
 // cluster; only the wait for nodes then needs the two files.
 func Wait(ctx context.Context, o Options, kubeconfig string, milestone Milestone) error {
+	c := begin(ctx, o)
+	defer c.close()
 	began := time.Now()
-	client, built, err := o.api(ctx, kubeconfig, milestone == MilestoneNodes)
+	client, built, err := c.api(ctx, kubeconfig, milestone == MilestoneNodes)
 	if err != nil {
 		return err
 	}
-	limits := map[Milestone]time.Duration{MilestoneBootstrap: steps.BootstrapLimit, MilestoneInstall: steps.InstallLimit, MilestoneNodes: steps.NodesLimit}
-	ctx, cancel := steps.WithLimit(ctx, limits[milestone])
+	limits := map[Milestone]time.Duration{MilestoneBootstrap: waits.BootstrapLimit, MilestoneInstall: waits.InstallLimit, MilestoneNodes: waits.NodesLimit}
+	ctx, cancel := engine.WithLimit(ctx, limits[milestone])
 	defer cancel()
-	progress := o.waiting("wait-" + string(milestone))
+	progress := c.report.Waiting(engine.ID("wait-" + milestone))
 	switch milestone {
 	case MilestoneBootstrap:
 		return client.WaitBootstrap(ctx, progress)
@@ -45,14 +47,14 @@ func Wait(ctx context.Context, o Options, kubeconfig string, milestone Milestone
 			// The balancer of a cluster that upikit did not make is not known, so its routes are not checked.
 			return client.WaitOperators(ctx, kube.Expectation{}, progress)
 		}
-		cluster, err := o.existing()
+		cluster, err := c.loader.Existing(ctx)
 		if err != nil {
 			return err
 		}
-		if err := steps.WaitInstall(ctx, client, cluster.Record(), progress); err != nil {
+		if err := waits.ForInstall(ctx, waits.Client{Client: client}, cluster.Record(), progress); err != nil {
 			return err
 		}
-		o.emitFindings(operatorWarnings(ctx, cluster))
+		c.report.Findings(c.operatorWarnings(ctx, cluster)...)
 		return nil
 	default:
 		return client.WaitNodes(ctx, built.Hostnames(), began, progress)
@@ -61,19 +63,17 @@ func Wait(ctx context.Context, o Options, kubeconfig string, milestone Milestone
 
 // Approver applies the policy for certificate requests to the chosen cluster, or to the kubeconfig's.
 func Approver(ctx context.Context, o Options, kubeconfig string) (csr.Approver, error) {
-	client, built, err := o.api(ctx, kubeconfig, true)
+	c := begin(ctx, o)
+	defer c.close()
+	client, built, err := c.api(ctx, kubeconfig, true)
 	approver := csr.ForPlan(client, built)
-	approver.Progress = o.waiting("csr")
+	approver.Progress = c.report.Waiting("csr")
 	return approver, err
 }
 
-func (o Options) waiting(stepID string) kube.Progress {
-	return func(seen string) { o.emit(report.Event{Type: report.EventWaiting, StepID: stepID, Message: seen}) }
-}
-
-func (o Options) api(ctx context.Context, kubeconfig string, needNodes bool) (*kube.Client, report.Plan, error) {
+func (c *command) api(ctx context.Context, kubeconfig string, needNodes bool) (*kube.Client, report.Plan, error) {
 	if kubeconfig == "" {
-		return o.ownAPI()
+		return c.ownAPI(ctx)
 	}
 	data, err := os.ReadFile(kubeconfig)
 	if err != nil {
@@ -81,8 +81,7 @@ func (o Options) api(ctx context.Context, kubeconfig string, needNodes bool) (*k
 			WithRemedy("Give the auth/kubeconfig that `upikit render` or openshift-install wrote.")
 	}
 	// The files' warnings are about installing, and beside the point here.
-	o.Events = nil
-	_, built, err := o.standalone()
+	_, built, _, err := c.standalone(ctx)
 	if err != nil && needNodes {
 		return nil, report.Plan{}, err
 	}
@@ -94,8 +93,8 @@ func (o Options) api(ctx context.Context, kubeconfig string, needNodes bool) (*k
 	return client, built, err
 }
 
-func (o Options) ownAPI() (*kube.Client, report.Plan, error) {
-	cluster, err := o.existing()
+func (c *command) ownAPI(ctx context.Context) (*kube.Client, report.Plan, error) {
+	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
 		missing := report.Classify(err, report.KindOther)
 		if len(missing.Findings) == 0 {
@@ -103,17 +102,8 @@ func (o Options) ownAPI() (*kube.Client, report.Plan, error) {
 		}
 		return nil, report.Plan{}, missing
 	}
-	client, err := connectAPI(cluster)
-	return client, cluster.Record().Plan, err
-}
-
-// connectAPI returns the admin's client for a cluster that upikit made.
-func connectAPI(cluster *state.Cluster) (*kube.Client, error) {
-	admin, err := cluster.AdminKubeconfig()
-	if err != nil {
-		return nil, err
-	}
-	return kube.Connect(admin, cluster.Record().Plan.Services)
+	client, err := waits.Connect(cluster)
+	return client.Client, cluster.Record().Plan, err
 }
 
 func resolves(ctx context.Context, name string) bool {

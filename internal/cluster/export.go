@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/upikit/upikit/internal/config"
 	"github.com/upikit/upikit/internal/host"
 	"github.com/upikit/upikit/internal/teach/export"
 	"github.com/upikit/upikit/internal/text/shell"
@@ -16,14 +17,16 @@ import (
 // Export writes into out the configs, the XML and the script that install the cluster
 // without upikit, on any host. Only with replace does it overwrite earlier files.
 func Export(ctx context.Context, o Options, out string, replace bool) (report.Export, error) {
-	install, err := describeFreshInstall(ctx, o)
+	c := begin(ctx, o)
+	defer c.close()
+	install, err := c.describeFreshInstall(ctx)
 	if err != nil {
 		return report.Export{}, err
 	}
 	if install.record.Plan.Spread() {
 		return report.Export{}, errSpread("export")
 	}
-	files, err := export.Folder(install.record, lessons(install.course), install.course.Given, install.inputs)
+	files, err := export.Folder(install.record, install.course.Lessons(), install.course.Given, install.inputs)
 	if err != nil {
 		return report.Export{}, unreadableInput(err)
 	}
@@ -46,7 +49,7 @@ func Export(ctx context.Context, o Options, out string, replace bool) (report.Ex
 			folder.Unchecked = append(folder.Unchecked, path)
 		}
 	}
-	o.emitFindings(poolWarning(install))
+	c.report.Findings(poolWarning(install)...)
 	return folder, nil
 }
 
@@ -61,7 +64,7 @@ func checkExportable(file export.File, out, installConfig string, replace bool) 
 	if sameFile(path, file.Source) || sameFile(path, installConfig) {
 		return report.Errorf(report.KindUsage, "the export would overwrite your own file %s", path).WithRemedy("Choose another --out.")
 	}
-	if present(path) && !replace {
+	if config.Present(path) && !replace {
 		return report.Errorf(report.KindUsage, "%s exists", path).WithRemedy("Choose another --out, or add --yes to replace the files.")
 	}
 	return nil

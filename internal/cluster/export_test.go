@@ -17,6 +17,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/upikit/upikit/installconfig"
+	"github.com/upikit/upikit/internal/config"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
 )
@@ -64,15 +65,15 @@ func exportAndExplain(t *testing.T, o Options) map[string]string {
 // changeRecord changes the record of cluster okd, which it creates from the files if there is none.
 func changeRecord(t *testing.T, o Options, change func(*state.Record)) state.Paths {
 	t.Helper()
-	in, built, err := o.standalone()
+	in, built, _, err := begin(t.Context(), o).standalone(t.Context())
 	must(t, err)
-	cluster, err := o.store().Open("okd", "up")
+	cluster, err := state.Store(o.StateDir).Open("okd", "up")
 	if !errors.Is(err, state.ErrNoCluster) {
 		must(t, err)
 	}
 	defer cluster.Close()
 	must(t, cluster.Update(func(r *state.Record) {
-		pin(r, in, built)
+		in.Pin(r, built)
 		change(r)
 	}))
 	return cluster.Paths
@@ -112,7 +113,8 @@ func TestExportIsTheSameInEveryState(t *testing.T) {
 		{"the first lessons of learn", func(*state.Record) {}},
 		{"up", markInstalled},
 		{"a snapshot", func(r *state.Record) {
-			r.Freeze("clean", time.Time{}, []string{r.Names().VolumePrefix() + "control0.qcow2"})
+			r.StartLayer([]string{r.Names().VolumePrefix() + "control0.qcow2"})
+			r.AddSnapshot("clean", time.Time{})
 		}},
 		{"a restore", func(r *state.Record) { *r = r.Restored(r.Snapshots[0]) }},
 		{"an interrupted node remove", func(r *state.Record) {
@@ -138,7 +140,7 @@ nodes:
 	o.Lab = filepath.Join(filepath.Dir(o.File), "lab.yaml")
 	before := exportAndExplain(t, o)
 	must(t, os.CopyFS(o.StateDir, os.DirFS("../state/testdata/format-1")))
-	if _, exists, err := o.recorded(); !exists {
+	if _, exists, err := begin(t.Context(), o).loader.Recorded(t.Context()); !exists {
 		t.Fatalf("the record was not found: %v", err)
 	}
 	if diff := cmp.Diff(before, exportAndExplain(t, o)); diff != "" {
@@ -293,7 +295,7 @@ func TestExportNeverOverwritesItsInputs(t *testing.T) {
 	must(t, os.Symlink(dir, filepath.Join(out, "lab")))
 	_, err = Export(t.Context(), o, out, true)
 	wantError(t, err, "would overwrite your own file "+out+"/lab/ann.txt")
-	if present(filepath.Join(dir, "install.sh")) || present(filepath.Join(out, "SECRETS.txt")) {
+	if config.Present(filepath.Join(dir, "install.sh")) || config.Present(filepath.Join(out, "SECRETS.txt")) {
 		t.Error("a refused export wrote files")
 	}
 }

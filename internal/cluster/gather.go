@@ -8,8 +8,10 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/upikit/upikit/internal/config"
 	"github.com/upikit/upikit/internal/diagnose/gather"
 	"github.com/upikit/upikit/internal/host"
+	"github.com/upikit/upikit/internal/machine"
 	"github.com/upikit/upikit/internal/text/logtext"
 	"github.com/upikit/upikit/report"
 )
@@ -23,7 +25,9 @@ const (
 // Gather writes a bundle for a bug report to out, or to a new file in the working directory.
 // It takes no lock, and whatever has not answered when ctx's deadline or its own comes is left out.
 func Gather(ctx context.Context, o Options, out string) (report.Bundle, error) {
-	cluster, err := o.existing()
+	c := begin(ctx, o)
+	defer c.close()
+	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
 		return report.Bundle{}, err
 	}
@@ -38,10 +42,11 @@ func Gather(ctx context.Context, o Options, out string) (report.Bundle, error) {
 	}
 	limited, cancel := context.WithTimeout(ctx, gatherLimit)
 	defer cancel()
-	libvirt := connect(limited, record.Libvirt.URI)
-	defer libvirt.close()
-	o.Cluster, o.Events = record.Plan.Cluster, nil
-	sources := append(gather.Sources(cluster, libvirt.at),
+	o.Cluster = record.Plan.Cluster
+	o.Events = nil
+	libvirt := machine.NewConnections(limited, c.platform.Dial)
+	defer libvirt.Close()
+	sources := append(gather.Sources(cluster, libvirt.At),
 		gather.JSON("status.json", func(ctx context.Context) (report.Status, error) { return Status(ctx, o) }),
 		gather.JSON("why.json", func(ctx context.Context) (report.Diagnosis, error) { return Why(ctx, o) }),
 		gather.Source{Name: "services/serve.log", Read: func(ctx context.Context) (log []byte, err error) {
@@ -52,7 +57,7 @@ func Gather(ctx context.Context, o Options, out string) (report.Bundle, error) {
 			return log, err
 		}},
 	)
-	archive, items, err := gather.Archive(limited, name, sources, gather.Redactor(cluster))
+	archive, items, err := gather.Archive(limited, name, sources, config.RecordedRedactor(cluster))
 	if errors.Is(ctx.Err(), context.Canceled) {
 		err = ctx.Err()
 	}

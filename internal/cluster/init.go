@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/installconfig"
+	"github.com/upikit/upikit/internal/config"
 	"github.com/upikit/upikit/internal/config/labconfig"
 	"github.com/upikit/upikit/internal/host"
 	"github.com/upikit/upikit/report"
@@ -18,6 +19,8 @@ const resolveLimit = 10 * time.Second
 // Init writes a commented install-config.yaml and, unless there is one, a lab.yaml.
 // It overwrites nothing, and returns the paths that it wrote.
 func Init(ctx context.Context, o Options, size string) ([]string, error) {
+	c := begin(ctx, o)
+	defer c.close()
 	shape, known := map[string]struct{ controlPlane, workers int }{"full": {3, 2}, "compact": {3, 0}, "single": {1, 0}}[size]
 	if !known {
 		return nil, report.Errorf(report.KindUsage, "%q is not a size", size).WithRemedy("Use full (3+2), compact (3+0) or single (1+0).")
@@ -25,18 +28,18 @@ func Init(ctx context.Context, o Options, size string) ([]string, error) {
 	if o.Workers != nil {
 		shape.workers = *o.Workers
 	}
-	file := cmp.Or(o.fileAtHand(), "install-config.yaml")
-	if present(file) {
+	file := cmp.Or(c.loader.LocalFile(), "install-config.yaml")
+	if config.Present(file) {
 		return nil, report.Errorf(report.KindUsage, "%s exists", file).WithRemedy("Run `upikit up` to install it, or `upikit init` in another directory.")
 	}
 	person := host.Caller()
 	files := map[string][]byte{file: installconfig.Starter(shape.controlPlane, person.SSHKeys())}
 	written := []string{file}
-	lab := cmp.Or(o.Lab, findYAML(filepath.Dir(file), "lab"), filepath.Join(filepath.Dir(file), "lab.yaml"))
-	if present(lab) {
-		o.emit(report.Event{Type: report.EventNote, Message: lab + " exists and is kept; it decides the number of workers"})
+	lab := cmp.Or(o.Lab, config.FindYAML(filepath.Dir(file), "lab"), filepath.Join(filepath.Dir(file), "lab.yaml"))
+	if config.Present(lab) {
+		c.report.Note("", "%s", lab+" exists and is kept; it decides the number of workers")
 	} else {
-		release, err := o.starterRelease(ctx)
+		release, err := c.starterRelease(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -55,20 +58,20 @@ func Init(ctx context.Context, o Options, size string) ([]string, error) {
 }
 
 // starterRelease is the release that is current today, so that the lab stays reproducible.
-func (o Options) starterRelease(ctx context.Context) (string, error) {
+func (c *command) starterRelease(ctx context.Context) (string, error) {
 	limited, cancel := context.WithTimeout(ctx, resolveLimit)
 	defer cancel()
-	asked := cmp.Or(o.Release, "stable")
-	resolved, err := o.cache("").Resolve(limited, asked)
+	asked := cmp.Or(c.options.Release, "stable")
+	resolved, err := c.cache("").Resolve(limited, asked)
 	if err == nil {
 		return resolved.Name, nil
 	}
 	if kind := report.Classify(err, report.KindOther).Kind; ctx.Err() != nil || kind == report.KindConfig || kind == report.KindUsage {
 		return "", err
 	}
-	o.emitFindings([]report.Finding{{
+	c.report.Findings(report.Finding{
 		Severity: report.SeverityWarning, Message: "the current release could not be looked up: " + err.Error(),
 		Remedy: "lab.yaml says " + asked + ", which the first `upikit up` resolves.",
-	}})
+	})
 	return asked, nil
 }

@@ -9,7 +9,7 @@ import (
 	"os/exec"
 	"strconv"
 
-	"github.com/upikit/upikit/internal/diagnose/gather"
+	"github.com/upikit/upikit/internal/config"
 	"github.com/upikit/upikit/internal/diagnose/remote"
 	"github.com/upikit/upikit/internal/host/hostfile"
 	"github.com/upikit/upikit/internal/host/systemd"
@@ -36,7 +36,9 @@ type LogQuery struct {
 
 // Logs hands a log to emit line by line, redacted and harmless to a terminal.
 func Logs(ctx context.Context, o Options, query LogQuery, emit func(line string) error) error {
-	cluster, err := o.existing()
+	c := begin(ctx, o)
+	defer c.close()
+	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
 		return err
 	}
@@ -48,7 +50,7 @@ func Logs(ctx context.Context, o Options, query LogQuery, emit func(line string)
 	if err != nil {
 		return err
 	}
-	redactor := gather.Redactor(cluster)
+	redactor := config.RecordedRedactor(cluster)
 	if query.Journal {
 		return overSSH(cluster, node, query.Ask, func(target remote.Node) error {
 			lines := logtext.NewWriter(redactor, emit)
@@ -99,9 +101,9 @@ func journalArgs(view logtext.View, units []string) []string {
 }
 
 func showServicesLog(ctx context.Context, cluster *state.Cluster, view logtext.View, emit func(line string) error) error {
-	record, redactor := cluster.Record(), gather.Redactor(cluster)
+	record, redactor := cluster.Record(), config.RecordedRedactor(cluster)
 	unit := systemd.Unit{Owner: hostfile.Owner{Cluster: record.Plan.Cluster, ID: record.ID}}
-	if systemd.Booted() && present(unit.Path()) {
+	if systemd.Booted() && config.Present(unit.Path()) {
 		// Anyone else would be shown an empty journal, and not told why.
 		if _, err := os.Stat(cluster.Serve()); errors.Is(err, fs.ErrPermission) {
 			return forRootOnly(err)

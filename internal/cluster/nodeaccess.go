@@ -11,9 +11,9 @@ import (
 
 	"github.com/upikit/upikit/internal/config/yamldoc"
 	"github.com/upikit/upikit/internal/diagnose/remote"
+	"github.com/upikit/upikit/internal/machine/nodeboot"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
-	"github.com/upikit/upikit/vm"
 )
 
 // AskPassphrase gets the passphrase of the caller's key. It is nil where nobody can be asked.
@@ -21,7 +21,9 @@ type AskPassphrase func(path string) ([]byte, error)
 
 // SSH runs a shell or a command on a node, and returns its exit status.
 func SSH(ctx context.Context, o Options, name string, shell remote.Shell, ask AskPassphrase) (status int, err error) {
-	cluster, node, err := o.startedNode(name)
+	c := begin(ctx, o)
+	defer c.close()
+	cluster, node, err := c.startedNode(ctx, name)
 	if err != nil {
 		return 0, err
 	}
@@ -34,7 +36,9 @@ func SSH(ctx context.Context, o Options, name string, shell remote.Shell, ask As
 
 // Console joins two streams to a node's serial console.
 func Console(ctx context.Context, o Options, name string, force bool, in io.Reader, out io.Writer) error {
-	cluster, node, err := o.startedNode(name)
+	c := begin(ctx, o)
+	defer c.close()
+	cluster, node, err := c.startedNode(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -43,13 +47,11 @@ func Console(ctx context.Context, o Options, name string, force bool, in io.Read
 			WithRemedy("Use the machine's own, or `upikit ssh %s` once it is installed.", node.Name)
 	}
 	record := cluster.Record()
-	libvirt := connect(ctx, record.Libvirt.URI)
-	defer libvirt.close()
-	hypervisor, err := libvirt.at(node.Host)
+	hypervisor, err := c.libvirt.At(node.Host)
 	if err != nil {
 		return err
 	}
-	err = hypervisor.Console(ctx, record.Names().Domain(node.Name), vm.Owner{Cluster: record.Plan.Cluster, ID: record.ID}, force, in, out)
+	err = hypervisor.Console(ctx, record.Names().Domain(node.Name), nodeboot.Owner(record), force, in, out)
 	if err == nil {
 		return nil
 	}
@@ -63,8 +65,8 @@ func Console(ctx context.Context, o Options, name string, force bool, in io.Read
 }
 
 // startedNode finds a node that has been started, by its name, its hostname or its domain's.
-func (o Options) startedNode(name string) (*state.Cluster, report.Node, error) {
-	cluster, err := o.existing()
+func (c *command) startedNode(ctx context.Context, name string) (*state.Cluster, report.Node, error) {
+	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
 		return nil, report.Node{}, err
 	}

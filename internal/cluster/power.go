@@ -1,75 +1,80 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
-	"net/url"
-	"path"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/upikit/upikit/internal/host"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/steps"
 	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
 // Stop shuts the nodes down, or with force cuts their power, and then stops the services.
 func Stop(ctx context.Context, o Options, force bool) (report.Summary, error) {
-	held, err := o.take(ctx, "stop")
+	c := begin(ctx, o)
+	defer c.close()
+	s, err := c.openExisting(ctx, "stop")
 	if err != nil {
 		return report.Summary{}, err
 	}
-	defer held.release()
-	record := held.cluster.Record()
-	if generation := record.Generation; generation.Frozen() && generation.BootstrapComplete.IsZero() && record.Stopped.IsZero() {
-		if err := o.ask("Bootstrap has not finished, and may not be able to after a stop. Stop anyway?"); err != nil {
+	defer s.release()
+	record := s.cluster.Record()
+	if generation := record.Generation; generation.AnyNodeBooted() && generation.BootstrapComplete.IsZero() && record.Stopped.IsZero() {
+		if err := c.ask("Bootstrap has not finished, and may not be able to after a stop. Stop anyway?"); err != nil {
 			return report.Summary{}, err
 		}
 	}
 	if slices.ContainsFunc(record.Plan.Members(), func(n report.Node) bool { return n.External }) {
-		o.emit(report.Event{Type: report.EventNote, Message: "the external machines are yours to shut down; the services stay, for them"})
+		c.report.Note("", "the external machines are yours to shut down; the services stay, for them")
 	}
-	startBy := held.world.StartBy(ctx)
-	outcomes, err := held.stop(ctx, false, append(held.world.StopMachines(force), held.world.StopServices()))
-	summary := held.summarise(outcomes)
+	startBy := s.runtime.Waiter.StartBy(ctx)
+	outcomes, err := s.stop(ctx, false, s.runtime.Stop(force))
+	summary := s.summarise(outcomes)
 	summary.Unfinished = record.Generation.NodesComplete.IsZero()
-	if record.Generation.Frozen() {
+	if record.Generation.AnyNodeBooted() {
 		summary.StartBy = startBy
 	}
 	return summary, err
 }
 
 // stop marks the cluster first, so that nobody takes nodes that go off for a fault.
-func (h *holding) stop(ctx context.Context, resume bool, list []engine.Step) ([]report.Step, error) {
+func (s *session) stop(ctx context.Context, resume bool, list []engine.Step) ([]report.Step, error) {
 	// A full disk must not keep a cluster running.
-	_ = h.cluster.Update(func(r *state.Record) {
-		if r.Resume = resume; r.Stopped.IsZero() {
+	_ = s.cluster.Update(func(r *state.Record) {
+		r.Resume = resume
+		if r.Stopped.IsZero() {
 			r.Stopped = time.Now().UTC()
 		}
 	})
-	return engine.Run(ctx, list, h.emitStep)
+	return s.run(ctx, list)
 }
 
 // Start brings an installed cluster back, and waits until it is healthy.
 func Start(ctx context.Context, o Options) (report.Summary, error) {
-	held, err := o.take(ctx, "start")
+	c := begin(ctx, o)
+	defer c.close()
+	return c.start(ctx)
+}
+
+func (c *command) start(ctx context.Context) (report.Summary, error) {
+	s, err := c.openExisting(ctx, "start")
 	if err != nil {
 		return report.Summary{}, err
 	}
-	defer held.release()
-	if err := held.requireInstalled(); err != nil {
+	defer s.release()
+	if err := s.requireInstalled(); err != nil {
 		return report.Summary{}, err
 	}
-	if err := held.adoptSizes(); err != nil {
+	if err := s.adoptSizes(); err != nil {
 		return report.Summary{}, err
 	}
-	return held.start(ctx, nil)
+	return s.runStart(ctx, nil)
 }
 
-func (h *holding) requireInstalled() error {
-	record := h.cluster.Record()
+func (s *session) requireInstalled() error {
+	record := s.cluster.Record()
 	unbooted := func(node report.Node) bool { return record.Generation.Boots[node.Name].At.IsZero() }
 	if record.Generation.NodesComplete.IsZero() || slices.ContainsFunc(record.Plan.Members(), unbooted) {
 		return report.Errorf(report.KindUsage, "cluster %s has not finished installing", record.Plan.Cluster).WithRemedy("Run `upikit up`, which starts it and goes on.")
@@ -77,13 +82,51 @@ func (h *holding) requireInstalled() error {
 	return nil
 }
 
+// RestartNode shuts one node down and starts it again, which gives it the size that the files ask for.
+func RestartNode(ctx context.Context, o Options, name string) (report.Summary, error) {
+	c := begin(ctx, o)
+	defer c.close()
+	s, err := c.openExisting(ctx, "node restart")
+	if err != nil {
+		return report.Summary{}, err
+	}
+	defer s.release()
+	record := s.cluster.Record()
+	node, err := pickNode(record, name)
+	if err := cmp.Or(err, s.requireInstalled()); err != nil {
+		return report.Summary{}, err
+	}
+	_, planned := record.Plan.Node(node.Name)
+	switch {
+	case node.External:
+		return report.Summary{}, report.Errorf(report.KindUsage, "%s is external, so upikit cannot restart it", node.Name).WithRemedy("Run `upikit ssh %s -- sudo reboot`.", node.Name)
+	case node.Role == report.RoleBootstrap || !planned:
+		return report.Summary{}, report.Errorf(report.KindUsage, "%s is no longer one of the cluster's nodes", node.Name).WithRemedy("`upikit status` lists them.")
+	case !record.Stopped.IsZero():
+		return report.Summary{}, report.Errorf(report.KindUsage, "cluster %s is stopped", record.Plan.Cluster).WithRemedy("Run `upikit start`, which also gives every node its new size.")
+	}
+	// All that could keep the node from starting again is checked while it still runs.
+	if err := s.runtime.Disks.RequireStartable(ctx); err != nil {
+		return report.Summary{}, err
+	}
+	if err := s.adoptSizes(); err != nil {
+		return report.Summary{}, err
+	}
+	outcomes, err := s.run(ctx, s.runtime.StopNode(node.Name))
+	if err != nil {
+		return report.Summary{}, err
+	}
+	return s.runStart(ctx, outcomes)
+}
+
 // adoptSizes takes from the files what a start can apply and that loses nothing.
-func (h *holding) adoptSizes() error {
-	return h.cluster.Update(func(r *state.Record) {
+func (s *session) adoptSizes() error {
+	return s.cluster.Update(func(r *state.Record) {
 		r.Plan.Nodes = slices.Clone(r.Plan.Nodes)
 		for i, node := range r.Plan.Nodes {
-			if asked, planned := h.asked.Node(node.Name); planned {
-				node.CPUs, node.MemoryMiB = asked.CPUs, asked.MemoryMiB
+			if asked, planned := s.asked.Node(node.Name); planned {
+				node.CPUs = asked.CPUs
+				node.MemoryMiB = asked.MemoryMiB
 				if len(asked.ExtraDisksGiB) > len(node.ExtraDisksGiB) {
 					node.ExtraDisksGiB = asked.ExtraDisksGiB
 				}
@@ -93,9 +136,12 @@ func (h *holding) adoptSizes() error {
 	})
 }
 
-// start adds its steps to those done before.
-func (h *holding) start(ctx context.Context, before []report.Step) (report.Summary, error) {
-	outcomes, err := h.converge(ctx, h.world.Start())
+// runStart adds its steps to those done before.
+func (s *session) runStart(ctx context.Context, before []report.Step) (report.Summary, error) {
+	if err := s.cluster.Update(func(r *state.Record) { r.Settings = s.settings }); err != nil {
+		return report.Summary{}, err
+	}
+	outcomes, err := s.converge(ctx, s.runtime.Start())
 	if err != nil {
 		classified := report.Classify(err, report.KindOther)
 		if classified.Remedy == "" {
@@ -103,61 +149,5 @@ func (h *holding) start(ctx context.Context, before []report.Step) (report.Summa
 		}
 		return report.Summary{}, classified
 	}
-	return h.summariseRunning(ctx, append(before, outcomes...)), nil
-}
-
-// HostBoot starts a cluster whose lab.yaml asks for that, unless another command has it.
-func HostBoot(ctx context.Context, o Options) error {
-	cluster, err := o.existing()
-	if err != nil {
-		return err
-	}
-	if in, _ := o.readIfAble(cluster.Record()); !in.lab.Autostart {
-		return nil
-	}
-	// `up` starts the unit as it installs it, and then has the cluster in hand.
-	if _, err := Start(ctx, o); err != nil && report.Classify(err, report.KindOther).Kind != report.KindBusy {
-		return err
-	}
-	return nil
-}
-
-// HostShutdown shuts the nodes down. It takes no lock, since the host will not wait for whoever has it.
-func HostShutdown(ctx context.Context, o Options) error {
-	cluster, err := o.existing()
-	if err != nil {
-		return err
-	}
-	record := cluster.Record()
-	// libvirt exits when it is idle, and systemd starts no daemon during a shutdown.
-	if !host.MayRunDomainOf(host.DomainStatusDir, record.ID) {
-		record = withoutLocalHypervisor(record)
-	}
-	libvirt := connect(ctx, record.Libvirt.URI)
-	defer libvirt.close()
-	world := &steps.World{State: state.View(cluster.Paths, record), Libvirt: libvirt.at, Emit: o.emit}
-	_, err = engine.Run(ctx, world.StopMachines(false), o.emitStep)
-	return err
-}
-
-// withoutLocalHypervisor returns a copy of the record that leads to no connection to this host's libvirt.
-func withoutLocalHypervisor(record state.Record) state.Record {
-	nodeIsLocal := func(node report.Node) bool { return isLocalLibvirt(node.Host) }
-	record.Plan.Nodes = slices.DeleteFunc(slices.Clone(record.Plan.Nodes), nodeIsLocal)
-	record.Leaving = slices.DeleteFunc(slices.Clone(record.Leaving), nodeIsLocal)
-	record.Ledger = slices.DeleteFunc(slices.Clone(record.Ledger), func(object state.Object) bool { return isLocalLibvirt(object.Host) })
-	if isLocalLibvirt(record.Libvirt.URI) {
-		record.Libvirt.URI = ""
-	}
-	return record
-}
-
-// isLocalLibvirt is false for a socket outside libvirt's own directory, which may be forwarded from another host.
-func isLocalLibvirt(uri string) bool {
-	parsed, err := url.Parse(uri)
-	if err != nil || report.Remote(uri) {
-		return false
-	}
-	socket := parsed.Query().Get("socket")
-	return socket == "" || path.Dir(strings.TrimPrefix(socket, "/var")) == "/run/libvirt"
+	return s.summariseRunning(ctx, append(before, outcomes...)), nil
 }

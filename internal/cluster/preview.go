@@ -3,8 +3,8 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"slices"
 
+	"github.com/upikit/upikit/internal/config"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
@@ -13,69 +13,66 @@ import (
 // Validate checks both files, and the manifests and Butane files that they name. It
 // does not look at the host. It returns the plan that they give, and the warnings.
 func Validate(ctx context.Context, o Options) (report.Plan, []report.Finding, error) {
-	record, _, err := o.recorded()
-	if err != nil && o.fileAtHand() == "" {
+	c := begin(ctx, o)
+	defer c.close()
+	record, _, err := c.loader.Recorded(ctx)
+	if err != nil && c.loader.LocalFile() == "" {
 		return report.Plan{}, nil, err
 	}
-	in, err := o.read(record)
+	in, err := c.loader.Load(ctx, record)
 	if err != nil {
 		return report.Plan{}, nil, err
 	}
-	built, warnings, err := o.plan(in, state.Record{}, nil)
+	built, warnings, err := in.Plan(state.Record{}, config.Host{})
 	if err != nil {
 		return built, warnings, err
 	}
-	more, err := checkExtras(ctx, in, built)
+	more, err := in.CheckExtras(ctx, built)
 	return built, append(warnings, more...), err
 }
 
 // Plan says what `up` would do. It needs neither root nor libvirt, and says what it could not look at.
 func Plan(ctx context.Context, o Options) (report.Preview, error) {
-	record, _, err := o.recorded()
+	c := begin(ctx, o)
+	defer c.close()
+	record, in, err := c.load(ctx)
 	if err != nil {
 		return report.Preview{}, err
 	}
-	in, err := o.read(record)
+	preview := report.Preview{Release: cmp.Or(record.Release.Name, in.Lab.Installer, in.Lab.Release, "stable")}
+	alone, _, _ := in.Plan(record, config.Host{}) // The plan below reports the faults, with those that the host adds.
+	facts := c.hostFacts(in, record, alone)
+	taken, claimsErr := facts.claims(ctx)
+	free, memoryErr := facts.freeMemory(ctx)
+	for _, err := range []error{claimsErr, memoryErr} {
+		if err != nil {
+			preview.Unobserved = append(preview.Unobserved, err.Error())
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return report.Preview{}, cmp.Or(claimsErr, memoryErr, err)
+	}
+	preview.Plan, preview.Findings, err = in.Plan(record, config.Host{Taken: taken, Free: free})
 	if err != nil {
 		return report.Preview{}, err
 	}
-	libvirt := connect(ctx, in.lab.Libvirt.URI)
-	defer libvirt.close()
-	preview := report.Preview{Release: cmp.Or(record.Release.Name, in.lab.Installer, in.lab.Release, "stable")}
-	taken, err := o.claims(ctx, record, libvirt)
-	if err != nil {
-		preview.Unobserved = append(preview.Unobserved, err.Error())
-	}
-	if in.free, err = o.freeMemory(ctx, in, record, libvirt); err != nil {
-		preview.Unobserved = append(preview.Unobserved, err.Error())
-	}
-	if preview.Plan, preview.Findings, err = o.plan(in, record, taken); err != nil {
-		return report.Preview{}, err
+	if c.loader.OtherOrigin(ctx, in, record) {
+		preview.Findings = append(preview.Findings, report.Finding{
+			Severity: report.SeverityWarning, ID: "other-directory", Message: otherOriginText(record),
+			Remedy: "`upikit up` asks before it changes the cluster to match these. For a second cluster, give this one another metadata.name.",
+		})
 	}
 	// As in `up`, the files that lab.yaml names are checked only while an install can still use them.
-	if !record.Generation.Frozen() {
-		if err := previewExtras(ctx, in, &preview); err != nil {
+	if !record.Generation.AnyNodeBooted() {
+		if err := in.PreviewExtras(ctx, &preview); err != nil {
 			return report.Preview{}, err
 		}
 	}
-	paths, err := o.store().Paths(preview.Cluster)
+	paths, err := c.store.Paths(preview.Cluster)
 	if err != nil {
 		return report.Preview{}, err
 	}
-	pin(&record, in, preview.Plan)
-	preview.Steps = engine.Check(ctx, o.world(state.View(paths, record), in, libvirt).Up())
+	in.Pin(&record, preview.Plan)
+	preview.Steps = engine.Check(ctx, c.install(state.View(paths, record), in).Up())
 	return preview, nil
-}
-
-// pin puts a plan, and where it came from, in a record.
-func pin(record *state.Record, in inputs, built report.Plan) {
-	for _, node := range record.Leaving {
-		if _, back := built.Node(node.Name); back {
-			record.Returning = append(slices.Clip(record.Returning), node.Name)
-		}
-	}
-	record.Leaving = leaving(built, *record)
-	record.Plan, record.Sources = built, in.sources
-	record.Settings = state.Settings{Emulate: in.lab.Libvirt.Emulate, ManualCSR: in.lab.CSR == "manual", NoDNS: in.lab.Host.NoDNS, Autostart: in.lab.Autostart}
-	record.Libvirt = state.Libvirt{URI: in.lab.Libvirt.URI, Pool: in.lab.Libvirt.Pool}
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/upikit/upikit/internal/config"
 	"github.com/upikit/upikit/internal/host"
 	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/internal/state"
@@ -17,19 +18,22 @@ import (
 // Render writes a new install's Ignition files and credentials into out, for any
 // hypervisor, and returns their paths. Only with replace does it overwrite earlier ones.
 func Render(ctx context.Context, o Options, out string, replace bool) ([]string, error) {
-	in, built, err := o.standalone()
+	c := begin(ctx, o)
+	defer c.close()
+	in, built, warnings, err := c.standalone(ctx)
+	c.report.Findings(warnings...)
 	if err != nil {
 		return nil, err
 	}
 	// The warnings are about the disks of upikit's own machines, and these files are for any hypervisor.
-	if _, err := checkExtras(ctx, in, built); err != nil {
+	if _, err := in.CheckExtras(ctx, built); err != nil {
 		return nil, err
 	}
 	names := []string{"bootstrap.ign", "master.ign", "worker.ign", "metadata.json", "auth/kubeconfig", "auth/kubeadmin-password"}
 	for _, node := range built.Nodes {
 		names = append(names, control.NodeFiles(node)...)
 	}
-	if i := slices.IndexFunc(names, func(name string) bool { return present(filepath.Join(out, name)) }); i >= 0 && !replace {
+	if i := slices.IndexFunc(names, func(name string) bool { return config.Present(filepath.Join(out, name)) }); i >= 0 && !replace {
 		return nil, report.Errorf(report.KindUsage, "%s exists, and may be a running cluster's only copy", filepath.Join(out, names[i])).
 			WithRemedy("Choose another --out, or add --yes to replace the files.")
 	}
@@ -51,10 +55,10 @@ func Render(ctx context.Context, o Options, out string, replace bool) ([]string,
 		return nil, err
 	}
 	defer cluster.Close()
-	if err := cluster.Update(func(r *state.Record) { pin(r, in, built) }); err != nil {
+	if err := cluster.Update(func(r *state.Record) { in.Pin(r, built) }); err != nil {
 		return nil, err
 	}
-	if _, err := engine.Run(ctx, o.world(cluster, in, connect(ctx, in.lab.Libvirt.URI)).Render(), o.emitStep); err != nil {
+	if _, err := engine.Run(ctx, c.install(cluster, in).Render(), c.report.Step); err != nil {
 		return nil, err
 	}
 
@@ -78,16 +82,11 @@ func Render(ctx context.Context, o Options, out string, replace bool) ([]string,
 
 // standalone plans for one stage run alone. The subnet is then the user's own business,
 // so the host is not consulted, and every stage comes to the same addresses.
-func (o Options) standalone() (inputs, report.Plan, error) {
-	record, _, err := o.recorded()
+func (c *command) standalone(ctx context.Context) (config.Inputs, report.Plan, []report.Finding, error) {
+	record, in, err := c.load(ctx)
 	if err != nil {
-		return inputs{}, report.Plan{}, err
+		return in, report.Plan{}, nil, err
 	}
-	in, err := o.read(record)
-	if err != nil {
-		return inputs{}, report.Plan{}, err
-	}
-	built, warnings, err := o.plan(in, record, nil)
-	o.emitFindings(warnings)
-	return in, built, err
+	built, warnings, err := in.Plan(record, config.Host{})
+	return in, built, warnings, err
 }

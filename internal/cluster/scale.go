@@ -3,31 +3,33 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/upikit/upikit/internal/kube"
-	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/kube/waits"
 	"github.com/upikit/upikit/report"
 )
 
 // AddNodes is Up with more workers. The new number stands as that of --workers would.
 func AddNodes(ctx context.Context, o Options, count int) (report.Summary, error) {
+	c := begin(ctx, o)
+	defer c.close()
 	if count < 1 {
 		return report.Summary{}, report.Errorf(report.KindUsage, "%d is not a number of workers to add", count)
 	}
-	cluster, err := o.existing()
+	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
 		return report.Summary{}, err
 	}
-	o.Workers = new(len(cluster.Record().Plan.WithRole(report.RoleWorker)) + count)
-	return Up(ctx, o, Pace{})
+	c.loader.Workers = new(len(cluster.Record().Plan.WithRole(report.RoleWorker)) + count)
+	return c.up(ctx, Pace{})
 }
 
 // RemoveNode is Up without that worker.
 func RemoveNode(ctx context.Context, o Options, name string) (report.Summary, error) {
-	cluster, err := o.existing()
+	c := begin(ctx, o)
+	defer c.close()
+	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
 		return report.Summary{}, err
 	}
@@ -42,54 +44,46 @@ func RemoveNode(ctx context.Context, o Options, name string) (report.Summary, er
 	}
 	// Otherwise an earlier removal of it is taken up again.
 	if _, planned := record.Plan.Node(node.Name); planned {
-		o.Workers, o.without = new(len(record.Plan.WithRole(report.RoleWorker))-1), node.Name
+		c.loader.Workers = new(len(record.Plan.WithRole(report.RoleWorker)) - 1)
+		c.loader.Without = node.Name
 	}
-	return Up(ctx, o, Pace{})
-}
-
-// leaving lists the workers that may have booted and are not in the next plan.
-func leaving(next report.Plan, record state.Record) []report.Node {
-	return slices.DeleteFunc(record.Present().WithRole(report.RoleWorker), func(node report.Node) bool {
-		_, booted := record.Generation.Boots[node.Name]
-		_, stays := next.Node(node.Name)
-		return stays || !booted
-	})
+	return c.up(ctx, Pace{})
 }
 
 // agreeToLosses asks before a plan is recorded that takes a node or a disk away.
-func (h *holding) agreeToLosses(ctx context.Context) error {
-	record := h.cluster.Record()
-	next, _, err := h.plan(h.in, record, nil)
-	if err != nil || !record.Generation.Frozen() {
-		return nil // Settling the plan reports it, with what the host adds.
+func (s *session) agreeToLosses(ctx context.Context, next report.Plan) error {
+	record := s.cluster.Record()
+	if !record.Generation.AnyNodeBooted() {
+		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
-	client, _, _ := h.ownAPI() // The steps report lost credentials. The question is asked all the same.
+	// The steps report lost credentials. The question is asked all the same.
+	connect := s.runtime.Waiter.Connect
 	var losses []string
 	dropped := false
 	for _, old := range record.Plan.Members() {
 		_, booted := record.Generation.Boots[old.Name]
 		switch node, stays := next.Node(old.Name); {
 		case booted && !stays:
-			losses, dropped = append(losses, old.Name+" with all on its disks"+claimsOn(ctx, client, old)), true
+			losses, dropped = append(losses, old.Name+" with all on its disks"+claimsOn(ctx, connect, old)), true
 		case booted && len(node.ExtraDisksGiB) < len(old.ExtraDisksGiB):
 			losses = append(losses, fmt.Sprintf("the last %d of the extra disks of %s, at its next start", len(old.ExtraDisksGiB)-len(node.ExtraDisksGiB), old.Name))
 		}
 	}
 	if dropped {
-		if err := keepRouters(ctx, client, record.Plan, next); err != nil {
+		if err := keepRouters(ctx, connect, record.Plan, next); err != nil {
 			return err
 		}
 	}
 	if len(losses) == 0 {
 		return nil
 	}
-	return h.ask("Delete %s?", strings.Join(losses, "; and "))
+	return s.ask("Delete %s?", strings.Join(losses, "; and "))
 }
 
-func claimsOn(ctx context.Context, client *kube.Client, node report.Node) string {
-	if client != nil {
+func claimsOn(ctx context.Context, connect func() (waits.API, error), node report.Node) string {
+	if client, err := connect(); err == nil {
 		switch claims, err := client.ClaimsOn(ctx, node.Hostname); {
 		case len(claims) > 0:
 			return ", which is the data of " + strings.Join(claims, ", ")
@@ -101,7 +95,7 @@ func claimsOn(ctx context.Context, client *kube.Client, node report.Node) string
 }
 
 // keepRouters refuses a plan that leaves a router no node, since each takes its node's ports 80 and 443.
-func keepRouters(ctx context.Context, client *kube.Client, now, next report.Plan) error {
+func keepRouters(ctx context.Context, connect func() (waits.API, error), now, next report.Plan) error {
 	hosts := func(plan report.Plan) int {
 		if plan.Schedulable {
 			return len(plan.Members())
@@ -110,7 +104,7 @@ func keepRouters(ctx context.Context, client *kube.Client, now, next report.Plan
 	}
 	// The installer's choice, unless the cluster says otherwise.
 	replicas := min(2, hosts(now), len(now.WithRole(report.RoleMaster)))
-	if client != nil {
+	if client, err := connect(); err == nil {
 		if actual, err := client.RouterReplicas(ctx); err == nil {
 			replicas = actual
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 
+	"github.com/upikit/upikit/internal/config"
 	"github.com/upikit/upikit/internal/host"
 	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/internal/services/serve"
@@ -13,18 +14,21 @@ import (
 // Serve runs the services in the foreground until ctx ends. For a cluster that `up` made
 // they are that cluster's. Otherwise they follow the two files and hand out ignitionDir.
 func Serve(ctx context.Context, o Options, ignitionDir string, log *slog.Logger) error {
-	record, exists, err := o.recorded()
+	c := begin(ctx, o)
+	defer c.close()
+	record, exists, err := c.loader.Recorded(ctx)
 	if err != nil {
 		return err
 	}
-	if exists && ignitionDir == "" && (record.Made(state.KindNetwork, record.Names().Network()) || !record.Plan.NAT() && record.Generation.Frozen()) {
-		paths, err := o.store().Paths(record.Plan.Cluster)
+	if exists && ignitionDir == "" && (record.Made(state.KindNetwork, record.Names().Network()) || !record.Plan.NAT() && record.Generation.AnyNodeBooted()) {
+		paths, err := c.store.Paths(record.Plan.Cluster)
 		if err != nil {
 			return err
 		}
 		return ServeDir(ctx, paths.Serve(), log)
 	}
-	_, built, err := o.standalone()
+	_, built, warnings, err := c.standalone(ctx)
+	c.report.Findings(warnings...)
 	if err != nil {
 		return err
 	}
@@ -32,7 +36,7 @@ func Serve(ctx context.Context, o Options, ignitionDir string, log *slog.Logger)
 	if err != nil {
 		return err
 	}
-	return serve.RunAlone(ctx, control.Config{Plan: built, Bridge: bridge}, absolute(ignitionDir), log)
+	return serve.RunAlone(ctx, control.Config{Plan: built, Bridge: bridge}, config.Absolute(ignitionDir), log)
 }
 
 // ServeDir runs the services that a cluster's serve directory describes. `up` starts them this way.

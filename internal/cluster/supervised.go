@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/internal/host/resolver"
+	"github.com/upikit/upikit/internal/machine"
 	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/report"
 )
@@ -58,12 +59,11 @@ func wakeLibvirt(ctx context.Context, uri string) error {
 	if report.Remote(uri) {
 		return nil
 	}
-	libvirt := connect(ctx, uri)
-	defer libvirt.close()
-	hypervisor, err := libvirt.get()
+	hypervisor, err := machine.DialLibvirt(ctx, uri)
 	if err != nil {
 		return err
 	}
+	defer hypervisor.Close()
 	_, err = hypervisor.Networks(ctx)
 	return err
 }

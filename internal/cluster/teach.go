@@ -6,22 +6,27 @@ import (
 	"encoding/hex"
 	"slices"
 
+	"github.com/upikit/upikit/internal/config"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/steps"
+	"github.com/upikit/upikit/internal/steps/engine"
+	"github.com/upikit/upikit/internal/steps/stepid"
+	"github.com/upikit/upikit/internal/teach"
 	"github.com/upikit/upikit/internal/teach/export"
 	"github.com/upikit/upikit/report"
 )
 
 // Explain gives the lesson of one step of a fresh install, or with no id of all.
 func Explain(ctx context.Context, o Options, id string) ([]report.Lesson, error) {
+	c := begin(ctx, o)
+	defer c.close()
 	if err := checkStepID(id); err != nil {
 		return nil, err
 	}
-	course, err := courseWithStep(ctx, o, id)
+	course, err := c.courseWithStep(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	chosen := slices.DeleteFunc(lessons(course), func(l report.Lesson) bool { return id != "" && l.Step != id })
+	chosen := slices.DeleteFunc(course.Lessons(), func(l report.Lesson) bool { return id != "" && l.Step != id })
 	if len(chosen) == 0 {
 		return nil, report.Errorf(report.KindUsage, "this cluster has no need of the step %s now", id).
 			WithRemedy("`upikit explain` lists the steps that it has.")
@@ -30,50 +35,36 @@ func Explain(ctx context.Context, o Options, id string) ([]report.Lesson, error)
 }
 
 // courseWithStep is the fresh install's course, except for the one step that only an existing cluster can have.
-func courseWithStep(ctx context.Context, o Options, id string) (steps.Course, error) {
-	if id == "remove-workers" {
-		return currentCourse(ctx, o)
+func (c *command) courseWithStep(ctx context.Context, id string) (teach.Course, error) {
+	if engine.ID(id) == stepid.RemoveWorkers {
+		return c.currentCourse(ctx)
 	}
-	install, err := describeFreshInstall(ctx, o)
+	install, err := c.describeFreshInstall(ctx)
 	return install.course, err
 }
 
 // currentCourse writes the lessons for the cluster as it is now, and changes nothing.
-func currentCourse(ctx context.Context, o Options) (steps.Course, error) {
-	record, _, err := o.recorded()
+func (c *command) currentCourse(ctx context.Context) (teach.Course, error) {
+	record, in, err := c.load(ctx)
 	if err != nil {
-		return steps.Course{}, err
+		return teach.Course{}, err
 	}
-	in, err := o.read(record)
+	built, _, err := in.Plan(record, config.Host{})
 	if err != nil {
-		return steps.Course{}, err
+		return teach.Course{}, err
 	}
-	built, _, err := o.plan(in, record, nil)
+	paths, err := c.store.Paths(built.Cluster)
 	if err != nil {
-		return steps.Course{}, err
+		return teach.Course{}, err
 	}
-	paths, err := o.store().Paths(built.Cluster)
-	if err != nil {
-		return steps.Course{}, err
-	}
-	libvirt := connect(ctx, in.lab.Libvirt.URI)
-	defer libvirt.close()
-	pin(&record, in, built)
-	return o.world(state.View(paths, record), in, libvirt).Course(ctx)
-}
-
-func lessons(course steps.Course) []report.Lesson {
-	var all []report.Lesson
-	for _, tutorial := range course.Tutorials {
-		all = append(all, tutorial.Lesson)
-	}
-	return all
+	in.Pin(&record, built)
+	return teach.CurrentCourse(ctx, c.install(state.View(paths, record), in))
 }
 
 // freshInstall is the cluster as it would be installed from nothing, by hand, in an exported folder.
 type freshInstall struct {
 	record state.Record
-	course steps.Course
+	course teach.Course
 	inputs *export.Inputs
 	// localPoolDir is where this host keeps the storage pool, or "" if that is not known. The lessons do not use it.
 	localPoolDir string
@@ -81,43 +72,43 @@ type freshInstall struct {
 
 // describeFreshInstall changes nothing. Of a cluster that exists it keeps what `rebuild`
 // would keep: the nodes, their addresses and the release.
-func describeFreshInstall(ctx context.Context, o Options) (freshInstall, error) {
-	actual, exists, err := o.recorded()
+func (c *command) describeFreshInstall(ctx context.Context) (freshInstall, error) {
+	actual, exists, err := c.loader.Recorded(ctx)
 	if err != nil {
 		return freshInstall{}, err
 	}
-	in, err := o.read(actual)
+	in, err := c.loader.Load(ctx, actual)
 	if err != nil {
 		return freshInstall{}, err
 	}
 	record := state.Record{Plan: actual.Plan, Release: actual.Release}
-	if in.install != nil {
-		record.ID = freshID(in.install.Name)
+	if in.Install != nil {
+		record.ID = freshID(in.Install.Name)
 	}
 	if !exists {
 		// The exported script may have made the network already, which is then no clash.
 		actual = record
 	}
-	libvirt := connect(ctx, in.lab.Libvirt.URI)
-	defer libvirt.close()
-	taken, _ := o.claims(ctx, actual, libvirt) // what cannot be seen cannot be avoided
-	built, _, err := o.planDespiteClash(in, record, taken)
+	alone, _, _ := in.Plan(actual, config.Host{})          // The plan below reports the faults.
+	taken, _ := c.hostFacts(in, actual, alone).claims(ctx) // what cannot be seen cannot be avoided
+	built, _, err := in.PlanDespiteClash(record, config.Host{Taken: taken})
 	if err != nil && exists {
 		// The files may now ask for what the existing cluster cannot become, such as another subnet.
 		record.Plan = report.Plan{}
-		built, _, err = o.planDespiteClash(in, record, taken)
+		built, _, err = in.PlanDespiteClash(record, config.Host{Taken: taken})
 	}
 	if err != nil {
 		return freshInstall{}, err
 	}
-	pin(&record, in, built)
+	in.Pin(&record, built)
 
-	install := freshInstall{record: record, localPoolDir: localPoolDir(ctx, record, libvirt)}
-	install.inputs, err = export.CollectInputs(in.lab)
+	install := freshInstall{record: record, localPoolDir: c.localPoolDir(ctx, record)}
+	install.inputs, err = export.CollectInputs(in.Lab)
 	if err != nil {
 		return freshInstall{}, err
 	}
-	install.course, err = steps.FreshCourse(ctx, record, in.install, install.inputs.Lab, o.cache(in.lab.ReleaseURL))
+	in.Lab = install.inputs.Lab
+	install.course, err = teach.FreshCourse(ctx, c.env(), record, in, c.cache(in.Lab.ReleaseURL))
 	return install, err
 }
 
@@ -128,11 +119,11 @@ func freshID(cluster string) string {
 	return hex.EncodeToString(sum[:4])
 }
 
-func localPoolDir(ctx context.Context, record state.Record, libvirt *connection) string {
+func (c *command) localPoolDir(ctx context.Context, record state.Record) string {
 	if !record.Plan.Virtual() || record.Plan.Spread() {
 		return ""
 	}
-	hypervisor, err := libvirt.get()
+	hypervisor, err := c.libvirt.At(record.Libvirt.URI)
 	if err != nil {
 		return ""
 	}

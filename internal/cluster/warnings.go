@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/upikit/upikit/internal/diagnose/gather"
+	"github.com/upikit/upikit/internal/config"
 	"github.com/upikit/upikit/internal/kube"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
@@ -14,9 +14,9 @@ import (
 const warningsLimit = 30 * time.Second
 
 // operatorWarnings returns what is still wrong with a cluster whose waits have ended, without secrets.
-func operatorWarnings(ctx context.Context, cluster *state.Cluster) []report.Finding {
+func (c *command) operatorWarnings(ctx context.Context, cluster *state.Cluster) []report.Finding {
 	var warnings []report.Finding
-	client, err := connectAPI(cluster)
+	client, err := c.platform.API(cluster)
 	if err == nil {
 		err = kube.Insist(ctx, warningsLimit, nil, func() (err error) {
 			warnings, err = client.Warnings(ctx)
@@ -33,7 +33,7 @@ func operatorWarnings(ctx context.Context, cluster *state.Cluster) []report.Find
 	if len(warnings) == 0 {
 		return nil
 	}
-	redactor := gather.Redactor(cluster)
+	redactor := config.RecordedRedactor(cluster)
 	for i := range warnings {
 		warnings[i].Message = redactor.String(warnings[i].Message)
 	}

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/upikit/upikit/internal/config"
 	"github.com/upikit/upikit/internal/diagnose"
-	"github.com/upikit/upikit/internal/diagnose/gather"
 	"github.com/upikit/upikit/internal/diagnose/observe"
 	"github.com/upikit/upikit/internal/secrets"
 	"github.com/upikit/upikit/report"
@@ -18,22 +18,22 @@ import (
 
 // Why says where each node is and what is likely to hold it up. It takes no lock, so it works beside a running `up`.
 func Why(ctx context.Context, o Options) (report.Diagnosis, error) {
-	cluster, err := o.existing()
+	c := begin(ctx, o)
+	defer c.close()
+	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
 		missing := report.Classify(err, report.KindOther)
 		missing.Remedy = strings.TrimSpace(missing.Remedy + " For an install that `up` did not make, give one of its logs with --log.")
 		return report.Diagnosis{}, missing
 	}
-	libvirt := connect(ctx, cluster.Record().Libvirt.URI)
-	defer libvirt.close()
-	observer := observe.Observer{State: cluster, Libvirt: libvirt.at}
+	observer := observe.Observer{State: cluster, Libvirt: c.libvirt.At}
 	evidence := observer.Evidence(ctx)
 	if err := ctx.Err(); err != nil {
 		return report.Diagnosis{}, err
 	}
-	redact := gather.Redactor(cluster).String
+	redact := config.RecordedRedactor(cluster).String
 	diagnosis := diagnose.Explain(evidence, redact)
-	diagnosis.Status = publicStatus(evidence.Status, redact)
+	diagnosis.Status = diagnose.PublicStatus(evidence.Status, redact)
 	if os.Geteuid() != 0 && !diagnosis.Known && !evidence.Status.Healthy {
 		diagnosis.Next = slices.Insert(diagnosis.Next, 0, "`sudo upikit why` also checks the VMs, the services, the consoles and the bootstrap node's journal.")
 	}
@@ -42,6 +42,8 @@ func Why(ctx context.Context, o Options) (report.Diagnosis, error) {
 
 // WhyLog diagnoses a log, or an archive of logs, from any install. The path "-" is stdin.
 func WhyLog(ctx context.Context, o Options, path string, stdin io.Reader) (report.Diagnosis, error) {
+	c := begin(ctx, o)
+	defer c.close()
 	name, in := "stdin", stdin
 	if path != "-" {
 		file, err := os.Open(path)
@@ -73,7 +75,7 @@ func WhyLog(ctx context.Context, o Options, path string, stdin io.Reader) (repor
 	case lines == 0:
 		return report.Diagnosis{}, unreadableLog(errors.New(name + " holds no log lines"))
 	case err != nil:
-		o.emitFindings([]report.Finding{{Severity: report.SeverityWarning, File: name, Message: fmt.Sprintf("only the first %d lines could be read: %v", lines, err)}})
+		c.report.Findings(report.Finding{Severity: report.SeverityWarning, File: name, Message: fmt.Sprintf("only the first %d lines could be read: %v", lines, err)})
 	}
 	return diagnose.ExplainLogs(findings, lines, secrets.New().String), nil
 }
@@ -81,16 +83,4 @@ func WhyLog(ctx context.Context, o Options, path string, stdin io.Reader) (repor
 func unreadableLog(err error) error {
 	return report.Errorf(report.KindUsage, "read the log: %w", err).
 		WithRemedy("Give a text file or a tar archive, gzipped or not, or pipe text in: `sudo journalctl -b | upikit why --log -`.")
-}
-
-// publicStatus takes secrets out of what the cluster and the nodes have said.
-func publicStatus(status report.Status, redact func(string) string) *report.Status {
-	status.Operators, status.Unobserved = slices.Clone(status.Operators), slices.Clone(status.Unobserved)
-	for i, operator := range status.Operators {
-		status.Operators[i].Message = redact(operator.Message)
-	}
-	for i, reason := range status.Unobserved {
-		status.Unobserved[i] = redact(reason)
-	}
-	return &status
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/upikit/upikit/report"
 )
 
@@ -114,5 +116,7 @@ func (c *Cluster) Close() {
 		_ = os.Remove(c.Paths.lock())
 		_ = os.Remove(string(c.Paths))
 	}
+	// A program that another goroutine is just starting shares the descriptor, and would keep the lock for a moment.
+	_ = unix.Flock(int(c.lock.Fd()), unix.LOCK_UN)
 	_ = c.lock.Close()
 }

@@ -15,6 +15,8 @@ type Generation struct {
 	Inputs   Inputs    `json:"inputs,omitzero"`
 	// ConfigsFrom is a digest of the manifests, edits included, that the role configs were made from.
 	ConfigsFrom string `json:"configsFrom,omitempty"`
+	// Version is the release that the nodes run. Older records lack it.
+	Version string `json:"version,omitempty"`
 	// Below gives, for a disk by its name at layer 0, the frozen volumes beneath the one in use, the nearest first.
 	Below map[string][]string `json:"below,omitempty"`
 	// Boots has an entry for each node that may have read this generation's configs.
@@ -27,8 +29,13 @@ type Generation struct {
 	Cache             ImageCache      `json:"cache,omitzero"`
 }
 
-// Frozen says whether a node may have booted, after which the configs and the release cannot change.
-func (g Generation) Frozen() bool { return len(g.Boots) > 0 }
+// AnyNodeBooted says whether a node may have booted, after which the configs and the release cannot change.
+func (g Generation) AnyNodeBooted() bool { return len(g.Boots) > 0 }
+
+// CertificatesExpired says that the configs can neither be used nor, since a node has read them, be rendered again.
+func (g Generation) CertificatesExpired() bool {
+	return g.AnyNodeBooted() && time.Since(g.Rendered) > 24*time.Hour
+}
 
 // LastBoot is when upikit last started a node of the plan's. Evidence of health must be newer.
 func (g Generation) LastBoot(nodes []report.Node) time.Time {

@@ -43,6 +43,8 @@ type Object struct {
 	// Node and Pool are set where the object has one.
 	Node string `json:"node,omitempty"`
 	Pool string `json:"pool,omitempty"`
+	// Expose is set for an exposure. In older records only its name describes it.
+	Expose *report.Expose `json:"expose,omitempty"`
 }
 
 func (o Object) same(other Object) bool {
@@ -59,6 +61,17 @@ func (r *Record) Enter(phase Phase, objects ...Object) {
 			r.Ledger[i] = object
 		}
 	}
+}
+
+// Track enters objects in the ledger before create runs, and confirms them after.
+func (c *Cluster) Track(create func() error, objects ...Object) error {
+	if err := c.Update(func(r *Record) { r.Enter(PhaseIntended, objects...) }); err != nil {
+		return err
+	}
+	if err := create(); err != nil {
+		return err
+	}
+	return c.Update(func(r *Record) { r.Enter(PhaseMade, objects...) })
 }
 
 // Entered says whether an object of this kind and name is in the ledger, at any phase.

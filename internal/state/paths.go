@@ -39,6 +39,25 @@ func (p Paths) private() string { return p.join("private") }
 // SSHKey is upikit's own private key for the nodes.
 func (p Paths) SSHKey() string { return p.join("private", "ssh-key") }
 
+// PipedInstallConfig is the copy of an install-config that came through a pipe.
+func (p Paths) PipedInstallConfig() string { return p.join("private", "piped-install-config.yaml") }
+
+// PipedLab is the copy of a lab.yaml that came through a pipe.
+func (p Paths) PipedLab() string { return p.join("private", "piped-lab.yaml") }
+
+// Readable gives the files from which a cluster's two inputs can be read again.
+func (p Paths) Readable(sources Sources) (installConfig, lab string) {
+	installConfig = sources.InstallConfig
+	if sources.Piped.InstallConfig {
+		installConfig = p.PipedInstallConfig()
+	}
+	lab = sources.Lab
+	if sources.Piped.Lab {
+		lab = p.PipedLab()
+	}
+	return installConfig, lab
+}
+
 // CacheIdentity holds the image cache's certificates and key. Every generation shares it.
 func (p Paths) CacheIdentity() string { return p.join("private", "image-cache.pem") }
 

@@ -3,8 +3,10 @@
 package state
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/hex"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -53,9 +55,26 @@ type Sources struct {
 	Lab           string `json:"lab,omitempty"`
 	Release       string `json:"release,omitempty"`
 	Installer     string `json:"installer,omitempty"`
+	Piped         Piped  `json:"piped,omitzero"`
 }
 
-// Settings are what a start needs of lab.yaml, should the file be out of reach.
+// Piped says which input files came through a pipe. The state directory keeps a copy of each.
+type Piped struct {
+	InstallConfig bool `json:"installConfig,omitempty"`
+	Lab           bool `json:"lab,omitempty"`
+	// Dir is where the relative paths in them start.
+	Dir string `json:"dir,omitempty"`
+}
+
+// Dir is the directory that the cluster was made from.
+func (s Sources) Dir() string {
+	if s.Piped.InstallConfig {
+		return s.Piped.Dir
+	}
+	return filepath.Dir(s.InstallConfig)
+}
+
+// Settings are what a start needs of lab.yaml, so that it works without the file.
 type Settings struct {
 	Emulate   bool `json:"emulate,omitempty"`
 	ManualCSR bool `json:"manualCSR,omitempty"`
@@ -69,7 +88,8 @@ type Libvirt struct {
 	Pool string `json:"pool"`
 }
 
-// Release is the pinned release and its programs.
+// Release is the pinned release whose installer makes the configs. [Image] and [Live] say which release
+// the nodes boot from, and [Record.RunningVersion] which one they run.
 type Release struct {
 	// Asked is what the sources said, such as "stable".
 	Asked string `json:"asked"`
@@ -87,7 +107,9 @@ type Release struct {
 // Image is the base volume beneath the nodes' disks.
 type Image struct {
 	// Source is a digest of what chose the image.
-	Source  string `json:"source"`
+	Source string `json:"source"`
+	// Release is the one whose installer named the image. It is "" for the user's own image, and in older records.
+	Release string `json:"release,omitempty"`
 	Volume  string `json:"volume"`
 	SizeGiB int    `json:"sizeGiB"`
 }
@@ -95,7 +117,9 @@ type Image struct {
 // Live is the live system that installs nodes, as paths in the cache.
 type Live struct {
 	// Source is a digest of the release that named it.
-	Source    string `json:"source"`
+	Source string `json:"source"`
+	// Release is that release. Older records lack it.
+	Release   string `json:"release,omitempty"`
 	Kernel    string `json:"kernel"`
 	Initramfs string `json:"initramfs"`
 	Rootfs    string `json:"rootfs"`
@@ -120,10 +144,13 @@ func (r Record) Present() report.Plan {
 // Names gives the names of the cluster's objects in libvirt.
 func (r Record) Names() layout.Names { return layout.Names{Cluster: r.Plan.Cluster, ID: r.ID} }
 
+// RunningVersion is the release that the nodes run or, before they have booted, will run.
+func (r Record) RunningVersion() string { return cmp.Or(r.Generation.Version, r.Release.Name) }
+
 // Summary is the record as `list` and `status` show it.
 func (r Record) Summary() report.Cluster {
 	return report.Cluster{
-		Name: r.Plan.Cluster, ID: r.ID, Domain: r.Plan.Domain, Phase: r.phase(), Release: r.Release.Name,
+		Name: r.Plan.Cluster, ID: r.ID, Domain: r.Plan.Domain, Phase: r.phase(), Release: r.RunningVersion(),
 		Subnet: r.Plan.Subnet, Services: r.Plan.Services, Created: r.Created, ConsoleURL: r.Generation.ConsoleURL,
 		ControlPlane: len(r.Plan.WithRole(report.RoleMaster)), Workers: len(r.Plan.WithRole(report.RoleWorker)),
 	}
@@ -139,7 +166,7 @@ func (r Record) phase() report.Phase {
 		return report.PhaseInstalled
 	case !g.BootstrapComplete.IsZero():
 		return report.PhaseInstalling
-	case g.Frozen():
+	case g.AnyNodeBooted():
 		return report.PhaseBootstrapping
 	default:
 		return report.PhasePreparing

@@ -1,8 +1,9 @@
 package state
 
 import (
+	"cmp"
+	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,7 +29,7 @@ type Snapshot struct {
 
 // Summary is the snapshot as `snapshot list` shows it.
 func (s Snapshot) Summary() report.Snapshot {
-	summary := report.Snapshot{Name: s.Name, Created: s.Created, StartBy: s.StartBy, Release: s.Release.Name}
+	summary := report.Snapshot{Name: s.Name, Created: s.Created, StartBy: s.StartBy, Release: cmp.Or(s.Generation.Version, s.Release.Name)}
 	for _, node := range s.Plan.Members() {
 		summary.Nodes = append(summary.Nodes, node.Name)
 	}
@@ -47,20 +48,44 @@ func (r Record) Snapshot(name string) (Snapshot, bool) {
 // Top is the volume that a disk, named as at layer 0, is written to now.
 func (r Record) Top(disk string) string { return layout.Layer(disk, r.Layer) }
 
-// Freeze makes a snapshot of the disks as they are. From now on they are written to a new layer.
-func (r *Record) Freeze(name string, startBy time.Time, disks []string) {
+// StartLayer freezes the disks as they are. From now on they are written to a new layer.
+func (r *Record) StartLayer(disks []string) {
 	below := map[string][]string{}
 	for _, disk := range disks {
-		if below[disk] = r.Generation.Below[disk]; r.Made(KindVolume, r.Top(disk)) {
+		below[disk] = r.Generation.Below[disk]
+		if r.Made(KindVolume, r.Top(disk)) {
 			below[disk] = slices.Concat([]string{r.Top(disk)}, below[disk])
 		}
 	}
 	r.Generation.Below = below
 	r.Layer++
+}
+
+// AddSnapshot gives a name to the layers that are frozen now.
+func (r *Record) AddSnapshot(name string, startBy time.Time) {
 	r.Snapshots = append(r.Snapshots, Snapshot{
 		Name: name, Created: time.Now().UTC(), StartBy: startBy, Sources: r.Sources, Plan: r.Plan,
 		Release: r.Release, Image: r.Image, Live: r.Live, Generation: r.clone().Generation,
 	})
+}
+
+// SnapshotNames lists the snapshots, the oldest first.
+func (r Record) SnapshotNames() []string {
+	var names []string
+	for _, snapshot := range r.Snapshots {
+		names = append(names, snapshot.Name)
+	}
+	return names
+}
+
+// InSnapshot says whether any snapshot needs the volume.
+func (r Record) InSnapshot(volume string) bool {
+	return slices.ContainsFunc(r.Snapshots, func(s Snapshot) bool { return slices.Contains(s.Generation.FrozenLayers(), volume) })
+}
+
+// FrozenLayers lists the volumes beneath all of the generation's disks.
+func (g Generation) FrozenLayers() []string {
+	return slices.Concat(slices.Collect(maps.Values(g.Below))...)
 }
 
 // Restored is the record as at a snapshot, on a new layer. The files stay where they are now.
@@ -86,16 +111,26 @@ func (r Record) generations() []int {
 	return numbers
 }
 
-// RemoveUnusedGenerations deletes the directories, and so the credentials, of installs that nothing can return to.
-func (c *Cluster) RemoveUnusedGenerations() error {
+// UnusedGenerations lists the installs that have a directory, and that nothing can return to.
+func (c *Cluster) UnusedGenerations() ([]int, error) {
 	entries, err := os.ReadDir(c.private())
 	used := c.Record().generations()
+	var unused []int
 	for _, entry := range entries {
 		digits, isGeneration := strings.CutPrefix(entry.Name(), generationStem)
-		if number, err := strconv.Atoi(digits); !isGeneration || err != nil || slices.Contains(used, number) {
-			continue
+		number, parseErr := strconv.Atoi(digits)
+		if isGeneration && parseErr == nil && !slices.Contains(used, number) {
+			unused = append(unused, number)
 		}
-		if err := os.RemoveAll(filepath.Join(c.private(), entry.Name())); err != nil {
+	}
+	return unused, err
+}
+
+// RemoveUnusedGenerations deletes the directories of those installs, and so their credentials.
+func (c *Cluster) RemoveUnusedGenerations() error {
+	unused, err := c.UnusedGenerations()
+	for _, number := range unused {
+		if err := os.RemoveAll(string(c.Generation(number))); err != nil {
 			return err
 		}
 	}

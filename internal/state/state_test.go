@@ -142,7 +142,7 @@ func TestReadersSeeOnlyWholeRecords(t *testing.T) {
 func TestFailedUpdateLeavesTheOldRecord(t *testing.T) {
 	_, cluster := create(t)
 	must(t, os.RemoveAll(string(cluster.Paths)))
-	if err := cluster.Update(func(r *Record) { r.Generation.Boots["control0"] = Boot{} }); err == nil || cluster.Record().Generation.Frozen() {
+	if err := cluster.Update(func(r *Record) { r.Generation.Boots["control0"] = Boot{} }); err == nil || cluster.Record().Generation.AnyNodeBooted() {
 		t.Errorf("got %v and %+v", err, cluster.Record())
 	}
 }

@@ -27,6 +27,9 @@ var (
 // Store is a state directory.
 type Store string
 
+// DefaultStore is where clusters are recorded unless the user says otherwise.
+const DefaultStore Store = "/var/lib/upikit"
+
 func (s Store) clusters() string { return filepath.Join(string(s), "clusters") }
 
 // Paths is a cluster's directory. The name is checked, since the directory may be deleted.
@@ -99,7 +102,7 @@ func load(paths Paths, name string) (Record, error) {
 
 func damaged(paths Paths, name string, cause error) error {
 	return report.Errorf(report.KindHost, "%s %w: %w", paths.record(), ErrDamaged, cause).
-		WithRemedy("Restore it from a backup, or run `upikit destroy --cluster %s`, which finds the cluster's objects by their owner metadata.", name)
+		WithRemedy("Restore it from a backup, and run `upikit adopt` if the disks have changed since. Or run `upikit destroy --cluster %s`, which finds the cluster's objects by their owner metadata.", name)
 }
 
 // SpareID is the cluster's id as kept outside its record, or "" if that is lost too.

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -47,6 +48,29 @@ func BuildDir(path string, build func(dir string) error) error {
 	}
 	if err != nil {
 		return explain("store "+path, err)
+	}
+	return nil
+}
+
+// Exists tells a missing file from one that cannot be checked.
+func Exists(path string) (bool, error) {
+	_, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// RequireSpace proves that the record can be written several more times. Call it before anything destructive.
+func (p Paths) RequireSpace() error {
+	const needed = 1 << 20
+	probe := p.join("space-probe")
+	// Zeros would take no room on a file system that compresses.
+	filler := make([]byte, needed)
+	_, _ = rand.Read(filler) // never fails
+	err := errors.Join(os.WriteFile(probe, filler, 0o600), os.RemoveAll(probe))
+	if err != nil {
+		return explain("check for free space in the state directory", err)
 	}
 	return nil
 }

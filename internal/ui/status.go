@@ -65,6 +65,11 @@ func Status(w io.Writer, s report.Status) {
 		})
 	}
 	table(w, rows)
+	for _, node := range s.Nodes {
+		if node.PendingChanges != "" && node.Role != report.RoleBootstrap {
+			Advice(w, "%s needs a restart to change %s. Run `upikit node restart %[1]s`.", node.Name, node.PendingChanges)
+		}
+	}
 	troubledOperators(w, s.Operators)
 	unobserved(w, s.Unobserved)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/upikit/upikit/internal/config/yamldoc"
+	"github.com/upikit/upikit/internal/steps/stepid"
 	"github.com/upikit/upikit/internal/text/textfile"
 )
 
@@ -38,8 +39,14 @@ type Hook struct{ After, Run string }
 
 // HookPoints lists the steps that a hook can follow.
 func HookPoints() []string {
-	return strings.Fields(`doctor release image network manifests ignition services resolver bootstrap control-plane
-		wait-bootstrap remove-bootstrap workers wait-install wait-nodes addons`)
+	var points []string
+	for _, id := range stepid.Up() {
+		// Most runs lack these two.
+		if id != stepid.Expose && id != stepid.RemoveWorkers {
+			points = append(points, string(id))
+		}
+	}
+	return points
 }
 
 func (l *Lab) readAddons(top yamldoc.Fields) {

@@ -3,6 +3,7 @@ package labconfig
 
 import (
 	"net/netip"
+	"path/filepath"
 
 	"github.com/upikit/upikit/internal/config/yamldoc"
 	"github.com/upikit/upikit/report"
@@ -13,7 +14,8 @@ const MaxNodes = 250
 
 // Lab is a lab.yaml. A zero value means that the file does not say. Paths are absolute.
 type Lab struct {
-	Path                string
+	// Path is the file as it was named, and Dir is where its relative paths start.
+	Path, Dir           string
 	Release, ReleaseURL string
 	Installer           string
 	// Image is a URL or a path.
@@ -100,8 +102,19 @@ func Default() *Lab {
 // Load reads a file. Despite errors it returns what could be read, so that the
 // plan can report in the same run: check the findings before using the Lab.
 func Load(path string) (*Lab, []report.Finding) {
+	return fromDoc(filepath.Dir(path), path, yamldoc.Load(path))
+}
+
+// Parse is Load for data already read. Relative paths in it start from dir.
+func Parse(dir, path string, data []byte) (*Lab, []report.Finding) {
+	return fromDoc(dir, path, yamldoc.ParseIn(dir, path, data))
+}
+
+func fromDoc(dir, path string, doc *yamldoc.Doc) (*Lab, []report.Finding) {
 	lab := Default()
-	lab.Path, lab.doc = path, yamldoc.Load(path)
+	lab.Path = path
+	lab.Dir, _ = filepath.Abs(dir) // This fails only without a working directory, and then no relative path works.
+	lab.doc = doc
 	if root, ok := lab.doc.Root(); ok {
 		lab.read(root)
 	}

@@ -44,7 +44,7 @@ apply: .
 hooks: [/bin/true, {after: network, run: /bin/true}]
 csr: manual`)
 	want := &Lab{
-		Path: got.Path, Release: "ocp:4.19.3", ReleaseURL: "https://mirror.example/okd", Installer: got.Path, Image: "https://mirror.example/os.qcow2",
+		Path: got.Path, Dir: filepath.Dir(got.Path), Release: "ocp:4.19.3", ReleaseURL: "https://mirror.example/okd", Installer: got.Path, Image: "https://mirror.example/os.qcow2",
 		Libvirt:   Libvirt{"qemu+ssh://box/system", "fast", true},
 		Boot:      "image",
 		Autostart: true, Hooks: []Hook{{"addons", "/bin/true"}, {"network", "/bin/true"}},

@@ -18,6 +18,7 @@ func schemaKeys() map[string]schemaKey {
 	boot := oneOf(report.BootImage, report.BootLive, report.BootManual)
 	return map[string]schemaKey{
 		"Lab.Path":             {},
+		"Lab.Dir":              {},
 		"Lab.Release":          {"release", "stable, an OKD tag, or ocp:VERSION. A cluster keeps the release that it was made with.", nil},
 		"Lab.ReleaseURL":       {"releaseURL", "Another place to download releases from, with the same layout.", nil},
 		"Lab.Installer":        {"installer", "The path of an openshift-install to use instead of downloading one.", nil},

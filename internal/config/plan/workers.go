@@ -18,19 +18,26 @@ const (
 func (b *builder) countWorkers() (int, bool) {
 	count, source, at := b.filesWorkers()
 	stated := source != sourceDefault
-	// The flag's source records the count that it overrode, which is how a later edit of the files shows.
+	override := &report.WorkersOverride{}
 	flagSource := sourceFlag
 	if stated {
+		override.InFiles = new(count)
 		flagSource = fmt.Sprintf("%s, over the files' %d", sourceFlag, count)
 	}
+	earlier := pinnedOverride(b.Pinned)
 	switch {
 	case b.Workers != nil:
-		count, source, at = *b.Workers, flagSource, yamldoc.Place{Field: sourceFlag}
-	case b.Pinned == nil:
-	case b.Pinned.WorkersSource == flagSource, !stated && strings.HasPrefix(b.Pinned.WorkersSource, sourceFlag):
-		count, source = len(b.Pinned.WithRole(report.RoleWorker)), flagSource
-	case !stated:
-		count, source = len(b.Pinned.WithRole(report.RoleWorker)), b.Pinned.WorkersSource
+		count = *b.Workers
+		source = flagSource
+		at = yamldoc.Place{Field: sourceFlag}
+		b.plan.WorkersOverride = override
+	case earlier != nil && (!stated || earlier.InFiles != nil && *earlier.InFiles == count):
+		count = len(b.Pinned.WithRole(report.RoleWorker))
+		source = flagSource
+		b.plan.WorkersOverride = override
+	case b.Pinned != nil && !stated:
+		count = len(b.Pinned.WithRole(report.RoleWorker))
+		source = b.Pinned.WorkersSource
 	}
 	b.plan.WorkersSource = source
 
@@ -43,6 +50,21 @@ func (b *builder) countWorkers() (int, bool) {
 		return count, true
 	}
 	return 0, false
+}
+
+// pinnedOverride also reads the sentence that older records have in place of the field.
+func pinnedOverride(pinned *report.Plan) *report.WorkersOverride {
+	if pinned == nil {
+		return nil
+	}
+	if pinned.WorkersOverride != nil || !strings.HasPrefix(pinned.WorkersSource, "--workers") {
+		return pinned.WorkersOverride
+	}
+	var inFiles int
+	if _, err := fmt.Sscanf(pinned.WorkersSource, "--workers, over the files' %d", &inFiles); err != nil {
+		return &report.WorkersOverride{}
+	}
+	return &report.WorkersOverride{InFiles: &inFiles}
 }
 
 // controlPlane assumes three nodes where the file's count is faulty, so that the other checks still run.

@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/upikit/upikit/internal/text/textfile"
@@ -26,7 +27,9 @@ const (
 
 // Doc is one file and what was found wrong with it so far.
 type Doc struct {
-	path     string
+	path string
+	// dir is where the relative paths in the file start.
+	dir      string
 	root     Value
 	places   map[string]Place
 	findings []report.Finding
@@ -37,10 +40,15 @@ func Load(path string) *Doc {
 	data, err := ReadFile(path)
 	if err != nil {
 		d := &Doc{path: path}
-		d.add(Place{File: path}.Errorf("Check the path and the file's permissions.", "cannot read the file: %v", err))
+		d.add(Unreadable(path, err))
 		return d
 	}
 	return Parse(path, data)
+}
+
+// Unreadable is the finding for a file that could not be read.
+func Unreadable(path string, err error) report.Finding {
+	return Place{File: path}.Errorf("Check the path and the file's permissions.", "cannot read the file: %v", err)
 }
 
 // ReadFile reads at most one byte more than MaxSize. Its errors do not repeat the path.
@@ -62,8 +70,11 @@ func withoutPath(err error) error {
 }
 
 // Parse reads data as the contents of path.
-func Parse(path string, data []byte) *Doc {
-	d := &Doc{path: path, places: map[string]Place{}}
+func Parse(path string, data []byte) *Doc { return ParseIn(filepath.Dir(path), path, data) }
+
+// ParseIn is Parse for a file whose relative paths start from dir, such as one that came through a pipe.
+func ParseIn(dir, path string, data []byte) *Doc {
+	d := &Doc{path: path, dir: dir, places: map[string]Place{}}
 	if len(data) > MaxSize {
 		d.add(d.at(1, 1).Errorf("Check that this is the right file.", "the file is larger than 1 MiB"))
 		return d

@@ -3,9 +3,10 @@ package yamldoc
 import (
 	"io/fs"
 	"os"
-	"os/user"
 	"path/filepath"
 	"strings"
+
+	"github.com/upikit/upikit/internal/host/homedir"
 )
 
 // Resolve makes a path that is written in the value's file absolute, and checks that it exists.
@@ -13,10 +14,10 @@ import (
 func (v Value) Resolve(written string) (string, fs.FileInfo, bool) {
 	path := written
 	if rest, ok := cutHome(written); ok {
-		path = filepath.Join(home(), rest)
+		path = filepath.Join(homedir.Find(), rest)
 	}
 	if !filepath.IsAbs(path) {
-		path = filepath.Join(filepath.Dir(v.doc.path), path)
+		path = filepath.Join(v.doc.dir, path)
 	}
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
@@ -26,6 +27,11 @@ func (v Value) Resolve(written string) (string, fs.FileInfo, bool) {
 		if !v.RefusePlaceholder() {
 			v.Errorf("Check the path. A relative one starts from this file's directory.", "cannot use %s: %v", Quote(written), withoutPath(err))
 		}
+		return "", nil, false
+	}
+	// These files are read again by later commands, which a pipe or a device does not allow.
+	if !info.Mode().IsRegular() && !info.IsDir() {
+		v.Errorf("Save it to a file, and name that.", "%s is not a regular file", Quote(written))
 		return "", nil, false
 	}
 	return path, info, true
@@ -49,20 +55,4 @@ func cutHome(path string) (string, bool) {
 		}
 	}
 	return path, false
-}
-
-func home() string {
-	if name := os.Getenv("SUDO_USER"); name != "" {
-		if person, err := user.Lookup(name); err == nil {
-			return person.HomeDir
-		}
-	}
-	dir, _ := os.UserHomeDir()
-	if dir == "" {
-		// cron and systemd may set no HOME.
-		if current, err := user.Current(); err == nil {
-			return current.HomeDir
-		}
-	}
-	return dir
 }

@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/upikit/upikit/internal/fleet"
+	"github.com/upikit/upikit/internal/machine"
 	"github.com/upikit/upikit/report"
 )
 
@@ -33,7 +33,7 @@ func askArchitectures(ctx context.Context, s Subject, own string) []hostArchitec
 			host.name, err = hypervisor.Architecture(ctx)
 		}
 		if err != nil && report.Remote(host.uri) {
-			host.err = fleet.Blame(s.Record.Plan, host.uri, err)
+			host.err = machine.Blame(s.Record.Plan, host.uri, err)
 		} else if err != nil {
 			host.name = own
 		}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/upikit/upikit/internal/machine"
 	"github.com/upikit/upikit/report"
-	"github.com/upikit/upikit/vm"
 )
 
 func TestTheHypervisorsArchitectureCounts(t *testing.T) {
@@ -14,7 +14,7 @@ func TestTheHypervisorsArchitectureCounts(t *testing.T) {
 	withoutLibvirt := func(uri, own string) verdict {
 		s := subject(t, "")
 		s.Emulate = true
-		s.Hosts = func(string) (*vm.Hypervisor, error) { return nil, fs.ErrNotExist }
+		s.Hosts = func(string) (machine.Hypervisor, error) { return nil, fs.ErrNotExist }
 		for i := range s.Record.Plan.Nodes {
 			s.Record.Plan.Nodes[i].Host = uri
 		}

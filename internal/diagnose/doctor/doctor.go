@@ -13,7 +13,7 @@ import (
 
 	"github.com/upikit/upikit/installconfig"
 	"github.com/upikit/upikit/internal/config/plan"
-	"github.com/upikit/upikit/internal/fleet"
+	"github.com/upikit/upikit/internal/machine"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
@@ -29,9 +29,9 @@ type Subject struct {
 	Emulate bool
 	// Cached says whether the nodes would get all of a release from the image cache. It may be nil.
 	Cached  func(image string) bool
-	Libvirt func() (*vm.Hypervisor, error)
+	Libvirt func() (machine.Hypervisor, error)
 	// Hosts reaches any hypervisor, where Libvirt reaches the default one.
-	Hosts fleet.Connect
+	Hosts machine.Connect
 	// Claims lists the networks in use. After an error it still gives those that it found.
 	Claims func() ([]plan.Claim, error)
 

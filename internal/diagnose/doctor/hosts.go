@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/upikit/upikit/internal/fleet"
+	"github.com/upikit/upikit/internal/machine"
 	"github.com/upikit/upikit/report"
 )
 
@@ -28,9 +28,9 @@ func gatherHosts(ctx context.Context, s Subject) ([]hostFacts, error) {
 				err = hypervisor.CheckKVM(ctx)
 			}
 			if facts[i].uri = uri; err == nil {
-				facts[i].free, err = fleet.FreeMemory(ctx, hypervisor, s.Record.Libvirt.Pool, s.Record.ID)
+				facts[i].free, err = machine.FreeMemory(ctx, hypervisor, s.Record.Libvirt.Pool, s.Record.ID)
 			}
-			facts[i].err = fleet.Blame(s.Record.Plan, uri, err)
+			facts[i].err = machine.Blame(s.Record.Plan, uri, err)
 		})
 	}
 	asking.Wait()

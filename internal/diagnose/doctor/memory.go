@@ -105,7 +105,7 @@ func judgeMemory(s Subject, f memoryFacts) verdict {
 func fitting(r state.Record, room int) string {
 	masters, workers := len(r.Plan.WithRole(report.RoleMaster)), len(r.Plan.WithRole(report.RoleWorker))
 	shapes := [][2]int{{masters, workers}}
-	if !r.Generation.Frozen() {
+	if !r.Generation.AnyNodeBooted() {
 		shapes = append(shapes, [2]int{masters, 0}, [2]int{1, 0})
 	}
 	for _, shape := range shapes {

@@ -24,7 +24,7 @@ func judgeMTU(s Subject, paths []host.Path) verdict {
 		return fine("the nodes' MTU of %d fits every route out", mtu)
 	}
 	anew := ""
-	if s.Record.Generation.Frozen() {
+	if s.Record.Generation.AnyNodeBooted() {
 		anew = " It takes a new install: `upikit destroy`, then `upikit up`."
 	}
 	return risky("the route to %s on %s has an MTU of %d, under the nodes' %d, so image pulls through it may hang", narrowest.To, narrowest.Device, narrowest.MTU, mtu).

@@ -37,7 +37,7 @@ type operatorStatus struct {
 func apiSources(cluster *state.Cluster) []Source {
 	record := cluster.Record()
 	connect := sync.OnceValues(func() (*kube.Client, error) {
-		if !record.Generation.Frozen() {
+		if !record.Generation.AnyNodeBooted() {
 			return nil, errors.New("no node has been started")
 		}
 		kubeconfig, err := cluster.AdminKubeconfig()

@@ -13,10 +13,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/upikit/upikit/internal/config"
+	"github.com/upikit/upikit/internal/machine"
 	"github.com/upikit/upikit/internal/secrets"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
-	"github.com/upikit/upikit/vm"
 )
 
 func unpack(ctx context.Context, t *testing.T, sources []Source, redactor *secrets.Redactor) map[string]string {
@@ -99,7 +100,7 @@ func TestDeadClusterGivesNoSecret(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	files := unpack(t.Context(), t, Sources(cluster, func(string) (*vm.Hypervisor, error) { return nil, errors.New("libvirt is down") }), Redactor(cluster))
+	files := unpack(t.Context(), t, Sources(cluster, func(string) (machine.Hypervisor, error) { return nil, errors.New("libvirt is down") }), config.RecordedRedactor(cluster))
 	for name, text := range files {
 		if strings.Contains(text, "hush") {
 			t.Errorf("%s: %s", name, text)

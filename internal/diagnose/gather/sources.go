@@ -1,6 +1,7 @@
 package gather
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,7 +10,8 @@ import (
 	"path/filepath"
 
 	"github.com/upikit/upikit/internal/diagnose/remote"
-	"github.com/upikit/upikit/internal/fleet"
+	"github.com/upikit/upikit/internal/machine"
+	"github.com/upikit/upikit/internal/machine/nodeboot"
 	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/text/logtext"
@@ -28,24 +30,25 @@ const (
 )
 
 // Sources lists what is read from a cluster's files, libvirt, services, nodes and API.
-func Sources(cluster *state.Cluster, libvirt fleet.Connect) []Source {
+func Sources(cluster *state.Cluster, libvirt machine.Connect) []Source {
 	record := cluster.Record()
-	owner := vm.Owner{Cluster: record.Plan.Cluster, ID: record.ID}
-	definition := func(name, object string, read func(*vm.Hypervisor, context.Context, string, vm.Owner) (string, error)) Source {
+	owner := nodeboot.Owner(record)
+	definition := func(name, host, object string, read func(machine.Hypervisor, context.Context, string, vm.Owner) (string, error)) Source {
 		return Source{"libvirt/" + name + ".xml", func(ctx context.Context) ([]byte, error) {
-			hypervisor, err := (&fleet.Fleet{Record: cluster.Record, Connect: libvirt}).For(object)
-			if err != nil {
-				return nil, err
-			}
-			document, err := read(hypervisor, ctx, object, owner)
+			var document string
+			err := machine.Fleet{State: cluster, Connect: libvirt}.On(cmp.Or(host, record.Libvirt.URI), func(hypervisor machine.Hypervisor) (err error) {
+				document, err = read(hypervisor, ctx, object, owner)
+				return err
+			})
 			return []byte(document), err
 		}}
 	}
+	installConfig, lab := cluster.Readable(record.Sources)
 	sources := []Source{
 		{"version.txt", versions},
 		JSON("plan.json", func(context.Context) (report.Plan, error) { return record.Plan, nil }),
 		JSON("state.json", func(context.Context) (state.Record, error) { return record, nil }),
-		input("inputs/install-config.yaml", record.Sources.InstallConfig),
+		input("inputs/install-config.yaml", installConfig),
 		{"installer.log", func(context.Context) ([]byte, error) {
 			// The second step's directory starts as a copy of the first's.
 			if data, err := logtext.ReadEnd(filepath.Join(cluster.Current().Configs(), installerLog), logLimit); err == nil {
@@ -54,13 +57,13 @@ func Sources(cluster *state.Cluster, libvirt fleet.Connect) []Source {
 			return logtext.ReadEnd(filepath.Join(cluster.Current().Manifests(), installerLog), logLimit)
 		}},
 		JSON("services/observations.json", control.Dir(cluster.Serve()).Observe),
-		definition("network", record.Names().Network(), (*vm.Hypervisor).NetworkXML),
+		definition("network", record.Libvirt.URI, record.Names().Network(), machine.Hypervisor.NetworkXML),
 	}
-	if record.Sources.Lab != "" {
-		sources = append(sources, input("inputs/lab.yaml", record.Sources.Lab))
+	if lab != "" {
+		sources = append(sources, input("inputs/lab.yaml", lab))
 	}
 	for _, node := range record.Plan.Nodes {
-		sources = append(sources, definition("domains/"+node.Name, record.Names().Domain(node.Name), (*vm.Hypervisor).DomainXML))
+		sources = append(sources, definition("domains/"+node.Name, node.Host, record.Names().Domain(node.Name), machine.Hypervisor.DomainXML))
 		sources = append(sources, nodeSources(cluster, node)...)
 	}
 	return append(sources, apiSources(cluster)...)

@@ -12,7 +12,7 @@ import (
 
 // connect keeps one client for a generation, and so one connection.
 func (o *Observer) connect(record state.Record) error {
-	if !record.Generation.Frozen() {
+	if !record.Generation.AnyNodeBooted() {
 		return errors.New("no node has booted")
 	}
 	if o.clientGeneration == record.Generation.Number {

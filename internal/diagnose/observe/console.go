@@ -6,8 +6,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/upikit/upikit/internal/config"
 	"github.com/upikit/upikit/internal/diagnose"
-	"github.com/upikit/upikit/internal/diagnose/gather"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
@@ -42,7 +42,11 @@ func (o *Observer) FatalOnConsole(node string) []report.Finding {
 	if err != nil {
 		return nil
 	}
-	return diagnose.Public(log.Fatal(node, time.Now()), gather.Redactor(o.State).String)
+	fatal := log.Fatal(node, time.Now())
+	if len(fatal) == 0 {
+		return nil
+	}
+	return diagnose.Public(fatal, config.RecordedRedactor(o.State).String)
 }
 
 // read takes in the new lines, and forgets those from before the node was last started or seen off.

@@ -36,7 +36,7 @@ func (o *Observer) Follow(ctx context.Context, each func(diagnose.Evidence)) (st
 				return
 			case <-time.After(localEvery):
 			}
-			if s.record = o.State.Record(); !s.record.Generation.Frozen() {
+			if s.record = o.State.Record(); !s.record.Generation.AnyNodeBooted() {
 				continue
 			}
 			o.lookLocally(ctx, &s)

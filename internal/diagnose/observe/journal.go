@@ -36,7 +36,7 @@ func (s sight) journalNode() (report.Node, bool) {
 		// Services that started later than the node cannot have seen it fetch its config.
 		configured := !s.services.Clients[node.Address].ConfigFetched.IsZero() ||
 			!s.services.Started.Before(s.record.Generation.Boots[node.Name].At) || s.servicesErr != nil
-		running := s.domain(node).State == "running" && !s.domain(node).DirectKernel || node.External && s.record.Generation.Frozen()
+		running := s.domain(node).State == "running" && !s.domain(node).DirectKernel || node.External && s.record.Generation.AnyNodeBooted()
 		if configured && running && s.record.Generation.BootstrapComplete.IsZero() {
 			return node, true
 		}

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/internal/diagnose"
-	"github.com/upikit/upikit/internal/fleet"
 	"github.com/upikit/upikit/internal/kube"
 	"github.com/upikit/upikit/internal/kube/csr"
+	"github.com/upikit/upikit/internal/machine"
 	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
@@ -29,7 +29,7 @@ const (
 // Observer looks at one cluster. It is not safe for concurrent use.
 type Observer struct {
 	State   *state.Cluster
-	Libvirt fleet.Connect
+	Libvirt machine.Connect
 
 	client           *kube.Client
 	survey           *kube.Survey
@@ -100,10 +100,13 @@ func (o *Observer) lookLocally(ctx context.Context, s *sight) {
 }
 
 func (o *Observer) machines(ctx context.Context, s *sight) error {
-	domains, err := (&fleet.Fleet{Record: o.State.Record, Connect: o.Libvirt}).Domains(ctx)
+	domains, err := machine.Fleet{State: o.State, Connect: o.Libvirt}.Domains(ctx)
 	s.domainsStale = err != nil && len(domains) == 0
 	if !s.domainsStale {
-		s.domains = domains
+		s.domains = nil
+		for _, domain := range domains {
+			s.domains = append(s.domains, domain.DomainInfo)
+		}
 	}
 	if err != nil || !s.record.Plan.NAT() {
 		return err

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/upikit/upikit/internal/kube"
+	"github.com/upikit/upikit/internal/machine"
 	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
@@ -33,6 +34,7 @@ func (s sight) status() report.Status {
 		seen := report.NodeStatus{Name: node.Name, Role: node.Role, Address: node.Address, Power: s.domain(node).State, External: node.External}
 		seen.PowerUnknown = seen.Power == "" && s.libvirtErr != nil && !node.External
 		seen.Stage = s.stage(node)
+		seen.PendingChanges = machine.PendingChanges(s.record, node, s.domain(node))
 		status.Healthy = status.Healthy && (seen.Stage == report.StageReady || node.Role == report.RoleBootstrap)
 		status.Nodes = append(status.Nodes, seen)
 	}

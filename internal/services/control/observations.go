@@ -18,6 +18,9 @@ type Observations struct {
 	Queries  []Query  `json:"queries"`
 	Fetches  []Fetch  `json:"fetches"`
 	Upstream Upstream `json:"upstream"`
+	// ImageStore is the inode of the image cache's store as the process opened it, or 0 if it could not.
+	// It is nil without an image cache.
+	ImageStore *uint64 `json:"imageStore,omitempty"`
 }
 
 // Client says when an address last used each service. A zero time means never.

@@ -3,6 +3,7 @@
 package imagecache
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -15,6 +16,9 @@ import (
 
 // DefaultLimit is the store's size limit, in bytes, where none is set.
 const DefaultLimit = 60 << 30
+
+// Limit is the store's size limit in bytes, for a setting in GiB that may be 0.
+func Limit(gib int) int64 { return cmp.Or(int64(gib)<<30, DefaultLimit) }
 
 // Settings are what can change while a Cache runs.
 type Settings struct {

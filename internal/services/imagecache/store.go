@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -58,6 +59,18 @@ func Open(cacheDir string) (*Store, error) {
 		return nil, err
 	}
 	return &Store{root}, nil
+}
+
+// Inode identifies the directory that is open, which may have been deleted since. It is 0 for none.
+func (s *Store) Inode() uint64 {
+	if s == nil {
+		return 0
+	}
+	info, err := s.root.Stat(".")
+	if err != nil {
+		return 0
+	}
+	return info.Sys().(*syscall.Stat_t).Ino
 }
 
 // Close lets go of the directory.

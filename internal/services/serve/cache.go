@@ -22,6 +22,7 @@ type cacheServer struct {
 	log     *slog.Logger
 	secrets func() (control.CacheSecrets, error)
 	store   *imagecache.Store
+	inode   uint64
 	images  *imagecache.Cache
 	current atomic.Pointer[cacheState]
 	// booting hears of each Ignition file that is fetched.
@@ -45,6 +46,7 @@ func newCacheServer(cfg control.Config, secrets func() (control.CacheSecrets, er
 	if c.store, err = imagecache.Open(cfg.Cache.Dir); err != nil {
 		c.log.Warn("images are passed through and not kept", "error", err)
 	}
+	c.inode = c.store.Inode()
 	c.images = imagecache.New(c.store, imagecache.Settings{}, c.log)
 	c.update(cfg)
 	return c

@@ -117,6 +117,9 @@ func (s *servers) observe() control.Observations {
 	seen := s.seen.snapshot()
 	seen.Config = s.cfg
 	seen.Config.Unexposed = s.unexposed
+	if s.cache != nil {
+		seen.ImageStore = &s.cache.inode
+	}
 	for _, port := range layout.BalancedPorts() {
 		for _, b := range s.balancers[port].Status() {
 			backend := control.Backend{Port: int(port), Node: b.Name, Up: b.Up, Backup: b.Backup, Since: b.Since, Connections: b.Connections}

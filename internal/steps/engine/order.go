@@ -11,7 +11,7 @@ func OneByOne(steps []Step, pause func(context.Context, Step) error) []Step {
 	chained := slices.Clone(steps)
 	for i, s := range steps {
 		if i > 0 {
-			chained[i].Needs = []string{steps[i-1].ID}
+			chained[i].Needs = []ID{steps[i-1].ID}
 		}
 		chained[i].Before = func(ctx context.Context) error { return pause(ctx, s) }
 	}

@@ -31,7 +31,7 @@ func Check(ctx context.Context, steps []Step) []report.Step {
 // The first failure stops the rest and undoes nothing. A step must come after those that
 // it needs, which rules out cycles. notify is called from several goroutines.
 func Run(ctx context.Context, steps []Step, notify func(report.Step)) ([]report.Step, error) {
-	done := map[string]chan struct{}{}
+	done := map[ID]chan struct{}{}
 	for i, s := range steps {
 		if slices.ContainsFunc(steps[i:], func(later Step) bool { return slices.Contains(s.Needs, later.ID) }) {
 			return nil, fmt.Errorf("step %s is listed before a step that it needs", s.ID)
@@ -61,7 +61,7 @@ func Run(ctx context.Context, steps []Step, notify func(report.Step)) ([]report.
 	return outcomes, err
 }
 
-func await(ctx context.Context, needs []string, done map[string]chan struct{}) bool {
+func await(ctx context.Context, needs []ID, done map[ID]chan struct{}) bool {
 	for _, need := range needs {
 		if finished, present := done[need]; present {
 			select {

@@ -11,7 +11,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-func pending(id string, apply func(context.Context) error, needs ...string) Step {
+func pending(id ID, apply func(context.Context) error, needs ...ID) Step {
 	return Step{ID: id, Needs: needs, Kind: report.KindHost, Apply: apply, Check: func(context.Context) Result { return Pending("work") }}
 }
 
@@ -39,7 +39,7 @@ func wantStates(t *testing.T, outcomes []report.Step, want ...report.StepState) 
 func TestStepsWaitForTheirNeedsAndOtherwiseOverlap(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		began := time.Now()
-		timed := func(id string, starts, takes time.Duration, needs ...string) Step {
+		timed := func(id ID, starts, takes time.Duration, needs ...ID) Step {
 			return pending(id, func(context.Context) error {
 				if at := time.Since(began); at != starts {
 					t.Errorf("%s started at %s, want %s", id, at, starts)

@@ -9,12 +9,27 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
+// ID names a step.
+type ID string
+
+// Task is the work of a step. The fields of [Step] say what each method must do.
+type Task interface {
+	Check(context.Context) Result
+	Apply(context.Context) error
+}
+
+// UndoableTask is a task that leaves something behind.
+type UndoableTask interface {
+	Task
+	Undo(context.Context) error
+}
+
 // Step is one part of an operation.
 type Step struct {
-	ID    string
+	ID    ID
 	Title string
 	// Needs lists the steps that must be done first. Those absent from a run are ignored.
-	Needs []string
+	Needs []ID
 	// Kind classes those of the step's errors that have no kind of their own.
 	Kind report.Kind
 	// Check looks at the real world and changes nothing.
@@ -58,6 +73,11 @@ func Unknown(err error) Result {
 	return Result{State: report.StepUnknown, Reasons: []string{err.Error()}, Err: err}
 }
 
+// Note is the result of a step with nothing to do, but with something to say.
+func Note(format string, args ...any) Result {
+	return Result{State: report.StepDone, Reasons: []string{fmt.Sprintf(format, args...)}}
+}
+
 // Merge gives the gravest state among the results, with all their reasons.
 func Merge(results ...Result) Result {
 	gravity := map[report.StepState]int{report.StepPending: 1, report.StepDrifted: 2, report.StepUnknown: 3, report.StepConflict: 4}
@@ -72,5 +92,5 @@ func Merge(results ...Result) Result {
 }
 
 func (s Step) outcome(state report.StepState, reasons ...string) report.Step {
-	return report.Step{ID: s.ID, Title: s.Title, State: state, Reasons: reasons}
+	return report.Step{ID: string(s.ID), Title: s.Title, State: state, Reasons: reasons}
 }

@@ -1,0 +1,38 @@
+// Package assets makes what the nodes boot from: the release's programs, the boot images, the manifests and the Ignition files.
+package assets
+
+import (
+	"github.com/upikit/upikit/ignition"
+	"github.com/upikit/upikit/installconfig"
+	"github.com/upikit/upikit/internal/assets/release"
+	"github.com/upikit/upikit/internal/config/labconfig"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/steps/engine"
+)
+
+// Sources are what a cluster's assets are made from. Each of this package's tasks has them.
+type Sources struct {
+	State   *state.Cluster
+	Install *installconfig.Config
+	// InstallDigest is the SHA-256 of the install-config as the user saved it.
+	InstallDigest string
+	Lab           *labconfig.Lab
+	Cache         *release.Store
+	Report        engine.Reporter
+}
+
+// installer is the pinned installer. Its warnings become notes of the step.
+func (s Sources) installer(stepID engine.ID) ignition.Installer {
+	return ignition.Installer{
+		Path: s.State.Record().Release.Installer, Secrets: s.Install.Secrets(),
+		Warn: func(message string) { s.Report.Note(stepID, "openshift-install: %s", message) },
+	}
+}
+
+// MaxSpec is the newest version of Ignition's format that the pinned release reads.
+func (s Sources) MaxSpec() string {
+	pinned := s.State.Record().Release
+	return ignition.MaxSpec(pinned.Major, pinned.Minor)
+}
+
+const rebuildAdvice = "run `upikit rebuild` for a new install"

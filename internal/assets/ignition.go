@@ -1,0 +1,184 @@
+package assets
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/upikit/upikit/ignition"
+	"github.com/upikit/upikit/internal/kube/addons"
+	"github.com/upikit/upikit/internal/machine"
+	"github.com/upikit/upikit/internal/machine/nodeboot"
+	"github.com/upikit/upikit/internal/services/control"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/steps/engine"
+	"github.com/upikit/upikit/internal/steps/stepid"
+	"github.com/upikit/upikit/report"
+)
+
+// Ignition is the task that has the installer write the three role configs, and renders a config for each node.
+type Ignition struct {
+	Sources
+	// ClusterWorkerConfig asks an installed cluster for its worker config. It gives nil if the cluster has none.
+	ClusterWorkerConfig func(context.Context) ([]byte, error)
+}
+
+// Check compares the stored configs with those that would be rendered now.
+func (i Ignition) Check(ctx context.Context) engine.Result {
+	paths := i.State.Current()
+	present, err := state.Exists(paths.Configs())
+	switch {
+	case err != nil:
+		return engine.Unknown(err)
+	case !present && i.State.Record().Generation.AnyNodeBooted():
+		return engine.Conflict(report.Errorf(report.KindHost, "%s is gone, and the cluster's credentials with it", paths.Configs()).
+			WithRemedy("Restore it from a backup, or %s.", rebuildAdvice))
+	case !present:
+		return engine.Pending("run `openshift-install create ignition-configs`, and render a config for each node")
+	case i.editedSinceConfigs():
+		return engine.Drifted("the manifests were edited, and no node has booted yet")
+	}
+	i.warnOfLateButane()
+	files, err := i.NodeFiles(ctx)
+	if err != nil {
+		return engine.Unknown(err)
+	}
+	for name, config := range files {
+		if stored, _ := os.ReadFile(filepath.Join(paths.Configs(), name)); !bytes.Equal(stored, config) {
+			return engine.Pending("render the configs of the nodes that have not booted")
+		}
+	}
+	return engine.Done()
+}
+
+// warnOfLateButane only warns, since the same files still shape the nodes that are added later.
+func (i Ignition) warnOfLateButane() {
+	record := i.State.Record()
+	var late []string
+	for _, node := range record.Plan.Members() {
+		then := record.Generation.Boots[node.Name].Butane
+		if now, err := state.DigestFiles(node.Butane...); err == nil && then != "" && now != then {
+			late = append(late, node.Name)
+		}
+	}
+	if len(late) > 0 {
+		i.Report.Warn("the Butane files of "+strings.Join(late, ", ")+" have changed, but Ignition runs only at a node's first boot",
+			"Make the change with a MachineConfig, or "+rebuildAdvice+".")
+	}
+}
+
+// Apply renders the configs of the nodes that have not booted.
+func (i Ignition) Apply(ctx context.Context) error {
+	paths := i.State.Current()
+	if present, _ := state.Exists(paths.Configs()); !present || i.editedSinceConfigs() {
+		from := i.ManifestsDigest()
+		if err := os.RemoveAll(paths.Configs()); err != nil {
+			return err
+		}
+		// The installer deletes its inputs, so it works on a copy and a failure loses no edit.
+		err := state.BuildDir(paths.Configs(), func(dir string) error {
+			if err := os.Mkdir(dir, 0o700); err != nil {
+				return err
+			}
+			if err := os.CopyFS(dir, os.DirFS(paths.Manifests())); err != nil {
+				return err
+			}
+			return i.installer(stepid.Ignition).CreateConfigs(ctx, dir)
+		})
+		if err == nil {
+			err = i.State.Update(func(r *state.Record) { r.Generation.ConfigsFrom = from })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := i.refreshWorkerConfig(ctx); err != nil {
+		return err
+	}
+	files, err := i.NodeFiles(ctx)
+	if err != nil {
+		return err
+	}
+	for name, config := range files {
+		path := filepath.Join(paths.Configs(), name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return err
+		}
+		if err := state.WriteFile(path, config, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// NodeFiles adds to nodeConfigs what leads a live system to them, and gives each its name on port 81.
+func (i Ignition) NodeFiles(ctx context.Context) (map[string][]byte, error) {
+	configs, err := i.nodeConfigs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	record, files := i.State.Record(), map[string][]byte{}
+	for _, node := range record.Plan.Nodes {
+		m := nodeboot.Node{Node: node, Record: record}
+		config, rendered := configs[node.Name]
+		if rendered {
+			files[control.NodeFile(node.Name)] = config
+		}
+		if !node.Installs() {
+			continue
+		}
+		hash := nodeboot.ConfigHash(config)
+		if !rendered {
+			if hash, err = machine.ConfigHash(i.State, node.Name); err != nil {
+				return nil, err
+			}
+		}
+		if files[control.LiveFile(node.Name)], err = m.LiveConfig(hash); err != nil {
+			return nil, err
+		}
+		if node.External {
+			files[control.IPXEFile(node.Name)] = []byte(m.IPXEScript())
+		}
+	}
+	return files, nil
+}
+
+// nodeConfigs renders the config of each node that has yet to boot. Ignition runs only once, so the others' stay.
+func (i Ignition) nodeConfigs(ctx context.Context) (map[string][]byte, error) {
+	record := i.State.Record()
+	configs, snippets := map[string][]byte{}, map[string][]byte{}
+	for _, node := range record.Plan.Nodes {
+		if _, booted := record.Generation.Boots[node.Name]; booted {
+			continue
+		}
+		role, err := os.ReadFile(i.State.Current().RoleConfig(string(node.Role)))
+		if err != nil {
+			return nil, err
+		}
+		if configs[node.Name], err = i.NodeConfig(ctx, node, role, snippets); err != nil {
+			return nil, err
+		}
+	}
+	return configs, nil
+}
+
+// NodeConfig wraps a role's config. snippets keeps translated Butane files for the next node.
+func (i Ignition) NodeConfig(ctx context.Context, node report.Node, role []byte, snippets map[string][]byte) (_ []byte, err error) {
+	config := ignition.Node{
+		Hostname: node.Hostname, RoleConfig: role,
+		RoleURL: nodeboot.Node{Node: node, Record: i.State.Record()}.URL(string(node.Role) + ".ign"),
+		// Even with `storage: false`, since Ignition will not run again when that changes.
+		Snippets: [][]byte{addons.Directories()},
+	}
+	for _, file := range node.Butane {
+		if snippets[file] == nil {
+			if snippets[file], err = ignition.Snippet(ctx, file, i.MaxSpec()); err != nil {
+				return nil, err
+			}
+		}
+		config.Snippets = append(config.Snippets, snippets[file])
+	}
+	return config.Render()
+}

@@ -1,0 +1,82 @@
+package assets
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/upikit/upikit/internal/config/labconfig"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/report"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestReleasePin(t *testing.T) {
+	const pinned, other = "4.17.0-okd-scos.0", "4.18.0-okd-scos.1"
+	for name, c := range map[string]struct {
+		asked, installer string
+		booted, pruned   bool
+		want             report.StepState
+	}{
+		"stable is followed once": {asked: "stable", want: "done"},
+		"the pin by name":         {asked: "v" + pinned, booted: true, want: "done"},
+		"another before boot":     {asked: other, want: "drifted"},
+		"another after boot":      {asked: other, booted: true, want: "conflict"},
+		"own installer":           {installer: "mine", want: "drifted"},
+		"cache emptied":           {booted: true, pruned: true, want: "drifted"},
+	} {
+		record := state.Record{Release: state.Release{Asked: "stable", Name: pinned, Installer: t.TempDir()}}
+		if c.pruned {
+			must(t, os.Remove(record.Release.Installer))
+		}
+		if c.booted {
+			record.Generation.Boots = map[string]state.Boot{"bootstrap": {}}
+		}
+		w := Release{Sources{State: state.View("", record), Lab: &labconfig.Lab{Release: c.asked, Installer: c.installer}}}
+		if got := w.Check(t.Context()); got.State != c.want {
+			t.Errorf("%s: got %+v, want %s", name, got, c.want)
+		}
+	}
+}
+
+func TestAnotherChannelAfterBootWarns(t *testing.T) {
+	for _, c := range []struct {
+		first, now string
+		warns      bool
+	}{
+		{"stable", "ocp:stable", true},
+		{"4.17.0-okd-scos.0", "stable", true},
+		{"", "Stable", false},
+		{"ocp:stable", "", false},
+		{"stable", "4.17.0-okd-scos.0", false},
+	} {
+		record := state.Record{Release: state.Release{Asked: c.first, Name: "4.17.0-okd-scos.0"}}
+		record.Generation.Boots = map[string]state.Boot{"bootstrap": {}}
+		warned := false
+		w := Release{Sources{State: state.View("", record), Lab: &labconfig.Lab{Release: c.now}, Report: func(e report.Event) { warned = e.Finding != nil }}}
+		if got := w.Check(t.Context()); got.State != report.StepDone || warned != c.warns {
+			t.Errorf("%+v: got %+v, warned %t", c, got, warned)
+		}
+	}
+}
+
+func TestInstallerMustBeOfAnX86Release(t *testing.T) {
+	for architecture, refused := range map[string]bool{"amd64": false, "multi": false, "unknown": false, "arm64": true, "s390x": true} {
+		path := filepath.Join(t.TempDir(), "openshift-install")
+		script := "#!/bin/sh\necho $0 4.19.3; echo release image example/release; echo release architecture " + architecture + "\n"
+		if err := os.WriteFile(path, []byte(script), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		_, err := InstallerVersion(t.Context(), path)
+		if (err != nil) != refused || refused && !strings.Contains(err.Error(), architecture+" machines") {
+			t.Errorf("%s: got %v", architecture, err)
+		}
+	}
+}

@@ -1,0 +1,204 @@
+// Package cachegc finds what is kept between installs, and which of it nothing uses.
+package cachegc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/upikit/upikit/internal/assets/release"
+	"github.com/upikit/upikit/internal/config/labconfig"
+	"github.com/upikit/upikit/internal/layout"
+	"github.com/upikit/upikit/internal/machine"
+	"github.com/upikit/upikit/internal/services/imagecache"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
+)
+
+// Inventory is all that is kept between installs.
+type Inventory struct {
+	items []Item
+	// needs has each cluster as it is and as its snapshots have it, named as a user of things.
+	needs      []state.Snapshot
+	usages     []vm.Usage
+	Unobserved []string
+	// Unreadable is why some record could not be read, which leaves nothing known to be unused.
+	Unreadable error
+	closers    []func()
+}
+
+// Item is one thing that is kept.
+type Item struct {
+	report.CacheItem
+	// Remove reports false if it was gone already.
+	Remove func() (bool, error)
+}
+
+// Take lists the caches and the base volumes, and finds what uses each. The caller closes the result.
+func Take(ctx context.Context, store state.Store, cache *release.Store, connect machine.Connect) (*Inventory, error) {
+	s := &Inventory{}
+	if err := s.fill(ctx, store, cache, connect); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Inventory) fill(ctx context.Context, store state.Store, cache *release.Store, connect machine.Connect) error {
+	uris, err := s.readRecords(store)
+	if err != nil {
+		return err
+	}
+	for _, uri := range uris {
+		if err := s.addVolumes(ctx, connect, uri); err != nil {
+			if ctx.Err() != nil {
+				return err
+			}
+			s.Unobserved = append(s.Unobserved, "the base volumes: "+err.Error())
+		}
+	}
+	if err := s.addImages(cache.Dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		s.Unobserved = append(s.Unobserved, "the container images: "+err.Error())
+	}
+	downloads, err := cache.Downloads()
+	for _, item := range downloads {
+		s.add(item, func() (bool, error) { return cache.Remove(item) }, func(n state.Snapshot) bool { return needsDownload(n, item) })
+	}
+	slices.SortStableFunc(s.items, func(a, b Item) int { return cmp.Compare(a.Kind, b.Kind) })
+	return cmp.Or(ctx.Err(), err)
+}
+
+// needsDownload goes by names within the cache, which may be reached by another path than when it was recorded.
+func needsDownload(n state.Snapshot, item report.CacheItem) bool {
+	switch name := filepath.Base(item.Path); item.Kind {
+	case report.CachePrograms:
+		return name == filepath.Base(filepath.Dir(n.Release.Installer)) || name == filepath.Base(filepath.Dir(n.Release.Client))
+	case report.CacheLiveSystem:
+		return slices.Contains([]string{filepath.Base(n.Live.Kernel), filepath.Base(n.Live.Initramfs), filepath.Base(n.Live.Rootfs)}, name) ||
+			n.Plan.NeedsLive() && n.Live.Source == ""
+	case report.CacheBootImage:
+		// A cluster that has not chosen its image yet may need any.
+		return n.Image.Volume == layout.BaseVolume(item.Name) || n.Plan.NeedsImage() && n.Image.Volume == ""
+	}
+	return false
+}
+
+// readRecords returns the hypervisors to look at: the clusters', or with no cluster the default one.
+func (s *Inventory) readRecords(store state.Store) (uris []string, _ error) {
+	names, err := store.Names()
+	for _, name := range names {
+		cluster, err := store.Read(name)
+		if errors.Is(err, state.ErrNoCluster) {
+			continue
+		} else if err != nil {
+			s.Unreadable = cmp.Or(s.Unreadable, err)
+			s.Unobserved = append(s.Unobserved, err.Error())
+			continue
+		}
+		r := cluster.Record()
+		s.needs = append(s.needs, state.Snapshot{Name: "cluster " + name, Plan: r.Plan, Release: r.Release, Image: r.Image, Live: r.Live, Generation: r.Generation})
+		for _, snapshot := range r.Snapshots {
+			snapshot.Name = "snapshot " + name + "/" + snapshot.Name
+			s.needs = append(s.needs, snapshot)
+		}
+		if r.Plan.NAT() && !slices.Contains(uris, r.Libvirt.URI) {
+			uris = append(uris, r.Libvirt.URI)
+		}
+	}
+	if len(uris) == 0 {
+		uris = []string{labconfig.Default().Libvirt.URI}
+	}
+	return uris, err
+}
+
+func (s *Inventory) addVolumes(ctx context.Context, connect machine.Connect, uri string) error {
+	hypervisor, err := connect(uri)
+	if err != nil {
+		return err
+	}
+	usage, err := hypervisor.Usage(ctx)
+	if err != nil {
+		return err
+	}
+	s.usages = append(s.usages, usage)
+	for _, v := range usage.Volumes {
+		if layout.IsBaseVolume(v.Name) {
+			s.add(report.CacheItem{Kind: report.CacheBaseVolume, Name: v.Name, Path: v.Path, Bytes: v.Bytes},
+				func() (bool, error) { return true, hypervisor.DeleteVolume(ctx, v.Pool, v.Name) },
+				func(n state.Snapshot) bool { return n.Image.Volume == v.Name })
+		}
+	}
+	return nil
+}
+
+func (s *Inventory) addImages(cacheDir string) error {
+	store, err := imagecache.Open(cacheDir)
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, store.Close)
+	holdings, err := store.Holdings()
+	if err != nil {
+		return err
+	}
+	var kept []imagecache.Holding
+	for _, h := range holdings {
+		item := report.CacheItem{Kind: report.CacheImages, Name: cmp.Or(h.Name, h.Image, "of no known release"), Path: h.Image, Bytes: h.Bytes, Partial: h.Image != "" && !h.Whole}
+		used := s.add(item, func() (bool, error) { return true, store.Remove(h, kept) }, func(n state.Snapshot) bool {
+			if h.Image != "" {
+				return n.Release.Image == h.Image
+			}
+			// The rest may be those of a release whose list of images could not be read.
+			return n.Generation.Cache.Dir != "" && !slices.ContainsFunc(holdings, func(h imagecache.Holding) bool { return h.Image == n.Release.Image })
+		})
+		if used {
+			kept = append(kept, h)
+		}
+	}
+	return nil
+}
+
+// add finds an item's users. libvirt's are named only where no record accounts for it.
+func (s *Inventory) add(item report.CacheItem, remove func() (bool, error), needs func(state.Snapshot) bool) (used bool) {
+	item.UsedBy = []string{}
+	for _, n := range s.needs {
+		if needs(n) {
+			item.UsedBy = append(item.UsedBy, n.Name)
+		}
+	}
+	for _, usage := range s.usages {
+		if len(item.UsedBy) == 0 {
+			item.UsedBy = append(item.UsedBy, usage.Users(item.Path)...)
+		}
+	}
+	if len(item.UsedBy) == 0 && s.Unreadable != nil {
+		item.UsedBy = []string{"unknown"}
+	}
+	s.items = append(s.items, Item{item, remove})
+	return len(item.UsedBy) > 0
+}
+
+// Unused lists the items that nothing uses.
+func (s *Inventory) Unused() []Item {
+	return slices.DeleteFunc(slices.Clone(s.items), func(item Item) bool { return len(item.UsedBy) > 0 })
+}
+
+// Summary is the inventory as `cache list` shows it.
+func (s *Inventory) Summary() report.Cache {
+	summary := report.Cache{Items: []report.CacheItem{}, Unobserved: s.Unobserved}
+	for _, item := range s.items {
+		summary.Items = append(summary.Items, item.CacheItem)
+	}
+	return summary
+}
+
+// Close lets go of the image store.
+func (s *Inventory) Close() {
+	for _, closer := range s.closers {
+		closer()
+	}
+}

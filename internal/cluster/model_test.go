@@ -1,0 +1,294 @@
+package cluster
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/upikit/upikit/internal/config"
+	"github.com/upikit/upikit/internal/machine"
+	"github.com/upikit/upikit/internal/machine/nodeboot"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
+)
+
+var (
+	modelSeeds     = flag.Int("model.seeds", 12, "how many random sequences TestDataModel runs")
+	modelFirstSeed = flag.Int("model.first", 1, "the seed of the first")
+)
+
+// TestDataModel runs random sequences of commands and mishaps, with a failure or a kill at any call to the hypervisor.
+// Throughout, each disk and each snapshot must hold exactly what the guests wrote to it.
+func TestDataModel(t *testing.T) {
+	for seed := *modelFirstSeed; seed < *modelFirstSeed+*modelSeeds; seed++ {
+		t.Run(strconv.Itoa(seed), func(t *testing.T) {
+			t.Parallel()
+			m := &model{
+				memoryLab: newMemoryLab(t, labWorkers), random: rand.New(rand.NewPCG(uint64(seed), 14)),
+				disks: contents{}, snapshots: map[string]contents{}, uuids: map[string]string{}, added: map[string]vm.Device{},
+			}
+			m.settle()
+			for range 40 {
+				if m.random.IntN(4) == 0 {
+					m.mishap()
+				} else {
+					m.tryCommand(m.randomCommand())
+				}
+			}
+			m.settle()
+			m.restoreEverySnapshot()
+			if err := m.command("destroy", noFault); err != nil {
+				t.Fatal(err)
+			}
+		})
+	}
+}
+
+type diskID struct {
+	node  string
+	index int
+}
+
+// contents has, for each disk, the blocks that were written to it.
+type contents map[diskID]map[int]byte
+
+func (c contents) clone() contents {
+	copied := contents{}
+	for id, blocks := range c {
+		copied[id] = maps.Clone(blocks)
+	}
+	return copied
+}
+
+// model is what the user expects.
+type model struct {
+	*memoryLab
+	random *rand.Rand
+	disks  contents
+	// snapshots keeps deleted ones too, since an old state file may list them again.
+	snapshots map[string]contents
+	uuids     map[string]string
+	// added has the device that was attached to a node by hand.
+	added         map[string]vm.Device
+	clone         *clone
+	restoreBackup func()
+	// counter makes names and written values differ.
+	counter int
+}
+
+func (m *model) pick(choices ...string) string { return choices[m.random.IntN(len(choices))] }
+
+func (m *model) randomCommand() string {
+	record := m.record()
+	m.counter++
+	create := fmt.Sprint("snapshot create s", m.counter)
+	choices := []string{"up", "up", "stop", "start", "node restart control0", create, create, create, create}
+	if len(record.Snapshots) > 0 {
+		name := m.pick(record.SnapshotNames()...)
+		choices = append(choices, "snapshot restore "+name, "snapshot restore "+name, "snapshot delete "+name, "snapshot delete "+name, "snapshot delete "+name)
+	}
+	workers := record.Plan.WithRole(report.RoleWorker)
+	if len(workers) < 3 {
+		choices = append(choices, "node add")
+	}
+	if len(workers) > 1 {
+		choices = append(choices, "node remove "+workers[1+m.random.IntN(len(workers)-1)].Name)
+	}
+	if m.random.IntN(3) == 0 {
+		choices = append(choices, m.pick("rebuild", "rebuild", "destroy"))
+	}
+	return m.pick(choices...)
+}
+
+// tryCommand runs a command, perhaps with a fault. A command that is refused must work once the cluster is settled.
+func (m *model) tryCommand(line string) {
+	chosen := m.randomFault()
+	if err := m.command(line, chosen); err == nil || chosen != noFault {
+		return
+	}
+	m.settle()
+	if err := m.command(line, noFault); err != nil && !m.mayRefuse(line, err) {
+		m.Fatalf("%s: %v", line, err)
+	}
+}
+
+// mayRefuse allows for a snapshot or a node that settling has removed, or that only an old state file has.
+func (m *model) mayRefuse(line string, err error) bool {
+	return report.Classify(err, report.KindOther).Kind == report.KindUsage ||
+		strings.HasPrefix(line, "snapshot restore") && m.restoreBackup != nil && strings.Contains(err.Error(), "is gone, so nothing was changed")
+}
+
+// command runs a command, updates the model with what took effect, and checks everything.
+func (m *model) command(line string, chosen fault) error {
+	before := m.record()
+	err := m.withFault(chosen, func() error { return m.do(line) })
+	m.Logf("%s (%+v): %v", line, chosen, err)
+	after := m.record()
+	name := line[strings.LastIndex(line, " ")+1:]
+	_, listedBefore := before.Snapshot(name)
+	_, listed := after.Snapshot(name)
+	newLayer := after.Layer != before.Layer
+	tookEffect := true
+	switch {
+	case line == "destroy":
+		if tookEffect = after.Destroying || after.ID == ""; tookEffect {
+			m.forgetCluster()
+		}
+	case line == "rebuild" && before.ID != "":
+		if tookEffect = newLayer; tookEffect {
+			m.disks = contents{}
+		}
+	case strings.HasPrefix(line, "snapshot restore"):
+		if tookEffect = newLayer; tookEffect {
+			m.disks = m.snapshots[name].clone()
+		}
+	case strings.HasPrefix(line, "snapshot create"):
+		if tookEffect = listed; listed && !listedBefore {
+			m.snapshots[name] = m.disks.clone()
+		}
+	case strings.HasPrefix(line, "snapshot delete"):
+		tookEffect = !listed
+	case strings.HasPrefix(line, "node remove"):
+		_, planned := after.Plan.Node(name)
+		if tookEffect = !planned; tookEffect {
+			maps.DeleteFunc(m.disks, func(id diskID, _ map[int]byte) bool { return id.node == name })
+		}
+	}
+	if err == nil && !tookEffect {
+		m.Fatalf("%s succeeded, and had no effect", line)
+	}
+	if line == "rebuild" || strings.HasPrefix(line, "node remove") || strings.HasPrefix(line, "snapshot restore") {
+		m.forgetNodesOutside(after.Plan)
+	}
+	if len(after.Leaving) > 0 {
+		// The user has agreed to lose that node, and the model does not follow a change of mind.
+		m.checkStored(after)
+		m.settle()
+		return err
+	}
+	m.check(line, err, after)
+	return err
+}
+
+func (m *model) forgetCluster() {
+	m.disks = contents{}
+	clear(m.uuids)
+	clear(m.added)
+	m.restoreBackup = nil
+}
+
+func (m *model) forgetNodesOutside(plan report.Plan) {
+	for node := range m.uuids {
+		if _, planned := plan.Node(node); !planned {
+			delete(m.uuids, node)
+			delete(m.added, node)
+		}
+	}
+}
+
+// settle does what the errors advise until the cluster runs.
+func (m *model) settle() {
+	if m.record().Destroying {
+		must(m.T, m.command("destroy", noFault))
+	}
+	if err := m.do("up"); err != nil {
+		m.Fatalf("up: %v", err)
+	}
+	m.Log("up")
+	m.check("up", nil, m.record())
+}
+
+func (m *model) check(line string, err error, record state.Record) {
+	m.checkClone()
+	if record.ID == "" || record.Destroying {
+		if err == nil {
+			m.checkNothingLeft()
+		}
+		return
+	}
+	m.checkStored(record)
+	if err == nil && record.Stopped.IsZero() && !strings.HasPrefix(line, "snapshot delete") && line != "adopt" {
+		m.checkRunningAndWrite(record)
+	}
+}
+
+func (m *model) wantBlocks(what string, got map[int]byte, err error, want map[int]byte) {
+	m.Helper()
+	if err != nil || !maps.Equal(got, want) {
+		m.Fatalf("%s holds %v, %v; want %v", what, got, err, want)
+	}
+}
+
+// checkStored reads each disk and each snapshot from the pool.
+func (m *model) checkStored(record state.Record) {
+	volumes := m.volumes()
+	for id, want := range m.disks {
+		disk := record.Names().Disk(id.node, id.index)
+		head := record.Top(disk)
+		if below := record.Generation.Below[disk]; !slices.Contains(volumes, head) && len(below) > 0 {
+			head = below[0]
+		}
+		got, err := m.person.Blocks(head)
+		m.wantBlocks(head, got, err, want)
+	}
+	for _, snapshot := range record.Snapshots {
+		for id, want := range m.snapshots[snapshot.Name] {
+			head := snapshot.Generation.Below[record.Names().Disk(id.node, id.index)][0]
+			if m.restoreBackup != nil && !slices.Contains(volumes, head) {
+				// An old state file lists a snapshot that was deleted since. Restoring it is refused.
+				continue
+			}
+			got, err := m.person.Blocks(head)
+			m.wantBlocks("snapshot "+snapshot.Name+" in "+head, got, err, want)
+		}
+	}
+}
+
+// checkRunningAndWrite checks what each guest sees, and then has it write some more.
+func (m *model) checkRunningAndWrite(record state.Record) {
+	for _, node := range record.Plan.Members() {
+		domain := record.Names().Domain(node.Name)
+		if uuid := m.person.UUID(domain); m.uuids[node.Name] != "" && m.uuids[node.Name] != uuid {
+			m.Fatalf("%s is another domain than before", domain)
+		}
+		m.uuids[node.Name] = m.person.UUID(domain)
+		details, err := m.hypervisor.InspectDomain(m.Context(), domain, nodeboot.Owner(record))
+		if device, has := m.added[node.Name]; err != nil || has && !slices.Contains(details.Devices, device) {
+			m.Fatalf("%s has lost %+v: %v", domain, device, err)
+		}
+		for index := range 1 + len(node.ExtraDisksGiB) {
+			id := diskID{node.Name, index}
+			got, err := m.person.GuestView(domain, vm.DiskTarget(index))
+			m.wantBlocks(fmt.Sprint("the running disk ", id), got, err, m.disks[id])
+			m.counter++
+			block := m.random.IntN(8)
+			got[block] = byte(1 + m.counter%255)
+			must(m.T, m.person.Write(domain, vm.DiskTarget(index), block, got[block]))
+			m.disks[id] = got
+		}
+	}
+}
+
+func (m *model) checkNothingLeft() {
+	leftovers, err := machine.Leftovers(m.Context(), m.hypervisor)
+	volumes := slices.DeleteFunc(m.volumes(), func(name string) bool { return m.clone != nil && slices.Contains(m.clone.needs, name) })
+	if err != nil || len(leftovers)+len(volumes) > 0 || m.services.Running() || config.Present(filepath.Dir(m.statePath())) {
+		m.Fatalf("destroy left %v and %v, the services or the state: %v", leftovers, volumes, err)
+	}
+}
+
+func (m *model) restoreEverySnapshot() {
+	for _, name := range m.record().SnapshotNames() {
+		line := "snapshot restore " + name
+		if err := m.command(line, noFault); err != nil && !m.mayRefuse(line, err) {
+			m.Fatalf("%s: %v", line, err)
+		}
+	}
+}

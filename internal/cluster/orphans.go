@@ -1,0 +1,101 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/upikit/upikit/internal/machine"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/text/shell"
+	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
+)
+
+// knownHypervisors lists where a cluster may have machines, without its record.
+func (c *command) knownHypervisors(ctx context.Context, cluster *state.Cluster) []string {
+	if uris := cluster.SpareHosts(); len(uris) > 0 {
+		return uris
+	}
+	return c.labHypervisors(ctx)
+}
+
+func (c *command) labHypervisors(ctx context.Context) []string {
+	lab := c.loader.LabAlone(ctx)
+	if len(lab.Hosts) == 0 {
+		return []string{lab.Libvirt.URI}
+	}
+	var uris []string
+	for _, host := range lab.Hosts {
+		uris = append(uris, host.URI)
+	}
+	return uris
+}
+
+// leftovers lists what one hypervisor has of the clusters of a name or, for "", of all.
+func (c *command) leftovers(ctx context.Context, uri, name string) ([]machine.Leftover, error) {
+	hypervisor, err := c.libvirt.At(uri)
+	if err != nil {
+		return nil, err
+	}
+	all, err := machine.Leftovers(ctx, hypervisor)
+	return slices.DeleteFunc(all, func(l machine.Leftover) bool { return name != "" && l.Owner.Cluster != name }), err
+}
+
+// recoverRecords makes enough of a record to destroy each cluster of that name whose
+// objects libvirt has. With an id, it is that cluster's alone, even if libvirt has nothing of it.
+func (c *command) recoverRecords(ctx context.Context, name, id string, uris []string) ([]state.Record, error) {
+	var records []state.Record
+	for _, uri := range uris {
+		hypervisor, err := c.libvirt.At(uri)
+		found := []machine.Leftover{{Owner: vm.Owner{Cluster: name, ID: id}}}
+		if id == "" {
+			found, err = c.leftovers(ctx, uri, name)
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, leftover := range found {
+			record, err := machine.RecoverRecord(ctx, hypervisor, uri, leftover.Owner)
+			if err != nil {
+				return nil, err
+			}
+			records = append(records, record)
+		}
+	}
+	return records, nil
+}
+
+// requireNothingLeft fails if libvirt has objects of a cluster of that name or, for "", of any.
+func (c *command) requireNothingLeft(ctx context.Context, name string, uris []string) error {
+	for _, uri := range uris {
+		found, err := c.leftovers(ctx, uri, name)
+		switch {
+		case ctx.Err() != nil:
+			return cmp.Or(err, ctx.Err())
+		case errors.Is(err, fs.ErrNotExist):
+			// A host without libvirt has no VMs.
+		case err != nil:
+			c.report.Warn("could not check whether libvirt still has VMs whose state is lost: "+err.Error(), report.Classify(err, report.KindHost).Remedy)
+		case len(found) > 0:
+			owner := found[0].Owner
+			return report.Errorf(report.KindHost, "libvirt still has objects of a cluster named %s (id %s) that is not in %s: %s", owner.Cluster, owner.ID, c.store, strings.Join(found[0].Objects, ", ")).
+				WithRemedy("If it was made with another --state-dir, give that. If its state is lost, run `upikit destroy --orphans --cluster %s`.", shell.Quote(owner.Cluster))
+		}
+	}
+	return nil
+}
+
+// requireNotRenamed fails if a cluster of another name was made from the install-config, whose metadata.name was edited since.
+func (c *command) requireNotRenamed(name string) error {
+	file := c.loader.LocalFile()
+	madeFrom := c.loader.MadeFrom(file)
+	if c.options.Cluster != "" || len(madeFrom) == 0 {
+		return nil
+	}
+	return report.Errorf(report.KindUsage, "there is no cluster named %s, but cluster %s was made from %s and still exists", name, madeFrom[0], file).
+		WithRemedy("To destroy that one, run `upikit destroy --cluster %s`.", madeFrom[0])
+}

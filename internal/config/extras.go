@@ -1,0 +1,62 @@
+package config
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/upikit/upikit/ignition"
+	"github.com/upikit/upikit/internal/assets/release"
+	"github.com/upikit/upikit/internal/config/diskcheck"
+	"github.com/upikit/upikit/internal/kube/addons"
+	"github.com/upikit/upikit/report"
+)
+
+// CheckExtras reads the files that lab.yaml names, so that a fault in one shows before
+// anything is downloaded or made. It returns warnings about them.
+func (in Inputs) CheckExtras(ctx context.Context, built report.Plan) ([]report.Finding, error) {
+	named, _ := release.Parse(in.Lab.Release)
+	maxSpec := ignition.MaxSpec(named.Major, named.Minor)
+	manifests, err := ignition.ReadManifests(ctx, in.Lab.Manifests, maxSpec)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := addons.ReadObjects(in.Lab.Addons.Apply); err != nil {
+		return nil, err
+	}
+	var files []string
+	for _, node := range built.Nodes {
+		files = append(files, node.Butane...)
+	}
+	slices.Sort(files)
+	files = slices.Compact(files)
+	for _, file := range files {
+		if _, err := ignition.Snippet(ctx, file, maxSpec); err != nil {
+			return nil, err
+		}
+	}
+
+	for _, manifest := range manifests {
+		files = append(files, manifest.Source)
+	}
+	var warnings []report.Finding
+	for _, file := range slices.Compact(files) {
+		warnings = append(warnings, diskcheck.File(file, built)...)
+	}
+	return warnings, nil
+}
+
+// PreviewExtras is CheckExtras for a preview, which does not fail for want of the butane program or of a permission.
+func (in Inputs) PreviewExtras(ctx context.Context, preview *report.Preview) error {
+	warnings, err := in.CheckExtras(ctx, preview.Plan)
+	preview.Findings = append(preview.Findings, warnings...)
+	if err == nil {
+		return nil
+	}
+	if report.Classify(err, report.KindOther).Kind == report.KindHost || errors.Is(err, fs.ErrPermission) {
+		preview.Unobserved = append(preview.Unobserved, err.Error())
+		return nil
+	}
+	return err
+}

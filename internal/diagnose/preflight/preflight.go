@@ -1,0 +1,134 @@
+// Package preflight runs those of doctor's checks that matter to the work that an install has left.
+package preflight
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/upikit/upikit/internal/assets"
+	"github.com/upikit/upikit/internal/assets/release"
+	"github.com/upikit/upikit/internal/diagnose/doctor"
+	"github.com/upikit/upikit/internal/machine"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/steps/engine"
+	"github.com/upikit/upikit/internal/steps/stepid"
+	"github.com/upikit/upikit/report"
+)
+
+// Checks is that task. The probes are its Apply, so `plan` only names them.
+type Checks struct {
+	Fleet   machine.Fleet
+	Release assets.Release
+	// Store holds the host's other clusters.
+	Store state.Store
+	// Skip names the checks that are not to be run.
+	Skip   []string
+	Report engine.Reporter
+}
+
+// Check names the checks that are due.
+func (p Checks) Check(ctx context.Context) engine.Result {
+	names, err := p.dueChecks(ctx)
+	switch {
+	case err != nil:
+		return engine.Unknown(err)
+	case len(names) == 0:
+		return engine.Done()
+	}
+	return engine.Pending("check %s", strings.Join(names, ", "))
+}
+
+// Apply runs them.
+func (p Checks) Apply(ctx context.Context) error {
+	names, err := p.dueChecks(ctx)
+	if err != nil {
+		return err
+	}
+	return p.reportChecks(ctx, stepid.Doctor, doctor.Run(ctx, p.Subject(), names, nil).Checks)
+}
+
+// dueChecks lists the checks that matter to the work that is left.
+func (p Checks) dueChecks(ctx context.Context) ([]string, error) {
+	record := p.Fleet.State.Record()
+	var when doctor.Occasion
+	if record.Generation.NodesComplete.IsZero() {
+		when |= doctor.Installing
+	}
+	if !record.Generation.AnyNodeBooted() {
+		when |= doctor.Starting
+		// Otherwise the release step runs these, once it knows the image.
+		if p.Release.PinState().State == report.StepDone {
+			when |= doctor.Released
+		}
+	} else if all, err := p.allRunning(ctx, record); err != nil {
+		return nil, err
+	} else if !all {
+		when |= doctor.Starting
+	}
+	return slices.DeleteFunc(doctor.Names(when), func(name string) bool {
+		return slices.Contains(p.Skip, name) || !doctor.Applies(name, record.Plan)
+	}), nil
+}
+
+// AfterRelease runs the checks that had to wait for the release.
+func (p Checks) AfterRelease(ctx context.Context) error {
+	record := p.Fleet.State.Record()
+	if record.Generation.AnyNodeBooted() {
+		return nil
+	}
+	checks := doctor.Run(ctx, p.Subject(), doctor.Names(doctor.Released), p.Skip).Checks
+	// The doctor step has given the CPU's warnings.
+	return p.reportChecks(ctx, stepid.Release, slices.DeleteFunc(checks, func(c report.Check) bool { return c.Name == doctor.CPU && c.Status == report.CheckWarning }))
+}
+
+// reportChecks stops on an error, and otherwise passes on the warnings and what could not be looked at.
+func (p Checks) reportChecks(ctx context.Context, stepID engine.ID, checks []report.Check) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := doctor.Refusal(report.KindHost, report.Checkup{Checks: checks}.Findings()); err != nil {
+		return err
+	}
+	for _, check := range checks {
+		if check.Finding != nil {
+			p.Report(report.Event{Type: report.EventFinding, StepID: string(stepID), Finding: check.Finding})
+		} else if check.Status == report.CheckUnknown {
+			p.Report.Note(stepID, "could not check %s: %s", check.Name, check.Summary)
+		}
+	}
+	return nil
+}
+
+// Subject is the cluster as the checks of the host see it.
+func (p Checks) Subject() doctor.Subject {
+	subject := doctor.Subject{Record: p.Fleet.State.Record(), Install: p.Release.Install, Emulate: p.Release.Lab.Libvirt.Emulate, Libvirt: p.Fleet.Home, Hosts: p.Fleet.Connect}
+	subject.Cached = p.Release.CacheHolds
+	if record := &subject.Record; !record.Generation.AnyNodeBooted() && p.Release.PinState().State != report.StepDone {
+		// The pin is about to be replaced, and only an exact name says by what.
+		asked, _ := release.Parse(p.Release.Lab.Release)
+		record.Release = state.Release{}
+		if p.Release.Lab.Installer == "" {
+			record.Release = state.Release{Name: asked.Name, Major: asked.Major, Minor: asked.Minor}
+		}
+	}
+	// libvirt still shows the machines of a cluster whose record cannot be read.
+	names, _ := p.Store.Names()
+	for _, name := range names {
+		if other, err := p.Store.Read(name); err == nil && other.Record().ID != subject.Record.ID {
+			subject.Others = append(subject.Others, other.Record())
+		}
+	}
+	return subject
+}
+
+func (p Checks) allRunning(ctx context.Context, record state.Record) (bool, error) {
+	domains, err := p.Fleet.Domains(ctx)
+	for _, node := range record.Plan.Members() {
+		running := slices.ContainsFunc(domains, func(d machine.Domain) bool { return d.Node == node.Name && d.State == "running" })
+		if !node.External && !running {
+			return false, err
+		}
+	}
+	return true, err
+}

@@ -1,0 +1,134 @@
+package waits
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/netip"
+	"time"
+
+	"github.com/upikit/upikit/internal/kube"
+	"github.com/upikit/upikit/internal/kube/access"
+	"github.com/upikit/upikit/internal/layout"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/steps/engine"
+	"github.com/upikit/upikit/internal/steps/stepid"
+	"github.com/upikit/upikit/report"
+)
+
+// consoleLimit is as long as openshift-install waits for the console's route.
+const consoleLimit = 2 * time.Minute
+
+// Operators is the task that waits until the operators have settled and the routes answer.
+type Operators struct{ *Waiter }
+
+// Apply waits, hands the credentials over, and records the milestone.
+func (o Operators) Apply(ctx context.Context) error {
+	limit := InstallLimit
+	if !o.State.Record().Generation.InstallComplete.IsZero() {
+		limit = RestartLimit
+	}
+	return o.Wait(ctx, stepid.WaitInstall, limit, o.finishInstall)
+}
+
+// Check asks the routes, unless the record shows that there is something to wait for.
+func (o Operators) Check(ctx context.Context) engine.Result {
+	record := o.State.Record()
+	generation := record.Generation
+	if generation.InstallComplete.IsZero() {
+		return engine.Pending("wait until every operator has settled")
+	}
+	if generation.LastBoot(record.Plan.Nodes).After(generation.InstallComplete) {
+		return engine.Drifted("nodes have started since the operators were seen to settle")
+	}
+	present, err := state.Exists(o.State.Kubeconfig())
+	if err != nil {
+		return engine.Unknown(err)
+	}
+	if !present {
+		return engine.Drifted("%s is gone", o.State.Kubeconfig())
+	}
+	client, err := o.Connect()
+	if err != nil {
+		return engine.Unknown(err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, CheckLimit)
+	defer cancel()
+	if err := client.CheckRoutes(ctx, routerAddress(record.Plan)); err != nil {
+		return engine.Drifted("%v", err)
+	}
+	return engine.Done()
+}
+
+// routerAddress is where the balancer takes HTTPS connections for the routers.
+func routerAddress(plan report.Plan) netip.AddrPort {
+	return netip.AddrPortFrom(plan.Services, layout.PortHTTPS)
+}
+
+// ForInstall waits until a cluster's operators have settled and its routes answer.
+func ForInstall(ctx context.Context, client API, record state.Record, progress kube.Progress) error {
+	generation := record.Generation
+	expected := kube.Expectation{
+		InUse:   !generation.InstallComplete.IsZero(),
+		Started: generation.LastBoot(record.Plan.WithRole(report.RoleMaster)),
+	}
+	balancer := routerAddress(record.Plan)
+	if expected.InUse {
+		// Until the routes answer, the operators' conditions may date from before the cluster was stopped.
+		if err := client.WaitRoutes(ctx, balancer, progress); err != nil {
+			return err
+		}
+	}
+	if err := client.WaitOperators(ctx, expected, progress); err != nil {
+		return err
+	}
+	return client.WaitRoutes(ctx, balancer, progress)
+}
+
+func (o Operators) finishInstall(ctx context.Context, client API, progress kube.Progress) error {
+	record := o.State.Record()
+	if err := ForInstall(ctx, client, record, progress); err != nil {
+		return err
+	}
+	progress("reading the ingress certificate")
+	ingressCA, err := Retry(ctx, client.IngressCA)
+	if err != nil {
+		return err
+	}
+	if err := access.HandOver(o.State, ingressCA); err != nil {
+		return err
+	}
+	progress("looking for the console's route")
+	console, err := consoleURL(ctx, client, record.Generation.ConsoleURL)
+	if err != nil {
+		o.Report.Warn("the console has no address: "+err.Error(), "Look at `upikit oc -- get route -n openshift-console`.")
+	}
+	return o.State.Update(func(r *state.Record) {
+		r.Generation.InstallComplete = time.Now().UTC()
+		r.Generation.ConsoleURL = console
+	})
+}
+
+// consoleURL returns the console's address, or "" for a cluster without the console capability.
+// An address that is known already is kept unless the cluster gives another.
+func consoleURL(ctx context.Context, client API, known string) (string, error) {
+	if known != "" {
+		current, _ := client.ConsoleURL(ctx) // After an error it is empty, and the known address stays.
+		return cmp.Or(current, known), nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, consoleLimit)
+	defer cancel()
+	return Retry(ctx, func(ctx context.Context) (string, error) {
+		url, err := client.ConsoleURL(ctx)
+		if url != "" || err != nil {
+			return url, err
+		}
+		operators, err := client.Operators(ctx)
+		for _, operator := range operators {
+			if operator.Name == "console" {
+				return "", errors.New("no router has admitted its route")
+			}
+		}
+		return "", err
+	})
+}

@@ -1,0 +1,154 @@
+package machine
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/upikit/upikit/internal/layout"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/text/suggest"
+	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
+)
+
+// adoptDisks puts each of the node's disks, as it is now, beneath the new layer.
+func (a *Adoption) adoptDisks(planned *report.Node) error {
+	n := a.inv.node(*planned)
+	if n.domain != nil && n.domain.Host != n.Host {
+		return cannotAdopt("%s is on another host than the state file says", n.Name)
+	}
+	known := n.Disks()
+	for index := 0; ; index++ {
+		name := a.inv.pool.names.Disk(n.Name, index)
+		newest, err := a.newestLayer(n, index)
+		if err != nil {
+			return err
+		}
+		chain := a.inv.pool.chain(newest)
+		switch whole := newest != "" && chain.missing == ""; {
+		case whole:
+			if index == 0 && n.domain == nil {
+				a.Losses = append(a.Losses, n.Name+", which has no VM now, comes back with the newest disk that is left of it ("+newest+")")
+			}
+			a.keepDisk(planned, index, chain)
+			a.next.Generation.Below[name] = chain.layers
+		case index >= len(known):
+			return nil
+		case index == 0 && n.Role == report.RoleMaster:
+			return report.Errorf(report.KindHost, "the boot disk of %s is gone, and its etcd member with it", n.Name).
+				WithRemedy("Nothing was changed. Put the file back, restore a snapshot, or %s.", rebuildAdvice)
+		case index == 0:
+			a.Losses = append(a.Losses, n.Name+" gets a new boot disk, and joins again as a new node")
+			delete(a.next.Generation.Boots, n.Name)
+		case n.missingVolume(known[index]) != "" || newest != "":
+			a.Losses = append(a.Losses, fmt.Sprintf("the disk %s of %s is replaced by a blank one", vm.DiskTarget(index), n.Name))
+		}
+	}
+}
+
+// keepDisk puts a disk that exists in the plan, with the size and the base image that it really has.
+func (a *Adoption) keepDisk(planned *report.Node, index int, disk chain) {
+	size := a.inv.pool.byName[disk.layers[0]].SizeGiB
+	if index > 0 {
+		extra := slices.Clone(planned.ExtraDisksGiB)
+		if index > len(extra) {
+			extra = append(extra, 0)
+		}
+		extra[index-1] = size
+		planned.ExtraDisksGiB = extra
+		return
+	}
+	planned.DiskGiB = size
+	boot := a.next.Generation.Boots[planned.Name]
+	a.next.Generation.Boots[planned.Name] = state.Boot{At: cmp.Or(boot.At, time.Now().UTC()), Confirmed: true, Butane: boot.Butane}
+	if base := path.Base(disk.files[len(disk.files)-1]); layout.IsBaseVolume(base) {
+		a.next.Image.Volume = base
+	}
+}
+
+// newestLayer is the volume that the domain has as that disk. Without a domain it is the disk's highest layer,
+// unless the record knows that one to be frozen. It is "" if there is none.
+func (a *Adoption) newestLayer(n node, index int) (string, error) {
+	if files := n.domain.files(vm.DiskTarget(index)); len(files) > 0 {
+		// The last is the one that a running domain has.
+		file := files[len(files)-1]
+		name := path.Base(file)
+		if strings.HasPrefix(name, n.pool.names.NodePrefix(n.Name)) && (!n.pool.has(name) || n.pool.byName[name].Path == file) {
+			return name, nil
+		}
+		if index >= len(n.Disks()) {
+			// The user attached it.
+			return "", nil
+		}
+		return "", report.Errorf(report.KindHost, "the disk %s of %s is %s, which is not one of the node's volumes in pool %s", vm.DiskTarget(index), n.Name, file, n.Record.Libvirt.Pool).
+			WithRemedy("If it is an overlay, merge it into the layer beneath with `%s blockcommit --shallow --active --pivot %s %s`. If it is a disk of your own, attach it as vdz instead.",
+				suggest.Virsh(n.Host), n.DomainName(), vm.DiskTarget(index))
+	}
+	if n.domain != nil {
+		return "", nil
+	}
+	newest := ""
+	highest := a.inv.record.Layer
+	for _, v := range n.pool.all {
+		parsed, _ := n.pool.names.ParseVolume(v.Name)
+		if parsed.IsDisk && parsed.Node == n.Name && parsed.Disk == index && parsed.Layer >= highest {
+			newest = v.Name
+			highest = parsed.Layer
+		}
+	}
+	return newest, nil
+}
+
+// dropChangedSnapshots forgets the snapshots whose layers are gone, or no longer hold what they held.
+func (a *Adoption) dropChangedSnapshots() {
+	var written []string
+	for _, domain := range a.inv.domains {
+		for _, file := range domain.files("") {
+			written = append(written, path.Base(file))
+		}
+	}
+	changed := func(disk string, layers []string) bool {
+		parsed, _ := a.inv.pool.names.ParseVolume(disk)
+		mergedInto := func(v volume) bool {
+			return !a.inv.inLedger(v.Name) && strings.HasPrefix(v.Name, a.inv.pool.names.MergeMarkerPrefix(parsed.Node, layers[0]))
+		}
+		wasWritten := func(layer string) bool { return slices.Contains(written, layer) }
+		return a.inv.pool.chain(layers[0]).missing != "" || slices.ContainsFunc(a.inv.pool.all, mergedInto) || slices.ContainsFunc(layers, wasWritten)
+	}
+	a.next.Snapshots = slices.DeleteFunc(a.next.Snapshots, func(snapshot state.Snapshot) bool {
+		for disk, layers := range snapshot.Generation.Below {
+			if len(layers) > 0 && changed(disk, layers) {
+				a.Losses = append(a.Losses, "the snapshot "+snapshot.Name+" is deleted, because its volumes have changed or are gone")
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// adoptLedger enters all that libvirt has, and starts a layer above all that exist.
+func (a *Adoption) adoptLedger() {
+	inUse := a.next.Generation.FrozenLayers()
+	unlisted := false
+	for _, v := range a.inv.pool.all {
+		parsed, _ := a.inv.pool.names.ParseVolume(v.Name)
+		a.next.Layer = max(a.next.Layer, parsed.Layer)
+		if a.inv.inLedger(v.Name) || !a.inv.isUnrecordedVolume(v.Name) && !slices.Contains(inUse, v.Name) {
+			continue
+		}
+		unlisted = unlisted || parsed.Layer > a.inv.record.Layer
+		node, _, _ := strings.Cut(strings.TrimPrefix(v.Name, a.inv.pool.names.VolumePrefix()), ".")
+		a.next.Enter(state.PhaseMade, state.Object{Host: v.host, Kind: state.KindVolume, Name: v.Name, Node: node, Pool: a.next.Libvirt.Pool})
+	}
+	a.next.Layer++
+	for _, domain := range a.inv.domains {
+		a.next.Enter(state.PhaseMade, state.Object{Host: domain.Host, Kind: state.KindDomain, Name: domain.Name, Node: domain.Node})
+	}
+	if unlisted {
+		a.Losses = append(a.Losses, "snapshots that were made after this state file was written are deleted")
+	}
+}

@@ -1,0 +1,201 @@
+package machine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/upikit/upikit/internal/machine/nodeboot"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
+)
+
+// define makes the volumes that a stopped node lacks, points its domain at them, and returns its disks.
+func (f Fleet) define(ctx context.Context, n node) (disks []vm.Disk, err error) {
+	if err := cmp.Or(n.nameConflict(), n.lostData()); err != nil {
+		return nil, err
+	}
+	err = f.On(n.Host, func(hypervisor Hypervisor) error {
+		base, err := baseOf(ctx, hypervisor, n)
+		if err != nil {
+			return err
+		}
+		create := func() error {
+			if disks, err = ensureDisks(ctx, hypervisor, n, base); err != nil {
+				return err
+			}
+			if err := f.putConfig(ctx, hypervisor, n); err != nil {
+				return err
+			}
+			oldDisks := slices.DeleteFunc(n.domain.files(""), func(file string) bool { return !n.isOwnFile(file) })
+			return hypervisor.UpdateDomain(ctx, n.Domain(disks), oldDisks)
+		}
+		return f.State.Track(create, n.Objects(n.LastingVolumes())...)
+	})
+	return disks, err
+}
+
+// baseOf gives the path of the image beneath the node's boot disk. A node that a live system installs has none.
+func baseOf(ctx context.Context, hypervisor Hypervisor, n node) (string, error) {
+	if n.Installs() {
+		return "", hypervisor.EnsurePool(ctx, n.Record.Libvirt.Pool)
+	}
+	base, whole, err := hypervisor.Base(ctx, n.Record.Libvirt.Pool, n.Record.Image.Volume)
+	if err == nil && !whole {
+		err = report.Errorf(report.KindHost, "the base volume %s is gone", n.Record.Image.Volume).WithRemedy("Run `upikit up`, which stores it again.")
+	}
+	return base, err
+}
+
+// ensureDisks makes each missing top layer, on the nearest frozen layer or else on the base image.
+func ensureDisks(ctx context.Context, hypervisor Hypervisor, n node, base string) ([]vm.Disk, error) {
+	var disks []vm.Disk
+	for i, disk := range n.Disks() {
+		var backing []string
+		if len(disk.Below) > 0 {
+			backing = n.pool.chain(disk.Below[0]).files
+		} else if i == 0 && base != "" {
+			backing = []string{base}
+		}
+		if top, exists := n.pool.byName[disk.Top]; exists {
+			// The disk of a node that has never been started holds nothing, and may be of another size or image.
+			outdated := top.SizeGiB != disk.SizeGiB || top.Backing != first(backing)
+			if n.tried() || !outdated {
+				backing = n.pool.chain(disk.Top).files[1:]
+			} else if err := hypervisor.DeleteVolume(ctx, n.Record.Libvirt.Pool, disk.Top); err != nil {
+				return nil, err
+			}
+		}
+		file, err := hypervisor.EnsureVolume(ctx, n.Record.Libvirt.Pool, vm.Volume{Name: disk.Top, SizeGiB: disk.SizeGiB, Backing: first(backing)})
+		if err != nil {
+			return nil, err
+		}
+		disks = append(disks, vm.Disk{Path: file, Backing: backing})
+	}
+	return disks, nil
+}
+
+func first(list []string) string {
+	if len(list) == 0 {
+		return ""
+	}
+	return list[0]
+}
+
+// putConfig stores the Ignition config of a node that reads it through fw_cfg.
+func (f Fleet) putConfig(ctx context.Context, hypervisor Hypervisor, n node) error {
+	if n.Installs() {
+		return nil
+	}
+	return putCopy(ctx, hypervisor, n.Record, n.Record.Names().Config(n.Name), f.State.Current().NodeConfig(n.Name))
+}
+
+func putCopy(ctx context.Context, hypervisor Hypervisor, record state.Record, volume, source string) error {
+	file, err := os.Open(source)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	_, err = hypervisor.PutFile(ctx, record.Libvirt.Pool, volume, file, info.Size())
+	return err
+}
+
+// updateBoot changes the node's entry among the boots. After the first one the configs cannot change.
+func (f Fleet) updateBoot(n node, change func(*state.Boot)) error {
+	boot, tried := f.State.Record().Generation.Boots[n.Name]
+	if !tried {
+		// Ignore the error: the digest is only used to warn about later edits.
+		boot.Butane, _ = state.DigestFiles(n.Butane...)
+		boot.At = time.Now().UTC()
+	}
+	change(&boot)
+	return f.State.Update(func(r *state.Record) {
+		r.Generation.Boots[n.Name] = boot
+		r.Generation.Version = r.RunningVersion()
+	})
+}
+
+// interruptGrace is how long a start may go on after an interrupt, so that it is known whether the node has booted.
+const interruptGrace = 15 * time.Second
+
+// powerOn records a boot, and then has start make it.
+func (f Fleet) powerOn(ctx context.Context, n node, start func(context.Context, Hypervisor) error) error {
+	_, tried := f.State.Record().Generation.Boots[n.Name]
+	if err := f.updateBoot(n, func(boot *state.Boot) { boot.At = time.Now().UTC() }); err != nil {
+		return err
+	}
+	starting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(interruptGrace, cancel) })()
+	err := f.On(n.Host, func(hypervisor Hypervisor) error {
+		err := start(starting, hypervisor)
+		if err == nil || tried {
+			return err
+		}
+		// After a first start that is seen to have failed, the configs stay open to change.
+		domain, _ := hypervisor.FindDomain(starting, n.DomainName(), nodeboot.Owner(n.Record))
+		if domain == nil || domain.State != "off" {
+			return err
+		}
+		return errors.Join(err, f.State.Update(func(r *state.Record) {
+			delete(r.Generation.Boots, n.Name)
+			if !r.Generation.AnyNodeBooted() {
+				r.Generation.Version = ""
+			}
+		}))
+	})
+	if err != nil {
+		return fmt.Errorf("start %s: %w", n.Name, err)
+	}
+	return nil
+}
+
+// startFromDisk makes what a node lacks and starts it.
+func (f Fleet) startFromDisk(ctx context.Context, n node) error {
+	if !n.domain.powered() {
+		if _, err := f.define(ctx, n); err != nil {
+			return fmt.Errorf("make %s: %w", n.Name, err)
+		}
+	}
+	if err := f.deleteLiveVolumes(ctx, n); err != nil {
+		return err
+	}
+	err := f.powerOn(ctx, n, func(ctx context.Context, hypervisor Hypervisor) error {
+		return hypervisor.StartDomain(ctx, n.DomainName(), nodeboot.Owner(n.Record))
+	})
+	if err != nil {
+		return err
+	}
+	return f.updateBoot(n, func(boot *state.Boot) { boot.Confirmed = true })
+}
+
+func (f Fleet) deleteLiveVolumes(ctx context.Context, n node) error {
+	leftOver := slices.DeleteFunc(f.State.Record().Ledger, func(o state.Object) bool { return !slices.Contains(n.LiveVolumes(), o.Name) })
+	return f.deleteObjects(ctx, leftOver)
+}
+
+// deleteObjects deletes the volumes among the ledger's entries, and then strikes all of them.
+func (f Fleet) deleteObjects(ctx context.Context, objects []state.Object) error {
+	if len(objects) == 0 {
+		return nil
+	}
+	for _, object := range objects {
+		if object.Kind != state.KindVolume {
+			continue
+		}
+		err := f.On(object.Host, func(hypervisor Hypervisor) error { return hypervisor.DeleteVolume(ctx, object.Pool, object.Name) })
+		if err != nil {
+			return err
+		}
+	}
+	return f.State.Update(func(r *state.Record) { r.Strike(func(o state.Object) bool { return slices.Contains(objects, o) }) })
+}

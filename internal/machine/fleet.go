@@ -1,0 +1,148 @@
+package machine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/upikit/upikit/internal/layout"
+	"github.com/upikit/upikit/internal/machine/nodeboot"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
+)
+
+// atOnce bounds how many machines are made or deleted together.
+const atOnce = 8
+
+// Fleet is the hypervisors of one cluster. A cluster whose nodes are all external has none.
+type Fleet struct {
+	State   *state.Cluster
+	Connect Connect
+}
+
+// On calls one hypervisor, and names it in an error.
+func (f Fleet) On(uri string, call func(Hypervisor) error) error {
+	hypervisor, err := f.Connect(uri)
+	if err == nil {
+		err = call(hypervisor)
+	}
+	return Blame(f.State.Record().Plan, uri, err)
+}
+
+// Home is the hypervisor that has a NAT network and the base volume.
+func (f Fleet) Home() (Hypervisor, error) { return f.Connect(f.State.Record().Libvirt.URI) }
+
+// Blame names the host in an error, unless it is this one and the only one.
+func Blame(plan report.Plan, uri string, err error) error {
+	if err == nil || len(plan.Hosts) == 0 && !report.Remote(uri) {
+		return err
+	}
+	blamed := report.Classify(err, report.KindHost)
+	blamed.Message = "host " + plan.HostName(uri) + ": " + blamed.Message
+	if blamed.Remedy == "" {
+		blamed.Remedy = "Bring that host back, and run the command again. Nothing on it is forgotten."
+	}
+	return blamed
+}
+
+// askAll asks every host at once. With an error it still gives what the others have said.
+func askAll[T any](ctx context.Context, f Fleet, ask func(uri string, hypervisor Hypervisor) (T, error)) ([]T, error) {
+	type answer struct {
+		value T
+		err   error
+	}
+	record := f.State.Record()
+	uris := record.Hypervisors()
+	answers := make([]chan answer, len(uris))
+	for i, uri := range uris {
+		answers[i] = make(chan answer, 1)
+		go func() {
+			var a answer
+			a.err = f.On(uri, func(hypervisor Hypervisor) (err error) {
+				a.value, err = ask(uri, hypervisor)
+				return err
+			})
+			answers[i] <- a
+		}()
+	}
+	var values []T
+	var failures []error
+	for i, uri := range uris {
+		var a answer
+		select {
+		case a = <-answers[i]:
+		case <-ctx.Done():
+			a.err = Blame(record.Plan, uri, fmt.Errorf("libvirt has not answered: %w", ctx.Err()))
+			// A silent host must not hide the answers of those after it.
+			if len(answers[i]) > 0 {
+				a = <-answers[i]
+			}
+		}
+		if a.err == nil {
+			values = append(values, a.value)
+		}
+		failures = append(failures, a.err)
+	}
+	return values, errors.Join(failures...)
+}
+
+// Domain is one of the cluster's domains.
+type Domain struct {
+	vm.DomainInfo
+	// Host is the URI of its hypervisor.
+	Host string
+}
+
+// IsNode reports whether upikit made the domain. That takes both the mark and the name, because a clone carries the mark too.
+func IsNode(domain vm.DomainInfo) bool {
+	names := layout.Names{Cluster: domain.Owner.Cluster, ID: domain.Owner.ID}
+	return domain.Owner.ID != "" && domain.Name == names.Domain(domain.Node)
+}
+
+func isOwn(record state.Record, domain vm.DomainInfo) bool {
+	return domain.Owner == nodeboot.Owner(record) && IsNode(domain)
+}
+
+// Domains lists the cluster's domains on every host that answers.
+func (f Fleet) Domains(ctx context.Context) ([]Domain, error) {
+	record := f.State.Record()
+	byHost, err := askAll(ctx, f, func(uri string, hypervisor Hypervisor) ([]Domain, error) {
+		all, err := hypervisor.Domains(ctx)
+		var own []Domain
+		for _, info := range all {
+			if isOwn(record, info) {
+				own = append(own, Domain{DomainInfo: info, Host: uri})
+			}
+		}
+		return own, err
+	})
+	return slices.Concat(byHost...), err
+}
+
+// FreeMemory is a host's MiB, less those promised to the running machines of anyone but the cluster with that id.
+func FreeMemory(ctx context.Context, hypervisor Hypervisor, pool, id string) (int, error) {
+	info, err := hypervisor.Host(ctx, pool)
+	if err != nil {
+		return 0, err
+	}
+	domains, err := hypervisor.Domains(ctx)
+	for _, domain := range domains {
+		if domain.State != "off" && (domain.Owner.ID != id || !IsNode(domain)) {
+			info.MemoryMiB -= domain.MemoryMiB
+		}
+	}
+	return info.MemoryMiB, err
+}
+
+func each[T any](items []T, do func(T) error) error {
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	for _, item := range items {
+		group.Go(func() error { return do(item) })
+	}
+	return group.Wait()
+}

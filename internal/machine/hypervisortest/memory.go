@@ -1,0 +1,90 @@
+// Package hypervisortest has a hypervisor that lives in memory, and the contract test that holds it to real libvirt.
+// Only tests import it.
+package hypervisortest
+
+import (
+	"context"
+	"sync"
+
+	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
+)
+
+// PoolDir is where the volumes of every pool seem to be.
+const PoolDir = "/var/lib/libvirt/images"
+
+// Memory is a [machine.Hypervisor] with one pool. Its disks are chains of layers that hold numbered blocks.
+// Make one with New. It is safe for concurrent use.
+type Memory struct {
+	networkDriver
+	storageDriver
+	domainDriver
+	*host
+}
+
+// host is the state that the three drivers share.
+type host struct {
+	// Intercept, if set, runs each call. It may fail instead of the call, or after it. Set it while no call is under way.
+	Intercept func(name string, call func() error) error
+	// FreeBytes is the room in the pool.
+	FreeBytes int64
+
+	mu       sync.Mutex
+	volumes  map[string]*volume
+	domains  map[string]*domain
+	networks map[string]*vm.NetworkInfo
+	lastUUID int
+}
+
+// New returns a hypervisor that has nothing.
+func New() *Memory {
+	h := &host{FreeBytes: 1 << 40, volumes: map[string]*volume{}, domains: map[string]*domain{}, networks: map[string]*vm.NetworkInfo{}}
+	return &Memory{networkDriver{h}, storageDriver{h}, domainDriver{h}, h}
+}
+
+// do runs one call under the lock.
+func (h *host) do(ctx context.Context, name string, call func() error) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if h.Intercept == nil {
+		return call()
+	}
+	return h.Intercept(name, call)
+}
+
+// query is do for a call that has a result, which is zero after an error.
+func query[T any](ctx context.Context, h *host, name string, call func() (T, error)) (T, error) {
+	var result T
+	err := h.do(ctx, name, func() (err error) {
+		result, err = call()
+		return err
+	})
+	if err != nil {
+		var none T
+		return none, err
+	}
+	return result, nil
+}
+
+func failure(format string, args ...any) error {
+	return report.Errorf(report.KindHost, format, args...)
+}
+
+// Close does nothing, so that one Memory can serve many commands.
+func (*Memory) Close() error { return nil }
+
+// CheckKVM always succeeds.
+func (*Memory) CheckKVM(context.Context) error { return nil }
+
+// Architecture is x86_64.
+func (*Memory) Architecture(context.Context) (string, error) { return "x86_64", nil }
+
+// Host describes a large host.
+func (m *Memory) Host(ctx context.Context, _ string) (vm.HostInfo, error) {
+	return query(ctx, m.host, "Host", func() (vm.HostInfo, error) {
+		return vm.HostInfo{Version: 9_000_000, MemoryMiB: 1 << 20, PoolType: "dir", PoolDir: PoolDir, PoolFreeBytes: m.FreeBytes, QEMUUser: -1, QEMUGroup: -1}, nil
+	})
+}

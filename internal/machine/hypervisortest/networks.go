@@ -1,0 +1,87 @@
+package hypervisortest
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/netip"
+	"slices"
+
+	"github.com/upikit/upikit/vm"
+)
+
+type networkDriver struct{ h *host }
+
+func (n networkDriver) own(name string, owner vm.Owner) (*vm.NetworkInfo, error) {
+	network := n.h.networks[name]
+	if network != nil && network.Owner != owner {
+		return nil, vm.ErrForeign
+	}
+	return network, nil
+}
+
+func (n networkDriver) Networks(ctx context.Context) ([]vm.NetworkInfo, error) {
+	return query(ctx, n.h, "Networks", func() (networks []vm.NetworkInfo, _ error) {
+		for _, name := range slices.Sorted(maps.Keys(n.h.networks)) {
+			networks = append(networks, *n.h.networks[name])
+		}
+		return networks, nil
+	})
+}
+
+func (networkDriver) NetworkXML(context.Context, string, vm.Owner) (string, error) {
+	return "", errors.ErrUnsupported
+}
+
+func (networkDriver) ActiveLeases(context.Context, string) ([]vm.Lease, error) { return nil, nil }
+
+func (n networkDriver) EnsureNetwork(ctx context.Context, want vm.Network) error {
+	return n.h.do(ctx, "EnsureNetwork", func() error {
+		if _, err := want.XML(); err != nil {
+			return err
+		}
+		if _, err := n.own(want.Name, want.Owner); err != nil {
+			return err
+		}
+		n.h.networks[want.Name] = &vm.NetworkInfo{
+			Name: want.Name, Bridge: want.Bridge, Owner: want.Owner, Active: true, Subnets: []netip.Prefix{want.Subnet}, MTU: want.MTU, Leases: want.Leases,
+		}
+		return nil
+	})
+}
+
+func (n networkDriver) DeleteNetwork(ctx context.Context, name string, owner vm.Owner) error {
+	return n.h.do(ctx, "DeleteNetwork", func() error {
+		_, err := n.own(name, owner)
+		if err == nil {
+			delete(n.h.networks, name)
+		}
+		return err
+	})
+}
+
+func (n networkDriver) UnpluggedDomains(ctx context.Context, name string, owner vm.Owner) ([]string, error) {
+	return query(ctx, n.h, "UnpluggedDomains", func() (names []string, _ error) {
+		network, err := n.own(name, owner)
+		if network == nil || !network.Active {
+			return nil, err
+		}
+		for _, domainName := range slices.Sorted(maps.Keys(n.h.domains)) {
+			if d := n.h.domains[domainName]; d.running != nil && d.running.Network == name && d.unplugged {
+				names = append(names, domainName)
+			}
+		}
+		return names, nil
+	})
+}
+
+func (n networkDriver) ReplugDomains(ctx context.Context, name string, _ vm.Owner) error {
+	return n.h.do(ctx, "ReplugDomains", func() error {
+		for _, d := range n.h.domains {
+			if d.defined.Network == name {
+				d.unplugged = false
+			}
+		}
+		return nil
+	})
+}

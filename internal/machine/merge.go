@@ -1,0 +1,211 @@
+package machine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/steps/stepid"
+	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
+)
+
+// merge joins layers that no snapshot needs with the one layer that rests on them.
+type merge struct {
+	node string
+	// upper is that one layer, and lower has the others, the nearest first.
+	upper volume
+	lower []string
+	// base is the path of the file beneath them all, or "" for none.
+	base string
+}
+
+// Merge frees the space of the layers that no snapshot needs. A merge that fails or has to wait
+// only gets a warning, because it loses nothing and the next snapshot command tries it again.
+func (d Disks) Merge(ctx context.Context) error {
+	attempted := map[string]bool{}
+	for {
+		if err := d.Sweep(ctx); err != nil {
+			return err
+		}
+		inv, err := d.checkedInventory(ctx)
+		if err != nil {
+			return err
+		}
+		merges := slices.DeleteFunc(inv.possibleMerges(), func(m merge) bool { return attempted[m.lower[0]] })
+		if len(merges) == 0 {
+			return nil
+		}
+		// One merge changes the layers above it, so each node has one in a round.
+		for _, m := range slices.CompactFunc(merges, func(a, b merge) bool { return a.node == b.node }) {
+			attempted[m.lower[0]] = true
+			err := d.run(ctx, inv, m)
+			if ctx.Err() != nil {
+				return cmp.Or(err, ctx.Err())
+			}
+			if err != nil {
+				failure := report.Classify(err, report.KindHost)
+				d.Report.Findings(report.Finding{
+					Severity: report.SeverityWarning, ID: "merge-postponed", Node: m.node,
+					Message: "the space of " + strings.Join(m.lower, ", ") + " is not freed yet: " + failure.Message,
+					Remedy:  strings.TrimSpace(failure.Remedy + " No data is lost, and the next `upikit snapshot create` tries again."),
+				})
+			}
+		}
+	}
+}
+
+// possibleMerges lists the longest runs of layers that are not the content of any disk or snapshot, and have one child each.
+func (inv inventory) possibleMerges() []merge {
+	heads := map[string]bool{}
+	for _, snapshot := range inv.record.Snapshots {
+		for _, below := range snapshot.Generation.Below {
+			heads[first(below)] = true
+		}
+	}
+	for disk, below := range inv.record.Generation.Below {
+		// Until the domain is on the top layer, it may still write to the one beneath.
+		if !inv.record.Made(state.KindVolume, inv.record.Top(disk)) {
+			heads[first(below)] = true
+		}
+	}
+	for _, domain := range inv.domains {
+		for _, file := range domain.files("") {
+			heads[path.Base(file)] = true
+		}
+	}
+	isSpare := func(layer string) bool {
+		return inv.inLedger(layer) && !heads[layer] && len(inv.pool.children(layer)) == 1
+	}
+
+	var merges []merge
+	for _, object := range inv.record.Ledger {
+		chain := inv.pool.chain(object.Name)
+		if object.Node == "" || chain.missing != "" || isSpare(object.Name) {
+			continue
+		}
+		m := merge{node: object.Node, upper: inv.pool.byName[object.Name]}
+		for _, layer := range chain.layers[1:] {
+			if !isSpare(layer) {
+				break
+			}
+			m.lower = append(m.lower, layer)
+		}
+		if len(m.lower) > 0 {
+			m.base = first(chain.files[1+len(m.lower):])
+			merges = append(merges, m)
+		}
+	}
+	slices.SortStableFunc(merges, func(a, b merge) int { return cmp.Compare(a.node, b.node) })
+	return merges
+}
+
+// run chooses how to merge: inside the node's QEMU if that has the layers open, and otherwise in a temporary one.
+func (d Disks) run(ctx context.Context, inv inventory, m merge) error {
+	if err := d.requireExclusive(ctx, inv, m); err != nil {
+		return err
+	}
+	domain := inv.domainOf(m.node)
+	if domain.powered() {
+		for _, device := range domain.Devices {
+			layers := inv.pool.chain(path.Base(device.Source)).layers
+			switch depth := slices.Index(layers, m.upper.Name); {
+			case depth == 0:
+				return d.withSpace(ctx, inv, m, m.lower, func(hypervisor Hypervisor) error {
+					return hypervisor.PullLayers(ctx, domain.Name, domain.Owner, device.ID, m.base)
+				})
+			case depth > 0:
+				return d.commit(ctx, inv, m, domain, device.ID)
+			}
+		}
+	}
+	err := d.withSpace(ctx, inv, m, m.lower, func(hypervisor Hypervisor) error {
+		disk := vm.Disk{Path: m.upper.Path, Backing: inv.pool.chain(m.upper.Name).files[1:]}
+		return hypervisor.PullLayersOffline(ctx, inv.record.Names().MergeDomain(), disk, m.base)
+	})
+	if err != nil {
+		return err
+	}
+	// The domain's definition lists every layer.
+	return d.defineStopped(ctx, func(n node) bool { return n.Name == m.node })
+}
+
+// requireExclusive refuses layers that anything but upikit still needs.
+func (d Disks) requireExclusive(ctx context.Context, inv inventory, m merge) error {
+	if planned, present := inv.record.Present().Node(m.node); present {
+		if err := inv.node(planned).libvirtStateConflict(); err != nil {
+			return err
+		}
+	}
+	volumes := []volume{m.upper}
+	for _, layer := range m.lower {
+		volumes = append(volumes, inv.pool.byName[layer])
+	}
+	used, err := d.Fleet.usedByOthers(ctx, inv, volumes, inv.inLedger)
+	for _, v := range volumes {
+		if user, shared := used[v.Name]; shared {
+			return report.Errorf(report.KindHost, "the %s uses it", user)
+		}
+	}
+	return err
+}
+
+// commit copies a frozen layer of a running node downwards, which is the only way in which libvirt merges two frozen layers.
+// That changes what the lowest one holds. A marker volume says so, even to a state file that is restored from before.
+func (d Disks) commit(ctx context.Context, inv inventory, m merge, domain *ownDomain, target string) error {
+	if len(inv.pool.children(m.upper.Name)) > 1 {
+		return report.Errorf(report.KindHost, "several snapshots rest on it, so it can be merged only while the node is off")
+	}
+	names := inv.record.Names()
+	pool := inv.record.Libvirt.Pool
+	lowest := inv.pool.byName[m.lower[len(m.lower)-1]]
+	marker := state.Object{Host: lowest.host, Kind: state.KindVolume, Name: names.MergeMarker(m.node, lowest.Name, m.upper.Name), Node: m.node, Pool: pool}
+	copied := append([]string{m.upper.Name}, m.lower[:len(m.lower)-1]...)
+	err := d.withSpace(ctx, inv, m, copied, func(hypervisor Hypervisor) error {
+		putMarker := func() error {
+			text := m.upper.Name + " was merged into " + lowest.Name + "\n"
+			_, err := hypervisor.PutFile(ctx, pool, marker.Name, strings.NewReader(text), int64(len(text)))
+			return err
+		}
+		if !inv.record.Made(state.KindVolume, marker.Name) {
+			if err := d.Fleet.State.Track(putMarker, marker); err != nil {
+				return err
+			}
+		}
+		return hypervisor.CommitLayers(ctx, domain.Name, domain.Owner, target, m.upper.Path, lowest.Path)
+	})
+	if err != nil {
+		return err
+	}
+	olderMarkers := slices.DeleteFunc(d.Fleet.State.Record().Ledger, func(o state.Object) bool {
+		return o.Name == marker.Name || !strings.HasPrefix(o.Name, names.MergeMarkerPrefix(m.node, lowest.Name))
+	})
+	return d.Fleet.deleteObjects(ctx, olderMarkers)
+}
+
+// withSpace runs a merge if the pool can hold a second copy of these layers. A full pool would pause every node.
+func (d Disks) withSpace(ctx context.Context, inv inventory, m merge, copied []string, run func(Hypervisor) error) error {
+	var needed int64
+	for _, layer := range copied {
+		needed += inv.pool.byName[layer].Bytes
+	}
+	return d.Fleet.On(m.upper.host, func(hypervisor Hypervisor) error {
+		host, err := hypervisor.Host(ctx, inv.record.Libvirt.Pool)
+		if err != nil {
+			return err
+		}
+		if host.PoolFreeBytes < needed {
+			return report.Errorf(report.KindHost, "the merge needs %d MiB for a while, and the pool has %d MiB free", mib(needed), host.PoolFreeBytes>>20).
+				WithRemedy("Free some space in %s.", host.PoolDir)
+		}
+		d.Report.Waiting(stepid.Merge)(fmt.Sprintf("merging %d MiB into the layers of %s", mib(needed), m.node))
+		return run(hypervisor)
+	})
+}
+
+// mib rounds up.
+func mib(bytes int64) int64 { return (bytes + 1<<20 - 1) >> 20 }

@@ -1,0 +1,148 @@
+package machine
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/upikit/upikit/internal/machine/nodeboot"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
+)
+
+// node is a planned node and what libvirt has of it.
+type node struct {
+	nodeboot.Node
+	pool pool
+	// domain is nil if the node has none.
+	domain *ownDomain
+	// neighbours are the domains on its host that are not the cluster's.
+	neighbours []vm.DomainInfo
+}
+
+// tried says whether the node may have read its config.
+func (n node) tried() bool {
+	_, tried := n.Record.Generation.Boots[n.Name]
+	return tried
+}
+
+// booted says whether the node has run from its disks, so that they hold data.
+func (n node) booted() bool { return n.Record.Generation.Boots[n.Name].Confirmed }
+
+func (n node) running() bool {
+	return n.domain != nil && n.domain.State == "running" && !n.superseded()
+}
+
+func (n node) installing() bool {
+	return n.domain.powered() && n.domain.DirectKernel && !n.superseded()
+}
+
+// isOwnFile says whether a disk file is one that upikit gave the node, even if it has been deleted since.
+func (n node) isOwnFile(file string) bool {
+	name := path.Base(file)
+	if n.Record.Entered(state.KindVolume, name) {
+		return true
+	}
+	return strings.HasPrefix(name, n.pool.names.NodePrefix(n.Name)) && !n.pool.has(name)
+}
+
+// superseded says whether the domain still has disks that a restore or a rebuild has given up.
+func (n node) superseded() bool {
+	disk := n.Disks()[0]
+	if n.Record.Made(state.KindVolume, disk.Top) {
+		return false
+	}
+	return slices.ContainsFunc(n.domain.files(disk.Target), func(file string) bool {
+		name := path.Base(file)
+		// An interrupted `snapshot create` leaves the domain on a lower layer, which still holds its newest data.
+		justFrozen := slices.Contains(disk.Below, name) && !n.Record.InSnapshot(name)
+		return name != disk.Top && !justFrozen && n.isOwnFile(file)
+	})
+}
+
+// missingVolume names the volume without which a disk has lost its data. It is "" if the disk is whole.
+func (n node) missingVolume(disk nodeboot.Disk) string {
+	switch {
+	case n.pool.has(disk.Top) || n.Record.Made(state.KindVolume, disk.Top):
+		return n.pool.chain(disk.Top).missing
+	case len(disk.Below) > 0:
+		// The top layer is made when the node is next defined.
+		return n.pool.chain(disk.Below[0]).missing
+	case disk.Target == vm.DiskTarget(0):
+		return disk.Top
+	}
+	// It is an extra disk that has just been added to the plan.
+	return ""
+}
+
+func (n node) hasBootDisk() bool { return n.missingVolume(n.Disks()[0]) == "" }
+
+// addedDevices describes the devices that someone attached with virsh.
+func (n node) addedDevices() []string {
+	if n.domain == nil {
+		return nil
+	}
+	var added []string
+	for _, device := range n.domain.Devices {
+		isOwnDisk := device.Kind == vm.DeviceDisk && n.isOwnFile(device.Source)
+		isOwnInterface := device.Kind == vm.DeviceInterface && strings.EqualFold(device.ID, n.MAC)
+		if isOwnDisk || isOwnInterface {
+			continue
+		}
+		description := strings.TrimSpace(device.Kind + " " + device.ID)
+		if device.Source != "" {
+			description += " (" + device.Source + ")"
+		}
+		if device.Temporary {
+			description += " until it stops, because it was attached without --config"
+		}
+		added = append(added, description)
+	}
+	return added
+}
+
+// PendingChanges describes how a running domain differs from the planned node. It is "" if a restart would change nothing.
+func PendingChanges(record state.Record, planned report.Node, domain vm.DomainInfo) string {
+	if domain.State != "running" || domain.DirectKernel {
+		return ""
+	}
+	var changes []string
+	if domain.CPUs != planned.CPUs {
+		changes = append(changes, fmt.Sprintf("CPUs from %d to %d", domain.CPUs, planned.CPUs))
+	}
+	if domain.MemoryMiB != planned.MemoryMiB {
+		changes = append(changes, fmt.Sprintf("memory from %d MiB to %d MiB", domain.MemoryMiB, planned.MemoryMiB))
+	}
+	disks := 0
+	for _, file := range domain.Disks {
+		if strings.HasPrefix(path.Base(file), record.Names().NodePrefix(planned.Name)) {
+			disks++
+		}
+	}
+	if disks > 0 && disks-1 != len(planned.ExtraDisksGiB) {
+		changes = append(changes, fmt.Sprintf("extra disks from %d to %d", disks-1, len(planned.ExtraDisksGiB)))
+	}
+	return strings.Join(changes, ", ")
+}
+
+// RestartWarnings has a warning for each running node that has yet to get its planned size.
+func (f Fleet) RestartWarnings(ctx context.Context) []report.Finding {
+	record := f.State.Record()
+	domains, _ := f.Domains(ctx) // Without an answer there is only no warning.
+	var warnings []report.Finding
+	for _, domain := range domains {
+		planned, stays := record.Plan.Node(domain.Node)
+		changes := PendingChanges(record, planned, domain.DomainInfo)
+		if stays && changes != "" && planned.Role != report.RoleBootstrap {
+			warnings = append(warnings, report.Finding{
+				Severity: report.SeverityWarning, ID: "restart-needed", Node: planned.Name,
+				Message: "a restart is needed to change " + changes,
+				Remedy:  "Run `upikit node restart " + planned.Name + "`.",
+			})
+		}
+	}
+	return warnings
+}

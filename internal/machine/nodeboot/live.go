@@ -1,0 +1,163 @@
+package nodeboot
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net"
+	"net/netip"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/upikit/upikit/ignition"
+	"github.com/upikit/upikit/internal/layout"
+	"github.com/upikit/upikit/internal/services/control"
+	"github.com/upikit/upikit/report"
+)
+
+const (
+	serialConsole = "ttyS0,115200n8"
+	// profileName is that of a node's NetworkManager profile.
+	profileName = "cluster"
+)
+
+// ConfigHash pins the bytes of a node's config, as coreos-installer takes it.
+func ConfigHash(config []byte) string { return fmt.Sprintf("sha256-%x", sha256.Sum256(config)) }
+
+// URL is where the node finds a file of port 81.
+func (n Node) URL(name string) string {
+	return fmt.Sprintf("http://%s/%s", netip.AddrPortFrom(n.Record.Plan.Services, layout.PortFiles), name)
+}
+
+func (n Node) prefix() netip.Prefix {
+	return netip.PrefixFrom(n.Address, n.Record.Plan.Subnet.Bits())
+}
+
+func (n Node) netmask() string { return net.IP(net.CIDRMask(n.prefix().Bits(), 32)).String() }
+
+// LiveConfig is the Ignition config of the node's live system. hash is the ConfigHash of the node's own.
+func (n Node) LiveConfig(hash string) ([]byte, error) {
+	if n.Boot == report.BootManual {
+		return ignition.Autologin()
+	}
+	install := ignition.LiveInstall{Device: n.Device, ConfigURL: n.URL(control.NodeFile(n.Name)), ConfigHash: hash, Keyfile: n.keyfile()}
+	if !n.External {
+		install.Consoles = []string{serialConsole}
+	}
+	return install.Render()
+}
+
+// liveArgs are the kernel arguments of the node's live system.
+func (n Node) liveArgs() string {
+	plan := n.Record.Plan
+	ip := fmt.Sprintf("ip=%s::%s:%s:%s:%s:none", n.Address, plan.Gateway, n.netmask(), n.Hostname, n.Interface)
+	if plan.MTU != 0 {
+		ip += fmt.Sprint(":", plan.MTU)
+	}
+	args := []string{"coreos.live.rootfs_url=" + n.URL(control.RootfsFile), ip, "nameserver=" + plan.Services.String(), "ignition.firstboot"}
+	if n.External {
+		args = append(args, "ignition.platform.id=metal", "ignition.config.url="+n.URL(control.LiveFile(n.Name)))
+	} else {
+		// On this platform Ignition reads fw_cfg.
+		args = append(args, "ignition.platform.id=qemu", "console="+serialConsole)
+	}
+	if n.Boot == report.BootManual {
+		// The address then serves only to fetch the root file system.
+		args = append(args, "coreos.no_persist_ip")
+	}
+	return strings.Join(append(args, plan.LiveKernelArgs...), " ")
+}
+
+// setting is one property of the node's network profile, which nmcli and a keyfile both take.
+type setting struct{ section, key, value string }
+
+func (n Node) profile() []setting {
+	plan := n.Record.Plan
+	var settings []setting
+	if n.Interface != "" {
+		settings = append(settings, setting{"connection", "interface-name", n.Interface})
+	}
+	if n.MAC != "" {
+		settings = append(settings, setting{"ethernet", "mac-address", n.MAC})
+	}
+	if plan.MTU != 0 {
+		settings = append(settings, setting{"ethernet", "mtu", fmt.Sprint(plan.MTU)})
+	}
+	// Without a search domain, systemd-resolved keeps names under .local from the DNS server.
+	return append(settings,
+		setting{"ipv4", "method", "manual"}, setting{"ipv4", "addresses", n.prefix().String()}, setting{"ipv4", "gateway", plan.Gateway.String()},
+		setting{"ipv4", "dns", plan.Services.String()}, setting{"ipv4", "dns-search", plan.Domain})
+}
+
+func (n Node) keyfile() string {
+	text, section := "[connection]\nid="+profileName+"\ntype=ethernet\n", "connection"
+	for _, s := range n.profile() {
+		if s.section != section {
+			section = s.section
+			text += "\n[" + section + "]\n"
+		}
+		if s.key == "addresses" {
+			s.key = "address1"
+		}
+		text += s.key + "=" + s.value + "\n"
+	}
+	return text
+}
+
+// ConsoleCommands are the lines that install the node from a live system's shell.
+func (n Node) ConsoleCommands(hash string) []string {
+	add := "sudo nmcli connection add type ethernet con-name " + profileName
+	for _, s := range n.profile() {
+		add += " " + s.section + "." + s.key + " " + s.value
+	}
+	install := fmt.Sprintf("sudo coreos-installer install %s --copy-network --ignition-url %s --ignition-hash %s", n.Device, n.URL(control.NodeFile(n.Name)), hash)
+	if !n.External {
+		install += " --console " + serialConsole
+	}
+	return []string{add, "sudo nmcli connection up " + profileName, install, "sudo reboot"}
+}
+
+// IPXEScript boots an external machine into its live system. Under UEFI, older kernels find their initramfs only by name.
+func (n Node) IPXEScript() string {
+	return fmt.Sprintf("#!ipxe\nkernel %s initrd=%s %s\ninitrd %s\nboot\n",
+		n.URL(control.KernelFile), path.Base(control.InitramfsFile), n.liveArgs(), n.URL(control.InitramfsFile))
+}
+
+// IPXECommands reach that script from iPXE's prompt, with no DHCP.
+func (n Node) IPXECommands() []string {
+	return []string{
+		"set net0/ip " + n.Address.String(), "set net0/netmask " + n.netmask(), "set net0/gateway " + n.Record.Plan.Gateway.String(),
+		"ifopen net0", "chain " + n.URL(control.IPXEFile(n.Name)),
+	}
+}
+
+// Invitation tells a person how to install an external machine.
+func (n Node) Invitation(hash string) string {
+	network := n.Record.Plan.Subnet.String()
+	if n.Record.Plan.NAT() {
+		network = "this host's bridge " + n.Record.Names().Bridge()
+	}
+	iso := "the live ISO that `openshift-install coreos print-stream-json` names"
+	if n.Record.Live.ISO != "" {
+		iso = "the live ISO, " + n.Record.Live.ISO
+	}
+	ipxe := "Or boot it into iPXE, press Ctrl-B, and type these, which install it with no further question:"
+	if n.Boot == report.BootManual {
+		ipxe = "Or reach the same prompt from iPXE's (Ctrl-B):"
+	}
+	return strings.Join(slices.Concat(
+		[]string{
+			fmt.Sprintf("%s is yours to install, unless you have done so. Connect it to %s. This erases its %s.", n.Name, network, n.Device),
+			"Boot it from " + iso + " and type:",
+		}, indent(n.ConsoleCommands(hash)),
+		[]string{ipxe}, indent(n.IPXECommands()),
+		[]string{"Afterwards it must boot from its disk."},
+	), "\n")
+}
+
+func indent(lines []string) []string {
+	for i := range lines {
+		lines[i] = "  " + lines[i]
+	}
+	return lines
+}

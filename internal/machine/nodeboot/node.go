@@ -1,0 +1,106 @@
+// Package nodeboot describes a node's machine and how it boots: its volumes, its domain, its kernel
+// arguments and its iPXE script. It does no I/O.
+package nodeboot
+
+import (
+	"path"
+
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
+)
+
+// Node is a planned node of a recorded cluster.
+type Node struct {
+	report.Node
+	Record state.Record
+}
+
+// Disk is one of a node's disks, through all its layers.
+type Disk struct {
+	// Name is the same for every layer. Target is the device, such as vda.
+	Name, Target string
+	SizeGiB      int
+	// Top is the volume that is written to, and Below has the frozen ones beneath it, the nearest first.
+	Top   string
+	Below []string
+}
+
+// Owner is what marks the cluster's objects in libvirt.
+func Owner(record state.Record) vm.Owner {
+	return vm.Owner{Cluster: record.Plan.Cluster, ID: record.ID}
+}
+
+// DomainName is the name of the node's libvirt domain.
+func (n Node) DomainName() string { return n.Record.Names().Domain(n.Name) }
+
+// Disks lists the boot disk and then the extra ones.
+func (n Node) Disks() []Disk {
+	var disks []Disk
+	for i, size := range append([]int{n.DiskGiB}, n.ExtraDisksGiB...) {
+		name := n.Record.Names().Disk(n.Name, i)
+		disks = append(disks, Disk{Name: name, Target: vm.DiskTarget(i), SizeGiB: size, Top: n.Record.Top(name), Below: n.Record.Generation.Below[name]})
+	}
+	return disks
+}
+
+// Volumes lists every volume that the node has at any time, except its frozen layers.
+func (n Node) Volumes() []string { return append(n.LiveVolumes(), n.LastingVolumes()...) }
+
+// LiveVolumes lists those that exist only while a live system installs the node.
+func (n Node) LiveVolumes() []string {
+	if !n.Installs() {
+		return nil
+	}
+	names := n.Record.Names()
+	return []string{names.Kernel(n.Name), names.Initramfs(n.Name), names.LiveConfig(n.Name)}
+}
+
+// LastingVolumes lists those that the node needs at every start.
+func (n Node) LastingVolumes() []string {
+	var names []string
+	if !n.Installs() {
+		names = append(names, n.Record.Names().Config(n.Name))
+	}
+	for _, disk := range n.Disks() {
+		names = append(names, disk.Top)
+	}
+	return names
+}
+
+// Objects gives the ledger's entries for these volumes and the node's domain.
+func (n Node) Objects(volumes []string) []state.Object {
+	return append(n.VolumeObjects(volumes...), state.Object{Host: n.Host, Kind: state.KindDomain, Name: n.DomainName(), Node: n.Name})
+}
+
+// VolumeObjects gives the ledger's entries for volumes of the node's.
+func (n Node) VolumeObjects(names ...string) []state.Object {
+	var objects []state.Object
+	for _, name := range names {
+		objects = append(objects, state.Object{Host: n.Host, Kind: state.KindVolume, Name: name, Node: n.Name, Pool: n.Record.Libvirt.Pool})
+	}
+	return objects
+}
+
+// Domain is the node as it runs from its disks. Its other volumes are in the directory of the first.
+func (n Node) Domain(disks []vm.Disk) vm.Domain {
+	domain := vm.Domain{
+		Name: n.DomainName(), Node: n.Name, Owner: Owner(n.Record), Install: n.Record.Generation.Number,
+		CPUs: n.CPUs, MemoryMiB: n.MemoryMiB, Emulate: n.Record.Settings.Emulate,
+		Network: n.Record.Names().Network(), Bridge: n.Record.Plan.Bridge, MAC: n.MAC, Disks: disks,
+	}
+	if !n.Installs() {
+		domain.IgnitionPath = path.Join(path.Dir(disks[0].Path), n.Record.Names().Config(n.Name))
+	}
+	return domain
+}
+
+// LiveDomain is the node as it runs its live system.
+func (n Node) LiveDomain(disks []vm.Disk) vm.Domain {
+	dir := path.Dir(disks[0].Path)
+	names := n.Record.Names()
+	domain := n.Domain(disks)
+	domain.IgnitionPath = path.Join(dir, names.LiveConfig(n.Name))
+	domain.Kernel = &vm.Kernel{Path: path.Join(dir, names.Kernel(n.Name)), Initrd: path.Join(dir, names.Initramfs(n.Name)), Args: n.liveArgs()}
+	return domain
+}

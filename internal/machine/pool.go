@@ -1,0 +1,124 @@
+package machine
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/upikit/upikit/internal/layout"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/vm"
+)
+
+// volume is a volume whose name begins with the cluster's prefix.
+type volume struct {
+	vm.Layer
+	host string
+}
+
+// pool is those volumes on all of the cluster's hypervisors.
+type pool struct {
+	names  layout.Names
+	all    []volume
+	byName map[string]volume
+}
+
+func newPool(names layout.Names, volumes []volume) pool {
+	p := pool{names: names, all: volumes, byName: map[string]volume{}}
+	for _, v := range volumes {
+		p.byName[v.Name] = v
+	}
+	return p
+}
+
+func (p pool) has(name string) bool {
+	_, found := p.byName[name]
+	return found
+}
+
+// chain is a volume and everything beneath it, as the files' own headers say.
+type chain struct {
+	// layers has the volume and then the layers beneath it, the nearest first.
+	layers []string
+	// files has their paths, and last that of the base image if there is one.
+	files []string
+	// missing names the first layer that does not exist.
+	missing string
+}
+
+func (p pool) chain(name string) chain {
+	var c chain
+	for !slices.Contains(c.layers, name) {
+		v, found := p.byName[name]
+		if !found {
+			c.missing = name
+			break
+		}
+		c.layers = append(c.layers, name)
+		c.files = append(c.files, v.Path)
+		if v.Backing == "" {
+			break
+		}
+		name = path.Base(v.Backing)
+		if !strings.HasPrefix(name, p.names.VolumePrefix()) || name == p.names.StudentBase() {
+			c.files = append(c.files, v.Backing)
+			break
+		}
+	}
+	return c
+}
+
+// children lists the volumes that rest directly on a volume.
+func (p pool) children(name string) []string {
+	var children []string
+	for _, v := range p.all {
+		if path.Base(v.Backing) == name {
+			children = append(children, v.Name)
+		}
+	}
+	return children
+}
+
+// reconcile brings the record's lists of frozen layers up to date with the files. They differ after a merge.
+func (p pool) reconcile(record *state.Record) {
+	current := maps.Clone(record.Generation.Below)
+	for disk, below := range current {
+		top := p.chain(record.Top(disk))
+		if top.missing == "" {
+			current[disk] = top.layers[1:]
+		} else {
+			current[disk] = p.frozenNow(*record, disk, below)
+		}
+	}
+	record.Generation.Below = current
+
+	record.Snapshots = slices.Clone(record.Snapshots)
+	for i, snapshot := range record.Snapshots {
+		frozen := maps.Clone(snapshot.Generation.Below)
+		for disk, below := range frozen {
+			frozen[disk] = p.frozenNow(*record, disk, below)
+		}
+		record.Snapshots[i].Generation.Below = frozen
+	}
+}
+
+// frozenNow gives the layers that now hold what the recorded ones held. If any is missing, the list stays as it is.
+func (p pool) frozenNow(record state.Record, disk string, recorded []string) []string {
+	if len(recorded) == 0 {
+		return recorded
+	}
+	parsed, _ := p.names.ParseVolume(disk)
+	head := recorded[0]
+	for _, lower := range recorded[1:] {
+		// A merge into a lower layer is complete once QEMU has put the layer above the merged ones on it.
+		begun := record.Entered(state.KindVolume, p.names.MergeMarker(parsed.Node, lower, recorded[0]))
+		if begun && slices.ContainsFunc(p.children(lower), func(child string) bool { return !slices.Contains(recorded, child) }) {
+			head = lower
+		}
+	}
+	if now := p.chain(head); now.missing == "" {
+		return now.layers
+	}
+	return recorded
+}

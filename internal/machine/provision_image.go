@@ -1,0 +1,60 @@
+package machine
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/steps/engine"
+	"github.com/upikit/upikit/report"
+)
+
+// imageProvisioner boots a node from a thin overlay on the release's disk image.
+type imageProvisioner struct{ fleet Fleet }
+
+func (imageProvisioner) check(_ context.Context, n node) engine.Result {
+	if err := n.obstacle(); err != nil {
+		return engine.Conflict(err)
+	}
+	if !n.booted() {
+		return engine.Pending("make %s at %s", n.Name, n.Address)
+	}
+	return n.checkPower()
+}
+
+func (p imageProvisioner) start(ctx context.Context, n node) (func(context.Context) error, error) {
+	return nil, p.fleet.startFromDisk(ctx, n)
+}
+
+// obstacle is whatever a person must fix before the node's VM can run.
+func (n node) obstacle() error {
+	if !n.booted() && n.Role != report.RoleWorker && n.Record.Generation.CertificatesExpired() {
+		return report.Errorf(report.KindBootstrap, "the install's certificates ran out before %s had booted", n.Name).
+			WithRemedy("Start again: %s.", rebuildAdvice)
+	}
+	return cmp.Or(n.nameConflict(), n.lostData())
+}
+
+// checkPower is the check of a node whose disks are installed and whole.
+func (n node) checkPower() engine.Result {
+	switch {
+	case n.running():
+		if changes := PendingChanges(n.Record, n.Node.Node, n.domain.DomainInfo); changes != "" {
+			return engine.Note("%s needs a restart to change %s", n.Name, changes)
+		}
+		return engine.Done()
+	case n.superseded():
+		return engine.Drifted("%s has yet to be started on its restored disks", n.Name)
+	case n.domain != nil && n.domain.State == "paused":
+		return engine.Drifted("%s is paused", n.Name)
+	case n.Role == report.RoleBootstrap && !bootstrapSurvivesReboot(n.Record.Release):
+		return engine.Conflict(errBootstrapLost())
+	case n.domain == nil:
+		return engine.Drifted("the domain of %s is gone; its disk is intact", n.Name)
+	default:
+		return engine.Drifted("%s is %s", n.Name, n.domain.State)
+	}
+}
+
+// From 4.19 the bootstrap node pulls its image again at each boot, and fails on what the first pull left.
+func bootstrapSurvivesReboot(r state.Release) bool { return r.Major == 4 && r.Minor < 19 }

@@ -1,0 +1,212 @@
+package machine
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/upikit/upikit/internal/machine/nodeboot"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/steps/engine"
+	"github.com/upikit/upikit/internal/steps/stepid"
+	"github.com/upikit/upikit/internal/text/suggest"
+	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
+)
+
+// unattendedLimit is for a live system that needs nobody. A person may take as long as the certificates last.
+const unattendedLimit = time.Hour
+
+// liveProvisioner takes one node through its live system to its disk. Each move follows from what libvirt
+// and the disk show, so it carries on from a killed `up` and from what a person has done by hand.
+type liveProvisioner struct {
+	fleet   Fleet
+	report  engine.Reporter
+	console Console
+}
+
+func (liveProvisioner) check(_ context.Context, n node) engine.Result {
+	switch err := n.obstacle(); {
+	case err != nil:
+		return engine.Conflict(err)
+	case n.installing():
+		return engine.Pending("wait until %s is installed, and start it from its disk", n.Name)
+	case !n.booted():
+		return engine.Pending("install %s at %s from the live system", n.Name, n.Address)
+	}
+	return n.checkPower()
+}
+
+func (p liveProvisioner) start(ctx context.Context, n node) (func(context.Context) error, error) {
+	installing, err := p.begin(ctx, n)
+	if !installing || err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context) error { return p.finish(ctx, n) }, nil
+}
+
+// begin starts an installed node from its disk, and otherwise sees that its live system runs.
+func (p liveProvisioner) begin(ctx context.Context, n node) (installing bool, err error) {
+	owner := nodeboot.Owner(n.Record)
+	// Reading the console now also skips output from earlier boots.
+	failed := len(p.failure(n)) > 0
+	switch {
+	case n.installing() && failed:
+		p.report.Note(stepid.ForRole(n.Role), "the last install of %s failed; starting it again", n.Name)
+		if err := p.fleet.On(n.Host, func(h Hypervisor) error { return h.PowerOff(ctx, n.DomainName(), owner) }); err != nil {
+			return false, err
+		}
+		return true, p.startLive(ctx, n)
+	case n.installing():
+		if err := p.fleet.updateBoot(n, func(boot *state.Boot) { boot.Confirmed = false }); err != nil {
+			return false, err
+		}
+		if n.domain.State == "paused" {
+			return true, p.fleet.On(n.Host, func(h Hypervisor) error { return h.StartDomain(ctx, n.DomainName(), owner) })
+		}
+		return true, nil
+	case n.booted():
+		return false, p.fleet.startFromDisk(ctx, n)
+	}
+	if started, err := p.startInstalled(ctx, n); started || err != nil {
+		return false, err
+	}
+	return true, p.startLive(ctx, n)
+}
+
+// startInstalled reports false for a node that is off and has nothing on its disk.
+func (p liveProvisioner) startInstalled(ctx context.Context, n node) (bool, error) {
+	var installed bool
+	err := p.fleet.On(n.Host, func(hypervisor Hypervisor) (err error) {
+		installed, err = hypervisor.Bootable(ctx, n.Record.Libvirt.Pool, n.Disks()[0].Top)
+		return err
+	})
+	switch {
+	case err != nil:
+		return false, err
+	case installed:
+		// Whoever installed the disk, it now holds data.
+		if err := p.fleet.updateBoot(n, func(*state.Boot) {}); err != nil {
+			return false, err
+		}
+		n.Record = p.fleet.State.Record()
+		return true, p.fleet.startFromDisk(ctx, n)
+	case n.domain.powered():
+		return false, report.Errorf(report.KindHost, "%s runs, but not a live system of upikit's, and its disk is not installed", n.Name).
+			WithRemedy("Finish installing it, or stop it with `%s destroy %s`. Then run `upikit up` again.", suggest.Virsh(n.Host), n.DomainName())
+	}
+	return false, nil
+}
+
+// startLive defines the node to boot from its disk, and runs the live system in it this once.
+func (p liveProvisioner) startLive(ctx context.Context, n node) error {
+	disks, err := p.fleet.define(ctx, n)
+	if err == nil {
+		put := func() error {
+			return p.fleet.On(n.Host, func(h Hypervisor) error { return p.putLiveVolumes(ctx, h, n) })
+		}
+		err = p.fleet.State.Track(put, n.VolumeObjects(n.LiveVolumes()...)...)
+	}
+	if err != nil {
+		return fmt.Errorf("make %s: %w", n.Name, err)
+	}
+	return p.fleet.powerOn(ctx, n, func(ctx context.Context, h Hypervisor) error { return h.RunOnce(ctx, n.LiveDomain(disks)) })
+}
+
+// putLiveVolumes gives each node its own kernel and initramfs, since libvirt changes their owner and label while it runs.
+func (p liveProvisioner) putLiveVolumes(ctx context.Context, hypervisor Hypervisor, n node) error {
+	hash, err := ConfigHash(p.fleet.State, n.Name)
+	if err != nil {
+		return err
+	}
+	config, err := n.LiveConfig(hash)
+	if err != nil {
+		return err
+	}
+	names := n.Record.Names()
+	if _, err := hypervisor.PutFile(ctx, n.Record.Libvirt.Pool, names.LiveConfig(n.Name), bytes.NewReader(config), int64(len(config))); err != nil {
+		return err
+	}
+	if err := putCopy(ctx, hypervisor, n.Record, names.Kernel(n.Name), n.Record.Live.Kernel); err != nil {
+		return err
+	}
+	return putCopy(ctx, hypervisor, n.Record, names.Initramfs(n.Name), n.Record.Live.Initramfs)
+}
+
+// finish waits for the live system to end, and starts the node from its disk.
+func (p liveProvisioner) finish(ctx context.Context, n node) error {
+	for {
+		if err := p.await(ctx, n); err != nil {
+			return err
+		}
+		inv, err := p.fleet.inventory(ctx)
+		if err != nil {
+			return err
+		}
+		n = inv.node(n.Node.Node)
+		if started, err := p.startInstalled(ctx, n); started || err != nil {
+			return err
+		}
+		if n.Boot != report.BootManual {
+			return report.Errorf(failureKind(n), "the live system of %s stopped before it had installed the disk", n.Name).
+				WithRemedy("`upikit logs %s` shows what it printed, and `upikit up` starts it again.", n.Name)
+		}
+		p.report.Note(stepid.ForRole(n.Role), "%s stopped with nothing installed on its disk; starting its live system again", n.Name)
+		if err := p.startLive(ctx, n); err != nil {
+			return err
+		}
+	}
+}
+
+func (p liveProvisioner) await(ctx context.Context, n node) error {
+	if n.Boot == report.BootManual {
+		hash, err := ConfigHash(p.fleet.State, n.Name)
+		if err != nil {
+			return err
+		}
+		p.report.Note(stepid.ForRole(n.Role), "%s waits for you. Run `upikit console %[1]s` in another terminal, and at the prompt type:\n%s", n.Name, strings.Join(n.ConsoleCommands(hash), "\n"))
+	} else {
+		var cancel context.CancelFunc
+		ctx, cancel = engine.WithLimit(ctx, unattendedLimit)
+		defer cancel()
+	}
+	for !p.liveSystemEnded(ctx, n) {
+		if findings := p.failure(n); len(findings) > 0 {
+			return report.Errorf(failureKind(n), "%s could not be installed: %s", n.Name, findings[0].Message).WithFindings(findings...).
+				WithRemedy("It is left running, for `upikit why` and `upikit logs %s`. `upikit up` installs it again.", n.Name)
+		}
+		select {
+		case <-ctx.Done():
+			return report.Classify(fmt.Errorf("wait for the install of %s: %w", n.Name, ctx.Err()), failureKind(n))
+		case <-time.After(time.Second):
+		}
+	}
+	return nil
+}
+
+// liveSystemEnded is false after an error: libvirt may be restarting, which does the guest no harm.
+func (p liveProvisioner) liveSystemEnded(ctx context.Context, n node) bool {
+	var domain *vm.DomainInfo
+	err := p.fleet.On(n.Host, func(hypervisor Hypervisor) (err error) {
+		domain, err = hypervisor.FindDomain(ctx, n.DomainName(), nodeboot.Owner(n.Record))
+		return err
+	})
+	return err == nil && (domain == nil || !domain.DirectKernel || domain.State == "off" || domain.State == "crashed")
+}
+
+// failure is what has ended an unattended install. At a manual one, the person just tries again.
+func (p liveProvisioner) failure(n node) []report.Finding {
+	if n.Boot == report.BootManual {
+		return nil
+	}
+	return p.console.FatalOnConsole(n.Name)
+}
+
+func failureKind(n node) report.Kind {
+	if n.Role == report.RoleWorker {
+		return report.KindInstall
+	}
+	return report.KindBootstrap
+}

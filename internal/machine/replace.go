@@ -1,0 +1,82 @@
+package machine
+
+import (
+	"context"
+	"errors"
+
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/report"
+)
+
+// RequireWhole checks that another record's nodes could start, before the present disks are given up for them.
+func (d Disks) RequireWhole(ctx context.Context, next state.Record) error {
+	gone := func(what string) error {
+		return report.Errorf(report.KindHost, "%s is gone, so nothing was changed", what).WithRemedy("Put it back, or choose another snapshot.")
+	}
+	cluster := d.Fleet.State
+	paths := cluster.Generation(next.Generation.Number)
+	files := []string{paths.Kubeconfig(), paths.Password()}
+	for _, member := range next.Plan.Members() {
+		files = append(files, paths.NodeConfig(member.Name))
+	}
+	for _, file := range files {
+		if present, err := state.Exists(file); !present {
+			return errors.Join(err, gone(file))
+		}
+	}
+
+	future := Fleet{State: state.View(cluster.Paths, next), Connect: d.Fleet.Connect}
+	inv, err := future.inventory(ctx)
+	if err != nil {
+		return err
+	}
+	for _, n := range inv.nodes(next.Plan.Members()) {
+		if n.External {
+			continue
+		}
+		if err := n.nameConflict(); err != nil {
+			return err
+		}
+		if signs := n.unexpectedDisks(); len(signs) > 0 {
+			return report.Errorf(report.KindHost, "%s, so nothing was changed", signs[0]).WithRemedy("Detach that disk with virsh, and attach it again as vdz.")
+		}
+		for _, disk := range n.Disks() {
+			if missing := n.missingVolume(disk); missing != "" && len(disk.Below) > 0 {
+				return gone("the volume " + missing)
+			}
+		}
+	}
+	if next.Plan.NeedsImage() {
+		err := future.On(next.Libvirt.URI, func(hypervisor Hypervisor) error {
+			_, whole, err := hypervisor.Base(ctx, next.Libvirt.Pool, next.Image.Volume)
+			if err == nil && !whole {
+				return gone("the volume " + next.Image.Volume)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return cluster.RequireSpace()
+}
+
+// Replace gives up all that is on the nodes' disks for another record's. The domains stay, turned off.
+func (d Disks) Replace(ctx context.Context, next state.Record) error {
+	if err := d.Fleet.State.Update(func(r *state.Record) { *r = next }); err != nil {
+		return err
+	}
+	return d.Sweep(ctx)
+}
+
+// VirshSnapshots lists the snapshots that were made of the nodes with virsh, as NODE/NAME. They go with the disks.
+func (d Disks) VirshSnapshots(ctx context.Context) []string {
+	inv, _ := d.Fleet.inventory(ctx) // The operation itself reports a host that is away.
+	var names []string
+	for _, domain := range inv.domains {
+		for _, snapshot := range domain.Snapshots {
+			names = append(names, domain.Node+"/"+snapshot)
+		}
+	}
+	return names
+}

@@ -1,0 +1,137 @@
+package services
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/upikit/upikit/internal/host"
+	"github.com/upikit/upikit/internal/host/program"
+	"github.com/upikit/upikit/internal/layout"
+	"github.com/upikit/upikit/internal/services/control"
+	"github.com/upikit/upikit/internal/steps/engine"
+	"github.com/upikit/upikit/internal/steps/stepid"
+)
+
+// processProvider runs `upikit serve` detached, on a host without systemd.
+type processProvider struct{ Setup }
+
+func (p processProvider) check(ctx context.Context) engine.Result { return p.checkProcess(ctx) }
+
+func (p processProvider) apply(ctx context.Context) error {
+	want, err := p.prepare(ctx)
+	if err != nil {
+		return err
+	}
+	dir := p.dir()
+	if p.reloadable(ctx, want) {
+		return dir.Reload(ctx)
+	}
+	if err := dir.Stop(ctx); err != nil {
+		return err
+	}
+	self, err := program.ToRun(ctx)
+	if err != nil {
+		return err
+	}
+	return dir.Start(ctx, []string{self, "serve", "--run-dir", string(dir)})
+}
+
+// prepare writes all that upikit's own services read, and returns their config.
+func (s Setup) prepare(ctx context.Context) (control.Config, error) {
+	want := s.config()
+	if err := s.dismissStudents(ctx); err != nil {
+		return want, err
+	}
+	if err := s.publishCache(want); err != nil {
+		return want, err
+	}
+	if err := s.dir().WriteConfig(want); err != nil {
+		return want, err
+	}
+	if err := s.publish(want); err != nil {
+		return want, err
+	}
+	if !s.dir().Running() {
+		s.Report.Note(stepid.Services, "the status page is at http://%s:%d", want.Plan.Services, layout.PortStatusPage)
+	}
+	return want, nil
+}
+
+func (s Setup) config() control.Config {
+	record := s.State.Record()
+	bridge := record.Names().Bridge()
+	if !record.Plan.NAT() {
+		// With none, the services bind the host's own address, or say why they cannot.
+		bridge, _ = host.BridgeTo(record.Plan.Services)
+	}
+	return control.Config{Plan: record.Present(), Bridge: bridge, BootstrapDone: !record.Generation.BootstrapComplete.IsZero(), Cache: s.Cache.config(s.State)}
+}
+
+func (s Setup) checkProcess(ctx context.Context) engine.Result {
+	want := s.config()
+	_, err := s.dir().Config()
+	if errors.Is(err, fs.ErrNotExist) {
+		return engine.Pending("run `upikit serve` on %s", want.Plan.Services)
+	}
+	if errors.Is(err, fs.ErrPermission) {
+		return engine.Unknown(err)
+	}
+	seen, err := s.dir().Observe(ctx)
+	if err != nil {
+		return engine.Drifted("%v", err)
+	}
+	if !want.Attached() {
+		return engine.Drifted("the services are cut off from the bridge %s", want.Bridge)
+	}
+	if canExposeMore(seen.Config) {
+		return engine.Drifted("a port to expose has come free")
+	}
+	seen.Config.Unexposed = nil
+	if !sameJSON(seen.Config, want) {
+		return engine.Drifted("the services run with another plan")
+	}
+	if storeIsLost(want, seen) {
+		return engine.Drifted("the image cache's directory was deleted")
+	}
+	if !s.cacheIsPublished(want) {
+		return engine.Drifted("the image cache has another pull secret, proxy, mirrors or certificate")
+	}
+	for name, path := range servedFiles(s.State) {
+		if slices.Contains(control.BootFiles(), name) {
+			if !s.dir().Holds(name, path) {
+				return engine.Drifted("the services do not hand out the current live system")
+			}
+			continue
+		}
+		rendered, _ := os.ReadFile(path)
+		if published, err := s.dir().Published(name); err != nil || !bytes.Equal(published, rendered) {
+			return engine.Drifted("the services do not hand out the current Ignition files")
+		}
+	}
+	if _, err := s.dir().Published(control.BootstrapFile); want.BootstrapDone && err == nil {
+		return engine.Drifted("the services still hold %s", control.BootstrapFile)
+	}
+	return engine.Done()
+}
+
+func sameJSON(a, b control.Config) bool {
+	encodedA, errA := json.Marshal(a)
+	encodedB, errB := json.Marshal(b)
+	return errA == nil && errB == nil && bytes.Equal(encodedA, encodedB)
+}
+
+// reloadable says whether the running process will do. A reload cuts no connection, so one is replaced only if it must be.
+func (s Setup) reloadable(ctx context.Context, want control.Config) bool {
+	seen, err := s.dir().Observe(ctx)
+	return err == nil && !seen.Config.NeedsRestart(want) && want.Attached() && !canExposeMore(seen.Config) && !storeIsReplaced(want, seen)
+}
+
+// removeOwn takes the unit first, which would start the process again.
+func (s Setup) removeOwn(ctx context.Context) error {
+	return errors.Join(s.unit().Remove(ctx), s.dir().Stop(ctx))
+}

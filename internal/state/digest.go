@@ -1,0 +1,66 @@
+package state
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Digest is the form in which the record remembers an input.
+func Digest(parts ...string) string {
+	sum := sha256.New()
+	for _, part := range parts {
+		fmt.Fprintf(sum, "%d:%s", len(part), part)
+	}
+	return hex.EncodeToString(sum.Sum(nil))
+}
+
+// DigestFiles covers the contents of files, and of directories but for their hidden files
+// and backups. Where the files are does not count, so a lab can be moved.
+func DigestFiles(paths ...string) (string, error) {
+	var sums []string
+	for _, root := range paths {
+		root, err := filepath.EvalSymlinks(root)
+		if err != nil {
+			return "", err
+		}
+		err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+			if err != nil {
+				return err
+			}
+			if path != root && (strings.HasPrefix(entry.Name(), ".") || strings.HasSuffix(entry.Name(), "~")) {
+				if entry.IsDir() {
+					return filepath.SkipDir
+				}
+				return nil
+			}
+			if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+				return err
+			}
+			sum, err := DigestFile(path)
+			sums = append(sums, sum)
+			return err
+		})
+		if err != nil {
+			return "", err
+		}
+	}
+	return Digest(sums...), nil
+}
+
+// DigestFile is the SHA-256 of a file.
+func DigestFile(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	sum := sha256.New()
+	_, err = io.Copy(sum, file)
+	return hex.EncodeToString(sum.Sum(nil)), err
+}

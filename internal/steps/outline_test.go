@@ -1,0 +1,56 @@
+package steps
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/upikit/upikit/internal/config/labconfig"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/steps/engine"
+	"github.com/upikit/upikit/internal/steps/stepid"
+	"github.com/upikit/upikit/report"
+)
+
+func TestUntil(t *testing.T) {
+	fresh := state.Record{}
+	exposed := state.Record{Plan: report.Plan{Expose: &report.Expose{}}}
+	installed := state.Record{Generation: state.Generation{NodesComplete: time.Now()}}
+	shrinking := installed
+	shrinking.Leaving = []report.Node{{Name: "compute1"}}
+	for _, c := range []struct {
+		record   state.Record
+		id, want engine.ID
+	}{
+		{fresh, "", "addons"},
+		{fresh, "ignition", "ignition"},
+		{exposed, "expose", "expose"},
+		{fresh, "expose", "services"},
+		{shrinking, "remove-workers", "remove-workers"},
+		{installed, "remove-workers", "wait-nodes"},
+	} {
+		run := Until(UpOutline(c.record), c.id)
+		if got := run[len(run)-1].ID; got != c.want {
+			t.Errorf("until %q ends with %s, want %s", c.id, got, c.want)
+		}
+	}
+}
+
+func idsOf(list []engine.Step) []engine.ID {
+	var ids []engine.ID
+	for _, s := range list {
+		ids = append(ids, s.ID)
+	}
+	return ids
+}
+
+func TestEveryStepHasAnIDAndCanHaveAHook(t *testing.T) {
+	everything := state.Record{Plan: report.Plan{Expose: &report.Expose{}}, Leaving: []report.Node{{}}}
+	if ids := idsOf(UpOutline(everything)); !slices.Equal(ids, stepid.Up()) {
+		t.Errorf("the steps are %q, and stepid.Up has %q", ids, stepid.Up())
+	}
+	usual := idsOf(UpOutline(state.Record{}))
+	if !slices.EqualFunc(usual, labconfig.HookPoints(), func(id engine.ID, point string) bool { return string(id) == point }) {
+		t.Errorf("the steps are %q, and labconfig.HookPoints has %q", usual, labconfig.HookPoints())
+	}
+}

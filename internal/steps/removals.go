@@ -1,0 +1,111 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/upikit/upikit/internal/kube"
+	"github.com/upikit/upikit/internal/kube/waits"
+	"github.com/upikit/upikit/internal/layout"
+	"github.com/upikit/upikit/internal/machine"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/steps/engine"
+	"github.com/upikit/upikit/internal/steps/stepid"
+	"github.com/upikit/upikit/report"
+)
+
+// bootstrapRemoval takes the bootstrap node out of the services, and then deletes it.
+type bootstrapRemoval struct{ Runtime }
+
+func (b bootstrapRemoval) Check(ctx context.Context) engine.Result {
+	domains, files, err := b.Remover.Remains(ctx, layout.BootstrapNode)
+	if err != nil {
+		return engine.Unknown(err)
+	}
+	// An external one leaves no domain, and only the services show that it is still in use.
+	if len(domains)+len(files) > 0 || b.Services.UseBootstrap() || b.State.Record().Generation.BootstrapComplete.IsZero() {
+		return engine.Pending("take it out of the balancer, then delete it")
+	}
+	return engine.Done()
+}
+
+func (b bootstrapRemoval) Apply(ctx context.Context) error {
+	if err := b.Services.WithdrawBootstrap(ctx); err != nil {
+		return err
+	}
+	node, _ := b.State.Record().Plan.Node(layout.BootstrapNode)
+	if node.External {
+		b.Report.Note(stepid.RemoveBootstrap, "the bootstrap machine has done its work. Switch it off and erase its disk, which holds the cluster's keys")
+	}
+	return b.Remover.RemoveNode(ctx, node, func(*state.Record) {})
+}
+
+const drainLimit = 20 * time.Minute
+
+// workerRemoval removes the workers that the plan has dropped, and takes back those that it has again.
+type workerRemoval struct{ Runtime }
+
+func (w workerRemoval) Check(context.Context) engine.Result {
+	record := w.State.Record()
+	var results []engine.Result
+	for _, node := range record.Leaving {
+		results = append(results, engine.Pending("drain %s, and delete it with all on its disks", node.Name))
+	}
+	for _, name := range record.Returning {
+		results = append(results, engine.Pending("let %s take pods again", name))
+	}
+	return engine.Merge(results...)
+}
+
+func (w workerRemoval) Apply(ctx context.Context) error {
+	if err := w.takeBack(ctx); err != nil {
+		return err
+	}
+	for _, node := range w.State.Record().Leaving {
+		err := w.Waiter.Wait(ctx, stepid.RemoveWorkers, drainLimit, func(ctx context.Context, client waits.API, progress kube.Progress) error {
+			return w.remove(ctx, client, node, progress)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return errors.Join(w.Disks.Sweep(ctx), w.network().Apply(ctx), w.Services.Reload(ctx), w.hostNames.Apply(ctx))
+}
+
+func (w workerRemoval) takeBack(ctx context.Context) error {
+	record := w.State.Record()
+	client, err := w.Waiter.Connect()
+	for _, name := range record.Returning {
+		if node, planned := record.Plan.Node(name); planned && err == nil {
+			err = client.Uncordon(ctx, node.Hostname)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return w.State.Update(func(r *state.Record) { r.Returning = nil })
+}
+
+// remove turns the node off before it deletes the Node, which a running kubelet would make again.
+func (w workerRemoval) remove(ctx context.Context, client waits.API, node report.Node, progress kube.Progress) error {
+	if err := client.Drain(ctx, node.Hostname, progress); err != nil {
+		return err
+	}
+	if node.External {
+		w.Report.Warn(node.Name+" is drained, and is yours to switch off", "Wipe its disk too, or its kubelet will join again.")
+	}
+	powerOff := machine.Shutdown{Fleet: w.Fleet, Force: true, Selects: func(name string) bool { return name == node.Name }}
+	if err := powerOff.Apply(ctx); err != nil {
+		return err
+	}
+	deleteNode := func(ctx context.Context) (struct{}, error) { return struct{}{}, client.DeleteNode(ctx, node.Hostname) }
+	if _, err := waits.Retry(ctx, deleteNode); err != nil {
+		return err
+	}
+	return w.Remover.RemoveNode(ctx, node, func(r *state.Record) {
+		delete(r.Generation.Boots, node.Name)
+		r.Leaving = slices.DeleteFunc(r.Leaving, func(n report.Node) bool { return n.Name == node.Name })
+	})
+}

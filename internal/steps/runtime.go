@@ -1,0 +1,127 @@
+package steps
+
+import (
+	"context"
+
+	"github.com/upikit/upikit/internal/diagnose/observe"
+	"github.com/upikit/upikit/internal/kube/waits"
+	"github.com/upikit/upikit/internal/machine"
+	"github.com/upikit/upikit/internal/services"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/steps/engine"
+	"github.com/upikit/upikit/internal/steps/stepid"
+	"github.com/upikit/upikit/report"
+)
+
+// Services is what the steps need of DNS, the load balancer and the web server. [services.Manager] documents each method.
+type Services interface {
+	engine.UndoableTask
+	waits.Services
+	Running() bool
+	Reload(ctx context.Context) error
+	Halt(ctx context.Context) error
+	UseBootstrap() bool
+	WithdrawBootstrap(ctx context.Context) error
+}
+
+// Backends lead to all that the steps change outside the state directory and the cache.
+type Backends struct {
+	Dial      machine.Dial
+	API       func(*state.Cluster) (waits.API, error)
+	Services  func(services.Setup) Services
+	HostNames func(services.Setup) engine.UndoableTask
+}
+
+// RealBackends are libvirt, the cluster's API, and this host's services and resolver.
+func RealBackends() Backends {
+	return Backends{
+		Dial:      machine.DialLibvirt,
+		API:       func(cluster *state.Cluster) (waits.API, error) { return waits.Connect(cluster) },
+		Services:  func(setup services.Setup) Services { return services.Manager{Setup: setup} },
+		HostNames: func(setup services.Setup) engine.UndoableTask { return services.HostNames{Setup: setup} },
+	}
+}
+
+// Env is what one command gives to every part.
+type Env struct {
+	Backends Backends
+	Store    state.Store
+	Connect  machine.Connect
+	Report   engine.Reporter
+}
+
+// Runtime has the parts that work from a cluster's record alone.
+type Runtime struct {
+	State    *state.Cluster
+	Report   engine.Reporter
+	Fleet    machine.Fleet
+	Disks    machine.Disks
+	Remover  machine.Remover
+	Services Services
+	Waiter   *waits.Waiter
+
+	hostNames engine.UndoableTask
+	exposure  services.Exposure
+}
+
+// NewRuntime puts those parts together.
+func NewRuntime(env Env, cluster *state.Cluster, cache services.CacheSource) Runtime {
+	fleet := machine.Fleet{State: cluster, Connect: env.Connect}
+	setup := services.Setup{State: cluster, Store: env.Store, Cache: cache, Report: env.Report}
+	provider := env.Backends.Services(setup)
+	connect := func() (waits.API, error) { return env.Backends.API(cluster) }
+	return Runtime{
+		State: cluster, Report: env.Report, Fleet: fleet, Services: provider,
+		Disks:     machine.Disks{Fleet: fleet, Report: env.Report},
+		Remover:   machine.Remover{Fleet: fleet, Report: env.Report},
+		Waiter:    &waits.Waiter{State: cluster, Connect: connect, Services: provider, Report: env.Report},
+		hostNames: env.Backends.HostNames(setup),
+		exposure:  services.Exposure{Setup: setup},
+	}
+}
+
+// Group is the task that starts the nodes of a role.
+func (r Runtime) Group(role report.Role) machine.Group {
+	return machine.Group{
+		Fleet: r.Fleet, Role: role, Membership: r.Waiter, Report: r.Report,
+		NewConsole: func() machine.Console { return &observe.Observer{State: r.State, Libvirt: r.Fleet.Connect} },
+	}
+}
+
+func (r Runtime) network() machine.Network { return machine.Network{Fleet: r.Fleet} }
+
+func (r Runtime) tasks() map[engine.ID]engine.Task {
+	return map[engine.ID]engine.Task{
+		stepid.Network:         r.network(),
+		stepid.Services:        r.Services,
+		stepid.Expose:          r.exposure,
+		stepid.Resolver:        r.hostNames,
+		stepid.Bootstrap:       r.Group(report.RoleBootstrap),
+		stepid.ControlPlane:    r.Group(report.RoleMaster),
+		stepid.WaitBootstrap:   waits.Bootstrap{Waiter: r.Waiter},
+		stepid.RemoveBootstrap: bootstrapRemoval{r},
+		stepid.Workers:         r.Group(report.RoleWorker),
+		stepid.WaitInstall:     waits.Operators{Waiter: r.Waiter},
+		stepid.WaitNodes:       waits.Nodes{Waiter: r.Waiter},
+		stepid.RemoveWorkers:   workerRemoval{r},
+	}
+}
+
+// Start lists the steps that bring an installed cluster back.
+func (r Runtime) Start() []engine.Step { return bind(StartOutline(r.State.Record()), r.tasks()) }
+
+// Destroy lists the steps that leave something behind, for [engine.Undo].
+func (r Runtime) Destroy() []engine.Step {
+	undo := map[engine.ID]func(context.Context) error{
+		stepid.Network:  r.network().Undo,
+		stepid.Services: r.Services.Undo,
+		stepid.Resolver: r.hostNames.Undo,
+		// This is undone first, and finds the machines of every role, planned or not.
+		stepid.Workers: r.Remover.RemoveAll,
+	}
+	list := UpOutline(r.State.Record())
+	for i, s := range list {
+		list[i].Undo = undo[s.ID]
+	}
+	return list
+}

@@ -1,0 +1,56 @@
+// Package stepid names every step. Users give these ids to --until and to hooks, so they never change.
+package stepid
+
+import (
+	"github.com/upikit/upikit/internal/steps/engine"
+	"github.com/upikit/upikit/report"
+)
+
+// The steps of `up`.
+const (
+	Doctor          engine.ID = "doctor"
+	Release         engine.ID = "release"
+	Image           engine.ID = "image"
+	Network         engine.ID = "network"
+	Manifests       engine.ID = "manifests"
+	Ignition        engine.ID = "ignition"
+	Services        engine.ID = "services"
+	Expose          engine.ID = "expose"
+	Resolver        engine.ID = "resolver"
+	Bootstrap       engine.ID = "bootstrap"
+	ControlPlane    engine.ID = "control-plane"
+	WaitBootstrap   engine.ID = "wait-bootstrap"
+	RemoveBootstrap engine.ID = "remove-bootstrap"
+	Workers         engine.ID = "workers"
+	WaitInstall     engine.ID = "wait-install"
+	WaitNodes       engine.ID = "wait-nodes"
+	RemoveWorkers   engine.ID = "remove-workers"
+	Addons          engine.ID = "addons"
+)
+
+// The steps of other commands.
+const (
+	StopWorkers      engine.ID = "stop-workers"
+	StopControlPlane engine.ID = "stop-control-plane"
+	StopNode         engine.ID = "stop-node"
+	StopServices     engine.ID = "stop-services"
+	Snapshot         engine.ID = "snapshot"
+	Restore          engine.ID = "restore"
+	Replace          engine.ID = "replace"
+	Merge            engine.ID = "merge"
+	Adopt            engine.ID = "adopt"
+	ContainerImages  engine.ID = "images"
+)
+
+// Up lists every step that an install can have, in order.
+func Up() []engine.ID {
+	return []engine.ID{
+		Doctor, Release, Image, Network, Manifests, Ignition, Services, Expose, Resolver, Bootstrap, ControlPlane,
+		WaitBootstrap, RemoveBootstrap, Workers, WaitInstall, WaitNodes, RemoveWorkers, Addons,
+	}
+}
+
+// ForRole is the step that starts the nodes of a role.
+func ForRole(role report.Role) engine.ID {
+	return map[report.Role]engine.ID{report.RoleBootstrap: Bootstrap, report.RoleMaster: ControlPlane, report.RoleWorker: Workers}[role]
+}

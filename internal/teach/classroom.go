@@ -1,0 +1,63 @@
+package teach
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/upikit/upikit/internal/assets"
+	"github.com/upikit/upikit/internal/machine/nodeboot"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/report"
+)
+
+// Enrol enters in the ledger all that a student may make, so that `destroy` will find it.
+func Enrol(cluster *state.Cluster) error {
+	if err := assets.EnsureOwnKey(cluster.Paths); err != nil {
+		return err
+	}
+	return cluster.Update(func(r *state.Record) {
+		if !r.Plan.Virtual() {
+			return
+		}
+		if r.Plan.NAT() {
+			r.Enter(state.PhaseIntended,
+				state.Object{Host: r.Libvirt.URI, Kind: state.KindNetwork, Name: r.Names().Network()},
+				state.Object{Host: r.Libvirt.URI, Kind: state.KindVolume, Name: r.Names().StudentBase(), Pool: r.Libvirt.Pool})
+		}
+		for _, node := range r.Plan.Nodes {
+			if !node.External && (node.Role != report.RoleBootstrap || r.Generation.BootstrapComplete.IsZero()) {
+				m := nodeboot.Node{Node: node, Record: *r}
+				r.Enter(state.PhaseIntended, m.Objects(m.Volumes())...)
+			}
+		}
+	})
+}
+
+// LayOut puts in the student's directory the given files, and whatever upikit has done for them.
+func LayOut(cluster *state.Cluster, given map[string][]byte) error {
+	dir, record := cluster.Hand(), cluster.Record()
+	for name, data := range given {
+		path := filepath.Join(dir, name)
+		// A file's age says whether the student's work came after it.
+		if stored, _ := os.ReadFile(path); !bytes.Equal(stored, data) {
+			if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), state.WriteFile(path, data, 0o600)); err != nil {
+				return err
+			}
+		}
+	}
+	if err := errors.Join(os.MkdirAll(filepath.Join(dir, "bin"), 0o700), os.MkdirAll(string(cluster.Current()), 0o700)); err != nil {
+		return err
+	}
+	for name, target := range map[string]string{"install": string(cluster.Current()), installerFile: record.Release.Installer, clientFile: record.Release.Client} {
+		if path := filepath.Join(dir, name); target != "" && target != path {
+			if err := renameio.Symlink(target, path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

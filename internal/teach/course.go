@@ -1,0 +1,155 @@
+// Package teach writes each step of an install as a lesson, and checks the work that a student has done by hand.
+package teach
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/upikit/upikit/internal/assets/release"
+	"github.com/upikit/upikit/internal/config"
+	"github.com/upikit/upikit/internal/config/labconfig"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/steps"
+	"github.com/upikit/upikit/internal/steps/engine"
+	"github.com/upikit/upikit/internal/steps/stepid"
+	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
+)
+
+// Tutorial is a step as a person does it. The lesson comes from the values that the step applies.
+type Tutorial struct {
+	engine.Step
+	Lesson report.Lesson
+	// Review says what is missing from work done by hand. It is called only while the step is not done.
+	Review func(context.Context) ([]string, error)
+	// Adopt records work in which Review finds nothing missing.
+	Adopt func(context.Context) error
+}
+
+// Course is the steps of an install as tutorials.
+type Course struct {
+	Tutorials []Tutorial
+	// Given holds the files that the lessons expect to find, by name. They may hold secrets.
+	Given map[string][]byte
+}
+
+// tutor writes the tutorials. Lessons name files relative to the working directory, in which
+// install/ is laid out like a generation's directory.
+type tutor struct {
+	steps.Install
+	lab     *labconfig.Lab
+	record  state.Record
+	poolDir string
+	given   map[string][]byte
+}
+
+func newTutor(install steps.Install) tutor {
+	record := install.State.Record()
+	return tutor{Install: install, lab: install.Release.Lab, record: record, poolDir: vm.PoolDir(record.Libvirt.Pool), given: map[string][]byte{}}
+}
+
+// FreshCourse writes the lessons of an install that has not begun, to be run in an exported folder on any host.
+// The lab must name the files of that folder. Only the lessons can be used, not the steps or their reviews.
+func FreshCourse(ctx context.Context, env steps.Env, record state.Record, in config.Inputs, cache *release.Store) (Course, error) {
+	// No file can exist under this directory, so no lesson finds a key, a student's work or running services.
+	nowhere := state.Paths(os.DevNull)
+	t := newTutor(steps.NewInstall(env, state.View(nowhere, record), in, cache, nil))
+	course, err := t.writeCourse(ctx)
+	for i := range course.Tutorials {
+		lesson := &course.Tutorials[i].Lesson
+		lesson.Actions = append(lesson.Actions, t.hooksByHand(lesson.Step)...)
+	}
+	return course, err
+}
+
+// Lessons lists the lessons alone.
+func (c Course) Lessons() []report.Lesson {
+	var all []report.Lesson
+	for _, tutorial := range c.Tutorials {
+		all = append(all, tutorial.Lesson)
+	}
+	return all
+}
+
+// CurrentCourse writes the lessons for the cluster as it is now, on this host. They leave the hooks to upikit.
+// It needs neither root nor libvirt, but uses libvirt's answer for the pool's place if there is one.
+func CurrentCourse(ctx context.Context, install steps.Install) (Course, error) {
+	t := newTutor(install)
+	if t.record.Plan.Virtual() && !t.record.Plan.Spread() {
+		if hypervisor, err := t.Fleet.Home(); err == nil {
+			info, _ := hypervisor.Host(ctx, t.record.Libvirt.Pool)
+			t.poolDir = cmp.Or(info.PoolDir, t.poolDir)
+		}
+	}
+	return t.writeCourse(ctx)
+}
+
+func (t tutor) writeCourse(ctx context.Context) (Course, error) {
+	machines := func(role report.Role) func(context.Context) (Tutorial, error) {
+		return func(context.Context) (Tutorial, error) { return machinesTutor{t}.teachMachines(role) }
+	}
+	teachers := map[engine.ID]func(context.Context) (Tutorial, error){
+		stepid.Doctor:          t.teachDoctor,
+		stepid.Release:         releaseTutor{t}.teachRelease,
+		stepid.Image:           imageTutor{t}.teachImage,
+		stepid.Network:         networkTutor{t}.teachNetwork,
+		stepid.Manifests:       manifestsTutor{t}.teachManifests,
+		stepid.Ignition:        ignitionTutor{t}.teachIgnition,
+		stepid.Services:        servicesTutor{t}.teachServices,
+		stepid.Resolver:        servicesTutor{t}.teachResolver,
+		stepid.Bootstrap:       machines(report.RoleBootstrap),
+		stepid.ControlPlane:    machines(report.RoleMaster),
+		stepid.Workers:         machines(report.RoleWorker),
+		stepid.WaitBootstrap:   waitsTutor{t}.teachWaitBootstrap,
+		stepid.RemoveBootstrap: machinesTutor{t}.teachRemoval,
+		stepid.WaitInstall:     waitsTutor{t}.teachWaitInstall,
+		stepid.WaitNodes:       waitsTutor{t}.teachWaitNodes,
+		stepid.RemoveWorkers:   machinesTutor{t}.teachLeaving,
+		stepid.Addons:          addonsTutor{t}.teachAddons,
+		stepid.Expose:          servicesTutor{t}.teachExpose,
+	}
+	course := Course{Given: t.given}
+	for _, s := range t.Up() {
+		tutorial, err := teachers[s.ID](ctx)
+		if err != nil {
+			return Course{}, fmt.Errorf("write the lesson for %s: %w", s.ID, err)
+		}
+		tutorial.Step = s
+		tutorial.Lesson.Step = string(s.ID)
+		tutorial.Lesson.Title = s.Title
+		// Where the work leaves nothing for upikit to keep, applying the step only records it.
+		if tutorial.Adopt == nil {
+			tutorial.Adopt = s.Apply
+		}
+		course.Tutorials = append(course.Tutorials, tutorial)
+	}
+	return course, nil
+}
+
+func (t tutor) inPool(volume string) string { return filepath.Join(t.poolDir, volume) }
+
+// path is the real path of a file that a lesson names.
+func (t tutor) path(name string) string { return filepath.Join(t.State.Hand(), name) }
+
+// absent says which of the lesson's files are not there.
+func (t tutor) absent(names ...string) (missing []string) {
+	for _, name := range names {
+		if _, err := os.Stat(t.path(name)); err != nil {
+			missing = append(missing, "there is no "+name)
+		}
+	}
+	return missing
+}
+
+func nothingMissing(context.Context) ([]string, error) { return nil, nil }
+
+func act(purpose string, commands ...string) report.Action {
+	return report.Action{Purpose: purpose, Commands: commands}
+}
+
+func actWith(file report.File, purpose string, commands ...string) report.Action {
+	return report.Action{Purpose: purpose, Files: []report.File{file}, Commands: commands}
+}

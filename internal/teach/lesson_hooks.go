@@ -1,0 +1,38 @@
+package teach
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/upikit/upikit/internal/config/labconfig"
+	"github.com/upikit/upikit/internal/teach/export"
+	"github.com/upikit/upikit/internal/text/shell"
+	"github.com/upikit/upikit/report"
+)
+
+// hooksByHand runs the hooks that follow a step, from their copies in an exported folder.
+func (t tutor) hooksByHand(stepID string) []report.Action {
+	points := labconfig.HookPoints()
+	hasKubeconfig := slices.Index(points, stepID) >= slices.Index(points, "ignition")
+	plan := t.record.Plan
+
+	var actions []report.Action
+	for _, hook := range t.lab.Hooks {
+		if hook.After != stepID {
+			continue
+		}
+		commands := []string{"(", shell.Sprintf(`  hook="$PWD"/%s`, hook.Run), "  mkdir -p " + export.LabDir, "  cd " + export.LabDir + " || exit"}
+		if hasKubeconfig {
+			// Each hook gets a new copy, because an earlier one may have logged in as another user.
+			actions = append(actions, t.signIn())
+		} else {
+			commands = append(commands, "  unset KUBECONFIG")
+		}
+		run := shell.Sprintf(`  UPIKIT_CLUSTER=%s UPIKIT_DOMAIN=%s UPIKIT_STEP=%s "$hook" </dev/null`, plan.Cluster, plan.Domain, stepID)
+		commands = append(commands, run, ")")
+		purpose := "Run your hook " + shell.Quote(filepath.Base(hook.Run)) + ". Here it runs as root, in " + export.LabDir +
+			"/ instead of lab.yaml's directory. If it needs other files from there, copy them in first."
+		actions = append(actions, act(purpose, commands...))
+	}
+	return actions
+}

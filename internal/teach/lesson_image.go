@@ -1,0 +1,104 @@
+package teach
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/upikit/upikit/internal/assets/release"
+	"github.com/upikit/upikit/internal/services/control"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/text/shell"
+	"github.com/upikit/upikit/internal/text/suggest"
+	"github.com/upikit/upikit/report"
+)
+
+// imageTutor writes the lessons on the boot images.
+type imageTutor struct{ tutor }
+
+const (
+	kernelFile    = "www/" + control.KernelFile
+	initramfsFile = "www/" + control.InitramfsFile
+	rootfsFile    = "www/" + control.RootfsFile
+)
+
+func (t tutor) base() string { return cmp.Or(t.record.Image.Volume, t.record.Names().StudentBase()) }
+
+func (t imageTutor) teachImage(context.Context) (Tutorial, error) {
+	plan, pool := t.record.Plan, t.record.Libvirt.Pool
+	lesson := report.Lesson{
+		Why: "The nodes run CoreOS, which has no installer's questions: every copy starts alike, and Ignition shapes it at its first boot. " +
+			"The installer names the one build that suits its release, and no other will do.",
+		Hints: []string{
+			fmt.Sprintf("To see what libvirt has, run `%[1]s pool-refresh %[2]s` and then `%[1]s vol-list %[2]s`.", suggest.Virsh(""), shell.Quote(pool)),
+		},
+	}
+	add := func(action report.Action) { lesson.Actions = append(lesson.Actions, action) }
+	if plan.Virtual() {
+		add(act("Make the directory for the disks and the storage pool, if they do not exist.",
+			shell.Sprintf("[ -d %[1]s ] || install -d -m 711 %[1]s", t.poolDir),
+			shell.Sprintf("virsh pool-info %[1]s || { virsh pool-define-as %[1]s dir --target %[2]s; virsh pool-start --build %[1]s; virsh pool-autostart %[1]s; }", pool, t.poolDir)))
+	}
+	if plan.NeedsLive() || t.lab.Image == "" {
+		list := "openshift-install coreos print-stream-json"
+		if stream := t.Images.Install.OSImageStream; stream != "" {
+			list += shell.Sprintf(" --stream %s", stream)
+		}
+		add(act("Ask the installer for its images. fetch downloads one of them and checks it.",
+			list+" | jq .architectures.x86_64.artifacts >artifacts.json",
+			"fetch() {", `  curl -fL --create-dirs -o "$2" "$(jq -r "$1.location" artifacts.json)"`,
+			`  echo "$(jq -r "$1.sha256" artifacts.json)  $2" | sha256sum --check`, "}"))
+	}
+	if plan.NeedsImage() {
+		get := "fetch 'first(.qemu.formats[]).disk' image.packed"
+		if strings.Contains(t.lab.Image, "://") {
+			get = shell.Sprintf("curl -fL -o image.packed %s", release.Public(t.lab.Image))
+		} else if t.lab.Image != "" {
+			get = shell.Sprintf("ln -sfr %s image.packed", t.lab.Image)
+		}
+		add(act("Store the disk image once, read-only. Each node's disk will be a thin overlay on it.", get,
+			"if xz --list image.packed &>/dev/null; then xz -dcf image.packed; else gzip -dcf image.packed; fi >image.qcow2",
+			shell.Sprintf("install -m 444 image.qcow2 %s", t.inPool(t.base())), "rm image.packed image.qcow2"))
+		if t.base() == t.record.Names().StudentBase() {
+			lesson.Undo = []string{shell.Sprintf("rm -f %s", t.inPool(t.base())), shell.Sprintf("virsh pool-refresh %s", pool)}
+		}
+	}
+	if plan.NeedsLive() {
+		add(act("Fetch the live system, which runs from memory and installs CoreOS onto a disk.",
+			"fetch .metal.formats.pxe.kernel "+kernelFile, "fetch .metal.formats.pxe.initramfs "+initramfsFile, "fetch .metal.formats.pxe.rootfs "+rootfsFile))
+	}
+	return Tutorial{Lesson: lesson, Review: t.reviewImage, Adopt: t.adoptImage}, nil
+}
+
+func (t imageTutor) reviewImage(ctx context.Context) (missing []string, err error) {
+	if t.record.Plan.NeedsLive() {
+		missing = t.absent(kernelFile, initramfsFile, rootfsFile)
+	}
+	if !t.record.Plan.NeedsImage() {
+		return missing, nil
+	}
+	hypervisor, err := t.Fleet.Home()
+	if err != nil {
+		return nil, err
+	}
+	path, complete, err := hypervisor.Base(ctx, t.record.Libvirt.Pool, t.base())
+	if path == "" {
+		missing = append(missing, "pool "+t.record.Libvirt.Pool+" has no volume "+t.base())
+	} else if !complete {
+		missing = append(missing, path+" is not a qcow2 image; is it still compressed?")
+	}
+	return missing, err
+}
+
+func (t imageTutor) adoptImage(context.Context) error {
+	source, liveSource := t.Images.ImageSource(), t.Images.StreamSource()
+	return t.State.Update(func(r *state.Record) {
+		if r.Plan.NeedsImage() {
+			r.Image = state.Image{Source: source, Volume: t.base()}
+		}
+		if r.Plan.NeedsLive() {
+			r.Live = state.Live{Source: liveSource, Kernel: t.path(kernelFile), Initramfs: t.path(initramfsFile), Rootfs: t.path(rootfsFile)}
+		}
+	})
+}

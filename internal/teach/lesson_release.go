@@ -1,0 +1,92 @@
+package teach
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/upikit/upikit/internal/assets"
+	"github.com/upikit/upikit/internal/assets/release"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/text/shell"
+	"github.com/upikit/upikit/report"
+)
+
+// releaseTutor writes the lessons on the release.
+type releaseTutor struct{ tutor }
+
+const (
+	installerFile = "bin/openshift-install"
+	clientFile    = "bin/oc"
+)
+
+func (t releaseTutor) teachRelease(context.Context) (Tutorial, error) {
+	tutorial := Tutorial{Review: t.reviewRelease, Adopt: t.adoptRelease, Lesson: report.Lesson{
+		Why: "Each release has its own installer. It names, by digest, the one container image that lists all the others, " +
+			"so choosing the installer chooses the whole cluster. oc is the client.",
+		Hints: []string{"Both programs belong in bin/. `openshift-install version` shows the release."},
+	}}
+	if t.lab.Installer != "" {
+		tutorial.Adopt = nil
+		tutorial.Lesson.Actions = []report.Action{act("Use the installer that you named. oc must be on PATH.",
+			"mkdir -p bin", shell.Sprintf("ln -sfr %s "+installerFile, t.lab.Installer), "openshift-install version")}
+		return tutorial, nil
+	}
+	spec := t.lab.Release
+	if assets.KeepsPin(t.record.Release, spec) && !t.record.Release.OwnInstaller {
+		spec = t.record.Release.Name
+	}
+	site, err := t.Release.Cache.Site(spec)
+	choose := shell.Sprintf("release=%s", site.Version)
+	if site.Redirect != "" {
+		choose = shell.Sprintf(`release=$(basename "$(curl -fsSI -o /dev/null -w '%%{redirect_url}' %s)")`, site.Redirect)
+	} else if site.Notes != "" {
+		choose = shell.Sprintf(`release=$(curl -fsSL %s | awk '$1 == "Name:" { print $2 }')`, site.Notes)
+	}
+	tutorial.Lesson.Actions = []report.Action{
+		act("Download the two archives and their checksums.", choose,
+			shell.Sprintf(`curl -fL --remote-name-all %s/"$release"/{sha256sum.txt,openshift-{install,client}-linux-"$release".tar.gz}`, site.Downloads)),
+		act("Check them, and unpack.", "mkdir -p bin", "sha256sum --check --ignore-missing sha256sum.txt",
+			`tar -C bin -xzf "openshift-install-linux-$release.tar.gz" openshift-install`,
+			`tar -C bin -xzf "openshift-client-linux-$release.tar.gz" oc`, "openshift-install version"),
+	}
+	return tutorial, err
+}
+
+func (t releaseTutor) reviewRelease(ctx context.Context) ([]string, error) {
+	if t.lab.Installer != "" {
+		return t.absent(installerFile), nil
+	}
+	if missing := t.absent(installerFile, clientFile); len(missing) > 0 {
+		return missing, nil
+	}
+	pinned, err := t.releaseFile(ctx)
+	if err != nil {
+		return []string{err.Error()}, ctx.Err()
+	}
+	want, err := release.Parse(t.lab.Release)
+	if t.record.Generation.AnyNodeBooted() {
+		want.Name, err = t.record.Release.Name, nil
+	}
+	if err == nil && want.Name != pinned.Name {
+		return []string{fmt.Sprintf("%s is of release %s, not %s", installerFile, pinned.Name, want.Name)}, nil
+	}
+	return nil, nil
+}
+
+func (t releaseTutor) releaseFile(ctx context.Context) (state.Release, error) {
+	version, err := assets.InstallerVersion(ctx, t.path(installerFile))
+	named, _ := release.FromInstaller(version.Version, version.ReleaseImage)
+	return state.Release{
+		Asked: t.lab.Release, Name: cmp.Or(named.Name, version.Version), Major: named.Major, Minor: named.Minor,
+		Image: version.ReleaseImage, Installer: t.path(installerFile), Client: t.path(clientFile),
+	}, err
+}
+
+func (t releaseTutor) adoptRelease(ctx context.Context) error {
+	pinned, err := t.releaseFile(ctx)
+	if err != nil {
+		return err
+	}
+	return t.State.Update(func(r *state.Record) { r.Release = pinned })
+}
