@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
 
 	"github.com/upikit/upikit/report"
@@ -84,24 +85,11 @@ func busy(paths Paths, name string, err error) error {
 // LockSubnets waits for the lock under which a cluster chooses and records its subnet.
 // Call it with a cluster open.
 func (s Store) LockSubnets(ctx context.Context) (unlock func(), err error) {
-	dir, err := os.Open(s.clusters())
-	if err != nil {
-		return nil, explain("open the state directory", err)
+	lock := flock.New(s.clusters(), flock.SetFlag(os.O_RDONLY))
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return nil, explain("lock the state directory", err)
 	}
-	for {
-		err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB)
-		if err == nil {
-			return func() { _ = dir.Close() }, nil
-		}
-		if errors.Is(err, unix.EWOULDBLOCK) {
-			err = ctx.Err()
-		}
-		if err != nil {
-			_ = dir.Close()
-			return nil, fmt.Errorf("lock %s: %w", s.clusters(), err)
-		}
-		time.Sleep(10 * time.Millisecond)
-	}
+	return func() { _ = lock.Close() }, nil
 }
 
 // makeDir gives a new directory its mode whatever the umask, and leaves an existing one alone.

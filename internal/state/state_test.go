@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/upikit/upikit/report"
 )
@@ -106,15 +107,15 @@ func TestLockAdmitsOneWriterAndAnyReader(t *testing.T) {
 
 func TestSubnetLock(t *testing.T) {
 	store, _ := create(t)
-	ended, cancel := context.WithCancel(t.Context())
-	cancel()
 	unlock, err := store.LockSubnets(t.Context())
 	must(t, err)
-	if _, err := store.LockSubnets(ended); !errors.Is(err, context.Canceled) {
+	brief, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	if _, err := store.LockSubnets(brief); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("while held: %v", err)
 	}
 	unlock()
-	unlock, err = store.LockSubnets(ended)
+	unlock, err = store.LockSubnets(t.Context())
 	must(t, err)
 	unlock()
 }

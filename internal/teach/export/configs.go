@@ -8,6 +8,7 @@ import (
 	"strings"
 	"text/template"
 
+	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/report"
 )
 
@@ -26,7 +27,8 @@ func Config(name string, plan report.Plan, bootstrapDone bool) (report.File, err
 	values := struct {
 		report.Plan
 		Bootstrap, Masters []report.Node
-	}{Plan: plan, Masters: plan.WithRole(report.RoleMaster)}
+		Ports              map[string]int
+	}{Plan: plan, Masters: plan.WithRole(report.RoleMaster), Ports: templatePorts()}
 	if !bootstrapDone {
 		values.Bootstrap = plan.WithRole(report.RoleBootstrap)
 	}
@@ -37,4 +39,16 @@ func Config(name string, plan report.Plan, bootstrapDone bool) (report.File, err
 	var content strings.Builder
 	err = parsed.Execute(&content, values)
 	return report.File{Name: name, Content: content.String()}, err
+}
+
+// templatePorts gives the ports by the names that the templates use.
+func templatePorts() map[string]int {
+	return map[string]int{
+		"API":           layout.PortAPI,
+		"MachineConfig": layout.PortMachineConfig,
+		"HTTP":          layout.PortHTTP,
+		"HTTPS":         layout.PortHTTPS,
+		"Files":         layout.PortFiles,
+		"StatusPage":    layout.PortStatusPage,
+	}
 }
