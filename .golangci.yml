@@ -35,7 +35,7 @@ linters:
           deny:
             - {pkg: github.com/upikit/upikit/internal/, desc: "a leaf imports nothing internal"}
         wiring:
-          files: ["${base-path}/internal/**", "!${base-path}/internal/cluster/**", "!${base-path}/internal/teach/*.go", "!${base-path}/internal/steps/*.go", "!$test"]
+          files: ["${base-path}/internal/**", "!${base-path}/internal/cluster/**", "!${base-path}/internal/teach/*.go", "!${base-path}/internal/steps/*.go", "!${base-path}/internal/steps/stepstest/**", "!$test"]
           deny:
             - {pkg: github.com/upikit/upikit/internal/steps$, desc: "only cluster and teach use the lists of steps"}
         inputs:
@@ -98,10 +98,11 @@ linters:
             - {pkg: github.com/upikit/upikit/internal/kube, desc: *serve}
             - {pkg: github.com/upikit/upikit/vm, desc: *serve}
         product:
-          files: [$all, "!${base-path}/e2e/**", "!$test"]
+          files: [$all, "!${base-path}/e2e/**", "!${base-path}/internal/steps/stepstest/**", "!$test"]
           deny:
             - {pkg: github.com/upikit/upikit/e2e, desc: &real "the product holds no simulation"}
             - {pkg: github.com/upikit/upikit/internal/machine/hypervisortest, desc: *real}
+            - {pkg: github.com/upikit/upikit/internal/steps/stepstest, desc: *real}
 
 formatters:
   enable: [gofmt]

@@ -2,37 +2,22 @@ package cluster
 
 import (
 	"context"
-	"encoding/binary"
-	"errors"
 	"fmt"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
-	"time"
 
-	"github.com/upikit/upikit/installconfig"
 	"github.com/upikit/upikit/internal/cluster/progress"
 	"github.com/upikit/upikit/internal/diagnose/doctor"
-	"github.com/upikit/upikit/internal/kube"
-	"github.com/upikit/upikit/internal/kube/addons"
-	"github.com/upikit/upikit/internal/kube/csr"
-	"github.com/upikit/upikit/internal/kube/waits"
-	"github.com/upikit/upikit/internal/machine"
 	"github.com/upikit/upikit/internal/machine/hypervisortest"
-	"github.com/upikit/upikit/internal/services"
 	"github.com/upikit/upikit/internal/state"
-	"github.com/upikit/upikit/internal/steps"
-	"github.com/upikit/upikit/internal/steps/engine"
+	"github.com/upikit/upikit/internal/steps/stepstest"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )
-
-var quickInstaller, _ = filepath.Abs("testdata/openshift-install")
 
 // memoryLab runs the real operations on the in-memory hypervisor, with a cluster whose API agrees to everything.
 // It opens no socket, and changes nothing on the host.
@@ -41,7 +26,6 @@ type memoryLab struct {
 	Options
 	hypervisor *hypervisortest.Memory
 	person     hypervisortest.ByHand
-	services   *switchServices
 
 	mu sync.Mutex
 	// said has every question, note and finding.
@@ -53,7 +37,7 @@ const labWorkers = "workers: {count: 1}\nnodes: {compute0: {extraDisks: [1Gi]}}\
 // newMemoryLab writes the files of cluster okd, with one control-plane node.
 func newMemoryLab(t *testing.T, lab string) *memoryLab {
 	t.Helper()
-	l := &memoryLab{T: t, hypervisor: hypervisortest.New(), services: &switchServices{}}
+	l := &memoryLab{T: t, hypervisor: hypervisortest.New()}
 	l.person = l.hypervisor.ByHand()
 	l.Options = Options{
 		File: filepath.Join(t.TempDir(), "install-config.yaml"), StateDir: t.TempDir(), CacheDir: t.TempDir(),
@@ -71,27 +55,17 @@ func newMemoryLab(t *testing.T, lab string) *memoryLab {
 		platform: &platform{
 			requireRoot: func(string, string) error { return nil },
 			watch:       func(context.Context, progress.Watcher) func() { return func() {} },
-			Backends: steps.Backends{
-				Dial:      func(context.Context, string) (machine.Hypervisor, error) { return l.hypervisor, nil },
-				API:       func(cluster *state.Cluster) (waits.API, error) { return agreeableAPI{lab: l, cluster: cluster}, nil },
-				Services:  func(services.Setup) steps.Services { return l.services },
-				HostNames: func(services.Setup) engine.UndoableTask { return nothingToDo{} },
-			},
+			Backends:    stepstest.Backends(l.hypervisor, func(hostname string) { l.hear("drained " + hostname) }),
 		},
 	}
-	image := make([]byte, 1024)
-	copy(image, "QFI\xfb\x00\x00\x00\x02")
-	binary.BigEndian.PutUint64(image[24:], 1<<30)
-	writeTestFile(t, l.beside("image.qcow2"), string(image))
-	writeTestFile(t, l.File, string(installconfig.Starter(1, nil)))
-	l.writeLab(lab)
+	stepstest.WriteFiles(t, filepath.Dir(l.File), lab)
 	return l
 }
 
 func (l *memoryLab) beside(name string) string { return filepath.Join(filepath.Dir(l.File), name) }
 
 func (l *memoryLab) writeLab(lab string) {
-	writeTestFile(l.T, l.beside("lab.yaml"), fmt.Sprintf("installer: %q\nimage: image.qcow2\nnetwork: {subnet: 203.0.113.0/24}\n%s", quickInstaller, lab))
+	stepstest.WriteLab(l.T, filepath.Dir(l.File), lab)
 }
 
 func (l *memoryLab) hear(text string) {
@@ -220,80 +194,3 @@ func (l *memoryLab) domain(name string) vm.DomainInfo {
 	}
 	return vm.DomainInfo{}
 }
-
-// switchServices are services that only remember whether they run.
-type switchServices struct{ on atomic.Bool }
-
-func (s *switchServices) Check(context.Context) engine.Result {
-	if s.on.Load() {
-		return engine.Done()
-	}
-	return engine.Pending("start the services")
-}
-
-func (s *switchServices) set(on bool) error {
-	s.on.Store(on)
-	return nil
-}
-
-func (s *switchServices) Apply(context.Context) error             { return s.set(true) }
-func (s *switchServices) Reload(context.Context) error            { return s.set(true) }
-func (s *switchServices) WithdrawBootstrap(context.Context) error { return s.set(true) }
-func (s *switchServices) Undo(context.Context) error              { return s.set(false) }
-func (s *switchServices) Halt(context.Context) error              { return s.set(false) }
-func (s *switchServices) Running() bool                           { return s.on.Load() }
-func (s *switchServices) Reachable() bool                         { return s.on.Load() }
-func (*switchServices) UseBootstrap() bool                        { return false }
-func (*switchServices) KeepRunning(context.Context, engine.ID)    {}
-
-type nothingToDo struct{}
-
-func (nothingToDo) Check(context.Context) engine.Result { return engine.Done() }
-func (nothingToDo) Apply(context.Context) error         { return nil }
-func (nothingToDo) Undo(context.Context) error          { return nil }
-
-// agreeableAPI is a cluster in which every wait is over at once.
-type agreeableAPI struct {
-	lab     *memoryLab
-	cluster *state.Cluster
-}
-
-func (a agreeableAPI) Snapshot(context.Context, time.Time) (snapshot kube.Snapshot, _ error) {
-	for _, hostname := range a.cluster.Record().Plan.Hostnames() {
-		snapshot.Nodes = append(snapshot.Nodes, kube.Node{Name: hostname, Ready: true, LeaseFresh: true, KubeletReachable: true})
-	}
-	return snapshot, nil
-}
-
-func (a agreeableAPI) Drain(_ context.Context, hostname string, _ kube.Progress) error {
-	a.lab.hear("drained " + hostname)
-	return nil
-}
-
-func (agreeableAPI) WaitBootstrap(context.Context, kube.Progress) error                   { return nil }
-func (agreeableAPI) WaitOperators(context.Context, kube.Expectation, kube.Progress) error { return nil }
-func (agreeableAPI) WaitRoutes(context.Context, netip.AddrPort, kube.Progress) error      { return nil }
-func (agreeableAPI) WaitNodes(context.Context, []string, time.Time, kube.Progress) error  { return nil }
-func (agreeableAPI) CheckRoutes(context.Context, netip.AddrPort) error                    { return nil }
-func (agreeableAPI) Operators(context.Context) ([]kube.Operator, error)                   { return nil, nil }
-func (agreeableAPI) Warnings(context.Context) ([]report.Finding, error)                   { return nil, nil }
-func (agreeableAPI) IngressCA(context.Context) ([]byte, error)                            { return nil, nil }
-func (agreeableAPI) ConsoleURL(context.Context) (string, error)                           { return "https://console.test", nil }
-func (agreeableAPI) WorkerConfig(context.Context) ([]byte, error)                         { return nil, nil }
-func (agreeableAPI) KubeletSignerExpiry(context.Context) (time.Time, error) {
-	return time.Time{}, errors.ErrUnsupported
-}
-func (agreeableAPI) RouterReplicas(context.Context) (int, error) { return 1, nil }
-func (agreeableAPI) ClaimsOn(context.Context, string) ([]string, error) {
-	return []string{"app/data"}, nil
-}
-func (agreeableAPI) Uncordon(context.Context, string) error   { return nil }
-func (agreeableAPI) DeleteNode(context.Context, string) error { return nil }
-func (agreeableAPI) ApproveRequests(context.Context, report.Plan, func(csr.Request)) error {
-	return nil
-}
-func (agreeableAPI) Requests(context.Context, report.Plan) ([]csr.Request, error) { return nil, nil }
-func (agreeableAPI) PendingAddons(context.Context, addons.Installer) ([]addons.Change, error) {
-	return nil, nil
-}
-func (agreeableAPI) ApplyAddons(context.Context, addons.Installer) error { return nil }

@@ -14,6 +14,7 @@ import (
 	"github.com/upikit/upikit/internal/config"
 	"github.com/upikit/upikit/internal/machine"
 	"github.com/upikit/upikit/internal/machine/nodeboot"
+	"github.com/upikit/upikit/internal/services"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
@@ -279,7 +280,7 @@ func (m *model) checkRunningAndWrite(record state.Record) {
 func (m *model) checkNothingLeft() {
 	leftovers, err := machine.Leftovers(m.Context(), m.hypervisor)
 	volumes := slices.DeleteFunc(m.volumes(), func(name string) bool { return m.clone != nil && slices.Contains(m.clone.needs, name) })
-	if err != nil || len(leftovers)+len(volumes) > 0 || m.services.Running() || config.Present(filepath.Dir(m.statePath())) {
+	if err != nil || len(leftovers)+len(volumes) > 0 || m.platform.Services(services.Setup{}).Running() || config.Present(filepath.Dir(m.statePath())) {
 		m.Fatalf("destroy left %v and %v, the services or the state: %v", leftovers, volumes, err)
 	}
 }
