@@ -103,10 +103,10 @@ func TestFIPSCopyHasOnlyKeysThatWork(t *testing.T) {
 func TestFIPSFindings(t *testing.T) {
 	for text, want := range map[string]string{
 		clean: "error: sshKey: with fips on, the nodes take only RSA and ECDSA keys, not ssh-ed25519",
-		edit(keyLine, "sshKey: ["+key+", "+fipsKey+"]\n"): "warning: sshKey: with fips on",
+		edit(keyLine, "sshKey: ["+key+", "+fipsKey+"]\n"): "warning [ignored-input]: sshKey: with fips on",
 	} {
 		_, findings := Parse("f", []byte(text+"fips: true"))
-		if len(findings) != 2 || !strings.Contains(findings[0].String(), want) || !strings.Contains(findings[1].String(), "warning: fips: only a FIPS build") {
+		if len(findings) != 2 || !strings.Contains(findings[0].String(), want) || !strings.Contains(findings[1].String(), "warning [fips-installer]: fips: only a FIPS build") {
 			t.Errorf("want %q and a warning about the installer, got %v", want, findings)
 		}
 	}
@@ -129,15 +129,15 @@ func TestFindings(t *testing.T) {
 		{edit("{name: okd}", "{}"), "f:3:1: error: metadata.name: metadata.name is missing"},
 		{edit("okd", "my_okd"), "f:3:18: error: metadata.name: \"my_okd\" has a _"},
 		{edit("lab.internal", "cluster.local"), "error: baseDomain: cluster.local"},
-		{edit("lab.internal", "local"), "warning: baseDomain: names under .local"},
-		{edit("lab.internal", "lab1"), "warning: baseDomain: the last label"},
+		{edit("lab.internal", "local"), "warning [base-domain]: baseDomain: names under .local"},
+		{edit("lab.internal", "lab1"), "warning [base-domain]: baseDomain: the last label"},
 		{clean + "basedomain: x\n", "error: baseDomain: the key is repeated"},
 		{edit("replicas: 0", "replica: 0"), "Did you mean replicas?"},
 		{edit("replicas: 0", "replicas: -1"), "error: compute[0].replicas"},
 		{edit("replicas: 3", "replicas: 0"), "needs a control-plane node"},
-		{edit("replicas: 3", "replicas: 2"), "warning: controlPlane.replicas"},
+		{edit("replicas: 3", "replicas: 2"), "warning [control-plane-size]: controlPlane.replicas"},
 		{edit("replicas: 3", "architecture: arm64"), "error: controlPlane.architecture"},
-		{edit("replicas: 0", "architecture: x86_64"), `warning: compute[0].architecture: "x86_64" is read as "amd64"`},
+		{edit("replicas: 0", "architecture: x86_64"), `warning [repaired-input]: compute[0].architecture: "x86_64" is read as "amd64"`},
 		{edit("none", "aws"), "error: platform.aws"},
 		{edit("OVNKubernetes", "OpenShiftSDN"), "error: networking.networkType"},
 		{edit("23}", "12}"), "error: networking.clusterNetwork[0].hostPrefix"},
@@ -145,7 +145,7 @@ func TestFindings(t *testing.T) {
 		{machine("10.128.1.0/24"), "overlaps the pod network"},
 		{machine("100.64.0.0/24"), "OVN keeps"},
 		{machine("192.0.2.0/25"), "kept for examples"},
-		{machine("172.17.0.0/24"), "warning: networking.machineNetwork[0]"},
+		{machine("172.17.0.0/24"), "warning [network-overlap]: networking.machineNetwork[0]"},
 		{edit("aWQ6cGFzcwo=", "bar"), "not base64 of user:password"},
 		{edit("aWQ6cGFzcwo=", "SECRET..."), "still has the ..."},
 		{edit(`aWQ6cGFzcwo="}`, "SECRET"), "not JSON"},

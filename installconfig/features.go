@@ -8,6 +8,7 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 
 	"github.com/upikit/upikit/internal/config/yamldoc"
+	"github.com/upikit/upikit/internal/warning"
 )
 
 func (r reader) readFeatures(set, gates yamldoc.Value) {
@@ -38,7 +39,7 @@ func readFeatureSet(v yamldoc.Value) (configv1.FeatureSet, bool) {
 	case !ok:
 		return configv1.Default, !v.Present()
 	case strings.EqualFold(written, "Default"):
-		v.Warnf("Remove the key.", "left out, because the installer has no name for the default feature set")
+		v.Warnf(warning.IgnoredInput, "Remove the key.", "left out, because the installer has no name for the default feature set")
 		return configv1.Default, true
 	case strings.EqualFold(written, "LatencySensitive"):
 		v.Errorf("Remove the key.", "the feature set LatencySensitive no longer exists")

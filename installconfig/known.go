@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/upikit/upikit/internal/config/yamldoc"
+	"github.com/upikit/upikit/internal/warning"
 )
 
 // knownOrNewer returns the known name that was written, in any letter case.
@@ -28,7 +29,7 @@ func knownOrNewer[Name ~string](v yamldoc.Value, what, written string, known []N
 }
 
 func warnUnknown(v yamldoc.Value, what, written, remedy string) {
-	v.Warnf(remedy, "%s is not a %s that upikit knows; it works only if your release has it", yamldoc.Quote(written), what)
+	v.Warnf(warning.UnknownValue, remedy, "%s is not a %s that upikit knows; it works only if your release has it", yamldoc.Quote(written), what)
 }
 
 func findFold[Name ~string](known []Name, written string) (Name, bool) {

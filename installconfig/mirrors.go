@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/upikit/upikit/internal/config/yamldoc"
+	"github.com/upikit/upikit/internal/warning"
 )
 
 // readMirrors checks imageDigestSources and its older form, imageContentSources.
@@ -18,7 +19,7 @@ func (r reader) readMirrors(current, old yamldoc.Value) {
 	entries := mirrorEntries(current, "source", "mirrors", "sourcePolicy")
 	oldEntries := mirrorEntries(old, "source", "mirrors")
 	if len(entries) > 0 && len(oldEntries) > 0 {
-		old.Warnf("Move its entries to imageDigestSources.", "its entries are added to imageDigestSources, because the installer refuses a file with both keys")
+		old.Warnf(warning.RepairedInput, "Move its entries to imageDigestSources.", "its entries are added to imageDigestSources, because the installer refuses a file with both keys")
 		entries = slices.Concat(entries, oldEntries)
 		oldEntries = nil
 		delete(r.fields, "imageContentSources")
@@ -70,7 +71,7 @@ func readSource(v yamldoc.Value) string {
 	written, _ := v.Data().(string)
 	domain, wildcard := strings.CutPrefix(written, "*.")
 	if wildcard && isDomain(domain) {
-		v.Warnf("If it does, name each registry, or move the entry to an ImageDigestMirrorSet under `manifests` in lab.yaml.",
+		v.Warnf(warning.WildcardMirror, "If it does, name each registry, or move the entry to an ImageDigestMirrorSet under `manifests` in lab.yaml.",
 			"the installer of release 4.19 refuses a wildcard source, and the installer of your release may refuse it too")
 		return written
 	}

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/upikit/upikit/internal/config/yamldoc"
+	"github.com/upikit/upikit/internal/warning"
 )
 
 const (
@@ -38,9 +39,9 @@ func (r reader) readNames(top yamldoc.Fields) {
 	case strings.HasSuffix("."+domain, ".cluster.local"):
 		base.Errorf(otherDomain, "cluster.local is the domain of the services inside the cluster")
 	case last == "local":
-		base.Warnf(otherDomain, "names under .local belong to mDNS, so some computers will not resolve the cluster's")
+		base.Warnf(warning.BaseDomain, otherDomain, "names under .local belong to mDNS, so some computers will not resolve the cluster's")
 	case strings.ContainsAny(last, "0123456789"):
-		base.Warnf(otherDomain, "the last label has digits, which some of the cluster's operators refuse in a host name")
+		base.Warnf(warning.BaseDomain, otherDomain, "the last label has digits, which some of the cluster's operators refuse in a host name")
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/upikit/upikit/internal/config/yamldoc"
+	"github.com/upikit/upikit/internal/warning"
 )
 
 const (
@@ -80,7 +81,7 @@ func newOrOld(fields yamldoc.Fields, key, oldKey string) yamldoc.Value {
 	if current.Empty() {
 		return old.As(current.Place().Field)
 	}
-	old.Warnf("Remove "+oldKey+".", "%s is ignored, because %s replaces it", oldKey, key)
+	old.Warnf(warning.IgnoredInput, "Remove "+oldKey+".", "%s is ignored, because %s replaces it", oldKey, key)
 	return current
 }
 
@@ -103,7 +104,7 @@ func networkType(v yamldoc.Value) string {
 		if !ok {
 			return ovn
 		}
-		v.Warnf("Write "+ovn+", or list the plugin's manifests in lab.yaml.", "%s is not part of the release; no node becomes Ready without its manifests", yamldoc.Quote(written))
+		v.Warnf(warning.NetworkPlugin, "Write "+ovn+", or list the plugin's manifests in lab.yaml.", "%s is not part of the release; no node becomes Ready without its manifests", yamldoc.Quote(written))
 	}
 	return written
 }
@@ -182,7 +183,7 @@ func readHostPrefix(fields yamldoc.Fields) (int, yamldoc.Value) {
 	hostPrefix, _ := readBits(current, 0, maxHostPrefix)
 	if hostPrefix > 0 {
 		if old.Present() {
-			old.Warnf("Remove hostSubnetLength.", "hostSubnetLength is ignored, because hostPrefix replaces it")
+			old.Warnf(warning.IgnoredInput, "Remove hostSubnetLength.", "hostSubnetLength is ignored, because hostPrefix replaces it")
 		}
 		return hostPrefix, current
 	}

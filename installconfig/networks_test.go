@@ -67,7 +67,7 @@ func TestNetworkFindings(t *testing.T) {
 		"{type: OpenShiftSDN}":                                                 "error: networking.type: OpenShiftSDN can no longer be installed",
 		"{machineCIDR: 10.1.0.1/24}":                                           "error: networking.machineCIDR[0]: 10.1.0.1/24 has host bits set",
 		"{serviceCIDR: 10.128.0.0/16}":                                         "overlaps the default pod network",
-		"{serviceCIDR: 10.1.0.0/16, serviceNetwork: [10.2.0.0/16]}":            "warning: networking.serviceCIDR: serviceCIDR is ignored",
+		"{serviceCIDR: 10.1.0.0/16, serviceNetwork: [10.2.0.0/16]}":            "warning [ignored-input]: networking.serviceCIDR: serviceCIDR is ignored",
 		"{clusterNetwork: [{cidr: 10.8.0.0/24, hostSubnetLength: 9}]}":         "error: networking.clusterNetwork[0].hostSubnetLength: hostPrefix 23",
 		"{clusterNetwork: [10.8.0.0/16, {cidr: 10.9.0.0/16, hostPrefix: 24}]}": "hostPrefix is 24 here and 23 in the first entry",
 		"{serviceNetwork: [10.1.0.0/16, 10.2.0.0/16]}":                         "only one service network",

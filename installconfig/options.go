@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/upikit/upikit/internal/config/yamldoc"
+	"github.com/upikit/upikit/internal/warning"
 )
 
 // readOptions checks the single settings that upikit only passes on.
@@ -29,7 +30,7 @@ func (r reader) readOptions(top yamldoc.Fields) {
 	}
 	if inPlace := top.Get("bootstrapInPlace"); inPlace.Present() {
 		delete(r.fields, "bootstrapInPlace")
-		inPlace.Warnf("Remove it.", "left out: upikit installs a single node with an ordinary bootstrap node")
+		inPlace.Warnf(warning.IgnoredInput, "Remove it.", "left out: upikit installs a single node with an ordinary bootstrap node")
 	}
 }
 
@@ -38,7 +39,7 @@ func (r reader) readAPIVersion(v yamldoc.Value) {
 	written, _ := v.Data().(string)
 	switch {
 	case !v.Present():
-		v.Warnf("Add `apiVersion: v1`.", "no apiVersion is given, so it is read as v1")
+		v.Warnf(warning.RepairedInput, "Add `apiVersion: v1`.", "no apiVersion is given, so it is read as v1")
 	case written == "v1beta3", written == "v1beta4":
 		// The installer still converts these two.
 		v.Repaired(written, "v1")
@@ -55,7 +56,7 @@ func (r reader) readFIPS(v, sshKey yamldoc.Value) {
 	}
 	r.fields["fips"] = fips
 	if fips {
-		v.Warnf("Set `installer` in lab.yaml to that program, or turn fips off.",
+		v.Warnf(warning.FIPSInstaller, "Set `installer` in lab.yaml to that program, or turn fips off.",
 			"only a FIPS build of the installer accepts this, and only on a host that is in FIPS mode")
 		r.keepFIPSKeys(sshKey)
 	}

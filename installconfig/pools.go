@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/upikit/upikit/internal/config/yamldoc"
+	"github.com/upikit/upikit/internal/warning"
 )
 
 const maxReplicas = 250
@@ -18,10 +19,10 @@ func (r reader) readControlPlane(v yamldoc.Value) {
 	case ok && count == 0:
 		replicas.Errorf("Write 3, or 1 for a single node.", "a cluster needs a control-plane node")
 	case ok && count == 2:
-		replicas.Warnf("Write 3, or 1 for a single node.",
+		replicas.Warnf(warning.ControlPlaneSize, "Write 3, or 1 for a single node.",
 			"etcd stops if either of two nodes fails, and the installers of recent releases refuse two nodes without fencing")
 	case ok && count%2 == 0:
-		replicas.Warnf("Write 3, or 1 for a single node.", "with an even number, %d, etcd survives no more failures than with one node fewer", count)
+		replicas.Warnf(warning.ControlPlaneSize, "Write 3, or 1 for a single node.", "with an even number, %d, etcd survives no more failures than with one node fewer", count)
 	}
 	pool["replicas"] = count
 	r.config.ControlPlaneReplicas, r.fields["controlPlane"] = count, pool

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/upikit/upikit/internal/config/yamldoc"
+	"github.com/upikit/upikit/internal/warning"
 )
 
 func (r reader) readProxy(v yamldoc.Value) {
@@ -16,7 +17,7 @@ func (r reader) readProxy(v yamldoc.Value) {
 	if !plain.Present() && !secure.Present() {
 		delete(r.fields, "proxy")
 		if fields.Get("noProxy").Present() {
-			v.Warnf("Set httpProxy or httpsProxy, or remove proxy.", "left out, since it names no proxy")
+			v.Warnf(warning.IgnoredInput, "Set httpProxy or httpsProxy, or remove proxy.", "left out, since it names no proxy")
 		}
 		return
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/upikit/upikit/internal/config/yamldoc"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
 
@@ -58,7 +59,7 @@ func read(path string, doc *yamldoc.Doc) (*Config, []report.Finding) {
 func fieldsOf(v yamldoc.Value, known ...string) yamldoc.Fields {
 	fields := v.Fields(known...)
 	for _, entry := range fields.Unknown {
-		entry.Value.Warnf(fields.Advice(entry.Key), "unknown key; the installer ignores it unless its release knows it")
+		entry.Value.Warnf(warning.UnknownKey, fields.Advice(entry.Key), "unknown key; the installer ignores it unless its release knows it")
 	}
 	return fields
 }
@@ -75,13 +76,13 @@ func (r reader) readPlatform(v yamldoc.Value) {
 	}
 	entries := v.Entries()
 	if len(entries) == 0 {
-		v.Warnf(remedy, "no platform is given, so it is read as none")
+		v.Warnf(warning.RepairedInput, remedy, "no platform is given, so it is read as none")
 	}
 	for _, entry := range entries {
 		if entry.Key != "none" {
 			entry.Value.Errorf(remedy, unsupported, yamldoc.Quote(entry.Key))
 		} else if entry.Value.IsMap() && len(entry.Value.Entries()) > 0 {
-			entry.Value.Warnf(remedy+" Check the indentation of the keys under it.", "platform none has no settings; these are ignored")
+			entry.Value.Warnf(warning.IgnoredInput, remedy+" Check the indentation of the keys under it.", "platform none has no settings; these are ignored")
 		}
 	}
 }

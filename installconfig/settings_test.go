@@ -80,7 +80,7 @@ func TestSettingFindings(t *testing.T) {
 		{"imageDigestSources: [{mirrors: [m.example]}]", "the entry has no source"},
 		{"imageDigestSources: [{source: quay.io, sourcePolicy: NeverContactSource}]", "needs at least one mirror"},
 		{"imageDigestSources: [{source: quay.io, mirrors: [m.example], sourcePolicy: Never}]", "Write NeverContactSource or AllowContactingSource"},
-		{"imageDigestSources: [{source: '*.example', mirrors: [m.example]}]", "warning: imageDigestSources[0].source: the installer of release 4.19 refuses a wildcard"},
+		{"imageDigestSources: [{source: '*.example', mirrors: [m.example]}]", "warning [wildcard-mirror]: imageDigestSources[0].source: the installer of release 4.19 refuses a wildcard"},
 		{"capabilities: {baselineCapabilitySet: v4.15}", "requires the Ingress capability"},
 		{"capabilities: {baselineCapabilitySet: None, additionalEnabledCapabilities: [Ingress, marketplace]}", "requires the OperatorLifecycleManager"},
 		{"capabilities: {baselineCapabilitySet: minimal}", `error: capabilities.baselineCapabilitySet: "minimal" is not a capability set`},
@@ -92,9 +92,9 @@ func TestSettingFindings(t *testing.T) {
 	} {
 		wantOneFinding(t, clean+c.text, c.want)
 	}
-	wantOneFinding(t, edit("apiVersion: v1", "apiVersion: v1beta4"), `warning: apiVersion: "v1beta4" is read as "v1"`)
+	wantOneFinding(t, edit("apiVersion: v1", "apiVersion: v1beta4"), `warning [repaired-input]: apiVersion: "v1beta4" is read as "v1"`)
 	wantOneFinding(t, edit("{name: okd}", "{name: okd, labels: [a]}"), "error: metadata: a field other than name")
-	wantOneFinding(t, withNetworking("{networkType: OVNKubernetes, clusterNetworkMTU: 0, laterKey: 1}"), "warning: networking.laterKey")
+	wantOneFinding(t, withNetworking("{networkType: OVNKubernetes, clusterNetworkMTU: 0, laterKey: 1}"), "warning [unknown-key]: networking.laterKey")
 }
 
 func TestNewerValuesWarnAndReachTheInstaller(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/upikit/upikit/internal/config/yamldoc"
 	"github.com/upikit/upikit/internal/text/textfile"
+	"github.com/upikit/upikit/internal/warning"
 )
 
 const pasteKey = "Paste the one line of a public key, such as ~/.ssh/id_ed25519.pub, or give that file's path."
@@ -50,7 +51,7 @@ func (r reader) keepFIPSKeys(v yamldoc.Value) {
 	case len(r.config.SSHKeys) == 0:
 		v.Errorf(remedy, "with fips on, the nodes take only RSA and ECDSA keys, not %s", types)
 	default:
-		v.Warnf("Remove them.", "with fips on, the nodes take only RSA and ECDSA keys, so those of type %s are left out", types)
+		v.Warnf(warning.IgnoredInput, "Remove them.", "with fips on, the nodes take only RSA and ECDSA keys, so those of type %s are left out", types)
 	}
 }
 
@@ -72,7 +73,7 @@ func (k *keyReader) read(v yamldoc.Value, text string, followPaths bool) {
 		switch {
 		case line == "" || line[0] == '#':
 		case k.placeholder.MatchString(line):
-			v.Warnf(pasteKey, "%s is a placeholder and is left out; upikit adds a key of its own", which)
+			v.Warnf(warning.IgnoredInput, pasteKey, "%s is a placeholder and is left out; upikit adds a key of its own", which)
 		case k.start.MatchString(line):
 			k.readLine(v, line, which)
 		case followPaths && strings.HasSuffix(line, ".pub"):

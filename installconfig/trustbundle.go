@@ -9,6 +9,7 @@ import (
 
 	"github.com/upikit/upikit/internal/config/yamldoc"
 	"github.com/upikit/upikit/internal/text/placeholder"
+	"github.com/upikit/upikit/internal/warning"
 )
 
 const pasteBundle = "Write `additionalTrustBundle: |`, and paste each certificate below it, indented, from its BEGIN line to its END line."
@@ -52,7 +53,7 @@ func (r reader) readTrustBundle(v yamldoc.Value) {
 		clean = append(clean, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})...)
 	}
 	if !installerReadsAll(text, len(blocks)) {
-		v.Warnf(pasteBundle, "the certificates are rewritten as plain PEM, because the installer would not read them as they are laid out")
+		v.Warnf(warning.RepairedInput, pasteBundle, "the certificates are rewritten as plain PEM, because the installer would not read them as they are laid out")
 		r.fields["additionalTrustBundle"] = string(clean)
 	}
 }

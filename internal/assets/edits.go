@@ -12,6 +12,7 @@ import (
 
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps/stepid"
+	"github.com/upikit/upikit/internal/warning"
 )
 
 // sums maps each manifest, by its path beneath the installer's directory, to its digest.
@@ -80,7 +81,7 @@ func (m Manifests) keepEdits(old, next state.GenerationPaths, dir string) error 
 		if fresh[name] == written[name] {
 			m.Report.Note(stepid.Manifests, "kept your edit of %s", name)
 		} else {
-			m.Report.Warn("your edit of "+name+" is kept, though the installer now writes that file differently",
+			m.Report.Warn(warning.ManifestEditKept, "your edit of "+name+" is kept, though the installer now writes that file differently",
 				"Check it, above all if it holds a certificate: "+filepath.Join(next.Manifests(), name))
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/internal/steps/stepid"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
 
@@ -64,7 +65,7 @@ func (i Ignition) warnOfLateButane() {
 		}
 	}
 	if len(late) > 0 {
-		i.Report.Warn("the Butane files of "+strings.Join(late, ", ")+" have changed, but Ignition runs only at a node's first boot",
+		i.Report.Warn(warning.ButaneChanged, "the Butane files of "+strings.Join(late, ", ")+" have changed, but Ignition runs only at a node's first boot",
 			"Make the change with a MachineConfig, or "+rebuildAdvice+".")
 	}
 }

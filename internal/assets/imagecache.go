@@ -12,6 +12,7 @@ import (
 	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/internal/services/imagecache"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
 
@@ -70,7 +71,7 @@ func (m Manifests) releaseRepositories(ctx context.Context) (repositories []stri
 		defer cancel()
 		release, err := images.Release(limited, m.State.Record().Release.Image)
 		if repositories = release.Repositories(); err != nil && ctx.Err() == nil {
-			m.Report.Warn("the image cache does not know the release's images, so the nodes will pull them from the source: "+err.Error(),
+			m.Report.Warn(warning.CacheFailing, "the image cache does not know the release's images, so the nodes will pull them from the source: "+err.Error(),
 				"The install goes on. Fix that before the next `upikit rebuild`.")
 		}
 		return ctx.Err()

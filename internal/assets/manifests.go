@@ -12,6 +12,7 @@ import (
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/internal/steps/stepid"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
 
@@ -74,7 +75,7 @@ func (m Manifests) Check(context.Context) engine.Result {
 		case now.Manifests != then.Manifests:
 			return tooLate("the manifests in lab.yaml have")
 		case now.Cache && !then.Cache:
-			m.Report.Warn("the image cache stays off, since the nodes were installed without it", "To use it, "+rebuildAdvice+".")
+			m.Report.Warn(warning.CacheOff, "the image cache stays off, since the nodes were installed without it", "To use it, "+rebuildAdvice+".")
 		}
 		return engine.Done()
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/internal/steps/stepid"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
 
@@ -30,7 +31,7 @@ func KeepsPin(pinned state.Release, asked string) bool {
 // Check is PinState, with a warning if another channel is asked for too late.
 func (r Release) Check(context.Context) engine.Result {
 	if record := r.State.Record(); record.Generation.AnyNodeBooted() && otherChannel(record.Release, r.Lab.Release) {
-		r.Report.Warn("the channel "+r.Lab.Release+" is asked for, but the nodes were booted with "+record.Release.Name+", which stays",
+		r.Report.Warn(warning.ReleaseKept, "the channel "+r.Lab.Release+" is asked for, but the nodes were booted with "+record.Release.Name+", which stays",
 			"Ask for "+record.Release.Name+" again, or run `upikit rebuild` for a new install.")
 	}
 	return r.PinState()
@@ -147,7 +148,7 @@ func (r Release) adoptInstaller(ctx context.Context, path, asked string) (state.
 	if exact, err := release.Parse(asked); err == nil && !known {
 		own, known = exact, true
 	} else if err == nil && exact.Name != own.Name {
-		r.Report.Warn("the installer "+path+" installs "+own.Name+", not "+exact.Name, "Give either `installer` or `release`.")
+		r.Report.Warn(warning.ReleaseMismatch, "the installer "+path+" installs "+own.Name+", not "+exact.Name, "Give either `installer` or `release`.")
 	}
 	if known {
 		pinned.Name, pinned.Major, pinned.Minor = own.Name, own.Major, own.Minor
@@ -164,7 +165,7 @@ func (r Release) clientIfAny(ctx context.Context, name string) string {
 	}
 	path, err := r.Cache.Client(ctx, named)
 	if err != nil && ctx.Err() == nil {
-		r.Report.Warn("oc could not be fetched: "+err.Error(), "`upikit oc` will use the oc on PATH.")
+		r.Report.Warn(warning.OCDownload, "oc could not be fetched: "+err.Error(), "`upikit oc` will use the oc on PATH.")
 	}
 	return path
 }

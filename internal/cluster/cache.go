@@ -12,6 +12,7 @@ import (
 	"github.com/upikit/upikit/internal/config"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps/engine"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
 
@@ -45,7 +46,7 @@ func FillCache(ctx context.Context, o Options) (report.Summary, error) {
 		err = c.cache(in.Lab.ReleaseURL).Remember(ctx, in.Lab.Release, filled.Name)
 	}
 	if !in.Lab.Cache {
-		c.report.Findings(report.Finding{Severity: report.SeverityWarning, Message: "the nodes will not use these images, since the image cache is off", Remedy: "Set `cache: true` in lab.yaml."})
+		c.report.Findings(report.Finding{Severity: report.SeverityWarning, ID: string(warning.CacheOff), Message: "the nodes will not use these images, since the image cache is off", Remedy: "Set `cache: true` in lab.yaml."})
 	}
 	return report.Summary{Cluster: built.Cluster, Release: filled.Name, Changed: true, Steps: outcomes, Seconds: time.Since(began).Round(time.Millisecond).Seconds()}, err
 }

@@ -73,12 +73,16 @@ type command struct {
 func begin(ctx context.Context, o Options) *command {
 	store := state.Store(config.Absolute(cmp.Or(o.StateDir, DefaultStateDir)))
 	flags := config.Flags{File: o.File, Lab: o.Lab, Cluster: o.Cluster, Installer: o.Installer, Release: o.Release, Workers: o.Workers}
+	loader := config.NewLoader(flags, store)
 	reached := cmp.Or(o.platform, thisHost())
 	return &command{
 		options: o, platform: reached, store: store,
-		loader:  config.NewLoader(flags, store),
+		loader:  loader,
 		libvirt: machine.NewConnections(ctx, reached.Dial),
 		report: func(event report.Event) {
+			if event.Finding != nil && loader.AcceptedWarnings().Hides(*event.Finding) {
+				return
+			}
 			if o.Events != nil {
 				event.Time = time.Now().UTC()
 				o.Events(event)

@@ -10,6 +10,7 @@ import (
 	"github.com/upikit/upikit/internal/host"
 	"github.com/upikit/upikit/internal/teach/export"
 	"github.com/upikit/upikit/internal/text/shell"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )
@@ -106,8 +107,8 @@ func poolWarning(install freshInstall) []report.Finding {
 	}
 	substitution := "s|" + standard + "|" + install.localPoolDir + "|g"
 	return []report.Finding{{
-		Severity: report.SeverityWarning,
-		Message:  "the script puts the disks in " + standard + ", but this host's storage pool is in " + install.localPoolDir,
-		Remedy:   "To use that directory, run this in the exported folder: " + shell.Sprintf("sed -i %s install.sh *.xml", substitution),
+		Severity: report.SeverityWarning, ID: string(warning.ExportPool),
+		Message: "the script puts the disks in " + standard + ", but this host's storage pool is in " + install.localPoolDir,
+		Remedy:  "To use that directory, run this in the exported folder: " + shell.Sprintf("sed -i %s install.sh *.xml", substitution),
 	}}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/upikit/upikit/internal/config"
 	"github.com/upikit/upikit/internal/config/labconfig"
 	"github.com/upikit/upikit/internal/host"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
 
@@ -70,7 +71,7 @@ func (c *command) starterRelease(ctx context.Context) (string, error) {
 		return "", err
 	}
 	c.report.Findings(report.Finding{
-		Severity: report.SeverityWarning, Message: "the current release could not be looked up: " + err.Error(),
+		Severity: report.SeverityWarning, ID: string(warning.ReleaseLookup), Message: "the current release could not be looked up: " + err.Error(),
 		Remedy: "lab.yaml says " + asked + ", which the first `upikit up` resolves.",
 	})
 	return asked, nil

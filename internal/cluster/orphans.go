@@ -11,6 +11,7 @@ import (
 	"github.com/upikit/upikit/internal/machine"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/text/shell"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )
@@ -79,7 +80,7 @@ func (c *command) requireNothingLeft(ctx context.Context, name string, uris []st
 		case errors.Is(err, fs.ErrNotExist):
 			// A host without libvirt has no VMs.
 		case err != nil:
-			c.report.Warn("could not check whether libvirt still has VMs whose state is lost: "+err.Error(), report.Classify(err, report.KindHost).Remedy)
+			c.report.Warn(warning.OrphansUnchecked, "could not check whether libvirt still has VMs whose state is lost: "+err.Error(), report.Classify(err, report.KindHost).Remedy)
 		case len(found) > 0:
 			owner := found[0].Owner
 			return report.Errorf(report.KindHost, "libvirt still has objects of a cluster named %s (id %s) that is not in %s: %s", owner.Cluster, owner.ID, c.store, strings.Join(found[0].Objects, ", ")).

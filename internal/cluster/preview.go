@@ -3,10 +3,12 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/upikit/upikit/internal/config"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps/engine"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
 
@@ -56,9 +58,9 @@ func Plan(ctx context.Context, o Options) (report.Preview, error) {
 	if err != nil {
 		return report.Preview{}, err
 	}
-	if c.loader.OtherOrigin(ctx, in, record) {
+	if c.loader.OtherOrigin(ctx, in, record) && !slices.Contains(in.Lab.AcceptWarnings, warning.OtherDirectory) {
 		preview.Findings = append(preview.Findings, report.Finding{
-			Severity: report.SeverityWarning, ID: "other-directory", Message: otherOriginText(record),
+			Severity: report.SeverityWarning, ID: string(warning.OtherDirectory), Message: otherOriginText(record),
 			Remedy: "`upikit up` asks before it changes the cluster to match these. For a second cluster, give this one another metadata.name.",
 		})
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps"
 	"github.com/upikit/upikit/internal/steps/engine"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
 
@@ -75,7 +76,7 @@ func (c *command) openExisting(ctx context.Context, name string) (*session, erro
 	}
 	in, asked, err := c.ownFiles(ctx, s.cluster.Record())
 	if err != nil {
-		c.report.Warn("the cluster's files cannot be used, so it goes by what the last `up` recorded", "`upikit plan` says what is wrong with them.")
+		c.report.Warn(warning.FilesUnusable, "the cluster's files cannot be used, so it goes by what the last `up` recorded", "`upikit plan` says what is wrong with them.")
 		s.startBoard(nil)
 		s.runtime = c.runtime(s.cluster)
 	} else {

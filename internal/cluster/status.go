@@ -8,6 +8,7 @@ import (
 	"github.com/upikit/upikit/internal/diagnose"
 	"github.com/upikit/upikit/internal/diagnose/observe"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
 
@@ -35,7 +36,7 @@ func List(ctx context.Context, o Options) ([]report.Cluster, error) {
 			clusters = append(clusters, cluster.Record().Summary())
 		case !errors.Is(err, state.ErrNoCluster):
 			problem := report.Classify(err, report.KindHost)
-			c.report.Findings(report.Finding{Severity: report.SeverityWarning, Message: problem.Message, Remedy: problem.Remedy})
+			c.report.Findings(report.Finding{Severity: report.SeverityWarning, ID: string(warning.StateDamaged), Message: problem.Message, Remedy: problem.Remedy})
 			clusters = append(clusters, report.Cluster{Name: name, Phase: report.PhaseDamaged})
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/upikit/upikit/internal/config"
 	"github.com/upikit/upikit/internal/kube"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
 
@@ -25,7 +26,7 @@ func (c *command) operatorWarnings(ctx context.Context, cluster *state.Cluster) 
 	}
 	if err != nil {
 		warnings = []report.Finding{{
-			Severity: report.SeverityWarning, ID: "api-down",
+			Severity: report.SeverityWarning, ID: string(warning.APIDown),
 			Message: "could not check the operators: " + err.Error(),
 			Remedy:  "Run `upikit status` to check them.",
 		}}

@@ -13,6 +13,7 @@ import (
 	"github.com/upikit/upikit/internal/diagnose"
 	"github.com/upikit/upikit/internal/diagnose/observe"
 	"github.com/upikit/upikit/internal/secrets"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
 
@@ -75,7 +76,7 @@ func WhyLog(ctx context.Context, o Options, path string, stdin io.Reader) (repor
 	case lines == 0:
 		return report.Diagnosis{}, unreadableLog(errors.New(name + " holds no log lines"))
 	case err != nil:
-		c.report.Findings(report.Finding{Severity: report.SeverityWarning, File: name, Message: fmt.Sprintf("only the first %d lines could be read: %v", lines, err)})
+		c.report.Findings(report.Finding{Severity: report.SeverityWarning, ID: string(warning.LogIncomplete), File: name, Message: fmt.Sprintf("only the first %d lines could be read: %v", lines, err)})
 	}
 	return diagnose.ExplainLogs(findings, lines, secrets.New().String), nil
 }

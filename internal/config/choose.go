@@ -86,7 +86,12 @@ func (l *Loader) Existing(ctx context.Context) (*state.Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return l.Store.Read(name)
+	cluster, err := l.Store.Read(name)
+	if err != nil {
+		return nil, err
+	}
+	l.accepted.CompareAndSwap(nil, new(cluster.Record().Settings.AcceptWarnings))
+	return cluster, nil
 }
 
 // Recorded is the chosen cluster's record, or a new one where there is no such cluster yet.

@@ -44,7 +44,7 @@ func (in Inputs) CheckExtras(ctx context.Context, built report.Plan) ([]report.F
 	for _, file := range slices.Compact(files) {
 		warnings = append(warnings, diskcheck.File(file, built)...)
 	}
-	return warnings, nil
+	return in.Lab.AcceptWarnings.Filter(warnings), nil
 }
 
 // PreviewExtras is CheckExtras for a preview, which does not fail for want of the butane program or of a permission.

@@ -7,6 +7,7 @@ import (
 	"github.com/upikit/upikit/internal/assets/release"
 	"github.com/upikit/upikit/internal/config/labconfig"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
 
@@ -29,7 +30,7 @@ func (l *Loader) rememberedFlags(remembered state.Sources, lab *labconfig.Lab) [
 	check := func(key, given, earlier, inFile string) {
 		if given == "" && earlier != "" && inFile != "" && inFile != earlier {
 			findings = append(findings, report.Finding{
-				Severity: report.SeverityWarning, File: lab.Path, Field: key,
+				Severity: report.SeverityWarning, ID: string(warning.RememberedFlag), File: lab.Path, Field: key,
 				Message: "an earlier `up` was given --" + key + " " + earlier + ", which still applies",
 				Remedy:  "Give --" + key + " " + inFile + " to follow the file.",
 			})

@@ -10,6 +10,7 @@ import (
 	"github.com/upikit/upikit/internal/config/labconfig"
 	"github.com/upikit/upikit/internal/config/plan"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
 
@@ -59,6 +60,7 @@ func (in Inputs) Plan(record state.Record, host Host) (report.Plan, []report.Fin
 	if !report.HasErrors(findings) {
 		findings = append(findings, contradictions(built, in.Lab, record)...)
 	}
+	findings = in.Lab.AcceptWarnings.Filter(findings)
 	if report.HasErrors(findings) {
 		return report.Plan{}, nil, invalid(findings)
 	}
@@ -90,6 +92,7 @@ func asWarnings(findings []report.Finding, file string) []report.Finding {
 	for i, finding := range findings {
 		if finding.File == file && finding.Severity == report.SeverityError {
 			findings[i].Severity = report.SeverityWarning
+			findings[i].ID = string(warning.InstalledConfig)
 			findings[i].Remedy = "The cluster is already installed, so leave the file as it is for now. Before the next `upikit rebuild`: " + finding.Remedy
 		}
 	}
@@ -98,7 +101,13 @@ func asWarnings(findings []report.Finding, file string) []report.Finding {
 
 // Settings are what a start needs of lab.yaml.
 func (in Inputs) Settings() state.Settings {
-	return state.Settings{Emulate: in.Lab.Libvirt.Emulate, ManualCSR: in.Lab.CSR == "manual", NoDNS: in.Lab.Host.NoDNS, Autostart: in.Lab.Autostart}
+	return state.Settings{
+		Emulate:        in.Lab.Libvirt.Emulate,
+		ManualCSR:      in.Lab.CSR == "manual",
+		NoDNS:          in.Lab.Host.NoDNS,
+		Autostart:      in.Lab.Autostart,
+		AcceptWarnings: in.Lab.AcceptWarnings,
+	}
 }
 
 // Pin puts a plan, and where it came from, in a record.

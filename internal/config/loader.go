@@ -7,9 +7,11 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/upikit/upikit/internal/config/labconfig"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
 
@@ -28,12 +30,22 @@ type Loader struct {
 	Flags
 	Store state.Store
 
-	files map[string]*file
+	files    map[string]*file
+	accepted atomic.Pointer[warning.Accepted]
 }
 
 // NewLoader returns a loader that has read nothing yet.
 func NewLoader(flags Flags, store state.Store) *Loader {
 	return &Loader{Flags: flags, Store: store, files: map[string]*file{}}
+}
+
+// AcceptedWarnings returns the warnings that lab.yaml accepts. If the command has not read the file,
+// it returns the ones in the cluster's record. Unlike the other methods, any goroutine may call it.
+func (l *Loader) AcceptedWarnings() warning.Accepted {
+	if accepted := l.accepted.Load(); accepted != nil {
+		return *accepted
+	}
+	return nil
 }
 
 // Load reads the two files. What the record remembers fills in for what is not given.
@@ -118,6 +130,7 @@ func (l *Loader) parse(installFile, labFile *file, record state.Record) Inputs {
 			in.Sources.Piped.Dir = Absolute(labFile.dir)
 		}
 	}
+	l.accepted.Store(&in.Lab.AcceptWarnings)
 	if !record.Generation.AnyNodeBooted() {
 		in.findings = append(in.findings, l.rememberedFlags(remembered, in.Lab)...)
 	}

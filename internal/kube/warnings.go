@@ -8,6 +8,7 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 
 	"github.com/upikit/upikit/internal/text/shell"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
 
@@ -27,11 +28,11 @@ func (c *Client) Warnings(ctx context.Context) ([]report.Finding, error) {
 		details := shell.Sprintf("Run `upikit oc -- describe clusteroperator %s` for the details.", operator.Name)
 		switch {
 		case operator.Degraded:
-			warnings = append(warnings, warning("operator-degraded", "the operator "+operator.Name+" is degraded", operator.Message, details))
+			warnings = append(warnings, clusterWarning(warning.OperatorDegraded, "the operator "+operator.Name+" is degraded", operator.Message, details))
 		case !operator.Available:
-			warnings = append(warnings, warning("operator-stuck", "the operator "+operator.Name+" is not available", operator.Message, details))
+			warnings = append(warnings, clusterWarning(warning.OperatorStuck, "the operator "+operator.Name+" is not available", operator.Message, details))
 		case operator.Progressing && c.clock.at(time.Now()).Sub(operator.Since) > operatorGrace:
-			warnings = append(warnings, warning("operator-stuck", "the operator "+operator.Name+" has been progressing for a long time", operator.Message, details))
+			warnings = append(warnings, clusterWarning(warning.OperatorStuck, "the operator "+operator.Name+" has been progressing for a long time", operator.Message, details))
 		}
 	}
 	for _, version := range versions {
@@ -39,19 +40,19 @@ func (c *Client) Warnings(ctx context.Context) ([]report.Finding, error) {
 		all := conditions(version.Status.Conditions)
 		switch {
 		case upgrading(version):
-			warnings = append(warnings, warning("cluster-version", "an upgrade has not finished", summarizeVersion(version), details))
+			warnings = append(warnings, clusterWarning(warning.ClusterVersion, "an upgrade has not finished", summarizeVersion(version), details))
 		case all.isTrue(versionFailing) && len(warnings) == 0:
 			// With an operator in trouble, this condition only repeats that.
-			warnings = append(warnings, warning("cluster-version", "the cluster version operator is failing", oneLine(all.get(versionFailing).Message), details))
+			warnings = append(warnings, clusterWarning(warning.ClusterVersion, "the cluster version operator is failing", oneLine(all.get(versionFailing).Message), details))
 		}
 	}
 	return warnings, nil
 }
 
-// warning quotes the cluster's own explanation, if it gives one.
-func warning(id, problem, explanation, remedy string) report.Finding {
+// clusterWarning returns a warning that quotes the cluster's own explanation, if it gives one.
+func clusterWarning(id warning.ID, problem, explanation, remedy string) report.Finding {
 	if explanation != "" {
 		problem = fmt.Sprintf("%s: %s", problem, explanation)
 	}
-	return report.Finding{Severity: report.SeverityWarning, ID: id, Message: problem, Remedy: remedy}
+	return warning.New(id, problem, remedy)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps/stepid"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )
@@ -50,7 +51,7 @@ func (d Disks) Merge(ctx context.Context) error {
 			if err != nil {
 				failure := report.Classify(err, report.KindHost)
 				d.Report.Findings(report.Finding{
-					Severity: report.SeverityWarning, ID: "merge-postponed", Node: m.node,
+					Severity: report.SeverityWarning, ID: string(warning.MergePostponed), Node: m.node,
 					Message: "the space of " + strings.Join(m.lower, ", ") + " is not freed yet: " + failure.Message,
 					Remedy:  strings.TrimSpace(failure.Remedy + " No data is lost, and the next `upikit snapshot create` tries again."),
 				})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/upikit/upikit/internal/machine/nodeboot"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
 )
@@ -138,7 +139,7 @@ func (f Fleet) RestartWarnings(ctx context.Context) []report.Finding {
 		changes := PendingChanges(record, planned, domain.DomainInfo)
 		if stays && changes != "" && planned.Role != report.RoleBootstrap {
 			warnings = append(warnings, report.Finding{
-				Severity: report.SeverityWarning, ID: "restart-needed", Node: planned.Name,
+				Severity: report.SeverityWarning, ID: string(warning.RestartNeeded), Node: planned.Name,
 				Message: "a restart is needed to change " + changes,
 				Remedy:  "Run `upikit node restart " + planned.Name + "`.",
 			})

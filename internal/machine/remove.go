@@ -11,6 +11,7 @@ import (
 
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps/engine"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
 
@@ -106,7 +107,7 @@ func (r Remover) RemoveAll(ctx context.Context) error {
 	for _, v := range volumes {
 		if user, shared := used[v.Name]; shared {
 			r.Report.Findings(report.Finding{
-				Severity: report.SeverityWarning, ID: "volume-kept",
+				Severity: report.SeverityWarning, ID: string(warning.VolumeKept),
 				Message: "the volume " + v.Path + " is kept, because the " + user.String() + " uses it",
 				Remedy:  "Delete it when that no longer needs it. It may hold the cluster's secrets.",
 			})

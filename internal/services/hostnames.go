@@ -10,6 +10,7 @@ import (
 	"github.com/upikit/upikit/internal/host/resolver"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps/engine"
+	"github.com/upikit/upikit/internal/warning"
 )
 
 // HostNames is the task that makes the cluster's names resolve on this host. That is for people and
@@ -59,7 +60,7 @@ func (h HostNames) Apply(ctx context.Context) error {
 	}
 	warn := func(err error, change string) {
 		if err != nil && ctx.Err() == nil {
-			h.Report.Warn(fmt.Sprintf("could not %s: %v", change, err),
+			h.Report.Warn(warning.HostNames, fmt.Sprintf("could not %s: %v", change, err),
 				"The install goes on, and `upikit oc` works without it. Fix that and run `upikit up` again, or set host.dns to false in lab.yaml.")
 		}
 	}
@@ -71,7 +72,7 @@ func (h HostNames) Apply(ctx context.Context) error {
 	}
 	warn(h.State.Track(func() error { return wanted.Apply(ctx) }, h.hostObject(state.KindResolver, wanted.Place())), wanted.Change())
 	if names := Names(h.State).Overridden(); len(names) > 0 {
-		h.Report.Warn("/etc/hosts gives another address to "+strings.Join(names, ", "), "Remove those lines, or programs on this host will miss the cluster.")
+		h.Report.Warn(warning.HostNames, "/etc/hosts gives another address to "+strings.Join(names, ", "), "Remove those lines, or programs on this host will miss the cluster.")
 	}
 	return ctx.Err()
 }

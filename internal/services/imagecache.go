@@ -8,6 +8,7 @@ import (
 	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/internal/services/imagecache"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/warning"
 )
 
 // CacheSource is where the settings of the image cache come from.
@@ -69,7 +70,7 @@ func (s Setup) publishCache(config control.Config) error {
 	store, err := imagecache.Create(config.Cache.Dir)
 	store.Close()
 	if err != nil {
-		s.Report.Warn("the image cache can keep nothing, and passes images through: "+err.Error(), "Make "+config.Cache.Dir+" writable, with room to spare.")
+		s.Report.Warn(warning.CacheFailing, "the image cache can keep nothing, and passes images through: "+err.Error(), "Make "+config.Cache.Dir+" writable, with room to spare.")
 	}
 	secrets, known, err := s.Cache.secrets(s.State)
 	if err != nil || !known {

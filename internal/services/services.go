@@ -12,6 +12,7 @@ import (
 	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps/engine"
+	"github.com/upikit/upikit/internal/warning"
 )
 
 // Setup is what each of this package's tasks works with.
@@ -114,7 +115,7 @@ func (m Manager) WithdrawBootstrap(ctx context.Context) error {
 		return err
 	}
 	if Expected(m.State).Serves(ctx, control.BootstrapFile) {
-		m.Report.Warn("your web server still has "+control.BootstrapFile+", which holds the cluster's keys", "Delete it there, and take the bootstrap node out of your balancer.")
+		m.Report.Warn(warning.BootstrapConfigServed, "your web server still has "+control.BootstrapFile+", which holds the cluster's keys", "Delete it there, and take the bootstrap node out of your balancer.")
 	}
 	return nil
 }
@@ -143,7 +144,7 @@ func (m Manager) KeepRunning(ctx context.Context, stepID engine.ID) {
 		err := m.Apply(starting)
 		cancel()
 		if err != nil {
-			m.Report.Warn("the services have stopped, and could not be started again: "+err.Error(), "Interrupt this and run `upikit up` again, which also repairs the network.")
+			m.Report.Warn(warning.ServicesStopped, "the services have stopped, and could not be started again: "+err.Error(), "Interrupt this and run `upikit up` again, which also repairs the network.")
 		} else {
 			m.Report.Note(stepID, "the services had stopped, and run again")
 		}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/internal/layout"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
 
@@ -80,6 +81,8 @@ type Settings struct {
 	ManualCSR bool `json:"manualCSR,omitempty"`
 	NoDNS     bool `json:"noDNS,omitempty"`
 	Autostart bool `json:"autostart,omitempty"`
+
+	AcceptWarnings warning.Accepted `json:"acceptWarnings,omitempty"`
 }
 
 // Libvirt is where the cluster's objects are.

@@ -13,6 +13,7 @@ import (
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/internal/steps/stepid"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
 
@@ -94,7 +95,7 @@ func (w workerRemoval) remove(ctx context.Context, client waits.API, node report
 		return err
 	}
 	if node.External {
-		w.Report.Warn(node.Name+" is drained, and is yours to switch off", "Wipe its disk too, or its kubelet will join again.")
+		w.Report.Warn(warning.ExternalNodeRemoved, node.Name+" is drained, and is yours to switch off", "Wipe its disk too, or its kubelet will join again.")
 	}
 	powerOff := machine.Shutdown{Fleet: w.Fleet, Force: true, Selects: func(name string) bool { return name == node.Name }}
 	if err := powerOff.Apply(ctx); err != nil {

@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/upikit/upikit/internal/text/textfile"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
 
@@ -47,7 +48,7 @@ func check(path string, uses []use, nodes []report.Node) []report.Finding {
 		for _, node := range nodes {
 			if message, remedy := u.problemOn(node); message != "" {
 				findings = append(findings, report.Finding{
-					Severity: report.SeverityWarning, File: path, Line: u.device.Line, Column: u.device.Column, Message: message, Remedy: remedy,
+					Severity: report.SeverityWarning, ID: string(warning.DiskDevice), File: path, Line: u.device.Line, Column: u.device.Column, Message: message, Remedy: remedy,
 				})
 				break
 			}

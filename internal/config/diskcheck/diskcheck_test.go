@@ -20,7 +20,7 @@ func TestFile(t *testing.T) {
 	for text, want := range map[string]string{
 		"storage: {disks: [{device: /dev/vda, partitions: [{start_mib: 60000, size_mib: 50000}]}]}":                                                        "",
 		"storage: {filesystems: [{device: /dev/vdb1}, {device: /dev/disk/by-partlabel/var}]}":                                                              "",
-		"storage: {disks: [{device: /dev/nvme0n1}]}":                                                                                                       "1:28: warning: the config uses /dev/nvme0n1, but control0 has only a 120 GiB /dev/vda and a 10 GiB /dev/vdb",
+		"storage: {disks: [{device: /dev/nvme0n1}]}":                                                                                                       "1:28: warning [disk-device]: the config uses /dev/nvme0n1, but control0 has only a 120 GiB /dev/vda and a 10 GiB /dev/vdb",
 		"storage: {raid: [{devices: [/dev/vdb, /dev/vdc]}]}":                                                                                               "uses /dev/vdc",
 		"storage: {luks: [{device: /dev/sdb2}]}":                                                                                                           "uses /dev/sdb2",
 		"boot_device: {mirror: {devices: [/dev/vda, /dev/xvdb]}}":                                                                                          "uses /dev/xvdb",

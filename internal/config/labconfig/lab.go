@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/upikit/upikit/internal/config/yamldoc"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
 
@@ -40,6 +41,8 @@ type Lab struct {
 	CacheLimitGiB int
 	Addons        Addons
 	Hooks         []Hook
+	// AcceptWarnings lists the warnings that the user does not want to see again.
+	AcceptWarnings warning.Accepted
 
 	Bootstrap, ControlPlane, Workers Machine
 	WorkerCount                      *int

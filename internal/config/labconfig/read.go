@@ -15,7 +15,8 @@ const apiVersion = "upikit/v1"
 
 func (l *Lab) read(root yamldoc.Value) {
 	top := fieldsOf(root, "apiVersion", "release", "releaseURL", "installer", "image", "boot", "liveKernelArgs", "services", "libvirt", "hosts", "network", "host",
-		"bootstrap", "controlPlane", "workers", "nodes", "manifests", "csr", "autostart", "cache", "cacheLimit", "storage", "registry", "users", "apply", "hooks", "expose")
+		"bootstrap", "controlPlane", "workers", "nodes", "manifests", "csr", "autostart", "cache", "cacheLimit", "storage", "registry", "users", "apply", "hooks", "expose",
+		"acceptWarnings")
 	if version, ok := top.Get("apiVersion").Text(); ok && !strings.EqualFold(version, apiVersion) {
 		top.Get("apiVersion").Errorf("Write "+apiVersion+", or use the upikit that this file was written for.",
 			"%s is not a version of lab.yaml that this upikit reads", yamldoc.Quote(version))
@@ -39,6 +40,7 @@ func (l *Lab) read(root yamldoc.Value) {
 	l.readCache(top)
 	l.readExpose(top.Get("expose"))
 	l.readAddons(top)
+	l.AcceptWarnings = acceptedWarnings(top.Get("acceptWarnings"))
 }
 
 func (l *Lab) readCache(top yamldoc.Fields) {

@@ -7,6 +7,8 @@ import (
 	"net/netip"
 	"reflect"
 	"strings"
+
+	"github.com/upikit/upikit/internal/warning"
 )
 
 // schema is the part of JSON Schema that lab.yaml needs.
@@ -46,7 +48,7 @@ func schemaOf(t reflect.Type) (*schema, error) {
 		return &schema{Type: "string", Format: "ipv4"}, nil
 	case reflect.TypeFor[netip.Prefix]():
 		return &schema{Type: "string", Pattern: `^[0-9]{1,3}(\.[0-9]{1,3}){3}/[0-9]{1,2}$`}, nil
-	case reflect.TypeFor[netip.AddrPort](), reflect.TypeFor[string]():
+	case reflect.TypeFor[warning.ID](), reflect.TypeFor[netip.AddrPort](), reflect.TypeFor[string]():
 		return &schema{Type: "string"}, nil
 	case reflect.TypeFor[bool]():
 		return &schema{Type: "boolean"}, nil

@@ -38,6 +38,7 @@ func schemaKeys() map[string]schemaKey {
 		"Lab.CacheLimitGiB":    {"cacheLimit", "The most that the cached images may take, by default 60Gi.", asSize},
 		"Lab.Addons":           {name: inline},
 		"Lab.Hooks":            {"hooks", "Programs to run once a step is done.", eachNeeds("run")},
+		"Lab.AcceptWarnings":   {"acceptWarnings", "The ids of warnings that are not printed again.", nil},
 		"Lab.Bootstrap":        {"bootstrap", "The bootstrap node.", nil},
 		"Lab.ControlPlane":     {"controlPlane", "The control-plane nodes.", nil},
 		"Lab.Workers":          {"workers", "The workers.", nil},

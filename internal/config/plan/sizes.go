@@ -8,6 +8,7 @@ import (
 
 	"github.com/upikit/upikit/internal/config/labconfig"
 	"github.com/upikit/upikit/internal/config/yamldoc"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
 
@@ -79,7 +80,7 @@ func (b *builder) checkSizes() {
 		if len(have) > 0 {
 			// Only a single node's default is under its minimum.
 			at = cmp.Or(at, b.inInstall("controlPlane.replicas"))
-			b.add(at.Warnf(fmt.Sprintf("If the host has room, set {%s} for %s in lab.yaml.", strings.Join(want, ", "), p.key),
+			b.add(at.Warnf(warning.Undersized, fmt.Sprintf("If the host has room, set {%s} for %s in lab.yaml.", strings.Join(want, ", "), p.key),
 				"{%s} is under OKD's %s, so the install may be slow or fail", strings.Join(have, ", "), what))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/upikit/upikit/internal/config/yamldoc"
+	"github.com/upikit/upikit/internal/warning"
 )
 
 const otherSubnet = "Set network.subnet in lab.yaml to a free private network."
@@ -61,12 +62,12 @@ func (b *builder) statedSubnet() (netip.Prefix, string, yamldoc.Place) {
 	machines, machinesAt := b.Install.MachineNetworks, b.inInstall("networking.machineNetwork[0].cidr")
 	if subnet := b.Lab.Network.Subnet; subnet.IsValid() {
 		if len(machines) > 0 && machines[0] != subnet {
-			b.add(machinesAt.Warnf("Make the two agree, or remove one.", "%s gives way to network.subnet in lab.yaml, %s", machines[0], subnet))
+			b.add(machinesAt.Warnf(warning.SubnetOverridden, "Make the two agree, or remove one.", "%s gives way to network.subnet in lab.yaml, %s", machines[0], subnet))
 		}
 		return subnet, "network.subnet in lab.yaml", b.Lab.Locate("network.subnet")
 	}
 	if len(machines) > 0 && b.Installed && b.Pinned != nil && machines[0] != b.Pinned.Subnet {
-		b.add(machinesAt.Warnf("To move the nodes to it, run `upikit destroy` and then `upikit up`.",
+		b.add(machinesAt.Warnf(warning.SubnetOverridden, "To move the nodes to it, run `upikit destroy` and then `upikit up`.",
 			"%s is not used, because the cluster was installed on %s", machines[0], b.Pinned.Subnet))
 		return netip.Prefix{}, "", machinesAt
 	}
@@ -78,7 +79,7 @@ func (b *builder) statedSubnet() (netip.Prefix, string, yamldoc.Place) {
 
 func (b *builder) warnShadowed(network netip.Prefix, field string, taken []Claim) {
 	if claim, ok := overlapping(network, taken); ok {
-		b.add(b.inInstall(field).Warnf("Choose another network if pods must reach that one.",
+		b.add(b.inInstall(field).Warnf(warning.NetworkOverlap, "Choose another network if pods must reach that one.",
 			"%s overlaps %s, in use by %s", network, claim.Prefix, claim.Owner))
 	}
 }

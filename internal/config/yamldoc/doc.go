@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/upikit/upikit/internal/text/textfile"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
 
@@ -144,8 +145,9 @@ func (p Place) Errorf(remedy, format string, args ...any) report.Finding {
 }
 
 // Warnf makes a warning at the place.
-func (p Place) Warnf(remedy, format string, args ...any) report.Finding {
+func (p Place) Warnf(id warning.ID, remedy, format string, args ...any) report.Finding {
 	finding := p.Errorf(remedy, format, args...)
 	finding.Severity = report.SeverityWarning
+	finding.ID = string(id)
 	return finding
 }

@@ -90,7 +90,7 @@ func TestRefusals(t *testing.T) {
 		{strings.Repeat("[", 20000), "more than 64 deep"},
 		{bomb, "expand to more than 1 MiB"},
 		{strings.Repeat("#", MaxSize+1), "larger than 1 MiB"},
-		{"a: 1\n---\nb: 2\n", "f:3:1: warning: a second YAML document"},
+		{"a: 1\n---\nb: 2\n", "f:3:1: warning [ignored-input]: a second YAML document"},
 	} {
 		findings := Parse("f", []byte(c.text)).Findings()
 		if len(findings) != 1 || !strings.Contains(findings[0].String(), c.want) || findings[0].Remedy == "" {

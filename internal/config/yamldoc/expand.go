@@ -6,6 +6,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/upikit/upikit/internal/text/placeholder"
+	"github.com/upikit/upikit/internal/warning"
 )
 
 const (
@@ -44,7 +45,7 @@ func (e *expander) copy(node *yaml.Node, keys []string) *yaml.Node {
 	out := &yaml.Node{Kind: source.Kind, Style: source.Style, Tag: source.Tag, Value: source.Value, Line: node.Line, Column: node.Column}
 	if narrow(out) && !e.narrowed {
 		e.narrowed = true
-		e.doc.add(e.place(node, keys).Warnf("Retype them as plain ones.", "full-width characters, first seen here, are read as plain ones"))
+		e.doc.add(e.place(node, keys).Warnf(warning.RepairedInput, "Retype them as plain ones.", "full-width characters, first seen here, are read as plain ones"))
 	}
 	e.budget -= len(source.Value) + 1
 	switch {

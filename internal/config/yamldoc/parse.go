@@ -13,6 +13,7 @@ import (
 
 	"github.com/upikit/upikit/internal/text/placeholder"
 	"github.com/upikit/upikit/internal/text/textfile"
+	"github.com/upikit/upikit/internal/warning"
 )
 
 // parse returns the file's first document that holds anything, or nil after an error.
@@ -21,7 +22,7 @@ func (d *Doc) parse(lines []string, hasStrays bool) *yaml.Node {
 	readings := []string{text}
 	for i, line := range lines {
 		if column := firstOutsideComment(line, isCurly); column > 0 && Straighten(line) != line {
-			d.add(d.at(i+1, column).Warnf(`Retype them as ' or ".`, "typographic quotes, first seen here, are read as plain ones"))
+			d.add(d.at(i+1, column).Warnf(warning.RepairedInput, `Retype them as ' or ".`, "typographic quotes, first seen here, are read as plain ones"))
 			readings = []string{Straighten(text), straightenOuter(text), text}
 			break
 		}
@@ -40,7 +41,7 @@ func (d *Doc) parse(lines []string, hasStrays bool) *yaml.Node {
 			return &yaml.Node{Kind: yaml.ScalarNode, Tag: tagNull}
 		}
 		if len(documents) > 1 {
-			d.add(d.at(documents[1].Line, documents[1].Column).Warnf(
+			d.add(d.at(documents[1].Line, documents[1].Column).Warnf(warning.IgnoredInput,
 				"Remove the --- above it, or move it to a file of its own.", "a second YAML document starts here and is ignored"))
 		}
 		return documents[0]

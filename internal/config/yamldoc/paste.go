@@ -8,6 +8,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/width"
+
+	"github.com/upikit/upikit/internal/warning"
 )
 
 // unfence blanks the lines of a Markdown code fence round the file, so that the others keep their numbers.
@@ -25,7 +27,7 @@ func (d *Doc) unfence(lines []string) {
 	// A hasty selection takes only one of the two.
 	ends := slices.DeleteFunc([]int{filled[0], filled[len(filled)-1]}, func(i int) bool { return !fence.MatchString(strings.Map(plainSpace, lines[i])) })
 	if len(ends) > 0 {
-		d.add(d.at(ends[0]+1, 1).Warnf("Remove its lines.", "a Markdown code fence round the file is ignored"))
+		d.add(d.at(ends[0]+1, 1).Warnf(warning.RepairedInput, "Remove its lines.", "a Markdown code fence round the file is ignored"))
 	}
 	for _, i := range ends {
 		lines[i] = ""
@@ -44,7 +46,7 @@ func (d *Doc) retype(lines []string) {
 		mended := colon.ReplaceAllString(dash.ReplaceAllString(line, "$1- "), "$1: ")
 		if mended != line && !warned {
 			warned = true
-			d.add(d.at(i+1, 1).Warnf("Retype them as - and :.", "typographic dashes or full-width colons, first seen here, are read as plain ones"))
+			d.add(d.at(i+1, 1).Warnf(warning.RepairedInput, "Retype them as - and :.", "typographic dashes or full-width colons, first seen here, are read as plain ones"))
 		}
 		lines[i] = mended
 	}

@@ -1,6 +1,10 @@
 package yamldoc
 
-import "net/netip"
+import (
+	"net/netip"
+
+	"github.com/upikit/upikit/internal/warning"
+)
 
 // ClusterNetwork gives any of a cluster's networks, whichever file names it: it must keep clear of the reserved ranges.
 func (v Value) ClusterNetwork() (netip.Prefix, bool) {
@@ -19,7 +23,7 @@ func (v Value) ClusterNetwork() (netip.Prefix, bool) {
 		}
 	}
 	if docker := netip.MustParsePrefix("172.17.0.0/16"); network.Overlaps(docker) {
-		v.Warnf(choosePrivate, "%s overlaps %s, Docker's default bridge", network, docker)
+		v.Warnf(warning.NetworkOverlap, choosePrivate, "%s overlaps %s, Docker's default bridge", network, docker)
 	}
 	return network, true
 }

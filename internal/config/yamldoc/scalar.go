@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/upikit/upikit/internal/text/placeholder"
+	"github.com/upikit/upikit/internal/warning"
 )
 
 // Text gives a scalar as it was written, so that 007, 4.10 and no stay text. It refuses a template's placeholder.
@@ -100,7 +101,7 @@ func (v Value) OneOf(choices ...string) (string, bool) {
 // Repaired warns if a value is read as something other than what was written.
 func (v Value) Repaired(written, read string) {
 	if written != read {
-		v.Warnf("Write "+Quote(read)+".", "%s is read as %s", Quote(written), Quote(read))
+		v.Warnf(warning.RepairedInput, "Write "+Quote(read)+".", "%s is read as %s", Quote(written), Quote(read))
 	}
 }
 

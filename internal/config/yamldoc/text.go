@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/upikit/upikit/internal/warning"
 )
 
 // tidy removes the white space that an editor does not show and YAML refuses or misreads.
@@ -14,7 +16,7 @@ func (d *Doc) tidy(text string) []string {
 	for i, line := range lines {
 		if column := firstOutsideComment(line, isOddSpace); column > 0 && !warned {
 			warned = true
-			d.add(d.at(i+1, column).Warnf("Retype them as plain spaces.",
+			d.add(d.at(i+1, column).Warnf(warning.RepairedInput, "Retype them as plain spaces.",
 				"non-breaking or invisible spaces, first seen here, are read as plain white space"))
 		}
 		line = strings.TrimRight(strings.Map(plainSpace, line), " \t")

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/upikit/upikit/internal/warning"
 )
 
 const (
@@ -52,8 +54,8 @@ func (v Value) Errorf(remedy, format string, args ...any) {
 }
 
 // Warnf records a warning at the value.
-func (v Value) Warnf(remedy, format string, args ...any) {
-	v.doc.add(v.place.Warnf(remedy, format, args...))
+func (v Value) Warnf(id warning.ID, remedy, format string, args ...any) {
+	v.doc.add(v.place.Warnf(id, remedy, format, args...))
 }
 
 // Items gives a list's items, without empty ones. Any other value counts as a list of one.

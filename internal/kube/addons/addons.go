@@ -13,6 +13,7 @@ import (
 	"github.com/upikit/upikit/internal/config/labconfig"
 	"github.com/upikit/upikit/internal/kube"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/warning"
 )
 
 // patience is how long one part may get nowhere: an API server's restart, or an operator's bringing its kinds.
@@ -29,7 +30,7 @@ type Installer struct {
 	// Did is told of each change once it is made.
 	Did     func(what string)
 	Waiting kube.Progress
-	Warn    func(message, remedy string)
+	Warn    func(id warning.ID, message, remedy string)
 }
 
 // Change is one difference between the cluster and lab.yaml.

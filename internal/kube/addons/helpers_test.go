@@ -12,6 +12,7 @@ import (
 	"github.com/upikit/upikit/internal/kube"
 	"github.com/upikit/upikit/internal/kube/kubetest"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
 
@@ -40,7 +41,7 @@ func newLab(t *testing.T, wanted labconfig.Addons) *lab {
 	t.Cleanup(cluster.Close)
 	l := &lab{T: t}
 	l.Installer = Installer{Client: shared.Connect(t, shared.Address()), State: cluster, Wanted: wanted,
-		Did: func(string) {}, Warn: func(message, _ string) { l.warnings = append(l.warnings, message) }}
+		Did: func(string) {}, Warn: func(_ warning.ID, message, _ string) { l.warnings = append(l.warnings, message) }}
 	l.plan(true, "control0", "compute0")
 	return l
 }

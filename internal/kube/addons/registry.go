@@ -11,6 +11,7 @@ import (
 	operatorv1 "github.com/openshift/api/operator/v1"
 
 	"github.com/upikit/upikit/internal/kube"
+	"github.com/upikit/upikit/internal/warning"
 )
 
 const (
@@ -78,12 +79,12 @@ func (in Installer) registryChanges(ctx context.Context, objects []Object) ([]Ch
 // warnOfGaps tells of what lab.yaml asks for and Apply could not give.
 func (in Installer) warnOfGaps(ctx context.Context, objects []Object) error {
 	if nodes := in.exhausted(); len(nodes) > 0 {
-		in.Warn(fmt.Sprintf("all %d volume directories of %s have been given out", directories, strings.Join(nodes, ", ")), "Add a node, or rebuild the cluster.")
+		in.Warn(warning.StorageExhausted, fmt.Sprintf("all %d volume directories of %s have been given out", directories, strings.Join(nodes, ", ")), "Add a node, or rebuild the cluster.")
 	}
 	return kube.Insist(ctx, patience, in.Waiting, func() error {
 		config, err := in.registry(ctx, objects)
 		if config != nil && !config.hasStorage() {
-			in.Warn("the image registry stays off, since there is no default storage class", "Add one, or write `storage: true` or `registry: false` in lab.yaml.")
+			in.Warn(warning.RegistryOff, "the image registry stays off, since there is no default storage class", "Add one, or write `storage: true` or `registry: false` in lab.yaml.")
 		}
 		return err
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/upikit/upikit/internal/kube"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/warning"
 )
 
 // rolloutGrace is how long an operator gets to show that it has noticed a change.
@@ -44,7 +45,7 @@ func (in Installer) settle(ctx context.Context) error {
 		return err
 	})
 	if errors.As(err, new(kube.NotYet)) && ctx.Err() == nil {
-		in.Warn(err.Error()+", and is no longer waited for", "Look at `upikit oc -- get clusteroperators`.")
+		in.Warn(warning.RolloutSlow, err.Error()+", and is no longer waited for", "Look at `upikit oc -- get clusteroperators`.")
 	}
 	rolledOut := kube.Expectation{InUse: true, Required: slices.Collect(maps.Keys(expected))}
 	if err := in.Client.WaitOperators(ctx, rolledOut, in.Waiting); err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/internal/steps/stepid"
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
 
@@ -101,7 +102,7 @@ func (o Operators) finishInstall(ctx context.Context, client API, progress kube.
 	progress("looking for the console's route")
 	console, err := consoleURL(ctx, client, record.Generation.ConsoleURL)
 	if err != nil {
-		o.Report.Warn("the console has no address: "+err.Error(), "Look at `upikit oc -- get route -n openshift-console`.")
+		o.Report.Warn(warning.ConsoleAddress, "the console has no address: "+err.Error(), "Look at `upikit oc -- get route -n openshift-console`.")
 	}
 	return o.State.Update(func(r *state.Record) {
 		r.Generation.InstallComplete = time.Now().UTC()

@@ -9,6 +9,7 @@ import (
 	"github.com/upikit/upikit/internal/kube/csr"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps/engine"
+	"github.com/upikit/upikit/internal/warning"
 )
 
 // The limits of the waits: openshift-install's own, added up, with a margin for home connections.
@@ -55,7 +56,7 @@ func (w *Waiter) Wait(ctx context.Context, stepID engine.ID, limit time.Duration
 	if record := w.State.Record(); !record.Settings.ManualCSR {
 		meanwhile.Go(func() {
 			if err := client.ApproveRequests(ctx, record.Plan, func(request csr.Request) { w.tellRequest(stepID, request) }); err != nil {
-				w.Report.Warn("requests are no longer approved: "+err.Error(), "Run `upikit csr watch` in another terminal.")
+				w.Report.Warn(warning.CSRApproval, "requests are no longer approved: "+err.Error(), "Run `upikit csr watch` in another terminal.")
 			}
 		})
 	} else if _, told := w.toldRequests.LoadOrStore("", true); !told {

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 
+	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
 
@@ -15,8 +16,8 @@ func (r Reporter) Note(id ID, format string, args ...any) {
 }
 
 // Warn reports a problem that does not stop the command.
-func (r Reporter) Warn(message, remedy string) {
-	r.Findings(report.Finding{Severity: report.SeverityWarning, Message: message, Remedy: remedy})
+func (r Reporter) Warn(id warning.ID, message, remedy string) {
+	r.Findings(warning.New(id, message, remedy))
 }
 
 // Findings reports each finding.

@@ -32,6 +32,9 @@ func CheckFindings(t rapid.TB, findings []report.Finding, secrets ...string) {
 		if f.File == "" || f.Line < 1 || f.Column < 1 || f.Message == "" || f.Remedy == "" || strings.ContainsFunc(text, unicode.IsControl) {
 			t.Fatalf("a poor finding: %#v", f)
 		}
+		if f.Severity == report.SeverityWarning && f.ID == "" {
+			t.Fatalf("a warning has no id: %#v", f)
+		}
 		if slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(strings.ToLower(text), strings.ToLower(secret)) }) {
 			t.Fatalf("a finding quotes a secret: %q", text)
 		}

@@ -1,0 +1,92 @@
+package warning
+
+// ID names a kind of warning. Users write ids in lab.yaml and scripts match them, so an id never changes.
+// docs/warnings.md says what each one means.
+type ID string
+
+// Warnings about the input files.
+const (
+	ControlPlaneSize ID = "control-plane-size"
+	BaseDomain       ID = "base-domain"
+	IgnoredInput     ID = "ignored-input"
+	RepairedInput    ID = "repaired-input"
+	NetworkPlugin    ID = "network-plugin"
+	WildcardMirror   ID = "wildcard-mirror"
+	FIPSInstaller    ID = "fips-installer"
+	UnknownKey       ID = "unknown-key"
+	UnknownValue     ID = "unknown-value"
+	SubnetOverridden ID = "subnet-overridden"
+	NetworkOverlap   ID = "network-overlap"
+	Undersized       ID = "undersized"
+	RememberedFlag   ID = "remembered-flag"
+	DiskDevice       ID = "disk-device"
+	InstalledConfig  ID = "installed-config"
+	FilesUnusable    ID = "files-unusable"
+	OtherDirectory   ID = "other-directory"
+	ButaneChanged    ID = "butane-changed"
+	ManifestEditKept ID = "manifest-edit-kept"
+)
+
+// Warnings about the release and the image cache.
+const (
+	ReleaseKept     ID = "release-kept"
+	ReleaseMismatch ID = "release-mismatch"
+	ReleaseLookup   ID = "release-lookup"
+	OCDownload      ID = "oc-download"
+	CacheOff        ID = "cache-off"
+	CacheFailing    ID = "cache-failing"
+)
+
+// Warnings about the host, the VMs and the services.
+const (
+	HostNames             ID = "host-names"
+	ServicesStopped       ID = "services-stopped"
+	BootstrapConfigServed ID = "bootstrap-config-served"
+	RestartNeeded         ID = "restart-needed"
+	MergePostponed        ID = "merge-postponed"
+	VolumeKept            ID = "volume-kept"
+	ExternalNodeRemoved   ID = "external-node-removed"
+	OrphansUnchecked      ID = "orphans-unchecked"
+	StateDamaged          ID = "state-damaged"
+	LogIncomplete         ID = "log-incomplete"
+	ExportPool            ID = "export-pool"
+)
+
+// Warnings about the running cluster.
+const (
+	APIDown          ID = "api-down"
+	OperatorDegraded ID = "operator-degraded"
+	OperatorStuck    ID = "operator-stuck"
+	ClusterVersion   ID = "cluster-version"
+	ConsoleAddress   ID = "console-address"
+	CSRApproval      ID = "csr-approval"
+	RolloutSlow      ID = "rollout-slow"
+	StorageExhausted ID = "storage-exhausted"
+	RegistryOff      ID = "registry-off"
+)
+
+// All lists every id that a warning can have.
+func All() []ID {
+	return []ID{
+		ControlPlaneSize, BaseDomain, IgnoredInput, RepairedInput, NetworkPlugin, WildcardMirror,
+		FIPSInstaller, UnknownKey, UnknownValue, SubnetOverridden, NetworkOverlap, Undersized,
+		RememberedFlag, DiskDevice, InstalledConfig, FilesUnusable, OtherDirectory, ButaneChanged,
+		ManifestEditKept,
+
+		ReleaseKept, ReleaseMismatch, ReleaseLookup, OCDownload, CacheOff, CacheFailing,
+
+		HostNames, ServicesStopped, BootstrapConfigServed, RestartNeeded, MergePostponed, VolumeKept,
+		ExternalNodeRemoved, OrphansUnchecked, StateDamaged, LogIncomplete, ExportPool,
+
+		APIDown, OperatorDegraded, OperatorStuck, ClusterVersion, ConsoleAddress, CSRApproval,
+		RolloutSlow, StorageExhausted, RegistryOff,
+
+		// The checks of the host, in package doctor.
+		"architecture", "libvirt", "kvm", "cpu", "memory", "disk", "disk-latency", "pool-access", "subnet",
+		"hosts", "addresses", "mtu", "forwarding", "dns", "dns-wildcard", "clock", "release-image",
+
+		// The rules of diagnosis that give a warning, in package diagnose.
+		"libvirt-down", "slow-disk", "no-config-server", "pull-failing", "bootkube-restarts", "csr-pending", "csr-refused",
+		"serving-certificate", "stalled", "node-not-ready", "no-router", "install-refused", "install-failed",
+	}
+}
