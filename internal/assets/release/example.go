@@ -1,0 +1,7 @@
+package release
+
+// Example and ExampleOCP show the form of a release name in messages. Keep them recent, because people copy them.
+const (
+	Example    = "4.22.0-okd-scos.10"
+	ExampleOCP = "ocp:4.22.0"
+)
