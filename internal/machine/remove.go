@@ -9,10 +9,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/upikit/upikit/internal/machine/nodeboot"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
 )
 
 // Remover deletes machines with all that is on their disks.
@@ -67,6 +69,9 @@ func (r Remover) RemoveNode(ctx context.Context, planned report.Node, forget fun
 	if err := r.delete(ctx, inv, domains, volumes); err != nil {
 		return err
 	}
+	if err := r.deleteLeftoverLogs(ctx, inv, []report.Node{planned}); err != nil {
+		return err
+	}
 	return r.Fleet.State.Update(func(record *state.Record) {
 		record.Strike(func(o state.Object) bool {
 			return o.Node == n.Name && (o.Kind == state.KindDomain || slices.Contains(names, o.Name))
@@ -115,7 +120,28 @@ func (r Remover) RemoveAll(ctx context.Context) error {
 			unused = append(unused, v)
 		}
 	}
-	return errors.Join(away, r.delete(ctx, inv, inv.domains, unused))
+	if err := errors.Join(away, r.delete(ctx, inv, inv.domains, unused)); err != nil {
+		return err
+	}
+	return r.deleteLeftoverLogs(ctx, inv, inv.record.Present().Nodes)
+}
+
+// deleteLeftoverLogs deletes the logs of nodes whose domains the user has already undefined.
+func (r Remover) deleteLeftoverLogs(ctx context.Context, inv inventory, nodes []report.Node) error {
+	for _, object := range inv.record.Ledger {
+		listed := slices.ContainsFunc(nodes, func(n report.Node) bool { return n.Name == object.Node })
+		if object.Kind != state.KindDomain || !listed || inv.domainOf(object.Node) != nil {
+			continue
+		}
+		err := r.Fleet.On(object.Host, func(hypervisor Hypervisor) error {
+			return hypervisor.DeleteDomain(ctx, object.Name, nodeboot.Owner(inv.record))
+		})
+		// If someone else's domain has taken the name, the logs are theirs.
+		if err != nil && !errors.Is(err, vm.ErrForeign) {
+			return err
+		}
+	}
+	return nil
 }
 
 // delete removes the definitions last, because after a kill they show which volumes are the cluster's.
