@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/upikit/upikit/internal/assets/release"
 	"github.com/upikit/upikit/report"
 )
 
@@ -71,10 +72,27 @@ func TestEveryChannelOfTheFlagIsARelease(t *testing.T) {
 	}
 }
 
+func TestSuggestedReleasesAreTheSharedExamples(t *testing.T) {
+	_, findings := load(t, "release: 4.20")
+	if len(findings) != 1 {
+		t.Fatal(findings)
+	}
+	for _, example := range []string{release.Example, release.ExampleOCP} {
+		for _, text := range []string{findings[0].Remedy, string(Starter("", 3, 2))} {
+			if !strings.Contains(text, example) {
+				t.Errorf("%s is missing from %q", example, text)
+			}
+		}
+		if lab, findings := load(t, "release: "+example); lab.Release != example || len(findings) > 0 {
+			t.Errorf("%s: got %q, %v", example, lab.Release, findings)
+		}
+	}
+}
+
 func TestErrorsComeInOneRun(t *testing.T) {
 	cases := []struct{ line, want string }{
 		{"apiVersion: upikit/v2", "not a version"},
-		{"release: 4.20", `"4.20" is not a release`},
+		{"release: 4.20", `"4.20" is not a valid release name`},
 		{"worker: {}", "Did you mean workers?"},
 		{"users: ['a:b']", "is not a user's name"},
 		{"apply: [absent/]", "no such file"},

@@ -67,7 +67,8 @@ func (l *Lab) readSources(top yamldoc.Fields) {
 			top.Get("release").Repaired(written, name)
 			l.Release = name
 		} else {
-			top.Get("release").Errorf("Write stable, a whole OKD tag such as 4.17.0-okd-scos.0, or ocp:4.19.3.", "%s is not a release", yamldoc.Quote(written))
+			remedy := "Use stable, a full OKD tag such as " + release.Example + ", or an OCP version such as " + release.ExampleOCP + "."
+			top.Get("release").Errorf(remedy, "%s is not a valid release name", yamldoc.Quote(written))
 		}
 	}
 	if written, ok := top.Get("releaseURL").Text(); ok {

@@ -3,12 +3,15 @@ package labconfig
 import (
 	"cmp"
 	"fmt"
+
+	"github.com/upikit/upikit/internal/assets/release"
 )
 
 const starter = `# What install-config.yaml cannot say. Every key is optional, and paths start from this directory.
 apiVersion: ` + apiVersion + `
 
-# stable, an OKD tag, or ocp:4.19.3. A cluster keeps the release that it was first made with.
+# The release to install: stable, an OKD tag such as ` + release.Example + `, or an OCP version such as ` + release.ExampleOCP + `.
+# A cluster keeps the release that it was created with.
 release: %s
 
 # The bootstrap node is removed once the control plane runs.
@@ -33,10 +36,10 @@ workers: {count: %d, cpus: 2, memory: 8Gi, disk: 120Gi}
 `
 
 // Starter gives a commented lab.yaml. A cluster of one node gets the larger size that it needs.
-func Starter(release string, controlPlane, workers int) []byte {
+func Starter(releaseName string, controlPlane, workers int) []byte {
 	cpus := 4
 	if controlPlane == 1 && workers == 0 {
 		cpus = 8
 	}
-	return fmt.Appendf(nil, starter, cmp.Or(release, "stable"), cpus, workers)
+	return fmt.Appendf(nil, starter, cmp.Or(releaseName, "stable"), cpus, workers)
 }
