@@ -25,6 +25,7 @@ type Inputs struct {
 
 	findings             []report.Finding
 	workers              *int
+	workersSetBy         string
 	without              string
 	installData, labData []byte
 }
@@ -40,7 +41,8 @@ type Host struct {
 // Plan builds the plan, and fails with every finding if one is an error. Otherwise it returns the warnings.
 func (in Inputs) Plan(record state.Record, host Host) (report.Plan, []report.Finding, error) {
 	input := plan.Input{
-		Install: in.Install, Lab: in.Lab, Workers: in.workers, Without: in.without, Taken: host.Taken, Free: host.Free,
+		Install: in.Install, Lab: in.Lab, Workers: in.workers, WorkersSetBy: in.workersSetBy, Without: in.without,
+		Taken: host.Taken, Free: host.Free,
 		HasDisk: record.HasDisk, Leaving: record.Leaving, Unbooted: !record.Generation.AnyNodeBooted(),
 	}
 	if record.Plan.Cluster != "" {

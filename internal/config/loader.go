@@ -21,7 +21,9 @@ type Flags struct {
 	// Installer, Release and Workers override lab.yaml.
 	Installer, Release string
 	Workers            *int
-	// Without is the worker to drop first, where there are to be fewer.
+	// WorkersSetBy is the command that set Workers, such as "upikit node add". It is empty for the --workers flag.
+	WorkersSetBy string
+	// Without is the worker to remove first when the number of workers goes down.
 	Without string
 }
 
@@ -72,7 +74,8 @@ func (l *Loader) Load(ctx context.Context, record state.Record) (Inputs, error) 
 
 // LoadRecorded is Load for the files that a cluster was made from, wherever the command is run.
 func (l *Loader) LoadRecorded(ctx context.Context, record state.Record) (Inputs, error) {
-	recorded := Loader{Flags: Flags{Cluster: record.Plan.Cluster, Workers: l.Workers}, Store: l.Store, files: l.files}
+	flags := Flags{Cluster: record.Plan.Cluster, Workers: l.Workers, WorkersSetBy: l.WorkersSetBy}
+	recorded := Loader{Flags: flags, Store: l.Store, files: l.files}
 	return recorded.Load(ctx, record)
 }
 
@@ -111,7 +114,7 @@ func (l *Loader) parse(installFile, labFile *file, record state.Record) Inputs {
 			InstallConfig: Absolute(installFile.path),
 			Release:       cmp.Or(l.Release, remembered.Release), Installer: cmp.Or(program(l.Installer), remembered.Installer),
 		},
-		workers: l.Workers, without: l.Without, installData: installFile.data,
+		workers: l.Workers, workersSetBy: l.WorkersSetBy, without: l.Without, installData: installFile.data,
 	}
 	install, findings := installFile.installConfig()
 	in.Install = install

@@ -110,11 +110,22 @@ func (b *builder) makeNodes(workers int) {
 	}
 	for _, node := range b.Lab.Nodes {
 		if _, ok := unused[node.Name]; ok {
-			nearest, _ := yamldoc.Nearest(node.Name, names)
-			b.add(b.Lab.Locate("nodes."+node.Name).Errorf("Did you mean "+nearest+"? Otherwise remove the entry, or ask for more nodes.",
+			b.add(b.Lab.Locate("nodes."+node.Name).Errorf(unknownNodeRemedy(node.Name, names),
 				"no node is named %s; the plan has %d control-plane nodes and %d workers, numbered from 0", yamldoc.Quote(node.Name), b.controlPlane(), workers))
 		}
 	}
+}
+
+// unknownNodeRemedy suggests the node that the user probably meant, or else lists the nodes.
+func unknownNodeRemedy(name string, names []string) string {
+	if nearest, ok := NearestNode(name, names); ok {
+		return "Did you mean " + nearest + "? If not, remove the entry or increase the number of nodes."
+	}
+	const maxListed = 12
+	if len(names) > maxListed {
+		names = slices.Concat(names[:maxListed-1], []string{"...", names[len(names)-1]})
+	}
+	return "Correct the name, remove the entry, or increase the number of nodes. The nodes are: " + strings.Join(names, ", ") + "."
 }
 
 func (b *builder) node(name string, p pool, own labconfig.Node) report.Node {

@@ -19,8 +19,10 @@ type Input struct {
 	Install *installconfig.Config
 	// Lab is nil for the defaults.
 	Lab *labconfig.Lab
-	// Workers is the --workers flag.
+	// Workers overrides the number of workers in the files.
 	Workers *int
+	// WorkersSetBy is the command that set Workers, such as "upikit node add". It is empty for the --workers flag.
+	WorkersSetBy string
 	// Pinned is the plan stored at the last `up`.
 	Pinned *report.Plan
 	// Unbooted says that no node has booted with the pinned plan, so the size of the control plane is still open.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -11,33 +12,48 @@ import (
 
 const (
 	sourceDefault = "default"
-	sourceFlag    = "--workers"
+	workersFlag   = "--workers"
+	// sourceLastUp is the source of a number that the files no longer set.
+	sourceLastUp = "kept from the last upikit up"
+	// sourceUnknownCommand replaces the source in older records, which credit --workers for all of these commands.
+	sourceUnknownCommand = "set by --workers, upikit node add or upikit node remove"
+	// overridingSeparator is between the command that set the number and the value in the files that it overrides.
+	overridingSeparator = "; overrides "
 )
 
-// countWorkers reports false where the nodes cannot be listed.
+// countWorkers returns the number of workers, and records its source in the plan.
+// It reports false if the number is invalid, so that the nodes cannot be listed.
 func (b *builder) countWorkers() (int, bool) {
-	count, source, at := b.filesWorkers()
-	stated := source != sourceDefault
-	override := &report.WorkersOverride{}
-	flagSource := sourceFlag
-	if stated {
-		override.InFiles = new(count)
-		flagSource = fmt.Sprintf("%s, over the files' %d", sourceFlag, count)
-	}
+	inFiles, filesSource, at := b.workersInFiles()
+	setInFiles := filesSource != sourceDefault
+	count := inFiles
+	source := filesSource
+
+	// An earlier override applies until the files set a different number than they did at that time.
 	earlier := pinnedOverride(b.Pinned)
+	filesUnchanged := earlier != nil && earlier.InFiles != nil && *earlier.InFiles == inFiles
 	switch {
 	case b.Workers != nil:
+		setBy := cmp.Or(b.WorkersSetBy, workersFlag)
 		count = *b.Workers
-		source = flagSource
-		at = yamldoc.Place{Field: sourceFlag}
-		b.plan.WorkersOverride = override
-	case earlier != nil && (!stated || earlier.InFiles != nil && *earlier.InFiles == count):
+		source = "set by " + setBy
+		at = yamldoc.Place{Field: setBy}
+		b.plan.WorkersOverride = &report.WorkersOverride{}
+	case earlier != nil && (!setInFiles || filesUnchanged):
 		count = len(b.Pinned.WithRole(report.RoleWorker))
-		source = flagSource
-		b.plan.WorkersOverride = override
-	case b.Pinned != nil && !stated:
+		source = overrideSource(b.Pinned.WorkersSource)
+		b.plan.WorkersOverride = &report.WorkersOverride{}
+	case b.Pinned != nil && !setInFiles:
 		count = len(b.Pinned.WithRole(report.RoleWorker))
-		source = b.Pinned.WorkersSource
+		if b.Pinned.WorkersSource != sourceDefault {
+			source = sourceLastUp
+		}
+	}
+	if b.plan.WorkersOverride != nil && setInFiles {
+		b.plan.WorkersOverride.InFiles = &inFiles
+		if count != inFiles {
+			source += fmt.Sprintf("%s%d from %s", overridingSeparator, inFiles, filesSource)
+		}
 	}
 	b.plan.WorkersSource = source
 
@@ -52,7 +68,18 @@ func (b *builder) countWorkers() (int, bool) {
 	return 0, false
 }
 
-// pinnedOverride also reads the sentence that older records have in place of the field.
+// overrideSource returns the part of a stored source that says which command set the number of workers.
+// The result is only shown to the user.
+func overrideSource(stored string) string {
+	if strings.HasPrefix(stored, workersFlag) {
+		return sourceUnknownCommand
+	}
+	source, _, _ := strings.Cut(stored, overridingSeparator)
+	return source
+}
+
+// pinnedOverride returns the override in the stored plan, or nil. Older records have no WorkersOverride field,
+// so it also parses the two sentences that they have in WorkersSource. Do not reword those sentences.
 func pinnedOverride(pinned *report.Plan) *report.WorkersOverride {
 	if pinned == nil {
 		return nil
@@ -75,7 +102,7 @@ func (b *builder) controlPlane() int {
 	return b.Install.ControlPlaneReplicas
 }
 
-func (b *builder) filesWorkers() (count int, source string, at yamldoc.Place) {
+func (b *builder) workersInFiles() (count int, source string, at yamldoc.Place) {
 	switch {
 	case b.Lab.WorkerCount != nil:
 		return *b.Lab.WorkerCount, "workers.count in lab.yaml", b.Lab.Locate("workers.count")
