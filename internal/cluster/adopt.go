@@ -43,6 +43,7 @@ func Adopt(ctx context.Context, o Options) (report.Summary, error) {
 // If the files cannot be used, that `up` asks before it deletes one.
 func (s *session) keepWorkerCount(ctx context.Context, record *state.Record) {
 	s.loader.Workers = new(len(record.Plan.WithRole(report.RoleWorker)))
+	s.loader.WorkersSetBy = "upikit adopt"
 	if _, built, err := s.ownFiles(ctx, *record); err == nil {
 		record.Plan.WorkersSource = built.WorkersSource
 		record.Plan.WorkersOverride = built.WorkersOverride

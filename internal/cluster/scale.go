@@ -22,6 +22,7 @@ func AddNodes(ctx context.Context, o Options, count int) (report.Summary, error)
 		return report.Summary{}, err
 	}
 	c.loader.Workers = new(len(cluster.Record().Plan.WithRole(report.RoleWorker)) + count)
+	c.loader.WorkersSetBy = "upikit node add"
 	return c.up(ctx, Pace{})
 }
 
@@ -45,6 +46,7 @@ func RemoveNode(ctx context.Context, o Options, name string) (report.Summary, er
 	// Otherwise an earlier removal of it is taken up again.
 	if _, planned := record.Plan.Node(node.Name); planned {
 		c.loader.Workers = new(len(record.Plan.WithRole(report.RoleWorker)) - 1)
+		c.loader.WorkersSetBy = "upikit node remove"
 		c.loader.Without = node.Name
 	}
 	return c.up(ctx, Pace{})
