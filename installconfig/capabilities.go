@@ -45,7 +45,7 @@ func (r reader) readCapabilities(v yamldoc.Value) {
 }
 
 // readBaseline returns vCurrent for an absent or invalid value. The installer
-// documents that default, but refuses a capabilities section that leaves it out.
+// documents that default, but rejects a capabilities section that leaves it out.
 func readBaseline(v yamldoc.Value) configv1.ClusterVersionCapabilitySet {
 	written, ok := v.Text()
 	if !ok {
@@ -62,20 +62,20 @@ func readBaseline(v yamldoc.Value) configv1.ClusterVersionCapabilitySet {
 	}
 	name = strings.ToLower(name)
 	if !isLaterSet(name) {
-		v.Errorf("Write vCurrent, None, or a release such as v4.18.", "%s is not a capability set", yamldoc.Quote(written))
+		v.Errorf("Use vCurrent, None, or a versioned capability set such as v4.18.", "%s is not a capability set", yamldoc.Quote(written))
 		return configv1.ClusterVersionCapabilitySetCurrent
 	}
-	warnUnknown(v, "capability set", name, "Write vCurrent if the installer refuses it.")
+	warnUnknown(v, "capability set", name, "If the installer rejects it, use vCurrent.")
 	return configv1.ClusterVersionCapabilitySet(name)
 }
 
-// isLaterSet reports whether a name such as v4.22 is of a release after the first one with capability sets, 4.11.
+// isLaterSet reports whether a name such as v4.22 belongs to a release after 4.11, which introduced capability sets.
 func isLaterSet(name string) bool {
 	match := regexp.MustCompile(`^v(\d{1,3})\.(\d{1,3})$`).FindStringSubmatch(name)
 	if match == nil {
 		return false
 	}
-	major, _ := strconv.Atoi(match[1]) // the pattern admits only digits
+	major, _ := strconv.Atoi(match[1]) // The pattern matches only digits.
 	minor, _ := strconv.Atoi(match[2])
 	return major > 4 || (major == 4 && minor > 11)
 }

@@ -83,7 +83,7 @@ func TestFormsGiveTheCleanCopy(t *testing.T) {
 	}
 }
 
-func TestCopyHolds(t *testing.T) {
+func TestContentOfTheCopy(t *testing.T) {
 	got := installerCopy(t, edit("name: okd", "name: 007")+extras)
 	for _, want := range []string{`name: "007"`, "cidr: 192.168.100.0/24", "fips: false", `text: "yes"`, "flag: true", "mirror.example/okd",
 		"noProxy: a.example,b.example,.007.lab.internal,192.168.100.0/24", key + "\n  " + key + "2", "replicas: 0", "- 172.30.0.0/16"} {
@@ -102,11 +102,11 @@ func TestFIPSCopyHasOnlyKeysThatWork(t *testing.T) {
 
 func TestFIPSFindings(t *testing.T) {
 	for text, want := range map[string]string{
-		clean: "error: sshKey: with fips on, the nodes take only RSA and ECDSA keys, not ssh-ed25519",
-		edit(keyLine, "sshKey: ["+key+", "+fipsKey+"]\n"): "warning [ignored-input]: sshKey: with fips on",
+		clean: "error: sshKey: in FIPS mode, nodes accept only RSA and ECDSA keys, not ssh-ed25519",
+		edit(keyLine, "sshKey: ["+key+", "+fipsKey+"]\n"): "warning [ignored-input]: sshKey: in FIPS mode",
 	} {
 		_, findings := Parse("f", []byte(text+"fips: true"))
-		if len(findings) != 2 || !strings.Contains(findings[0].String(), want) || !strings.Contains(findings[1].String(), "warning [fips-installer]: fips: only a FIPS build") {
+		if len(findings) != 2 || !strings.Contains(findings[0].String(), want) || !strings.Contains(findings[1].String(), "warning [fips-installer]: fips: this setting requires a FIPS build") {
 			t.Errorf("want %q and a warning about the installer, got %v", want, findings)
 		}
 	}
@@ -127,32 +127,32 @@ func TestFindings(t *testing.T) {
 	for _, c := range []struct{ text, want string }{
 		{"# nothing\n", "f:1:1: error: the file is empty"},
 		{edit("{name: okd}", "{}"), "f:3:1: error: metadata.name: metadata.name is missing"},
-		{edit("okd", "my_okd"), "f:3:18: error: metadata.name: \"my_okd\" has a _"},
+		{edit("okd", "my_okd"), "f:3:18: error: metadata.name: \"my_okd\" contains an underscore"},
 		{edit("lab.internal", "cluster.local"), "error: baseDomain: cluster.local"},
-		{edit("lab.internal", "local"), "warning [base-domain]: baseDomain: names under .local"},
-		{edit("lab.internal", "lab1"), "warning [base-domain]: baseDomain: the last label"},
+		{edit("lab.internal", "local"), "warning [base-domain]: baseDomain: .local is reserved for mDNS"},
+		{edit("lab.internal", "lab1"), "warning [base-domain]: baseDomain: the last part of the domain"},
 		{clean + "basedomain: x\n", "error: baseDomain: the key is repeated"},
 		{edit("replicas: 0", "replica: 0"), "Did you mean replicas?"},
 		{edit("replicas: 0", "replicas: -1"), "error: compute[0].replicas"},
-		{edit("replicas: 3", "replicas: 0"), "needs a control-plane node"},
+		{edit("replicas: 3", "replicas: 0"), "needs at least one control-plane node"},
 		{edit("replicas: 3", "replicas: 2"), "warning [control-plane-size]: controlPlane.replicas"},
 		{edit("replicas: 3", "architecture: arm64"), "error: controlPlane.architecture"},
 		{edit("replicas: 0", "architecture: x86_64"), `warning [repaired-input]: compute[0].architecture: "x86_64" is read as "amd64"`},
 		{edit("none", "aws"), "error: platform.aws"},
 		{edit("OVNKubernetes", "OpenShiftSDN"), "error: networking.networkType"},
 		{edit("23}", "12}"), "error: networking.clusterNetwork[0].hostPrefix"},
-		{machine("192.168.100.1/24"), "Write 192.168.100.0/24."},
+		{machine("192.168.100.1/24"), "Change it to 192.168.100.0/24."},
 		{machine("10.128.1.0/24"), "overlaps the pod network"},
-		{machine("100.64.0.0/24"), "OVN keeps"},
-		{machine("192.0.2.0/25"), "kept for examples"},
+		{machine("100.64.0.0/24"), "OVN's join switch subnet"},
+		{machine("192.0.2.0/25"), "reserved for documentation"},
 		{machine("172.17.0.0/24"), "warning [network-overlap]: networking.machineNetwork[0]"},
-		{edit("aWQ6cGFzcwo=", "bar"), "not base64 of user:password"},
-		{edit("aWQ6cGFzcwo=", "SECRET..."), "still has the ..."},
+		{edit("aWQ6cGFzcwo=", "bar"), "not user:password in base64"},
+		{edit("aWQ6cGFzcwo=", "SECRET..."), "the pull secret is incomplete"},
 		{edit(`aWQ6cGFzcwo="}`, "SECRET"), "not JSON"},
 		{edit(key, "-----BEGIN OPENSSH PRIVATE KEY----- SECRET"), "a private key"},
 		{edit(key, key[:50]), "cut off"},
 		{edit(keyLine, "sshKey: |\n  "+key+"\n  SECRET\n"), "line 2 of the keys"},
-		{edit("lab.internal", "bWU6U0VDUkVUMQ=="), "error: baseDomain: the value is not a DNS name"},
+		{edit("lab.internal", "bWU6U0VDUkVUMQ=="), "error: baseDomain: the value is not a valid DNS name"},
 		{edit("baseDomain: lab.internal\n", ""), "error: baseDomain: baseDomain is missing"},
 		{edit("172.30.0.0/16", "10.130.0.0/16"), "overlaps the pod network"},
 		{edit(key, "absent.pub"), "no such file"},

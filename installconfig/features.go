@@ -32,14 +32,14 @@ func (r reader) readFeatures(set, gates yamldoc.Value) {
 	r.fields["featureGates"] = repaired
 }
 
-// readFeatureSet reports false after an error.
+// readFeatureSet returns the feature set. It reports false after an error.
 func readFeatureSet(v yamldoc.Value) (configv1.FeatureSet, bool) {
 	written, ok := v.Text()
 	switch {
 	case !ok:
 		return configv1.Default, !v.Present()
 	case strings.EqualFold(written, "Default"):
-		v.Warnf(warning.IgnoredInput, "Remove the key.", "left out, because the installer has no name for the default feature set")
+		v.Warnf(warning.IgnoredInput, "Remove the key.", "this key is ignored: the installer uses the default feature set when it is not set")
 		return configv1.Default, true
 	case strings.EqualFold(written, "LatencySensitive"):
 		v.Errorf("Remove the key.", "the feature set LatencySensitive no longer exists")
@@ -49,11 +49,11 @@ func readFeatureSet(v yamldoc.Value) (configv1.FeatureSet, bool) {
 	return knownOrNewer(v, "feature set", written, known), true
 }
 
-// readFeatureGate checks only the form of a gate. Each release has its own names, and the installer takes any.
+// readFeatureGate checks only the form of a gate. Each release has its own names, and the installer accepts any name.
 func readFeatureGate(v yamldoc.Value) string {
 	const remedy = "Write each gate as Name=true or Name=false."
 	if v.IsMap() {
-		v.Errorf(remedy, "a feature gate is written with =, not with a colon")
+		v.Errorf(remedy, "a feature gate must be written with =, not with a colon")
 		return ""
 	}
 	written, ok := v.Text()

@@ -12,24 +12,25 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Overrides is what the plan decides in the installer's copy.
+// Overrides contains the values from the plan that are set in the installer's copy of the install-config.
 type Overrides struct {
-	// MachineNetwork takes the place of the file's first. The zero value keeps the file's.
+	// MachineNetwork replaces the first machine network in the file. The zero value keeps it.
 	MachineNetwork  netip.Prefix
 	ComputeReplicas int
-	// SSHKeys are added to the file's.
+	// SSHKeys are added to the keys in the file.
 	SSHKeys []string
-	// Mirrors are tried ahead of the file's own, and MirrorCA, in PEM, is trusted beside its CAs.
+	// Mirrors are tried before the mirrors in the file. MirrorCA is a PEM certificate that is added to the file's trust
+	// bundle.
 	Mirrors  []Mirror
 	MirrorCA string
 }
 
-// ForInstaller gives the repaired copy for openshift-install. It holds the pull secret.
+// ForInstaller returns the repaired copy for openshift-install. It contains the pull secret.
 // Its bytes depend on what the file means, not on its comments, key order or layout.
 func (c *Config) ForInstaller(o Overrides) ([]byte, error) {
 	source := c.contents()
 	if findings := source.doc.Findings(); source.fields == nil || report.HasErrors(findings) {
-		return nil, report.Errorf(report.KindConfig, "%s was not loaded without errors", c.Path).
+		return nil, report.Errorf(report.KindConfig, "cannot create the installer's copy of %s: the file has errors or was not loaded", c.Path).
 			WithRemedy("Run `upikit validate`.").WithFindings(findings...)
 	}
 	fields := maps.Clone(source.fields)
@@ -52,12 +53,12 @@ func (c *Config) ForInstaller(o Overrides) ([]byte, error) {
 	}
 
 	if proxy, ok := fields["proxy"].(map[string]any); ok {
-		own := []string{"." + c.Name + "." + c.BaseDomain}
+		clusterEntries := []string{"." + c.Name + "." + c.BaseDomain}
 		if len(machines) > 0 {
-			own = append(own, machines[0].CIDR.String())
+			clusterEntries = append(clusterEntries, machines[0].CIDR.String())
 		}
 		proxy = maps.Clone(proxy)
-		proxy["noProxy"] = noProxy(proxy["noProxy"].([]string), own...)
+		proxy["noProxy"] = noProxy(proxy["noProxy"].([]string), clusterEntries...)
 		fields["proxy"] = proxy
 	}
 
@@ -71,7 +72,7 @@ func (c *Config) ForInstaller(o Overrides) ([]byte, error) {
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
 	if err := encoder.Encode(fields); err != nil {
-		return nil, fmt.Errorf("write the installer's copy of %s: %w", c.Path, err)
+		return nil, fmt.Errorf("cannot write the installer's copy of %s: %w", c.Path, err)
 	}
 	return out.Bytes(), nil
 }
@@ -82,7 +83,7 @@ func (c *Config) machineNetworks(subnet netip.Prefix) []networkEntry {
 		entries = append(entries, networkEntry{CIDR: subnet})
 	}
 	for i, network := range c.MachineNetworks {
-		if !subnet.IsValid() || i > 0 && !network.Overlaps(subnet) {
+		if !subnet.IsValid() || (i > 0 && !network.Overlaps(subnet)) {
 			entries = append(entries, networkEntry{CIDR: network})
 		}
 	}

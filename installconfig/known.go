@@ -9,7 +9,7 @@ import (
 	"github.com/upikit/upikit/internal/warning"
 )
 
-// knownOrNewer returns the known name that was written, in any letter case.
+// knownOrNewer returns the known name that matches written, ignoring case.
 // Any other name is kept with a warning, because a later release may have added it.
 func knownOrNewer[Name ~string](v yamldoc.Value, what, written string, known []Name) Name {
 	if name, found := findFold(known, written); found {
@@ -20,7 +20,7 @@ func knownOrNewer[Name ~string](v yamldoc.Value, what, written string, known []N
 	for _, name := range known {
 		names = append(names, string(name))
 	}
-	remedy := "Check the spelling. upikit knows " + strings.Join(names, ", ") + "."
+	remedy := "Check the spelling. The known values are: " + strings.Join(names, ", ") + "."
 	if nearest, ok := yamldoc.Nearest(written, names); ok {
 		remedy = "Did you mean " + nearest + "?"
 	}
@@ -29,7 +29,7 @@ func knownOrNewer[Name ~string](v yamldoc.Value, what, written string, known []N
 }
 
 func warnUnknown(v yamldoc.Value, what, written, remedy string) {
-	v.Warnf(warning.UnknownValue, remedy, "%s is not a %s that upikit knows; it works only if your release has it", yamldoc.Quote(written), what)
+	v.Warnf(warning.UnknownValue, remedy, "%s is not a %s that upikit knows; it works only if your release supports it", yamldoc.Quote(written), what)
 }
 
 func findFold[Name ~string](known []Name, written string) (Name, bool) {

@@ -19,7 +19,8 @@ func (r reader) readMirrors(current, old yamldoc.Value) {
 	entries := mirrorEntries(current, "source", "mirrors", "sourcePolicy")
 	oldEntries := mirrorEntries(old, "source", "mirrors")
 	if len(entries) > 0 && len(oldEntries) > 0 {
-		old.Warnf(warning.RepairedInput, "Move its entries to imageDigestSources.", "its entries are added to imageDigestSources, because the installer refuses a file with both keys")
+		old.Warnf(warning.RepairedInput, "Move its entries to imageDigestSources.",
+			"these entries are added to imageDigestSources, because the installer rejects a file with both keys")
 		entries = slices.Concat(entries, oldEntries)
 		oldEntries = nil
 		delete(r.fields, "imageContentSources")
@@ -32,7 +33,8 @@ func (r reader) readMirrors(current, old yamldoc.Value) {
 	}
 }
 
-// mirrorEntries returns maps, because an entry keeps the keys that only a later release knows.
+// mirrorEntries reads a list of mirror entries. It returns maps, so that an entry keeps keys that only a later release
+// knows.
 func mirrorEntries(v yamldoc.Value, keys ...string) []map[string]any {
 	var entries []map[string]any
 	for _, item := range v.Items() {
@@ -65,22 +67,24 @@ func mirrorEntries(v yamldoc.Value, keys ...string) []map[string]any {
 
 func readSource(v yamldoc.Value) string {
 	if !v.Present() {
-		v.Errorf("Add source, under the same dash as the entry's mirrors.", "the entry has no source")
+		v.Errorf("Add source to the same list item as the entry's mirrors.", "the entry has no source")
 		return ""
 	}
 	written, _ := v.Data().(string)
 	domain, wildcard := strings.CutPrefix(written, "*.")
 	if wildcard && isDomain(domain) {
-		v.Warnf(warning.WildcardMirror, "If it does, name each registry, or move the entry to an ImageDigestMirrorSet under `manifests` in lab.yaml.",
-			"the installer of release 4.19 refuses a wildcard source, and the installer of your release may refuse it too")
+		v.Warnf(warning.WildcardMirror,
+			"If the installer rejects it, list each registry separately, or move the entry to an ImageDigestMirrorSet under `manifests` in lab.yaml.",
+			"the installer of release 4.19 rejects a wildcard source, and the installer of your release may reject it too")
 		return written
 	}
 	return readRepository(v)
 }
 
-// readRepository accepts what the installer does: a registry, or a repository with its registry and without a tag.
+// readRepository accepts the same values as the installer: a registry, or a repository with its registry and without a
+// tag.
 func readRepository(v yamldoc.Value) string {
-	const remedy = "Write a registry or a repository, such as mirror.example.com:5000/okd/release."
+	const remedy = "Use a registry or a repository, such as mirror.example.com:5000/okd/release."
 	written, ok := v.Text()
 	if !ok {
 		return ""
@@ -93,13 +97,13 @@ func readRepository(v yamldoc.Value) string {
 	switch {
 	case errors.Is(err, reference.ErrNameNotCanonical) && isRegistry(repository):
 	case errors.Is(err, reference.ErrNameNotCanonical):
-		v.Errorf(remedy+" Docker Hub's own images are under docker.io/library.", "%s is not a full repository name", yamldoc.Quote(written))
+		v.Errorf(remedy+" Official Docker Hub images are under docker.io/library.", "%s is not a full repository name", yamldoc.Quote(written))
 		return ""
 	case err != nil || strings.HasPrefix(repository, "["):
-		v.Errorf(remedy, "%s is not a repository", yamldoc.Quote(written))
+		v.Errorf(remedy, "%s is not a valid repository name", yamldoc.Quote(written))
 		return ""
 	case !reference.IsNameOnly(named):
-		v.Errorf("Remove the tag or digest.", "%s names one image, not a repository", yamldoc.Quote(written))
+		v.Errorf("Remove the tag or digest.", "%s refers to a single image, not a repository", yamldoc.Quote(written))
 		return ""
 	}
 	v.Repaired(written, repository)

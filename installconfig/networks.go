@@ -19,7 +19,7 @@ const (
 	maxNetworks       = 32
 )
 
-// network is one of the cluster's networks, with the value that names it. The value is absent for a default.
+// network is one of the cluster's networks, with the value that sets it. The value is absent for a default.
 type network struct {
 	prefix netip.Prefix
 	// name is how a message refers to it, such as "the pod network".
@@ -36,15 +36,15 @@ type networkEntry struct {
 // networkReader reads the lists of networks in one file.
 type networkReader struct {
 	plugin string
-	// refusedIPv6 keeps a dual-stack file from getting the same error for each list.
-	refusedIPv6 bool
+	// reportedIPv6 keeps a dual-stack file from getting the same error for each list.
+	reportedIPv6 bool
 }
 
 func (r reader) readNetworking(v yamldoc.Value) {
 	oldKeys := []string{"type", "machineCIDR", "clusterNetworks", "serviceCIDR"}
 	keys := []string{"networkType", "machineNetwork", "clusterNetwork", "serviceNetwork", "ovnKubernetesConfig", "clusterNetworkMTU"}
 	fields := fieldsOf(v, slices.Concat(keys, oldKeys)...)
-	refuseMTU(fields.Get("clusterNetworkMTU"))
+	rejectMTU(fields.Get("clusterNetworkMTU"))
 
 	n := networkReader{plugin: networkType(newOrOld(fields, "networkType", "type"))}
 	pods, podEntries := n.podNetworks(newOrOld(fields, "clusterNetwork", "clusterNetworks"))
@@ -85,10 +85,10 @@ func newOrOld(fields yamldoc.Fields, key, oldKey string) yamldoc.Value {
 	return current
 }
 
-func refuseMTU(v yamldoc.Value) {
-	// The installer takes 0 to mean that no MTU is set.
+func rejectMTU(v yamldoc.Value) {
+	// The installer treats 0 as not set.
 	if v.Present() && v.Data() != 0 {
-		v.Errorf("Remove it, and set network.mtu in lab.yaml.", "the installer refuses clusterNetworkMTU on platform none")
+		v.Errorf("Remove it, and set network.mtu in lab.yaml.", "the installer does not allow clusterNetworkMTU on platform none")
 	}
 }
 
@@ -99,12 +99,13 @@ func networkType(v yamldoc.Value) string {
 		v.Repaired(written, ovn)
 		return ovn
 	case "openshiftsdn", "kuryr":
-		v.Errorf("Write "+ovn+".", "%s can no longer be installed", written)
+		v.Errorf("Set networkType to "+ovn+".", "%s can no longer be installed", written)
 	default:
 		if !ok {
 			return ovn
 		}
-		v.Warnf(warning.NetworkPlugin, "Write "+ovn+", or list the plugin's manifests in lab.yaml.", "%s is not part of the release; no node becomes Ready without its manifests", yamldoc.Quote(written))
+		v.Warnf(warning.NetworkPlugin, "Set networkType to "+ovn+", or list the plugin's manifests in lab.yaml.",
+			"%s is not part of the release; nodes will not become Ready without the plugin's manifests", yamldoc.Quote(written))
 	}
 	return written
 }
@@ -119,7 +120,7 @@ type listItem struct {
 func (n *networkReader) items(v yamldoc.Value, otherKeys ...string) []listItem {
 	values := v.Items()
 	if len(values) > maxNetworks {
-		v.Errorf("Use fewer, larger networks.", "more than %d networks", maxNetworks)
+		v.Errorf("Use fewer, larger networks.", "too many networks: the limit is %d", maxNetworks)
 		values = values[:maxNetworks]
 	}
 	var items []listItem
@@ -127,13 +128,13 @@ func (n *networkReader) items(v yamldoc.Value, otherKeys ...string) []listItem {
 		item := listItem{cidr: value}
 		if value.IsMap() {
 			item.fields = fieldsOf(value, append([]string{"cidr"}, otherKeys...)...)
-			item.cidr = required(item.fields.Get("cidr"))
+			item.cidr = requireCIDR(item.fields.Get("cidr"))
 		}
 		switch {
 		case !item.cidr.IsIPv6Network():
 			items = append(items, item)
-		case !n.refusedIPv6:
-			n.refusedIPv6 = true
+		case !n.reportedIPv6:
+			n.reportedIPv6 = true
 			item.cidr.Errorf("Remove the IPv6 entries from clusterNetwork, serviceNetwork and machineNetwork.",
 				"IPv6 is not supported: upikit installs IPv4 clusters only")
 		}
@@ -149,25 +150,25 @@ func (n *networkReader) podNetworks(v yamldoc.Value) ([]network, []networkEntry)
 	var networks []network
 	var entries []networkEntry
 	for _, item := range n.items(v, "hostPrefix", "hostSubnetLength") {
-		hostPrefix, stated := readHostPrefix(item.fields)
+		hostPrefix, hostPrefixValue := readHostPrefix(item.fields)
 		prefix, ok := item.cidr.ClusterNetwork()
 		if !ok {
 			continue
 		}
 		at := item.cidr
-		if stated.Present() {
-			at = stated
+		if hostPrefixValue.Present() {
+			at = hostPrefixValue
 		}
 		switch {
-		case hostPrefix < prefix.Bits() && n.plugin != ovn && !stated.Present():
+		case hostPrefix < prefix.Bits() && n.plugin != ovn && !hostPrefixValue.Present():
 			// Other plugins do not need a hostPrefix.
 			hostPrefix = 0
 		case hostPrefix < prefix.Bits():
 			at.Errorf(fmt.Sprintf("Set hostPrefix above %d, or use a larger network.", prefix.Bits()),
-				"hostPrefix %d gives each node more than the whole of %s", hostPrefix, prefix)
+				"hostPrefix %d would give each node a subnet larger than the whole network %s", hostPrefix, prefix)
 		case n.plugin == ovn && len(entries) > 0 && hostPrefix != entries[0].HostPrefix:
 			at.Errorf("Use the same hostPrefix in every entry.",
-				"hostPrefix is %d here and %d in the first entry, but %s needs one value for all", hostPrefix, entries[0].HostPrefix, ovn)
+				"hostPrefix is %d here and %d in the first entry, but %s requires the same value in every entry", hostPrefix, entries[0].HostPrefix, ovn)
 		}
 		networks = append(networks, network{prefix, "the pod network", item.cidr})
 		entries = append(entries, networkEntry{prefix, hostPrefix})
@@ -195,9 +196,9 @@ func readHostPrefix(fields yamldoc.Fields) (int, yamldoc.Value) {
 	return defaultHostPrefix, yamldoc.Value{}
 }
 
-// readBits reads a number of bits. It refuses one such as 024, which the installer reads as octal and a person as decimal.
-func readBits(v yamldoc.Value, least, most int) (int, bool) {
-	bits, ok := v.Int(least, most)
+// readBits reads a number of bits. It rejects one such as 024, which the installer reads as octal and a person as decimal.
+func readBits(v yamldoc.Value, minimum, maximum int) (int, bool) {
+	bits, ok := v.Int(minimum, maximum)
 	asYAML, isNumber := v.Data().(int)
 	if ok && isNumber && asYAML != bits {
 		v.Errorf("Remove the leading zero.", "the leading zero makes the installer read this as %d, not %d", asYAML, bits)
@@ -214,7 +215,7 @@ func (n *networkReader) serviceNetworks(v yamldoc.Value) []network {
 		return nil
 	}
 	if len(items) > 1 {
-		items[1].cidr.Errorf("Keep one IPv4 network.", "a cluster has only one service network")
+		items[1].cidr.Errorf("Keep one IPv4 network.", "a cluster can have only one service network")
 	}
 	cidr := items[0].cidr
 	prefix, ok := cidr.ClusterNetwork()
@@ -237,9 +238,9 @@ func (n *networkReader) machineNetworks(v yamldoc.Value) []network {
 	return networks
 }
 
-func required(cidr yamldoc.Value) yamldoc.Value {
+func requireCIDR(cidr yamldoc.Value) yamldoc.Value {
 	if !cidr.Present() {
-		cidr.Errorf("Add cidr, under the same dash as the entry's other keys.", "the entry has no cidr")
+		cidr.Errorf("Add cidr to the same list item as the entry's other keys.", "the entry has no cidr")
 	}
 	return cidr
 }
@@ -247,12 +248,15 @@ func required(cidr yamldoc.Value) yamldoc.Value {
 func checkOverlaps(networks []network) {
 	for i, later := range networks {
 		for _, earlier := range networks[:i] {
-			blamed, other := later, earlier
-			if !blamed.value.Present() {
-				blamed, other = earlier, later
+			// Report the error at a network that is in the file, and not at a default.
+			reported := later
+			other := earlier
+			if !reported.value.Present() {
+				reported = earlier
+				other = later
 			}
-			if blamed.prefix.Overlaps(other.prefix) {
-				blamed.value.Errorf(overlapRemedy(other), "%s overlaps %s %s", blamed.prefix, other.name, other.prefix)
+			if reported.prefix.Overlaps(other.prefix) {
+				reported.value.Errorf(overlapRemedy(other), "%s overlaps %s %s", reported.prefix, other.name, other.prefix)
 			}
 		}
 	}
@@ -260,7 +264,7 @@ func checkOverlaps(networks []network) {
 
 func overlapRemedy(other network) string {
 	if other.value.Present() {
-		return "Change one of the two."
+		return "Change one of the two networks."
 	}
 	return "Choose a network outside " + other.prefix.String() + "."
 }

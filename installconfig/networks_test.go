@@ -73,13 +73,13 @@ func TestNetworkFindings(t *testing.T) {
 		"{serviceNetwork: [10.1.0.0/16, 10.2.0.0/16]}":                         "only one service network",
 		"{clusterNetwork: [{cidr: 10.8.0.0/16, hostPrefix: 024}]}":             "the installer read this as 20, not 24",
 		"{clusterNetworkMTU: 1400}":                                            "error: networking.clusterNetworkMTU",
-		"{clusterNetwork: 100.88.0.0/16}":                                      "OVN keeps for its transit switch",
+		"{clusterNetwork: 100.88.0.0/16}":                                      "OVN's transit switch subnet",
 		join("10.99.0.0/23", ""):                                               "10.99.0.0/23 is too small for the 512 nodes",
 		join("10.99.0.1/16", ""):                                               "has host bits set",
 		join("10.128.0.0/16", ""):                                              "internalJoinSubnet: 10.128.0.0/16 overlaps the default pod network",
 		join("172.30.0.0/16", ""):                                              "overlaps the default service network",
 		join("100.88.0.0/16", ""):                                              "transit switch",
-		join("10.99.0.0/16", "machineNetwork: 10.99.1.0/24"):                   "OVN keeps for its join switch, 10.99.0.0/16",
+		join("10.99.0.0/16", "machineNetwork: 10.99.1.0/24"):                   "OVN's join switch subnet 10.99.0.0/16",
 		"{machineNetwork: [10.1.0.0/24, 'fd00::/64'], serviceNetwork: ['fd02::/112', 172.30.0.0/16], clusterNetwork: [10.128.0.0/14, {cidr: 'fd01::/48', hostPrefix: 64}]}": "IPv6 is not supported",
 	} {
 		wantOneFinding(t, withNetworking(networking), want)

@@ -7,7 +7,7 @@ import (
 	"github.com/upikit/upikit/internal/warning"
 )
 
-// readOptions checks the single settings that upikit only passes on.
+// readOptions checks the simple settings that upikit only passes to the installer.
 func (r reader) readOptions(top yamldoc.Fields) {
 	r.readAPIVersion(top.Get("apiVersion"))
 	if kind, ok := top.Get("kind").Text(); ok {
@@ -25,12 +25,13 @@ func (r reader) readOptions(top yamldoc.Fields) {
 	}
 	for _, key := range []string{"credentialsMode", "operatorPublishingStrategy"} {
 		if v := top.Get(key); v.Present() {
-			v.Errorf("Remove it.", "the installer refuses %s on platform none", key)
+			v.Errorf("Remove it.", "the installer does not allow %s on platform none", key)
 		}
 	}
 	if inPlace := top.Get("bootstrapInPlace"); inPlace.Present() {
 		delete(r.fields, "bootstrapInPlace")
-		inPlace.Warnf(warning.IgnoredInput, "Remove it.", "left out: upikit installs a single node with an ordinary bootstrap node")
+		inPlace.Warnf(warning.IgnoredInput, "Remove it.",
+			"this key is ignored, because upikit uses a separate bootstrap node even for a single-node cluster")
 	}
 }
 
@@ -39,7 +40,7 @@ func (r reader) readAPIVersion(v yamldoc.Value) {
 	written, _ := v.Data().(string)
 	switch {
 	case !v.Present():
-		v.Warnf(warning.RepairedInput, "Add `apiVersion: v1`.", "no apiVersion is given, so it is read as v1")
+		v.Warnf(warning.RepairedInput, "Add `apiVersion: v1`.", "apiVersion is not set; using v1")
 	case written == "v1beta3", written == "v1beta4":
 		// The installer still converts these two.
 		v.Repaired(written, "v1")
@@ -48,7 +49,7 @@ func (r reader) readAPIVersion(v yamldoc.Value) {
 	}
 }
 
-// readFIPS must follow readSSHKeys.
+// readFIPS reads fips. It must be called after readSSHKeys.
 func (r reader) readFIPS(v, sshKey yamldoc.Value) {
 	fips, ok := v.Bool()
 	if !ok {
@@ -56,17 +57,18 @@ func (r reader) readFIPS(v, sshKey yamldoc.Value) {
 	}
 	r.fields["fips"] = fips
 	if fips {
-		v.Warnf(warning.FIPSInstaller, "Set `installer` in lab.yaml to that program, or turn fips off.",
-			"only a FIPS build of the installer accepts this, and only on a host that is in FIPS mode")
+		v.Warnf(warning.FIPSInstaller, "Set `installer` in lab.yaml to a FIPS build of openshift-install, or set `fips: false`.",
+			"this setting requires a FIPS build of the installer and a host that is in FIPS mode")
 		r.keepFIPSKeys(sshKey)
 	}
 }
 
-// readOSImageStream leaves the name for the installer to judge, since each release has its own list.
+// readOSImageStream reads osImageStream. The installer validates the name, because each release has its own list.
 func (r reader) readOSImageStream(v yamldoc.Value) {
 	if written, ok := v.Text(); ok {
 		stream := strings.ToLower(written)
 		v.Repaired(written, stream)
-		r.config.OSImageStream, r.fields["osImageStream"] = stream, stream
+		r.config.OSImageStream = stream
+		r.fields["osImageStream"] = stream
 	}
 }

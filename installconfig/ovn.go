@@ -20,8 +20,8 @@ func readOVN(v yamldoc.Value, plugin string, pods []networkEntry) ([]network, ma
 		}
 		return nil, nil
 	}
-	transit := network{prefix: netip.MustParsePrefix(transitSubnet), name: "the range that OVN keeps for its transit switch,"}
-	join := network{prefix: netip.MustParsePrefix(defaultJoinSubnet), name: "the range that OVN keeps for its join switch,"}
+	transit := network{prefix: netip.MustParsePrefix(transitSubnet), name: "OVN's transit switch subnet"}
+	join := network{prefix: netip.MustParsePrefix(defaultJoinSubnet), name: "OVN's join switch subnet"}
 	if !v.Present() {
 		return []network{transit, join}, nil
 	}

@@ -17,21 +17,23 @@ func (r reader) readControlPlane(v yamldoc.Value) {
 	case !replicas.Present():
 		count = 3
 	case ok && count == 0:
-		replicas.Errorf("Write 3, or 1 for a single node.", "a cluster needs a control-plane node")
+		replicas.Errorf("Set replicas to 3, or to 1 for a single node.", "a cluster needs at least one control-plane node")
 	case ok && count == 2:
-		replicas.Warnf(warning.ControlPlaneSize, "Write 3, or 1 for a single node.",
-			"etcd stops if either of two nodes fails, and the installers of recent releases refuse two nodes without fencing")
+		replicas.Warnf(warning.ControlPlaneSize, "Set replicas to 3, or to 1 for a single node.",
+			"etcd stops if either of two nodes fails, and the installers of recent releases reject two nodes without fencing")
 	case ok && count%2 == 0:
-		replicas.Warnf(warning.ControlPlaneSize, "Write 3, or 1 for a single node.", "with an even number, %d, etcd survives no more failures than with one node fewer", count)
+		replicas.Warnf(warning.ControlPlaneSize, "Set replicas to 3, or to 1 for a single node.",
+			"%d is an even number of nodes; etcd tolerates the same number of failures with one node fewer", count)
 	}
 	pool["replicas"] = count
-	r.config.ControlPlaneReplicas, r.fields["controlPlane"] = count, pool
+	r.config.ControlPlaneReplicas = count
+	r.fields["controlPlane"] = pool
 }
 
-func refuseArbiter(v yamldoc.Value) {
+func rejectArbiter(v yamldoc.Value) {
 	if v.Present() {
 		v.Errorf("Remove arbiter, and set controlPlane.replicas to 3, or to 1 for a single node.",
-			"upikit does not create an arbiter node, so the install would wait for one for ever")
+			"upikit does not create an arbiter node, so the install would wait for one forever")
 	}
 }
 
@@ -42,18 +44,19 @@ func (r reader) readCompute(v yamldoc.Value) {
 		return
 	}
 	for _, extra := range pools[1:] {
-		extra.Errorf("Keep one pool, named worker. Its keys go under a single dash.", "platform none has only one compute pool")
+		extra.Errorf("Keep one pool, named worker. Put all of its keys in one list item.", "platform none supports only one compute pool")
 	}
 	pool, replicas := readPool(pools[0], "worker")
 	r.config.ComputeReplicas, _ = replicas.Int(0, maxReplicas)
 	r.fields["compute"] = []map[string]any{pool}
 }
 
-// readPool gives the repaired pool, and its replicas for the caller to judge.
+// readPool returns the repaired pool, and its replicas value for the caller to validate.
 func readPool(v yamldoc.Value, name string) (map[string]any, yamldoc.Value) {
 	fields := fieldsOf(v, "name", "replicas", "hyperthreading", "architecture", "platform", "fencing", "diskSetup")
 	pool := fields.Data()
-	pool["name"], pool["hyperthreading"] = name, "Enabled"
+	pool["name"] = name
+	pool["hyperthreading"] = "Enabled"
 	if written, ok := fields.Get("name").Text(); ok {
 		fields.Get("name").Repaired(written, name)
 	}
@@ -65,13 +68,14 @@ func readPool(v yamldoc.Value, name string) (map[string]any, yamldoc.Value) {
 		if slices.Contains([]string{"amd64", "x86_64", "x86-64"}, strings.ToLower(written)) {
 			fields.Get("architecture").Repaired(written, "amd64")
 		} else {
-			fields.Get("architecture").Errorf("Write amd64, or remove the key.", "%s is not allowed here: the nodes are x86-64, whatever upikit runs on", yamldoc.Quote(written))
+			fields.Get("architecture").Errorf("Set it to amd64, or remove the key.",
+				"%s is not a supported architecture: the nodes are always x86-64, regardless of where upikit runs", yamldoc.Quote(written))
 		}
 	}
 	delete(pool, "platform")
 	for _, entry := range fields.Get("platform").Entries() {
 		if entry.Key != "none" {
-			entry.Value.Errorf("Remove it. The machines' sizes go in lab.yaml.", "settings for %s do not apply to platform none", yamldoc.Quote(entry.Key))
+			entry.Value.Errorf("Remove it. Set the VM sizes in lab.yaml.", "settings for %s do not apply to platform none", yamldoc.Quote(entry.Key))
 		}
 	}
 	return pool, fields.Get("replicas")

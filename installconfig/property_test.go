@@ -49,7 +49,7 @@ proxy:
 pullSecret: '` + realSecret + "'\n" + keyLine
 )
 
-// copyOf gives the installer's copy, or "" for a file that is refused.
+// copyOf returns the installer's copy, or "" if the file is rejected.
 func copyOf(t rapid.TB, data []byte) (string, []report.Finding) {
 	config, findings := Parse("f", data)
 	if config == nil {
@@ -80,7 +80,7 @@ func TestAnyRespellingGivesTheCleanCopy(t *testing.T) {
 	})
 }
 
-func TestNoSlipMakesAFindingQuoteASecret(t *testing.T) {
+func TestNoTypoMakesAFindingQuoteASecret(t *testing.T) {
 	yamltest.Check(t, func(t *rapid.T) {
 		_, findings := copyOf(t, yamltest.Damage(t, full, realSecret, realAuth, privateKey, proxyURL))
 		yamltest.CheckFindings(t, findings, realAuth, keyBody[:20], "swordfish")
@@ -105,7 +105,7 @@ func TestAPlaceholderInAnyValueIsReported(t *testing.T) {
 	})
 }
 
-// FuzzParse wants good findings for any file, and a copy that is itself a valid file.
+// FuzzParse checks that any file produces well-formed findings, and a copy that is itself a valid file.
 func FuzzParse(f *testing.F) {
 	for _, text := range sameAsClean() {
 		f.Add([]byte(text))

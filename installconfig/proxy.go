@@ -13,20 +13,22 @@ import (
 
 func (r reader) readProxy(v yamldoc.Value) {
 	fields := fieldsOf(v, "httpProxy", "httpsProxy", "noProxy")
-	plain, secure := fields.Get("httpProxy"), fields.Get("httpsProxy")
-	if !plain.Present() && !secure.Present() {
+	httpProxy := fields.Get("httpProxy")
+	httpsProxy := fields.Get("httpsProxy")
+	if !httpProxy.Present() && !httpsProxy.Present() {
 		delete(r.fields, "proxy")
 		if fields.Get("noProxy").Present() {
-			v.Warnf(warning.IgnoredInput, "Set httpProxy or httpsProxy, or remove proxy.", "left out, since it names no proxy")
+			v.Warnf(warning.IgnoredInput, "Set httpProxy or httpsProxy, or remove proxy.",
+				"proxy is ignored, because neither httpProxy nor httpsProxy is set")
 		}
 		return
 	}
 	proxy := fields.Data()
-	if text, ok := plain.Verbatim(); ok {
-		proxy["httpProxy"] = r.proxyURL(plain, text, "http")
+	if text, ok := httpProxy.Verbatim(); ok {
+		proxy["httpProxy"] = r.proxyURL(httpProxy, text, "http")
 	}
-	if text, ok := secure.Verbatim(); ok {
-		proxy["httpsProxy"] = r.proxyURL(secure, text, "http", "https")
+	if text, ok := httpsProxy.Verbatim(); ok {
+		proxy["httpsProxy"] = r.proxyURL(httpsProxy, text, "http", "https")
 	}
 	var direct []string
 	for _, item := range fields.Get("noProxy").Items() {
@@ -39,14 +41,15 @@ func (r reader) readProxy(v yamldoc.Value) {
 	r.fields["proxy"] = proxy
 }
 
-// proxyURL never quotes the URL, which may hold a password.
+// proxyURL validates a proxy URL and records its password as a secret. Its findings never quote the URL, because it may
+// contain a password.
 func (r reader) proxyURL(v yamldoc.Value, text string, schemes ...string) string {
 	text = strings.TrimSpace(text)
 	parsed, err := url.ParseRequestURI(text)
 	if err != nil || parsed.Hostname() == "" || !slices.Contains(schemes, parsed.Scheme) {
 		if !v.RefusePlaceholder() {
-			v.Errorf("Write it as http://host:port, with any special character of a password percent-encoded.",
-				"not an %s URL", strings.Join(schemes, " or "))
+			v.Errorf("Use the form http://host:port. Percent-encode any special characters in a password.",
+				"the value is not an %s URL", strings.Join(schemes, " or "))
 		}
 		return ""
 	}
@@ -62,7 +65,8 @@ func (r reader) proxyURL(v yamldoc.Value, text string, schemes ...string) string
 	return text
 }
 
-// checkProxyAddress refuses a proxy whose address the cluster uses for itself. It must follow readNetworking.
+// checkProxyAddress rejects a proxy address that is in one of the cluster's internal networks. It must be called after
+// readNetworking.
 func (r reader) checkProxyAddress(v yamldoc.Value, host string) {
 	address, err := netip.ParseAddr(host)
 	if err != nil {
@@ -70,13 +74,13 @@ func (r reader) checkProxyAddress(v yamldoc.Value, host string) {
 	}
 	for _, network := range slices.Concat(r.config.ClusterNetworks, r.config.ServiceNetworks, r.config.OVNNetworks) {
 		if network.Contains(address.Unmap()) {
-			v.Errorf("Move that network under `networking`, or give the proxy another address.",
+			v.Errorf("Change that network under `networking`, or use a different address for the proxy.",
 				"the proxy's address %s is in %s, which the cluster uses internally", address, network)
 		}
 	}
 }
 
-// noProxyEntry returns an entry in a form that the installer takes: *, an address, a network or a domain.
+// noProxyEntry returns an entry in a form that the installer accepts: *, an address, a network or a domain.
 func noProxyEntry(v yamldoc.Value, written string) string {
 	_, _, notNetwork := net.ParseCIDR(written)
 	if written == "*" || notNetwork == nil || net.ParseIP(written) != nil {
@@ -88,7 +92,7 @@ func noProxyEntry(v yamldoc.Value, written string) string {
 		entry = entry[1:]
 	}
 	if !isDomain(strings.TrimSuffix(strings.TrimPrefix(entry, "."), ".")) {
-		v.Errorf("Write entries such as registry.example.com, .example.com, 192.168.1.5 or 10.0.0.0/8, without a port or a wildcard.",
+		v.Errorf("Use entries such as registry.example.com, .example.com, 192.168.1.5 or 10.0.0.0/8, without a port or a wildcard.",
 			"%s is not a domain, an address or a network", yamldoc.Quote(written))
 		return ""
 	}

@@ -16,11 +16,11 @@ const neverContactSource = "NeverContactSource"
 type Mirror struct {
 	Source  string   `json:"source" yaml:"source"`
 	Mirrors []string `json:"mirrors,omitempty" yaml:"mirrors,omitempty"`
-	// SourcePolicy is NeverContactSource where the source is no fall-back.
+	// SourcePolicy is NeverContactSource if nodes must not fall back to the source.
 	SourcePolicy string `json:"sourcePolicy,omitempty" yaml:"sourcePolicy,omitempty"`
 }
 
-// Pulling is how the nodes reach a registry. PullSecret and HTTPSProxy may hold passwords.
+// Pulling contains the settings that nodes use to pull images. PullSecret and HTTPSProxy may contain passwords.
 type Pulling struct {
 	PullSecret  string   `json:"pullSecret"`
 	HTTPSProxy  string   `json:"httpsProxy,omitempty"`
@@ -29,7 +29,7 @@ type Pulling struct {
 	Mirrors     []Mirror `json:"mirrors,omitempty"`
 }
 
-// Pulling gathers what the file says about pulling images. Its Mirrors include imageContentSources.
+// Pulling returns the file's settings for pulling images. Its Mirrors include imageContentSources.
 func (c *Config) Pulling() (Pulling, error) {
 	fields := c.contents().fields
 	p := Pulling{PullSecret: c.PullSecret()}
@@ -49,8 +49,8 @@ func (c *Config) Pulling() (Pulling, error) {
 	return p, nil
 }
 
-// Places lists the repositories in which a node looks for an image of this one, in order.
-// The mirrors among them serve only images that are named by digest.
+// Places returns the repositories that a node tries, in order, when it pulls an image from repository. Mirrors are only
+// used for images that are referenced by digest.
 func (p Pulling) Places(repository string) []string {
 	entry := p.entryFor(repository)
 	if entry.SourcePolicy == neverContactSource {
@@ -64,7 +64,7 @@ func (p Pulling) Places(repository string) []string {
 func (p Pulling) entryFor(repository string) Mirror {
 	var matching []Mirror
 	for _, m := range p.Mirrors {
-		if _, covered := beneath(m.Source, repository); covered && len(m.Mirrors) > 0 {
+		if _, covered := cutSource(m.Source, repository); covered && len(m.Mirrors) > 0 {
 			matching = append(matching, m)
 		}
 	}
@@ -77,7 +77,7 @@ func (p Pulling) entryFor(repository string) Mirror {
 		if m.Source != matching[0].Source {
 			break
 		}
-		rest, _ := beneath(m.Source, repository)
+		rest, _ := cutSource(m.Source, repository)
 		for _, mirror := range m.Mirrors {
 			entry.Mirrors = append(entry.Mirrors, mirror+rest)
 		}
@@ -89,9 +89,9 @@ func (p Pulling) entryFor(repository string) Mirror {
 	return entry
 }
 
-// beneath returns what a repository adds to a source, and whether the source covers it.
-// A wildcard such as *.example.com covers every host in that domain, on any port.
-func beneath(source, repository string) (rest string, covered bool) {
+// cutSource returns the part of repository that follows source, and reports whether source covers the repository. A
+// wildcard such as *.example.com covers every host in that domain, on any port.
+func cutSource(source, repository string) (rest string, covered bool) {
 	if domain, isWildcard := strings.CutPrefix(source, "*"); isWildcard {
 		address, _, _ := strings.Cut(repository, "/")
 		host, _, _ := strings.Cut(address, ":")
@@ -101,28 +101,28 @@ func beneath(source, repository string) (rest string, covered bool) {
 	return rest, covered && (rest == "" || rest[0] == '/')
 }
 
-// addMirrors puts the overrides' mirrors ahead of the file's own, and their CA after the file's.
+// addMirrors puts the overrides' mirrors before those in the file, and appends their CA to the file's trust bundle.
 func (c *Config) addMirrors(fields map[string]any, o Overrides) error {
-	own, err := c.Pulling()
+	inFile, err := c.Pulling()
 	if err != nil {
 		return err
 	}
 	var entries []Mirror
 	for _, added := range o.Mirrors {
-		entry := own.entryFor(added.Source)
+		entry := inFile.entryFor(added.Source)
 		entry.Mirrors = distinct(added.Mirrors, entry.Mirrors)
 		entries = append(entries, entry)
 	}
-	for _, m := range own.Mirrors {
+	for _, m := range inFile.Mirrors {
 		if !slices.ContainsFunc(o.Mirrors, func(added Mirror) bool { return added.Source == m.Source }) {
 			entries = append(entries, m)
 		}
 	}
-	// The installer refuses the old key beside the new.
+	// The installer rejects a file that has both the old key and the new key.
 	delete(fields, "imageContentSources")
 	fields["imageDigestSources"] = entries
 	if o.MirrorCA != "" {
-		fields["additionalTrustBundle"] = strings.TrimSpace(strings.TrimSpace(own.TrustBundle)+"\n"+o.MirrorCA) + "\n"
+		fields["additionalTrustBundle"] = strings.TrimSpace(strings.TrimSpace(inFile.TrustBundle)+"\n"+o.MirrorCA) + "\n"
 		// With the default policy and no proxy, only the nodes trust the bundle. Builds use the
 		// mirrors too, but get their CAs from the cluster's trusted bundle.
 		fields["additionalTrustBundlePolicy"] = "Always"

@@ -11,21 +11,22 @@ import (
 	"github.com/upikit/upikit/internal/text/placeholder"
 )
 
-// PlaceholderPullSecret is what OKD takes in place of a real pull secret.
+// PlaceholderPullSecret is the value that OKD accepts instead of a real pull secret.
 const PlaceholderPullSecret = `{"auths":{"fake":{"auth":"` + placeholderAuth + `"}}}`
 
 const (
-	placeholderAuth = "aWQ6cGFzcwo="
-	pasteSecret     = "Paste the whole pull secret between single quotes. For OKD, leave the key out."
-	// minPassword is the shortest registry password redacted alone; a shorter one would blot out ordinary words.
+	placeholderAuth  = "aWQ6cGFzcwo="
+	pullSecretRemedy = "Paste the whole pull secret between single quotes. For OKD, you can remove the key."
+	// minPassword is the length of the shortest registry password that is redacted on its own. Redacting a shorter one
+	// would also hide ordinary words.
 	minPassword = 6
 )
 
-// readPullSecret quotes nothing of the value in a finding, not even through a parser's error.
+// readPullSecret reads pullSecret. Its findings never quote the value, not even as part of a parser error.
 func (r reader) readPullSecret(v yamldoc.Value) {
 	r.pullSecret = PlaceholderPullSecret
 	if v.Present() {
-		r.pullSecret = r.normalSecret(v)
+		r.pullSecret = r.normalizePullSecret(v)
 	}
 	if r.pullSecret != "" {
 		r.secrets = append(r.secrets, r.pullSecret)
@@ -33,13 +34,13 @@ func (r reader) readPullSecret(v yamldoc.Value) {
 	r.fields["pullSecret"] = r.pullSecret
 }
 
-func (r reader) normalSecret(v yamldoc.Value) string {
+func (r reader) normalizePullSecret(v yamldoc.Value) string {
 	text, ok := secretText(v)
 	if !ok {
 		return ""
 	}
 	if strings.Contains(text, "...") || strings.Contains(text, "…") {
-		v.Errorf(pasteSecret, "the pull secret still has the ... of an example in it")
+		v.Errorf(pullSecretRemedy, "the pull secret is incomplete: it contains \"...\", as in an example")
 		return ""
 	}
 	var secret struct {
@@ -48,12 +49,12 @@ func (r reader) normalSecret(v yamldoc.Value) string {
 	}
 	if json.Unmarshal([]byte(text), &secret) != nil {
 		if !v.RefusePlaceholder() {
-			v.Errorf(pasteSecret, `the pull secret is not JSON of the form {"auths":{"<registry>":{"auth":"<base64>"}}}`)
+			v.Errorf(pullSecretRemedy, `the pull secret is not JSON of the form {"auths":{"<registry>":{"auth":"<base64>"}}}`)
 		}
 		return ""
 	}
 	if len(secret.Auths) == 0 {
-		v.Errorf(pasteSecret, "the pull secret names no registry under auths")
+		v.Errorf(pullSecretRemedy, "the pull secret has no registries under auths")
 	}
 	for i, registry := range slices.Sorted(maps.Keys(secret.Auths)) {
 		entry := secret.Auths[registry]
@@ -69,8 +70,9 @@ func (r reader) normalSecret(v yamldoc.Value) string {
 			continue
 		}
 		if err != nil || !found {
-			v.Errorf("Make it with `printf user:password | base64 -w0`. For OKD, leave pullSecret out.",
-				"the auth of registry %d of %d, in alphabetical order, is not base64 of user:password, so the bootstrap node could pull nothing", i+1, len(secret.Auths))
+			v.Errorf("Generate the value with `printf user:password | base64 -w0`. For OKD, you can remove pullSecret.",
+				"the auth value of registry %d of %d (in alphabetical order) is not user:password in base64, "+
+					"so the bootstrap node would fail to pull images", i+1, len(secret.Auths))
 			continue
 		}
 		r.secrets = append(r.secrets, auth)
@@ -81,15 +83,15 @@ func (r reader) normalSecret(v yamldoc.Value) string {
 			r.secrets = append(r.secrets, password)
 		}
 	}
-	compact, _ := json.Marshal(secret) // it came from JSON
+	compact, _ := json.Marshal(secret) // This cannot fail, because the value was decoded from JSON.
 	return string(compact)
 }
 
-// secretText gives the secret as JSON without white space, which line wrapping may have put anywhere.
+// secretText returns the secret as JSON without white space, which line wrapping may have put anywhere.
 func secretText(v yamldoc.Value) (string, bool) {
 	var text string
 	if v.IsMap() {
-		encoded, _ := json.Marshal(v.Data()) // on failure the empty text is refused as not JSON
+		encoded, _ := json.Marshal(v.Data()) // After an error the text is empty, and is rejected as invalid JSON.
 		text = strings.ReplaceAll(string(encoded), `\n`, "")
 	} else if written, ok := v.Verbatim(); ok {
 		text = unquote(yamldoc.Straighten(written))

@@ -22,7 +22,7 @@ func read(path string, doc *yamldoc.Doc) (*Config, []report.Finding) {
 		return nil, doc.Findings()
 	}
 	if !root.Present() {
-		root.Errorf("Run `upikit init` in an empty directory for a file to start from.", "the file is empty")
+		root.Errorf("Run `upikit init` in an empty directory to create an example file.", "the file is empty")
 		return nil, doc.Findings()
 	}
 	top := fieldsOf(root, "apiVersion", "kind", "metadata", "baseDomain", "controlPlane", "compute", "networking", "platform",
@@ -37,7 +37,7 @@ func read(path string, doc *yamldoc.Doc) (*Config, []report.Finding) {
 	r.readNames(top)
 	r.readControlPlane(top.Get("controlPlane"))
 	r.readCompute(top.Get("compute"))
-	refuseArbiter(top.Get("arbiter"))
+	rejectArbiter(top.Get("arbiter"))
 	r.readNetworking(top.Get("networking"))
 	r.readPlatform(top.Get("platform"))
 	r.readPullSecret(top.Get("pullSecret"))
@@ -55,18 +55,18 @@ func read(path string, doc *yamldoc.Doc) (*Config, []report.Finding) {
 	return r.config, doc.Findings()
 }
 
-// fieldsOf only warns of an unknown key, since a later release may know it.
+// fieldsOf reads a map. An unknown key is only a warning, because a later release may support it.
 func fieldsOf(v yamldoc.Value, known ...string) yamldoc.Fields {
 	fields := v.Fields(known...)
 	for _, entry := range fields.Unknown {
-		entry.Value.Warnf(warning.UnknownKey, fields.Advice(entry.Key), "unknown key; the installer ignores it unless its release knows it")
+		entry.Value.Warnf(warning.UnknownKey, fields.UnknownKeyRemedy(entry.Key), "unknown key; the installer ignores it unless the release supports it")
 	}
 	return fields
 }
 
 func (r reader) readPlatform(v yamldoc.Value) {
-	const remedy = "Write `platform: {none: {}}`."
-	const unsupported = "the platform is %s, but upikit makes the machines itself, which is platform none"
+	const remedy = "Set `platform: {none: {}}`."
+	const unsupported = "the platform is %s, but upikit only supports platform none, because it creates the machines itself"
 	r.fields["platform"] = map[string]any{"none": map[string]any{}}
 	if v.Present() && !v.IsMap() {
 		if name, ok := v.Text(); ok && !strings.EqualFold(name, "none") {
@@ -76,13 +76,14 @@ func (r reader) readPlatform(v yamldoc.Value) {
 	}
 	entries := v.Entries()
 	if len(entries) == 0 {
-		v.Warnf(warning.RepairedInput, remedy, "no platform is given, so it is read as none")
+		v.Warnf(warning.RepairedInput, remedy, "platform is not set; using none")
 	}
 	for _, entry := range entries {
 		if entry.Key != "none" {
 			entry.Value.Errorf(remedy, unsupported, yamldoc.Quote(entry.Key))
 		} else if entry.Value.IsMap() && len(entry.Value.Entries()) > 0 {
-			entry.Value.Warnf(warning.IgnoredInput, remedy+" Check the indentation of the keys under it.", "platform none has no settings; these are ignored")
+			entry.Value.Warnf(warning.IgnoredInput, remedy+" Check the indentation of the keys under it.",
+				"platform none has no settings, so the keys under it are ignored")
 		}
 	}
 }

@@ -13,9 +13,9 @@ import (
 	"github.com/upikit/upikit/internal/warning"
 )
 
-const pasteKey = "Paste the one line of a public key, such as ~/.ssh/id_ed25519.pub, or give that file's path."
+const sshKeyRemedy = "Paste the content of a public key file, such as ~/.ssh/id_ed25519.pub, on one line, or specify the path of that file."
 
-// keyReader quotes nothing of a value in a finding, since it may be a private key.
+// keyReader collects SSH public keys. Its findings never quote a value, because it may be a private key.
 type keyReader struct {
 	start, placeholder *regexp.Regexp
 	keys               []string
@@ -34,34 +34,35 @@ func (r reader) readSSHKeys(v yamldoc.Value) {
 	r.config.SSHKeys = distinct(k.keys)
 }
 
-// keepFIPSKeys leaves only the keys that a node in FIPS mode takes. The installer refuses a file that starts with another.
+// keepFIPSKeys removes the keys that a node in FIPS mode does not accept. The installer rejects a file that starts with
+// such a key.
 func (r reader) keepFIPSKeys(v yamldoc.Value) {
-	const remedy = "Give a key made with `ssh-keygen -t ecdsa`, or turn fips off."
-	var refused []string
+	const remedy = "Create a key with `ssh-keygen -t ecdsa`, or set `fips: false`."
+	var rejected []string
 	r.config.SSHKeys = slices.DeleteFunc(r.config.SSHKeys, func(line string) bool {
 		key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line))
 		if err != nil || slices.Contains([]string{ssh.KeyAlgoRSA, ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521}, key.Type()) {
 			return false
 		}
-		refused = append(refused, key.Type())
+		rejected = append(rejected, key.Type())
 		return true
 	})
-	switch types := strings.Join(distinct(refused), " and "); {
+	switch types := strings.Join(distinct(rejected), " and "); {
 	case types == "":
 	case len(r.config.SSHKeys) == 0:
-		v.Errorf(remedy, "with fips on, the nodes take only RSA and ECDSA keys, not %s", types)
+		v.Errorf(remedy, "in FIPS mode, nodes accept only RSA and ECDSA keys, not %s", types)
 	default:
-		v.Warnf(warning.IgnoredInput, "Remove them.", "with fips on, the nodes take only RSA and ECDSA keys, so those of type %s are left out", types)
+		v.Warnf(warning.IgnoredInput, "Remove those keys.", "in FIPS mode, nodes accept only RSA and ECDSA keys, so keys of type %s are ignored", types)
 	}
 }
 
 func (k *keyReader) read(v yamldoc.Value, text string, followPaths bool) {
 	if strings.Contains(text, "PRIVATE KEY") || strings.Contains(text, "PuTTY-User-Key-File") {
-		v.Errorf(pasteKey, "this is a private key, which must not leave your computer")
+		v.Errorf(sshKeyRemedy, "this is a private key, which must not leave your computer")
 		return
 	}
 	lines := strings.Split(yamldoc.Straighten(text), "\n")
-	if len(lines) > 1 && !quoted(lines[0]) {
+	if len(lines) > 1 && !isQuoted(lines[0]) {
 		lines = strings.Split(unquote(strings.Join(lines, "\n")), "\n")
 	}
 	for i, line := range lines {
@@ -73,7 +74,7 @@ func (k *keyReader) read(v yamldoc.Value, text string, followPaths bool) {
 		switch {
 		case line == "" || line[0] == '#':
 		case k.placeholder.MatchString(line):
-			v.Warnf(warning.IgnoredInput, pasteKey, "%s is a placeholder and is left out; upikit adds a key of its own", which)
+			v.Warnf(warning.IgnoredInput, sshKeyRemedy, "%s is a placeholder and is ignored; upikit adds its own key", which)
 		case k.start.MatchString(line):
 			k.readLine(v, line, which)
 		case followPaths && strings.HasSuffix(line, ".pub"):
@@ -81,14 +82,14 @@ func (k *keyReader) read(v yamldoc.Value, text string, followPaths bool) {
 		case v.RefusePlaceholder():
 			return
 		default:
-			v.Errorf(pasteKey, "%s is neither a public key nor the path of a .pub file", which)
+			v.Errorf(sshKeyRemedy, "%s is neither a public key nor the path of a .pub file", which)
 		}
 	}
 }
 
-func quoted(line string) bool { return unquote(line) != strings.TrimSpace(line) }
+func isQuoted(line string) bool { return unquote(line) != strings.TrimSpace(line) }
 
-// readLine takes several keys from one line too, since YAML folds the lines of a quoted value into one.
+// readLine reads the keys on one line. There can be several, because YAML folds the lines of a quoted value into one.
 func (k *keyReader) readLine(v yamldoc.Value, line, which string) {
 	starts := k.start.FindAllStringIndex(line, -1)
 	from := 0
@@ -101,7 +102,7 @@ func (k *keyReader) readLine(v yamldoc.Value, line, which string) {
 		from = to
 		parsed, comment, options, _, err := ssh.ParseAuthorizedKey([]byte(key))
 		if err != nil {
-			v.Errorf(pasteKey, "%s is cut off, wrapped or damaged", which)
+			v.Errorf(sshKeyRemedy, "%s is cut off, wrapped or damaged", which)
 			continue
 		}
 		body := strings.TrimSpace(string(ssh.MarshalAuthorizedKey(parsed)))
@@ -115,14 +116,14 @@ func (k *keyReader) readFile(v yamldoc.Value, written string) {
 		return
 	}
 	data, err := yamldoc.ReadFile(path)
-	// A stray byte is harmless in a key's comment. Anywhere else, the key does not parse.
+	// An invalid byte is harmless in a key's comment. Anywhere else, the key does not parse.
 	text, _ := textfile.Decode(data)
 	text = strings.TrimSpace(text)
 	switch {
 	case err != nil:
-		v.Errorf(pasteKey, "cannot read %s: %v", yamldoc.Quote(written), err)
+		v.Errorf(sshKeyRemedy, "cannot read %s: %v", yamldoc.Quote(written), err)
 	case text == "" || len(data) > yamldoc.MaxSize:
-		v.Errorf(pasteKey, "%s is empty or larger than 1 MiB", yamldoc.Quote(written))
+		v.Errorf(sshKeyRemedy, "%s is empty or larger than 1 MiB", yamldoc.Quote(written))
 	case strings.Contains(text, "\x00"):
 		v.Errorf(textfile.Remedy, "%s is not valid UTF-8 text", yamldoc.Quote(written))
 	default:
@@ -135,7 +136,8 @@ func distinct(lists ...[]string) []string {
 	var kept []string
 	seen := map[string]bool{"": true}
 	for _, item := range slices.Concat(lists...) {
-		if item = strings.TrimSpace(item); !seen[item] {
+		item = strings.TrimSpace(item)
+		if !seen[item] {
 			seen[item] = true
 			kept = append(kept, item)
 		}

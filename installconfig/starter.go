@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-const starter = `# The cluster, as openshift-install reads it. upikit never changes this file.
+const starter = `# The cluster configuration for openshift-install. upikit never changes this file.
 apiVersion: v1
 
 # The API is api.okd.lab.internal, and applications are under apps.okd.lab.internal.
@@ -35,11 +35,11 @@ platform:
 # OKD needs only this placeholder. OCP needs your own pull secret.
 pullSecret: '` + PlaceholderPullSecret + `'
 
-# Public keys for the user core on every node. upikit adds one of its own.
+# Public keys for the core user on every node. upikit also adds its own key.
 %s
 `
 
-// Starter gives a commented install-config.yaml for the cluster okd.lab.internal.
+// Starter returns an install-config.yaml with comments, for the cluster okd.lab.internal.
 func Starter(controlPlane int, sshKeys []string) []byte {
 	keys := "# sshKey: ~/.ssh/id_ed25519.pub"
 	if lines := distinct(strings.Split(strings.Join(sshKeys, "\n"), "\n")); len(lines) > 0 {

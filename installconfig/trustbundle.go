@@ -12,9 +12,10 @@ import (
 	"github.com/upikit/upikit/internal/warning"
 )
 
-const pasteBundle = "Write `additionalTrustBundle: |`, and paste each certificate below it, indented, from its BEGIN line to its END line."
+const trustBundleRemedy = "Write `additionalTrustBundle: |`, and paste each certificate below it, indented, from its BEGIN line to its END line."
 
-// readTrustBundle quotes nothing of the value in a finding, because a private key may have been pasted with it.
+// readTrustBundle reads additionalTrustBundle. Its findings never quote the value, because a private key may have been
+// pasted with it.
 func (r reader) readTrustBundle(v yamldoc.Value) {
 	text, ok := v.Verbatim()
 	if !ok {
@@ -24,20 +25,20 @@ func (r reader) readTrustBundle(v yamldoc.Value) {
 		v.Errorf("Remove the key, and keep only the certificates.", "the bundle contains a private key, which must not leave your computer")
 		return
 	}
-	begun := strings.Count(text, "-----BEGIN ")
-	if begun == 0 {
+	beginCount := strings.Count(text, "-----BEGIN ")
+	if beginCount == 0 {
 		cause := "the bundle contains no PEM certificate"
 		if placeholder.In(text) {
 			cause += ": " + placeholder.Message(strings.TrimSpace(text))
 		}
-		v.Errorf(pasteBundle, "%s", cause)
+		v.Errorf(trustBundleRemedy, "%s", cause)
 		return
 	}
 
 	// This finds a certificate even if YAML has folded its lines into one.
 	blocks := regexp.MustCompile(`-----BEGIN [A-Z0-9 ]+-----([^-]*)-----END [A-Z0-9 ]+-----`).FindAllStringSubmatch(text, -1)
-	if len(blocks) != begun {
-		v.Errorf(pasteBundle, "a certificate in the bundle is cut off or damaged")
+	if len(blocks) != beginCount {
+		v.Errorf(trustBundleRemedy, "a certificate in the bundle is cut off or damaged")
 		return
 	}
 	var clean []byte
@@ -47,13 +48,14 @@ func (r reader) readTrustBundle(v yamldoc.Value) {
 			_, err = x509.ParseCertificate(der)
 		}
 		if err != nil {
-			v.Errorf(pasteBundle, "PEM block %d of %d is not a valid certificate", i+1, len(blocks))
+			v.Errorf(trustBundleRemedy, "PEM block %d of %d is not a valid certificate", i+1, len(blocks))
 			return
 		}
 		clean = append(clean, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})...)
 	}
 	if !installerReadsAll(text, len(blocks)) {
-		v.Warnf(warning.RepairedInput, pasteBundle, "the certificates are rewritten as plain PEM, because the installer would not read them as they are laid out")
+		v.Warnf(warning.RepairedInput, trustBundleRemedy,
+			"the certificates are rewritten as plain PEM, because the installer cannot read them in their current format")
 		r.fields["additionalTrustBundle"] = string(clean)
 	}
 }

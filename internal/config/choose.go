@@ -11,9 +11,11 @@ import (
 )
 
 // ErrNothingHere is wrapped by the error of a command run with no install-config and no cluster.
-var ErrNothingHere = errors.New("there is no install-config.yaml here, and no cluster on this host")
+var ErrNothingHere = errors.New("no install-config.yaml found in the current directory, and no cluster exists on this host")
 
-// LocalFile is the install-config that was named, or else the one in the working directory.
+const noInstallConfigRemedy = "Run `upikit init` to create one, or specify the path of an existing file with -f."
+
+// LocalFile returns the install-config specified with -f, or else the one in the working directory.
 func (l *Loader) LocalFile() string {
 	if l.File != "" {
 		return l.File
@@ -21,7 +23,8 @@ func (l *Loader) LocalFile() string {
 	return FindYAML(".", "install-config")
 }
 
-// Name picks the cluster: the one named, else that of the local install-config, else the only one.
+// Name returns the name of the cluster to use: the one specified with --cluster, or else the one in the local
+// install-config, or else the only cluster on the host.
 func (l *Loader) Name(ctx context.Context) (string, error) {
 	if l.Cluster != "" {
 		return l.Cluster, nil
@@ -31,26 +34,27 @@ func (l *Loader) Name(ctx context.Context) (string, error) {
 		return "", err
 	}
 	if file := l.LocalFile(); file != "" {
-		return l.nameIn(ctx, file)
+		return l.clusterNameIn(ctx, file)
 	}
 	switch len(names) {
 	case 0:
 		return "", report.Errorf(report.KindConfig, "%w", ErrNothingHere).
-			WithRemedy("`upikit init` writes one to start from; -f names one elsewhere.")
+			WithRemedy(noInstallConfigRemedy)
 	case 1:
 		return names[0], nil
 	default:
 		return "", report.Errorf(report.KindUsage, "this host has several clusters: %s", strings.Join(names, ", ")).
-			WithRemedy("Choose one with --cluster NAME, or run the command beside its install-config.yaml.")
+			WithRemedy("Choose one with --cluster NAME, or run the command in the directory that contains its install-config.yaml.")
 	}
 }
 
-// nameIn is the name in a file. A file that was broken by an edit still leads to the cluster made from it.
-func (l *Loader) nameIn(ctx context.Context, path string) (string, error) {
-	madeFrom := l.MadeFrom(path)
-	if len(madeFrom) == 1 && !isRegular(path) && Present(path) {
-		// It is a named pipe, which nobody may be writing now.
-		return madeFrom[0], nil
+// clusterNameIn returns the cluster name in an install-config. If an edit has broken the file, it returns the cluster
+// that was created from the file.
+func (l *Loader) clusterNameIn(ctx context.Context, path string) (string, error) {
+	createdFrom := l.MadeFrom(path)
+	if len(createdFrom) == 1 && !isRegular(path) && Present(path) {
+		// The file is a named pipe. Reading it would block if nothing is writing to it.
+		return createdFrom[0], nil
 	}
 	f, err := l.read(ctx, path)
 	if err != nil {
@@ -62,25 +66,25 @@ func (l *Loader) nameIn(ctx context.Context, path string) (string, error) {
 			return install.Name, nil
 		}
 	}
-	if len(madeFrom) > 0 {
-		return madeFrom[0], nil
+	if len(createdFrom) > 0 {
+		return createdFrom[0], nil
 	}
-	return "", invalid(findings)
+	return "", invalidConfigError(findings)
 }
 
-// MadeFrom names the clusters that were made from the install-config at a path, whatever it says now.
+// MadeFrom returns the clusters that were created from the install-config at path, regardless of its current content.
 func (l *Loader) MadeFrom(path string) []string {
 	if path == "" || IsDescriptor(path) {
 		return nil
 	}
-	names, _ := l.Store.Names() // Choosing the cluster has reported this error.
+	names, _ := l.Store.Names() // This error was already reported when the cluster was selected.
 	return slices.DeleteFunc(names, func(name string) bool {
 		cluster, err := l.Store.Read(name)
 		return err != nil || cluster.Record().Sources.InstallConfig != Absolute(path)
 	})
 }
 
-// Existing reads the chosen cluster without its lock.
+// Existing reads the state of the selected cluster without locking it.
 func (l *Loader) Existing(ctx context.Context) (*state.Cluster, error) {
 	name, err := l.Name(ctx)
 	if err != nil {
@@ -94,14 +98,14 @@ func (l *Loader) Existing(ctx context.Context) (*state.Cluster, error) {
 	return cluster, nil
 }
 
-// Recorded is the chosen cluster's record, or a new one where there is no such cluster yet.
+// Recorded returns the record of the selected cluster, or a new record if the cluster does not exist yet.
 func (l *Loader) Recorded(ctx context.Context) (record state.Record, exists bool, err error) {
 	cluster, err := l.Existing(ctx)
 	if err == nil {
 		return cluster.Record(), true, nil
 	}
 	if l.Cluster == "" && l.LocalFile() != "" && report.Classify(err, report.KindOther).Kind == report.KindConfig {
-		// Reading the files reports this again, together with lab.yaml's faults.
+		// Loading the files reports this error again, together with any errors in lab.yaml.
 		return state.New(), false, nil
 	}
 	if errors.Is(err, state.ErrNoCluster) {

@@ -33,7 +33,7 @@ func wantError(t *testing.T, err error, text string) {
 	}
 }
 
-// fresh is a loader as another command would have it.
+// fresh returns a new loader with the same flags, as a later command would have.
 func fresh(l *Loader) *Loader { return NewLoader(l.Flags, l.Store) }
 
 func planOf(t *testing.T, l *Loader, record state.Record) (Inputs, report.Plan, []report.Finding, error) {
@@ -107,16 +107,16 @@ func TestRememberedFiles(t *testing.T) {
 	for _, file := range []string{record.Sources.Lab, record.Sources.InstallConfig} {
 		must(t, os.Remove(file))
 		_, _, _, err = planOf(t, o, record)
-		wantError(t, err, file+", which is gone")
+		wantError(t, err, file+", which is missing")
 	}
 }
 
-func TestEditsThatMachinesCannotFollow(t *testing.T) {
+func TestUnsupportedChangesAreRejected(t *testing.T) {
 	o, record := recordedLab(t)
 	for lab, want := range map[string]string{
 		"workers: {disk: 200Gi}":             "cannot be resized",
 		"libvirt: {pool: other}":             "cannot be moved",
-		"controlPlane: {schedulable: false}": "only an install reads it",
+		"controlPlane: {schedulable: false}": "only applies at install time",
 	} {
 		must(t, os.WriteFile(record.Sources.Lab, []byte(lab), 0o600))
 		_, _, _, err := planOf(t, o, record)
@@ -150,7 +150,7 @@ func TestRememberedFlagIsNotSilent(t *testing.T) {
 	if in.Lab.Release != record.Sources.Release {
 		t.Errorf("the release is %s", in.Lab.Release)
 	}
-	wantError(t, invalid(in.findings), "--release 4.17.0-okd-scos.0, which still applies")
+	wantError(t, invalidConfigError(in.findings), "--release 4.17.0-okd-scos.0, which still applies")
 }
 
 // Earlier versions of upikit accepted each of these files, and installed the cluster on 192.168.100.0/24.

@@ -13,11 +13,11 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// CheckExtras reads the files that lab.yaml names, so that a fault in one shows before
-// anything is downloaded or made. It returns warnings about them.
+// CheckExtras reads the manifests, objects and Butane files that lab.yaml refers to, so that errors in them are
+// reported before anything is downloaded or created. It returns warnings about the files.
 func (in Inputs) CheckExtras(ctx context.Context, built report.Plan) ([]report.Finding, error) {
-	named, _ := release.Parse(in.Lab.Release)
-	maxSpec := ignition.MaxSpec(named.Major, named.Minor)
+	parsed, _ := release.Parse(in.Lab.Release)
+	maxSpec := ignition.MaxSpec(parsed.Major, parsed.Minor)
 	manifests, err := ignition.ReadManifests(ctx, in.Lab.Manifests, maxSpec)
 	if err != nil {
 		return nil, err
@@ -47,7 +47,8 @@ func (in Inputs) CheckExtras(ctx context.Context, built report.Plan) ([]report.F
 	return in.Lab.AcceptWarnings.Filter(warnings), nil
 }
 
-// PreviewExtras is CheckExtras for a preview, which does not fail for want of the butane program or of a permission.
+// PreviewExtras runs CheckExtras for a preview. A missing butane program or a permission error is listed in the preview
+// instead of being returned.
 func (in Inputs) PreviewExtras(ctx context.Context, preview *report.Preview) error {
 	warnings, err := in.CheckExtras(ctx, preview.Plan)
 	preview.Findings = append(preview.Findings, warnings...)

@@ -18,9 +18,9 @@ import (
 
 // file is an input file that has been read. It is parsed when it is first needed.
 type file struct {
-	// path is the file as it was named, and dir is where its relative paths start.
+	// path is the path as the user specified it, and dir is the base directory for relative paths in the file.
 	path, dir string
-	// piped says that a later command cannot read it again.
+	// piped is true if a later command cannot read the file again.
 	piped bool
 	data  []byte
 
@@ -47,7 +47,8 @@ func newFile(path, dir string, data []byte, readErr error) *file {
 
 func (f *file) digest() string { return fmt.Sprintf("%x", sha256.Sum256(f.data)) }
 
-// read reads a file once. A pipe can block for ever, so it fails when ctx ends. Other faults become findings.
+// read reads a file, and caches the result. Reading a pipe can block forever, so it returns an error when ctx ends.
+// Other read errors become findings.
 func (l *Loader) read(ctx context.Context, path string) (*file, error) {
 	key := Absolute(path)
 	if f, known := l.files[key]; known {
@@ -65,12 +66,12 @@ func (l *Loader) read(ctx context.Context, path string) (*file, error) {
 		l.files[key] = f
 		return f, nil
 	case <-ctx.Done():
-		return nil, report.Errorf(report.KindOther, "%s could not be read to its end: %w", path, ctx.Err()).
-			WithRemedy("If it is a pipe, check that the program which writes it has started, and closes it.")
+		return nil, report.Errorf(report.KindOther, "could not finish reading %s: %w", path, ctx.Err()).
+			WithRemedy("If it is a pipe, check that the program that writes to it has started and closes the pipe when it is done.")
 	}
 }
 
-// readCopy reads the state directory's copy of a file that came through a pipe.
+// readCopy reads the state directory's copy of a file that was first read from a pipe.
 func (l *Loader) readCopy(ctx context.Context, record state.Record, name string, copyIn func(state.Paths) string) (*file, error) {
 	paths, err := l.Store.Paths(record.Plan.Cluster)
 	if err != nil {
@@ -82,8 +83,8 @@ func (l *Loader) readCopy(ctx context.Context, record state.Record, name string,
 	}
 	data, err := yamldoc.ReadFile(path)
 	if err != nil {
-		return nil, report.Errorf(report.KindHost, "the cluster was made from a pipe, and its copy %s cannot be read: %w", path, err).
-			WithRemedy("Run the command with sudo, or give the file again with -f or --lab.")
+		return nil, report.Errorf(report.KindHost, "cannot read %s, the saved copy of the piped file that the cluster was created from: %w", path, err).
+			WithRemedy("Run the command with sudo, or specify the file again with -f or --lab.")
 	}
 	f := newFile(name, record.Sources.Piped.Dir, data, nil)
 	f.piped = true
@@ -91,19 +92,20 @@ func (l *Loader) readCopy(ctx context.Context, record state.Record, name string,
 	return f, nil
 }
 
-// IsDescriptor says whether a path means something only to this process, as /dev/stdin and a shell's <(...) do.
+// IsDescriptor reports whether a path is only valid in this process, such as /dev/stdin or a shell's <(...).
 func IsDescriptor(path string) bool {
 	path = Absolute(path)
 	return path == "/dev/stdin" || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/")
 }
 
-// isRegular says whether another command would read the same from the path.
+// isRegular reports whether path is a regular file that a later command can read again.
 func isRegular(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular() && !IsDescriptor(path)
 }
 
-// relativeDir is the file's own directory or, for a descriptor, the working directory.
+// relativeDir returns the base directory for relative paths in a file. That is the file's directory, or the working
+// directory if the file is a descriptor.
 func relativeDir(path string) string {
 	if IsDescriptor(path) {
 		return "."
@@ -119,16 +121,16 @@ func Absolute(path string) string {
 	return path
 }
 
-// Present says whether there is anything at a path.
+// Present reports whether anything exists at path.
 func Present(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
 }
 
-// FindYAML returns the file of that stem in dir, with either ending, or "".
+// FindYAML returns the path of stem.yaml or stem.yml in dir, or "" if neither exists.
 func FindYAML(dir, stem string) string {
-	for _, ending := range []string{".yaml", ".yml"} {
-		if path := filepath.Join(dir, stem+ending); Present(path) {
+	for _, extension := range []string{".yaml", ".yml"} {
+		if path := filepath.Join(dir, stem+extension); Present(path) {
 			return path
 		}
 	}

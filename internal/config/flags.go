@@ -11,11 +11,11 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// checkFlags refuses a mistyped --release or --installer before the state can remember it.
+// checkFlags rejects an invalid --release or --installer before it can be saved in the state.
 func (l *Loader) checkFlags() error {
-	if l.Installer != "" && !Present(program(l.Installer)) {
+	if l.Installer != "" && !Present(programPath(l.Installer)) {
 		return report.Errorf(report.KindConfig, "the installer %s does not exist", l.Installer).
-			WithRemedy("Give the path of an openshift-install, or leave --installer out to download one.")
+			WithRemedy("Specify the path of an openshift-install binary, or omit --installer to download one.")
 	}
 	if strings.TrimSpace(l.Release) == "" || release.IsChannel(l.Release) {
 		return nil
@@ -24,15 +24,15 @@ func (l *Loader) checkFlags() error {
 	return err
 }
 
-// rememberedFlags warns where a flag of an earlier `up` hides what lab.yaml says.
+// rememberedFlags returns a warning for each flag of an earlier `up` that overrides a value in lab.yaml.
 func (l *Loader) rememberedFlags(remembered state.Sources, lab *labconfig.Lab) []report.Finding {
 	var findings []report.Finding
 	check := func(key, given, earlier, inFile string) {
 		if given == "" && earlier != "" && inFile != "" && inFile != earlier {
 			findings = append(findings, report.Finding{
 				Severity: report.SeverityWarning, ID: string(warning.RememberedFlag), File: lab.Path, Field: key,
-				Message: "an earlier `up` was given --" + key + " " + earlier + ", which still applies",
-				Remedy:  "Give --" + key + " " + inFile + " to follow the file.",
+				Message: "an earlier `upikit up` was run with --" + key + " " + earlier + ", which still applies and overrides this value",
+				Remedy:  "To use the value in the file, run the command with --" + key + " " + inFile + ".",
 			})
 		}
 	}
@@ -41,8 +41,9 @@ func (l *Loader) rememberedFlags(remembered state.Sources, lab *labconfig.Lab) [
 	return findings
 }
 
-// program makes the path of a program absolute. A bare name that is no file here is looked up on PATH.
-func program(path string) string {
+// programPath returns the absolute path of a program. A name that is not a file in the working directory is looked up
+// in PATH.
+func programPath(path string) string {
 	if found, err := exec.LookPath(path); err == nil && !Present(path) {
 		path = found
 	}

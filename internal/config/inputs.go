@@ -14,9 +14,9 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Inputs are the two files as read, with the flags applied.
+// Inputs contains the two parsed input files, with the flags applied.
 type Inputs struct {
-	// Install is nil for a file that is unreadable, empty or not YAML. Such inputs give no plan.
+	// Install is nil if the file is unreadable, empty or not YAML. Plan then fails.
 	Install *installconfig.Config
 	Lab     *labconfig.Lab
 	Sources state.Sources
@@ -30,15 +30,17 @@ type Inputs struct {
 	installData, labData []byte
 }
 
-// Host is what a plan must know of the hypervisors. With the zero value the files alone decide.
+// Host contains the facts about the hypervisors that a plan needs. With the zero value, the plan depends only on the
+// files.
 type Host struct {
-	// Taken lists the networks in use, without the cluster's own.
+	// Taken lists the networks in use, except for the cluster's own.
 	Taken []plan.Claim
-	// Free has the MiB that each host has to spare, by its URI.
+	// Free maps each host's URI to its free memory in MiB.
 	Free map[string]int
 }
 
-// Plan builds the plan, and fails with every finding if one is an error. Otherwise it returns the warnings.
+// Plan builds the plan and returns it with any warnings. If any finding is an error, it returns an error that contains
+// all findings.
 func (in Inputs) Plan(record state.Record, host Host) (report.Plan, []report.Finding, error) {
 	input := plan.Input{
 		Install: in.Install, Lab: in.Lab, Workers: in.workers, WorkersSetBy: in.workersSetBy, Without: in.without,
@@ -60,17 +62,17 @@ func (in Inputs) Plan(record state.Record, host Host) (report.Plan, []report.Fin
 		findings = append(findings, more...)
 	}
 	if !report.HasErrors(findings) {
-		findings = append(findings, contradictions(built, in.Lab, record)...)
+		findings = append(findings, unsupportedChanges(built, in.Lab, record)...)
 	}
 	findings = in.Lab.AcceptWarnings.Filter(findings)
 	if report.HasErrors(findings) {
-		return report.Plan{}, nil, invalid(findings)
+		return report.Plan{}, nil, invalidConfigError(findings)
 	}
 	return built, findings, nil
 }
 
-// PlanDespiteClash keeps clear of what is taken where it has the choice, and otherwise
-// leaves the clash to the subnet check, which can be skipped.
+// PlanDespiteClash is like Plan, but does not fail if the subnet overlaps a network in use. It avoids such networks
+// when it can choose the subnet. Otherwise the subnet check reports the overlap, and the user can skip that check.
 func (in Inputs) PlanDespiteClash(record state.Record, host Host) (report.Plan, []report.Finding, error) {
 	if built, warnings, err := in.Plan(record, host); err == nil {
 		return built, warnings, nil
@@ -78,11 +80,11 @@ func (in Inputs) PlanDespiteClash(record state.Record, host Host) (report.Plan, 
 	return in.Plan(record, Host{Free: host.Free})
 }
 
-func invalid(findings []report.Finding) error {
+func invalidConfigError(findings []report.Finding) error {
 	return report.Errorf(report.KindConfig, "the configuration is not valid").WithFindings(findings...)
 }
 
-// installed reports whether the cluster's nodes were installed from this very install-config.
+// installed reports whether the cluster's nodes were installed from exactly this install-config.
 // Such a file must keep working when a later version of upikit checks it more strictly.
 func (in Inputs) installed(record state.Record) bool {
 	return in.Install != nil && record.Generation.AnyNodeBooted() && in.Digest == record.Generation.Inputs.File
@@ -101,7 +103,7 @@ func asWarnings(findings []report.Finding, file string) []report.Finding {
 	return findings
 }
 
-// Settings are what a start needs of lab.yaml.
+// Settings returns the settings in lab.yaml that are needed to start the cluster.
 func (in Inputs) Settings() state.Settings {
 	return state.Settings{
 		Emulate:        in.Lab.Libvirt.Emulate,
@@ -112,22 +114,22 @@ func (in Inputs) Settings() state.Settings {
 	}
 }
 
-// Pin puts a plan, and where it came from, in a record.
+// Pin stores a plan, the paths of its input files and its settings in a record.
 func (in Inputs) Pin(record *state.Record, built report.Plan) {
 	for _, node := range record.Leaving {
 		if _, back := built.Node(node.Name); back {
 			record.Returning = append(slices.Clip(record.Returning), node.Name)
 		}
 	}
-	record.Leaving = leaving(built, *record)
+	record.Leaving = removedWorkers(built, *record)
 	record.Plan = built
 	record.Sources = in.Sources
 	record.Settings = in.Settings()
 	record.Libvirt = state.Libvirt{URI: in.Lab.Libvirt.URI, Pool: in.Lab.Libvirt.Pool}
 }
 
-// leaving lists the workers that may have booted and are not in the next plan.
-func leaving(next report.Plan, record state.Record) []report.Node {
+// removedWorkers returns the workers that may have booted and are not in the next plan.
+func removedWorkers(next report.Plan, record state.Record) []report.Node {
 	return slices.DeleteFunc(record.Present().WithRole(report.RoleWorker), func(node report.Node) bool {
 		_, booted := record.Generation.Boots[node.Name]
 		_, stays := next.Node(node.Name)
@@ -135,9 +137,10 @@ func leaving(next report.Plan, record state.Record) []report.Node {
 	})
 }
 
-// KeepPiped stores a copy of each file that came through a pipe, for later commands. Call it before the inputs are recorded.
+// KeepPiped saves a copy of each file that was read from a pipe, so that later commands can read it. Call it before the
+// inputs are recorded.
 func (in Inputs) KeepPiped(paths state.Paths) error {
-	keep := func(piped bool, path string, data []byte) error {
+	save := func(piped bool, path string, data []byte) error {
 		if !piped {
 			return nil
 		}
@@ -147,7 +150,7 @@ func (in Inputs) KeepPiped(paths state.Paths) error {
 		return state.WriteFile(path, data, 0o600)
 	}
 	return errors.Join(
-		keep(in.Sources.Piped.InstallConfig, paths.PipedInstallConfig(), in.installData),
-		keep(in.Sources.Piped.Lab, paths.PipedLab(), in.labData),
+		save(in.Sources.Piped.InstallConfig, paths.PipedInstallConfig(), in.installData),
+		save(in.Sources.Piped.Lab, paths.PipedLab(), in.labData),
 	)
 }

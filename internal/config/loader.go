@@ -1,5 +1,5 @@
-// Package config turns the input files, the flags and a cluster's record into one value, and plans from it.
-// A command reads and parses each file once, so a file may be a pipe.
+// Package config combines the input files, the flags and a cluster's record, and builds the plan from them. A command
+// reads and parses each file only once, so a file can be a pipe.
 package config
 
 import (
@@ -15,7 +15,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Flags say which cluster is meant, and override its files. The zero value of each is its default.
+// Flags select the cluster and override values in its files. The zero value of each field is its default.
 type Flags struct {
 	File, Lab, Cluster string
 	// Installer, Release and Workers override lab.yaml.
@@ -27,7 +27,7 @@ type Flags struct {
 	Without string
 }
 
-// Loader finds and reads the input files for one command. It is for one goroutine.
+// Loader finds and reads the input files for one command. It is not safe for concurrent use.
 type Loader struct {
 	Flags
 	Store state.Store
@@ -50,8 +50,8 @@ func (l *Loader) AcceptedWarnings() warning.Accepted {
 	return nil
 }
 
-// Load reads the two files. What the record remembers fills in for what is not given.
-// The files may be faulty: [Inputs.Plan] says so.
+// Load reads the two files. Paths and flags that are not specified are taken from the record. Errors in the content of
+// the files are reported later, by [Inputs.Plan].
 func (l *Loader) Load(ctx context.Context, record state.Record) (Inputs, error) {
 	if err := l.checkFlags(); err != nil {
 		return Inputs{}, err
@@ -67,37 +67,40 @@ func (l *Loader) Load(ctx context.Context, record state.Record) (Inputs, error) 
 	in := l.parse(installFile, labFile, record)
 	if in.Install != nil && l.Cluster != "" && in.Install.Name != l.Cluster && !report.HasErrors(in.findings) {
 		return Inputs{}, report.Errorf(report.KindUsage, "%s describes cluster %s, not %s", installFile.path, in.Install.Name, l.Cluster).
-			WithRemedy("Name the right file with -f, or leave --cluster out.")
+			WithRemedy("Specify the correct file with -f, or omit --cluster.")
 	}
 	return in, nil
 }
 
-// LoadRecorded is Load for the files that a cluster was made from, wherever the command is run.
+// LoadRecorded loads the files that the cluster was created from, regardless of the working directory.
 func (l *Loader) LoadRecorded(ctx context.Context, record state.Record) (Inputs, error) {
 	flags := Flags{Cluster: record.Plan.Cluster, Workers: l.Workers, WorkersSetBy: l.WorkersSetBy}
 	recorded := Loader{Flags: flags, Store: l.Store, files: l.files}
 	return recorded.Load(ctx, record)
 }
 
-// LoadDefaults stands in for the install-config that `init` would write. A lab.yaml and the flags still count.
+// LoadDefaults is like Load, but uses a default install-config like the one that `init` writes. Any lab.yaml and the
+// flags still apply.
 func (l *Loader) LoadDefaults(ctx context.Context) (Inputs, error) {
 	if err := l.checkFlags(); err != nil {
 		return Inputs{}, err
 	}
-	standIn := newFile("the default install-config", ".", []byte("{apiVersion: v1, baseDomain: lab.internal, metadata: {name: okd}, platform: {none: {}}}"), nil)
-	labFile, err := l.labFile(ctx, state.Record{}, standIn)
+	const content = "{apiVersion: v1, baseDomain: lab.internal, metadata: {name: okd}, platform: {none: {}}}"
+	defaultFile := newFile("the default install-config", ".", []byte(content), nil)
+	labFile, err := l.labFile(ctx, state.Record{}, defaultFile)
 	if err != nil {
 		return Inputs{}, err
 	}
-	in := l.parse(standIn, labFile, state.Record{})
-	// The stand-in's own warnings are about nothing that the user wrote.
-	in.findings = slices.DeleteFunc(in.findings, func(f report.Finding) bool { return f.File == standIn.path })
+	in := l.parse(defaultFile, labFile, state.Record{})
+	// Drop warnings about the default file, because the user did not write it.
+	in.findings = slices.DeleteFunc(in.findings, func(f report.Finding) bool { return f.File == defaultFile.path })
 	return in, nil
 }
 
-// LabAlone is as much of lab.yaml as can be read, for a cluster whose record cannot say where libvirt is.
+// LabAlone reads only lab.yaml, and ignores errors in it. It is used to find libvirt when the cluster's record cannot
+// be used.
 func (l *Loader) LabAlone(ctx context.Context) *labconfig.Lab {
-	labFile, _ := l.labFile(ctx, state.Record{}, &file{dir: relativeDir(l.LocalFile())}) // Without one the defaults apply.
+	labFile, _ := l.labFile(ctx, state.Record{}, &file{dir: relativeDir(l.LocalFile())}) // Without a file, the defaults apply.
 	if labFile == nil {
 		return labconfig.Default()
 	}
@@ -105,14 +108,14 @@ func (l *Loader) LabAlone(ctx context.Context) *labconfig.Lab {
 	return lab
 }
 
-// parse applies the flags. labFile is nil if there is none.
+// parse parses the files and applies the flags. labFile is nil if there is no lab.yaml.
 func (l *Loader) parse(installFile, labFile *file, record state.Record) Inputs {
 	remembered := record.Sources
 	in := Inputs{
 		Lab: labconfig.Default(), Digest: installFile.digest(),
 		Sources: state.Sources{
 			InstallConfig: Absolute(installFile.path),
-			Release:       cmp.Or(l.Release, remembered.Release), Installer: cmp.Or(program(l.Installer), remembered.Installer),
+			Release:       cmp.Or(l.Release, remembered.Release), Installer: cmp.Or(programPath(l.Installer), remembered.Installer),
 		},
 		workers: l.Workers, workersSetBy: l.WorkersSetBy, without: l.Without, installData: installFile.data,
 	}
@@ -142,8 +145,8 @@ func (l *Loader) parse(installFile, labFile *file, record state.Record) Inputs {
 	return in
 }
 
-// installConfigFile reads the file that was named, else the one in the working directory, else the remembered one.
-// With --cluster the remembered one comes before the working directory's.
+// installConfigFile reads the file specified with -f, or else the one in the working directory, or else the recorded
+// one. With --cluster, the recorded file has priority over the one in the working directory.
 func (l *Loader) installConfigFile(ctx context.Context, record state.Record) (*file, error) {
 	remembered := record.Sources
 	path := cmp.Or(l.LocalFile(), remembered.InstallConfig)
@@ -152,23 +155,26 @@ func (l *Loader) installConfigFile(ctx context.Context, record state.Record) (*f
 	}
 	switch isRemembered := Absolute(path) == remembered.InstallConfig; {
 	case path == "":
-		return nil, report.Errorf(report.KindConfig, "there is no install-config.yaml here").
-			WithRemedy("`upikit init` writes one to start from; -f names one elsewhere.")
+		return nil, report.Errorf(report.KindConfig, "no install-config.yaml found in the current directory").
+			WithRemedy(noInstallConfigRemedy)
 	case isRemembered && remembered.Piped.InstallConfig && l.File == "" && !isRegular(path):
 		return l.readCopy(ctx, record, path, state.Paths.PipedInstallConfig)
 	case isRemembered && !Present(path):
-		return nil, report.Errorf(report.KindConfig, "the cluster was made from %s, which is gone", path).
-			WithRemedy("Put it back, or name its new place with -f.")
+		return nil, report.Errorf(report.KindConfig, "the cluster was created from %s, which is missing", path).
+			WithRemedy("Restore the file, or specify its new path with -f.")
 	}
 	return l.read(ctx, path)
 }
 
-// labFile reads the file that was named, else the one that went with this install-config before, else the one beside it.
-// A remembered file that has gone missing never means "back to the defaults". The result is nil if there is none.
+// labFile reads the file specified with --lab, or else the one that was used with this install-config before, or else
+// the one in the same directory. It returns nil if there is none. A recorded file that is missing is an error, and
+// never resets the settings to their defaults.
 func (l *Loader) labFile(ctx context.Context, record state.Record, installFile *file) (*file, error) {
 	remembered := record.Sources
 	path := l.Lab
-	sameInstallConfig := Absolute(installFile.path) == remembered.InstallConfig || installFile.piped && Absolute(installFile.dir) == remembered.Dir()
+	samePath := Absolute(installFile.path) == remembered.InstallConfig
+	pipedInSameDir := installFile.piped && Absolute(installFile.dir) == remembered.Dir()
+	sameInstallConfig := samePath || pipedInSameDir
 	if path == "" && sameInstallConfig && (remembered.Piped.Lab || Present(remembered.Lab)) {
 		path = remembered.Lab
 	}
@@ -179,13 +185,13 @@ func (l *Loader) labFile(ctx context.Context, record state.Record, installFile *
 	case isRemembered && remembered.Piped.Lab && l.Lab == "" && !isRegular(path):
 		return l.readCopy(ctx, record, path, state.Paths.PipedLab)
 	case isRemembered && !Present(path):
-		return nil, report.Errorf(report.KindConfig, "the cluster was made with %s, which is gone", path).
-			WithRemedy("Put it back, or name its new place with --lab. An empty file gives the defaults.")
+		return nil, report.Errorf(report.KindConfig, "the cluster was created with %s, which is missing", path).
+			WithRemedy("Restore the file, or specify its new path with --lab. To use the defaults, create an empty file.")
 	}
 	return l.read(ctx, path)
 }
 
-// OtherOrigin reports whether the cluster was made from other files, which still exist and say something else.
+// OtherOrigin reports whether the cluster was created from other files that still exist and have different content.
 func (l *Loader) OtherOrigin(ctx context.Context, in Inputs, record state.Record) bool {
 	before := record.Sources
 	samePlace := before.InstallConfig == in.Sources.InstallConfig

@@ -16,7 +16,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// descriptor is what a shell's <(...) gives.
+// descriptor returns a path like the one that a shell's <(...) produces.
 func descriptor(t *testing.T, content []byte) string {
 	t.Helper()
 	reader, writer, err := os.Pipe()
@@ -76,18 +76,18 @@ func TestPipesAreReadOnceAndRecorded(t *testing.T) {
 	}
 }
 
-func TestAPipeThatNobodyWritesEndsWithTheContext(t *testing.T) {
+func TestReadingAnIdlePipeStopsWhenTheContextEnds(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "pipe")
 	must(t, syscall.Mkfifo(path, 0o600))
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
 	defer cancel()
 	_, _, err := NewLoader(Flags{File: path}, state.Store(t.TempDir())).Recorded(ctx)
-	wantError(t, err, path+" could not be read to its end")
+	wantError(t, err, "could not finish reading "+path)
 	// This lets the abandoned read end.
 	must(t, os.WriteFile(path, nil, 0o600))
 }
 
-func TestAFileThatLabYAMLNamesCannotBeAPipe(t *testing.T) {
+func TestAPathInLabYAMLCannotBeAPipe(t *testing.T) {
 	l, record := recordedLab(t)
 	must(t, syscall.Mkfifo(filepath.Join(record.Sources.Dir(), "pipe.yaml"), 0o600))
 	must(t, os.WriteFile(record.Sources.Lab, []byte("apply: [pipe.yaml]"), 0o600))

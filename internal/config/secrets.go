@@ -14,12 +14,12 @@ import (
 	"github.com/upikit/upikit/internal/state"
 )
 
-// RecordedRedactor is Redactor for a command that has not loaded the install-config.
+// RecordedRedactor is like Redactor, for a command that has not loaded the install-config.
 func RecordedRedactor(cluster *state.Cluster) *secrets.Redactor {
 	return Redactor(cluster, RecordedInstall(cluster))
 }
 
-// RecordedInstall reads the install-config that the record names. It is nil if that cannot be done.
+// RecordedInstall reads the install-config that the record refers to. It returns nil if the file cannot be read.
 func RecordedInstall(cluster *state.Cluster) *installconfig.Config {
 	path, _ := cluster.Readable(cluster.Record().Sources)
 	if !isRegular(path) {
@@ -29,8 +29,8 @@ func RecordedInstall(cluster *state.Cluster) *installconfig.Config {
 	return install
 }
 
-// Redactor knows every secret of the cluster's that this user can read: those in the
-// install-config, which may be nil, and those that the nodes were given.
+// Redactor returns a redactor for all of the cluster's secrets that this user can read: those in the install-config and
+// those that were passed to the nodes. install may be nil.
 func Redactor(cluster *state.Cluster, install *installconfig.Config) *secrets.Redactor {
 	password, _ := cluster.AdminPassword()
 	key, _ := os.ReadFile(cluster.SSHKey())
@@ -40,19 +40,19 @@ func Redactor(cluster *state.Cluster, install *installconfig.Config) *secrets.Re
 	}
 	for _, name := range []string{"openshift-config-secret-pull-secret.yaml", "cluster-proxy-01-config.yaml"} {
 		data, _ := os.ReadFile(filepath.Join(cluster.Current().Manifests(), "manifests", name))
-		known = append(known, inManifest(data)...)
+		known = append(known, secretsInManifest(data)...)
 	}
 	bootstrap, _ := os.ReadFile(cluster.Current().RoleConfig("bootstrap"))
-	return secrets.New(append(known, inIgnition(bootstrap)...)...)
+	return secrets.New(append(known, secretsInIgnition(bootstrap)...)...)
 }
 
-// inManifest finds the pull secret in a Secret, and the passwords in a Proxy.
-func inManifest(data []byte) []string {
+// secretsInManifest returns the pull secret in a Secret manifest, or the passwords in a Proxy manifest.
+func secretsInManifest(data []byte) []string {
 	var manifest struct {
 		Data map[string][]byte
 		Spec struct{ HTTPProxy, HTTPSProxy string }
 	}
-	_ = yaml.Unmarshal(data, &manifest) // Whatever could be read counts.
+	_ = yaml.Unmarshal(data, &manifest) // After an error, use whatever was decoded.
 	secrets := secrets.PullSecret(string(manifest.Data[".dockerconfigjson"]))
 	for _, proxy := range []string{manifest.Spec.HTTPProxy, manifest.Spec.HTTPSProxy} {
 		if address, err := url.Parse(proxy); err == nil {
@@ -63,8 +63,8 @@ func inManifest(data []byte) []string {
 	return secrets
 }
 
-// inIgnition finds the pull secret in the bootstrap node's config.
-func inIgnition(data []byte) []string {
+// secretsInIgnition returns the pull secret in the bootstrap node's Ignition config.
+func secretsInIgnition(data []byte) []string {
 	var config struct {
 		Storage struct {
 			Files []struct {
@@ -73,7 +73,7 @@ func inIgnition(data []byte) []string {
 			}
 		}
 	}
-	_ = json.Unmarshal(data, &config) // Whatever could be read counts.
+	_ = json.Unmarshal(data, &config) // After an error, use whatever was decoded.
 	for _, file := range config.Storage.Files {
 		if file.Path != "/root/.docker/config.json" {
 			continue

@@ -81,11 +81,11 @@ func All() []ID {
 		APIDown, OperatorDegraded, OperatorStuck, ClusterVersion, ConsoleAddress, CSRApproval,
 		RolloutSlow, StorageExhausted, RegistryOff,
 
-		// The checks of the host, in package doctor.
+		// These are the host checks in package doctor.
 		"architecture", "libvirt", "kvm", "cpu", "memory", "disk", "disk-latency", "pool-access", "subnet",
 		"hosts", "addresses", "mtu", "forwarding", "dns", "dns-wildcard", "clock", "release-image",
 
-		// The rules of diagnosis that give a warning, in package diagnose.
+		// These are the rules in package diagnose that produce a warning.
 		"libvirt-down", "slow-disk", "no-config-server", "pull-failing", "bootkube-restarts", "csr-pending", "csr-refused",
 		"serving-certificate", "stalled", "node-not-ready", "no-router", "install-refused", "install-failed",
 	}

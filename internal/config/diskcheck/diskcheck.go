@@ -17,9 +17,9 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// File checks a manifest or a Butane file against the nodes that get it: those of its role, or those that list it.
-// It returns warnings and not errors, because a user can attach disks with virsh.
-// A file that cannot be read or parsed gives none, because the check of the file itself reports that.
+// File checks a manifest or a Butane file against the nodes that it applies to: those that have its role, and those
+// that list it. It returns warnings and not errors, because a user can attach disks with virsh. It returns nothing for
+// a file that cannot be read or parsed, because another check reports that.
 func File(path string, plan report.Plan) []report.Finding {
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -41,14 +41,16 @@ func File(path string, plan report.Plan) []report.Finding {
 	}
 }
 
-// check gives one warning for each use of a device, about the first node on which it fails.
-func check(path string, uses []use, nodes []report.Node) []report.Finding {
+// check returns one warning for each use of a device, about the first node on which it fails.
+func check(path string, uses []deviceUse, nodes []report.Node) []report.Finding {
 	var findings []report.Finding
 	for _, u := range uses {
 		for _, node := range nodes {
 			if message, remedy := u.problemOn(node); message != "" {
 				findings = append(findings, report.Finding{
-					Severity: report.SeverityWarning, ID: string(warning.DiskDevice), File: path, Line: u.device.Line, Column: u.device.Column, Message: message, Remedy: remedy,
+					Severity: report.SeverityWarning, ID: string(warning.DiskDevice),
+					File: path, Line: u.device.Line, Column: u.device.Column,
+					Message: message, Remedy: remedy,
 				})
 				break
 			}
@@ -60,8 +62,9 @@ func check(path string, uses []use, nodes []report.Node) []report.Finding {
 // kernelName matches the kernel's names for disks and their partitions. Other paths, such as labels, cannot be checked.
 var kernelName = regexp.MustCompile(`^/dev/(?:(vd[a-z]+)\d*|(?:sd|hd|xvd)[a-z]+\d*|nvme\d+n\d+(?:p\d+)?|mmcblk\d+(?:p\d+)?)$`)
 
-// problemOn returns an empty message if the node has the disk, or if that cannot be known.
-func (u use) problemOn(node report.Node) (message, remedy string) {
+// problemOn describes why the device cannot be used on a node. The message is empty if the node has a suitable disk, or
+// if that cannot be checked.
+func (u deviceUse) problemOn(node report.Node) (message, remedy string) {
 	device := u.device.Value
 	if device == "/dev/disk/by-id/coreos-boot-disk" {
 		device = diskName(0)
@@ -80,11 +83,12 @@ func (u use) problemOn(node report.Node) (message, remedy string) {
 		if u.minMiB < sizeGiB<<10 {
 			return "", ""
 		}
-		message = fmt.Sprintf("the partitions on %s need more than %d MiB, but %s has a %d GiB disk there, so its first boot will fail", device, u.minMiB, node.Name, sizeGiB)
-		return message, "Make the partitions smaller, or raise `disk` or `extraDisks` in lab.yaml."
+		message = fmt.Sprintf("the partitions on %s need more than %d MiB, but on %s that disk has only %d GiB, so the node's first boot will fail",
+			device, u.minMiB, node.Name, sizeGiB)
+		return message, "Make the partitions smaller, or increase `disk` or `extraDisks` in lab.yaml."
 	}
 	message = fmt.Sprintf("the config uses %s, but %s has only %s, so its first boot will fail", device, node.Name, strings.Join(disks, " and "))
-	return message, "Use /dev/vda for the system disk. `nodes." + node.Name + ".extraDisks` in lab.yaml adds disks, from /dev/vdb on."
+	return message, "Use /dev/vda for the system disk. To add disks, set `nodes." + node.Name + ".extraDisks` in lab.yaml; the first one is /dev/vdb."
 }
 
 func diskName(index int) string { return fmt.Sprintf("/dev/vd%c", 'a'+index) }

@@ -24,9 +24,9 @@ func TestFile(t *testing.T) {
 		"storage: {raid: [{devices: [/dev/vdb, /dev/vdc]}]}":                                                                                               "uses /dev/vdc",
 		"storage: {luks: [{device: /dev/sdb2}]}":                                                                                                           "uses /dev/sdb2",
 		"boot_device: {mirror: {devices: [/dev/vda, /dev/xvdb]}}":                                                                                          "uses /dev/xvdb",
-		"storage: {disks: [{device: /dev/vdb, partitions: [{size_mib: 6000}, {size_mib: 6000}]}]}":                                                         "need more than 12000 MiB, but control0 has a 10 GiB disk",
+		"storage: {disks: [{device: /dev/vdb, partitions: [{size_mib: 6000}, {size_mib: 6000}]}]}":                                                         "need more than 12000 MiB, but on control0 that disk has only 10 GiB",
 		"spec: other\n---\n" + forWorkers + "spec: {config: {storage: {disks: [{device: /dev/vdb}]}}}":                                                     "compute1 has only a 100 GiB /dev/vda",
-		"items:\n- " + forWorkers + "  spec: {config: {storage: {disks: [{device: /dev/disk/by-id/coreos-boot-disk, partitions: [{startMiB: 110000}]}]}}}": "compute1 has a 100 GiB disk",
+		"items:\n- " + forWorkers + "  spec: {config: {storage: {disks: [{device: /dev/disk/by-id/coreos-boot-disk, partitions: [{startMiB: 110000}]}]}}}": "on compute1 that disk has only 100 GiB",
 	} {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)

@@ -12,12 +12,12 @@ import (
 // document is a Butane config, a MachineConfig, or a list of objects.
 type document struct {
 	Metadata struct{ Labels map[string]string }
-	// Storage and BootDevice are where a Butane config names disks.
+	// Storage and BootDevice list the disks of a Butane config.
 	Storage    storage
 	BootDevice struct {
 		Mirror struct{ Devices []yaml.Node }
 	} `yaml:"boot_device"`
-	// Spec is where a MachineConfig names them.
+	// Spec lists the disks of a MachineConfig.
 	Spec struct {
 		Config struct{ Storage storage }
 	}
@@ -33,7 +33,7 @@ type storage struct {
 	Raid              []struct{ Devices []yaml.Node }
 }
 
-// partition has each number under its name in Ignition and its name in Butane.
+// partition has each field twice, because Ignition and Butane use different key names.
 type partition struct {
 	Start       int `yaml:"startMiB"`
 	Size        int `yaml:"sizeMiB"`
@@ -41,13 +41,13 @@ type partition struct {
 	ButaneSize  int `yaml:"size_mib"`
 }
 
-// use is a device that a config needs, with the space that its partitions take.
-type use struct {
+// deviceUse is a device that a config needs, with the space that its partitions require.
+type deviceUse struct {
 	device yaml.Node
 	minMiB int
 }
 
-// nodes returns the nodes that get the document.
+// nodes returns the nodes that the document applies to.
 func (d document) nodes(path string, plan report.Plan) []report.Node {
 	role := report.Role(d.Metadata.Labels["machineconfiguration.openshift.io/role"])
 	var nodes []report.Node
@@ -59,16 +59,16 @@ func (d document) nodes(path string, plan report.Plan) []report.Node {
 	return nodes
 }
 
-func (d document) uses() []use {
+func (d document) uses() []deviceUse {
 	uses := slices.Concat(d.Storage.uses(), d.Spec.Config.Storage.uses())
 	for _, device := range d.BootDevice.Mirror.Devices {
-		uses = append(uses, use{device: device})
+		uses = append(uses, deviceUse{device: device})
 	}
 	return uses
 }
 
-func (s storage) uses() []use {
-	var uses []use
+func (s storage) uses() []deviceUse {
+	var uses []deviceUse
 	for _, disk := range s.Disks {
 		lastEnd := 0
 		total := 0
@@ -77,14 +77,14 @@ func (s storage) uses() []use {
 			lastEnd = max(lastEnd, cmp.Or(p.Start, p.ButaneStart)+size)
 			total += size
 		}
-		uses = append(uses, use{device: disk.Device, minMiB: max(lastEnd, total)})
+		uses = append(uses, deviceUse{device: disk.Device, minMiB: max(lastEnd, total)})
 	}
 	for _, volume := range slices.Concat(s.Filesystems, s.Luks) {
-		uses = append(uses, use{device: volume.Device})
+		uses = append(uses, deviceUse{device: volume.Device})
 	}
 	for _, array := range s.Raid {
 		for _, device := range array.Devices {
-			uses = append(uses, use{device: device})
+			uses = append(uses, deviceUse{device: device})
 		}
 	}
 	return uses

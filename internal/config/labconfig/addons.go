@@ -15,11 +15,11 @@ import (
 
 const (
 	maxUsers = 200
-	// maxPassword is as many bytes as bcrypt reads.
+	// maxPassword is the number of bytes that bcrypt reads.
 	maxPassword = 72
 )
 
-// Addons is what makes an installed cluster ready to use.
+// Addons lists what upikit sets up after the install, so that the cluster is ready to use.
 type Addons struct {
 	// NoStorage and NoRegistry are `storage: false` and `registry: false`.
 	NoStorage, NoRegistry bool
@@ -28,7 +28,7 @@ type Addons struct {
 	Apply []string
 }
 
-// User logs in with a password. Without a PasswordFile, upikit makes one.
+// User is a user who logs in with a password. If PasswordFile is empty, upikit generates the password.
 type User struct {
 	Name, PasswordFile string
 	Admin              bool
@@ -41,7 +41,7 @@ type Hook struct{ After, Run string }
 func HookPoints() []string {
 	var points []string
 	for _, id := range stepid.Up() {
-		// Most runs lack these two.
+		// Most runs do not include these two steps.
 		if id != stepid.Expose && id != stepid.RemoveWorkers {
 			points = append(points, string(id))
 		}
@@ -50,11 +50,12 @@ func HookPoints() []string {
 }
 
 func (l *Lab) readAddons(top yamldoc.Fields) {
-	l.Addons.NoStorage, l.Addons.NoRegistry = isOff(top.Get("storage")), isOff(top.Get("registry"))
-	l.Addons.Apply = paths(top.Get("apply"))
+	l.Addons.NoStorage = isOff(top.Get("storage"))
+	l.Addons.NoRegistry = isOff(top.Get("registry"))
+	l.Addons.Apply = readPaths(top.Get("apply"))
 	users := top.Get("users").Items()
 	if len(users) > maxUsers {
-		top.Get("users").Errorf("Use an identity provider of your own for so many.", "more than %d users", maxUsers)
+		top.Get("users").Errorf("List fewer users, or configure your own identity provider.", "too many users: the limit is %d", maxUsers)
 		users = nil
 	}
 	for _, item := range users {
@@ -66,11 +67,11 @@ func (l *Lab) readAddons(top yamldoc.Fields) {
 }
 
 func isOff(v yamldoc.Value) bool {
-	on, stated := v.Bool()
-	return stated && !on
+	on, isSet := v.Bool()
+	return isSet && !on
 }
 
-func paths(v yamldoc.Value) (all []string) {
+func readPaths(v yamldoc.Value) (all []string) {
 	for _, item := range v.Items() {
 		if written, ok := item.Text(); ok {
 			if path, _, ok := item.Resolve(written); ok {
@@ -83,7 +84,7 @@ func paths(v yamldoc.Value) (all []string) {
 
 func (l *Lab) readUser(item yamldoc.Value) {
 	var user User
-	// A bare word can only be the name.
+	// An item that is not a map is the user name.
 	name := item
 	if item.IsMap() {
 		fields := fieldsOf(item, "name", "passwordFile", "admin")
@@ -91,14 +92,14 @@ func (l *Lab) readUser(item yamldoc.Value) {
 		user.Admin, _ = fields.Get("admin").Bool()
 		user.PasswordFile = passwordFile(fields.Get("passwordFile"))
 	}
-	user.Name = matching(name, `^[A-Za-z0-9][\w.@-]{0,62}$`, "a user's name", "dev or ann.lee")
+	user.Name = textMatching(name, `^[A-Za-z0-9][\w.@-]{0,62}$`, "user name", "dev or ann.lee")
 	switch {
 	case !name.Present():
 		item.Errorf("Add `name: dev`.", "a user needs a name")
 	case user.Name == "kubeadmin":
-		name.Errorf("Choose another name, with `admin: true`.", "kubeadmin is the installer's own user")
+		name.Errorf("Choose another name, and set `admin: true`.", "the name kubeadmin is reserved for the user that the installer creates")
 	case slices.ContainsFunc(l.Addons.Users, func(other User) bool { return other.Name == user.Name }):
-		name.Errorf("Keep one of the two.", "the user %s is listed twice", user.Name)
+		name.Errorf("Remove one of the two entries.", "the user %s is listed twice", user.Name)
 	case user.Name != "":
 		l.Addons.Users = append(l.Addons.Users, user)
 	}
@@ -110,14 +111,14 @@ func passwordFile(v yamldoc.Value) string {
 		return ""
 	}
 	path, ok := v.File(written)
-	// One that root alone can read is for `up` to judge.
+	// Ignore a permission error: `up` runs as root and checks the file again.
 	if _, err := ReadPassword(path); ok && err != nil && !errors.Is(err, fs.ErrPermission) {
-		v.Errorf("Put the password alone on the file's first line.", "%v", err)
+		v.Errorf("Put only the password on the first line of the file.", "%v", err)
 	}
 	return path
 }
 
-// ReadPassword gives the first line of a file.
+// ReadPassword returns the first line of a file.
 func ReadPassword(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -129,19 +130,20 @@ func ReadPassword(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text, hasStrays := textfile.Decode(start)
+	text, hasInvalidBytes := textfile.Decode(start)
 	line, _, _ := strings.Cut(text, "\n")
-	if hasStrays && strings.ContainsAny(line, textfile.Replacement+"\x00") {
+	if hasInvalidBytes && strings.ContainsAny(line, textfile.Replacement+"\x00") {
 		return "", errors.New("the password is not valid UTF-8 text; save the file as UTF-8")
 	}
 	if line == "" || len(line) > maxPassword {
-		return "", errors.New("a password is 1 to 72 bytes of UTF-8 text")
+		return "", errors.New("the password must be 1 to 72 bytes of UTF-8 text")
 	}
 	return line, nil
 }
 
 func (l *Lab) readHook(item yamldoc.Value) {
-	hook, run := Hook{After: "addons"}, item
+	hook := Hook{After: "addons"}
+	run := item
 	if item.IsMap() {
 		fields := fieldsOf(item, "after", "run")
 		if after, ok := fields.Get("after").OneOf(HookPoints()...); ok {
@@ -161,9 +163,9 @@ func (l *Lab) readHook(item yamldoc.Value) {
 	switch {
 	case !ok:
 	case !info.Mode().IsRegular() || info.Mode()&0o111 == 0:
-		run.Errorf("Name a script, and run `chmod +x` on it.", "%s is not an executable file", yamldoc.Quote(written))
+		run.Errorf("Specify the path of a script, and run `chmod +x` on it.", "%s is not an executable file", yamldoc.Quote(written))
 	case slices.Contains(l.Hooks, hook):
-		run.Errorf("Keep one of the two.", "the hook is listed twice")
+		run.Errorf("Remove one of the two entries.", "the hook is listed twice")
 	default:
 		l.Hooks = append(l.Hooks, hook)
 	}

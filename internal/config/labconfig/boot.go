@@ -14,7 +14,7 @@ func bootMethod(v yamldoc.Value) string {
 	return method
 }
 
-// kernelArgs admits only what an iPXE script and a shell both take as plain words.
+// kernelArgs reads kernel arguments. It allows only characters that need no quoting in an iPXE script or a shell.
 func kernelArgs(v yamldoc.Value) []string {
 	var args []string
 	plain := regexp.MustCompile(`^[\w.,:=/+@-]+$`)
@@ -22,7 +22,7 @@ func kernelArgs(v yamldoc.Value) []string {
 		text, _ := item.Text()
 		for word := range strings.FieldsSeq(text) {
 			if !plain.MatchString(word) {
-				item.Errorf("Use letters, digits and _ . , : = / + @ - only.", "%s cannot be a kernel argument", yamldoc.Quote(word))
+				item.Errorf("Use only letters, digits and these characters: _ . , : = / + @ -", "%s is not a valid kernel argument", yamldoc.Quote(word))
 				break
 			}
 			args = append(args, word)
@@ -30,7 +30,7 @@ func kernelArgs(v yamldoc.Value) []string {
 	}
 	// x86 kernels read 2048 bytes, and upikit's own arguments need room.
 	if len(strings.Join(args, " ")) > 1024 {
-		v.Errorf("Use fewer.", "the kernel arguments are longer than 1024 characters")
+		v.Errorf("Use fewer or shorter arguments.", "the kernel arguments are longer than 1024 characters")
 	}
 	return args
 }
@@ -42,34 +42,36 @@ func (n *Node) readBoot(fields yamldoc.Fields) {
 		if mac, err := net.ParseMAC(text); err == nil && len(mac) == 6 && mac[0]&1 == 0 {
 			n.MAC = mac.String()
 		} else {
-			fields.Get("mac").Errorf("Write one such as 52:54:00:12:34:56.", "%s is not the MAC address of an interface", yamldoc.Quote(text))
+			fields.Get("mac").Errorf("Use an address such as 52:54:00:12:34:56.", "%s is not a valid unicast MAC address", yamldoc.Quote(text))
 		}
 	}
-	n.Device = matching(fields.Get("device"), `^/dev/[\w.:/+-]{1,200}$`, "the path of a disk", "/dev/sda or /dev/nvme0n1")
-	n.Interface = matching(fields.Get("interface"), `^\w[\w.-]{0,14}$`, "the name of a network interface", "enp1s0")
+	n.Device = textMatching(fields.Get("device"), `^/dev/[\w.:/+-]{1,200}$`, "disk path", "/dev/sda or /dev/nvme0n1")
+	n.Interface = textMatching(fields.Get("interface"), `^\w[\w.-]{0,14}$`, "network interface name", "enp1s0")
 
 	if !n.External {
 		for _, key := range []string{"device", "interface"} {
 			if v := fields.Get(key); v.Present() {
-				v.Errorf("Remove the key, or add `external: true`.", "only an external machine takes this key")
+				v.Errorf("Remove the key, or add `external: true`.", "this key only applies to an external machine")
 			}
 		}
 		return
 	}
 	if n.Boot == report.BootImage {
-		fields.Get("boot").Errorf("Write live or manual, or remove the key.", "an external machine cannot boot from upikit's image")
+		fields.Get("boot").Errorf("Set boot to live or manual, or remove the key.", "an external machine cannot boot from upikit's image")
 	}
 	for _, key := range []string{"cpus", "memory", "disk", "extraDisks", "host"} {
 		if v := fields.Get(key); v.Present() {
-			v.Errorf("Remove the key, and size the machine where you make it.", "upikit does not make an external machine, so it cannot size or place it")
+			v.Errorf("Remove the key, and configure the machine where you create it.",
+				"this key does not apply to an external machine, because upikit does not create it")
 		}
 	}
 }
 
-func matching(v yamldoc.Value, pattern, what, example string) string {
+// textMatching reads text that must match a pattern. It returns "" if the value is absent or invalid.
+func textMatching(v yamldoc.Value, pattern, what, example string) string {
 	text, ok := v.Text()
 	if ok && !regexp.MustCompile(pattern).MatchString(text) {
-		v.Errorf("Write one such as "+example+".", "%s is not %s", yamldoc.Quote(text), what)
+		v.Errorf("Use a value such as "+example+".", "%s is not a valid %s", yamldoc.Quote(text), what)
 		return ""
 	}
 	return text

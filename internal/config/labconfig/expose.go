@@ -8,10 +8,10 @@ import (
 	"github.com/upikit/upikit/internal/layout"
 )
 
-// Expose offers the cluster on an address of the host. It is off while Address is not valid.
+// Expose makes the cluster reachable on an address of the host. It is disabled if Address is not valid.
 type Expose struct {
 	Address netip.Addr
-	// Ports is in rising order, with its default filled in.
+	// Ports is in ascending order, with its default filled in.
 	Ports []int
 }
 
@@ -19,20 +19,23 @@ func (l *Lab) readExpose(v yamldoc.Value) {
 	if !v.Present() {
 		return
 	}
-	const remedy = "Give the host's address on the LAN, as in `expose: {address: 192.168.1.20}`. `ip -4 address` lists them."
+	const remedy = "Use the host's address on the LAN, as in `expose: {address: 192.168.1.20}`. " +
+		"To list the host's addresses, run `ip -4 address`."
 	fields := fieldsOf(v, "address", "ports")
 	switch address, ok := fields.Get("address").Address(); {
 	case ok && address.IsGlobalUnicast():
 		l.Expose.Address = address
 	case ok:
-		fields.Get("address").Errorf(remedy, "%s is not one address on a LAN", address)
+		fields.Get("address").Errorf(remedy, "%s is not a unicast LAN address", address)
 	case v.IsMap() && !fields.Get("address").Present():
-		v.Errorf(remedy, "there is no address to expose the cluster on")
+		v.Errorf(remedy, "the address to expose the cluster on is missing")
 	}
-	ports, items := []int{layout.PortHTTP, layout.PortHTTPS, layout.PortAPI}, fields.Get("ports").Items()
+	ports := []int{layout.PortHTTP, layout.PortHTTPS, layout.PortAPI}
+	items := fields.Get("ports").Items()
 	if fields.Get("ports").Present() {
-		if ports = nil; len(items) == 0 {
-			fields.Get("ports").Errorf("List some, or remove `expose` to turn it off.", "there are no ports to expose")
+		ports = nil
+		if len(items) == 0 {
+			fields.Get("ports").Errorf("List at least one port, or remove `expose`.", "the list of ports to expose is empty")
 		}
 	}
 	for _, item := range items {
@@ -46,16 +49,17 @@ func (l *Lab) readExpose(v yamldoc.Value) {
 	l.Expose.Ports = slices.Compact(ports)
 }
 
+// whyNotExpose returns the reason why a port cannot be exposed, or "" if it can.
 func whyNotExpose(port int) string {
 	switch port {
 	case layout.PortDNS, layout.PortHTTP, layout.PortHTTPS, layout.PortAPI, layout.PortStatusPage:
 		return ""
 	case layout.PortMachineConfig:
-		return "the config server gives anyone the credentials to join as a node"
+		return "the machine config server would give anyone the credentials to join as a node"
 	case layout.PortFiles:
-		return "the Ignition files hold the cluster's keys"
+		return "the Ignition files contain the cluster's keys"
 	case layout.PortImageCache:
-		return "the image cache pulls with your pull secret for anyone"
+		return "anyone could pull images through the image cache with your pull secret"
 	}
-	return "the cluster has no service there"
+	return "the cluster has no service on that port"
 }

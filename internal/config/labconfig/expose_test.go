@@ -15,10 +15,10 @@ func TestExpose(t *testing.T) {
 		"{address: 192.0.2.1, ports: [22623]}":       "join as a node",
 		"{address: 192.0.2.1, ports: [81]}":          "the cluster's keys",
 		"{address: 192.0.2.1, ports: [5000]}":        "pull secret",
-		"{address: 192.0.2.1, ports: [22]}":          "no service there",
-		"{address: 192.0.2.1, ports: []}":            "no ports",
-		"{address: 0.0.0.0}":                         "not one address",
-		"{ports: [80]}":                              "no address",
+		"{address: 192.0.2.1, ports: [22]}":          "no service on that port",
+		"{address: 192.0.2.1, ports: []}":            "list of ports to expose is empty",
+		"{address: 0.0.0.0}":                         "not a unicast LAN address",
+		"{ports: [80]}":                              "address to expose the cluster on is missing",
 	} {
 		path := filepath.Join(t.TempDir(), "lab.yaml")
 		if err := os.WriteFile(path, []byte("expose: "+written), 0o600); err != nil {

@@ -1,4 +1,4 @@
-// Package labconfig reads lab.yaml, the optional file for what install-config.yaml cannot say.
+// Package labconfig reads lab.yaml, the optional file for settings that are not part of install-config.yaml.
 package labconfig
 
 import (
@@ -10,18 +10,18 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// MaxNodes is the most control-plane nodes and workers that a cluster may have together.
+// MaxNodes is the maximum total number of control-plane nodes and workers in a cluster.
 const MaxNodes = 250
 
-// Lab is a lab.yaml. A zero value means that the file does not say. Paths are absolute.
+// Lab is a parsed lab.yaml. A zero value means that the file does not set the key. Paths are absolute.
 type Lab struct {
-	// Path is the file as it was named, and Dir is where its relative paths start.
+	// Path is the path as the user specified it, and Dir is the base directory for relative paths in the file.
 	Path, Dir           string
 	Release, ReleaseURL string
 	Installer           string
 	// Image is a URL or a path.
 	Image string
-	// Boot is one of report's boot methods, for the nodes that state none.
+	// Boot is the boot method for nodes that do not set their own. The methods are defined in package report.
 	Boot           string
 	LiveKernelArgs []string
 	// ExternalServices is `services: external`.
@@ -34,7 +34,7 @@ type Lab struct {
 	Manifests        []string
 	// CSR is "auto" or "manual".
 	CSR string
-	// Autostart has the host start the cluster when it boots.
+	// Autostart starts the cluster when the host boots.
 	Autostart bool
 	// Cache turns the image cache on.
 	Cache         bool
@@ -53,7 +53,7 @@ type Lab struct {
 	doc *yamldoc.Doc
 }
 
-// Libvirt says where the machines run. Its defaults are filled in.
+// Libvirt describes where the VMs run. Its defaults are filled in.
 type Libvirt struct {
 	URI, Pool string
 	Emulate   bool
@@ -61,7 +61,7 @@ type Libvirt struct {
 
 // Network is the nodes' network.
 type Network struct {
-	// Bridge puts the nodes on a network that exists.
+	// Bridge connects the nodes to an existing network.
 	Bridge      string
 	Subnet      netip.Prefix
 	Gateway     netip.Addr
@@ -70,19 +70,19 @@ type Network struct {
 	MTU         int
 }
 
-// Host says what upikit may change on the host.
+// Host controls what upikit may change on the host.
 type Host struct {
-	// NoDNS is `dns: false`: the host's resolver is left alone.
+	// NoDNS is `dns: false`: upikit does not change the host's resolver.
 	NoDNS bool
 }
 
-// Machine is what a pool and a single node can both be given.
+// Machine contains the settings that both a pool and a single node can have.
 type Machine struct {
 	CPUs, MemoryMiB, DiskGiB int
 	Butane                   []string
 }
 
-// Node overrides its pool for one node.
+// Node overrides the pool's settings for one node.
 type Node struct {
 	Name string
 	Machine
@@ -97,13 +97,13 @@ type Node struct {
 	Device, Interface string
 }
 
-// Default is the lab of a cluster that has no lab.yaml.
+// Default returns the settings of a cluster that has no lab.yaml.
 func Default() *Lab {
 	return &Lab{Libvirt: Libvirt{URI: "qemu:///system", Pool: "default"}, CSR: "auto"}
 }
 
-// Load reads a file. Despite errors it returns what could be read, so that the
-// plan can report in the same run: check the findings before using the Lab.
+// Load reads a lab.yaml. After errors it still returns what could be read, so that errors in the plan can be reported
+// in the same run. Check the findings before you use the Lab.
 func Load(path string) (*Lab, []report.Finding) {
 	return fromDoc(filepath.Dir(path), path, yamldoc.Load(path))
 }
@@ -124,7 +124,7 @@ func fromDoc(dir, path string, doc *yamldoc.Doc) (*Lab, []report.Finding) {
 	return lab, lab.doc.Findings()
 }
 
-// Locate gives the place of a field such as "nodes.compute1.address", or else of the nearest field around it.
+// Locate returns the position of a field such as "nodes.compute1.address", or of its nearest parent if it is absent.
 func (l *Lab) Locate(field string) yamldoc.Place {
 	if l.doc == nil {
 		return yamldoc.Place{Field: field}

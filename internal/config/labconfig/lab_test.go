@@ -91,23 +91,23 @@ func TestSuggestedReleasesAreTheSharedExamples(t *testing.T) {
 
 func TestErrorsComeInOneRun(t *testing.T) {
 	cases := []struct{ line, want string }{
-		{"apiVersion: upikit/v2", "not a version"},
+		{"apiVersion: upikit/v2", "not a supported apiVersion"},
 		{"release: 4.20", `"4.20" is not a valid release name`},
 		{"worker: {}", "Did you mean workers?"},
-		{"users: ['a:b']", "is not a user's name"},
+		{"users: ['a:b']", "is not a valid user name"},
 		{"apply: [absent/]", "no such file"},
 		{"hooks: [lab.yaml]", "not an executable file"},
 		{"storage: 20Gi", "neither true nor false"},
-		{"boot: pxe", "is not allowed here"},
-		{"services: mine", "is not allowed here"},
-		{"liveKernelArgs: ['a && shell']", "cannot be a kernel argument"},
+		{"boot: pxe", "is not a supported value"},
+		{"services: mine", "is not a supported value"},
+		{"liveKernelArgs: ['a && shell']", "is not a valid kernel argument"},
 		{"bootstrap: {memory: 16}", "has no unit"},
-		{"controlPlane: {memory: 255Mi}", "outside 256Mi"},
+		{"controlPlane: {memory: 255Mi}", "outside the allowed range of 256Mi"},
 		{"workers: 251", "from 0 to 250"},
 		{"nodes: {control0: {butane: [absent.bu]}}", "no such file"},
 		{"installer: .", "not a regular file"},
 		{"image: ftp://host/x", "not an http"},
-		{"network: {upstreamDNS: [dns.example]}", "not a DNS server"},
+		{"network: {upstreamDNS: [dns.example]}", "not a valid DNS server"},
 		{"libvirt: {pool: /var/lib}", "storage pool"},
 		{"csr: never", "auto or manual"},
 	}
@@ -128,12 +128,12 @@ func TestErrorsComeInOneRun(t *testing.T) {
 
 func TestNodeBootErrors(t *testing.T) {
 	for node, want := range map[string]string{
-		"{mac: '01:00:5e:00:00:01'}":              "is not the MAC address",
-		"{external: true, device: 'sda; reboot'}": "is not the path of a disk",
-		"{external: true, interface: 'a:b'}":      "is not the name of a network interface",
+		"{mac: '01:00:5e:00:00:01'}":              "is not a valid unicast MAC address",
+		"{external: true, device: 'sda; reboot'}": "is not a valid disk path",
+		"{external: true, interface: 'a:b'}":      "is not a valid network interface name",
 		"{external: true, boot: image}":           "cannot boot from upikit's image",
-		"{external: true, memory: 8Gi}":           "does not make an external machine",
-		"{device: /dev/sda}":                      "only an external machine",
+		"{external: true, memory: 8Gi}":           "does not apply to an external machine",
+		"{device: /dev/sda}":                      "only applies to an external machine",
 	} {
 		path := filepath.Join(t.TempDir(), "lab.yaml")
 		if err := os.WriteFile(path, []byte("nodes: {compute0: "+node+"}"), 0o600); err != nil {
@@ -148,11 +148,11 @@ func TestNodeBootErrors(t *testing.T) {
 func TestUserAndHookErrors(t *testing.T) {
 	for text, want := range map[string]string{
 		"users: [dev, {name: dev}]":                    "listed twice",
-		"users: [kubeadmin]":                           "the installer's own",
+		"users: [kubeadmin]":                           "is reserved for the user",
 		"users: [{admin: true}]":                       "needs a name",
 		"users: [{name: dev, password: hunter22}]":     "unknown key",
 		"\nusers: [{name: a, passwordFile: lab.yaml}]": "1 to 72 bytes",
-		"hooks: [{after: addon, run: /bin/true}]":      "not allowed here",
+		"hooks: [{after: addon, run: /bin/true}]":      "not a supported value",
 		"hooks: [{after: addons}]":                     "needs a program",
 		"hooks: [/bin/true, /bin/true]":                "listed twice",
 	} {

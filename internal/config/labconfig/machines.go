@@ -27,7 +27,7 @@ func (l *Lab) readMachines(top yamldoc.Fields) {
 		l.Schedulable = &schedulable
 	}
 
-	// `workers: 3` can only mean the count.
+	// `workers: 3` is short for `workers: {count: 3}`.
 	count := top.Get("workers")
 	if count.IsMap() {
 		l.Workers, fields = readMachine(count, "count")
@@ -39,7 +39,7 @@ func (l *Lab) readMachines(top yamldoc.Fields) {
 
 	entries := top.Get("nodes").Entries()
 	if len(entries) > MaxNodes+1 {
-		top.Get("nodes").Errorf("List only the nodes that differ from their pool.", "more than %d nodes", MaxNodes)
+		top.Get("nodes").Errorf("List only the nodes that need different settings from their pool.", "too many nodes: the limit is %d", MaxNodes)
 		return
 	}
 	for _, entry := range entries {
@@ -57,14 +57,14 @@ func readNode(entry yamldoc.Entry) Node {
 		node.ExtraDisksGiB = append(node.ExtraDisksGiB, diskGiB(item))
 	}
 	if len(node.ExtraDisksGiB) > maxExtraDisks {
-		fields.Get("extraDisks").Errorf("Use fewer, larger disks.", "more than %d extra disks", maxExtraDisks)
+		fields.Get("extraDisks").Errorf("Use fewer, larger disks.", "too many extra disks: the limit is %d", maxExtraDisks)
 	}
 	return node
 }
 
-// readMachine reads the keys that all machines have, and allows the caller's own beside them.
-func readMachine(v yamldoc.Value, own ...string) (Machine, yamldoc.Fields) {
-	fields := fieldsOf(v, slices.Concat([]string{"cpus", "memory", "disk", "butane"}, own)...)
+// readMachine reads the keys that all machines have, and also allows extraKeys.
+func readMachine(v yamldoc.Value, extraKeys ...string) (Machine, yamldoc.Fields) {
+	fields := fieldsOf(v, slices.Concat([]string{"cpus", "memory", "disk", "butane"}, extraKeys)...)
 	machine := Machine{
 		MemoryMiB: sizeMiB(fields.Get("memory"), 256*mebibyte, 4*tebibyte, "256Mi to 4Ti"),
 		DiskGiB:   diskGiB(fields.Get("disk")),
@@ -84,9 +84,10 @@ func diskGiB(v yamldoc.Value) int {
 	return (sizeMiB(v, mebibyte, 64*tebibyte, "1Mi to 64Ti") + gibibyte - 1) / gibibyte
 }
 
-// sizeMiB reads a size, all of whose units are binary. It gives 0 for one that is absent or wrong.
-func sizeMiB(v yamldoc.Value, least, most int, span string) int {
-	const remedy = "Write a size such as 16Gi, 16G, 16GB or 512Mi."
+// sizeMiB reads a size and returns it in MiB. All units are binary, so 1G is 1Gi. It returns 0 if the value is absent
+// or invalid.
+func sizeMiB(v yamldoc.Value, minimum, maximum int, allowedRange string) int {
+	const remedy = "Use a size such as 16Gi, 16G, 16GB or 512Mi."
 	text, ok := v.Text()
 	if !ok {
 		return 0
@@ -99,9 +100,9 @@ func sizeMiB(v yamldoc.Value, least, most int, span string) int {
 	case err == nil && unit == "":
 		v.Errorf(remedy, "%s has no unit", yamldoc.Quote(text))
 	case err != nil || scale == 0:
-		v.Errorf(remedy, "%s is not a size", yamldoc.Quote(text))
-	case size < float64(least) || size > float64(most):
-		v.Errorf(remedy, "%s is outside %s", yamldoc.Quote(text), span)
+		v.Errorf(remedy, "%s is not a valid size", yamldoc.Quote(text))
+	case size < float64(minimum) || size > float64(maximum):
+		v.Errorf(remedy, "%s is outside the allowed range of %s", yamldoc.Quote(text), allowedRange)
 	default:
 		return int(size)
 	}

@@ -73,7 +73,7 @@ func TestAnyRespellingGivesTheSameLab(t *testing.T) {
 	})
 }
 
-func TestNoSlipMakesAFindingQuoteASecret(t *testing.T) {
+func TestNoTypoMakesAFindingQuoteASecret(t *testing.T) {
 	const auth = "bWU6aHVudGVyMjI="
 	dir := t.TempDir()
 	yamltest.Check(t, func(t *rapid.T) {
@@ -82,7 +82,7 @@ func TestNoSlipMakesAFindingQuoteASecret(t *testing.T) {
 	})
 }
 
-// FuzzLoad wants good findings for any file, and no size or count that could not be built.
+// FuzzLoad checks that any file produces well-formed findings, and only sizes and counts that can be built.
 func FuzzLoad(f *testing.F) {
 	for _, text := range []string{fullLab, "", "workers: 3", "```\nworkers：{memory: １.5 GB}\n```", "bootstrap: &a {disk: 1e9T}\nworkers: {<<: *a}", `{"nodes":{"a":{"extraDisks":"1G"}}}`} {
 		f.Add([]byte(text))

@@ -14,14 +14,16 @@ import (
 const apiVersion = "upikit/v1"
 
 func (l *Lab) read(root yamldoc.Value) {
-	top := fieldsOf(root, "apiVersion", "release", "releaseURL", "installer", "image", "boot", "liveKernelArgs", "services", "libvirt", "hosts", "network", "host",
-		"bootstrap", "controlPlane", "workers", "nodes", "manifests", "csr", "autostart", "cache", "cacheLimit", "storage", "registry", "users", "apply", "hooks", "expose",
-		"acceptWarnings")
+	top := fieldsOf(root,
+		"apiVersion", "release", "releaseURL", "installer", "image", "boot", "liveKernelArgs", "services",
+		"libvirt", "hosts", "network", "host", "bootstrap", "controlPlane", "workers", "nodes", "manifests", "csr",
+		"autostart", "cache", "cacheLimit", "storage", "registry", "users", "apply", "hooks", "expose", "acceptWarnings")
 	if version, ok := top.Get("apiVersion").Text(); ok && !strings.EqualFold(version, apiVersion) {
-		top.Get("apiVersion").Errorf("Write "+apiVersion+", or use the upikit that this file was written for.",
-			"%s is not a version of lab.yaml that this upikit reads", yamldoc.Quote(version))
+		top.Get("apiVersion").Errorf("Set apiVersion to "+apiVersion+", or use the version of upikit that this file was written for.",
+			"%s is not a supported apiVersion for this version of upikit", yamldoc.Quote(version))
 	}
-	l.Boot, l.LiveKernelArgs = bootMethod(top.Get("boot")), kernelArgs(top.Get("liveKernelArgs"))
+	l.Boot = bootMethod(top.Get("boot"))
+	l.LiveKernelArgs = kernelArgs(top.Get("liveKernelArgs"))
 	services, _ := top.Get("services").OneOf("upikit", "external")
 	l.ExternalServices = services == "external"
 	if csr, ok := top.Get("csr").OneOf("auto", "manual"); ok {
@@ -35,7 +37,7 @@ func (l *Lab) read(root yamldoc.Value) {
 		l.Host.NoDNS = !dns
 	}
 	l.readMachines(top)
-	l.Manifests = paths(top.Get("manifests"))
+	l.Manifests = readPaths(top.Get("manifests"))
 	l.Autostart, _ = top.Get("autostart").Bool()
 	l.readCache(top)
 	l.readExpose(top.Get("expose"))
@@ -47,15 +49,15 @@ func (l *Lab) readCache(top yamldoc.Fields) {
 	l.Cache, _ = top.Get("cache").Bool()
 	l.CacheLimitGiB = diskGiB(top.Get("cacheLimit"))
 	if l.Cache && l.ExternalServices {
-		top.Get("cache").Errorf("Remove one of the two. A registry of your own goes in the install-config's imageDigestSources.",
-			"the image cache is one of upikit's services, which `services: external` turns off")
+		top.Get("cache").Errorf("Remove one of the two keys. To use your own registry, set imageDigestSources in install-config.yaml.",
+			"`cache` cannot be used with `services: external`, because the image cache is one of upikit's own services")
 	}
 }
 
 func fieldsOf(v yamldoc.Value, known ...string) yamldoc.Fields {
 	fields := v.Fields(known...)
 	for _, entry := range fields.Unknown {
-		entry.Value.Errorf(fields.Advice(entry.Key), "unknown key")
+		entry.Value.Errorf(fields.UnknownKeyRemedy(entry.Key), "unknown key")
 	}
 	return fields
 }
@@ -87,8 +89,9 @@ func (l *Lab) readSources(top yamldoc.Fields) {
 }
 
 func webURL(v yamldoc.Value, text string) string {
-	if parsed, err := url.Parse(text); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		v.Errorf("Write the whole URL, starting with https:// or http://.", "not an http or https URL")
+	parsed, err := url.Parse(text)
+	if err != nil || parsed.Host == "" || (parsed.Scheme != "http" && parsed.Scheme != "https") {
+		v.Errorf("Use a full URL, starting with https:// or http://.", "the value is not an http or https URL")
 		return ""
 	}
 	return text
@@ -99,7 +102,9 @@ func (l *Lab) readLibvirt(v yamldoc.Value) {
 	l.Libvirt.URI = cmp.Or(libvirtURI(fields.Get("uri")), l.Libvirt.URI)
 	if pool, ok := fields.Get("pool").Text(); ok {
 		if strings.ContainsAny(pool, "/\n") || strings.Trim(pool, ".") == "" {
-			fields.Get("pool").Errorf("Give a name that `sudo virsh -c qemu:///system pool-list --all` shows, or a new one.", "%s is not the name of a storage pool", yamldoc.Quote(pool))
+			fields.Get("pool").Errorf(
+				"Use the name of a new or existing pool. To list the pools, run `sudo virsh -c qemu:///system pool-list --all`.",
+				"%s is not a valid storage pool name", yamldoc.Quote(pool))
 		} else {
 			l.Libvirt.Pool = pool
 		}
@@ -109,7 +114,7 @@ func (l *Lab) readLibvirt(v yamldoc.Value) {
 
 func (l *Lab) readNetwork(v yamldoc.Value) {
 	fields := fieldsOf(v, "bridge", "subnet", "gateway", "services", "upstreamDNS", "mtu")
-	l.Network.Bridge = matching(fields.Get("bridge"), `^\w[\w.-]{0,14}$`, "the name of a bridge", "br0")
+	l.Network.Bridge = textMatching(fields.Get("bridge"), `^\w[\w.-]{0,14}$`, "bridge name", "br0")
 	l.Network.Subnet, _ = fields.Get("subnet").MachineNetwork()
 	l.Network.Gateway, _ = fields.Get("gateway").Address()
 	l.Network.Services, _ = fields.Get("services").Address()
@@ -122,7 +127,8 @@ func (l *Lab) readNetwork(v yamldoc.Value) {
 				server = netip.AddrPortFrom(address, 53)
 			}
 			if server.Port() == 0 {
-				item.Errorf("Write an IP address, with or without a port: 192.168.1.1 or 192.168.1.1:5353.", "%s is not a DNS server's address", yamldoc.Quote(word))
+				item.Errorf("Use an IP address with an optional port, such as 192.168.1.1 or 192.168.1.1:5353.",
+					"%s is not a valid DNS server address", yamldoc.Quote(word))
 				continue
 			}
 			l.Network.UpstreamDNS = append(l.Network.UpstreamDNS, server)

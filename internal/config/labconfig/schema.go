@@ -24,19 +24,20 @@ type schema struct {
 	Items       *schema            `json:"items,omitempty"`
 	Required    []string           `json:"required,omitempty"`
 	Properties  map[string]*schema `json:"properties,omitempty"`
-	// Named is for a map whose keys are the writer's own.
-	Named  map[string]*schema `json:"patternProperties,omitempty"`
-	Others *bool              `json:"additionalProperties,omitempty"`
+	// PatternProperties describes a map with keys that the user chooses.
+	PatternProperties    map[string]*schema `json:"patternProperties,omitempty"`
+	AdditionalProperties *bool              `json:"additionalProperties,omitempty"`
 }
 
-// Schema is the JSON Schema of lab.yaml, made from Lab and the descriptions of its fields.
-// It has each value's plain spelling, and not all that the reader forgives.
+// Schema returns the JSON Schema of lab.yaml, generated from Lab and the descriptions of its fields. It describes the
+// standard form of each value, and not every form that the parser accepts.
 func Schema() ([]byte, error) {
 	root, err := schemaOf(reflect.TypeFor[Lab]())
 	if err != nil {
 		return nil, err
 	}
-	root.Dialect, root.Description = "http://json-schema.org/draft-07/schema#", "upikit's lab.yaml: what install-config.yaml cannot say."
+	root.Dialect = "http://json-schema.org/draft-07/schema#"
+	root.Description = "upikit's lab.yaml, which contains the settings that are not part of install-config.yaml."
 	root.Properties["apiVersion"] = &schema{Description: "The version of this file's format.", Type: "string", Enum: []string{apiVersion}}
 	data, err := json.MarshalIndent(root, "", "  ")
 	return append(data, '\n'), err
@@ -62,7 +63,7 @@ func schemaOf(t reflect.Type) (*schema, error) {
 		item, err := schemaOf(t.Elem())
 		return &schema{Type: "array", Items: item}, err
 	case reflect.Struct:
-		object := &schema{Type: "object", Properties: map[string]*schema{}, Others: new(false)}
+		object := &schema{Type: "object", Properties: map[string]*schema{}, AdditionalProperties: new(false)}
 		return object, object.addFields(t)
 	}
 	return nil, fmt.Errorf("the type %s has no schema", t)
@@ -76,7 +77,7 @@ func (s *schema) addFields(t reflect.Type) error {
 			if err := s.addFields(field.Type); err != nil {
 				return err
 			}
-		case !field.IsExported() || described && key.name == "":
+		case !field.IsExported() || (described && key.name == ""):
 		case !described:
 			return fmt.Errorf("%s.%s is not described in schemaKeys", t.Name(), field.Name)
 		default:
@@ -99,21 +100,29 @@ func (s *schema) addFields(t reflect.Type) error {
 }
 
 func oneOf(choices ...string) func(*schema) {
-	return func(s *schema) { s.Type, s.Enum = "string", choices }
+	return func(s *schema) {
+		s.Type = "string"
+		s.Enum = choices
+	}
 }
 
-func between(least, most int) func(*schema) {
-	return func(s *schema) { s.Minimum, s.Maximum = &least, &most }
+func between(minimum, maximum int) func(*schema) {
+	return func(s *schema) {
+		s.Minimum = &minimum
+		s.Maximum = &maximum
+	}
 }
 
-// asSize is for a number, or a list of them, that is written with a unit.
+// asSize changes the schema of a number, or a list of numbers, to a size with a unit.
 func asSize(s *schema) {
 	*cmp.Or(s.Items, s) = schema{Type: "string", Pattern: `^[0-9]+(\.[0-9]+)? ?[MGTmgt]i?[Bb]?$`}
 }
 
-func eachNeeds(keys ...string) func(*schema) {
+func itemsRequire(keys ...string) func(*schema) {
 	return func(s *schema) { s.Items.Required = keys }
 }
 
-// byName is for a list that is written as a map.
-func byName(s *schema) { *s = schema{Type: "object", Named: map[string]*schema{"^": s.Items}} }
+// byName changes the schema of a list to a map from names to items.
+func byName(s *schema) {
+	*s = schema{Type: "object", PatternProperties: map[string]*schema{"^": s.Items}}
+}

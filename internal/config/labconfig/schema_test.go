@@ -47,7 +47,7 @@ func TestSchemaFollowsTheReader(t *testing.T) {
 	compareWithReader(t, &root, "", "%v")
 }
 
-// compareWithReader puts values in one place of a file, by its template, and holds the reader's findings against the schema.
+// compareWithReader puts values in one place of a file, by its template, and compares the reader's findings with the schema.
 func compareWithReader(t *testing.T, s *schema, field, template string) {
 	t.Helper()
 	complaint := func(value, at string) string {
@@ -74,7 +74,7 @@ func compareWithReader(t *testing.T, s *schema, field, template string) {
 		}
 	}
 	if s.Properties != nil {
-		_, listed, _ := strings.Cut(complaint("{zzzzzzzzzzzz: 1}", field+".zzzzzzzzzzzz"), "The keys here are ")
+		_, listed, _ := strings.Cut(complaint("{zzzzzzzzzzzz: 1}", field+".zzzzzzzzzzzz"), "The valid keys here are: ")
 		read, described := strings.Split(strings.TrimSuffix(listed, "."), ", "), slices.Sorted(maps.Keys(s.Properties))
 		if slices.Sort(read); !slices.Equal(read, described) {
 			t.Errorf("%s: the reader takes %v, and schemaKeys gives %v", field, read, described)
@@ -83,7 +83,7 @@ func compareWithReader(t *testing.T, s *schema, field, template string) {
 	for key, value := range s.Properties {
 		compareWithReader(t, value, field+"."+key, fmt.Sprintf(template, "{"+key+": %v}"))
 	}
-	for _, value := range s.Named {
+	for _, value := range s.PatternProperties {
 		compareWithReader(t, value, field+".control0", fmt.Sprintf(template, "{control0: %v}"))
 	}
 	if s.Items != nil {

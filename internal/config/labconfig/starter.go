@@ -7,14 +7,15 @@ import (
 	"github.com/upikit/upikit/internal/assets/release"
 )
 
-const starter = `# What install-config.yaml cannot say. Every key is optional, and paths start from this directory.
+const starter = `# Settings for upikit that are not part of install-config.yaml.
+# Every key is optional. Relative paths start from this directory.
 apiVersion: ` + apiVersion + `
 
 # The release to install: stable, an OKD tag such as ` + release.Example + `, or an OCP version such as ` + release.ExampleOCP + `.
 # A cluster keeps the release that it was created with.
 release: %s
 
-# The bootstrap node is removed once the control plane runs.
+# The bootstrap node is removed once the control plane is running.
 bootstrap: {cpus: 4, memory: 16Gi, disk: 120Gi}
 controlPlane: {cpus: %d, memory: 16Gi, disk: 120Gi}
 workers: {count: %d, cpus: 2, memory: 8Gi, disk: 120Gi}
@@ -35,7 +36,7 @@ workers: {count: %d, cpus: 2, memory: 8Gi, disk: 120Gi}
 # hooks: [{after: addons, run: ./seed.sh}]
 `
 
-// Starter gives a commented lab.yaml. A cluster of one node gets the larger size that it needs.
+// Starter returns a lab.yaml with comments. A single-node cluster gets the larger size that it needs.
 func Starter(releaseName string, controlPlane, workers int) []byte {
 	cpus := 4
 	if controlPlane == 1 && workers == 0 {

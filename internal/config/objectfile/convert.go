@@ -13,17 +13,17 @@ import (
 	"github.com/upikit/upikit/internal/text/textfile"
 )
 
-// converter turns the pieces of one file into JSON. It reads them with the parsers that
+// converter turns the fragments of one file into JSON. It reads them with the parsers that
 // kubectl uses, so that a value such as `on` or `0644` means the same to both.
 type converter struct {
-	hasStrays bool
-	// budget is what is left of maxExpanded.
+	hasInvalidBytes bool
+	// budget is the number of bytes that remain before maxExpanded is reached.
 	budget int
 }
 
-// toJSON returns the one value of a piece, with sorted keys and no white space.
-func (c *converter) toJSON(p piece) ([]byte, error) {
-	if err := c.checkStrays(p); err != nil {
+// toJSON returns the single value in a fragment, with sorted keys and no white space.
+func (c *converter) toJSON(p fragment) ([]byte, error) {
+	if err := c.checkEncoding(p); err != nil {
 		return nil, err
 	}
 	decode := c.decodeYAML
@@ -41,17 +41,17 @@ func (c *converter) toJSON(p piece) ([]byte, error) {
 	return encoded, nil
 }
 
-func (c *converter) checkStrays(p piece) error {
-	if !c.hasStrays {
+func (c *converter) checkEncoding(p fragment) error {
+	if !c.hasInvalidBytes {
 		return nil
 	}
 	at, found := textfile.StrayInYAML(p.text)
 	// JSON has no comments, and the YAML parser cannot read all JSON.
 	if index := strings.Index(p.text, textfile.Replacement); p.isJSON && index >= 0 {
-		return problem(p.from(index).line, textfile.Remedy, textfile.Problem)
+		return errorAtLine(p.from(index).line, textfile.Remedy, textfile.Problem)
 	}
 	if found {
-		return problem(p.line+at.Line-1, textfile.Remedy, textfile.Problem)
+		return errorAtLine(p.line+at.Line-1, textfile.Remedy, textfile.Problem)
 	}
 	return nil
 }
@@ -65,9 +65,10 @@ func decodeJSON(text string) (any, error) {
 	return value, err
 }
 
-// decodeYAML does not use sigs.k8s.io/yaml, which silently ignores whatever follows the first value.
+// decodeYAML decodes a single YAML value. It does not use sigs.k8s.io/yaml, which silently ignores whatever follows the
+// first value.
 func (c *converter) decodeYAML(text string) (any, error) {
-	// A block of text on the last line gets its line end, whether or not the file has one.
+	// A block scalar on the last line always ends with a newline, even if the file does not.
 	if !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
@@ -79,16 +80,16 @@ func (c *converter) decodeYAML(text string) (any, error) {
 	}
 	err := decoder.Decode(new(any))
 	if err == nil {
-		return nil, errMoreText
+		return nil, errTrailingText
 	}
 	if !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	return c.withTextKeys(value)
+	return c.withStringKeys(value)
 }
 
-// withTextKeys gives every map in a YAML value the text keys that JSON needs.
-func (c *converter) withTextKeys(value any) (any, error) {
+// withStringKeys converts the keys of every map in a YAML value to strings, as JSON requires.
+func (c *converter) withStringKeys(value any) (any, error) {
 	if c.budget < 0 {
 		return nil, errTooLarge
 	}
@@ -99,7 +100,7 @@ func (c *converter) withTextKeys(value any) (any, error) {
 	case []any:
 		c.budget -= len(value)
 		for i := range value {
-			value[i], err = c.withTextKeys(value[i])
+			value[i], err = c.withStringKeys(value[i])
 			if err != nil {
 				return nil, err
 			}
@@ -115,7 +116,7 @@ func (c *converter) withTextKeys(value any) (any, error) {
 				return nil, errRepeatedKey
 			}
 			c.budget -= len(text) + 1
-			converted[text], err = c.withTextKeys(entry)
+			converted[text], err = c.withStringKeys(entry)
 			if err != nil {
 				return nil, err
 			}
@@ -125,7 +126,7 @@ func (c *converter) withTextKeys(value any) (any, error) {
 	return value, nil
 }
 
-// keyText spells a key as kubectl does.
+// keyText converts a key to a string in the same way as kubectl.
 func keyText(key any) (string, bool) {
 	switch key := key.(type) {
 	case string:

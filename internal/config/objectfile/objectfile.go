@@ -1,5 +1,5 @@
-// Package objectfile reads the Kubernetes objects in a YAML or JSON file. It reads every one
-// of them, or it refuses the file. No error quotes the file, which may hold secrets.
+// Package objectfile reads the Kubernetes objects in a YAML or JSON file. It either reads all of them or rejects the
+// file. Errors never quote the file, because it may contain secrets.
 package objectfile
 
 import (
@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// splitAbove is the size past which a list is parsed one item at a time. The
-	// parsers need some fifty times the size of the text that they are given.
+	// splitAbove is the size above which a list is parsed one item at a time. The parsers need about fifty times as much
+	// memory as the text that they parse.
 	splitAbove = 2 << 20
-	// maxExpanded bounds the text of a file's keys and values, with aliases written out.
+	// maxExpanded limits the total size of a file's keys and values after aliases are expanded.
 	maxExpanded = 64 << 20
 
 	objectRemedy = "Give each object an apiVersion, a kind and a metadata.name. Templates and kustomizations must be rendered first."
@@ -29,32 +29,33 @@ var apiVersionForm = regexp.MustCompile(`^(\w[\w.-]*/)?\w+$`)
 type Object struct {
 	APIVersion, Kind string
 	Metadata         struct{ Name, Namespace string }
-	// JSON is the whole object, with sorted keys and no white space. Clusters keep a digest of it, so
-	// its form must not change: they would apply their objects again.
+	// JSON is the whole object, with sorted keys and no white space. Its format must not change: clusters store a digest of
+	// it, and would apply their objects again.
 	JSON []byte `json:"-"`
 }
 
-// header is what is read of an object or a list.
+// header contains the fields that are decoded from an object or a list.
 type header struct {
 	Object
 	// Items is nil if there is no such key.
 	Items json.RawMessage
 }
 
-// isList is false for a custom resource such as an AccessList, which has a name.
+// isList reports whether the header belongs to a list. A custom resource such as an AccessList has a name, and is not a
+// list.
 func (h header) isList() bool {
 	return h.Kind == "List" || (strings.HasSuffix(h.Kind, "List") && h.Metadata.Name == "")
 }
 
-// Parse returns the objects in a file's content, in order. A list stands for its items.
+// Parse returns the objects in a file's content, in order. A list is replaced by its items.
 // An error is a *report.Error whose text begins with a line number.
 func Parse(data []byte) ([]*Object, error) { return parse(data, splitAbove) }
 
 func parse(data []byte, splitAbove int) ([]*Object, error) {
-	text, hasStrays := textfile.Decode(data)
+	text, hasInvalidBytes := textfile.Decode(data)
 	// Files that were joined with cat keep their byte order marks.
 	text = strings.ReplaceAll(text, "\n"+byteOrderMark, "\n")
-	r := reader{converter: converter{hasStrays: hasStrays, budget: maxExpanded}, splitAbove: splitAbove}
+	r := reader{converter: converter{hasInvalidBytes: hasInvalidBytes, budget: maxExpanded}, splitAbove: splitAbove}
 	for document := range documents(text) {
 		if err := r.readDocument(document); err != nil {
 			return nil, withPasteHint(err, document)
@@ -70,13 +71,13 @@ type reader struct {
 	objects    []*Object
 }
 
-func (r *reader) readDocument(document piece) error {
+func (r *reader) readDocument(document fragment) error {
 	content := document.skipComments()
 	if content.text == "" && !strings.Contains(document.text, "\x00") {
 		return nil
 	}
 	if strings.HasPrefix(content.text, "[") || isSequenceEntry(content.text) {
-		return problem(content.line, "Put the objects under `items` of an object with `apiVersion: v1` and `kind: List`.",
+		return errorAtLine(content.line, "Put the objects under `items` of an object with `apiVersion: v1` and `kind: List`.",
 			"this is a plain list, not a Kubernetes object")
 	}
 	if !startsWithJSON(content.text) {
@@ -96,7 +97,7 @@ func (r *reader) readDocument(document piece) error {
 }
 
 // readValue reads one object or one list.
-func (r *reader) readValue(value piece) error {
+func (r *reader) readValue(value fragment) error {
 	if len(value.text) > r.splitAbove {
 		before := *r
 		done, err := r.readItemByItem(value)
@@ -113,8 +114,9 @@ func (r *reader) readValue(value piece) error {
 	return r.add(encoded, value.skipComments().line, "the object")
 }
 
-// readItemByItem reports false for a value that is not a list, or that is not laid out so that it can be split.
-func (r *reader) readItemByItem(value piece) (done bool, err error) {
+// readItemByItem reads a list one item at a time. It reports false if the value is not a list, or if its layout does
+// not allow it to be split.
+func (r *reader) readItemByItem(value fragment) (done bool, err error) {
 	emptyList, items := splitItems(value)
 	if len(items) == 0 {
 		return false, nil
@@ -154,19 +156,19 @@ func readHeader(encoded []byte) (header, bool) {
 	return h, err == nil && h.Kind != "" && apiVersionForm.MatchString(h.APIVersion)
 }
 
-// add checks and keeps an object, or the items of a list. what names it in an error.
+// add validates and stores an object, or the items of a list. what describes the object in errors.
 func (r *reader) add(encoded []byte, line int, what string) error {
 	if string(encoded) == "null" {
 		return nil
 	}
 	h, ok := readHeader(encoded)
 	if !ok {
-		return problem(line, objectRemedy, "%s needs an apiVersion, a kind and a name, each as text", what)
+		return errorAtLine(line, objectRemedy, "%s needs an apiVersion, a kind and a name, and each must be a string", what)
 	}
 	if h.isList() {
 		var items []json.RawMessage
 		if json.Unmarshal(h.Items, &items) != nil {
-			return problem(line, "Put the objects in a list under `items`.", "%s is a list, but its items are missing or are not a list", what)
+			return errorAtLine(line, "Put the objects in a list under `items`.", "%s is a list, but its items are missing or are not a list", what)
 		}
 		for i, item := range items {
 			if err := r.add(item, line, fmt.Sprintf("item %d of the list", i+1)); err != nil {
@@ -176,12 +178,13 @@ func (r *reader) add(encoded []byte, line int, what string) error {
 		return nil
 	}
 	if h.Items != nil && h.Metadata.Name == "" {
-		return problem(line, "Write `kind: List`.", "%s has items and no name, but its kind does not end in List", what)
+		return errorAtLine(line, "Set `kind: List`.", "%s has items and no name, but its kind does not end in List", what)
 	}
 	// Both become part of a URL's path.
-	name, namespace := h.Metadata.Name, h.Metadata.Namespace
+	name := h.Metadata.Name
+	namespace := h.Metadata.Namespace
 	if strings.Trim(name, ".") == "" || strings.ContainsAny(name, "/%") || strings.ContainsAny(namespace, "/%.") {
-		return problem(line, "Set metadata.name. A name has no / or %, and a namespace has no dot either.",
+		return errorAtLine(line, "Set metadata.name. A name must not contain / or %. A namespace must not contain /, % or a dot.",
 			"%s has a missing or invalid name or namespace", what)
 	}
 	object := h.Object
@@ -190,6 +193,6 @@ func (r *reader) add(encoded []byte, line int, what string) error {
 	return nil
 }
 
-func problem(line int, remedy, format string, args ...any) error {
+func errorAtLine(line int, remedy, format string, args ...any) error {
 	return report.Errorf(report.KindConfig, "line %d: %w", line, fmt.Errorf(format, args...)).WithRemedy("%s", remedy)
 }

@@ -119,7 +119,7 @@ func TestEveryWrittenListIsSplit(t *testing.T) {
 		value, want := drawValue(t)
 		text, isJSON := write(t, value)
 		r := reader{converter: converter{budget: maxExpanded}}
-		done, err := r.readItemByItem(piece{text: text, line: 1, isJSON: isJSON})
+		done, err := r.readItemByItem(fragment{text: text, line: 1, isJSON: isJSON})
 		if err != nil || done != (value["kind"] == "List") || (done && joined(r.objects) != want) {
 			t.Fatalf("done is %t, %v:\n%s", done, err, text)
 		}

@@ -10,30 +10,30 @@ import (
 
 const byteOrderMark = "\ufeff"
 
-// piece is a part of a file's text.
-type piece struct {
+// fragment is a part of a file's text.
+type fragment struct {
 	text string
 	// line is the line of the file on which the text starts.
 	line   int
 	isJSON bool
 }
 
-// from returns the piece without its first bytes.
-func (p piece) from(offset int) piece {
+// from returns the fragment without its first offset bytes.
+func (p fragment) from(offset int) fragment {
 	p.line += strings.Count(p.text[:offset], "\n")
 	p.text = p.text[offset:]
 	return p
 }
 
-// cut divides the piece in two.
-func (p piece) cut(offset int) (before, after piece) {
+// cut divides the fragment in two.
+func (p fragment) cut(offset int) (before, after fragment) {
 	before = p
 	before.text = p.text[:offset]
 	return before, p.from(offset)
 }
 
-// skipComments returns the piece without the white space and comments at its start.
-func (p piece) skipComments() piece {
+// skipComments returns the fragment without the white space and comments at its start.
+func (p fragment) skipComments() fragment {
 	text := strings.TrimLeft(p.text, " \t\n"+byteOrderMark)
 	for strings.HasPrefix(text, "#") {
 		_, text, _ = strings.Cut(text, "\n")
@@ -42,11 +42,11 @@ func (p piece) skipComments() piece {
 	return p.from(len(p.text) - len(text))
 }
 
-// documents cuts a text at YAML's document markers, and leaves the markers out.
+// documents splits text at YAML's document markers, and drops the markers.
 // That needs no parser, because YAML allows no such line inside a value.
-func documents(text string) iter.Seq[piece] {
-	return func(yield func(piece) bool) {
-		rest := piece{text: text, line: 1}
+func documents(text string) iter.Seq[fragment] {
+	return func(yield func(fragment) bool) {
+		rest := fragment{text: text, line: 1}
 		offset := 0
 		for line := range strings.Lines(text) {
 			marker := markerLength(line)
@@ -65,7 +65,7 @@ func documents(text string) iter.Seq[piece] {
 	}
 }
 
-// markerLength is the length of the document marker that a line starts with, or 0.
+// markerLength returns the length of the document marker that a line starts with, or 0.
 func markerLength(line string) int {
 	if strings.HasPrefix(line, "%YAML ") {
 		return len(line)
@@ -79,12 +79,12 @@ func markerLength(line string) int {
 	return 0
 }
 
-// startsWithSpace is also true at the end of the text.
+// startsWithSpace reports whether text starts with white space or is empty.
 func startsWithSpace(text string) bool {
 	return text == "" || text[0] == ' ' || text[0] == '\t' || text[0] == '\n'
 }
 
-// isBlank says that a line has at most a comment.
+// isBlank reports whether a line is empty or contains only a comment.
 func isBlank(line string) bool {
 	content := strings.TrimLeft(line, " \t\n")
 	return content == "" || content[0] == '#'
@@ -95,58 +95,58 @@ func isSequenceEntry(text string) bool {
 	return found && startsWithSpace(after)
 }
 
-// skipped decodes any JSON value, and keeps nothing of it.
-type skipped struct{}
+// discardJSON accepts any JSON value and discards it.
+type discardJSON struct{}
 
-func (*skipped) UnmarshalJSON([]byte) error { return nil }
+func (*discardJSON) UnmarshalJSON([]byte) error { return nil }
 
-// startsWithJSON tells a JSON object, whole or cut off, from YAML in braces.
+// startsWithJSON reports whether text starts with a complete or truncated JSON object, and not with YAML in braces.
 func startsWithJSON(text string) bool {
 	if !strings.HasPrefix(text, "{") {
 		return false
 	}
-	_, _, err := cutJSON(piece{text: text})
+	_, _, err := cutJSON(fragment{text: text})
 	return err == nil || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
-// cutJSON takes the first JSON value off a piece.
-func cutJSON(p piece) (value, rest piece, err error) {
+// cutJSON splits a fragment into its first JSON value and the rest.
+func cutJSON(p fragment) (value, rest fragment, err error) {
 	decoder := json.NewDecoder(strings.NewReader(p.text))
-	if err := decoder.Decode(&skipped{}); err != nil {
-		return piece{}, piece{}, err
+	if err := decoder.Decode(&discardJSON{}); err != nil {
+		return fragment{}, fragment{}, err
 	}
 	value, rest = p.cut(int(decoder.InputOffset()))
 	value.isJSON = true
 	return value, rest, nil
 }
 
-// splitItems cuts out the entries of a value's `items`. In emptyList that key is null, and every
-// line has kept its number. It returns no items if it finds no such key.
-func splitItems(value piece) (emptyList piece, items []piece) {
+// splitItems returns the entries under a value's `items` key. emptyList is the value with that key set to null and with
+// its line numbers unchanged. If there is no such key, it returns no items.
+func splitItems(value fragment) (emptyList fragment, items []fragment) {
 	if value.isJSON {
 		return splitJSONItems(value)
 	}
 	return splitYAMLItems(value)
 }
 
-// replaced returns the piece with other text in place of a part of it, and with as many lines.
-func (p piece) replaced(start, end int, text string) piece {
+// replaced returns the fragment with the bytes from start to end replaced by text. The number of lines stays the same.
+func (p fragment) replaced(start, end int, text string) fragment {
 	lineEnds := strings.Repeat("\n", strings.Count(p.text[start:end], "\n"))
 	p.text = p.text[:start] + text + lineEnds + p.text[end:]
 	return p
 }
 
-// splitJSONItems takes a value that is known to be valid JSON.
-func splitJSONItems(value piece) (emptyList piece, items []piece) {
+// splitJSONItems implements splitItems for JSON. The value must be valid JSON.
+func splitJSONItems(value fragment) (emptyList fragment, items []fragment) {
 	decoder := json.NewDecoder(strings.NewReader(value.text))
 	if !findJSONItems(decoder) {
-		return piece{}, nil
+		return fragment{}, nil
 	}
 	start := int(decoder.InputOffset())
 	end := start
 	rest := value.from(start)
-	for decoder.More() && decoder.Decode(&skipped{}) == nil {
-		var item piece
+	for decoder.More() && decoder.Decode(&discardJSON{}) == nil {
+		var item fragment
 		item, rest = rest.cut(int(decoder.InputOffset()) - end)
 		end = int(decoder.InputOffset())
 		separator := len(item.text) - len(strings.TrimLeft(item.text, ", \t\n"))
@@ -166,19 +166,19 @@ func findJSONItems(decoder *json.Decoder) bool {
 			token, _ := decoder.Token()
 			return token == json.Delim('[')
 		}
-		if decoder.Decode(&skipped{}) != nil {
+		if decoder.Decode(&discardJSON{}) != nil {
 			return false
 		}
 	}
 	return false
 }
 
-// splitYAMLItems goes by indentation alone: in valid YAML, all lines of an item are indented
-// more than its dash. A cut inside a quoted value would leave a piece that does not parse.
-func splitYAMLItems(value piece) (emptyList piece, items []piece) {
+// splitYAMLItems implements splitItems for YAML. It uses only the indentation: in valid YAML, all lines of an item are
+// indented more than its dash. A split inside a quoted value would leave a fragment that does not parse.
+func splitYAMLItems(value fragment) (emptyList fragment, items []fragment) {
 	start, margin, found := findYAMLItems(value.text)
 	if !found {
-		return piece{}, nil
+		return fragment{}, nil
 	}
 	var starts []int
 	dashIndent := 0
@@ -195,11 +195,11 @@ func splitYAMLItems(value piece) (emptyList piece, items []piece) {
 		end += len(line)
 	}
 	if len(starts) == 0 {
-		return piece{}, nil
+		return fragment{}, nil
 	}
 	rest := value.from(starts[0])
 	for i, next := range append(starts[1:], end) {
-		var item piece
+		var item fragment
 		item, rest = rest.cut(next - starts[i])
 		items = append(items, item)
 	}

@@ -22,7 +22,7 @@ func TestBootMethods(t *testing.T) {
 	}
 }
 
-func TestAllExternalKeepsClearOfItsGateway(t *testing.T) {
+func TestAllExternalAvoidsTheGatewayAddress(t *testing.T) {
 	p := mustBuild(t, input(t, single, allExternal+"network: {subnet: 10.1.0.0/24, gateway: 10.1.0.10}"))
 	if p.NAT() || p.NeedsImage() || p.Gateway.String() != "10.1.0.10" || p.Nodes[0].Address.String() != "10.1.0.1" {
 		t.Errorf("got %+v", p)
@@ -32,9 +32,9 @@ func TestAllExternalKeepsClearOfItsGateway(t *testing.T) {
 func TestBootFindings(t *testing.T) {
 	for lab, want := range map[string]string{
 		allExternal: "cannot choose the subnet",
-		allExternal + "network: {subnet: 10.1.0.0/24, gateway: 10.2.0.1}":                      "is not a host's address",
-		allExternal + "network: {subnet: 10.1.0.0/24, gateway: 10.1.0.255}":                    "is not a host's address",
-		"network: {gateway: 192.168.100.254}":                                                  "upikit makes this cluster's network",
+		allExternal + "network: {subnet: 10.1.0.0/24, gateway: 10.2.0.1}":                      "is not a valid host address",
+		allExternal + "network: {subnet: 10.1.0.0/24, gateway: 10.1.0.255}":                    "is not a valid host address",
+		"network: {gateway: 192.168.100.254}":                                                  "upikit creates this cluster's network",
 		"nodes: {bootstrap: {mac: '02:00:00:00:00:01'}, control0: {mac: '02:00:00:00:00:01'}}": "already the MAC",
 	} {
 		if _, findings := Build(input(t, single, lab)); !report.HasErrors(findings) || !strings.Contains(fmt.Sprint(findings), want) {

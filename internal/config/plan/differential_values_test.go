@@ -13,7 +13,7 @@ import (
 type setting struct {
 	// indent is not empty for the keys under networking.
 	indent string
-	// usual values are valid alone. Odd ones are invalid, or valid in a way that few people write.
+	// usual values are valid on their own. Odd ones are invalid, or valid in a way that few people write.
 	usual, odd []string
 }
 
@@ -42,7 +42,7 @@ func newGenerator(t *testing.T, seed uint64) generator {
 	return generator{random: rand.New(rand.NewPCG(seed, 0)), settings: append(settings, networkSettings()...)}
 }
 
-// configs gives one file for each odd value, and then as many more with up to three odd values each.
+// configs returns one file for each odd value, and then as many more with up to three odd values each.
 func (g generator) configs(more int) []string {
 	var configs []string
 	for i, s := range g.settings {
@@ -84,7 +84,7 @@ func (g generator) config(chosen map[int]string) string {
 	return top.String() + "networking:\n" + networking.String()
 }
 
-// network gives networks from a small range, so that they often overlap.
+// network returns networks from a small range, so that they often overlap.
 func (g generator) network() string {
 	return fmt.Sprintf("10.%d.0.0/%d", 120+4*g.random.IntN(4), 14+g.random.IntN(11))
 }

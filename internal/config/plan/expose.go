@@ -2,17 +2,21 @@ package plan
 
 import "github.com/upikit/upikit/report"
 
-func (b *builder) expose() {
-	asked, at := b.Lab.Expose, b.Lab.Locate("expose")
+func (b *builder) setExpose() {
+	requested := b.Lab.Expose
+	at := b.Lab.Locate("expose")
 	switch {
-	case !asked.Address.IsValid():
+	case !requested.Address.IsValid():
 	case b.plan.ExternalServices:
-		b.add(at.Errorf("Remove one of the two, and have your own balancer listen on the LAN.", "`expose` offers upikit's services, which `services: external` turns off"))
+		b.add(at.Errorf("Remove one of the two keys. With `services: external`, configure your own load balancer to listen on the LAN.",
+			"`expose` cannot be used with `services: external`, because it exposes upikit's own services"))
 	case !b.plan.NAT():
-		b.add(at.Errorf("Remove it, and use the services' own address.", "`expose` is for a cluster behind NAT, and this one is on a network of yours already"))
-	case b.plan.Subnet.Contains(asked.Address):
-		b.add(b.Lab.Locate("expose.address").Errorf("Give the host's address on the LAN.", "%s is in the cluster's own subnet %s", asked.Address, b.plan.Subnet))
+		b.add(at.Errorf("Remove `expose`, and connect directly to the address of the services.",
+			"`expose` only applies to a cluster behind NAT, but this cluster is already on your network"))
+	case b.plan.Subnet.Contains(requested.Address):
+		b.add(b.Lab.Locate("expose.address").Errorf("Use the host's address on the LAN.",
+			"%s is in the cluster's own subnet %s", requested.Address, b.plan.Subnet))
 	default:
-		b.plan.Expose = &report.Expose{Address: asked.Address, Ports: asked.Ports}
+		b.plan.Expose = &report.Expose{Address: requested.Address, Ports: requested.Ports}
 	}
 }

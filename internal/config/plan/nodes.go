@@ -15,15 +15,15 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// maxHostname is the longest that Linux and a Kubernetes label both allow.
+// maxHostname is the maximum host name length that both Linux and a Kubernetes label allow.
 const maxHostname = 63
 
-// pool is the nodes of one role.
+// pool describes the nodes that have one role.
 type pool struct {
 	role report.Role
-	// key is the pool's in lab.yaml, and stem starts its nodes' names.
-	key, stem        string
-	stated, defaults labconfig.Machine
+	// key is the pool's key in lab.yaml, and prefix is the start of its node names.
+	key, prefix          string
+	configured, defaults labconfig.Machine
 }
 
 func (b *builder) pools() []pool {
@@ -54,23 +54,25 @@ func (b *builder) pinnedNodes() map[string]report.Node {
 	return byName
 }
 
-// numbered gives the first count names of a stem that are not among names.
-func numbered(stem string, names []string, count int) []string {
+// fillNames appends the lowest unused names with the prefix, until there are count names.
+func fillNames(prefix string, names []string, count int) []string {
 	for i := 0; len(names) < count; i++ {
-		if name := fmt.Sprint(stem, i); !slices.Contains(names, name) {
+		if name := fmt.Sprint(prefix, i); !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
 	return names
 }
 
-func number(name string) int {
+// nodeIndex returns the number at the end of a node name, or 0 if there is none.
+func nodeIndex(name string) int {
 	n, _ := strconv.Atoi(strings.TrimLeftFunc(name, unicode.IsLetter))
 	return n
 }
 
-// workerNames keeps the workers that there are, gaps included. The highest go first, and new ones fill the gaps.
-func (b *builder) workerNames(stem string, count int) []string {
+// workerNames returns the names of count workers. Existing workers keep their names, even if the numbers have gaps. The
+// highest numbers are removed first, and new workers fill the gaps.
+func (b *builder) workerNames(prefix string, count int) []string {
 	var names []string
 	if b.Pinned != nil {
 		for _, node := range b.Pinned.WithRole(report.RoleWorker) {
@@ -82,36 +84,36 @@ func (b *builder) workerNames(stem string, count int) []string {
 	for _, node := range b.Leaving {
 		names = append(names, node.Name)
 	}
-	names = numbered(stem, names[:min(count, len(names))], count)
-	slices.SortFunc(names, func(a, b string) int { return number(a) - number(b) })
+	names = fillNames(prefix, names[:min(count, len(names))], count)
+	slices.SortFunc(names, func(a, b string) int { return nodeIndex(a) - nodeIndex(b) })
 	return names
 }
 
-func (b *builder) makeNodes(workers int) {
+func (b *builder) addNodes(workers int) {
 	unused := b.overrides()
 	var names []string
 	for _, p := range b.pools() {
-		own := []string{p.stem}
+		poolNames := []string{p.prefix}
 		switch p.role {
 		case report.RoleMaster:
-			own = numbered(p.stem, nil, b.controlPlane())
+			poolNames = fillNames(p.prefix, nil, b.controlPlaneSize())
 		case report.RoleWorker:
-			own = b.workerNames(p.stem, workers)
-			// What lab.yaml says of a worker that has been removed is kept for its return.
+			poolNames = b.workerNames(p.prefix, workers)
+			// Allow entries in lab.yaml for removed workers. They apply again if the worker is added back.
 			maps.DeleteFunc(unused, func(name string, _ labconfig.Node) bool {
-				return b.Pinned != nil && name == fmt.Sprint(p.stem, number(name)) && !slices.Contains(own, name)
+				return b.Pinned != nil && name == fmt.Sprint(p.prefix, nodeIndex(name)) && !slices.Contains(poolNames, name)
 			})
 		}
-		for _, name := range own {
-			b.plan.Nodes = append(b.plan.Nodes, b.node(name, p, unused[name]))
+		for _, name := range poolNames {
+			b.plan.Nodes = append(b.plan.Nodes, b.newNode(name, p, unused[name]))
 			delete(unused, name)
 		}
-		names = append(names, own...)
+		names = append(names, poolNames...)
 	}
 	for _, node := range b.Lab.Nodes {
 		if _, ok := unused[node.Name]; ok {
 			b.add(b.Lab.Locate("nodes."+node.Name).Errorf(unknownNodeRemedy(node.Name, names),
-				"no node is named %s; the plan has %d control-plane nodes and %d workers, numbered from 0", yamldoc.Quote(node.Name), b.controlPlane(), workers))
+				"node %s does not exist; the cluster has %d control-plane nodes and %d workers, numbered from 0", yamldoc.Quote(node.Name), b.controlPlaneSize(), workers))
 		}
 	}
 }
@@ -128,60 +130,68 @@ func unknownNodeRemedy(name string, names []string) string {
 	return "Correct the name, remove the entry, or increase the number of nodes. The nodes are: " + strings.Join(names, ", ") + "."
 }
 
-func (b *builder) node(name string, p pool, own labconfig.Node) report.Node {
+func (b *builder) newNode(name string, p pool, override labconfig.Node) report.Node {
 	hostname := name + "." + b.plan.Domain
 	if len(hostname) > maxHostname {
 		hostname = name
 	}
 	node := report.Node{
-		Name: name, Role: p.role, Hostname: hostname, Boot: cmp.Or(own.Boot, b.Lab.Boot, report.BootImage),
-		Butane: slices.Concat(p.stated.Butane, own.Butane),
+		Name: name, Role: p.role, Hostname: hostname, Boot: cmp.Or(override.Boot, b.Lab.Boot, report.BootImage),
+		Butane: slices.Concat(p.configured.Butane, override.Butane),
 	}
-	if own.External {
-		node.External, node.Device, node.Interface = true, cmp.Or(own.Device, "/dev/sda"), own.Interface
+	if override.External {
+		node.External = true
+		node.Device = cmp.Or(override.Device, "/dev/sda")
+		node.Interface = override.Interface
 		if !node.Installs() {
 			node.Boot = report.BootLive
 		}
 		return node
 	}
-	if b.plan.Bridge != "" && own.Boot == "" && b.Lab.Boot == "" {
-		// A node that boots from the image would need DHCP, and the LAN's is left alone.
+	if b.plan.Bridge != "" && override.Boot == "" && b.Lab.Boot == "" {
+		// Booting from the image needs DHCP, and upikit runs no DHCP on a bridged network.
 		node.Boot = report.BootLive
 	}
-	node.Host, node.ExtraDisksGiB = b.Lab.Libvirt.URI, slices.Clone(own.ExtraDisksGiB)
-	node.CPUs = cmp.Or(own.CPUs, p.stated.CPUs, p.defaults.CPUs)
-	node.MemoryMiB = cmp.Or(own.MemoryMiB, p.stated.MemoryMiB, p.defaults.MemoryMiB)
-	node.DiskGiB = cmp.Or(own.DiskGiB, p.stated.DiskGiB, p.defaults.DiskGiB)
+	node.Host = b.Lab.Libvirt.URI
+	node.ExtraDisksGiB = slices.Clone(override.ExtraDisksGiB)
+	node.CPUs = cmp.Or(override.CPUs, p.configured.CPUs, p.defaults.CPUs)
+	node.MemoryMiB = cmp.Or(override.MemoryMiB, p.configured.MemoryMiB, p.defaults.MemoryMiB)
+	node.DiskGiB = cmp.Or(override.DiskGiB, p.configured.DiskGiB, p.defaults.DiskGiB)
 	if node.Installs() {
 		node.Device = "/dev/vda"
 	}
 	return node
 }
 
-// assignMACs derives each MAC that is not stated from the names of cluster and node, so that a rebuild keeps it.
+// assignMACs sets the MAC address of each node. If lab.yaml sets none, the address is derived from the cluster name and
+// the node name, so that it stays the same after a rebuild.
 func (b *builder) assignMACs() {
-	pinned, stated := b.pinnedNodes(), b.overrides()
+	pinned := b.pinnedNodes()
+	overrides := b.overrides()
 	used := map[string]bool{}
 	for _, node := range pinned {
-		if stated[node.Name].MAC == "" && !stated[node.Name].External {
+		if overrides[node.Name].MAC == "" && !overrides[node.Name].External {
 			used[node.MAC] = true
 		}
 	}
 	for _, node := range b.Lab.Nodes {
 		if node.MAC != "" && used[node.MAC] {
-			b.add(b.Lab.Locate("nodes."+node.Name+".mac").Errorf("Give each node its own.", "%s is already the MAC of another node", node.MAC))
+			b.add(b.Lab.Locate("nodes."+node.Name+".mac").Errorf("Use a different MAC address for each node.",
+				"%s is already the MAC address of another node", node.MAC))
 		}
 		used[node.MAC] = true
 	}
 	for i := range b.plan.Nodes {
 		node := &b.plan.Nodes[i]
-		if node.MAC = stated[node.Name].MAC; node.External {
+		node.MAC = overrides[node.Name].MAC
+		if node.External {
 			continue
 		}
 		node.MAC = cmp.Or(node.MAC, pinned[node.Name].MAC)
 		for sum := sha256.Sum256([]byte(b.plan.Cluster + "/" + node.Name)); node.MAC == ""; sum = sha256.Sum256(sum[:]) {
 			if mac := fmt.Sprintf("52:54:00:%02x:%02x:%02x", sum[0], sum[1], sum[2]); !used[mac] {
-				node.MAC, used[mac] = mac, true
+				node.MAC = mac
+				used[mac] = true
 			}
 		}
 	}

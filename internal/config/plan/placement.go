@@ -9,70 +9,82 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// place gives each machine its hypervisor. A node stays where it is, else goes where lab.yaml says. The rest go where
-// most memory is free, but that the control plane keeps apart.
-func (b *builder) place() {
+// assignHosts chooses a hypervisor for each VM. An existing node stays on its host, and lab.yaml can set the host of a
+// new one. The others go to the host with the most free memory, except that control-plane nodes are spread across the
+// hosts first.
+func (b *builder) assignHosts() {
 	free := map[string]int{}
 	for _, host := range b.Lab.Hosts {
-		b.plan.Hosts, free[host.URI] = append(b.plan.Hosts, report.Host(host)), b.Free[host.URI]
+		b.plan.Hosts = append(b.plan.Hosts, report.Host(host))
+		free[host.URI] = b.Free[host.URI]
 	}
 	masters := map[string]int{}
-	put := func(node *report.Node, uri string) {
-		// The bootstrap node is gone before the workers start, so it takes nothing from them.
-		if node.Host = uri; node.Role != report.RoleBootstrap {
+	assign := func(node *report.Node, uri string) {
+		node.Host = uri
+		// The bootstrap node is removed before the workers start, so its memory does not count.
+		if node.Role != report.RoleBootstrap {
 			free[uri] -= node.MemoryMiB
 		}
 		if node.Role == report.RoleMaster {
 			masters[uri]++
 		}
 	}
-	var open []*report.Node
-	pinned, stated := b.pinnedNodes(), b.overrides()
+	var unassigned []*report.Node
+	pinned := b.pinnedNodes()
+	overrides := b.overrides()
 	for i := range b.plan.Nodes {
 		node := &b.plan.Nodes[i]
 		if node.External {
 			continue
 		}
-		if uri := b.fixedHost(*node, pinned[node.Name].Host, stated[node.Name].Host); uri != "" {
-			put(node, uri)
+		if uri := b.requiredHost(*node, pinned[node.Name].Host, overrides[node.Name].Host); uri != "" {
+			assign(node, uri)
 		} else {
-			open = append(open, node)
+			unassigned = append(unassigned, node)
 		}
 	}
 	order := map[report.Role]int{report.RoleMaster: 0, report.RoleBootstrap: 1, report.RoleWorker: 2}
-	slices.SortStableFunc(open, func(a, b *report.Node) int { return order[a.Role] - order[b.Role] })
-	for _, node := range open {
-		taken := maps.Clone(masters)
+	slices.SortStableFunc(unassigned, func(a, b *report.Node) int { return order[a.Role] - order[b.Role] })
+	for _, node := range unassigned {
+		mastersOnHost := maps.Clone(masters)
 		if node.Role != report.RoleMaster {
-			clear(taken)
+			clear(mastersOnHost)
 		}
-		put(node, slices.MinFunc(b.plan.Hosts, func(x, y report.Host) int { return cmp.Or(taken[x.URI]-taken[y.URI], free[y.URI]-free[x.URI]) }).URI)
+		best := slices.MinFunc(b.plan.Hosts, func(x, y report.Host) int {
+			return cmp.Or(mastersOnHost[x.URI]-mastersOnHost[y.URI], free[y.URI]-free[x.URI])
+		})
+		assign(node, best.URI)
 	}
-	b.checkNetworkReaches()
+	b.checkBridgeSettings()
 }
 
-// fixedHost is "" for a node that may go anywhere.
-func (b *builder) fixedHost(node report.Node, pinned, stated string) string {
-	hosts, at := b.plan.Hosts, b.Lab.Locate("nodes."+node.Name+".host")
-	if len(hosts) == 0 && stated == "" {
-		// Without `hosts`, a change of libvirt.uri is the caller's to refuse.
+// requiredHost returns the URI of the host that a node must run on, or "" if any host can be used.
+func (b *builder) requiredHost(node report.Node, pinned, configured string) string {
+	hosts := b.plan.Hosts
+	at := b.Lab.Locate("nodes." + node.Name + ".host")
+	if len(hosts) == 0 && configured == "" {
+		// Without `hosts`, the caller is responsible for rejecting a change of libvirt.uri.
 		hosts = []report.Host{{URI: node.Host}}
 		if b.Pinned == nil || len(b.Pinned.Hosts) == 0 {
 			return node.Host
 		}
 	}
-	asked := slices.IndexFunc(hosts, func(h report.Host) bool { return stated != "" && h.Name == stated })
-	settled := !b.Unbooted && node.Role != report.RoleBootstrap || b.HasDisk != nil && b.HasDisk(node.Name)
+	requested := slices.IndexFunc(hosts, func(h report.Host) bool { return configured != "" && h.Name == configured })
+	mayHaveBooted := !b.Unbooted && node.Role != report.RoleBootstrap
+	hasDisk := b.HasDisk != nil && b.HasDisk(node.Name)
+	tiedToHost := pinned != "" && (mayHaveBooted || hasDisk)
+	otherHostRequested := requested >= 0 && hosts[requested].URI != pinned
 	listed := slices.ContainsFunc(hosts, func(h report.Host) bool { return h.URI == pinned })
 	switch {
-	case stated != "" && asked < 0:
-		b.add(at.Errorf("Name one of `hosts`.", "there is no host named %s", yamldoc.Quote(stated)))
+	case configured != "" && requested < 0:
+		b.add(at.Errorf("Use the name of an entry in `hosts`.", "there is no host named %s", yamldoc.Quote(configured)))
 		return node.Host
-	case pinned != "" && settled && (!listed || asked >= 0 && hosts[asked].URI != pinned):
-		b.add(at.Errorf("Put that back. To move a worker, remove it and add it again; `upikit rebuild` moves any node.", "%s is on %s, and cannot move", node.Name, b.Pinned.HostName(pinned)))
+	case tiedToHost && (!listed || otherHostRequested):
+		b.add(at.Errorf("Undo the change. To move a worker, remove it and add it again. To move any node, run `upikit rebuild`.",
+			"%s is on host %s and cannot be moved", node.Name, b.Pinned.HostName(pinned)))
 		return pinned
-	case asked >= 0:
-		return hosts[asked].URI
+	case requested >= 0:
+		return hosts[requested].URI
 	case listed:
 		return pinned
 	case len(b.plan.Hosts) == 0:
@@ -81,11 +93,13 @@ func (b *builder) fixedHost(node report.Node, pinned, stated string) string {
 	return ""
 }
 
-func (b *builder) checkNetworkReaches() {
+func (b *builder) checkBridgeSettings() {
 	if b.plan.Bridge == "" && (b.plan.Spread() || len(b.plan.Hosts) > 0) {
-		b.add(b.Lab.Locate("hosts").Errorf("Set network.bridge, with the LAN's subnet and gateway.", "a NAT network is on this host alone, so other hypervisors need a bridge"))
+		b.add(b.Lab.Locate("hosts").Errorf("Set network.bridge, and set network.subnet and network.gateway to match the LAN.",
+			"other hypervisors need a bridge, because a NAT network is only reachable on this host"))
 	}
 	if i := slices.IndexFunc(b.plan.Nodes, func(n report.Node) bool { return !n.Installs() }); i >= 0 && b.plan.Bridge != "" {
-		b.add(b.Lab.Locate("boot").Errorf("Write `boot: live`, or remove the key.", "%s would boot from the image, which needs DHCP, and a bridge leaves the LAN's alone", b.plan.Nodes[i].Name))
+		b.add(b.Lab.Locate("boot").Errorf("Set `boot: live`, or remove the key.",
+			"%s uses `boot: image`, which needs DHCP; upikit runs no DHCP on a bridged network", b.plan.Nodes[i].Name))
 	}
 }

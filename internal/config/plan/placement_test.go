@@ -33,10 +33,10 @@ func TestPlacement(t *testing.T) {
 		t.Errorf("with two pinned the nodes are on %s", got)
 	}
 	for lab, want := range map[string]string{
-		threeHosts + "nodes: {control0: {host: c}}": "control0 is on b, and cannot move",
+		threeHosts + "nodes: {control0: {host: c}}": "control0 is on host b and cannot be moved",
 		threeHosts + "nodes: {control0: {host: d}}": "no host named",
 		threeHosts + "boot: image":                  "needs DHCP",
-		lan:                                         "cannot move",
+		lan:                                         "cannot be moved",
 		strings.TrimPrefix(threeHosts, lan) + "csr: auto": "need a bridge",
 	} {
 		in := input(t, base, lab)

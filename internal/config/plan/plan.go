@@ -1,5 +1,5 @@
-// Package plan turns the two input files, the values pinned at the last `up`
-// and facts about the host into a cluster's plan. It does no I/O.
+// Package plan builds a cluster's plan from the two input files, the plan stored by the last `up`, and facts about the
+// host. It does no I/O.
 package plan
 
 import (
@@ -13,9 +13,9 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Input is all that a plan depends on.
+// Input contains everything that a plan depends on.
 type Input struct {
-	// Install may be what installconfig.Inspect made of a faulty file, or nil, which gives no plan.
+	// Install may be the partial result of installconfig.Inspect for an invalid file. If it is nil, Build fails.
 	Install *installconfig.Config
 	// Lab is nil for the defaults.
 	Lab *labconfig.Lab
@@ -25,27 +25,27 @@ type Input struct {
 	WorkersSetBy string
 	// Pinned is the plan stored at the last `up`.
 	Pinned *report.Plan
-	// Unbooted says that no node has booted with the pinned plan, so the size of the control plane is still open.
+	// Unbooted is true if no node has booted with the pinned plan, so the size of the control plane can still change.
 	Unbooted bool
-	// Installed says that the nodes were installed from this very install-config. The pinned subnet then
-	// stands whatever networks the file names, because earlier versions of upikit ignored the old network keys.
+	// Installed is true if the nodes were installed from exactly this install-config. The pinned subnet is then kept
+	// regardless of the networks in the file, because earlier versions of upikit ignored the old network keys.
 	Installed bool
-	// HasDisk says whether a node is tied to its host by a disk. It may be nil.
+	// HasDisk reports whether a node already has a disk, which ties it to its host. It may be nil.
 	HasDisk func(node string) bool
-	// Free has the MiB that each host has to spare, by its URI. Without it they count as equal.
+	// Free maps each host's URI to its free memory in MiB. If it is nil, all hosts count as equal.
 	Free map[string]int
-	// Leaving has the workers that are being removed. They are the first to come back.
+	// Leaving lists the workers that are being removed. Their names are reused first when workers are added.
 	Leaving []report.Node
-	// Without is the worker to drop first, where there are to be fewer.
+	// Without is the worker to remove first when the number of workers goes down.
 	Without string
-	// Taken lists the networks in use on the host, without the cluster's own.
+	// Taken lists the networks in use on the host, except for the cluster's own.
 	Taken []Claim
 }
 
 // Claim is a network or an address that something else uses.
 type Claim struct {
 	Prefix netip.Prefix
-	// Owner completes "in use by": "the host's route on eth0", "cluster foo".
+	// Owner follows the words "in use by" in messages. An example is "cluster foo".
 	Owner string
 }
 
@@ -55,11 +55,11 @@ type builder struct {
 	findings []report.Finding
 }
 
-// Build makes the plan. It is incomplete if any finding is an error.
+// Build creates the plan. The plan is incomplete if any finding is an error.
 func Build(in Input) (report.Plan, []report.Finding) {
 	if in.Install == nil {
 		return report.Plan{}, []report.Finding{yamldoc.Place{}.Errorf(
-			"Mend install-config.yaml first.", "there is no plan without an install-config")}
+			"Fix install-config.yaml first.", "cannot create a plan without a valid install-config")}
 	}
 	b := builder{Input: in}
 	b.Lab = cmp.Or(in.Lab, labconfig.Default())
@@ -73,20 +73,20 @@ func Build(in Input) (report.Plan, []report.Finding) {
 	subnetAt, ok := b.chooseSubnet()
 	if workers, counted := b.countWorkers(); counted {
 		b.decideSchedulable(workers)
-		b.makeNodes(workers)
+		b.addNodes(workers)
 		b.checkSizes()
-		b.place()
+		b.assignHosts()
 		b.assignMACs()
 		if ok && b.chooseGateway() {
 			b.assignAddresses(subnetAt)
 		}
 	}
-	b.expose()
+	b.setExpose()
 	return b.plan, b.findings
 }
 
-// InstallerReplicas is compute.replicas for the installer's copy. The installer
-// makes the control plane schedulable exactly when it is 0.
+// InstallerReplicas returns the value of compute.replicas for the installer's copy of the install-config. The installer
+// makes the control plane schedulable if and only if it is 0.
 func InstallerReplicas(p report.Plan) int {
 	if p.Schedulable {
 		return 0
@@ -96,16 +96,16 @@ func InstallerReplicas(p report.Plan) int {
 
 func (b *builder) add(finding report.Finding) { b.findings = append(b.findings, finding) }
 
-// inInstall is the place of a field of install-config.yaml.
-func (b *builder) inInstall(field string) yamldoc.Place {
+// locateInInstallConfig returns the position of a field in install-config.yaml.
+func (b *builder) locateInInstallConfig(field string) yamldoc.Place {
 	line, column := b.Install.Locate(field)
 	return yamldoc.Place{File: b.Install.Path, Line: line, Column: column, Field: field}
 }
 
-// changed reports a value that contradicts the cluster as it was made.
-func (b *builder) changed(at yamldoc.Place, what string, was, now any) {
-	b.add(at.Errorf("Put the old value back, or run `upikit destroy` and then `upikit up`.",
-		"the cluster was made with %s %v, which cannot change to %v", what, was, now))
+// rejectChange adds an error for a value that cannot change after the cluster is created.
+func (b *builder) rejectChange(at yamldoc.Place, what string, was, now any) {
+	b.add(at.Errorf("Restore the previous value, or run `upikit destroy` and then `upikit up`.",
+		"cannot change %s from %v to %v after the cluster is created", what, was, now))
 }
 
 func (b *builder) checkIdentity() {
@@ -117,17 +117,20 @@ func (b *builder) checkIdentity() {
 		if b.plan.Cluster != b.Pinned.Cluster {
 			field = "metadata.name"
 		}
-		b.changed(b.inInstall(field), "the domain", b.Pinned.Domain, b.plan.Domain)
+		b.rejectChange(b.locateInInstallConfig(field), "the domain", b.Pinned.Domain, b.plan.Domain)
 	}
-	if was, now := len(b.Pinned.WithRole(report.RoleMaster)), b.Install.ControlPlaneReplicas; now > 0 && now != was && !b.Unbooted {
-		b.add(b.inInstall("controlPlane.replicas").Errorf("Put the old value back, or run `upikit rebuild`.", "the cluster was made with a control plane of %d, which cannot change to %d", was, now))
+	was := len(b.Pinned.WithRole(report.RoleMaster))
+	now := b.Install.ControlPlaneReplicas
+	if now > 0 && now != was && !b.Unbooted {
+		b.add(b.locateInInstallConfig("controlPlane.replicas").Errorf("Restore the previous value, or run `upikit rebuild`.",
+			"cannot change the number of control-plane nodes from %d to %d after the nodes have booted", was, now))
 	}
 }
 
 func (b *builder) checkRelease() {
 	if strings.HasPrefix(b.Lab.Release, "ocp:") && b.Install.PullSecret() == installconfig.PlaceholderPullSecret {
-		b.add(b.inInstall("pullSecret").Errorf(
-			"Paste yours from https://console.redhat.com/openshift/install/pull-secret, or choose an OKD release.",
+		b.add(b.locateInInstallConfig("pullSecret").Errorf(
+			"Paste your pull secret from https://console.redhat.com/openshift/install/pull-secret, or choose an OKD release.",
 			"the images of %s cannot be pulled with OKD's placeholder pull secret", b.Lab.Release))
 	}
 }

@@ -158,13 +158,13 @@ func TestFindings(t *testing.T) {
 		pinned       *report.Plan
 		want         string
 	}{
-		{base, "network: {subnet: 10.7.0.0/24}", nil, "lab.yaml:1:19: error: network.subnet: the subnet 10.7.0.0/24 overlaps 10.7.0.0/16, in use by cluster foo"},
+		{base, "network: {subnet: 10.7.0.0/24}", nil, "lab.yaml:1:19: error: network.subnet: the subnet 10.7.0.0/24 overlaps 10.7.0.0/16, which is in use by cluster foo"},
 		{base + "networking: {serviceNetwork: 10.7.0.0/20}", "", nil, "install-config.yaml:3:30: warning"},
 		{base, "network: {subnet: 10.128.0.0/24}", nil, "pod network"},
-		{base, "network: {subnet: 100.64.1.0/24}", nil, "overlaps 100.64.0.0/16, in use by OVN-Kubernetes"},
+		{base, "network: {subnet: 100.64.1.0/24}", nil, "overlaps 100.64.0.0/16, which is in use by OVN-Kubernetes"},
 		{base, "network: {subnet: 10.0.0.0/29}", nil, "Use a /28"},
 		{base, "network: {services: 10.0.0.9}", nil, "outside the subnet"},
-		{base, "network: {upstreamDNS: 192.168.100.99}", nil, "forward to itself"},
+		{base, "network: {upstreamDNS: 192.168.100.99}", nil, "forward queries to itself"},
 		{base, "nodes: {control0: {address: 192.168.100.1}}", nil, "the gateway"},
 		{base, "nodes: {comptue1: {cpus: 4}}", nil, "Did you mean compute1?"},
 		{base, "nodes: {worker0: {cpus: 4}}", nil, "Did you mean compute0?"},
@@ -172,15 +172,15 @@ func TestFindings(t *testing.T) {
 		{base, "nodes: {db1: {cpus: 4}}", nil, "The nodes are: bootstrap, control0, control1, control2, compute0, compute1."},
 		{base, "workers: 100\nnodes: {db1: {cpus: 4}}", nil, "compute6, ..., compute99."},
 		{base, "workers: 248", nil, "more than 250"},
-		{base, "workers: 0\ncontrolPlane: {schedulable: false}", nil, "nowhere"},
+		{base, "workers: 0\ncontrolPlane: {schedulable: false}", nil, "must be schedulable when there are no workers"},
 		{single, "workers: 1\ncontrolPlane: {schedulable: false}", nil, "must be schedulable"},
 		{base, "release: ocp:4.19.3", nil, "error: pullSecret"},
 		{base, "workers: {cpus: 1, memory: 1Gi}\nnodes: {compute1: {memory: 256Mi}}", nil, "warning [undersized]: workers.cpus: {cpus: 1, memory: 256Mi}"},
 		{single, "", nil, "recommended size for a single node"},
-		{single, "", &pinned, "control plane of 3"},
+		{single, "", &pinned, "control-plane nodes from 3 to 1"},
 		{strings.Replace(base, "lab", "new", 1), "", &pinned, "error: baseDomain"},
 		{base, "network: {subnet: 10.0.0.0/24}", &pinned, "upikit destroy"},
-		{base, "nodes: {control0: {address: 192.168.100.7}}", &pinned, "control0 at 192.168.100.100"},
+		{base, "nodes: {control0: {address: 192.168.100.7}}", &pinned, "address of control0 from 192.168.100.100"},
 	} {
 		in := input(t, c.install, c.lab)
 		in.Pinned, in.Taken = c.pinned, []Claim{{netip.MustParsePrefix("10.7.0.0/16"), "cluster foo"}}

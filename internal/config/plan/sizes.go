@@ -12,22 +12,22 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// measure is one of a machine's three sizes.
-type measure struct {
-	key  string
-	of   func(labconfig.Machine) int
-	show func(int) string
+// resource is one of a machine's three sizes: CPUs, memory or disk.
+type resource struct {
+	key    string
+	get    func(labconfig.Machine) int
+	format func(int) string
 }
 
-func measures() []measure {
-	return []measure{
+func resources() []resource {
+	return []resource{
 		{"cpus", func(m labconfig.Machine) int { return m.CPUs }, func(n int) string { return fmt.Sprint(n) }},
-		{"memory", func(m labconfig.Machine) int { return m.MemoryMiB }, showMiB},
+		{"memory", func(m labconfig.Machine) int { return m.MemoryMiB }, formatMiB},
 		{"disk", func(m labconfig.Machine) int { return m.DiskGiB }, func(n int) string { return fmt.Sprint(n, "Gi") }},
 	}
 }
 
-func showMiB(n int) string {
+func formatMiB(n int) string {
 	if n%1024 == 0 {
 		return fmt.Sprint(n/1024, "Gi")
 	}
@@ -38,21 +38,22 @@ func sizeOf(n report.Node) labconfig.Machine {
 	return labconfig.Machine{CPUs: n.CPUs, MemoryMiB: n.MemoryMiB, DiskGiB: n.DiskGiB}
 }
 
-// minimum is OKD's documented least for a node of the pool, and words for it.
+// minimum returns OKD's documented minimum size for a node of the pool, and a description of it for messages.
 func (b *builder) minimum(p pool) (labconfig.Machine, string) {
-	switch alone := len(b.plan.Nodes) == 2; {
+	switch singleNode := len(b.plan.Nodes) == 2; {
 	case p.role == report.RoleWorker:
 		return labconfig.Machine{CPUs: 2, MemoryMiB: 8 << 10, DiskGiB: 100}, "minimum for a worker"
 	case p.role == report.RoleBootstrap:
 		return labconfig.Machine{CPUs: 4, MemoryMiB: 16 << 10, DiskGiB: 100}, "minimum for the bootstrap node"
-	case alone:
+	case singleNode:
 		// The newest releases allow 4 vCPUs, with a warning that hardly anything is then left for workloads.
 		return labconfig.Machine{CPUs: 8, MemoryMiB: 16 << 10, DiskGiB: 120}, "recommended size for a single node"
 	}
 	return labconfig.Machine{CPUs: 4, MemoryMiB: 16 << 10, DiskGiB: 100}, "minimum for a control-plane node"
 }
 
-// checkSizes gives at most one warning a pool, naming its smallest sizes.
+// checkSizes warns about nodes that are smaller than the minimum. It adds at most one warning for each pool, with the
+// smallest sizes in that pool.
 func (b *builder) checkSizes() {
 	overrides := b.overrides()
 	for _, p := range b.pools() {
@@ -63,25 +64,26 @@ func (b *builder) checkSizes() {
 		minimum, what := b.minimum(p)
 		var have, want []string
 		var at yamldoc.Place
-		for _, m := range measures() {
-			smallest := slices.MinFunc(nodes, func(x, y report.Node) int { return m.of(sizeOf(x)) - m.of(sizeOf(y)) })
-			size := m.of(sizeOf(smallest))
-			if size >= m.of(minimum) {
+		for _, m := range resources() {
+			smallest := slices.MinFunc(nodes, func(x, y report.Node) int { return m.get(sizeOf(x)) - m.get(sizeOf(y)) })
+			size := m.get(sizeOf(smallest))
+			if size >= m.get(minimum) {
 				continue
 			}
-			have, want = append(have, m.key+": "+m.show(size)), append(want, m.key+": "+m.show(m.of(minimum)))
+			have = append(have, m.key+": "+m.format(size))
+			want = append(want, m.key+": "+m.format(m.get(minimum)))
 			switch {
-			case m.of(overrides[smallest.Name].Machine) > 0:
+			case m.get(overrides[smallest.Name].Machine) > 0:
 				at = cmp.Or(at, b.Lab.Locate("nodes."+smallest.Name+"."+m.key))
-			case m.of(p.stated) > 0:
+			case m.get(p.configured) > 0:
 				at = cmp.Or(at, b.Lab.Locate(p.key+"."+m.key))
 			}
 		}
 		if len(have) > 0 {
-			// Only a single node's default is under its minimum.
-			at = cmp.Or(at, b.inInstall("controlPlane.replicas"))
-			b.add(at.Warnf(warning.Undersized, fmt.Sprintf("If the host has room, set {%s} for %s in lab.yaml.", strings.Join(want, ", "), p.key),
-				"{%s} is under OKD's %s, so the install may be slow or fail", strings.Join(have, ", "), what))
+			// A default size is below the minimum only in a single-node cluster.
+			at = cmp.Or(at, b.locateInInstallConfig("controlPlane.replicas"))
+			b.add(at.Warnf(warning.Undersized, fmt.Sprintf("If the host has enough resources, set {%s} for %s in lab.yaml.", strings.Join(want, ", "), p.key),
+				"{%s} is below OKD's %s, so the install may be slow or fail", strings.Join(have, ", "), what))
 		}
 	}
 }

@@ -57,11 +57,12 @@ func (b *builder) countWorkers() (int, bool) {
 	}
 	b.plan.WorkersSource = source
 
-	switch control := b.controlPlane(); {
+	switch control := b.controlPlaneSize(); {
 	case count < 0:
-		b.add(at.Errorf("Ask for 0 or more.", "%d is not a number of workers", count))
+		b.add(at.Errorf("Set the number of workers to 0 or more.", "%d is not a valid number of workers", count))
 	case count > labconfig.MaxNodes-control:
-		b.add(at.Errorf("Ask for fewer.", "%d control-plane nodes and %d workers are more than %d nodes", control, count, labconfig.MaxNodes))
+		b.add(at.Errorf("Reduce the number of nodes.",
+			"%d control-plane nodes and %d workers add up to more than %d nodes, which is the limit", control, count, labconfig.MaxNodes))
 	default:
 		return count, true
 	}
@@ -94,24 +95,26 @@ func pinnedOverride(pinned *report.Plan) *report.WorkersOverride {
 	return &report.WorkersOverride{InFiles: &inFiles}
 }
 
-// controlPlane assumes three nodes where the file's count is faulty, so that the other checks still run.
-func (b *builder) controlPlane() int {
+// controlPlaneSize returns the number of control-plane nodes. It assumes three if the number in the file is invalid, so
+// that the other checks still run.
+func (b *builder) controlPlaneSize() int {
 	if b.Install.ControlPlaneReplicas < 1 {
 		return 3
 	}
 	return b.Install.ControlPlaneReplicas
 }
 
+// workersInFiles returns the number of workers that the files set, or else the default, and where it comes from.
 func (b *builder) workersInFiles() (count int, source string, at yamldoc.Place) {
 	switch {
 	case b.Lab.WorkerCount != nil:
 		return *b.Lab.WorkerCount, "workers.count in lab.yaml", b.Lab.Locate("workers.count")
 	case b.Install.ComputeReplicas > 0:
-		return b.Install.ComputeReplicas, "compute.replicas in install-config.yaml", b.inInstall("compute[0].replicas")
-	case b.controlPlane() == 1:
-		return 0, sourceDefault, b.inInstall("controlPlane.replicas")
+		return b.Install.ComputeReplicas, "compute.replicas in install-config.yaml", b.locateInInstallConfig("compute[0].replicas")
+	case b.controlPlaneSize() == 1:
+		return 0, sourceDefault, b.locateInInstallConfig("controlPlane.replicas")
 	}
-	return 2, sourceDefault, b.inInstall("controlPlane.replicas")
+	return 2, sourceDefault, b.locateInInstallConfig("controlPlane.replicas")
 }
 
 func (b *builder) decideSchedulable(workers int) {
@@ -120,10 +123,12 @@ func (b *builder) decideSchedulable(workers int) {
 		return
 	}
 	switch at := b.Lab.Locate("controlPlane.schedulable"); {
-	case b.controlPlane() == 1:
-		b.add(at.Errorf("Remove the key, or use three control-plane nodes.", "with one control-plane node the routers run on it, so it must be schedulable"))
+	case b.controlPlaneSize() == 1:
+		b.add(at.Errorf("Remove the key, or use three control-plane nodes.",
+			"a single control-plane node must be schedulable, because the routers run on it"))
 	case workers == 0:
-		b.add(at.Errorf("Remove the key, or add workers.", "with no worker the routers could run nowhere"))
+		b.add(at.Errorf("Remove the key, or add workers.",
+			"the control plane must be schedulable when there are no workers, because the routers need a node to run on"))
 	default:
 		b.plan.Schedulable = false
 	}

@@ -1,6 +1,5 @@
-// Package yamldoc reads a YAML file as people really save, paste and type it.
-// It repairs what has only one meaning, remembers where each value stood, and
-// collects findings instead of stopping at the first.
+// Package yamldoc reads YAML files that people have typed or pasted. It repairs mistakes that have only one possible
+// meaning, records the position of each value, and collects all findings instead of stopping at the first.
 package yamldoc
 
 import (
@@ -18,7 +17,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// The limits of a file. MaxSize also bounds what aliases expand to.
+// These are the limits for a file. MaxSize also limits the size after aliases are expanded.
 const (
 	MaxSize  = 1 << 20
 	maxDepth = 64
@@ -26,10 +25,10 @@ const (
 	maxFindings = 500
 )
 
-// Doc is one file and what was found wrong with it so far.
+// Doc is a parsed file with the findings that have been recorded for it so far.
 type Doc struct {
 	path string
-	// dir is where the relative paths in the file start.
+	// dir is the base directory for relative paths in the file.
 	dir      string
 	root     Value
 	places   map[string]Place
@@ -47,7 +46,7 @@ func Load(path string) *Doc {
 	return Parse(path, data)
 }
 
-// Unreadable is the finding for a file that could not be read.
+// Unreadable returns the finding for a file that could not be read.
 func Unreadable(path string, err error) report.Finding {
 	return Place{File: path}.Errorf("Check the path and the file's permissions.", "cannot read the file: %v", err)
 }
@@ -73,15 +72,15 @@ func withoutPath(err error) error {
 // Parse reads data as the contents of path.
 func Parse(path string, data []byte) *Doc { return ParseIn(filepath.Dir(path), path, data) }
 
-// ParseIn is Parse for a file whose relative paths start from dir, such as one that came through a pipe.
+// ParseIn is Parse for a file with relative paths that start from dir, such as a file read from a pipe.
 func ParseIn(dir, path string, data []byte) *Doc {
 	d := &Doc{path: path, dir: dir, places: map[string]Place{}}
 	if len(data) > MaxSize {
 		d.add(d.at(1, 1).Errorf("Check that this is the right file.", "the file is larger than 1 MiB"))
 		return d
 	}
-	text, hasStrays := textfile.Decode(data)
-	if parsed := d.parse(d.tidy(text), hasStrays); parsed != nil {
+	text, hasInvalidBytes := textfile.Decode(data)
+	if parsed := d.parse(d.cleanLines(text), hasInvalidBytes); parsed != nil {
 		if root := d.expand(parsed); root != nil {
 			d.root = Value{doc: d, node: root, place: d.at(root.Line, root.Column)}
 		}
@@ -89,7 +88,7 @@ func ParseIn(dir, path string, data []byte) *Doc {
 	return d
 }
 
-// Root is the top of the document, absent in an empty file. It reports false for a file that could not be parsed.
+// Root returns the top-level value, which is absent in an empty file. It reports false if the file could not be parsed.
 func (d *Doc) Root() (Value, bool) { return d.root, d.root.doc != nil }
 
 // Findings returns all findings in the file's order.
@@ -101,7 +100,7 @@ func (d *Doc) Findings() []report.Finding {
 	return findings
 }
 
-// Locate gives the place of a field that was read, or else of the nearest field around it.
+// Locate returns the position of a field that was read, or of its nearest parent if it is absent.
 func (d *Doc) Locate(field string) Place {
 	for end := len(field); end > 0; end-- {
 		if end < len(field) && field[end] != '.' && field[end] != '[' {
@@ -125,18 +124,18 @@ func (d *Doc) add(finding report.Finding) {
 		d.findings = append(d.findings, finding)
 	case len(d.findings) == maxFindings:
 		d.findings = append(d.findings, d.at(finding.Line, finding.Column).Errorf(
-			"Check that this is the right file.", "more than %d findings; the rest are left out", maxFindings))
+			"Check that this is the right file.", "the file has more than %d findings; the rest are not shown", maxFindings))
 	}
 }
 
-// Place is where a field stands in a file.
+// Place is the position of a field in a file.
 type Place struct {
 	File         string
 	Line, Column int
 	Field        string
 }
 
-// Errorf makes an error finding at the place.
+// Errorf returns an error finding at this position.
 func (p Place) Errorf(remedy, format string, args ...any) report.Finding {
 	return report.Finding{
 		Severity: report.SeverityError, File: p.File, Line: p.Line, Column: p.Column, Field: p.Field,
@@ -144,7 +143,7 @@ func (p Place) Errorf(remedy, format string, args ...any) report.Finding {
 	}
 }
 
-// Warnf makes a warning at the place.
+// Warnf returns a warning at this position.
 func (p Place) Warnf(id warning.ID, remedy, format string, args ...any) report.Finding {
 	finding := p.Errorf(remedy, format, args...)
 	finding.Severity = report.SeverityWarning

@@ -77,8 +77,8 @@ func TestRefusals(t *testing.T) {
 	}
 	for _, c := range []struct{ text, want string }{
 		{"a:\n\tb: 1\n", "f:2:1: error: b: a tab"},
-		{"a:\n  b: 1\n  b: 2\n", "f:3:3: error: a.b: the key is repeated; it first stands on line 2"},
-		{"a: 1\nb: *nowhere\n", "f:2:1: error: b: not valid YAML: an alias names no anchor"},
+		{"a:\n  b: 1\n  b: 2\n", "f:3:3: error: a.b: the key is repeated; it first appears on line 2"},
+		{"a: 1\nb: *nowhere\n", "f:2:1: error: b: not valid YAML: an alias refers to an undefined anchor"},
 		{"a: 1\nb: c: d\n", "f:2:1: error: b: not valid YAML"},
 		{"a: \x1b[0m", "f:1:4: error: a control character"},
 		{"# \xe9\na: Jos\xe9\n", "f:2:7: error: a: this line is not valid UTF-8"},
@@ -86,8 +86,8 @@ func TestRefusals(t *testing.T) {
 		{"a:\n\xa0\xa0b: 1\n", "f:2:1: error: this line is not valid UTF-8"},
 		{"a\x00:\x00 \x001\x00", "f:1:2: error: this line is not valid UTF-8"},
 		{"a: {[name]: b}", "a key must be plain text"},
-		{"a: &a [*a]", "more than 64 deep"},
-		{strings.Repeat("[", 20000), "more than 64 deep"},
+		{"a: &a [*a]", "more than 64 levels deep"},
+		{strings.Repeat("[", 20000), "more than 64 levels deep"},
 		{bomb, "expand to more than 1 MiB"},
 		{strings.Repeat("#", MaxSize+1), "larger than 1 MiB"},
 		{"a: 1\n---\nb: 2\n", "f:3:1: warning [ignored-input]: a second YAML document"},

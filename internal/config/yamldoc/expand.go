@@ -12,40 +12,41 @@ import (
 const (
 	tagNull  = "!!null"
 	tagMerge = "!!merge"
-	tooDeep  = "the file is nested more than 64 deep"
+	tooDeep  = "the file is nested more than 64 levels deep"
 )
 
-// expander copies a parsed tree with aliases and merge keys written out, so that a repair changes one field only.
+// expander copies a parsed tree and expands its aliases and merge keys, so that a repair changes only one field.
 type expander struct {
 	doc     *Doc
 	budget  int
 	stopped bool
-	// narrowed means that full-width text has been warned of.
-	narrowed bool
-	// unfilled means that the file is a template, whose other faults are not worth reporting yet.
-	unfilled bool
+	// warnedFullWidth is true after the warning about full-width characters has been added.
+	warnedFullWidth bool
+	// isTemplate is true if the file has unfilled placeholders. Its other errors are not worth reporting yet.
+	isTemplate bool
 }
 
-// expand returns nil for a document past the limits, and for a template.
+// expand returns the expanded copy of a tree. It returns nil if the document exceeds the limits or is a template.
 func (d *Doc) expand(root *yaml.Node) *yaml.Node {
 	e := expander{doc: d, budget: MaxSize}
 	expanded := e.copy(root, nil)
-	if e.stopped || e.unfilled {
+	if e.stopped || e.isTemplate {
 		return nil
 	}
 	return expanded
 }
 
-// copy takes the keys that lead to the node, with "" for a list item.
+// copy returns an expanded copy of a node. keys is the path to the node, with "" for a list item.
 func (e *expander) copy(node *yaml.Node, keys []string) *yaml.Node {
 	source := node
 	if node.Kind == yaml.AliasNode {
 		source = node.Alias
 	}
 	out := &yaml.Node{Kind: source.Kind, Style: source.Style, Tag: source.Tag, Value: source.Value, Line: node.Line, Column: node.Column}
-	if narrow(out) && !e.narrowed {
-		e.narrowed = true
-		e.doc.add(e.place(node, keys).Warnf(warning.RepairedInput, "Retype them as plain ones.", "full-width characters, first seen here, are read as plain ones"))
+	if fullWidthToASCII(out) && !e.warnedFullWidth {
+		e.warnedFullWidth = true
+		e.doc.add(e.place(node, keys).Warnf(warning.RepairedInput, "Replace them with ASCII characters.",
+			"the file contains full-width characters, starting here; they are read as ASCII characters"))
 	}
 	e.budget -= len(source.Value) + 1
 	switch {
@@ -55,7 +56,7 @@ func (e *expander) copy(node *yaml.Node, keys []string) *yaml.Node {
 	case e.budget < 0:
 		e.stop(node, keys, "the file's aliases expand to more than 1 MiB")
 	case placeholder.IsUnquoted(source):
-		e.unfilled = true
+		e.isTemplate = true
 		e.doc.add(e.place(node, keys).Errorf(placeholder.Remedy, "%s", placeholder.Message("")))
 	case source.Kind == yaml.MappingNode:
 		out.Content = e.pairs(source, keys)
@@ -78,13 +79,13 @@ func (e *expander) pairs(mapping *yaml.Node, keys []string) []*yaml.Node {
 		case e.stopped:
 			return nil
 		case key.Kind != yaml.ScalarNode:
-			if !e.unfilled {
-				e.doc.add(e.place(key, keys).Errorf("Write one `key: value` a line.", "a key must be plain text"))
+			if !e.isTemplate {
+				e.doc.add(e.place(key, keys).Errorf("Write one `key: value` pair on each line.", "a key must be plain text"))
 			}
 		case key.Tag == tagMerge:
 			merged = append(merged, e.merged(value, keys)...)
 		case repeated:
-			e.doc.add(e.place(key, append(keys, key.Value)).Errorf(keepOne, repeatedKey, first))
+			e.doc.add(e.place(key, append(keys, key.Value)).Errorf(repeatedKeyRemedy, repeatedKey, first))
 		default:
 			lines[key.Value] = key.Line
 			pairs = append(pairs, key, value)
@@ -107,7 +108,7 @@ func (e *expander) merged(value *yaml.Node, keys []string) []*yaml.Node {
 	var pairs []*yaml.Node
 	for _, source := range sources {
 		if source.Kind != yaml.MappingNode {
-			e.doc.add(e.place(source, keys).Errorf("Give it an alias of a map.", "<< merges only maps"))
+			e.doc.add(e.place(source, keys).Errorf("Set << to an alias of a map.", "the merge key << can only merge maps"))
 			continue
 		}
 		pairs = append(pairs, source.Content...)
@@ -117,7 +118,7 @@ func (e *expander) merged(value *yaml.Node, keys []string) []*yaml.Node {
 
 func (e *expander) stop(node *yaml.Node, keys []string, cause string) {
 	e.stopped = true
-	e.doc.add(e.place(node, keys[:min(len(keys), 1)]).Errorf("Write the settings out plainly.", "%s", cause))
+	e.doc.add(e.place(node, keys[:min(len(keys), 1)]).Errorf("Write the settings directly, with fewer aliases and less nesting.", "%s", cause))
 }
 
 func (e *expander) place(node *yaml.Node, keys []string) Place {

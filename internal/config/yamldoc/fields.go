@@ -13,12 +13,12 @@ type Entry struct {
 	Value Value
 }
 
-// Fields is a map whose keys were matched, in any letter case, against those that are known.
+// Fields is a map with its keys matched against the known keys, ignoring case.
 type Fields struct {
 	parent Value
 	known  []string
 	values map[string]Value
-	// Unknown holds the other entries.
+	// Unknown contains the entries that match no known key.
 	Unknown []Entry
 }
 
@@ -32,14 +32,15 @@ func (v Value) Fields(known ...string) Fields {
 			f.Unknown = append(f.Unknown, Entry{written, v.child(join(v.place.Field, written), pair[1], pair[0])})
 			continue
 		}
-		// A scalar is pointed at itself; a map or list, which starts on a later line, at its key.
+		// Findings point at the value of a scalar. For a map or a list they point at the key, because the value starts on a
+		// later line.
 		at := pair[0]
 		if pair[1].Kind == yaml.ScalarNode && pair[1].Value != "" {
 			at = pair[1]
 		}
 		value := v.child(join(v.place.Field, known[i]), pair[1], at)
 		if first, repeated := f.values[known[i]]; repeated {
-			value.Errorf(keepOne, repeatedKey, first.place.Line)
+			value.Errorf(repeatedKeyRemedy, repeatedKey, first.place.Line)
 			continue
 		}
 		f.values[known[i]] = value
@@ -47,7 +48,7 @@ func (v Value) Fields(known ...string) Fields {
 	return f
 }
 
-// Entries reads a map whose keys are the writer's own. Keys come back in lower case.
+// Entries reads a map with keys that the user chooses. It returns the keys in lower case.
 func (v Value) Entries() []Entry {
 	var entries []Entry
 	lines := map[string]int{}
@@ -55,7 +56,7 @@ func (v Value) Entries() []Entry {
 		key := strings.ToLower(strings.TrimSpace(pair[0].Value))
 		value := v.child(join(v.place.Field, key), pair[1], pair[0])
 		if first, repeated := lines[key]; repeated {
-			value.Errorf(keepOne, repeatedKey, first)
+			value.Errorf(repeatedKeyRemedy, repeatedKey, first)
 			continue
 		}
 		lines[key] = value.place.Line
@@ -69,12 +70,13 @@ func (v Value) pairs() []*yaml.Node {
 		return v.node.Content
 	}
 	if v.Present() && !v.RefusePlaceholder() {
-		v.Errorf("Write one `key: value` a line, indented alike, with a space after each colon.", "expected keys with values")
+		v.Errorf("Write one `key: value` pair on each line, with the same indentation and a space after each colon.",
+			"expected a map of keys and values")
 	}
 	return nil
 }
 
-// Get gives the value of a known key, which may be absent.
+// Get returns the value of a known key, which may be absent.
 func (f Fields) Get(key string) Value {
 	if value, ok := f.values[key]; ok {
 		return value
@@ -84,11 +86,11 @@ func (f Fields) Get(key string) Value {
 	return Value{doc: f.parent.doc, place: place}
 }
 
-// Data gives the entries that hold something as plain data, with known keys in their proper case.
+// Data returns the entries as plain Go values. Known keys get their standard case, and are omitted if they are blank.
 func (f Fields) Data() map[string]any {
 	data := map[string]any{}
 	for key, value := range f.values {
-		// A list of only blank items counts as absent, as Items has it.
+		// A list of only blank items counts as absent, as it does in Items.
 		onlyBlanks := value.Empty() && value.Present() && len(value.node.Content) > 0
 		if value.Present() && !onlyBlanks {
 			data[key] = value.Data()
@@ -100,10 +102,10 @@ func (f Fields) Data() map[string]any {
 	return data
 }
 
-// Advice is the cure for an unknown key.
-func (f Fields) Advice(key string) string {
+// UnknownKeyRemedy returns the remedy for an unknown key.
+func (f Fields) UnknownKeyRemedy(key string) string {
 	if nearest, ok := Nearest(key, f.known); ok {
 		return "Did you mean " + nearest + "?"
 	}
-	return "Check its spelling and indentation. The keys here are " + strings.Join(f.known, ", ") + "."
+	return "Check its spelling and indentation. The valid keys here are: " + strings.Join(f.known, ", ") + "."
 }

@@ -10,42 +10,48 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// maxShown is the longest text that a finding repeats. Keys and tokens are longer.
+// maxShown is the maximum length of a value that a finding quotes. Keys and tokens are longer than this.
 const maxShown = 64
 
 const alphanumeric = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
-// Nearest gives the candidate most like word, and whether it is near enough to be a slip of the hand.
+// Nearest returns the candidate that is most similar to word, and reports whether it is close enough to be a typo.
 func Nearest(word string, candidates []string) (string, bool) {
 	word = strings.ToLower(word[:min(len(word), maxShown)])
-	nearest, least := "", 0
+	nearest := ""
+	minDistance := 0
 	for _, candidate := range candidates {
-		if distance := levenshtein.ComputeDistance(word, strings.ToLower(candidate)); nearest == "" || distance < least {
-			nearest, least = candidate, distance
+		if distance := levenshtein.ComputeDistance(word, strings.ToLower(candidate)); nearest == "" || distance < minDistance {
+			nearest = candidate
+			minDistance = distance
 		}
 	}
-	return nearest, nearest != "" && least <= max(2, len(nearest)/3)
+	return nearest, nearest != "" && minDistance <= max(2, len(nearest)/3)
 }
 
-// Quote shows a value in a finding, unless it may be a secret that landed in the wrong field.
+// Quote quotes a value for a finding. It returns "the value" if the text may be a secret that was pasted into the wrong
+// field.
 func Quote(text string) string {
-	if len(text) > maxShown || strings.ContainsAny(text, "{@\n") || strings.Contains(text, "PRIVATE KEY") || holdsEncodedSecret(text) {
+	if len(text) > maxShown || strings.ContainsAny(text, "{@\n") || strings.Contains(text, "PRIVATE KEY") || containsEncodedSecret(text) {
 		return "the value"
 	}
 	return strconv.Quote(text)
 }
 
-// holdsEncodedSecret finds base64 of user:password, even cut short, and a line of a private key.
-func holdsEncodedSecret(text string) bool {
+// containsEncodedSecret reports whether text contains user:password in base64, even truncated, or a line of a private
+// key.
+func containsEncodedSecret(text string) bool {
 	words := strings.FieldsFunc(text, func(r rune) bool { return !strings.ContainsRune(alphanumeric+"+/", r) })
 	return slices.ContainsFunc(words, func(word string) bool {
 		decoded, _ := base64.StdEncoding.DecodeString(word[:len(word)/4*4])
 		login := strings.TrimSpace(string(decoded))
-		return len(word) >= maxShown || len(word) >= 8 && strings.Contains(login, ":") && isASCII(login) && !strings.ContainsFunc(login, unicode.IsControl)
+		isLogin := len(word) >= 8 && strings.Contains(login, ":") && isASCII(login) && !strings.ContainsFunc(login, unicode.IsControl)
+		return len(word) >= maxShown || isLogin
 	})
 }
 
-// join adds a key to a field's path. What does not look like a key may be part of a secret, and is left out.
+// join appends a key to a field's path. Text that does not look like a key is replaced with "?", because it may be part
+// of a secret.
 func join(field, key string) string {
 	if !isName(key) {
 		key = "?"
@@ -57,5 +63,5 @@ func join(field, key string) string {
 }
 
 func isName(key string) bool {
-	return key != "" && len(key) <= 40 && strings.Trim(key, alphanumeric+"_-. ") == "" && !holdsEncodedSecret(key)
+	return key != "" && len(key) <= 40 && strings.Trim(key, alphanumeric+"_-. ") == "" && !containsEncodedSecret(key)
 }

@@ -16,23 +16,24 @@ import (
 	"github.com/upikit/upikit/internal/warning"
 )
 
-// parse returns the file's first document that holds anything, or nil after an error.
-func (d *Doc) parse(lines []string, hasStrays bool) *yaml.Node {
+// parse returns the file's first non-empty document, or nil after an error.
+func (d *Doc) parse(lines []string, hasInvalidBytes bool) *yaml.Node {
 	text := strings.Join(lines, "\n") + "\n"
-	readings := []string{text}
+	candidates := []string{text}
 	for i, line := range lines {
-		if column := firstOutsideComment(line, isCurly); column > 0 && Straighten(line) != line {
-			d.add(d.at(i+1, column).Warnf(warning.RepairedInput, `Retype them as ' or ".`, "typographic quotes, first seen here, are read as plain ones"))
-			readings = []string{Straighten(text), straightenOuter(text), text}
+		if column := firstOutsideComment(line, isTypographicQuote); column > 0 && Straighten(line) != line {
+			d.add(d.at(i+1, column).Warnf(warning.RepairedInput, `Replace them with ' or ".`,
+				"the file contains typographic quotes, starting here; they are read as plain quotes"))
+			candidates = []string{Straighten(text), straightenOuter(text), text}
 			break
 		}
 	}
 	var failure error
-	for _, reading := range readings {
-		if hasStrays && d.reportStray(reading, lines) {
+	for _, candidate := range candidates {
+		if hasInvalidBytes && d.reportInvalidByte(candidate, lines) {
 			return nil
 		}
-		documents, err := documentsOf(reading)
+		documents, err := documentsOf(candidate)
 		if err != nil {
 			failure = err
 			continue
@@ -50,8 +51,8 @@ func (d *Doc) parse(lines []string, hasStrays bool) *yaml.Node {
 	return nil
 }
 
-// reportStray adds an error if the text has a stray byte outside its comments, and says whether it did.
-func (d *Doc) reportStray(text string, lines []string) bool {
+// reportInvalidByte adds an error if the text has an invalid byte outside its comments, and reports whether it did.
+func (d *Doc) reportInvalidByte(text string, lines []string) bool {
 	at, found := textfile.StrayInYAML(text)
 	if found {
 		d.add(d.keyAt(lines, at.Line, at.Column).Errorf(textfile.Remedy, textfile.Problem))
@@ -76,7 +77,7 @@ func documentsOf(text string) ([]*yaml.Node, error) {
 	return documents, nil
 }
 
-// explain turns the parser's complaint into findings. It quotes nothing of the file.
+// explain converts a parser error into findings. The findings never quote the file.
 func (d *Doc) explain(err error, lines []string) {
 	if line, ok := placeholder.Behind(err, strings.Join(lines, "\n")); ok {
 		d.add(d.keyAt(lines, line, 1).Errorf(placeholder.Remedy, "%s", placeholder.Message("")))
@@ -90,7 +91,7 @@ func (d *Doc) explain(err error, lines []string) {
 		}
 		indent := line[:len(line)-len(strings.TrimLeft(line, " \t"))]
 		if tab := strings.IndexByte(indent, '\t'); tab >= 0 && !strings.HasPrefix(strings.TrimSpace(lines[0]), "{") {
-			d.add(d.keyAt(lines, i+1, tab+1).Errorf("Indent with spaces.", "a tab is used as indentation, which YAML forbids"))
+			d.add(d.keyAt(lines, i+1, tab+1).Errorf("Indent with spaces.", "a tab is used as indentation, which YAML does not allow"))
 		}
 	}
 	if len(d.findings) > before {
@@ -98,24 +99,29 @@ func (d *Doc) explain(err error, lines []string) {
 	}
 	match := regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`).FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(match[1])
-	cause, remedy := match[2], "Check the indentation and the quotes on this line and those next to it."
+	cause := match[2]
+	remedy := "Check the indentation and the quotes on this line and the lines around it."
 	if anchor, ok := strings.CutPrefix(cause, "unknown anchor '"); ok {
 		name, _, _ := strings.Cut(anchor, "'")
 		line = 1 + slices.IndexFunc(lines, func(l string) bool { return strings.Contains(l, "*"+name) })
-		cause, remedy = "an alias names no anchor", "Define the anchor with & above it, or quote the value."
+		cause = "an alias refers to an undefined anchor"
+		remedy = "Define the anchor with & above the alias, or quote the value."
 	}
 	if strings.Contains(cause, "max depth") {
-		cause, remedy = tooDeep, "Check that this is the right file."
+		cause = tooDeep
+		remedy = "Check that this is the right file."
 	}
 	if key := slices.IndexFunc(lines, func(l string) bool { return strings.Contains(l, "PRIVATE KEY-----") }); key >= 0 {
-		line, cause, remedy = key+1, "a private key was pasted here", "Remove it, and give the public key from the .pub file."
+		line = key + 1
+		cause = "a private key was pasted here"
+		remedy = "Remove it, and use the public key from the .pub file."
 	}
 	line = min(max(line, 1), len(lines))
 	indent := len(lines[line-1]) - len(strings.TrimLeft(lines[line-1], " "))
 	d.add(d.keyAt(lines, line, indent+1).Errorf(remedy, "not valid YAML: %s", cause))
 }
 
-// keyAt is a place in a file that did not parse, with the line's own key for a field.
+// keyAt returns a position in a file that could not be parsed. It uses the key on that line as the field name.
 func (d *Doc) keyAt(lines []string, line, column int) Place {
 	place := d.at(line, column)
 	if key, _, ok := strings.Cut(strings.TrimLeft(lines[line-1], " \t-"), ":"); ok && isName(key) {

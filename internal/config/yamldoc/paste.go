@@ -12,30 +12,32 @@ import (
 	"github.com/upikit/upikit/internal/warning"
 )
 
-// unfence blanks the lines of a Markdown code fence round the file, so that the others keep their numbers.
-func (d *Doc) unfence(lines []string) {
+// removeCodeFence removes a Markdown code fence around the file. It blanks the fence lines, so that the other lines
+// keep their numbers.
+func (d *Doc) removeCodeFence(lines []string) {
 	fence := regexp.MustCompile("^\\s*(```+|~~~+) ?[\\w-]*\\s*$")
-	var filled []int
+	var nonBlank []int
 	for i, line := range lines {
 		if strings.TrimSpace(strings.Map(plainSpace, line)) != "" {
-			filled = append(filled, i)
+			nonBlank = append(nonBlank, i)
 		}
 	}
-	if len(filled) == 0 {
+	if len(nonBlank) == 0 {
 		return
 	}
-	// A hasty selection takes only one of the two.
-	ends := slices.DeleteFunc([]int{filled[0], filled[len(filled)-1]}, func(i int) bool { return !fence.MatchString(strings.Map(plainSpace, lines[i])) })
+	// The user may have copied only one of the two fence lines.
+	ends := slices.DeleteFunc([]int{nonBlank[0], nonBlank[len(nonBlank)-1]}, func(i int) bool { return !fence.MatchString(strings.Map(plainSpace, lines[i])) })
 	if len(ends) > 0 {
-		d.add(d.at(ends[0]+1, 1).Warnf(warning.RepairedInput, "Remove its lines.", "a Markdown code fence round the file is ignored"))
+		d.add(d.at(ends[0]+1, 1).Warnf(warning.RepairedInput, "Remove the code fence lines.", "a Markdown code fence around the file is ignored"))
 	}
 	for _, i := range ends {
 		lines[i] = ""
 	}
 }
 
-// retype mends the dash of a list item and the colon after a key, as blogs and East Asian keyboards write them.
-func (d *Doc) retype(lines []string) {
+// fixPunctuation replaces typographic list dashes and full-width colons after keys. Blogs and East Asian keyboards
+// produce them.
+func (d *Doc) fixPunctuation(lines []string) {
 	dash := regexp.MustCompile(`^( *)[‐‑–—−－] `)
 	colon := regexp.MustCompile(`^( *(?:- +)?[\w０-９Ａ-Ｚａ-ｚ]+)： ?`)
 	warned := false
@@ -43,18 +45,19 @@ func (d *Doc) retype(lines []string) {
 		if isASCII(line) {
 			continue
 		}
-		mended := colon.ReplaceAllString(dash.ReplaceAllString(line, "$1- "), "$1: ")
-		if mended != line && !warned {
+		fixed := colon.ReplaceAllString(dash.ReplaceAllString(line, "$1- "), "$1: ")
+		if fixed != line && !warned {
 			warned = true
-			d.add(d.at(i+1, 1).Warnf(warning.RepairedInput, "Retype them as - and :.", "typographic dashes or full-width colons, first seen here, are read as plain ones"))
+			d.add(d.at(i+1, 1).Warnf(warning.RepairedInput, `Replace them with "-" and ":".`,
+				"the file contains typographic dashes or full-width colons, starting here; they are read as ASCII characters"))
 		}
-		lines[i] = mended
+		lines[i] = fixed
 	}
 }
 
-// narrow reads full-width letters, digits and signs as plain ones, and says whether it did.
-// It leaves text that has other letters too, such as a Japanese file name.
-func narrow(node *yaml.Node) bool {
+// fullWidthToASCII converts full-width letters, digits and signs to ASCII, and reports whether it changed the node. It
+// does not change text that also has other non-ASCII characters, such as a Japanese file name.
+func fullWidthToASCII(node *yaml.Node) bool {
 	if isASCII(node.Value) {
 		return false
 	}
@@ -62,7 +65,8 @@ func narrow(node *yaml.Node) bool {
 	if !isASCII(plain) {
 		return false
 	}
-	if node.Value = plain; node.Style == 0 {
+	node.Value = plain
+	if node.Style == 0 {
 		node.Tag = "" // It may now be a number.
 	}
 	return true

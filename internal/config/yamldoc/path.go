@@ -9,8 +9,8 @@ import (
 	"github.com/upikit/upikit/internal/host/homedir"
 )
 
-// Resolve makes a path that is written in the value's file absolute, and checks that it exists.
-// It starts from the file's directory, or with ~ from the home of the person who ran sudo.
+// Resolve converts a path in the file to an absolute path, and checks that it exists. A relative path starts from the
+// file's directory. ~ is the home directory of the user who ran sudo.
 func (v Value) Resolve(written string) (string, fs.FileInfo, bool) {
 	path := written
 	if rest, ok := cutHome(written); ok {
@@ -25,13 +25,14 @@ func (v Value) Resolve(written string) (string, fs.FileInfo, bool) {
 	info, err := os.Stat(path)
 	if err != nil {
 		if !v.RefusePlaceholder() {
-			v.Errorf("Check the path. A relative one starts from this file's directory.", "cannot use %s: %v", Quote(written), withoutPath(err))
+			v.Errorf("Check the path. A relative path starts from the directory of this file.",
+				"cannot use %s: %v", Quote(written), withoutPath(err))
 		}
 		return "", nil, false
 	}
 	// These files are read again by later commands, which a pipe or a device does not allow.
 	if !info.Mode().IsRegular() && !info.IsDir() {
-		v.Errorf("Save it to a file, and name that.", "%s is not a regular file", Quote(written))
+		v.Errorf("Save the content to a file, and specify the path of that file.", "%s is not a regular file", Quote(written))
 		return "", nil, false
 	}
 	return path, info, true
@@ -41,7 +42,7 @@ func (v Value) Resolve(written string) (string, fs.FileInfo, bool) {
 func (v Value) File(written string) (string, bool) {
 	path, info, ok := v.Resolve(written)
 	if ok && !info.Mode().IsRegular() {
-		v.Errorf("Name a file.", "%s is not a regular file", Quote(written))
+		v.Errorf("Specify the path of a file.", "%s is not a regular file", Quote(written))
 		return "", false
 	}
 	return path, ok

@@ -12,7 +12,7 @@ import (
 	"github.com/upikit/upikit/internal/warning"
 )
 
-// Text gives a scalar as it was written, so that 007, 4.10 and no stay text. It refuses a template's placeholder.
+// Text returns a scalar as it was written, so that 007, 4.10 and no remain strings. It rejects a template placeholder.
 func (v Value) Text() (string, bool) {
 	text, ok := v.Verbatim()
 	if !ok || v.RefusePlaceholder() {
@@ -21,13 +21,13 @@ func (v Value) Text() (string, bool) {
 	return strings.TrimSpace(text), true
 }
 
-// Verbatim is Text for a value that may look like a template, such as a password. It keeps white space too.
+// Verbatim is like Text, but keeps white space and allows text that looks like a placeholder, such as a password.
 func (v Value) Verbatim() (string, bool) {
 	if !v.Present() {
 		return "", false
 	}
 	if v.node.Kind != yaml.ScalarNode {
-		v.Errorf("Write one value on the key's own line.", "expected a single value, not a list or a map")
+		v.Errorf("Write a single value on the same line as the key.", "expected a single value, not a list or a map")
 		return "", false
 	}
 	return v.node.Value, true
@@ -47,28 +47,29 @@ func (v Value) RefusePlaceholder() bool {
 	return true
 }
 
-// Int gives a decimal number from least to most, quoted or not.
-func (v Value) Int(least, most int) (int, bool) {
+// Int returns a decimal number from minimum to maximum. The number may be quoted.
+func (v Value) Int(minimum, maximum int) (int, bool) {
 	text, ok := v.Text()
 	if !ok {
 		return 0, false
 	}
 	n, err := strconv.Atoi(strings.TrimSuffix(text, ".0"))
-	if err != nil || n < least || n > most {
-		v.Errorf("Write a number in that range.", "%s is not a whole number from %d to %d", Quote(text), least, most)
+	if err != nil || n < minimum || n > maximum {
+		v.Errorf("Use a number in that range.", "%s is not a whole number from %d to %d", Quote(text), minimum, maximum)
 		return 0, false
 	}
 	return n, true
 }
 
-// Bool gives true or false in any of YAML's spellings, quoted or not.
+// Bool returns true or false in any of YAML's spellings, quoted or not.
 func (v Value) Bool() (value, ok bool) {
 	text, ok := v.Text()
 	if !ok {
 		return false, false
 	}
-	if value, ok = parseBool(text); !ok {
-		v.Errorf("Write true or false.", "%s is neither true nor false", Quote(text))
+	value, ok = parseBool(text)
+	if !ok {
+		v.Errorf("Use true or false.", "%s is neither true nor false", Quote(text))
 	}
 	return value, ok
 }
@@ -83,7 +84,7 @@ func parseBool(text string) (value, ok bool) {
 	return false, false
 }
 
-// OneOf gives the choice that the value names in any letter case.
+// OneOf returns the choice that matches the value, ignoring case.
 func (v Value) OneOf(choices ...string) (string, bool) {
 	text, ok := v.Text()
 	if !ok {
@@ -91,7 +92,7 @@ func (v Value) OneOf(choices ...string) (string, bool) {
 	}
 	i := slices.IndexFunc(choices, func(choice string) bool { return strings.EqualFold(choice, text) })
 	if i < 0 {
-		v.Errorf("Write "+strings.Join(choices, " or ")+".", "%s is not allowed here", Quote(text))
+		v.Errorf("Use "+strings.Join(choices, " or ")+".", "%s is not a supported value", Quote(text))
 		return "", false
 	}
 	v.Repaired(text, choices[i])
@@ -101,11 +102,11 @@ func (v Value) OneOf(choices ...string) (string, bool) {
 // Repaired warns if a value is read as something other than what was written.
 func (v Value) Repaired(written, read string) {
 	if written != read {
-		v.Warnf(warning.RepairedInput, "Write "+Quote(read)+".", "%s is read as %s", Quote(written), Quote(read))
+		v.Warnf(warning.RepairedInput, "Change it to "+Quote(read)+".", "%s is read as %s", Quote(written), Quote(read))
 	}
 }
 
-// Address gives an IPv4 address.
+// Address returns an IPv4 address.
 func (v Value) Address() (netip.Addr, bool) {
 	text, ok := v.Text()
 	if !ok {
@@ -113,7 +114,7 @@ func (v Value) Address() (netip.Addr, bool) {
 	}
 	address, err := netip.ParseAddr(text)
 	if err != nil || !address.Is4() {
-		v.Errorf("Write one such as 192.168.100.50, with no prefix length.", "%s is not an IPv4 address", Quote(text))
+		v.Errorf("Use an address such as 192.168.100.50, without a prefix length.", "%s is not an IPv4 address", Quote(text))
 		return netip.Addr{}, false
 	}
 	return address, true
@@ -128,7 +129,7 @@ func (v Value) IsIPv6Network() bool {
 	return err == nil && network.Addr().Is6()
 }
 
-// network gives an IPv4 network in CIDR notation.
+// network returns an IPv4 network in CIDR notation.
 func (v Value) network() (netip.Prefix, bool) {
 	text, ok := v.Text()
 	if !ok {
@@ -137,11 +138,11 @@ func (v Value) network() (netip.Prefix, bool) {
 	network, err := netip.ParsePrefix(strings.ReplaceAll(text, " ", ""))
 	switch {
 	case err != nil:
-		v.Errorf("Write an address and a prefix length, such as 192.168.100.0/24.", "%s is not a network", Quote(text))
+		v.Errorf("Use an address and a prefix length, such as 192.168.100.0/24.", "%s is not a network in CIDR notation", Quote(text))
 	case !network.Addr().Is4():
-		v.Errorf("Use IPv4 networks only.", "%s is IPv6, and upikit's clusters are IPv4", network)
+		v.Errorf("Use IPv4 networks only.", "%s is an IPv6 network, but upikit only supports IPv4", network)
 	case network != network.Masked():
-		v.Errorf("Write "+network.Masked().String()+".", "%s has host bits set", network)
+		v.Errorf("Change it to "+network.Masked().String()+".", "%s has host bits set", network)
 	default:
 		return network, true
 	}

@@ -8,16 +8,18 @@ import (
 	"github.com/upikit/upikit/internal/warning"
 )
 
-// tidy removes the white space that an editor does not show and YAML refuses or misreads.
-func (d *Doc) tidy(text string) []string {
+// cleanLines splits text into lines and repairs paste errors in them, such as invisible white space that YAML rejects
+// or misreads.
+func (d *Doc) cleanLines(text string) []string {
 	lines := strings.Split(text, "\n")
-	d.unfence(lines)
-	warned, started := false, false
+	d.removeCodeFence(lines)
+	warned := false
+	started := false
 	for i, line := range lines {
-		if column := firstOutsideComment(line, isOddSpace); column > 0 && !warned {
+		if column := firstOutsideComment(line, isSpecialSpace); column > 0 && !warned {
 			warned = true
-			d.add(d.at(i+1, column).Warnf(warning.RepairedInput, "Retype them as plain spaces.",
-				"non-breaking or invisible spaces, first seen here, are read as plain white space"))
+			d.add(d.at(i+1, column).Warnf(warning.RepairedInput, "Replace them with normal spaces.",
+				"the file contains non-breaking or invisible spaces, starting here; they are read as normal white space"))
 		}
 		line = strings.TrimRight(strings.Map(plainSpace, line), " \t")
 		content := strings.TrimLeft(line, " \t")
@@ -31,11 +33,11 @@ func (d *Doc) tidy(text string) []string {
 		}
 		lines[i] = line
 	}
-	d.retype(lines)
+	d.fixPunctuation(lines)
 	return lines
 }
 
-func isOddSpace(r rune) bool { return plainSpace(r) != r }
+func isSpecialSpace(r rune) bool { return plainSpace(r) != r }
 
 func plainSpace(r rune) rune {
 	switch {
@@ -47,7 +49,7 @@ func plainSpace(r rune) rune {
 	return r
 }
 
-// firstOutsideComment gives the column of the first matching rune ahead of any comment, or 0.
+// firstOutsideComment returns the column of the first matching rune before any comment, or 0.
 func firstOutsideComment(line string, match func(rune) bool) int {
 	previous := ' '
 	for i, r := range []rune(line) {
@@ -62,9 +64,9 @@ func firstOutsideComment(line string, match func(rune) bool) int {
 	return 0
 }
 
-func isCurly(r rune) bool { return straight(r) != r }
+func isTypographicQuote(r rune) bool { return plainQuote(r) != r }
 
-func straight(r rune) rune {
+func plainQuote(r rune) rune {
 	switch r {
 	case '‘', '’', '‚', '‛':
 		return '\''
@@ -81,12 +83,13 @@ func Straighten(text string) string {
 		if r == '’' && i > 0 && i+1 < len(runes) && unicode.IsLetter(runes[i-1]) && unicode.IsLetter(runes[i+1]) {
 			continue
 		}
-		runes[i] = straight(r)
+		runes[i] = plainQuote(r)
 	}
 	return string(runes)
 }
 
-// straightenOuter straightens only the quotes round a line's value, for values that hold quotes of the same kind.
+// straightenOuter converts only the quotes around each line's value. It is for values that contain quotes of the same
+// kind.
 func straightenOuter(text string) string {
 	const lead, comment = `(?m)^( *(?:- +)?(?:\w+: +)?)`, `( +#.*)?$`
 	text = regexp.MustCompile(lead+`['‘’‚](.*)['‘’]`+comment).ReplaceAllString(text, `$1'$2'$3`)

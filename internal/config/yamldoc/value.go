@@ -11,27 +11,27 @@ import (
 )
 
 const (
-	repeatedKey = "the key is repeated; it first stands on line %d"
-	keepOne     = "Keep one of the two."
+	repeatedKey       = "the key is repeated; it first appears on line %d"
+	repeatedKeyRemedy = "Remove one of the two keys."
 )
 
-// Value is one field of a document. It may be absent: it then has the place of the field around it.
-// A method that cannot read the value records a finding and reports false, as it does, silently, for an absent one.
+// Value is one field of a document. It may be absent, and then has the position of its parent. A method that cannot
+// read the value records a finding and reports false. For an absent value it reports false without a finding.
 type Value struct {
 	doc   *Doc
 	node  *yaml.Node
 	place Place
 }
 
-// Place is where the value stands.
+// Place returns the position of the value.
 func (v Value) Place() Place { return v.place }
 
-// Present reports whether the value is written and is neither null nor blank.
+// Present reports whether the value is in the file and is neither null nor blank.
 func (v Value) Present() bool {
 	if v.node == nil {
 		return false
 	}
-	return v.node.Kind != yaml.ScalarNode || v.node.ShortTag() != tagNull && strings.TrimSpace(v.node.Value) != ""
+	return v.node.Kind != yaml.ScalarNode || (v.node.ShortTag() != tagNull && strings.TrimSpace(v.node.Value) != "")
 }
 
 // Empty reports whether the value is absent or is a list with no items.
@@ -58,7 +58,7 @@ func (v Value) Warnf(id warning.ID, remedy, format string, args ...any) {
 	v.doc.add(v.place.Warnf(id, remedy, format, args...))
 }
 
-// Items gives a list's items, without empty ones. Any other value counts as a list of one.
+// Items returns a list's items, without empty ones. Any other value counts as a list of one.
 func (v Value) Items() []Value {
 	if !v.Present() {
 		return nil
@@ -83,7 +83,7 @@ func (v Value) child(field string, node, at *yaml.Node) Value {
 	return Value{doc: v.doc, node: node, place: place}
 }
 
-// Data gives the value as plain maps, lists and scalars, typed as the installer's YAML 1.1 reader types them.
+// Data returns the value as plain maps, lists and scalars, with the same types as in the installer's YAML 1.1 parser.
 func (v Value) Data() any { return dataOf(v.node) }
 
 func dataOf(node *yaml.Node) any {

@@ -13,8 +13,8 @@ import (
 	"pgregory.net/rapid"
 )
 
-// Respell writes the file in some combination of ways that do not change its meaning.
-// Its keys must be ones that are read in any letter case, and its values single lines without a '.
+// Respell rewrites a file in a random style that does not change its meaning. The file's keys must be case-insensitive,
+// and its values must be single lines without a '.
 func Respell(t *rapid.T, clean string) []byte {
 	var document yaml.Node
 	if err := yaml.Unmarshal([]byte(clean), &document); err != nil {
@@ -25,7 +25,8 @@ func Respell(t *rapid.T, clean string) []byte {
 	if pick(t, "as JSON", false, false, false, true) {
 		lines = []string{s.flow(document.Content[0])}
 	}
-	margin, space := pick(t, "margin", "", "  ", "    "), pick(t, "space", " ", "\u00a0", "\u3000")
+	margin := pick(t, "margin", "", "  ", "    ")
+	space := pick(t, "space", " ", "\u00a0", "\u3000")
 	for i, line := range lines {
 		content := strings.TrimLeft(line, " ")
 		lines[i] = strings.Repeat(space, len(margin)+len(line)-len(content)) + content +
@@ -55,7 +56,8 @@ type speller struct {
 func (s speller) block(mapping *yaml.Node, indent string) []string {
 	var lines []string
 	for _, pair := range s.pairs(mapping) {
-		head, value := indent+s.key(pair[0])+pick(s.t, "colon", ":", ":", "："), pair[1]
+		head := indent + s.key(pair[0]) + pick(s.t, "colon", ":", ":", "：")
+		value := pair[1]
 		switch {
 		case value.Kind == yaml.ScalarNode:
 			lines = append(lines, head+" "+s.scalar(value))

@@ -1,5 +1,5 @@
-// Package yamltest writes a YAML file again as people do, harmlessly or with slips,
-// for the property tests and fuzz targets of the files that upikit reads.
+// Package yamltest generates variations of a YAML file, with or without mistakes, for the property tests and fuzz
+// targets of the files that upikit reads.
 package yamltest
 
 import (
@@ -24,13 +24,14 @@ func Check(t *testing.T, property func(*rapid.T)) {
 	rapid.Check(t, property)
 }
 
-// CheckFindings wants each finding to have a place and a cure, to be harmless to a terminal, and to hold none of the secrets.
+// CheckFindings checks that each finding has a position and a remedy, and contains no control characters and none of
+// the secrets.
 func CheckFindings(t rapid.TB, findings []report.Finding, secrets ...string) {
 	t.Helper()
 	for _, f := range findings {
 		text := f.Field + " " + f.Message + " " + f.Remedy
 		if f.File == "" || f.Line < 1 || f.Column < 1 || f.Message == "" || f.Remedy == "" || strings.ContainsFunc(text, unicode.IsControl) {
-			t.Fatalf("a poor finding: %#v", f)
+			t.Fatalf("a finding is incomplete or contains control characters: %#v", f)
 		}
 		if f.Severity == report.SeverityWarning && f.ID == "" {
 			t.Fatalf("a warning has no id: %#v", f)
@@ -41,7 +42,7 @@ func CheckFindings(t rapid.TB, findings []report.Finding, secrets ...string) {
 	}
 }
 
-// Damage makes a few slips in the text. Some put one of the pastes where it does not belong.
+// Damage adds a few random mistakes to the text. Some of them insert one of the pastes in the wrong place.
 func Damage(t *rapid.T, text string, pastes ...string) []byte {
 	lines := strings.Split(text, "\n")
 	for range rapid.IntRange(1, 4).Draw(t, "slips") {
