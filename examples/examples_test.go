@@ -14,7 +14,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// butaneStandIn gives the least that each variant translates to.
+// butaneStandIn prints the smallest valid output for each variant.
 const butaneStandIn = `#!/bin/sh
 if grep -q '^variant: openshift'; then
 	echo '{"apiVersion": "machineconfiguration.openshift.io/v1", "kind": "MachineConfig",
@@ -41,7 +41,7 @@ func provideButane(t *testing.T) {
 	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
 }
 
-// describe gives what sets a plan apart from the others.
+// describe returns the properties in which the plans differ.
 func describe(plan report.Plan) string {
 	var hosts []string
 	for _, node := range plan.WithRole(report.RoleMaster) {
@@ -67,7 +67,7 @@ func TestEveryLabGivesItsPlan(t *testing.T) {
 	const usual = "boot image, hosts 1, services 192.168.100.99, external false"
 	labs := map[string]struct {
 		plan string
-		// warnings are the fields that are warned of.
+		// warnings lists the fields that get a warning.
 		warnings []string
 	}{
 		"full":              {plan: usual},

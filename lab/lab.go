@@ -1,9 +1,9 @@
-// Package lab does from Go what the upikit command does. Whatever changes a cluster needs root.
+// Package lab is the Go API for the operations of the upikit command. Methods that change a cluster require root.
 //
 // Fill in a [Cluster] and call its methods. Their results are the types of package [report].
 //
 // Every error is a [*report.Error], with its kind and, where there is one, its remedy.
-// A failure or a cancelled context keeps what was made, and the same call again resumes.
+// After a failure or a cancelled context, everything that was created is kept. Repeat the call to resume.
 package lab
 
 import (
@@ -18,34 +18,34 @@ import (
 
 // Errors to look for with [errors.Is].
 var (
-	// ErrNoCluster means that the named cluster has not been made.
+	// ErrNoCluster means that the named cluster does not exist.
 	ErrNoCluster = state.ErrNoCluster
-	// ErrDeclined means that Consent was missing or said no, and so no data was lost.
-	ErrDeclined = errors.New("no consent was given")
+	// ErrDeclined means that Consent was nil or returned false, so no data was deleted.
+	ErrDeclined = errors.New("the operation was not confirmed")
 )
 
-// Cluster names a cluster, which need not exist yet. An empty field has the command's default,
-// but is not taken from the environment.
+// Cluster identifies a cluster, which does not have to exist yet. An empty field has the same
+// default as in the upikit command, except that environment variables are ignored.
 type Cluster struct {
 	// InstallConfig and LabFile are the paths of install-config.yaml and lab.yaml.
 	InstallConfig, LabFile string
-	// Name is the install-config's metadata.name. Once the cluster exists, it alone will do.
+	// Name is the install-config's metadata.name. For an existing cluster, no other field is required.
 	Name string
 	// StateDir and CacheDir are where clusters are recorded and downloads are kept.
 	StateDir, CacheDir string
-	// Release overrides lab.yaml's. With Rebuild it moves the cluster to that release.
+	// Release overrides the release in lab.yaml. With Rebuild it moves the cluster to that release.
 	Release string
 	// Program is an installed upikit, by default the one on PATH. It runs the services, which
-	// outlive the caller, and should be of the version that the caller imports.
+	// outlive the caller, and should have the same version as this package.
 	Program string
 	// Events receives a call's progress, one event at a time and none once the call has returned.
-	// The work waits for it.
+	// The operation is blocked until Events returns.
 	Events func(report.Event)
-	// Consent is asked before anything that loses data. Nil declines.
+	// Consent is called to confirm anything that deletes data. If it is nil, the answer is no.
 	Consent func(question string) bool
 }
 
-// call runs one operation, and gives its events and its error the forms that the package promises.
+// call runs one operation, delivers its events one at a time, and converts its error to a *report.Error.
 func call[T any](ctx context.Context, c Cluster, operation func(context.Context, cluster.Options) (T, error)) (T, error) {
 	var mu sync.Mutex
 	defer func() {
@@ -55,7 +55,7 @@ func call[T any](ctx context.Context, c Cluster, operation func(context.Context,
 	}()
 	result, err := operation(ctx, cluster.Options{
 		File: c.InstallConfig, Lab: c.LabFile, Cluster: c.Name, StateDir: c.StateDir, CacheDir: c.CacheDir, Release: c.Release,
-		Consent: c.ask,
+		Consent: c.confirm,
 		Events: func(event report.Event) {
 			mu.Lock()
 			defer mu.Unlock()
@@ -74,9 +74,9 @@ func call[T any](ctx context.Context, c Cluster, operation func(context.Context,
 	return result, failure
 }
 
-func (c Cluster) ask(question string) error {
+func (c Cluster) confirm(question string) error {
 	if c.Consent == nil || !c.Consent(question) {
-		return report.Errorf(report.KindUsage, "%w: %s", ErrDeclined, question).WithRemedy("Set Consent to a function that agrees.")
+		return report.Errorf(report.KindUsage, "%w: %s", ErrDeclined, question).WithRemedy("Set Consent to a function that returns true.")
 	}
 	return nil
 }

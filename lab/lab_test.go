@@ -14,7 +14,7 @@ import (
 
 func TestOnlyUpikitRunsTheServices(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	for program, want := range map[string]string{"": "not found", os.Args[0]: "cannot be read as the upikit program"} {
+	for program, want := range map[string]string{"": "not found", os.Args[0]: "is not a upikit binary"} {
 		_, err := Cluster{Name: "okd", StateDir: t.TempDir(), Program: program}.Start(t.Context())
 		if failure, ok := errors.AsType[*report.Error](err); !ok || failure.Kind != report.KindHost || !strings.Contains(failure.Message, want) {
 			t.Errorf("Program %q: %v", program, err)

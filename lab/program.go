@@ -12,7 +12,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// callWithProgram is call for an operation that may start the services, or compare them with upikit.
+// callWithProgram is like call, but first finds the upikit binary. Use it for an operation
+// that may start the services, or compare the running services with that binary.
 func callWithProgram[T any](ctx context.Context, c Cluster, operation func(context.Context, cluster.Options) (T, error)) (none T, _ error) {
 	path, err := findUpikit(cmp.Or(c.Program, "upikit"))
 	if err != nil {
@@ -21,7 +22,8 @@ func callWithProgram[T any](ctx context.Context, c Cluster, operation func(conte
 	return call(program.With(ctx, path), c, operation)
 }
 
-// findUpikit takes no wrapper, since the file is copied and run where little else can be reached.
+// findUpikit returns the absolute path of the upikit binary. It rejects a wrapper script,
+// because the file is copied and then run in a sandbox with access to few other files.
 func findUpikit(name string) (string, error) {
 	const remedy = "Install upikit on PATH, or set Program to its path."
 	path, err := exec.LookPath(name)
@@ -29,10 +31,10 @@ func findUpikit(name string) (string, error) {
 		path, err = filepath.Abs(path)
 	}
 	if err != nil {
-		return "", report.Errorf(report.KindHost, "find the upikit that runs the services: %w", err).WithRemedy(remedy)
+		return "", report.Errorf(report.KindHost, "cannot find the upikit binary, which runs the services: %w", err).WithRemedy(remedy)
 	}
 	if info, err := buildinfo.ReadFile(path); err != nil || info.Path != "github.com/upikit/upikit/cmd/upikit" {
-		return "", report.Errorf(report.KindHost, "%s cannot be read as the upikit program", path).WithRemedy(remedy)
+		return "", report.Errorf(report.KindHost, "%s is not a upikit binary, or cannot be read", path).WithRemedy(remedy)
 	}
 	return path, nil
 }

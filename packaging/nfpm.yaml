@@ -9,7 +9,7 @@ license: Apache-2.0
 description: |-
   install OKD on libvirt from an install-config.yaml
   upikit follows the user-provisioned flow with one command: it renders and
-  serves the Ignition files, runs the cluster's DNS and load balancer, makes
+  serves the Ignition files, runs the cluster's DNS and load balancer, creates
   the VMs, waits for the install and approves the nodes' certificate requests.
 
 contents:
@@ -23,8 +23,8 @@ contents:
   - {src: doc, dst: /usr/share/doc/upikit, type: tree}
   - {src: doc/LICENSE, dst: /usr/share/doc/upikit/copyright, packager: deb}
 
-# libvirt is a weak dependency, since render, serve, wait and csr do without it.
-# On arm64 the variables are empty: its own libvirt could run no node.
+# libvirt is a weak dependency, because render, serve, wait and csr do not need it.
+# On arm64 the variables are empty, because libvirt on an arm64 host cannot run the nodes.
 overrides:
   deb:
     recommends: [ca-certificates, xz-utils, "${DEB_HYPERVISOR}"]

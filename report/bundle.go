@@ -1,12 +1,12 @@
 package report
 
-// Bundle is an archive of evidence for a bug report.
+// Bundle is an archive of logs and state for a bug report.
 type Bundle struct {
 	File  string       `json:"file"`
 	Items []BundleItem `json:"items"`
 }
 
-// BundleItem is one file that a bundle holds, or would have held.
+// BundleItem is one file in a bundle, or a file that could not be collected.
 type BundleItem struct {
 	Name  string `json:"name"`
 	Bytes int    `json:"bytes"`

@@ -1,6 +1,6 @@
 package report
 
-// CacheKind is a sort of thing that upikit keeps between installs.
+// CacheKind is a type of item that upikit keeps between installs.
 type CacheKind string
 
 // The kinds of item in the cache.
@@ -17,18 +17,18 @@ const (
 type CacheItem struct {
 	Kind CacheKind `json:"kind"`
 	Name string    `json:"name"`
-	// Path is a file or a directory. For images it is the release image, or "" for those of no known release.
+	// Path is a file or a directory. For container images it is the release image, or "" if their release is not known.
 	Path  string `json:"path,omitempty"`
 	Bytes int64  `json:"bytes"`
-	// Partial marks a release of which only some images are kept.
+	// Partial marks a release that has only some of its images in the cache.
 	Partial bool `json:"partial,omitempty"`
 	// UsedBy is empty for an item that `cache prune` removes.
 	UsedBy []string `json:"usedBy"`
 }
 
-// Cache is what is kept or, after a prune, what was removed.
+// Cache lists the items in the cache. After a prune, it lists the items that were removed.
 type Cache struct {
 	Items []CacheItem `json:"items"`
-	// Unobserved says what could not be looked at, and why.
+	// Unobserved lists what could not be checked, and why.
 	Unobserved []string `json:"unobserved,omitempty"`
 }

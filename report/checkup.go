@@ -1,17 +1,17 @@
 package report
 
-// CheckStatus is how one check of the host came out.
+// CheckStatus is the result of one host check.
 type CheckStatus string
 
 // The outcomes of a check.
 const (
 	CheckOK CheckStatus = "ok"
-	// CheckWarning is a risk, and CheckError a certain failure.
+	// CheckWarning means that an install may fail. CheckError means that it will fail.
 	CheckWarning CheckStatus = "warning"
 	CheckError   CheckStatus = "error"
-	// CheckSkipped was left out on request, or does not apply.
+	// CheckSkipped means that the user skipped the check, or that it does not apply.
 	CheckSkipped CheckStatus = "skipped"
-	// CheckUnknown could not look.
+	// CheckUnknown means that the check could not be run.
 	CheckUnknown CheckStatus = "unknown"
 )
 
@@ -19,7 +19,7 @@ const (
 type Check struct {
 	Name   string      `json:"name"`
 	Status CheckStatus `json:"status"`
-	// Summary says what was seen, or why nothing was.
+	// Summary describes what the check found, or why it did not run.
 	Summary string `json:"summary"`
 	// Finding is set for a warning or an error. Its ID is the check's name.
 	Finding *Finding `json:"finding,omitempty"`
@@ -28,9 +28,9 @@ type Check struct {
 // Checkup is the result of checking the host against a plan.
 type Checkup struct {
 	Cluster string `json:"cluster"`
-	// DefaultPlan says that there were no files, so the host was held against the default cluster.
+	// DefaultPlan is true if there were no input files, so the checks used the default cluster.
 	DefaultPlan bool `json:"defaultPlan,omitempty"`
-	// Distribution is the family that the cures are written for: debian, fedora, arch, suse or generic.
+	// Distribution is the Linux family that the remedies are written for: debian, fedora, arch, suse or generic.
 	Distribution string  `json:"distribution"`
 	Checks       []Check `json:"checks"`
 }

@@ -1,6 +1,6 @@
 package report
 
-// Credentials are the secrets that let a person in. Only `upikit credentials` prints them.
+// Credentials are the cluster's URLs and its admin login. Only `upikit credentials` prints them.
 type Credentials struct {
 	ConsoleURL string `json:"consoleURL,omitempty"`
 	APIURL     string `json:"apiURL"`
@@ -11,7 +11,7 @@ type Credentials struct {
 	LoginCommand string `json:"loginCommand,omitempty"`
 }
 
-// Login is one of lab.yaml's users. It has either the password that upikit made, or the file that holds one.
+// Login is a user from lab.yaml. It has either a password that upikit generated, or the path of a password file.
 type Login struct {
 	Username     string `json:"username"`
 	Password     string `json:"password,omitempty"`

@@ -1,14 +1,14 @@
 package report
 
-// Diagnosis is the answer to why an install is stuck.
+// Diagnosis explains why an install is stuck.
 type Diagnosis struct {
-	// Known says that a likely cause was found: a finding graver than SeverityInfo.
+	// Known is true if a likely cause was found, that is, a finding more severe than SeverityInfo.
 	Known   bool   `json:"known"`
 	Summary string `json:"summary"`
-	// Findings has the gravest first.
+	// Findings is sorted by severity, the most severe first.
 	Findings []Finding `json:"findings"`
-	// Status says where each node is. It is nil for a log.
+	// Status has the stage of each node. It is nil in the diagnosis of a log file.
 	Status *Status `json:"status,omitempty"`
-	// Next says where to look when no cause is known.
+	// Next suggests what to check when no cause is known.
 	Next []string `json:"next,omitempty"`
 }

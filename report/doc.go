@@ -1,4 +1,4 @@
-// Package report holds the data that upikit shows to people and to scripts. It does no I/O.
+// Package report defines the data that upikit shows to people and to scripts. It does no I/O.
 //
 // The types are what the commands print with -o json, and their JSON field names are a
 // stable contract: [Preview] for `plan`, [Summary] for `up` and the other commands that run

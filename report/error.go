@@ -5,7 +5,7 @@ import (
 	"fmt"
 )
 
-// Kind classes an error. Each kind has its own exit code.
+// Kind is the category of an error. Each kind has its own exit code.
 type Kind string
 
 // The kinds of error.
@@ -21,7 +21,7 @@ const (
 	KindBusy        Kind = "busy"
 )
 
-// ExitCode is the process status for the kind. Codes 3 to 8 mean what they do for openshift-install.
+// ExitCode returns the exit code for the kind. Codes 3 to 8 have the same meaning as in openshift-install.
 func (k Kind) ExitCode() int {
 	switch k {
 	case KindUsage:
@@ -45,7 +45,7 @@ func (k Kind) ExitCode() int {
 	}
 }
 
-// Error is a failure with its class and, where a person can mend it, the cure.
+// Error is a failure with its kind and, if the user can fix it, a remedy.
 type Error struct {
 	Kind     Kind      `json:"kind"`
 	Message  string    `json:"message"`
@@ -54,13 +54,13 @@ type Error struct {
 	cause    error
 }
 
-// Errorf makes an Error. As with fmt.Errorf, %w keeps a cause for errors.Is.
+// Errorf creates an Error. As with fmt.Errorf, %w keeps a cause for errors.Is.
 func Errorf(kind Kind, format string, args ...any) *Error {
 	err := fmt.Errorf(format, args...)
 	return &Error{Kind: kind, Message: err.Error(), cause: err}
 }
 
-// WithRemedy sets the cure and returns e.
+// WithRemedy sets the remedy and returns e.
 func (e *Error) WithRemedy(format string, args ...any) *Error {
 	e.Remedy = fmt.Sprintf(format, args...)
 	return e
@@ -72,19 +72,21 @@ func (e *Error) WithFindings(findings ...Finding) *Error {
 	return e
 }
 
-// Error gives the message, without the remedy.
+// Error returns the message, without the remedy.
 func (e *Error) Error() string { return e.Message }
 
-// Unwrap gives the cause, which is not part of the JSON.
+// Unwrap returns the cause, which is not part of the JSON.
 func (e *Error) Unwrap() error { return e.cause }
 
-// Classify gives a non-nil err's whole message with the kind, remedy and findings of the
-// outermost Error that it wraps. An error that wraps none gets the fallback kind.
+// Classify converts err, which must not be nil, to an Error. The result has the whole message of err,
+// and the kind, remedy and findings of the outermost Error that err wraps. If err wraps no Error,
+// the result has the fallback kind.
 func Classify(err error, fallback Kind) *Error {
 	classified := Error{Kind: fallback}
 	if inner, ok := errors.AsType[*Error](err); ok {
 		classified = *inner
 	}
-	classified.Message, classified.cause = err.Error(), err
+	classified.Message = err.Error()
+	classified.cause = err
 	return &classified
 }

@@ -7,23 +7,23 @@ type EventType string
 
 // The types of event.
 const (
-	// EventStep: a step began or ended.
+	// EventStep reports that a step started or ended.
 	EventStep EventType = "step"
-	// EventNote: Message says what the step StepID, if any, has done.
+	// EventNote reports in Message what was done. StepID is the step that did it, if any.
 	EventNote EventType = "note"
-	// EventWaiting: Message says what the step StepID is waiting for.
+	// EventWaiting reports in Message what the step StepID is waiting for.
 	EventWaiting EventType = "waiting"
-	// EventTransfer: a download or an upload has come further.
+	// EventTransfer reports the progress of a download or an upload.
 	EventTransfer EventType = "transfer"
-	// EventFinding: something is wrong or worth knowing.
+	// EventFinding reports a problem or other useful information.
 	EventFinding EventType = "finding"
-	// EventCleared: the Finding, which was reported earlier, is no longer seen.
+	// EventCleared reports that an earlier Finding is resolved.
 	EventCleared EventType = "cleared"
-	// EventStatus: a node's stage or the operators' count changed.
+	// EventStatus reports that a node's stage or the count of settled operators changed.
 	EventStatus EventType = "status"
 )
 
-// Event is one piece of progress from a long command. It never holds a secret.
+// Event is a progress update from a long-running command. It never contains a secret.
 type Event struct {
 	Time     time.Time `json:"time"`
 	Type     EventType `json:"type"`

@@ -10,18 +10,18 @@ import (
 // Severity says how much a finding matters.
 type Severity string
 
-// The severities, gravest first.
+// The severities, the most severe first.
 const (
 	SeverityError   Severity = "error"
 	SeverityWarning Severity = "warning"
 	SeverityInfo    Severity = "info"
 )
 
-// Finding is one thing that is wrong or worth knowing, and what to do about it.
-// It never holds a secret.
+// Finding is a problem or other useful information, and what to do about it.
+// It never contains a secret.
 type Finding struct {
 	Severity Severity `json:"severity"`
-	// ID names the check of the host, or the rule of diagnosis, that made the finding.
+	// ID identifies the host check, the diagnosis rule or the warning that produced the finding.
 	ID   string `json:"id,omitempty"`
 	Node string `json:"node,omitempty"`
 	// File, Line, Column and Field locate a finding in an input file. Lines and columns count from 1.
@@ -31,12 +31,12 @@ type Finding struct {
 	Field   string `json:"field,omitempty"`
 	Message string `json:"message"`
 	Remedy  string `json:"remedy,omitempty"`
-	// Evidence is what was seen, and Since when it was first seen.
+	// Evidence is what upikit observed. Since is when it first observed that.
 	Evidence []string  `json:"evidence,omitempty"`
 	Since    time.Time `json:"since,omitzero"`
 }
 
-// String gives the finding on one line, in the form that editors can jump to.
+// String returns the finding on one line, in the file:line:column format that editors understand.
 func (f Finding) String() string {
 	var parts []string
 	switch {

@@ -1,13 +1,13 @@
 package report
 
-// Lesson says why a step exists and how to do it by hand for one cluster. It holds no secret.
+// Lesson says why a step exists and how to do it by hand for one cluster. It contains no secrets.
 type Lesson struct {
 	Step    string   `json:"step"`
 	Title   string   `json:"title"`
 	Why     string   `json:"why"`
 	Actions []Action `json:"actions,omitempty"`
 	Hints   []string `json:"hints,omitempty"`
-	// Undo lists the commands that take the step back.
+	// Undo lists the commands that revert the step.
 	Undo []string `json:"undo,omitempty"`
 }
 
@@ -24,15 +24,15 @@ type File struct {
 	Content string `json:"content"`
 }
 
-// Course is where a student stands.
+// Course is a student's progress through the lessons.
 type Course struct {
 	Cluster string `json:"cluster"`
 	// Directory is where the lessons' commands are run.
 	Directory string `json:"directory"`
-	// Steps are done or pending.
+	// Steps lists every step. Each is either done or pending.
 	Steps []Step `json:"steps"`
-	// Lesson is that of the first pending step, and nil once there is none.
+	// Lesson is the lesson of the first pending step. It is nil when all steps are done.
 	Lesson *Lesson `json:"lesson,omitempty"`
-	// Missing says what keeps that step from being done.
+	// Missing lists what the student must still do to finish that step.
 	Missing []string `json:"missing,omitempty"`
 }

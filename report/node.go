@@ -14,9 +14,9 @@ const (
 
 // The ways in which a node gets its operating system.
 const (
-	// BootImage starts it from a ready disk image, with an address from DHCP.
+	// BootImage boots the node from a prebuilt disk image, with an address from DHCP.
 	BootImage = "image"
-	// BootLive has a live system install it, with a static address.
+	// BootLive installs the node from a live system, with a static address.
 	BootLive = "live"
 	// BootManual starts the live system, and leaves the install to a person.
 	BootManual = "manual"
@@ -38,15 +38,15 @@ type Node struct {
 	Boot string `json:"boot"`
 	// Host is the libvirt URI of the hypervisor that runs the node, or "" for an external one.
 	Host string `json:"host"`
-	// External marks a machine that upikit does not make. It has no sizes, and a MAC only if one was stated.
+	// External marks a machine that upikit does not create. It has no sizes, and has a MAC only if lab.yaml sets one.
 	External bool `json:"external,omitempty"`
 	// Device is the disk that a live system installs onto.
 	Device string `json:"device,omitempty"`
-	// Interface names an external machine's network interface, where that was stated.
+	// Interface names an external machine's network interface, if lab.yaml sets one.
 	Interface string `json:"interface,omitempty"`
 	// Butane lists the node's Butane files: its role's, then its own.
 	Butane []string `json:"butane,omitempty"`
 }
 
-// Installs says whether the node is installed from a live system.
+// Installs reports whether the node is installed from a live system.
 func (n Node) Installs() bool { return n.Boot == BootLive || n.Boot == BootManual }

@@ -13,43 +13,43 @@ type Plan struct {
 	Domain  string       `json:"domain"`
 	Subnet  netip.Prefix `json:"subnet"`
 	Gateway netip.Addr   `json:"gateway"`
-	// Services is the address of DNS, the balancer and the Ignition server, and so of api, api-int and *.apps.
+	// Services is the address of DNS, the load balancer and the Ignition server. The names api, api-int and *.apps resolve to it.
 	Services netip.Addr `json:"services"`
-	// Bridge is set where the machines join a network that exists, through a bridge of this name on each hypervisor.
+	// Bridge is set if the VMs join an existing network. It is the name of the bridge on each hypervisor.
 	Bridge string `json:"bridge,omitempty"`
-	// Hosts lists the hypervisors, where lab.yaml names any.
+	// Hosts lists the hypervisors, if lab.yaml lists any.
 	Hosts []Host `json:"hosts,omitempty"`
-	// MTU is 0 where libvirt's default applies.
+	// MTU is 0 if libvirt's default applies.
 	MTU int `json:"mtu,omitempty"`
-	// UpstreamDNS is empty where the host's own resolver is followed.
+	// UpstreamDNS is empty if queries are forwarded to the host's own resolver.
 	UpstreamDNS []netip.AddrPort `json:"upstreamDNS,omitempty"`
 	// SubnetSource and WorkersSource say where the subnet and the number of workers came from.
 	SubnetSource  string `json:"subnetSource"`
 	WorkersSource string `json:"workersSource"`
-	// WorkersOverride is set where a flag or a command chose the number of workers, in place of the files.
+	// WorkersOverride is set if the number of workers comes from a flag or a command instead of the files.
 	WorkersOverride *WorkersOverride `json:"workersOverride,omitempty"`
 	// Schedulable says whether the control plane also runs workloads.
 	Schedulable bool `json:"schedulable"`
-	// ExternalServices is set where someone else runs DNS, the balancer and the web server.
+	// ExternalServices is true if the user runs DNS, the load balancer and the web server.
 	ExternalServices bool `json:"externalServices,omitempty"`
-	// LiveKernelArgs are added to those of every live system.
+	// LiveKernelArgs are added to the kernel arguments of every live system.
 	LiveKernelArgs []string `json:"liveKernelArgs,omitempty"`
-	// Expose is nil where the cluster is not offered to the LAN.
+	// Expose is nil if the cluster is not exposed to the LAN.
 	Expose *Expose `json:"expose,omitempty"`
 	// Nodes lists bootstrap, then the control plane, then the workers.
 	Nodes []Node `json:"nodes"`
 }
 
-// WorkersOverride lasts until the files give another number than they did.
+// WorkersOverride applies until the number of workers in the files changes.
 type WorkersOverride struct {
-	// InFiles is the number that the files gave, or nil if they gave none.
+	// InFiles is the number in the files at the time of the override, or nil if they had none.
 	InFiles *int `json:"inFiles,omitempty"`
 }
 
-// Expose is the part of a NAT cluster's services that is also offered on one of the host's addresses.
+// Expose lists the ports of a NAT cluster's services that are also available on one of the host's addresses.
 type Expose struct {
 	Address netip.Addr `json:"address"`
-	// Ports is in rising order.
+	// Ports is in ascending order.
 	Ports []int `json:"ports"`
 }
 
@@ -59,13 +59,13 @@ type Host struct {
 	URI  string `json:"uri"`
 }
 
-// Remote says whether a libvirt URI, such as a [Node]'s Host, leads to another machine.
+// Remote reports whether a libvirt URI, such as a [Node]'s Host, points to another machine.
 func Remote(uri string) bool {
 	parsed, err := url.Parse(uri)
 	return err == nil && parsed.Host != "" && parsed.Path != ""
 }
 
-// HostName is the name that lab.yaml gives a URI, or else the URI.
+// HostName returns the name of a hypervisor in lab.yaml, or its URI if it has no name.
 func (p Plan) HostName(uri string) string {
 	if i := slices.IndexFunc(p.Hosts, func(h Host) bool { return h.URI == uri }); i >= 0 {
 		return p.Hosts[i].Name
@@ -73,23 +73,23 @@ func (p Plan) HostName(uri string) string {
 	return uri
 }
 
-// Spread says whether any node runs on another machine's libvirt.
+// Spread reports whether any node runs on another machine's libvirt.
 func (p Plan) Spread() bool {
 	return slices.ContainsFunc(p.Nodes, func(n Node) bool { return Remote(n.Host) })
 }
 
-// NAT says whether upikit makes the network.
+// NAT reports whether upikit creates the network.
 func (p Plan) NAT() bool { return p.Bridge == "" && p.Virtual() }
 
-// Virtual says whether upikit makes any machine.
+// Virtual reports whether upikit creates any VM.
 func (p Plan) Virtual() bool {
 	return len(p.Nodes) == 0 || slices.ContainsFunc(p.Nodes, func(n Node) bool { return !n.External })
 }
 
-// NeedsLive says whether any node is installed from a live system.
+// NeedsLive reports whether any node is installed from a live system.
 func (p Plan) NeedsLive() bool { return slices.ContainsFunc(p.Nodes, Node.Installs) }
 
-// NeedsImage says whether any node boots from the disk image.
+// NeedsImage reports whether any node boots from the disk image.
 func (p Plan) NeedsImage() bool {
 	return slices.ContainsFunc(p.Nodes, func(n Node) bool { return !n.Installs() })
 }
@@ -108,7 +108,7 @@ func (p Plan) Node(name string) (Node, bool) {
 	return p.Nodes[i], true
 }
 
-// Members returns the nodes that join the cluster: all but bootstrap.
+// Members returns the nodes that join the cluster: all except the bootstrap node.
 func (p Plan) Members() []Node { return p.WithRole(RoleMaster, RoleWorker) }
 
 // Hostnames returns the names of the members' Kubernetes Nodes.
@@ -120,7 +120,7 @@ func (p Plan) Hostnames() []string {
 	return names
 }
 
-// PeakMemoryMiB is the most that the nodes hold at one time. Workers start once bootstrap is gone.
+// PeakMemoryMiB returns the most memory that the nodes use at one time. The workers start after the bootstrap node is removed.
 func (p Plan) PeakMemoryMiB() int {
 	total := map[Role]int{}
 	for _, node := range p.Nodes {

@@ -5,10 +5,10 @@ import (
 	"time"
 )
 
-// Phase is how far a cluster's install has come, by its record.
+// Phase is the progress of a cluster's install, according to its state file.
 type Phase string
 
-// The phases, in order. PhaseDamaged is a cluster whose record cannot be read.
+// The phases, in order. PhaseDamaged means that the cluster's state file cannot be read.
 const (
 	PhasePreparing     Phase = "preparing"
 	PhaseBootstrapping Phase = "bootstrapping"
@@ -19,7 +19,7 @@ const (
 	PhaseDamaged       Phase = "damaged"
 )
 
-// Stage is the furthest point that a node is seen to have reached.
+// Stage is the furthest point in its boot process that a node is known to have reached.
 type Stage string
 
 // The stages, in order. Only the bootstrap node reaches StageServing and StageRemoved.
@@ -27,21 +27,21 @@ const (
 	StageUnknown Stage = "unknown"
 	StagePlanned Stage = "planned"
 	StageOff     Stage = "off"
-	// StageInstalling runs a live system, which installs the node or waits for a person to.
+	// StageInstalling means that a live system is installing the node, or is waiting for the user to install it.
 	StageInstalling Stage = "installing"
 	StageBooting    Stage = "booting"
 	StageLease      Stage = "lease"
 	StageDNS        Stage = "dns"
 	StageConfig     Stage = "config"
 	StageAPI        Stage = "api"
-	// StageCSR has a Node, whose kubelet is not yet both Ready and reachable.
+	// StageCSR means that the Node object exists, but its kubelet is not Ready or not reachable yet.
 	StageCSR     Stage = "csr"
 	StageReady   Stage = "ready"
 	StageServing Stage = "serving"
 	StageRemoved Stage = "removed"
 )
 
-// Cluster is what the state directory says of a cluster.
+// Cluster summarises a cluster from its state file.
 type Cluster struct {
 	Name         string       `json:"cluster"`
 	ID           string       `json:"id,omitempty"`
@@ -56,36 +56,36 @@ type Cluster struct {
 	ConsoleURL   string       `json:"consoleURL,omitempty"`
 }
 
-// Status is a cluster as it is seen now.
+// Status is the current state of a cluster.
 type Status struct {
 	Cluster
 	// Healthy is true when the services run, every node is ready and every operator has settled.
 	Healthy         bool `json:"healthy"`
 	ServicesRunning bool `json:"servicesRunning"`
 	APIAnswers      bool `json:"apiAnswers"`
-	// ServicesUnknown and APIUnknown say that this could not be checked, so false above does not mean down.
+	// ServicesUnknown and APIUnknown are true if the check was not possible. A false ServicesRunning or APIAnswers then does not mean down.
 	ServicesUnknown bool         `json:"servicesUnknown,omitempty"`
 	APIUnknown      bool         `json:"apiUnknown,omitempty"`
 	Nodes           []NodeStatus `json:"nodes"`
 	Operators       []Operator   `json:"operators,omitempty"`
 	Backends        []Backend    `json:"backends,omitempty"`
-	// Unobserved says what could not be looked at, and why.
+	// Unobserved lists what could not be checked, and why.
 	Unobserved []string `json:"unobserved,omitempty"`
 }
 
-// NodeStatus is one node as it is seen now.
+// NodeStatus is the current state of one node.
 type NodeStatus struct {
 	Name    string     `json:"name"`
 	Role    Role       `json:"role"`
 	Address netip.Addr `json:"address"`
-	// Power is libvirt's word for the domain's state, or "" where there is no domain.
+	// Power is the domain's state as libvirt reports it, or "" if there is no domain.
 	Power string `json:"power,omitempty"`
-	// PowerUnknown says that libvirt could not be asked, so an empty Power does not mean that there is no domain.
+	// PowerUnknown is true if libvirt could not be queried, so an empty Power does not mean that there is no domain.
 	PowerUnknown bool  `json:"powerUnknown,omitempty"`
 	Stage        Stage `json:"stage"`
 	// PendingChanges says what a restart of the running node would change, such as its memory.
 	PendingChanges string `json:"pendingChanges,omitempty"`
-	// External marks a machine that upikit does not make, and whose power it cannot see.
+	// External marks a machine that upikit does not create. Its power state is not known.
 	External bool `json:"external,omitempty"`
 }
 
@@ -99,7 +99,7 @@ type Operator struct {
 	Message     string `json:"message,omitempty"`
 }
 
-// Backend is one node in the balancer's pool for one port.
+// Backend is one node in the load balancer's pool for one port.
 type Backend struct {
 	Port int    `json:"port"`
 	Node string `json:"node"`

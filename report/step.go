@@ -2,28 +2,28 @@ package report
 
 import "time"
 
-// StepState is how a step stands: what its check found, or what a run made of it.
+// StepState is the state of a step after it was checked or run.
 type StepState string
 
-// What a check can find.
+// The states that a check can return.
 const (
 	StepDone    StepState = "done"
 	StepPending StepState = "pending"
-	// StepDrifted was done once, has changed since, and can be repaired.
+	// StepDrifted means that the step was done, but its result has changed since and can be repaired.
 	StepDrifted StepState = "drifted"
-	// StepConflict cannot go on without a person's decision.
+	// StepConflict means that the step cannot continue without a decision by the user.
 	StepConflict StepState = "conflict"
-	// StepUnknown could not be looked at.
+	// StepUnknown means that the step could not be checked.
 	StepUnknown StepState = "unknown"
 )
 
-// What a run adds. A step that needed no work stays StepDone.
+// The states that only a run can return. A step that needed no work stays StepDone.
 const (
 	StepRunning StepState = "running"
 	StepApplied StepState = "applied"
 	StepUndone  StepState = "undone"
 	StepFailed  StepState = "failed"
-	// StepStopped was cut short by another step's failure or by an interrupt.
+	// StepStopped means that the step was cancelled by another step's failure or by an interrupt.
 	StepStopped StepState = "stopped"
 )
 
@@ -39,11 +39,11 @@ type Step struct {
 // Preview is a plan with what `up` would have to do for it.
 type Preview struct {
 	Plan
-	// Release is the pinned release, or else the one asked for.
+	// Release is the pinned release, or the requested one if none is pinned yet.
 	Release  string    `json:"release"`
 	Steps    []Step    `json:"steps"`
 	Findings []Finding `json:"findings,omitempty"`
-	// Unobserved says what could not be looked at, and why.
+	// Unobserved lists what could not be checked, and why.
 	Unobserved []string `json:"unobserved,omitempty"`
 }
 
@@ -59,12 +59,12 @@ type Summary struct {
 	Seconds    float64 `json:"seconds"`
 	// ImageCache says that the nodes of a running cluster pull through the image cache.
 	ImageCache bool `json:"imageCache,omitempty"`
-	// StartBy is set by a stop: until then the cluster can stay off.
+	// StartBy is set by `stop`. The cluster must be started again before this time.
 	StartBy time.Time `json:"startBy,omitzero"`
-	// Unfinished is set by a stop of a cluster whose install has not finished. `up` starts such a cluster, and `start` does not.
+	// Unfinished is set by `stop` if the install has not finished. Such a cluster is started with `up`, not with `start`.
 	Unfinished bool `json:"unfinished,omitempty"`
-	// Next is the step before which the operation stopped, as it was asked to.
+	// Next is the next step to run, if the user asked the operation to stop early.
 	Next string `json:"next,omitempty"`
-	// Manifests is the directory whose files can still be edited then.
+	// Manifests is the directory of the manifests, if they can still be edited at that point.
 	Manifests string `json:"manifests,omitempty"`
 }

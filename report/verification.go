@@ -2,7 +2,7 @@ package report
 
 // Verification is the result of a `verify` that succeeded.
 type Verification struct {
-	// URL is the route that answered. It is gone again.
+	// URL is the test app's route, which responded and has since been deleted.
 	URL     string  `json:"url"`
 	Parts   []Part  `json:"parts"`
 	Seconds float64 `json:"seconds"`

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Tells the project its cluster's domain. A hook runs again when it changes or has failed, so it must be safe to repeat.
+# Stores the cluster's domain in a ConfigMap. A hook runs again when it changes or has failed, so it must be safe to repeat.
 set -euo pipefail
 
 oc create configmap lab --from-literal="domain=$UPIKIT_DOMAIN" --dry-run=client --output yaml |

@@ -7,5 +7,5 @@ workers: {count: 2}
 nodes:
   compute1: {extraDisks: [100Gi], butane: [scratch.bu]}
 
-# Given to the installer. A Butane file here has variant openshift, and becomes a MachineConfig.
+# upikit passes these files to the installer. A Butane file here has variant openshift, and becomes a MachineConfig.
 manifests: [manifests/]

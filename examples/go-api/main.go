@@ -1,5 +1,5 @@
-// Go-api gives a test run a clean cluster. The first time it installs the one that
-// ./install-config.yaml describes and makes a snapshot. Later it goes back to that snapshot.
+// Go-api gives a test run a clean cluster. The first run installs the cluster that
+// ./install-config.yaml describes and creates a snapshot. Later runs restore that snapshot.
 //
 //	go build ./examples/go-api && sudo ./go-api
 package main

@@ -1,4 +1,4 @@
-// Package version says which upikit this is.
+// Package version reports the version of upikit.
 package version
 
 import (
@@ -7,10 +7,10 @@ import (
 	"runtime/debug"
 )
 
-// release names the packages too, since `make dist` asks the binary for it.
+// release is also the version of the deb and rpm packages, because `make dist` reads it from the binary.
 const release = "0.1.0"
 
-// Build identifies a binary. It leaves out the build's flags, which may name the builder's directories.
+// Build identifies a binary. It leaves out the build's flags, which may contain paths from the build machine.
 type Build struct {
 	Version string `json:"version"`
 	// Commit is empty for a build outside a git checkout.

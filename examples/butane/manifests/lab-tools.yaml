@@ -1,4 +1,4 @@
-# A plain manifest: a namespace that exists from the cluster's first minutes.
+# A plain manifest: a namespace that is created early in the install.
 apiVersion: v1
 kind: Namespace
 metadata:
