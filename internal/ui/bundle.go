@@ -6,17 +6,17 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Bundle says where a bundle is, and how complete.
+// Bundle prints the path of a bundle and how many of its files are missing or incomplete.
 func Bundle(w io.Writer, bundle report.Bundle) {
-	whole := 0
+	incomplete := 0
 	for _, item := range bundle.Items {
-		if item.Problem == "" {
-			whole++
+		if item.Problem != "" {
+			incomplete++
 		}
 	}
 	Line(w, "Wrote %s", bundle.File)
-	if whole < len(bundle.Items) {
-		Line(w, "It holds %d of %d files in full; its index.txt says why not the rest.", whole, len(bundle.Items))
+	if incomplete > 0 {
+		Line(w, "%d of %d files are missing or incomplete; see index.txt in the archive.", incomplete, len(bundle.Items))
 	}
-	Line(w, "Secrets are blanked. Host names, addresses and paths are not.")
+	Line(w, "Secrets are redacted. Host names, addresses and paths are not redacted.")
 }

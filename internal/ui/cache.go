@@ -8,21 +8,21 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Cache prints what is kept between installs.
+// Cache prints the contents of the cache.
 func Cache(w io.Writer, cache report.Cache) {
 	rows := [][]string{{"KIND", "NAME", "SIZE", "USED BY"}}
 	for _, item := range cache.Items {
 		if item.Partial {
-			item.Name += " (in part)"
+			item.Name += " (partial)"
 		}
 		rows = append(rows, []string{string(item.Kind), item.Name, size(item.Bytes), cmp.Or(strings.Join(item.UsedBy, ", "), "unused")})
 	}
 	if len(cache.Items) == 0 {
-		Line(w, "Nothing is cached.")
+		Line(w, "The cache is empty.")
 	} else {
 		table(w, rows)
 	}
-	unobserved(w, cache.Unobserved)
+	printUnchecked(w, cache.Unobserved)
 }
 
 // Pruned prints what was removed from the cache.
@@ -31,7 +31,7 @@ func Pruned(w io.Writer, removed report.Cache) {
 		Line(w, "Removed %s %s (%s)", item.Kind, item.Name, size(item.Bytes))
 	}
 	if len(removed.Items) == 0 {
-		Line(w, "Nothing is unused; nothing was changed.")
+		Line(w, "The cache has no unused items; nothing was changed.")
 	}
-	unobserved(w, removed.Unobserved)
+	printUnchecked(w, removed.Unobserved)
 }

@@ -7,18 +7,19 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Checkup prints a line for every check of the host, and then the cures.
+// Checkup prints a line for every host check, and then each finding with its remedy.
 func Checkup(w io.Writer, checkup report.Checkup) {
 	if checkup.DefaultPlan {
-		fmt.Fprint(w, "There is no install-config.yaml here, so the host is held against the default cluster.\n\n")
+		fmt.Fprint(w, "No install-config.yaml was found, so the checks use the default cluster.\n\n")
 	}
 	rows := [][]string{{"CHECK", "RESULT", "DETAIL"}}
 	counts := map[report.CheckStatus]int{}
 	for _, check := range checkup.Checks {
 		counts[check.Status]++
-		result, detail := string(check.Status), check.Summary
+		result := string(check.Status)
+		detail := check.Summary
 		if check.Status == report.CheckUnknown {
-			result = "could not look"
+			result = "not checked"
 		} else if check.Finding != nil {
 			detail = "see below"
 		}
@@ -29,5 +30,6 @@ func Checkup(w io.Writer, checkup report.Checkup) {
 		fmt.Fprintln(w)
 		Findings(w, []report.Finding{finding})
 	}
-	fmt.Fprintf(w, "\nErrors: %d. Warnings: %d. Could not look: %d.\n", counts[report.CheckError], counts[report.CheckWarning], counts[report.CheckUnknown])
+	fmt.Fprintf(w, "\nErrors: %d. Warnings: %d. Not checked: %d.\n",
+		counts[report.CheckError], counts[report.CheckWarning], counts[report.CheckUnknown])
 }

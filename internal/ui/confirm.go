@@ -7,21 +7,22 @@ import (
 	"strings"
 )
 
-// Confirm asks a question. Only "y" and "yes" agree.
+// Confirm asks a question and reports whether the answer is "y" or "yes".
 func Confirm(ctx context.Context, in io.Reader, out io.Writer, question string) bool {
 	answer, _ := readAnswer(ctx, in, out, question+" [y/N]")
 	return answer == "y" || answer == "yes"
 }
 
-// Ask gives the first letter of the answer, or false at an interrupt or the end of the input.
+// Ask asks a question and returns the first letter of the answer. It returns false after an interrupt or at the end of the input.
 func Ask(ctx context.Context, in io.Reader, out io.Writer, question string) (string, bool) {
 	answer, ok := readAnswer(ctx, in, out, question)
 	return answer[:min(1, len(answer))], ok
 }
 
-// readAnswer takes a byte at a time, so that what was typed ahead is left for the next question.
+// readAnswer prints the question and reads one line. It reads a byte at a time, so that
+// any further input is left for the next question.
 func readAnswer(ctx context.Context, in io.Reader, out io.Writer, question string) (string, bool) {
-	fmt.Fprint(out, plain(question)+" ")
+	fmt.Fprint(out, escape(question)+" ")
 	lines := make(chan []byte, 1)
 	go func() {
 		defer close(lines)

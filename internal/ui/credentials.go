@@ -7,11 +7,11 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Credentials prints the secrets that were asked for.
+// Credentials prints the cluster's URLs and the kubeadmin login.
 func Credentials(w io.Writer, c report.Credentials) {
 	rows := [][]string{
 		{"Console", cmp.Or(c.ConsoleURL, "-")}, {"API", c.APIURL}, {"Username", c.Username}, {"Password", c.Password},
-		{"Kubeconfig", cmp.Or(c.Kubeconfig, shellOf(w).Complete("`upikit kubeconfig` prints it"))},
+		{"Kubeconfig", cmp.Or(c.Kubeconfig, shellOf(w).Complete("run `upikit kubeconfig` to print it"))},
 	}
 	if c.LoginCommand != "" {
 		rows = append(rows, []string{"Log in", c.LoginCommand})
@@ -19,7 +19,7 @@ func Credentials(w io.Writer, c report.Credentials) {
 	table(w, rows)
 }
 
-// Logins prints lab.yaml's users, if there are any, to follow Credentials.
+// Logins prints the users from lab.yaml, if there are any. Call it after Credentials.
 func Logins(w io.Writer, logins []report.Login) {
 	if len(logins) == 0 {
 		return

@@ -7,7 +7,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Diagnosis prints where each node is, then the findings, and last the verdict.
+// Diagnosis prints the cluster's status, the findings, the summary and the next steps.
 func Diagnosis(w io.Writer, d report.Diagnosis) {
 	if d.Status != nil {
 		Status(w, *d.Status)
@@ -19,6 +19,6 @@ func Diagnosis(w io.Writer, d report.Diagnosis) {
 	}
 	Line(w, "%s", d.Summary)
 	for _, next := range d.Next {
-		remedy(w, next)
+		printRemedy(w, next)
 	}
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // A DNS name reaches the terminal as a finding's evidence, and a condition's message as an operator's or a wait's.
-func TestNamesAndConditionsStayText(t *testing.T) {
+func TestNamesAndConditionsAreEscaped(t *testing.T) {
 	const text = "<b>\x1b]0;title\a\u009b2J\u202e\r\nforged"
 	finding := report.Finding{Evidence: []string{text}}
 	status := report.Status{Operators: []report.Operator{{Degraded: true, Message: text}}}
@@ -29,7 +29,7 @@ func TestNamesAndConditionsStayText(t *testing.T) {
 	}
 }
 
-func TestJSONHoldsNoRawControls(t *testing.T) {
+func TestJSONContainsNoRawControls(t *testing.T) {
 	var out strings.Builder
 	if err := JSON(&out, "é\u009b31m\u202e\U000e0001"); err != nil || out.String() != `"é\u009b31m\u202e\udb40\udc01"`+"\n" {
 		t.Errorf("got %q, %v", out.String(), err)

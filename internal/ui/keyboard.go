@@ -10,41 +10,43 @@ import (
 	"golang.org/x/term"
 )
 
-// leaveKey is Ctrl-], as in virsh and telnet.
-const leaveKey = 0x1d
+// detachKey is Ctrl-], as in virsh and telnet.
+const detachKey = 0x1d
 
-// Attach hands every key, Ctrl-C too, to session. Ctrl-] ends its context, which is no failure.
-// The terminal is then put back as it was.
+// Attach passes all keyboard input, including Ctrl-C, to session, and restores the terminal afterwards.
+// Ctrl-] cancels the session's context, which is not an error.
 func Attach(ctx context.Context, terminal *os.File, session func(ctx context.Context, keys io.Reader) error) error {
 	fd := int(terminal.Fd())
 	before, err := term.MakeRaw(fd)
 	if err != nil {
-		return fmt.Errorf("take over the terminal: %w", err)
+		return fmt.Errorf("cannot put the terminal in raw mode: %w", err)
 	}
 	defer func() { _ = term.Restore(fd, before) }()
-	attached, leave := context.WithCancel(ctx)
-	defer leave()
-	if err := session(attached, &keyboard{from: terminal, leave: leave}); attached.Err() == nil {
+	attached, detach := context.WithCancel(ctx)
+	defer detach()
+	if err := session(attached, &keyboard{from: terminal, detach: detach}); attached.Err() == nil {
 		return err
 	}
 	return ctx.Err()
 }
 
+// keyboard passes input through until the user presses the detach key.
 type keyboard struct {
-	from  io.Reader
-	leave func()
-	left  bool
+	from     io.Reader
+	detach   func()
+	detached bool
 }
 
 func (k *keyboard) Read(p []byte) (int, error) {
-	if !k.left {
+	if !k.detached {
 		n, err := k.from.Read(p)
-		var typed []byte
-		if typed, _, k.left = bytes.Cut(p[:n], []byte{leaveKey}); !k.left || len(typed) > 0 {
+		typed, _, found := bytes.Cut(p[:n], []byte{detachKey})
+		k.detached = found
+		if !found || len(typed) > 0 {
 			return len(typed), err
 		}
 	}
-	k.leave()
+	k.detach()
 	return 0, io.EOF
 }
 
@@ -55,11 +57,11 @@ func Passphrase(ctx context.Context, terminal *os.File, out io.Writer, path stri
 	if err != nil {
 		return nil, err
 	}
-	fmt.Fprintf(out, "Passphrase for %s: ", plain(path))
+	fmt.Fprintf(out, "Passphrase for %s: ", escape(path))
 	defer fmt.Fprintln(out)
 	typed := make(chan []byte, 1)
 	go func() {
-		passphrase, _ := term.ReadPassword(fd) // None is refused like a wrong one.
+		passphrase, _ := term.ReadPassword(fd) // After an error the passphrase is empty, and is rejected like a wrong one.
 		typed <- passphrase
 	}()
 	select {

@@ -17,7 +17,7 @@ type lines struct {
 	operators string
 }
 
-func (l *lines) take(event report.Event) {
+func (l *lines) handle(event report.Event) {
 	switch event.Type {
 	case report.EventStep:
 		if text := stepText(*event.Step); text != "" {
@@ -28,17 +28,21 @@ func (l *lines) take(event report.Event) {
 	case report.EventFinding:
 		Findings(l.out, []report.Finding{*event.Finding})
 	case report.EventStatus:
-		l.changes(event)
+		l.printStatusChanges(event)
 	default:
 		l.print(event, event.StepID, event.Message)
 	}
 }
 
-func (l *lines) changes(event report.Event) {
+func (l *lines) printStatusChanges(event report.Event) {
 	if l.stages == nil {
 		l.stages = map[string]report.Stage{}
 	}
 	for _, node := range event.Status.Nodes {
+		// A stage is unknown for a moment whenever the API server restarts, which is normal during an install.
+		if node.Stage == report.StageUnknown {
+			continue
+		}
 		if l.stages[node.Name] != node.Stage && node.Stage != report.StagePlanned {
 			l.print(event, node.Name, strings.TrimSuffix(string(node.Stage)+": "+stageMeaning(node.Stage), ": "))
 		}
@@ -58,13 +62,13 @@ func (l *lines) print(event report.Event, subject, text string) {
 	fmt.Fprintf(l.out, "[%02d:%02d] %s\n", elapsed/60, elapsed%60, indented(text, "        "))
 }
 
-// stepText is "" for a step that had nothing to do.
+// stepText describes a step event. It returns "" for a step that had nothing to do.
 func stepText(step report.Step) string {
 	switch step.State {
 	case report.StepRunning:
-		const most = 3
-		if len(step.Reasons) > most {
-			return fmt.Sprintf("%s; and %d more", strings.Join(step.Reasons[:most], "; "), len(step.Reasons)-most)
+		const maxReasons = 3
+		if len(step.Reasons) > maxReasons {
+			return fmt.Sprintf("%s; and %d more", strings.Join(step.Reasons[:maxReasons], "; "), len(step.Reasons)-maxReasons)
 		}
 		return strings.Join(step.Reasons, "; ")
 	case report.StepApplied:

@@ -16,15 +16,16 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-const frameEvery = 125 * time.Millisecond
+const frameInterval = 125 * time.Millisecond
 
-// live shows what is under way in a panel that it redraws, beneath a log of what has happened.
+// live shows the running steps in a panel that it redraws, below a log of the finished ones.
 type live struct {
 	out  io.Writer
 	size func() (width, height int)
-	// log holds the lines that the next frame prints above the panel.
+	// log contains the lines that the next frame prints above the panel.
 	log   bytes.Buffer
 	lines lines
+	// drawn is the number of lines in the panel that is on the screen.
 	drawn int
 
 	running   map[string]activity
@@ -52,16 +53,16 @@ func terminalSize(file *os.File) func() (int, int) {
 	}
 }
 
-func (l *live) take(event report.Event) {
+func (l *live) handle(event report.Event) {
 	switch {
 	case event.Type == report.EventStatus:
-		l.status = event.Status
+		l.status = withLastKnownStages(*event.Status, l.status)
 	case event.Type == report.EventWaiting:
-		doing, known := l.running[event.StepID]
+		current, known := l.running[event.StepID]
 		if !known {
-			doing.began = event.Time
+			current.began = event.Time
 		}
-		l.running[event.StepID] = activity{doing.began, event.Message}
+		l.running[event.StepID] = activity{current.began, event.Message}
 	case event.Step != nil && event.Step.State == report.StepRunning:
 		l.running[event.StepID] = activity{event.Time, event.Step.Title}
 	case event.Transfer != nil && !event.Transfer.Finished:
@@ -73,11 +74,29 @@ func (l *live) take(event report.Event) {
 		if event.Transfer != nil {
 			delete(l.transfers, event.Transfer.Name)
 		}
-		l.lines.take(event)
+		l.lines.handle(event)
 	}
 }
 
-// animate redraws, under the lock that also guards take, until the returned function is called.
+// withLastKnownStages returns a copy of status in which each unknown stage is replaced
+// by the node's previous stage, or is empty if there is none.
+func withLastKnownStages(status report.Status, previous *report.Status) *report.Status {
+	known := map[string]report.Stage{}
+	if previous != nil {
+		for _, node := range previous.Nodes {
+			known[node.Name] = node.Stage
+		}
+	}
+	status.Nodes = slices.Clone(status.Nodes)
+	for i, node := range status.Nodes {
+		if node.Stage == report.StageUnknown {
+			status.Nodes[i].Stage = known[node.Name]
+		}
+	}
+	return &status
+}
+
+// animate redraws the panel until the returned function is called. The lock must be the one that guards handle.
 func (l *live) animate(lock sync.Locker) (stop func()) {
 	done := make(chan struct{})
 	var drawing sync.WaitGroup
@@ -86,7 +105,7 @@ func (l *live) animate(lock sync.Locker) (stop func()) {
 			select {
 			case <-done:
 				open = false
-			case <-time.After(frameEvery):
+			case <-time.After(frameInterval):
 			}
 			lock.Lock()
 			var panel []string
@@ -103,7 +122,8 @@ func (l *live) animate(lock sync.Locker) (stop func()) {
 	})
 }
 
-// draw replaces the last panel. No line may wrap or scroll away, or the cursor could not return over it.
+// draw replaces the previous panel. It cuts the panel to the terminal's size, because
+// the cursor could not move back over a line that has wrapped or scrolled off the screen.
 func (l *live) draw(panel []string) {
 	var frame strings.Builder
 	if l.drawn > 0 {
@@ -125,9 +145,10 @@ func (l *live) draw(panel []string) {
 func (l *live) panel(now time.Time) []string {
 	var text bytes.Buffer
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+	frame := spinner[now.UnixNano()/int64(frameInterval)%int64(len(spinner))]
 	for _, id := range slices.Sorted(maps.Keys(l.running)) {
-		doing := l.running[id]
-		Line(&text, "%c %s (%s): %s", spinner[now.UnixNano()/int64(frameEvery)%int64(len(spinner))], id, now.Sub(doing.began).Round(time.Second), doing.text)
+		current := l.running[id]
+		Line(&text, "%c %s (%s): %s", frame, id, now.Sub(current.began).Round(time.Second), current.text)
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.transfers)) {
 		transfer := l.transfers[name]

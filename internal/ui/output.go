@@ -8,13 +8,13 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Output is a stream that a person reads. Commands that are suggested on it are completed for that person's shell.
+// Output is a stream that a person reads. Suggested commands are completed for that person's shell.
 type Output struct {
 	io.Writer
 	Shell suggest.Shell
 }
 
-// shellOf returns the zero Shell, which changes no command, for any other writer.
+// shellOf returns the Shell of an Output. For any other writer it returns the zero Shell, which changes no command.
 func shellOf(w io.Writer) suggest.Shell {
 	output, _ := w.(Output)
 	return output.Shell
@@ -25,7 +25,7 @@ func Advice(w io.Writer, format string, args ...any) {
 	Line(w, "%s", shellOf(w).Complete(fmt.Sprintf(format, args...)))
 }
 
-// CompleteCommands returns the event with the commands that it suggests completed for a shell.
+// CompleteCommands returns a copy of the event in which the suggested commands are completed for a shell.
 func CompleteCommands(event report.Event, shell suggest.Shell) report.Event {
 	if event.Type == report.EventNote {
 		event.Message = shell.Complete(event.Message)

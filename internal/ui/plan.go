@@ -11,7 +11,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Shape says in a few words what a plan holds.
+// Shape describes a plan in a few words: the cluster's domain and its node counts.
 func Shape(plan report.Plan) string {
 	return fmt.Sprintf("cluster %s, %d+%d nodes", plan.Domain, len(plan.WithRole(report.RoleMaster)), len(plan.WithRole(report.RoleWorker)))
 }
@@ -24,7 +24,7 @@ func Preview(w io.Writer, p report.Preview) {
 		{"Subnet", fmt.Sprintf("%s (%s)", p.Subnet, p.SubnetSource)},
 		{"Services", fmt.Sprintf("%s (api, api-int, *.apps)", p.Services)},
 		{"Workers", fmt.Sprintf("%d (%s)", len(p.WithRole(report.RoleWorker)), p.WorkersSource)},
-		{"Memory", size(int64(p.PeakMemoryMiB())<<20) + " at the peak"},
+		{"Memory", size(int64(p.PeakMemoryMiB())<<20) + " for the VMs at peak"},
 	})
 	fmt.Fprintln(w)
 	rows := [][]string{{"NODE", "ROLE", "ADDRESS", "MAC", "CPUS", "MEMORY", "DISKS", "BOOT"}}
@@ -52,11 +52,12 @@ func Preview(w io.Writer, p report.Preview) {
 	fmt.Fprintln(w)
 	rows = [][]string{{"STEP", "STATE", "WHAT UP WOULD DO"}}
 	for _, step := range p.Steps {
-		// A reason that is given below is not repeated for each step.
+		// The reasons in Unobserved are printed once below the table, not for each step.
 		reasons := slices.DeleteFunc(slices.Clone(step.Reasons), func(reason string) bool { return slices.Contains(p.Unobserved, reason) })
 		first := ""
 		if len(reasons) > 0 {
-			first, reasons = reasons[0], reasons[1:]
+			first = reasons[0]
+			reasons = reasons[1:]
 		}
 		rows = append(rows, []string{step.ID, string(step.State), first})
 		for _, reason := range reasons {
@@ -67,6 +68,6 @@ func Preview(w io.Writer, p report.Preview) {
 	if len(p.Unobserved)+len(p.Findings) > 0 {
 		fmt.Fprintln(w)
 	}
-	unobserved(w, p.Unobserved)
+	printUnchecked(w, p.Unobserved)
 	Findings(w, p.Findings)
 }

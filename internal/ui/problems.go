@@ -7,32 +7,32 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Findings prints each finding with its cure beneath it.
+// Findings prints each finding with its evidence and its remedy.
 func Findings(w io.Writer, findings []report.Finding) {
 	for _, finding := range findings {
 		fmt.Fprintln(w, indented(finding.String(), "    "))
-		for _, seen := range finding.Evidence {
-			fmt.Fprintln(w, "   | "+indented(seen, "   | "))
+		for _, evidence := range finding.Evidence {
+			fmt.Fprintln(w, "   | "+indented(evidence, "   | "))
 		}
-		remedy(w, finding.Remedy)
+		printRemedy(w, finding.Remedy)
 	}
 }
 
-// Error prints a failure last, after the findings that explain it.
+// Error prints the findings that explain an error, and then the error and its remedy.
 func Error(w io.Writer, err *report.Error) {
 	Findings(w, err.Findings)
 	fmt.Fprintln(w, "upikit: "+indented(err.Message, "    "))
-	remedy(w, err.Remedy)
+	printRemedy(w, err.Remedy)
 }
 
-func remedy(w io.Writer, text string) {
+func printRemedy(w io.Writer, text string) {
 	if text != "" {
 		fmt.Fprintln(w, "  -> "+indented(shellOf(w).Complete(text), "     "))
 	}
 }
 
-func unobserved(w io.Writer, reasons []string) {
+func printUnchecked(w io.Writer, reasons []string) {
 	for _, reason := range reasons {
-		fmt.Fprintln(w, "Could not look: "+indented(reason, "    "))
+		fmt.Fprintln(w, "Could not check: "+indented(reason, "    "))
 	}
 }

@@ -13,9 +13,9 @@ func Snapshots(w io.Writer, snapshots []report.Snapshot) {
 		Line(w, "There are no snapshots.")
 		return
 	}
-	rows := [][]string{{"SNAPSHOT", "CREATED", "KEEPS UNTIL", "RELEASE", "NODES"}}
+	rows := [][]string{{"SNAPSHOT", "CREATED", "RESTORE BEFORE", "RELEASE", "NODES"}}
 	for _, s := range snapshots {
-		rows = append(rows, []string{s.Name, s.Created.Local().Format(minute), s.StartBy.Local().Format(minute), s.Release, strings.Join(s.Nodes, ", ")})
+		rows = append(rows, []string{s.Name, s.Created.Local().Format(timeLayout), s.StartBy.Local().Format(timeLayout), s.Release, strings.Join(s.Nodes, ", ")})
 	}
 	table(w, rows)
 }

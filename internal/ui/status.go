@@ -4,28 +4,29 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/upikit/upikit/report"
 )
 
-// stageMeaning says what has been seen of a node at a stage.
+// stageMeaning explains a stage in a few words. It returns "" for a stage that needs no explanation.
 func stageMeaning(stage report.Stage) string {
 	return map[report.Stage]string{
-		report.StagePlanned:    "not made yet",
+		report.StagePlanned:    "not created yet",
 		report.StageOff:        "not running",
-		report.StageInstalling: "runs the live system",
-		report.StageBooting:    "no sign of it on the network yet",
-		report.StageLease:      "has its address",
-		report.StageDNS:        "resolves names",
-		report.StageConfig:     "has fetched its Ignition config",
-		report.StageAPI:        "is asking the API to join",
-		report.StageCSR:        "has joined; not yet Ready and reachable",
-		report.StageServing:    "serves the control plane",
+		report.StageInstalling: "running the live system",
+		report.StageBooting:    "not seen on the network yet",
+		report.StageLease:      "received its IP address",
+		report.StageDNS:        "sending DNS queries",
+		report.StageConfig:     "fetched its Ignition config",
+		report.StageAPI:        "contacting the API to join the cluster",
+		report.StageCSR:        "joined the cluster, but is not Ready or not reachable yet",
+		report.StageServing:    "running the temporary control plane",
 	}[stage]
 }
 
-// Status prints a cluster as it is now.
+// Status prints the current state of a cluster.
 func Status(w io.Writer, s report.Status) {
 	phase := string(s.Phase)
 	if s.Phase == report.PhaseInstalled && s.APIUnknown {
@@ -35,7 +36,7 @@ func Status(w io.Writer, s report.Status) {
 	}
 	rows := [][]string{
 		{"Cluster", fmt.Sprintf("%s (%s)", s.Domain, phase)},
-		{"Release", cmp.Or(s.Release, "not chosen yet")},
+		{"Release", cmp.Or(s.Release, "not selected yet")},
 		{"Services", fmt.Sprintf("%s (%s)", s.Services, shellOf(w).Complete(servicesState(s)))},
 		{"API", apiState(s)},
 	}
@@ -58,7 +59,7 @@ func Status(w io.Writer, s report.Status) {
 				ports = append(ports, fmt.Sprint(backend.Port))
 			}
 		}
-		meaning := choose(node.External && node.Stage == report.StagePlanned, "not heard from yet", stageMeaning(node.Stage))
+		meaning := choose(node.External && node.Stage == report.StagePlanned, "not seen on the network yet", stageMeaning(node.Stage))
 		rows = append(rows, []string{
 			node.Name, string(node.Role), node.Address.String(), powerState(node),
 			cmp.Or(strings.Join(ports, ","), "-"), string(node.Stage), meaning,
@@ -70,8 +71,8 @@ func Status(w io.Writer, s report.Status) {
 			Advice(w, "%s needs a restart to change %s. Run `upikit node restart %[1]s`.", node.Name, node.PendingChanges)
 		}
 	}
-	troubledOperators(w, s.Operators)
-	unobserved(w, s.Unobserved)
+	printUnhealthyOperators(w, s.Operators)
+	printUnchecked(w, s.Unobserved)
 }
 
 func servicesState(s report.Status) string {
@@ -80,19 +81,29 @@ func servicesState(s report.Status) string {
 		return "running"
 	case s.ServicesUnknown:
 		return "could not check"
+	case s.Phase == report.PhaseInstalled, s.Phase == report.PhaseStopped && !needsBootstrap(s):
+		return "not running; run `upikit start` to start the cluster"
 	default:
-		return "not running; `upikit up` starts them"
+		return "not running; run `upikit up` to continue the install"
 	}
+}
+
+// needsBootstrap reports whether the bootstrap node is still to be created or started.
+// `upikit start` rejects such a cluster, because its install has not finished.
+func needsBootstrap(s report.Status) bool {
+	return slices.ContainsFunc(s.Nodes, func(node report.NodeStatus) bool {
+		return node.Role == report.RoleBootstrap && (node.Stage == report.StagePlanned || node.Stage == report.StageOff)
+	})
 }
 
 func apiState(s report.Status) string {
 	switch {
 	case s.APIAnswers:
-		return "answers"
+		return "responding"
 	case s.APIUnknown:
 		return "could not check"
 	default:
-		return "does not answer"
+		return "not responding"
 	}
 }
 
@@ -109,7 +120,7 @@ func powerState(node report.NodeStatus) string {
 	}
 }
 
-func troubledOperators(w io.Writer, operators []report.Operator) {
+func printUnhealthyOperators(w io.Writer, operators []report.Operator) {
 	rows := [][]string{{"OPERATOR", "STATE", "MESSAGE"}}
 	for _, o := range operators {
 		if !o.Settled || o.Degraded {
@@ -123,7 +134,7 @@ func troubledOperators(w io.Writer, operators []report.Operator) {
 }
 
 func operatorCount(s report.Status) string {
-	return fmt.Sprintf("%d of %d settled", s.SettledOperators(), len(s.Operators))
+	return fmt.Sprintf("%d of %d stable", s.SettledOperators(), len(s.Operators))
 }
 
 func choose(condition bool, yes, no string) string {
@@ -143,7 +154,7 @@ func Clusters(w io.Writer, clusters []report.Cluster) {
 	for _, c := range clusters {
 		row := []string{c.Name, string(c.Phase)}
 		if c.Phase != report.PhaseDamaged {
-			row = append(row, fmt.Sprintf("%d+%d", c.ControlPlane, c.Workers), cmp.Or(c.Release, "-"), c.Subnet.String(), c.Created.Local().Format(minute))
+			row = append(row, fmt.Sprintf("%d+%d", c.ControlPlane, c.Workers), cmp.Or(c.Release, "-"), c.Subnet.String(), c.Created.Local().Format(timeLayout))
 		}
 		rows = append(rows, row)
 	}

@@ -11,7 +11,7 @@ import (
 // Installed prints the result of `up`.
 func Installed(w io.Writer, s report.Summary) {
 	if s.Next != "" {
-		paused(w, s)
+		printPaused(w, s)
 		return
 	}
 	if s.Changed {
@@ -19,46 +19,46 @@ func Installed(w io.Writer, s report.Summary) {
 		for _, step := range s.Steps {
 			took := duration(step.Seconds)
 			if step.State == report.StepDone {
-				took = "done before"
+				took = "already done"
 			}
 			rows = append(rows, []string{step.ID, took})
 		}
 		fmt.Fprintln(w)
-		table(w, append(rows, []string{"in all", duration(s.Seconds)}))
+		table(w, append(rows, []string{"total", duration(s.Seconds)}))
 		fmt.Fprintln(w)
 		Line(w, "Cluster %s (%s) is up.", s.Cluster, s.Release)
 	} else {
-		Line(w, "Cluster %s (%s) is up; nothing had to change.", s.Cluster, s.Release)
+		Line(w, "Cluster %s (%s) is up; nothing was changed.", s.Cluster, s.Release)
 	}
 	var rows [][]string
 	// The person who ran sudo now has their own copy of the credentials.
 	person := shellOf(w).AsPerson()
 	if s.ConsoleURL != "" {
-		rows = append(rows, []string{"  Console", s.ConsoleURL}, []string{"  Log in", person.Complete("as kubeadmin; `upikit credentials` prints the password")})
+		rows = append(rows, []string{"  Console", s.ConsoleURL}, []string{"  Log in", person.Complete("as kubeadmin; run `upikit credentials` to see the password")})
 	}
 	rows = append(rows, []string{"  Kubeconfig", "export KUBECONFIG=" + shell.Quote(s.Kubeconfig)}, []string{"  Try", person.Command("oc -- get nodes")})
 	if !s.ImageCache {
-		rows = append(rows, []string{"  Images", "with `cache: true` in lab.yaml, later installs download each only once"})
+		rows = append(rows, []string{"  Images", "set `cache: true` in lab.yaml to download each container image only once"})
 	}
 	table(w, rows)
 }
 
-// paused prints the result of an `up` that was asked to stop early.
-func paused(w io.Writer, s report.Summary) {
-	Advice(w, "Stopped before %s. `upikit up` goes on from there, and `upikit explain %s` shows how to do it by hand.", s.Next, s.Next)
+// printPaused prints the result of an `up` that was asked to stop early.
+func printPaused(w io.Writer, s report.Summary) {
+	Advice(w, "Stopped before step %s. Run `upikit up` to continue, or `upikit explain %[1]s` to see how to do the step by hand.", s.Next)
 	if s.Manifests != "" {
-		Line(w, "Until a node boots, root can edit the manifests in %s.", s.Manifests)
+		Line(w, "You can edit the manifests in %s as root until the first node boots.", s.Manifests)
 	}
 }
 
 // Stopped prints the result of `stop`.
 func Stopped(w io.Writer, s report.Summary) {
 	if s.Unfinished {
-		Advice(w, "Cluster %s is stopped. `upikit up` continues its install, or says why it cannot.", s.Cluster)
+		Advice(w, "Cluster %s is stopped. Its install has not finished. Run `upikit up` to continue the install, if that is still possible.", s.Cluster)
 	} else {
-		Advice(w, "Cluster %s is stopped. `upikit start` brings it back.", s.Cluster)
+		Advice(w, "Cluster %s is stopped. Run `upikit start` to start it again.", s.Cluster)
 	}
 	if !s.StartBy.IsZero() {
-		Line(w, "It can stay off until %s, when a certificate expires that it cannot recover by itself.", s.StartBy.Local().Format(minute))
+		Line(w, "Start it before %s. A certificate expires then, and the cluster cannot recover from that automatically.", s.StartBy.Local().Format(timeLayout))
 	}
 }

@@ -1,5 +1,5 @@
-// Package ui shows reports to people and to scripts. Everything that it prints as
-// text is made harmless first, since much of it comes from files, guests and the network.
+// Package ui prints reports as text and as JSON. It escapes control characters in everything
+// that it prints, because much of the text comes from files, guests and the network.
 package ui
 
 import (
@@ -18,14 +18,14 @@ import (
 	"golang.org/x/term"
 )
 
-// minute is the layout of a time.
-const minute = "2006-01-02 15:04"
+// timeLayout formats a time to the minute.
+const timeLayout = "2006-01-02 15:04"
 
-// IsTerminal says whether a stream is a terminal.
+// IsTerminal reports whether a stream is a terminal.
 func IsTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-// plain spells out every character that could steer a terminal, line breaks too.
-func plain(text string) string {
+// escape replaces every character that could control a terminal, including line breaks, with its Go escape.
+func escape(text string) string {
 	var out strings.Builder
 	for _, r := range text {
 		switch {
@@ -41,32 +41,33 @@ func plain(text string) string {
 	return out.String()
 }
 
-// indented is plain for text of several lines. The later ones are indented, so none can pass for upikit's own.
+// indented escapes text of several lines. It indents all lines after the first, so that
+// they cannot be mistaken for upikit's own messages.
 func indented(text, indent string) string {
 	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
 	for i, line := range lines {
-		lines[i] = plain(line)
+		lines[i] = escape(line)
 	}
 	return strings.Join(lines, "\n"+indent)
 }
 
 // Line prints one line of text.
 func Line(w io.Writer, format string, args ...any) {
-	fmt.Fprintln(w, plain(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(w, escape(fmt.Sprintf(format, args...)))
 }
 
 // JSON prints a result for scripts.
 func JSON[T any](w io.Writer, result T) error {
-	encoder := json.NewEncoder(escaping{w})
+	encoder := json.NewEncoder(jsonEscaper{w})
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(result)
 }
 
-// escaping spells out the characters that JSON may hold raw and that still steer a terminal.
-type escaping struct{ io.Writer }
+// jsonEscaper escapes the characters that JSON allows unescaped but that can control a terminal.
+type jsonEscaper struct{ io.Writer }
 
-// Write needs whole characters, which json.Encoder gives it.
-func (e escaping) Write(data []byte) (int, error) {
+// Write escapes data and writes it. It requires whole characters, which json.Encoder always passes.
+func (e jsonEscaper) Write(data []byte) (int, error) {
 	var out []byte
 	for _, r := range string(data) {
 		if r == '\n' || unicode.IsGraphic(r) {
@@ -87,7 +88,7 @@ func table(w io.Writer, rows [][]string) {
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = plain(cell)
+			cells[i] = escape(cell)
 		}
 		fmt.Fprintln(writer, strings.Join(cells, "\t"))
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-func TestEscapesStayText(t *testing.T) {
+func TestControlCharactersAreEscaped(t *testing.T) {
 	const text = "a\x1b[2J\r\u009b\u202e\nforged"
 	for name, show := range map[string]func(io.Writer){
 		"line": func(w io.Writer) { Line(w, "%s", text) },
@@ -29,7 +29,7 @@ func TestEscapesStayText(t *testing.T) {
 		"progress": func(w io.Writer) { PlainProgress(w).Show(report.Event{Type: report.EventNote, Message: text}) },
 		"panel": func(w io.Writer) {
 			screen := newLive(w, func() (int, int) { return 200, 24 })
-			screen.take(report.Event{Type: report.EventWaiting, Message: text})
+			screen.handle(report.Event{Type: report.EventWaiting, Message: text})
 			screen.draw(screen.panel(time.Now()))
 		},
 	} {
@@ -51,13 +51,13 @@ func statusEvent(stage report.Stage) report.Event {
 	}}
 }
 
-func TestPlainLinesTellEachChangeOnce(t *testing.T) {
+func TestPlainLinesPrintEachChangeOnce(t *testing.T) {
 	transfer := func(done int64) report.Event {
 		return report.Event{Type: report.EventTransfer, Transfer: &report.Transfer{Name: "disk", Done: done << 30, Total: 4 << 30, Finished: done == 4}}
 	}
 	var out bytes.Buffer
 	began := time.Now()
-	progress := newProgress(5*time.Second, (&lines{out: &out, began: began}).take)
+	progress := newProgress(5*time.Second, (&lines{out: &out, began: began}).handle)
 	for i, event := range []report.Event{
 		stepEvent(report.StepDone), stepEvent(report.StepRunning), transfer(1), transfer(2), transfer(4), stepEvent(report.StepApplied),
 		statusEvent(report.StageDNS), statusEvent(report.StageDNS), statusEvent(report.StageReady),
@@ -69,8 +69,8 @@ func TestPlainLinesTellEachChangeOnce(t *testing.T) {
 [00:02] disk: 25% of 4 GiB
 [00:04] disk: 4 GiB, done
 [00:05] image: done in 1m1s
-[00:06] control0: dns: resolves names
-[00:06] operators: 1 of 2 settled
+[00:06] control0: dns: sending DNS queries
+[00:06] operators: 1 of 2 stable
 [00:08] control0: ready
 `
 	if out.String() != want {
@@ -81,22 +81,22 @@ func TestPlainLinesTellEachChangeOnce(t *testing.T) {
 func TestLivePanelFitsAndErasesItself(t *testing.T) {
 	var out bytes.Buffer
 	screen := newLive(&out, func() (int, int) { return 30, 3 })
-	screen.take(stepEvent(report.StepRunning))
-	screen.take(statusEvent(report.StageDNS))
+	screen.handle(stepEvent(report.StepRunning))
+	screen.handle(statusEvent(report.StageDNS))
 	screen.draw(screen.panel(time.Now()))
 	drawn := strings.Split(strings.TrimSuffix(out.String(), "\n"), "\n")
 	if len(drawn) != 2 || !strings.Contains(drawn[1], "control0") || max(ansi.StringWidth(drawn[0]), ansi.StringWidth(drawn[1])) >= 30 {
 		t.Fatalf("drew %q", drawn)
 	}
 	out.Reset()
-	screen.take(stepEvent(report.StepApplied))
+	screen.handle(stepEvent(report.StepApplied))
 	screen.draw(nil)
 	if want := "\r" + ansi.CursorUp(2) + ansi.EraseScreenBelow + "[00:00] image: done in 1m1s\n"; out.String() != want || len(screen.running) > 0 {
 		t.Errorf("got %q, want %q", &out, want)
 	}
 }
 
-func TestOnlyYesConsents(t *testing.T) {
+func TestOnlyYesConfirms(t *testing.T) {
 	for answer, want := range map[string]bool{"y\n": true, "YES\r\n": true, "\n": false, "": false, "yet\n": false} {
 		if got := Confirm(t.Context(), strings.NewReader(answer), io.Discard, "Sure?"); got != want {
 			t.Errorf("%q gave %t", answer, got)

@@ -7,7 +7,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Verification prints how each part of `verify` went.
+// Verification prints the result of each part of `verify`.
 func Verification(w io.Writer, v report.Verification) {
 	var rows [][]string
 	for _, part := range v.Parts {
@@ -18,5 +18,5 @@ func Verification(w io.Writer, v report.Verification) {
 		rows = append(rows, []string{part.Name, outcome})
 	}
 	table(w, rows)
-	Line(w, "The app answered at %s, and has been deleted.", v.URL)
+	Line(w, "The test app responded at %s and has been deleted.", v.URL)
 }

@@ -22,18 +22,19 @@ type View struct {
 	Follow bool
 }
 
-// Show hands a log's clean lines to emit, those of its rotated copies first. Following lasts until ctx ends.
+// Show passes each cleaned line of a log to emit, starting with the rotated copies.
+// With view.Follow it continues until ctx is done.
 func Show(ctx context.Context, path string, view View, redactor *secrets.Redactor, emit func(line string) error) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	// Every line is cleaned, shown or not: only its first tells that the rest are a key's.
+	// Lines before the tail are cleaned too, because a private key can be recognised only by its first line.
 	var last []string
-	holding := view.Tail >= 0
+	buffering := view.Tail >= 0
 	w := NewWriter(redactor, func(line string) error {
-		if !holding {
+		if !buffering {
 			return emit(line)
 		}
 		last = append(last, line)
@@ -43,10 +44,11 @@ func Show(ctx context.Context, path string, view View, redactor *secrets.Redacto
 	if err := copyRotated(w, path); err != nil {
 		return err
 	}
-	if _, err = io.Copy(w, file); err == nil && !view.Follow {
+	_, err = io.Copy(w, file)
+	if err == nil && !view.Follow {
 		err = w.Flush()
 	}
-	holding = false
+	buffering = false
 	for i := 0; i < len(last) && err == nil; i++ {
 		err = emit(last[i])
 	}
@@ -56,7 +58,7 @@ func Show(ctx context.Context, path string, view View, redactor *secrets.Redacto
 	return follow(ctx, w, path, file)
 }
 
-// copyRotated copies what virtlogd has moved aside, of which path.0 is the newest.
+// copyRotated copies the files that virtlogd has rotated, oldest first. The newest is path.0.
 func copyRotated(w io.Writer, path string) error {
 	for number := 9; number >= 0; number-- {
 		data, err := os.ReadFile(path + "." + strconv.Itoa(number))
@@ -70,7 +72,7 @@ func copyRotated(w io.Writer, path string) error {
 	return nil
 }
 
-// follow goes on through a rotation or a truncation.
+// follow copies new data to w until ctx is done. It reopens the file after a rotation or a truncation.
 func follow(ctx context.Context, w io.Writer, path string, file *os.File) error {
 	defer func() { _ = file.Close() }()
 	for {
@@ -79,8 +81,8 @@ func follow(ctx context.Context, w io.Writer, path string, file *os.File) error 
 			return ctx.Err()
 		case <-time.After(pollInterval):
 		}
-		// Looking before reading loses nothing that is written just ahead of a rotation.
-		stale := superseded(path, file)
+		// Check before reading, so that data written just before a rotation is not lost.
+		stale := rotatedOrTruncated(path, file)
 		if _, err := io.Copy(w, file); err != nil {
 			return err
 		}
@@ -93,14 +95,14 @@ func follow(ctx context.Context, w io.Writer, path string, file *os.File) error 
 	}
 }
 
-func superseded(path string, file *os.File) bool {
+func rotatedOrTruncated(path string, file *os.File) bool {
 	named, namedErr := os.Stat(path)
 	open, openErr := file.Stat()
 	offset, seekErr := file.Seek(0, io.SeekCurrent)
 	return errors.Join(namedErr, openErr, seekErr) == nil && (!os.SameFile(named, open) || named.Size() < offset)
 }
 
-// ReadEnd returns the whole lines among the last limit bytes of a log and its rotated copies, as they are.
+// ReadEnd returns the complete lines in the last limit bytes of a log and its rotated copies. It does not clean them.
 func ReadEnd(path string, limit int) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {

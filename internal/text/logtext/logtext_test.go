@@ -25,12 +25,12 @@ func TestWriterCleansLinesThatArriveInPieces(t *testing.T) {
 	w := NewWriter(secrets.New("swordfish"), func(line string) error { got = append(got, line); return nil })
 	for _, piece := range []string{
 		"a swo", "rd\x1b[1mfish\r\n\n", "\x1b]0;title\x07\x1b[2Jb\rc\b\u202e\xff\té\n",
-		strings.Repeat("x", longestLine), "yy", "z\n", "login: ",
+		strings.Repeat("x", maxLineBytes), "yy", "z\n", "login: ",
 	} {
 		_, _ = w.Write([]byte(piece))
 	}
 	_ = w.Flush()
-	if want := []string{"a [redacted]", "", "b c\\u0008\\u202e\uFFFD\té", overlong, "login: "}; !slices.Equal(got, want) {
+	if want := []string{"a [redacted]", "", "b c\\u0008\\u202e\uFFFD\té", omittedLine, "login: "}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

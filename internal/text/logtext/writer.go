@@ -1,5 +1,5 @@
-// Package logtext reads logs and makes them fit to show: whole lines, with no secret
-// and nothing that could steer a terminal.
+// Package logtext reads logs and cleans them for display. It returns complete lines,
+// without secrets and without characters that could control a terminal.
 package logtext
 
 import (
@@ -14,27 +14,27 @@ import (
 )
 
 const (
-	longestLine = 1 << 20
-	// A line is left out whole, because a cut could fall inside a secret.
-	overlong = "[a line of over 1 MiB is left out]"
+	maxLineBytes = 1 << 20
+	// A line that is too long is omitted completely, because truncating it could leave part of a secret.
+	omittedLine = "[line omitted: longer than 1 MiB]"
 )
 
-// Writer cuts what is written to it into lines and cleans them. A line waits for its
-// end, so a secret that arrives in pieces is still recognised.
+// Writer splits its input into lines and cleans them. It buffers each line until the
+// line is complete, so that a secret that arrives in pieces is still recognised.
 type Writer struct {
 	stream  *secrets.Stream
 	emit    func(line string) error
 	pending []byte
 }
 
-// NewWriter hands each clean line, without its break, to emit.
+// NewWriter returns a Writer that passes each cleaned line, without its newline, to emit.
 func NewWriter(redactor *secrets.Redactor, emit func(line string) error) *Writer {
 	return &Writer{stream: redactor.Stream(), emit: emit}
 }
 
 func (w *Writer) Write(p []byte) (int, error) {
 	for part := range bytes.Lines(p) {
-		if len(w.pending) <= longestLine {
+		if len(w.pending) <= maxLineBytes {
 			w.pending = append(w.pending, part...)
 		}
 		if part[len(part)-1] == '\n' {
@@ -46,34 +46,34 @@ func (w *Writer) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Flush ends a last line that has no break.
+// Flush emits the buffered line, even if it does not end in a newline.
 func (w *Writer) Flush() error {
 	line := string(w.pending)
 	w.pending = w.pending[:0]
 	switch {
 	case line == "":
 		return nil
-	case len(line) > longestLine:
-		return w.emit(overlong)
+	case len(line) > maxLineBytes:
+		return w.emit(omittedLine)
 	}
-	// Colours go first, since one in the middle of a secret would hide it.
-	return w.emit(w.stream.Line(harmless(line)))
+	// Remove colour codes first, because one in the middle of a secret would hide it from the redactor.
+	return w.emit(w.stream.Line(stripControls(line)))
 }
 
-// Clean is a whole text as a Writer would give it.
+// Clean cleans a whole text in the same way as a Writer.
 func Clean(redactor *secrets.Redactor, text []byte) []byte {
 	var clean []byte
 	w := NewWriter(redactor, func(line string) error {
 		clean = append(append(clean, line...), '\n')
 		return nil
 	})
-	_, _ = w.Write(text) // fails only if emit does
+	_, _ = w.Write(text) // Write fails only if emit fails.
 	_ = w.Flush()
 	return clean
 }
 
-// harmless drops escape sequences, and spells out any other character that does not print.
-func harmless(line string) string {
+// stripControls removes escape sequences, and escapes all other unprintable characters.
+func stripControls(line string) string {
 	line = strings.Trim(line, "\r\n")
 	if !strings.ContainsFunc(line, func(r rune) bool { return r < ' ' || r > '~' }) {
 		return line

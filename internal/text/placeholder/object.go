@@ -16,13 +16,13 @@ var variable = regexp.MustCompile(`^\$\{[A-Za-z_]\w*\}$|^` + bare + `$|\$\{[A-Z_
 // It does not look at the items of a list, which are objects of their own.
 //
 // Scripts, alerting rules and OpenShift Templates use the same syntax on purpose. So a placeholder
-// counts only where the object cannot be meant that way: unquoted {{ }} anywhere, a variable in the
-// object's name or labels, and a one-word value of a built-in kind outside the fields that hold free text.
+// is reported only where it cannot be intended: unquoted {{ }} anywhere, a variable in the
+// object's name or labels, and a one-word value of a built-in kind outside the fields that contain free text.
 func InObject(object *yaml.Node) *yaml.Node {
 	kind := scalarAt(object, "kind")
 	s := search{builtIn: isBuiltIn(scalarAt(object, "apiVersion")), secret: kind == "Secret"}
 	if IsUnquoted(object) || object.Kind != yaml.MappingNode {
-		return s.in(object, false)
+		return s.find(object, false)
 	}
 	for pair := range slices.Chunk(object.Content, 2) {
 		key := pair[0].Value
@@ -31,7 +31,7 @@ func InObject(object *yaml.Node) *yaml.Node {
 		}
 		identifies := key == "apiVersion" || key == "kind" || key == "metadata"
 		strict := identifies || (s.builtIn && !s.isFreeText(key))
-		if found := s.in(pair[1], strict); found != nil {
+		if found := s.find(pair[1], strict); found != nil {
 			return found
 		}
 	}
@@ -40,15 +40,15 @@ func InObject(object *yaml.Node) *yaml.Node {
 
 type search struct{ builtIn, secret bool }
 
-// in looks at text values only if strict is set.
-func (s search) in(node *yaml.Node, strict bool) *yaml.Node {
+// find returns the first placeholder in or below node, or nil. It checks text values only if strict is set.
+func (s search) find(node *yaml.Node, strict bool) *yaml.Node {
 	if IsUnquoted(node) || (strict && node.Kind == yaml.ScalarNode && isOneWordWithVariable(node.Value)) {
 		return node
 	}
 	for i, child := range node.Content {
 		isValue := node.Kind == yaml.MappingNode && i%2 == 1
 		freeText := isValue && s.isFreeText(node.Content[i-1].Value)
-		if found := s.in(child, strict && !freeText); found != nil {
+		if found := s.find(child, strict && !freeText); found != nil {
 			return found
 		}
 	}
@@ -68,14 +68,15 @@ func (s search) isFreeText(key string) bool {
 
 func isOneWordWithVariable(text string) bool {
 	if !strings.ContainsAny(text, "${<") {
-		// This spares the regular expression the megabytes of base64 that a MachineConfig may hold.
+		// Skip the regular expression, because a MachineConfig can contain megabytes of base64.
 		return false
 	}
 	rest := variable.ReplaceAllLiteralString(text, "")
 	return rest != text && !strings.ContainsAny(rest, " \t\n")
 }
 
-// isBuiltIn reports whether an API version is one whose fields never hold templates. A Butane config has none, and counts too.
+// isBuiltIn reports whether the objects of an API version never contain templates on purpose.
+// It is also true for a Butane config, which has no API version.
 func isBuiltIn(apiVersion string) bool {
 	group, _, named := strings.Cut(apiVersion, "/")
 	if !named {

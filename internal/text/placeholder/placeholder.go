@@ -41,7 +41,7 @@ func Message(text string) string {
 	if onlyVariable.MatchString(text) {
 		return text + " is a template placeholder that has not been filled in"
 	}
-	return "this is a template with a placeholder that has not been filled in"
+	return "this value contains a template placeholder that has not been filled in"
 }
 
 // IsUnquoted reports whether a node is an unquoted {{ placeholder }}, which YAML reads as a map whose key is a map.
@@ -51,7 +51,7 @@ func IsUnquoted(node *yaml.Node) bool {
 }
 
 // Behind returns the line of the placeholder that causes a syntax error, counted from 1.
-// It reports false if the text is not valid YAML without its placeholders either.
+// It returns false if the text is still invalid YAML after its placeholders are removed.
 func Behind(syntaxError error, text string) (int, bool) {
 	lines := strings.Split(text, "\n")
 	var found []int
@@ -71,10 +71,10 @@ func Behind(syntaxError error, text string) (int, bool) {
 	if len(found) == 0 || !parses(strings.Join(lines, "\n")) {
 		return 0, false
 	}
-	// The parser names the line of the fault, or the line on which the enclosing block starts.
+	// The parser reports the line of the error, or the line on which the enclosing block starts.
 	reported := 0
 	if match := errorLine.FindStringSubmatch(syntaxError.Error()); match != nil {
-		reported, _ = strconv.Atoi(match[1]) // the pattern admits only digits
+		reported, _ = strconv.Atoi(match[1]) // The pattern matches only digits.
 	}
 	for _, line := range found {
 		if line >= reported {

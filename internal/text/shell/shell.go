@@ -1,4 +1,4 @@
-// Package shell writes text that bash takes as text.
+// Package shell quotes words and formats comments for bash.
 package shell
 
 import (
@@ -8,19 +8,19 @@ import (
 	"unicode/utf8"
 )
 
-const bare = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-:,@+"
+const safeCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-:,@+"
 
-// Quote makes one word of any text. The result holds no character that could steer a terminal.
+// Quote returns text as one shell word. The result contains no character that could control a terminal.
 func Quote(text string) string {
 	switch {
-	case text != "" && strings.Trim(text, bare) == "":
+	case text != "" && strings.Trim(text, safeCharacters) == "":
 		return text
 	case utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) }):
 		return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 	}
 	var quoted strings.Builder
 	for _, b := range []byte(text) {
-		if strings.IndexByte(bare, b) >= 0 {
+		if strings.IndexByte(safeCharacters, b) >= 0 {
 			quoted.WriteByte(b)
 		} else {
 			fmt.Fprintf(&quoted, `\x%02x`, b)
@@ -29,7 +29,7 @@ func Quote(text string) string {
 	return "$'" + quoted.String() + "'"
 }
 
-// Sprintf quotes each argument, for the format's %s verbs.
+// Sprintf is like fmt.Sprintf, but it quotes each argument. The format must use only %s verbs.
 func Sprintf(format string, words ...string) string {
 	quoted := make([]any, len(words))
 	for i, word := range words {
@@ -38,14 +38,15 @@ func Sprintf(format string, words ...string) string {
 	return fmt.Sprintf(format, quoted...)
 }
 
-// Comment wraps prose into lines that begin with a hash sign.
+// Comment formats text as a shell comment that fits in a terminal of 80 columns.
 func Comment(text string) string {
-	const width = 100
+	const width = 80
 	var lines []string
 	line := "#"
 	for word := range strings.FieldsSeq(text) {
 		if len(line)+len(word) >= width && line != "#" {
-			lines, line = append(lines, line), "#"
+			lines = append(lines, line)
+			line = "#"
 		}
 		line += " " + word
 	}

@@ -11,13 +11,13 @@ import (
 	"github.com/upikit/upikit/internal/text/shell"
 )
 
-// caller holds the facts about how this process was started.
+// caller describes how this process was started.
 type caller struct {
-	// path is upikit's file.
+	// path is the path of the upikit binary.
 	path string
 	// root is true if the person's own shell is root's.
 	root bool
-	// onPath is true if PATH leads to this program, and sudoFinds if sudo's search path is known to.
+	// onPath is true if this program is found on PATH. sudoFinds is true if it is known to be on sudo's search path.
 	onPath, sudoFinds bool
 	sudoInstalled     bool
 }
@@ -47,7 +47,7 @@ func thisCaller(ctx context.Context) caller {
 		onPath:        sameFile(found, path),
 		sudoInstalled: sudoErr == nil,
 	}
-	// Only root can read sudo's search path, secure_path. It always has /usr/bin, but on RHEL it lacks
+	// Only root can read sudo's search path, secure_path. It always has /usr/bin, but on RHEL it does not have
 	// /usr/local/bin. When sudo itself has started this program, PATH is that search path.
 	startedBySudo, _, _ := strings.Cut(os.Getenv("SUDO_COMMAND"), " ")
 	c.sudoFinds = sameFile("/usr/bin/upikit", path) || (c.onPath && sameFile(startedBySudo, path))

@@ -26,7 +26,7 @@ type Shell struct {
 // Flag is a long flag with its value.
 type Flag struct {
 	Name, Value string
-	// FromEnvironment is true if a variable gave the value. sudo does not pass such a variable on.
+	// FromEnvironment is true if the value came from an environment variable. sudo drops such variables.
 	FromEnvironment bool
 }
 
@@ -35,7 +35,7 @@ var (
 	upikitCommand = regexp.MustCompile("^`(?:sudo )?upikit (.+)`$")
 )
 
-// Complete rewrites each command that stands between backticks in the text.
+// Complete rewrites each command between backticks in the text.
 func (s Shell) Complete(text string) string {
 	if s.Program == "" {
 		return text
@@ -106,7 +106,7 @@ func (s Shell) RepeatAsRoot(arguments []string) string {
 
 func (f Flag) text() string { return " --" + f.Name + " " + shell.Quote(f.Value) }
 
-// usesCluster is false for the commands that read neither a cluster's files nor its state.
+// usesCluster reports whether a command reads a cluster's files or its state.
 func usesCluster(words []string) bool {
 	if len(words) == 0 || slices.Contains(words, "--help") || slices.Contains(words, "--log") {
 		return false
@@ -114,7 +114,8 @@ func usesCluster(words []string) bool {
 	return !slices.Contains([]string{"init", "version", "schema", "completion", "man", "help"}, words[0])
 }
 
-// needsRoot is also true for a command that works without root only in part, or only after the install.
+// needsRoot reports whether a command should be run as root. That includes the commands
+// that work without root only in part, or only after the install.
 func (s Shell) needsRoot(words []string) bool {
 	hasKubeconfig := slices.ContainsFunc(s.Flags, func(f Flag) bool { return f.Name == "kubeconfig" })
 	if hasKubeconfig && takesKubeconfig(words) {

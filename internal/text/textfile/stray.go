@@ -10,8 +10,8 @@ import (
 // Position is a place in a text. Lines and columns count from 1.
 type Position struct{ Line, Column int }
 
-// StrayInYAML finds a stray byte outside the comments of a YAML or JSON text.
-// Call it only for text that Decode found stray bytes in.
+// StrayInYAML finds a stray (invalid) byte outside the comments of a YAML or JSON text.
+// Call it only if Decode reported stray bytes.
 func StrayInYAML(text string) (Position, bool) {
 	number := 0
 	for line := range strings.Lines(text) {

@@ -12,13 +12,13 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Problem and Remedy are the words of an error about a stray byte.
+// Problem and Remedy are the message and the remedy of an error about a stray byte.
 const (
 	Problem = "this line is not valid UTF-8 text"
 	Remedy  = "Save the file as UTF-8."
 )
 
-// Replacement is what a stray byte, one that is not valid in the file's encoding, is decoded to.
+// Replacement replaces each stray byte in decoded text. A stray byte is one that is not valid in the file's encoding.
 const Replacement = "\ufffd"
 
 // NewReader decodes r to valid UTF-8 with no byte order mark.

@@ -1,0 +1,66 @@
+package ui
+
+import (
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/upikit/upikit/report"
+)
+
+func TestStatusAndStopSuggestTheSameCommand(t *testing.T) {
+	command := regexp.MustCompile("`upikit [^`]+`")
+	for _, c := range []struct {
+		name       string
+		phase      report.Phase
+		bootstrap  report.Stage
+		unfinished bool
+		want       string
+	}{
+		{"stopped", report.PhaseStopped, report.StageRemoved, false, "`upikit start`"},
+		{"after a host reboot", report.PhaseInstalled, report.StageRemoved, false, "`upikit start`"},
+		{"stopped during bootstrap", report.PhaseStopped, report.StageOff, true, "`upikit up`"},
+		{"stopped before the first boot", report.PhaseStopped, report.StagePlanned, true, "`upikit up`"},
+		{"interrupted install", report.PhaseInstalling, report.StageRemoved, true, "`upikit up`"},
+	} {
+		var status, stop strings.Builder
+		Status(&status, report.Status{
+			Cluster: report.Cluster{Phase: c.phase},
+			Nodes:   []report.NodeStatus{{Role: report.RoleBootstrap, Stage: c.bootstrap}},
+		})
+		Stopped(&stop, report.Summary{Unfinished: c.unfinished})
+		for _, text := range []string{status.String(), stop.String()} {
+			if got := command.FindAllString(text, -1); !slices.Equal(got, []string{c.want}) {
+				t.Errorf("%s: got %v, want %s in:\n%s", c.name, got, c.want, text)
+			}
+		}
+	}
+}
+
+func TestProgressDoesNotShowUnknownStages(t *testing.T) {
+	var out strings.Builder
+	progress := PlainProgress(&out)
+	screen := newLive(io.Discard, func() (int, int) { return 80, 24 })
+	var panel string
+	for _, stage := range []report.Stage{report.StageUnknown, report.StageReady, report.StageUnknown, report.StageReady, report.StageUnknown} {
+		event := statusEvent(stage)
+		progress.Show(event)
+		screen.handle(event)
+		panel = strings.Join(screen.panel(time.Now()), "\n")
+		if strings.Contains(panel, "unknown") {
+			t.Errorf("the panel shows:\n%s", panel)
+		}
+		if event.Status.Nodes[0].Stage != stage {
+			t.Error("the event was modified")
+		}
+	}
+	if !strings.Contains(panel, "ready") {
+		t.Errorf("the panel does not show the last known stage:\n%s", panel)
+	}
+	if got := out.String(); strings.Contains(got, "unknown") || strings.Count(got, "control0: ready") != 1 {
+		t.Errorf("the log shows:\n%s", got)
+	}
+}
