@@ -15,7 +15,10 @@ import (
 
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "version", Short: "Print upikit's version and the commit that it was built from", Args: cobra.NoArgs,
+		Use:     "version",
+		Short:   "Print the upikit version and commit",
+		Example: `  upikit version`,
+		Args:    cobra.NoArgs,
 		RunE: a.action(func(context.Context, []string) error {
 			return show(a, version.Current(), nil, func(out io.Writer, build version.Build) { ui.Line(out, "%s", build) })
 		}),
@@ -24,7 +27,11 @@ func (a *app) versionCommand() *cobra.Command {
 
 func (a *app) schemaCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "schema", Short: "Print the JSON Schema of lab.yaml", Args: cobra.NoArgs,
+		Use:   "schema",
+		Short: "Print the JSON Schema of lab.yaml",
+		Example: `  # Save the schema for your editor
+  upikit schema > lab.schema.json`,
+		Args: cobra.NoArgs,
 		RunE: a.action(func(context.Context, []string) error {
 			a.progress.Close()
 			schema, err := labconfig.Schema()
@@ -36,9 +43,15 @@ func (a *app) schemaCommand() *cobra.Command {
 	}
 }
 
-// manCommand lives in the binary so that the pages come from the very commands that they describe.
+// manCommand writes the man pages. It is part of the binary so that the pages always match the commands.
 func (a *app) manCommand() *cobra.Command {
-	command := &cobra.Command{Use: "man DIR", Short: "Write a man page for each command", Hidden: true, Args: cobra.ExactArgs(1)}
+	command := &cobra.Command{
+		Use:     "man DIR",
+		Short:   "Write a man page for each command",
+		Example: `  upikit man ./man`,
+		Hidden:  true,
+		Args:    cobra.ExactArgs(1),
+	}
 	command.RunE = a.action(func(_ context.Context, args []string) error {
 		if err := os.MkdirAll(args[0], 0o755); err != nil {
 			return err

@@ -24,11 +24,18 @@ func (a *app) kubeconfigCommand() *cobra.Command {
 	var out string
 	var lan bool
 	command := &cobra.Command{
-		Use: "kubeconfig", Short: "Print an admin kubeconfig that needs no DNS", Args: cobra.NoArgs,
+		Use:   "kubeconfig",
+		Short: "Print an admin kubeconfig that works without DNS",
+		Example: `  # Save the kubeconfig to a file
+  upikit kubeconfig --out okd.kubeconfig
+
+  # Create a kubeconfig for another machine on the LAN
+  upikit kubeconfig --lan --out laptop.kubeconfig`,
+		Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
-			// The file is replaced by a rename, which would put it in the place of a link or a device.
+			// The file is written with a rename, which would replace a symlink or a device.
 			if info, err := os.Lstat(out); err == nil && !info.Mode().IsRegular() {
-				return report.Errorf(report.KindUsage, "%s is not a regular file", out).WithRemedy("Name a file, or leave --out off to print the kubeconfig.")
+				return report.Errorf(report.KindUsage, "%s is not a regular file", out).WithRemedy("Specify a regular file, or omit --out to print the kubeconfig.")
 			}
 			read := cluster.Kubeconfig
 			if lan {
@@ -47,8 +54,8 @@ func (a *app) kubeconfigCommand() *cobra.Command {
 			return show(a, written{[]string{out}}, err, func(out io.Writer, w written) { w.print(out) })
 		}),
 	}
-	command.Flags().StringVar(&out, "out", "", "write it to this file instead")
-	command.Flags().BoolVar(&lan, "lan", false, "make it for another machine, through the address of lab.yaml's expose")
+	command.Flags().StringVar(&out, "out", "", "write the kubeconfig to `FILE` instead of printing it")
+	command.Flags().BoolVar(&lan, "lan", false, "create a kubeconfig for another machine, using the expose address in lab.yaml")
 	return command
 }
 
@@ -62,7 +69,14 @@ func (a *app) credentialsCommand() *cobra.Command {
 	}
 	var ca bool
 	command := &cobra.Command{
-		Use: "credentials", Short: "Print the console's address, and the passwords of kubeadmin and the users", Args: cobra.NoArgs,
+		Use:   "credentials",
+		Short: "Print the web console URL and the login passwords",
+		Example: `  # Print the passwords of kubeadmin and of the users in lab.yaml
+  upikit credentials
+
+  # Save the CA certificate, to import it into your browser
+  upikit credentials --ca > okd-ca.crt`,
+		Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) (err error) {
 			if ca {
 				pem, err := cluster.IngressCA(ctx, a.options)
@@ -76,13 +90,21 @@ func (a *app) credentialsCommand() *cobra.Command {
 			})
 		}),
 	}
-	command.Flags().BoolVar(&ca, "ca", false, "print instead the CA that makes a browser trust the console")
+	command.Flags().BoolVar(&ca, "ca", false, "print the CA certificate that a browser needs to trust the web console, instead of the passwords")
 	return command
 }
 
 func (a *app) ocCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "oc -- ARGS", Short: "Run the release's oc as the cluster's admin", Example: "  upikit oc -- get nodes",
+		Use:   "oc -- ARGS",
+		Short: "Run oc as the cluster admin",
+		Long: `Run the oc client of the cluster's release as the cluster admin.
+All arguments after -- are passed to oc.`,
+		Example: `  # List the nodes
+  upikit oc -- get nodes
+
+  # Apply a manifest to the cluster named okd
+  upikit oc --cluster okd -- apply -f app.yaml`,
 		// oc's arguments may be files.
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
 		RunE: a.action(func(ctx context.Context, args []string) error {
@@ -92,19 +114,22 @@ func (a *app) ocCommand() *cobra.Command {
 			}
 			defer client.Close()
 			a.progress.Close()
-			return foreground(ctx, client.Path, args, client.Env)
+			return runForeground(ctx, client.Path, args, client.Env)
 		}),
 	}
-	// Everything from the first word on is oc's, its -o and -f too.
+	// Pass everything from the first positional argument on to oc, including -o and -f.
 	command.Flags().SetInterspersed(false)
 	return command
 }
 
-// foreground runs a program on upikit's own streams, and passes on its exit status.
-func foreground(ctx context.Context, path string, args, env []string) error {
+// runForeground runs a program with upikit's stdin, stdout and stderr. It returns a non-zero exit code as an exitStatus.
+func runForeground(ctx context.Context, path string, args, env []string) error {
 	program := exec.CommandContext(ctx, path, args...)
-	program.Env, program.Stdin, program.Stdout, program.Stderr = env, os.Stdin, os.Stdout, os.Stderr
-	// It gets time to clean up, as `oc debug` must.
+	program.Env = env
+	program.Stdin = os.Stdin
+	program.Stdout = os.Stdout
+	program.Stderr = os.Stderr
+	// Give the program time to clean up. For example, `oc debug` must delete its pod.
 	program.Cancel = func() error { return program.Process.Signal(syscall.SIGTERM) }
 	program.WaitDelay = 10 * time.Second
 	err := program.Run()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/upikit/upikit/internal/assets/release"
 	"github.com/upikit/upikit/internal/cluster"
 	"github.com/upikit/upikit/internal/ui"
 	"github.com/upikit/upikit/report"
@@ -13,27 +14,43 @@ import (
 
 func (a *app) cacheCommand() *cobra.Command {
 	fill := &cobra.Command{
-		Use: "fill", Short: "Fetch a whole release ahead, for installs with no internet", Args: cobra.NoArgs,
+		Use:   "fill",
+		Short: "Download a whole release for offline installs",
+		Example: `  # Download the release that is set in lab.yaml
+  sudo upikit cache fill
+
+  # Download a specific release
+  sudo upikit cache fill --release ` + release.Example,
+		Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			summary, err := cluster.FillCache(ctx, a.options)
 			return show(a, summary, err, func(out io.Writer, s report.Summary) {
-				ui.Line(out, "The cache holds all of %s: its installer, oc, boot image and container images.", s.Release)
+				ui.Line(out, "Release %s is now in the cache: the installer, oc, boot image and container images.", s.Release)
 			})
 		}),
 	}
 	list := &cobra.Command{
-		Use: "list", Short: "List the downloads, base volumes and container images, and what uses each", Args: cobra.NoArgs,
+		Use:   "list",
+		Short: "List the cached items and what uses them",
+		Long: `List the cached downloads, base volumes and container images, and what uses
+each of them.`,
+		Example: `  sudo upikit cache list`,
+		Args:    cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			cache, err := cluster.ListCache(ctx, a.options)
 			return show(a, cache, err, ui.Cache)
 		}),
 	}
 	prune := &cobra.Command{
-		Use: "prune", Short: "Remove what no cluster, snapshot or machine uses", Args: cobra.NoArgs,
+		Use:     "prune",
+		Short:   "Delete the cached items that are not in use",
+		Long:    `Delete the cached items that no cluster, snapshot or VM uses.`,
+		Example: `  sudo upikit cache prune`,
+		Args:    cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			removed, err := cluster.PruneCache(ctx, a.options)
 			return show(a, removed, err, ui.Pruned)
 		}),
 	}
-	return parent("cache", "Fill, list and prune what is kept between installs", fill, list, prune)
+	return parent("cache", "Manage the cache of downloads and images", fill, list, prune)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// A completion has nowhere to show an error, so what cannot be read offers no names.
+// Shell completion cannot show an error, so these functions return no names if they cannot read the state.
 
 func (a *app) clusterNames() []string {
 	names, _ := cluster.Names(context.Background(), a.options)
@@ -50,7 +50,7 @@ func firstArgument(names func() []string) cobra.CompletionFunc {
 	}
 }
 
-// completeFlag completes the value of a flag that the command has already.
+// completeFlag completes the value of a flag. The flag must already be defined.
 func completeFlag(command *cobra.Command, flag string, names func() []string) {
 	_ = command.RegisterFlagCompletionFunc(flag, func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		return names(), cobra.ShellCompDirectiveNoFileComp
@@ -59,12 +59,12 @@ func completeFlag(command *cobra.Command, flag string, names func() []string) {
 
 func fixed(names ...string) func() []string { return func() []string { return names } }
 
-// offerNoFiles keeps a shell from offering file names to a command that has not asked for them.
-func offerNoFiles(command *cobra.Command) {
+// disableFileCompletion stops the shell from offering file names for every command that has no completion of its own.
+func disableFileCompletion(command *cobra.Command) {
 	if command.ValidArgsFunction == nil && command.ValidArgs == nil {
 		command.ValidArgsFunction = cobra.NoFileCompletions
 	}
 	for _, child := range command.Commands() {
-		offerNoFiles(child)
+		disableFileCompletion(child)
 	}
 }

@@ -14,9 +14,19 @@ import (
 
 func (a *app) doctorCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "doctor", Short: "Check that this host can run the cluster, and say how to mend it", Args: cobra.NoArgs,
-		Long: "Check this host against the cluster at hand or, with no files, the default one. Nothing is changed.\n" +
-			"The status is 4 if an install would fail. Without root, some checks cannot look.",
+		Use:   "doctor",
+		Short: "Check that this host can run the cluster",
+		Long: `Check that this host can run the cluster, and show how to fix each problem.
+If there is no install-config.yaml, the checks use the default cluster.
+This command changes nothing.
+
+The exit code is 4 if an install would fail. Some checks require root.`,
+		Example: `  # Run all checks
+  sudo upikit doctor
+
+  # Skip the memory check
+  sudo upikit doctor --skip-check memory`,
+		Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			checkup, err := cluster.Doctor(ctx, a.options)
 			if err := show(a, checkup, err, ui.Checkup); err != nil || !report.HasErrors(checkup.Findings()) {
@@ -31,7 +41,7 @@ func (a *app) doctorCommand() *cobra.Command {
 
 func (a *app) skipCheckFlag(command *cobra.Command) {
 	names := doctor.Names(doctor.Always)
-	command.Flags().StringSliceVar(&a.options.SkipChecks, "skip-check", nil, "leave out the check `NAME`, one of "+strings.Join(names, ", "))
+	command.Flags().StringSliceVar(&a.options.SkipChecks, "skip-check", nil, "skip the host check `NAME`, one of: "+strings.Join(names, ", "))
 	completeFlag(command, "skip-check", fixed(names...))
 	command.PreRunE = func(*cobra.Command, []string) error { return doctor.CheckNames(a.options.SkipChecks) }
 }

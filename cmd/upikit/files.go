@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/upikit/upikit/internal/assets/release"
 	"github.com/upikit/upikit/internal/cluster"
 	"github.com/upikit/upikit/internal/ui"
 	"github.com/upikit/upikit/report"
@@ -14,16 +15,23 @@ import (
 func (a *app) initCommand() *cobra.Command {
 	var size string
 	command := &cobra.Command{
-		Use: "init", Short: "Write an install-config.yaml and a lab.yaml to start from", Args: cobra.NoArgs,
+		Use:   "init",
+		Short: "Create a sample install-config.yaml and lab.yaml",
+		Example: `  # Create the files for three control plane nodes and two workers
+  upikit init
+
+  # Create the files for a single node, with a specific release
+  upikit init --size single --release ` + release.Example,
+		Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			files, err := cluster.Init(ctx, a.options, size)
 			return show(a, written{files}, err, func(out io.Writer, w written) {
 				w.print(out)
-				ui.Advice(out, "`upikit plan` shows the cluster, and `sudo upikit up` installs it.")
+				ui.Advice(out, "Run `upikit plan` to preview the cluster, and `sudo upikit up` to install it.")
 			})
 		}),
 	}
-	command.Flags().StringVar(&size, "size", "full", "full (3+2), compact (3+0) or single (1+0)")
+	command.Flags().StringVar(&size, "size", "full", "cluster size: full (3 control plane nodes and 2 workers), compact (3 nodes) or single (1 node)")
 	completeFlag(command, "size", fixed("full", "compact", "single"))
 	return command
 }
@@ -34,7 +42,16 @@ func (a *app) validateCommand() *cobra.Command {
 		Findings []report.Finding `json:"findings"`
 	}
 	return &cobra.Command{
-		Use: "validate", Short: "Check both files, and the manifests and Butane files that they name", Args: cobra.NoArgs,
+		Use:   "validate",
+		Short: "Check the configuration files for errors",
+		Long: `Check install-config.yaml, lab.yaml, and the manifests and Butane files that
+they refer to.`,
+		Example: `  # Check the files in the current directory
+  upikit validate
+
+  # Check the files in another directory
+  upikit validate --file mylab/install-config.yaml`,
+		Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			plan, warnings, err := cluster.Validate(ctx, a.options)
 			return show(a, result{plan.Cluster, append([]report.Finding{}, warnings...)}, err, func(out io.Writer, r result) {
@@ -48,16 +65,23 @@ func (a *app) validateCommand() *cobra.Command {
 func (a *app) renderCommand() *cobra.Command {
 	var out string
 	command := &cobra.Command{
-		Use: "render --out DIR", Short: "Write the Ignition files and credentials of a new install", Args: cobra.NoArgs,
+		Use:   "render --out DIR",
+		Short: "Write the Ignition files and credentials for a new install",
+		Example: `  # Write the files to the directory ign
+  upikit render --out ign
+
+  # Replace them with the files for another install
+  upikit render --out ign --yes`,
+		Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			files, err := cluster.Render(ctx, a.options, out, a.yes)
 			return show(a, written{files}, err, func(out io.Writer, w written) {
 				w.print(out)
-				ui.Line(out, "Boot the nodes within 12 hours: the certificates in these files last a day.")
+				ui.Line(out, "Boot the nodes within 12 hours. The certificates in these files expire after 24 hours.")
 			})
 		}),
 	}
-	command.Flags().StringVar(&out, "out", "", "the directory to write into")
+	command.Flags().StringVar(&out, "out", "", "write the files to `DIR` (required)")
 	_ = command.MarkFlagRequired("out")
 	return command
 }

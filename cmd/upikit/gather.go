@@ -13,7 +13,15 @@ import (
 func (a *app) gatherCommand() *cobra.Command {
 	var out string
 	command := &cobra.Command{
-		Use: "gather", Short: "Write logs and state, without secrets, to one archive for a bug report", Args: cobra.NoArgs,
+		Use:   "gather",
+		Short: "Collect logs and state into an archive for a bug report",
+		Long:  `Collect logs and state into one archive for a bug report. Secrets are redacted.`,
+		Example: `  # Write the archive to the current directory
+  sudo upikit gather
+
+  # Choose the file name
+  sudo upikit gather --out bug-report.tar.gz`,
+		Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			if info, err := os.Lstat(out); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
 				if err := a.confirm(ctx, "Replace "+out+"?"); err != nil {
@@ -24,6 +32,6 @@ func (a *app) gatherCommand() *cobra.Command {
 			return show(a, bundle, err, ui.Bundle)
 		}),
 	}
-	command.Flags().StringVar(&out, "out", "", "the file, or a directory for it (default ./upikit-CLUSTER-TIME.tar.gz)")
+	command.Flags().StringVar(&out, "out", "", "write the archive to `PATH`, a file or a directory (default ./upikit-CLUSTER-TIME.tar.gz)")
 	return command
 }

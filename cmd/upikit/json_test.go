@@ -43,7 +43,7 @@ func sampleArgs(command *cobra.Command) []string {
 	return args
 }
 
-// runForJSON wants one document on stdout, and only JSON lines on stderr. Its lab leads to no libvirt and no site.
+// runForJSON expects one document on stdout, and only JSON lines on stderr. Its lab.yaml points to a libvirt socket that does not exist.
 func runForJSON(t *testing.T, installConfig []byte, args []string) (document json.RawMessage, status int) {
 	t.Helper()
 	dir := t.TempDir()
@@ -69,7 +69,7 @@ func runForJSON(t *testing.T, installConfig []byte, args []string) (document jso
 	return stdout.Bytes(), command.ProcessState.ExitCode()
 }
 
-func TestEveryCommandSpeaksJSON(t *testing.T) {
+func TestEveryCommandPrintsJSON(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/scripting.md")
 	if err != nil {
 		t.Fatal(err)

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/upikit/upikit/internal/assets/release"
 	"github.com/upikit/upikit/internal/cluster"
 	"github.com/upikit/upikit/internal/ui"
 	"github.com/upikit/upikit/report"
@@ -17,11 +19,29 @@ func (a *app) upCommand() *cobra.Command {
 	var pace cluster.Pace
 	var stepwise bool
 	command := &cobra.Command{
-		Use: "up", Short: "Install the cluster, or resume or repair it", Args: cobra.NoArgs,
-		Long: "Install the cluster. Each step first looks whether it is done, so after a failure or an interrupt `up` resumes.",
+		Use:   "up",
+		Short: "Install the cluster, or resume or repair an install",
+		Long: "Install the cluster. Each step first checks whether it is already done, so you\n" +
+			"can run `upikit up` again to resume after a failure or an interrupt.\n" +
+			"\n" +
+			"These are the steps, in order. Some run only if the cluster needs them." + "\n\n" +
+			ui.Wrap("  "+strings.Join(cluster.StepIDs(), ", "), "  ") + "\n\n" +
+			"Run `upikit explain` to see what each step does.",
+		Example: `  # Install the cluster that ./install-config.yaml describes
+  sudo upikit up
+
+  # Stop after the manifests are written, so that you can edit them
+  sudo upikit up --until manifests
+
+  # Pause before each step
+  sudo upikit up --step
+
+  # Install a specific release
+  sudo upikit up --release ` + release.Example,
+		Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			if stepwise && !a.interactive() {
-				return report.Errorf(report.KindUsage, "--step needs a terminal to ask on").WithRemedy("In a script, use --until STEP.")
+				return report.Errorf(report.KindUsage, "--step requires a terminal").WithRemedy("In a script, use --until STEP instead.")
 			} else if stepwise {
 				a.plainProgress()
 				pace.Pause = a.pause
@@ -36,15 +56,18 @@ func (a *app) upCommand() *cobra.Command {
 			return show(a, summary, err, ui.Installed)
 		}),
 	}
-	command.Flags().BoolVar(&stepwise, "step", false, "pause before each step, and say why it exists")
-	command.Flags().StringVar(&pace.Until, "until", "", "stop after this step")
+	command.Flags().BoolVar(&stepwise, "step", false, "pause before each step and explain it")
+	command.Flags().StringVar(&pace.Until, "until", "", "stop after `STEP`")
 	completeFlag(command, "until", cluster.StepIDs)
 	a.skipCheckFlag(command)
 	return command
 }
 
+// offerInit asks whether to create the default files, and creates them. If the user says no, it returns declined.
 func (a *app) offerInit(ctx context.Context, declined error) error {
-	if a.confirm(ctx, "There is no install-config.yaml here. Write one for a 3+2 cluster (64 GiB of memory) and install it?") != nil {
+	const question = "No install-config.yaml was found. Create one and install a cluster with " +
+		"3 control plane nodes and 2 workers (64 GiB of memory for the VMs)?"
+	if a.confirm(ctx, question) != nil {
 		return declined
 	}
 	files, err := cluster.Init(ctx, a.options, "full")
@@ -54,7 +77,14 @@ func (a *app) offerInit(ctx context.Context, declined error) error {
 
 func (a *app) statusCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "status", Short: "Show the services, each node's stage and the operators", Args: cobra.NoArgs,
+		Use:   "status",
+		Short: "Show the status of the services, nodes and operators",
+		Example: `  # Show the status of the cluster
+  sudo upikit status
+
+  # Show the status of the cluster named okd, as JSON
+  sudo upikit status --cluster okd --output json`,
+		Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			status, err := cluster.Status(ctx, a.options)
 			return show(a, status, err, ui.Status)
@@ -64,7 +94,10 @@ func (a *app) statusCommand() *cobra.Command {
 
 func (a *app) listCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "list", Short: "List this host's clusters", Args: cobra.NoArgs,
+		Use:     "list",
+		Short:   "List the clusters on this host",
+		Example: `  upikit list`,
+		Args:    cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			clusters, err := cluster.List(ctx, a.options)
 			return show(a, clusters, err, ui.Clusters)
@@ -75,7 +108,16 @@ func (a *app) listCommand() *cobra.Command {
 func (a *app) destroyCommand() *cobra.Command {
 	var orphans bool
 	command := &cobra.Command{
-		Use: "destroy", Short: "Remove the cluster's machines, network, services and state", Args: cobra.NoArgs,
+		Use:   "destroy",
+		Short: "Delete the cluster and all of its data",
+		Long: `Delete the cluster's VMs, snapshots, network, services and state.
+The downloads and the base image are kept for the next install.`,
+		Example: `  # Delete the cluster, after a confirmation
+  sudo upikit destroy
+
+  # Delete the cluster named okd without a confirmation
+  sudo upikit destroy --cluster okd --yes`,
+		Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			summary, err := cluster.Destroy(ctx, a.options, orphans)
 			return show(a, summary, err, func(out io.Writer, s report.Summary) {
@@ -90,6 +132,6 @@ func (a *app) destroyCommand() *cobra.Command {
 			})
 		}),
 	}
-	command.Flags().BoolVar(&orphans, "orphans", false, "also remove what libvirt has of clusters of this name whose state is lost")
+	command.Flags().BoolVar(&orphans, "orphans", false, "also delete the libvirt resources of clusters that have this name but no state file")
 	return command
 }

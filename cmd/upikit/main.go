@@ -1,5 +1,5 @@
-// Upikit takes an install-config.yaml to a running OKD cluster on libvirt, by the
-// user-provisioned flow.
+// Upikit installs an OKD cluster on libvirt from an install-config.yaml, using
+// user-provisioned infrastructure (UPI).
 package main
 
 import (
@@ -17,17 +17,19 @@ func main() { os.Exit(run()) }
 
 func run() int {
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	// Listening for a hang-up would undo nohup, and an install outlasts many an SSH session.
+	// Do not handle SIGHUP under nohup, because an install often takes longer than the SSH session lasts.
 	if !signal.Ignored(syscall.SIGHUP) {
 		signals = append(signals, syscall.SIGHUP)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
-	// The first signal ends the command in good order, and a second ends it at once.
+	// The first signal stops the command gracefully. A second signal kills it immediately.
 	context.AfterFunc(ctx, stop)
 
 	a := &app{}
-	command, err := a.root().ExecuteContextC(ctx)
+	root := a.root()
+	addBuiltinCommands(root)
+	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
@@ -37,9 +39,10 @@ func run() int {
 	failure := report.Classify(err, report.KindOther)
 	switch {
 	case ctx.Err() != nil:
-		failure.Kind, failure.Message = report.KindInterrupted, "interrupted: "+failure.Message
+		failure.Kind = report.KindInterrupted
+		failure.Message = "interrupted: " + failure.Message
 	case !a.started:
-		failure.Kind, failure.Remedy = report.KindUsage, "See `"+command.CommandPath()+" --help`."
+		failure = usageError(command, failure)
 	}
 	if a.asJSON() {
 		_ = ui.JSON(os.Stdout, struct {
@@ -51,7 +54,8 @@ func run() int {
 	return failure.Kind.ExitCode()
 }
 
-// exitStatus ends upikit with the status of a program that it ran, which has spoken for itself.
+// exitStatus is an error that makes upikit exit with this code and print no message.
+// It is used when the command, or a program that it ran, has already printed its result.
 type exitStatus int
 
 func (exitStatus) Error() string { return "the program failed" }

@@ -82,7 +82,7 @@ func runScripts(t *testing.T, vars []string, names ...string) {
 	testscript.Run(t, params)
 }
 
-// exits CODE ARGS... runs upikit and wants that status.
+// exits CODE ARGS... runs upikit and expects that exit code.
 func exits(ts *testscript.TestScript, _ bool, args []string) {
 	code := 0
 	err := ts.Exec("upikit", args[1:]...)
@@ -117,7 +117,7 @@ func printSnippets(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-// nodes NAMES... wants stdout to be a plan of exactly those nodes.
+// nodes NAMES... expects stdout to be a plan of exactly those nodes.
 func plannedNodes(ts *testscript.TestScript, _ bool, want []string) {
 	var preview report.Preview
 	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &preview))

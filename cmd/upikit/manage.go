@@ -3,16 +3,18 @@ package main
 import (
 	"context"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/upikit/upikit/internal/assets/release"
 	"github.com/upikit/upikit/internal/cluster"
 	"github.com/upikit/upikit/internal/ui"
 	"github.com/upikit/upikit/report"
 )
 
-// converging is a command that ends with the cluster up.
-func (a *app) converging(command *cobra.Command, do func(ctx context.Context, args []string) (report.Summary, error)) *cobra.Command {
+// withSummary makes the command run do, which must leave the cluster running, and then print the same summary as `up`.
+func (a *app) withSummary(command *cobra.Command, do func(ctx context.Context, args []string) (report.Summary, error)) *cobra.Command {
 	command.RunE = a.action(func(ctx context.Context, args []string) error {
 		summary, err := do(ctx, args)
 		return show(a, summary, err, ui.Installed)
@@ -20,9 +22,20 @@ func (a *app) converging(command *cobra.Command, do func(ctx context.Context, ar
 	return command
 }
 
-// parent is a command that only has others.
+// parent returns a command that only groups subcommands. Its help shows the first example of each one.
 func parent(use, short string, commands ...*cobra.Command) *cobra.Command {
-	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error { return command.Help() }}
+	var examples []string
+	for _, child := range commands {
+		first, _, _ := strings.Cut(child.Example, "\n\n")
+		examples = append(examples, first)
+	}
+	command := &cobra.Command{
+		Use:     use,
+		Short:   short,
+		Example: strings.Join(examples, "\n\n"),
+		Args:    cobra.NoArgs,
+		RunE:    func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
 	command.AddCommand(commands...)
 	return command
 }
@@ -30,26 +43,55 @@ func parent(use, short string, commands ...*cobra.Command) *cobra.Command {
 func (a *app) stopCommand() *cobra.Command {
 	var force bool
 	command := &cobra.Command{
-		Use: "stop", Short: "Shut the cluster down, and say until when it can stay off", Args: cobra.NoArgs,
+		Use:   "stop",
+		Short: "Shut down the cluster",
+		Long: "Shut down the cluster, and show how long it can stay off.\n" +
+			"Run `upikit start` to start it again.",
+		Example: `  # Shut down the nodes gracefully
+  sudo upikit stop
+
+  # Power off the nodes immediately
+  sudo upikit stop --force`,
+		Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			summary, err := cluster.Stop(ctx, a.options, force)
 			return show(a, summary, err, ui.Stopped)
 		}),
 	}
-	command.Flags().BoolVar(&force, "force", false, "cut the nodes' power instead of asking them to shut down")
+	command.Flags().BoolVar(&force, "force", false, "power off the nodes instead of shutting them down gracefully")
 	return command
 }
 
 func (a *app) startCommand() *cobra.Command {
-	return a.converging(&cobra.Command{Use: "start", Short: "Start a stopped cluster, and wait until it is healthy", Args: cobra.NoArgs},
+	return a.withSummary(&cobra.Command{
+		Use:   "start",
+		Short: "Start a stopped cluster and wait until it is healthy",
+		Example: `  # Start the cluster
+  sudo upikit start
+
+  # Start the cluster named okd, and wait for at most 30 minutes
+  sudo upikit start --cluster okd --timeout 30m`,
+		Args: cobra.NoArgs,
+	},
 		func(ctx context.Context, _ []string) (report.Summary, error) { return cluster.Start(ctx, a.options) })
 }
 
 func (a *app) rebuildCommand() *cobra.Command {
-	command := a.converging(&cobra.Command{
-		Use: "rebuild", Short: "Install the cluster anew, with the same name, addresses and release", Args: cobra.NoArgs,
-		Long: "Install the cluster anew. It fetches, renders and checks the host before it deletes anything, and keeps the snapshots.\n" +
-			"--release moves to another release. Where there is no cluster it is `up`.",
+	command := a.withSummary(&cobra.Command{
+		Use:   "rebuild",
+		Short: "Reinstall the cluster",
+		Long: "Reinstall the cluster with the same name, addresses and release. All data on the\n" +
+			"nodes is deleted, but snapshots are kept. Use --release to change the release.\n" +
+			"\n" +
+			"Before it deletes anything, upikit downloads the release, renders the Ignition\n" +
+			"files and checks the host. If there is no cluster, this is the same as\n" +
+			"`upikit up`.",
+		Example: `  # Reinstall the same release
+  sudo upikit rebuild
+
+  # Reinstall with another release
+  sudo upikit rebuild --release ` + release.Example,
+		Args: cobra.NoArgs,
 	}, func(ctx context.Context, _ []string) (report.Summary, error) { return cluster.Rebuild(ctx, a.options) })
 	a.skipCheckFlag(command)
 	return command
@@ -57,18 +99,38 @@ func (a *app) rebuildCommand() *cobra.Command {
 
 func (a *app) nodeCommand() *cobra.Command {
 	var count int
-	add := a.converging(&cobra.Command{Use: "add", Short: "Add workers", Args: cobra.NoArgs},
+	add := a.withSummary(&cobra.Command{
+		Use:   "add",
+		Short: "Add worker nodes",
+		Example: `  # Add one worker
+  sudo upikit node add
+
+  # Add two workers
+  sudo upikit node add --count 2`,
+		Args: cobra.NoArgs,
+	},
 		func(ctx context.Context, _ []string) (report.Summary, error) {
 			return cluster.AddNodes(ctx, a.options, count)
 		})
-	add.Flags().IntVar(&count, "count", 1, "how many")
+	add.Flags().IntVar(&count, "count", 1, "number of workers to add")
 	a.skipCheckFlag(add)
-	remove := a.converging(&cobra.Command{Use: "remove NODE", Short: "Drain a worker and delete it", Args: oneNode},
+	remove := a.withSummary(&cobra.Command{
+		Use:     "remove NODE",
+		Short:   "Drain and delete a worker node",
+		Example: `  sudo upikit node remove compute1`,
+		Args:    oneNode,
+	},
 		func(ctx context.Context, args []string) (report.Summary, error) {
 			return cluster.RemoveNode(ctx, a.options, args[0])
 		})
 	remove.ValidArgsFunction = firstArgument(a.workerNames)
-	restart := a.converging(&cobra.Command{Use: "restart NODE", Short: "Shut one node down and start it again, which applies its new size", Args: oneNode},
+	restart := a.withSummary(&cobra.Command{
+		Use:   "restart NODE",
+		Short: "Restart a node and apply its new size",
+		Example: `  # Apply a change to the memory or CPUs of compute0 in lab.yaml
+  sudo upikit node restart compute0`,
+		Args: oneNode,
+	},
 		func(ctx context.Context, args []string) (report.Summary, error) {
 			return cluster.RestartNode(ctx, a.options, args[0])
 		})
@@ -78,15 +140,22 @@ func (a *app) nodeCommand() *cobra.Command {
 
 func (a *app) adoptCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "adopt", Short: "Make the state file match the nodes' disks, after a conflict", Args: cobra.NoArgs,
-		Long: "Keep the nodes' disks as they are now, and change the state file to match them.\n" +
-			"Use it after state.json was restored from an older backup, after a snapshot made with virsh, or to go on without a lost disk.\n" +
-			"It says what it found and what would be lost, asks, and shuts the nodes down.",
+		Use:   "adopt",
+		Short: "Update the state file to match the nodes' disks",
+		Long: `Keep the nodes' disks as they are now, and update the state file to match them.
+Use this command to resolve a conflict: after you restored state.json from an
+older backup, after you created a snapshot with virsh, or to continue without a
+disk that is lost.
+
+upikit shows what it found and what would be lost, asks for confirmation, and
+shuts down the nodes.`,
+		Example: `  sudo upikit adopt`,
+		Args:    cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			summary, err := cluster.Adopt(ctx, a.options)
 			return show(a, summary, err, func(out io.Writer, s report.Summary) {
 				if s.Changed {
-					ui.Advice(out, "The state of cluster %s now matches its disks. `upikit up` starts it.", s.Cluster)
+					ui.Advice(out, "The state of cluster %s now matches its disks. Run `upikit up` to start it.", s.Cluster)
 				} else {
 					ui.Line(out, "The state of cluster %s already matches its disks; nothing was changed.", s.Cluster)
 				}
@@ -97,7 +166,10 @@ func (a *app) adoptCommand() *cobra.Command {
 
 func (a *app) hostEventCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "host-event boot|shutdown", Short: "What the power unit runs", Hidden: true,
+		Use:       "host-event boot|shutdown",
+		Short:     "Handle a boot or shutdown of the host (run by systemd)",
+		Example:   `  sudo upikit host-event boot --cluster okd`,
+		Hidden:    true,
 		ValidArgs: []string{"boot", "shutdown"}, Args: cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			if args[0] == "boot" {

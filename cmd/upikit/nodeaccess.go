@@ -19,7 +19,7 @@ import (
 
 func oneNode(_ *cobra.Command, args []string) error {
 	if len(args) != 1 {
-		return errors.New("name one node, such as control0; `upikit status` lists them")
+		return errors.New("specify exactly one node, such as control0; run `upikit status` to list the nodes")
 	}
 	return nil
 }
@@ -27,22 +27,30 @@ func oneNode(_ *cobra.Command, args []string) error {
 func (a *app) sshCommand() *cobra.Command {
 	var terminal bool
 	command := &cobra.Command{
-		Use: "ssh NODE [-- COMMAND]", Short: "Open a shell on a node, or run a command there",
+		Use:   "ssh NODE [-- COMMAND]",
+		Short: "Open a shell or run a command on a node",
+		Example: `  # Open a shell on the bootstrap node
+  upikit ssh bootstrap
+
+  # List the containers on control0
+  upikit ssh control0 -- sudo crictl ps
+
+  # Run a command that needs a terminal
+  upikit ssh control0 --tty -- top`,
 		ValidArgsFunction: firstArgument(a.nodeNames),
-		Example:           "  upikit ssh bootstrap\n  upikit ssh control0 -- sudo crictl ps",
 		Args: func(command *cobra.Command, args []string) error {
 			switch {
 			case len(args) <= 1:
 				return oneNode(command, args)
 			case command.ArgsLenAtDash() != 1:
-				return errors.New("put -- between the node and the command, so that the command keeps its flags")
+				return errors.New("put -- between the node and the command, so that upikit does not parse the command's flags")
 			}
 			return nil
 		},
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			a.progress.Close()
 			shell := remote.Shell{Command: strings.Join(args[1:], " "), In: os.Stdin, Out: os.Stdout, Err: os.Stderr}
-			shell.Terminal = terminal || shell.Command == "" && ui.IsTerminal(os.Stdin)
+			shell.Terminal = terminal || (shell.Command == "" && ui.IsTerminal(os.Stdin))
 			status, err := cluster.SSH(ctx, a.options, args[0], shell, a.askPassphrase(ctx))
 			if status != 0 {
 				return exitStatus(status)
@@ -50,7 +58,7 @@ func (a *app) sshCommand() *cobra.Command {
 			return err
 		}),
 	}
-	command.Flags().BoolVarP(&terminal, "tty", "t", false, "give the command a terminal, as top needs")
+	command.Flags().BoolVarP(&terminal, "tty", "t", false, "allocate a terminal, for interactive commands such as top")
 	return command
 }
 
@@ -64,54 +72,76 @@ func (a *app) askPassphrase(ctx context.Context) cluster.AskPassphrase {
 func (a *app) consoleCommand() *cobra.Command {
 	var force bool
 	command := &cobra.Command{
-		Use: "console NODE", Short: "Attach to a node's serial console; Ctrl-] leaves", Args: oneNode,
+		Use:   "console NODE",
+		Short: "Attach to the serial console of a node",
+		Long:  `Attach to the serial console of a node. Press Ctrl-] to detach.`,
+		Example: `  # Attach to the console of control0
+  sudo upikit console control0
+
+  # Attach even if another session has the console open
+  sudo upikit console control0 --force`,
+		Args:              oneNode,
 		ValidArgsFunction: firstArgument(a.nodeNames),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			if !ui.IsTerminal(os.Stdin) {
-				return report.Errorf(report.KindUsage, "the console needs a terminal").WithRemedy("`upikit logs NODE --follow` prints what it shows.")
+				return report.Errorf(report.KindUsage, "the console requires a terminal").
+					WithRemedy("Run `upikit logs NODE --follow` to see the console output.")
 			}
 			a.progress.Close()
-			ui.Line(os.Stderr, "Attaching to the console of %s. Enter brings a prompt; Ctrl-] leaves.", args[0])
+			ui.Line(os.Stderr, "Attaching to the console of %s. Press Enter to get a prompt. Press Ctrl-] to detach.", args[0])
 			defer fmt.Fprintln(os.Stderr)
 			return ui.Attach(ctx, os.Stdin, func(ctx context.Context, keys io.Reader) error {
 				return cluster.Console(ctx, a.options, args[0], force, keys, os.Stdout)
 			})
 		}),
 	}
-	command.Flags().BoolVar(&force, "force", false, "take the console from whoever has it open")
+	command.Flags().BoolVar(&force, "force", false, "disconnect any other session that has the console open")
 	return command
 }
 
 func (a *app) logsCommand() *cobra.Command {
 	var query cluster.LogQuery
 	command := &cobra.Command{
-		Use: "logs NODE|services", Short: "Print a node's serial log or journal, or the services' log, without secrets", Args: oneNode,
-		Example:           "  upikit logs control0 --tail 50\n  upikit logs bootstrap --unit bootkube --follow",
+		Use:   "logs NODE|services",
+		Short: "Print the logs of a node or of the services",
+		Long: `Print the serial log or the journal of a node, or the log of the services (DNS,
+the load balancer and the Ignition server). Secrets are redacted.`,
+		Example: `  # Print the last 50 lines of the serial log of control0
+  sudo upikit logs control0 --tail 50
+
+  # Follow the journal of bootkube on the bootstrap node
+  sudo upikit logs bootstrap --unit bootkube --follow
+
+  # Print the log of the services
+  sudo upikit logs services`,
+		Args:              oneNode,
 		ValidArgsFunction: firstArgument(func() []string { return append(a.nodeNames(), cluster.ServicesLog) }),
 	}
 	command.RunE = a.action(func(ctx context.Context, args []string) error {
-		query.Node, query.Ask = args[0], a.askPassphrase(ctx)
+		query.Node = args[0]
+		query.Ask = a.askPassphrase(ctx)
 		query.Journal = query.Journal || len(query.Units) > 0
 		switch {
 		case !command.Flags().Changed("tail"):
 			query.Tail = -1
 		case query.Tail < 0:
-			return report.Errorf(report.KindUsage, "--tail cannot be negative").WithRemedy("Leave it off for the whole log.")
+			return report.Errorf(report.KindUsage, "--tail cannot be negative").WithRemedy("Omit --tail to print the whole log.")
 		}
 		if query.Journal && query.Node == cluster.ServicesLog {
-			return report.Errorf(report.KindUsage, "--journal and --unit are for a node").WithRemedy("The services have one log: leave them off.")
+			return report.Errorf(report.KindUsage, "--journal and --unit can be used only with a node").
+				WithRemedy("Omit these flags to print the log of the services.")
 		}
 		a.progress.Close()
 		if err := cluster.Logs(ctx, a.options, query, a.printLogLine); !query.Follow || ctx.Err() == nil {
 			return err
 		}
-		return nil // Ctrl-C or --timeout is how following ends.
+		return nil // Ctrl-C or --timeout is the normal way to end --follow.
 	})
 	flags := command.Flags()
-	flags.BoolVar(&query.Follow, "follow", false, "go on printing new lines")
-	flags.IntVarP(&query.Tail, "tail", "n", 0, "start this many lines from the end (default all)")
-	flags.BoolVar(&query.Journal, "journal", false, "the journal, over SSH, instead of the serial log")
-	flags.StringArrayVarP(&query.Units, "unit", "u", nil, "only this unit's part of the journal; may be repeated")
+	flags.BoolVar(&query.Follow, "follow", false, "keep printing new lines")
+	flags.IntVarP(&query.Tail, "tail", "n", 0, "print only the last `N` lines (default all)")
+	flags.BoolVar(&query.Journal, "journal", false, "read the journal over SSH instead of the serial log")
+	flags.StringArrayVarP(&query.Units, "unit", "u", nil, "print only the journal of the systemd unit `UNIT`; can be repeated")
 	return command
 }
 

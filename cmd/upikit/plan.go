@@ -15,34 +15,44 @@ const changesPending exitStatus = 9
 func (a *app) planCommand() *cobra.Command {
 	var check bool
 	command := &cobra.Command{
-		Use: "plan", Short: "Show the nodes and addresses, and what up would do", Args: cobra.NoArgs,
+		Use:   "plan",
+		Short: "Show the planned nodes and what up would do",
+		Example: `  # Show the nodes, their addresses and the pending steps
+  upikit plan
+
+  # Show the plan with three workers
+  upikit plan --workers 3
+
+  # In a script: exit with code 9 if any step is pending
+  sudo upikit plan --check`,
+		Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			preview, err := cluster.Plan(ctx, a.options)
 			if err := show(a, preview, err, ui.Preview); err != nil || !check {
 				return err
 			}
-			// A check that was cut short may take what it could not reach for a change.
+			// An interrupted check may report something that it could not reach as a change.
 			if err := ctx.Err(); err != nil {
 				return exitStatus(report.KindInterrupted.ExitCode())
 			}
-			return verdict(preview)
+			return planExitStatus(preview)
 		}),
 	}
-	command.Flags().BoolVar(&check, "check", false, "end with status 9 if up has work to do, or else 4 if something could not be looked at")
+	command.Flags().BoolVar(&check, "check", false, "exit with code 9 if any step is pending, otherwise with code 4 if something could not be checked")
 	return command
 }
 
-// verdict is nil only if everything was looked at and found done.
-func verdict(preview report.Preview) error {
-	blind := len(preview.Unobserved) > 0
+// planExitStatus returns the result of `plan --check`. It is nil only if every step was checked and is done.
+func planExitStatus(preview report.Preview) error {
+	unchecked := len(preview.Unobserved) > 0
 	for _, s := range preview.Steps {
 		if s.State == report.StepUnknown {
-			blind = true
+			unchecked = true
 		} else if s.State != report.StepDone {
 			return changesPending
 		}
 	}
-	if blind {
+	if unchecked {
 		return exitStatus(report.KindHost.ExitCode())
 	}
 	return nil

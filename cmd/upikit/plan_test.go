@@ -7,7 +7,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-func TestVerdict(t *testing.T) {
+func TestPlanExitStatus(t *testing.T) {
 	done, unknown := report.Step{State: report.StepDone}, report.Step{State: report.StepUnknown}
 	for name, c := range map[string]struct {
 		preview report.Preview
@@ -19,7 +19,7 @@ func TestVerdict(t *testing.T) {
 		"drifted":    {report.Preview{Steps: []report.Step{unknown, {State: report.StepDrifted}}}, exitStatus(9)},
 		"conflict":   {report.Preview{Steps: []report.Step{done, {State: report.StepConflict}}}, exitStatus(9)},
 	} {
-		if got := verdict(c.preview); !errors.Is(got, c.want) {
+		if got := planExitStatus(c.preview); !errors.Is(got, c.want) {
 			t.Errorf("%s: got %#v, want %#v", name, got, c.want)
 		}
 	}

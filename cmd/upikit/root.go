@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/upikit/upikit/internal/assets/release"
 	"github.com/upikit/upikit/internal/cluster"
 	"github.com/upikit/upikit/internal/text/suggest"
 	"github.com/upikit/upikit/internal/ui"
@@ -18,7 +20,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// app holds the flags that the commands share.
+// app contains the flags that the commands share.
 type app struct {
 	options  cluster.Options
 	output   string
@@ -27,7 +29,7 @@ type app struct {
 	workers  int
 	progress *ui.Progress
 	shell    suggest.Shell
-	// started tells a command's own failure from a fault in how it was typed.
+	// started is set once the command line has been accepted. Any error before that is a usage error.
 	started bool
 }
 
@@ -35,28 +37,40 @@ func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "upikit",
 		Short: "Install OKD on libvirt from an install-config.yaml",
-		Long: "upikit takes an install-config.yaml to a running OKD cluster on libvirt by the user-provisioned flow.\n" +
-			"Start with `upikit init`, then `sudo upikit up`.",
-		SilenceErrors: true, SilenceUsage: true, Version: version.Current().String(),
+		Long: `upikit installs an OKD cluster on libvirt from an install-config.yaml, using
+user-provisioned infrastructure (UPI).`,
+		Example: `  # Create the configuration files, preview the cluster, and install it
+  upikit init
+  upikit plan
+  sudo upikit up`,
+		Version:       version.Current().String(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		// usageError suggests commands instead.
+		DisableSuggestions: true,
 	}
 	root.SetVersionTemplate("{{.Version}}\n")
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 80 "))
 	flags := root.PersistentFlags()
-	flags.StringVarP(&a.options.File, "file", "f", "", "the install-config (default ./install-config.yaml)")
-	flags.StringVar(&a.options.Lab, "lab", "", "the lab file (default lab.yaml beside the install-config)")
-	flags.StringVar(&a.options.Cluster, "cluster", "", "the cluster's name (default the install-config's, or the only one)")
-	flags.StringVar(&a.options.StateDir, "state-dir", cmp.Or(os.Getenv("UPIKIT_STATE_DIR"), cluster.DefaultStateDir), "where clusters are recorded ($UPIKIT_STATE_DIR)")
-	flags.StringVar(&a.options.CacheDir, "cache-dir", os.Getenv("UPIKIT_CACHE_DIR"), "where downloads are kept ($UPIKIT_CACHE_DIR; default /var/cache/upikit, or ~/.cache/upikit without root)")
-	flags.StringVarP(&a.output, "output", "o", "text", "text or json")
-	flags.BoolVarP(&a.yes, "yes", "y", false, "consent without being asked")
-	flags.DurationVar(&a.timeout, "timeout", 0, "a limit for the whole command, such as 90m, in place of each wait's own")
-	flags.StringVar(&a.options.Installer, "installer", "", "an openshift-install to use instead of downloading one")
-	flags.StringVar(&a.options.Release, "release", "", "stable, an OKD tag or ocp:VERSION, instead of lab.yaml's")
-	flags.IntVar(&a.workers, "workers", 0, "the number of workers, instead of the files'")
+	flags.StringVarP(&a.options.File, "file", "f", "", "read the install config from `FILE` (default ./install-config.yaml)")
+	flags.StringVar(&a.options.Lab, "lab", "", "read the lab settings from `FILE` (default lab.yaml next to the install config)")
+	flags.StringVar(&a.options.Cluster, "cluster", "", "use the cluster named `NAME` (default the name in the install config, or the only cluster)")
+	flags.StringVar(&a.options.StateDir, "state-dir", cmp.Or(os.Getenv("UPIKIT_STATE_DIR"), cluster.DefaultStateDir),
+		"store the state of clusters in `DIR` (env $UPIKIT_STATE_DIR)")
+	flags.StringVar(&a.options.CacheDir, "cache-dir", os.Getenv("UPIKIT_CACHE_DIR"),
+		"store downloads in `DIR` (env $UPIKIT_CACHE_DIR; default /var/cache/upikit, or ~/.cache/upikit without root)")
+	flags.StringVarP(&a.output, "output", "o", "text", "output `FORMAT`: text or json")
+	flags.BoolVarP(&a.yes, "yes", "y", false, "answer yes to all confirmation prompts")
+	flags.DurationVar(&a.timeout, "timeout", 0, "time limit for the whole command, such as 90m; replaces the default limit of each wait")
+	flags.StringVar(&a.options.Installer, "installer", "", "use the openshift-install binary `FILE` instead of downloading one")
+	flags.StringVar(&a.options.Release, "release", "",
+		"use `RELEASE` instead of the one in lab.yaml: stable, an OKD tag such as "+release.Example+", or an OCP version such as "+release.ExampleOCP)
+	flags.IntVar(&a.workers, "workers", 0, "number of workers; overrides the configuration files")
 
 	completeFlag(root, "cluster", a.clusterNames)
 	completeFlag(root, "output", fixed("text", "json"))
 
-	const aboutGroup = "About upikit"
+	const aboutGroup = "Other commands"
 	cobra.EnableCommandSorting = false
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
@@ -65,17 +79,36 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	group("The whole job", a.initCommand(), a.validateCommand(), a.planCommand(), a.upCommand(), a.statusCommand(), a.listCommand(), a.destroyCommand())
-	group("One stage alone, for any hypervisor", a.renderCommand(), a.serveCommand(), a.waitCommand(), a.csrCommand())
-	group("Getting in", a.kubeconfigCommand(), a.credentialsCommand(), a.ocCommand(), a.sshCommand(), a.consoleCommand(), a.logsCommand())
-	group("When it goes wrong", a.doctorCommand(), a.verifyCommand(), a.whyCommand(), a.gatherCommand(), a.adoptCommand())
-	group("Teaching", a.explainCommand(), a.learnCommand(), a.exportCommand())
-	group("Living with it", a.stopCommand(), a.startCommand(), a.rebuildCommand(), a.nodeCommand(), a.snapshotCommand(), a.cacheCommand(), a.hostEventCommand())
+	group("Basic commands", a.initCommand(), a.validateCommand(), a.planCommand(), a.upCommand(), a.statusCommand(), a.listCommand(), a.destroyCommand())
+	group("Commands for machines that you create yourself", a.renderCommand(), a.serveCommand(), a.waitCommand(), a.csrCommand())
+	group("Access commands", a.kubeconfigCommand(), a.credentialsCommand(), a.ocCommand(), a.sshCommand(), a.consoleCommand(), a.logsCommand())
+	group("Troubleshooting commands", a.doctorCommand(), a.verifyCommand(), a.whyCommand(), a.gatherCommand(), a.adoptCommand())
+	group("Learning commands", a.explainCommand(), a.learnCommand(), a.exportCommand())
+	group("Cluster management commands",
+		a.stopCommand(), a.startCommand(), a.rebuildCommand(), a.nodeCommand(), a.snapshotCommand(), a.cacheCommand(), a.hostEventCommand())
 	group(aboutGroup, a.versionCommand(), a.schemaCommand(), a.manCommand())
 	root.SetHelpCommandGroupID(aboutGroup)
 	root.SetCompletionCommandGroupID(aboutGroup)
-	offerNoFiles(root)
+	disableFileCompletion(root)
 	return root
+}
+
+// addBuiltinCommands adds cobra's help and completion commands, and gives them examples.
+func addBuiltinCommands(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for path, example := range map[string]string{
+		"help":                  "upikit help snapshot create",
+		"completion":            "source <(upikit completion bash)",
+		"completion bash":       "source <(upikit completion bash)",
+		"completion zsh":        "source <(upikit completion zsh)",
+		"completion fish":       "upikit completion fish | source",
+		"completion powershell": "upikit completion powershell | Out-String | Invoke-Expression",
+	} {
+		if command, _, err := root.Find(strings.Fields(path)); err == nil {
+			command.Example = "  " + example
+		}
+	}
 }
 
 func (a *app) asJSON() bool { return a.output == "json" }
@@ -85,7 +118,7 @@ func (a *app) action(do func(ctx context.Context, args []string) error) func(*co
 	return func(command *cobra.Command, args []string) error {
 		switch {
 		case a.output != "text" && !a.asJSON():
-			return fmt.Errorf("--output is text or json, not %q", a.output)
+			return fmt.Errorf("--output must be text or json, not %q", a.output)
 		case a.timeout < 0:
 			return errors.New("--timeout cannot be negative")
 		case a.workers < 0:
@@ -107,13 +140,13 @@ func (a *app) action(do func(ctx context.Context, args []string) error) func(*co
 		a.options.Consent = func(question string) error { return a.confirm(ctx, question) }
 		err := do(ctx, args)
 		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			return fmt.Errorf("the --timeout of %s ran out: %w", a.timeout, err)
+			return fmt.Errorf("timed out after %s (--timeout): %w", a.timeout, err)
 		}
 		return err
 	}
 }
 
-// show prints a command's result on stdout, once its progress is off the screen.
+// show prints a command's result on stdout, after it has erased the progress display.
 func show[T any](a *app, result T, err error, asText func(io.Writer, T)) error {
 	a.progress.Close()
 	if err != nil {
@@ -137,16 +170,16 @@ func (w written) print(out io.Writer) {
 	}
 }
 
-// confirm asks a question on the terminal. Without one, only --yes consents.
+// confirm asks a question on the terminal. Without a terminal, it fails unless --yes is set.
 func (a *app) confirm(ctx context.Context, question string) error {
 	if a.yes {
 		return nil
 	}
 	if !a.interactive() {
-		return report.Errorf(report.KindUsage, "there is no terminal to ask: %s", question).WithRemedy("Add --yes to consent.")
+		return report.Errorf(report.KindUsage, "confirmation required: %s", question).WithRemedy("Run the command again with --yes, or run it in a terminal.")
 	}
 	if !ui.Confirm(ctx, os.Stdin, os.Stderr, question) {
-		return report.Errorf(report.KindInterrupted, "nothing was changed")
+		return report.Errorf(report.KindInterrupted, "cancelled; nothing was changed")
 	}
 	return nil
 }

@@ -13,33 +13,48 @@ import (
 
 func (a *app) snapshotCommand() *cobra.Command {
 	create := &cobra.Command{
-		Use: "create NAME", Short: "Shut the nodes down, freeze every disk, and start them again", Args: cobra.ExactArgs(1),
+		Use:     "create NAME",
+		Short:   "Create a snapshot of the whole cluster",
+		Long:    `Shut down the nodes, create a snapshot of every disk, and start the nodes again.`,
+		Example: `  sudo upikit snapshot create clean`,
+		Args:    cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			summary, err := cluster.CreateSnapshot(ctx, a.options, args[0])
 			return show(a, summary, err, func(out io.Writer, _ report.Summary) {
-				ui.Advice(out, "Snapshot %s is made. `upikit snapshot restore %[1]s` goes back to it.", args[0])
+				ui.Advice(out, "Created snapshot %s. To restore it, run `upikit snapshot restore %[1]s`.", args[0])
 			})
 		}),
 	}
 	list := &cobra.Command{
-		Use: "list", Short: "List the cluster's snapshots", Args: cobra.NoArgs,
+		Use:     "list",
+		Short:   "List the snapshots of the cluster",
+		Example: `  upikit snapshot list`,
+		Args:    cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			snapshots, err := cluster.Snapshots(ctx, a.options)
 			return show(a, snapshots, err, ui.Snapshots)
 		}),
 	}
-	restore := a.converging(&cobra.Command{Use: "restore NAME", Short: "Take the whole cluster back to a snapshot, and start it", Args: cobra.ExactArgs(1)},
+	restore := a.withSummary(&cobra.Command{
+		Use:     "restore NAME",
+		Short:   "Restore the cluster from a snapshot and start it",
+		Example: `  sudo upikit snapshot restore clean`,
+		Args:    cobra.ExactArgs(1),
+	},
 		func(ctx context.Context, args []string) (report.Summary, error) {
 			return cluster.RestoreSnapshot(ctx, a.options, args[0])
 		})
 	remove := &cobra.Command{
-		Use: "delete NAME", Short: "Delete a snapshot, and free its space", Args: cobra.ExactArgs(1),
+		Use:     "delete NAME",
+		Short:   "Delete a snapshot and free its disk space",
+		Example: `  sudo upikit snapshot delete clean`,
+		Args:    cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			summary, err := cluster.DeleteSnapshot(ctx, a.options, args[0])
-			return show(a, summary, err, func(out io.Writer, _ report.Summary) { ui.Line(out, "Snapshot %s is deleted.", args[0]) })
+			return show(a, summary, err, func(out io.Writer, _ report.Summary) { ui.Line(out, "Deleted snapshot %s.", args[0]) })
 		}),
 	}
 	restore.ValidArgsFunction = firstArgument(a.snapshotNames)
 	remove.ValidArgsFunction = restore.ValidArgsFunction
-	return parent("snapshot", "Save the whole cluster at one point, and go back to it", create, list, restore, remove)
+	return parent("snapshot", "Create, list, restore and delete snapshots of the cluster", create, list, restore, remove)
 }

@@ -14,13 +14,20 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-const kubeconfigHelp = "the kubeconfig of a cluster that upikit did not make"
+const kubeconfigHelp = "use the kubeconfig `FILE`, for a cluster that upikit did not create"
 
 func (a *app) serveCommand() *cobra.Command {
 	var ignitionDir, runDir string
 	var supervised bool
 	command := &cobra.Command{
-		Use: "serve", Short: "Run DNS, the load balancer and the Ignition server in the foreground", Args: cobra.NoArgs,
+		Use:   "serve",
+		Short: "Run DNS, the load balancer and the Ignition server",
+		Long: `Run DNS, the load balancer and the Ignition server in the foreground, for
+machines that you create yourself.`,
+		Example: `  # Render the Ignition files, and then serve them
+  upikit render --out ign
+  sudo upikit serve --ignition-dir ign`,
+		Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			if supervised {
 				return serveSupervised(ctx, runDir)
@@ -35,18 +42,18 @@ func (a *app) serveCommand() *cobra.Command {
 			return cluster.Serve(ctx, a.options, ignitionDir, slog.New(handler))
 		}),
 	}
-	command.Flags().StringVar(&ignitionDir, "ignition-dir", "", "hand out the files that upikit render wrote there")
-	command.Flags().StringVar(&runDir, "run-dir", "", "a cluster's serve directory, as up passes it")
-	command.Flags().BoolVar(&supervised, "supervised", false, "wait for the cluster's network, as the systemd unit does")
+	command.Flags().StringVar(&ignitionDir, "ignition-dir", "", "serve the files that upikit render wrote to `DIR`")
+	command.Flags().StringVar(&runDir, "run-dir", "", "the cluster's serve directory (set by up)")
+	command.Flags().BoolVar(&supervised, "supervised", false, "wait for the cluster's network (set by the systemd unit)")
 	_ = command.Flags().MarkHidden("run-dir")
 	_ = command.Flags().MarkHidden("supervised")
 	return command
 }
 
-// serveSupervised logs to the journal, and to the file where a detached process would.
+// serveSupervised runs the services under systemd. It logs to the journal, and to the same file as a detached process.
 func serveSupervised(ctx context.Context, runDir string) error {
 	if runDir == "" {
-		return report.Errorf(report.KindUsage, "--supervised needs --run-dir")
+		return report.Errorf(report.KindUsage, "--supervised requires --run-dir")
 	}
 	out := io.Writer(os.Stderr)
 	if file, err := os.OpenFile(control.Dir(runDir).LogPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
@@ -62,7 +69,15 @@ func (a *app) waitCommand() *cobra.Command {
 	}
 	var kubeconfig string
 	command := &cobra.Command{
-		Use: "wait bootstrap|install|nodes", Short: "Wait for a milestone, changing nothing",
+		Use:   "wait bootstrap|install|nodes",
+		Short: "Wait for bootstrap, the install or the nodes",
+		Long: `Wait until bootstrap is complete, the install is complete, or all nodes are
+Ready. This command changes nothing.`,
+		Example: `  # Wait until the bootstrap node can be removed
+  upikit wait bootstrap --kubeconfig ign/auth/kubeconfig
+
+  # Wait for at most 20 minutes until all nodes are Ready
+  upikit wait nodes --timeout 20m`,
 		ValidArgs: []string{"bootstrap", "install", "nodes"}, Args: cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			milestone := cluster.Milestone(args[0])
@@ -70,7 +85,7 @@ func (a *app) waitCommand() *cobra.Command {
 				ui.Line(out, "%s", map[cluster.Milestone]string{
 					cluster.MilestoneBootstrap: "Bootstrap is complete. The bootstrap node can be removed.",
 					cluster.MilestoneInstall:   "The install is complete.",
-					cluster.MilestoneNodes:     "Every node is Ready, and its kubelet answers.",
+					cluster.MilestoneNodes:     "All nodes are Ready, and their kubelets are responding.",
 				}[r.Reached])
 			})
 		}),

@@ -20,7 +20,7 @@ func shellFor(command *cobra.Command) suggest.Shell {
 	var flags []suggest.Flag
 	for _, name := range []string{"file", "lab", "cluster", "state-dir", "cache-dir", "kubeconfig"} {
 		flag := command.Flags().Lookup(name)
-		// A pipe cannot be pasted. The state directory has a copy of what came through it.
+		// The path of a pipe cannot be used again. The state directory has a copy of its content.
 		if flag != nil && !config.IsDescriptor(flag.Value.String()) && (flag.Changed || os.Getenv(variables[name]) != "") {
 			flags = append(flags, suggest.Flag{Name: name, Value: flag.Value.String(), FromEnvironment: !flag.Changed})
 		}
@@ -31,10 +31,10 @@ func shellFor(command *cobra.Command) suggest.Shell {
 	return suggest.ForCaller(command.Context(), flags)
 }
 
-// forPerson wraps a stream, so that the commands suggested on it work as pasted.
+// forPerson wraps a stream so that the commands suggested on it work when the user pastes them.
 func (a *app) forPerson(w io.Writer) io.Writer { return ui.Output{Writer: w, Shell: a.shell} }
 
-// showEvent shows progress. JSON keeps the short form of a command, whoever asks for it.
+// showEvent shows progress. In JSON, suggested commands always keep their short form.
 func (a *app) showEvent(event report.Event) {
 	if !a.asJSON() {
 		event = ui.CompleteCommands(event, a.shell)
@@ -42,11 +42,11 @@ func (a *app) showEvent(event report.Event) {
 	a.progress.Show(event)
 }
 
-// showFailure prints an error as text. If root would not have met it, the command to paste follows.
+// showFailure prints an error as text. After a permission error, it also prints the command to run with sudo.
 func showFailure(command *cobra.Command, failure *report.Error) {
 	shell := shellFor(command)
 	ui.Error(ui.Output{Writer: os.Stderr, Shell: shell}, failure)
 	if os.Geteuid() != 0 && failure.Kind == report.KindHost && errors.Is(failure, fs.ErrPermission) {
-		ui.Line(os.Stderr, "     With sudo, the command is `%s`.", shell.RepeatAsRoot(os.Args[1:]))
+		ui.Line(os.Stderr, "     To run the command as root, use `%s`.", shell.RepeatAsRoot(os.Args[1:]))
 	}
 }

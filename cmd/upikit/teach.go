@@ -17,7 +17,15 @@ func (a *app) explainCommand() *cobra.Command {
 		Lessons []report.Lesson `json:"lessons"`
 	}
 	return &cobra.Command{
-		Use: "explain [STEP]", Short: "Say why a step exists, and how to do it by hand in a fresh install of this cluster",
+		Use:   "explain [STEP]",
+		Short: "Explain an install step and how to do it by hand",
+		Long: `Explain why a step is needed, and show how to do it by hand in a new install of
+this cluster. Without STEP, list all steps.`,
+		Example: `  # List the steps and why each one is needed
+  upikit explain
+
+  # Show the files and commands of the network step
+  upikit explain network`,
 		Args: cobra.MaximumNArgs(1), ValidArgsFunction: firstArgument(cluster.StepIDs),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			id := append(args, "")[0]
@@ -36,28 +44,42 @@ func (a *app) explainCommand() *cobra.Command {
 func (a *app) exportCommand() *cobra.Command {
 	var out string
 	command := &cobra.Command{
-		Use: "export --out DIR", Short: "Write a folder with a script that installs this cluster without upikit", Args: cobra.NoArgs,
+		Use:   "export --out DIR",
+		Short: "Write a script that installs the cluster without upikit",
+		Example: `  # Write the script and its files to the directory by-hand
+  upikit export --out by-hand`,
+		Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			folder, err := cluster.Export(ctx, a.options, out, a.yes)
 			return show(a, folder, err, ui.Export)
 		}),
 	}
-	command.Flags().StringVar(&out, "out", "", "the directory to write into")
+	command.Flags().StringVar(&out, "out", "", "write the files to `DIR` (required)")
 	_ = command.MarkFlagRequired("out")
 	return command
 }
 
 func (a *app) learnCommand() *cobra.Command {
-	var help, hint bool
+	var doStep, hint bool
 	command := &cobra.Command{
-		Use: "learn", Short: "Install the cluster by hand, a step at a time, and have each checked", Args: cobra.NoArgs,
-		Long: "Show the next step, for you to do in another terminal, and check the real world for what is missing.\n" +
-			"It keeps your place. Without a terminal it checks once, prints the lesson and ends.",
+		Use:   "learn",
+		Short: "Install the cluster by hand, with a check after each step",
+		Long: `Install the cluster by hand, one step at a time. upikit shows the next step, you
+run its commands in another terminal, and upikit checks what is still missing.
+
+Your progress is saved. Without a terminal, upikit checks once, prints the
+lesson and exits.`,
+		Example: `  # Start or continue the lessons
+  sudo upikit learn
+
+  # Let upikit do the next step for you
+  sudo upikit learn --do`,
+		Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			if a.interactive() {
-				return a.tutor(ctx, help)
+				return a.learnInteractively(ctx, doStep)
 			}
-			course, err := cluster.Learn(ctx, a.options, help)
+			course, err := cluster.Learn(ctx, a.options, doStep)
 			return show(a, course, err, func(out io.Writer, course report.Course) {
 				ui.Course(out, course, true)
 				if hint {
@@ -66,17 +88,22 @@ func (a *app) learnCommand() *cobra.Command {
 			})
 		}),
 	}
-	command.Flags().BoolVar(&help, "do", false, "do the next step for me")
-	command.Flags().BoolVar(&hint, "hint", false, "add the step's hints")
+	command.Flags().BoolVar(&doStep, "do", false, "let upikit do the next step")
+	command.Flags().BoolVar(&hint, "hint", false, "also print the hints for the step")
 	a.skipCheckFlag(command)
 	return command
 }
 
-// tutor checks each time the student asks, until they finish or leave.
-func (a *app) tutor(ctx context.Context, help bool) error {
-	for shown := ""; ; {
-		a.plainProgress()
-		course, err := cluster.Learn(ctx, a.options, help)
+// learnInteractively checks the student's work each time they press Enter, until they finish or quit.
+func (a *app) learnInteractively(ctx context.Context, doStep bool) error {
+	const prompt = "Press Enter to check, or (h)int, (s)how again, (d)o it for me, (q)uit:"
+	var warnings warningFilter
+	shown := ""
+	for {
+		a.progress.Close()
+		a.progress = ui.PlainProgress(ui.Wrapped(os.Stderr, "     "))
+		a.options.Events = warnings.nextCheck(a.showEvent)
+		course, err := cluster.Learn(ctx, a.options, doStep)
 		if err != nil {
 			return err
 		}
@@ -85,33 +112,34 @@ func (a *app) tutor(ctx context.Context, help bool) error {
 			return nil
 		}
 		shown = course.Lesson.Step
-		// The files' warnings have been given.
+		// The warnings about the files have been shown.
 		a.options.Quiet = true
-		// The record now says where the files are, and has a copy of any that came through a pipe.
+		// The state now has the paths of the files, and a copy of any file that was read from a pipe.
 		a.options.Cluster = course.Cluster
 		a.options.File = ""
 		a.options.Lab = ""
 		for asking := true; asking; {
-			switch answer, ok := ui.Ask(ctx, os.Stdin, os.Stderr, "Enter checks your work; or (h)int, (s)how again, (d)o it for me, (q)uit:"); {
+			switch answer, ok := ui.Ask(ctx, os.Stdin, os.Stderr, prompt); {
 			case !ok || answer == "q":
-				ui.Advice(a.forPerson(os.Stdout), "`upikit learn` goes on from here.")
+				ui.Advice(ui.Wrapped(a.forPerson(os.Stdout), ""), "Your progress is saved. Run `upikit learn` to continue.")
 				return nil
 			case answer == "h":
 				ui.Hints(os.Stdout, course)
 			case answer == "s":
 				ui.Course(a.forPerson(os.Stdout), course, true)
 			default:
-				help, asking = answer == "d", false
+				doStep = answer == "d"
+				asking = false
 			}
 		}
 	}
 }
 
-// pause is what `up --step` does before each step.
-func (a *app) pause(ctx context.Context, lesson report.Lesson) (goOn bool) {
+// pause introduces a step for `up --step`, and asks whether to run it.
+func (a *app) pause(ctx context.Context, lesson report.Lesson) (proceed bool) {
 	ui.Introduction(os.Stderr, lesson)
 	for {
-		answer, ok := ui.Ask(ctx, os.Stdin, os.Stderr, "Enter does it; or (e)xplain how by hand, (q)uit:")
+		answer, ok := ui.Ask(ctx, os.Stdin, os.Stderr, "Press Enter to run this step, or (e)xplain how to do it by hand, (q)uit:")
 		if answer != "e" {
 			return ok && answer != "q"
 		}
@@ -119,7 +147,7 @@ func (a *app) pause(ctx context.Context, lesson report.Lesson) (goOn bool) {
 	}
 }
 
-// plainProgress leaves the screen to the questions.
+// plainProgress switches to plain progress lines, because the live panel would overwrite the prompts.
 func (a *app) plainProgress() {
 	a.progress.Close()
 	a.progress = ui.PlainProgress(os.Stderr)

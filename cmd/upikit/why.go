@@ -13,11 +13,21 @@ import (
 func (a *app) whyCommand() *cobra.Command {
 	var log string
 	command := &cobra.Command{
-		Use: "why", Short: "Say where each node is stuck, the likely cause, and what to do", Args: cobra.NoArgs,
-		Long: "Say where each node is stuck, the likely cause, the evidence and what to do. It changes nothing, and works beside a running `up`.\n" +
-			"With --log it reads a log from any install instead, and needs neither a cluster nor root.",
+		Use:   "why",
+		Short: "Diagnose a stuck or failed install",
+		Long: "Show where each node is stuck, the likely cause, the evidence and how to fix it.\n" +
+			"This command changes nothing, and you can run it while `upikit up` is running.\n" +
+			"\n" +
+			"With --log, it reads a log from any install instead. That requires neither a\n" +
+			"cluster nor root.",
+		Example: `  # Diagnose the cluster
+  sudo upikit why
+
+  # Diagnose a log from any install
+  upikit why --log console.log`,
+		Args: cobra.NoArgs,
 	}
-	command.Flags().StringVar(&log, "log", "", "a console log, journal, installer log or tar archive of them, gzipped or not; - for stdin")
+	command.Flags().StringVar(&log, "log", "", "diagnose `FILE`: a console log, journal, installer log or a tar archive of them, optionally gzipped; use - for stdin")
 	command.RunE = a.action(func(ctx context.Context, _ []string) error {
 		if command.Flags().Changed("log") {
 			diagnosis, err := cluster.WhyLog(ctx, a.options, log, os.Stdin)

@@ -1,0 +1,134 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/spf13/cobra"
+
+	"github.com/upikit/upikit/report"
+)
+
+// synonyms lists, for each command, the words that other tools use for it. They are not aliases:
+// upikit only suggests the command. A word can belong to several commands.
+var synonyms = map[string]string{
+	"init":             "new config configure generate",
+	"validate":         "check lint",
+	"plan":             "diff preview dry-run",
+	"up":               "create install apply deploy provision launch run setup resume repair",
+	"status":           "ps get describe show info inspect state health top nodes",
+	"list":             "ls ps get clusters",
+	"stop":             "down halt shutdown poweroff off pause suspend kill",
+	"destroy":          "rm delete del remove uninstall teardown down purge",
+	"start":            "boot poweron on resume",
+	"rebuild":          "reinstall recreate reset",
+	"kubeconfig":       "env context",
+	"credentials":      "login password passwords creds dashboard",
+	"oc":               "kubectl",
+	"ssh":              "exec shell sh",
+	"console":          "attach serial",
+	"logs":             "log tail journal journalctl",
+	"doctor":           "check preflight",
+	"verify":           "test",
+	"why":              "debug diagnose troubleshoot",
+	"gather":           "must-gather bundle bugreport",
+	"learn":            "tutorial",
+	"wait":             "wait-for",
+	"snapshot":         "snap backup",
+	"node add":         "create new scale",
+	"node remove":      "rm delete del destroy drain scale",
+	"node restart":     "reboot resize",
+	"snapshot create":  "save take add new",
+	"snapshot list":    "ls get show",
+	"snapshot restore": "revert rollback",
+	"snapshot delete":  "rm remove del destroy",
+	"cache fill":       "pull download fetch",
+	"cache list":       "ls get show",
+	"cache prune":      "rm delete remove clean clear gc purge",
+	"csr list":         "ls get show",
+	"csr approve":      "accept sign",
+}
+
+// usageError converts an error in the command line to a usage error. For an unknown command,
+// the remedy suggests the commands that the user may have meant.
+func usageError(command *cobra.Command, failure *report.Error) *report.Error {
+	usage := *failure
+	usage.Kind = report.KindUsage
+	usage.Remedy = "Run `" + command.CommandPath() + " --help` for usage."
+
+	// cobra has no error type for an unknown command, and uses the same text for an extra argument.
+	var word string
+	if _, err := fmt.Sscanf(failure.Message, "unknown command %q", &word); err != nil {
+		return &usage
+	}
+	if !command.HasSubCommands() {
+		usage.Message = fmt.Sprintf("unexpected argument %q: %q takes no arguments", word, command.CommandPath())
+	} else if suggestions := suggestCommands(command, word); len(suggestions) > 0 {
+		usage.Remedy = "Did you mean `upikit " + strings.Join(suggestions, "` or `upikit ") + "`?\n" + usage.Remedy
+	}
+	return &usage
+}
+
+// suggestCommands returns the commands that the user may have meant by typing word after parent.
+// It returns nothing if no command is close.
+func suggestCommands(parent *cobra.Command, word string) []string {
+	word = strings.ToLower(word)
+	if parent.Name() == "node" && (word == "list" || word == "ls") {
+		return []string{"status"}
+	}
+	// Each rule is used only if the rules before it find nothing, so `rm` suggests `destroy` and not `node remove`.
+	children := visibleChildren(parent)
+	if found := commandsKnownAs(word, children); len(found) > 0 {
+		return found
+	}
+	if found := commandsKnownAs(word, visibleChildren(children...)); len(found) > 0 {
+		return found
+	}
+	var similar []string
+	for _, child := range children {
+		if isTypoOf(word, child.Name()) {
+			similar = append(similar, pathOf(child))
+		}
+	}
+	return similar
+}
+
+func visibleChildren(parents ...*cobra.Command) []*cobra.Command {
+	var children []*cobra.Command
+	for _, parent := range parents {
+		children = append(children, parent.Commands()...)
+	}
+	return slices.DeleteFunc(children, func(child *cobra.Command) bool { return child.Hidden })
+}
+
+// commandsKnownAs returns the paths of the commands that have word as their name or as a synonym.
+func commandsKnownAs(word string, commands []*cobra.Command) []string {
+	var paths []string
+	for _, command := range commands {
+		path := pathOf(command)
+		if word == command.Name() || slices.Contains(strings.Fields(synonyms[path]), word) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// pathOf returns a command's path without the program name, such as "snapshot create".
+func pathOf(command *cobra.Command) string {
+	return strings.TrimPrefix(command.CommandPath(), "upikit ")
+}
+
+// isTypoOf reports whether word is the start of name, has the same letters in another order,
+// or differs from it by one letter. A long name may differ by two letters.
+func isTypoOf(word, name string) bool {
+	if slices.Equal(slices.Sorted(slices.Values([]rune(word))), slices.Sorted(slices.Values([]rune(name)))) {
+		return true
+	}
+	if len(word) < 3 {
+		// Any word this short is close to `up` or `oc`.
+		return false
+	}
+	return strings.HasPrefix(name, word) || levenshtein.ComputeDistance(word, name) <= max(1, len(name)/4)
+}
