@@ -18,8 +18,8 @@ import (
 // command runs upikit with `-o json`. It returns the standard output even after a failure.
 type command func(ctx context.Context, args ...string) ([]byte, error)
 
-// ask runs a command for its document.
-func ask[T any](ctx context.Context, upikit command, args ...string) (document T, err error) {
+// runJSON runs a command for its document.
+func runJSON[T any](ctx context.Context, upikit command, args ...string) (document T, err error) {
 	out, err := upikit(ctx, args...)
 	if malformed := json.Unmarshal(out, &document); err == nil && malformed != nil {
 		err = fmt.Errorf("read the answer of `upikit %s`: %w", strings.Join(args, " "), malformed)
@@ -47,27 +47,27 @@ func (b binary) run(ctx context.Context, args ...string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	complaint := b.relay(stderr)
+	complaint := b.relayEvents(stderr)
 	if err = process.Wait(); err == nil {
 		return stdout.Bytes(), nil
 	}
 	var failure struct{ Error *report.Error }
 	if json.Unmarshal(stdout.Bytes(), &failure) == nil && failure.Error != nil {
-		complaint = strings.Join([]string{failure.Error.Message, describe(failure.Error.Findings), failure.Error.Remedy}, "\n")
+		complaint = strings.Join([]string{failure.Error.Message, formatFindings(failure.Error.Findings), failure.Error.Remedy}, "\n")
 	}
 	return stdout.Bytes(), fmt.Errorf("`upikit %s`: %w\n%s", strings.Join(args, " "), err, strings.TrimSpace(complaint))
 }
 
-// relay shows the events as they come, and returns the lines that are none, such as oc's errors.
-func (b binary) relay(stderr io.Reader) string {
+// relayEvents shows the events as they come, and returns the lines that are none, such as oc's errors.
+func (b binary) relayEvents(stderr io.Reader) string {
 	var rest strings.Builder
 	for reader := bufio.NewReader(stderr); ; {
 		line, err := reader.ReadBytes('\n')
 		var event report.Event
 		if json.Unmarshal(line, &event) != nil {
 			rest.Write(line)
-		} else if text := tell(event); text != "" {
-			fmt.Fprintln(b.progress, event.Time.Local().Format(time.TimeOnly), clean(text))
+		} else if text := formatEvent(event); text != "" {
+			fmt.Fprintln(b.progress, event.Time.Local().Format(time.TimeOnly), sanitize(text))
 		}
 		if err != nil {
 			return rest.String()
@@ -75,7 +75,7 @@ func (b binary) relay(stderr io.Reader) string {
 	}
 }
 
-func tell(event report.Event) string {
+func formatEvent(event report.Event) string {
 	switch {
 	case event.Step != nil:
 		return fmt.Sprintf("%s: %s", event.Step.ID, event.Step.State)
@@ -86,7 +86,7 @@ func tell(event report.Event) string {
 	}
 }
 
-func describe(findings []report.Finding) string {
+func formatFindings(findings []report.Finding) string {
 	var lines []string
 	for _, finding := range findings {
 		lines = append(append(lines, finding.String()), finding.Evidence...)

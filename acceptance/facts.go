@@ -20,9 +20,9 @@ import (
 type fact struct{ name, value string }
 
 func (t *trial) hostFacts(ctx context.Context) []fact {
-	build, _ := ask[version.Build](ctx, t.upikit, "version")
-	checkup, _ := ask[report.Checkup](ctx, t.upikit, "doctor")
-	plan, _ := ask[report.Preview](ctx, t.upikit, "plan")
+	build, _ := runJSON[version.Build](ctx, t.upikit, "version")
+	checkup, _ := runJSON[report.Checkup](ctx, t.upikit, "doctor")
+	plan, _ := runJSON[report.Preview](ctx, t.upikit, "plan")
 	var libvirt string
 	var doubts []string
 	for _, check := range checkup.Checks {
@@ -40,11 +40,11 @@ func (t *trial) hostFacts(ctx context.Context) []fact {
 		{"Host size", fmt.Sprintf("%d threads of %s, %d GiB", runtime.NumCPU(), match(`model name\s*: (.*)`, read("/proc/cpuinfo")), memoryKiB>>20)},
 		{"libvirt", libvirt},
 		{"Host checks that did not pass", cmp.Or(strings.Join(doubts, ", "), "none")},
-		{"Nodes", shape(plan.Plan)},
+		{"Nodes", describeNodes(plan.Plan)},
 	}
 }
 
-func shape(plan report.Plan) string {
+func describeNodes(plan report.Plan) string {
 	var roles []string
 	for _, role := range []report.Role{report.RoleMaster, report.RoleWorker} {
 		if nodes := plan.WithRole(role); len(nodes) > 0 {

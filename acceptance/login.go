@@ -19,7 +19,7 @@ type credentials struct {
 
 // login logs in as kubeadmin, and as each user whose password upikit made.
 func (t *trial) login(ctx context.Context) ([]report.Part, error) {
-	known, err := ask[credentials](ctx, t.upikit, "credentials")
+	known, err := runJSON[credentials](ctx, t.upikit, "credentials")
 	if err != nil {
 		return nil, err
 	}

@@ -26,18 +26,18 @@ func main() {
 		flag.Usage()
 		os.Exit(report.KindUsage.ExitCode())
 	}
-	if err := accept(*program, filepath.Join(*lab, "install-config.yaml"), *out, *logs); err != nil {
+	if err := runAcceptance(*program, filepath.Join(*lab, "install-config.yaml"), *out, *logs); err != nil {
 		fmt.Fprintln(os.Stderr, "acceptance:", err)
 		os.Exit(1)
 	}
 }
 
-func accept(program, file, out, logs string) error {
+func runAcceptance(program, file, out, logs string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	config, findings := installconfig.Load(file)
 	if report.HasErrors(findings) {
-		return fmt.Errorf("%s", describe(findings))
+		return fmt.Errorf("%s", formatFindings(findings))
 	}
 	t := &trial{
 		upikit:  binary{path: program, file: file, progress: os.Stderr}.run,

@@ -38,7 +38,7 @@ func (t *trial) report() string {
 	}
 
 	text := "# upikit acceptance run: " + verdict + "\n\n"
-	for line := range strings.Lines(clean(body.String(), t.secrets...)) {
+	for line := range strings.Lines(sanitize(body.String(), t.secrets...)) {
 		text += strings.TrimRight("    "+line, " \n") + "\n"
 	}
 	return text
@@ -51,18 +51,18 @@ func (o outcome) write(body *strings.Builder, name string) {
 	}
 	fmt.Fprintf(body, "%-30s %-8s %s\n", name, result, o.took.Round(time.Second))
 	for _, part := range o.parts {
-		fmt.Fprintf(body, "  %-37s %s\n", part.Name, timeOf(part))
+		fmt.Fprintf(body, "  %-37s %s\n", part.Name, formatPartTime(part))
 	}
 }
 
-func timeOf(part report.Part) string {
+func formatPartTime(part report.Part) string {
 	if part.Skipped != "" {
 		return "skipped: " + part.Skipped
 	}
 	return time.Duration(part.Seconds * float64(time.Second)).Round(time.Second).String()
 }
 
-// clean takes out secrets, those named and those known by their shape, and whatever could steer a terminal.
-func clean(text string, known ...string) string {
+// sanitize takes out secrets, those named and those known by their shape, and whatever could steer a terminal.
+func sanitize(text string, known ...string) string {
 	return strings.TrimSuffix(string(logtext.Clean(secrets.New(known...), []byte(text))), "\n")
 }

@@ -22,24 +22,24 @@ const (
 
 func (t *trial) up(ctx context.Context) ([]report.Part, error) {
 	parts, err := t.install(ctx)
-	status, _ := ask[report.Status](ctx, t.upikit, "status")
+	status, _ := runJSON[report.Status](ctx, t.upikit, "status")
 	t.facts = append(t.facts, fact{"Release", status.Release})
 	if err != nil {
 		return nil, err
 	}
-	t.learnPasswords(ctx)
+	t.collectPasswords(ctx)
 	t.facts = append(t.facts, t.clusterFacts(ctx)...)
 	return parts, nil
 }
 
 // install pauses before the bootstrap node is deleted, since its logs go with it.
 func (t *trial) install(ctx context.Context) ([]report.Part, error) {
-	summary, err := ask[report.Summary](ctx, t.upikit, "up", "--until", "wait-bootstrap")
+	summary, err := runJSON[report.Summary](ctx, t.upikit, "up", "--until", "wait-bootstrap")
 	if err != nil {
 		return nil, err
 	}
 	t.saveLogs(ctx, "bootstrap")
-	parts, err := t.converge(ctx, "up")
+	parts, err := t.runUntilHealthy(ctx, "up")
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func (t *trial) saveLogs(ctx context.Context, moment string) {
 }
 
 func (t *trial) verify(ctx context.Context) ([]report.Part, error) {
-	verification, err := ask[report.Verification](ctx, t.upikit, "verify")
+	verification, err := runJSON[report.Verification](ctx, t.upikit, "verify")
 	return verification.Parts, err
 }
 
@@ -66,7 +66,7 @@ func (t *trial) stop(ctx context.Context) ([]report.Part, error) {
 	if _, err := t.upikit(ctx, "stop"); err != nil {
 		return nil, err
 	}
-	status, err := ask[report.Status](ctx, t.upikit, "status")
+	status, err := runJSON[report.Status](ctx, t.upikit, "status")
 	if i := slices.IndexFunc(status.Nodes, func(n report.NodeStatus) bool { return n.Power == "running" }); i >= 0 {
 		return nil, fmt.Errorf("%s still runs", status.Nodes[i].Name)
 	}
@@ -74,7 +74,7 @@ func (t *trial) stop(ctx context.Context) ([]report.Part, error) {
 }
 
 func (t *trial) start(ctx context.Context) ([]report.Part, error) {
-	parts, err := t.converge(ctx, "start")
+	parts, err := t.runUntilHealthy(ctx, "start")
 	if err == nil {
 		t.saveLogs(ctx, "restarted")
 	}
@@ -85,7 +85,7 @@ func (t *trial) snapshot(ctx context.Context) ([]report.Part, error) {
 	if _, err := t.oc(ctx, "create", "configmap", markBefore); err != nil {
 		return nil, err
 	}
-	return t.converge(ctx, "snapshot", "create", snapshotName)
+	return t.runUntilHealthy(ctx, "snapshot", "create", snapshotName)
 }
 
 func (t *trial) restore(ctx context.Context) ([]report.Part, error) {
@@ -94,7 +94,7 @@ func (t *trial) restore(ctx context.Context) ([]report.Part, error) {
 			return nil, err
 		}
 	}
-	parts, err := t.converge(ctx, "snapshot", "restore", snapshotName, "--yes")
+	parts, err := t.runUntilHealthy(ctx, "snapshot", "restore", snapshotName, "--yes")
 	if err != nil {
 		return nil, err
 	}
@@ -116,9 +116,9 @@ func (t *trial) destroy(ctx context.Context) ([]report.Part, error) {
 	return nil, err
 }
 
-// converge runs a command that ends with the cluster up, and returns the times of the steps that did something.
-func (t *trial) converge(ctx context.Context, args ...string) ([]report.Part, error) {
-	summary, err := ask[report.Summary](ctx, t.upikit, args...)
+// runUntilHealthy runs a command that ends with the cluster up, and returns the times of the steps that did something.
+func (t *trial) runUntilHealthy(ctx context.Context, args ...string) ([]report.Part, error) {
+	summary, err := runJSON[report.Summary](ctx, t.upikit, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -136,15 +136,15 @@ func appliedSteps(summary report.Summary) []report.Part {
 }
 
 func (t *trial) awaitHealth(ctx context.Context) error {
-	for limit := time.After(settleLimit); ; {
-		if status, err := ask[report.Status](ctx, t.upikit, "status"); err != nil || status.Healthy {
+	for limit := time.After(healthTimeout); ; {
+		if status, err := runJSON[report.Status](ctx, t.upikit, "status"); err != nil || status.Healthy {
 			return err
 		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-limit:
-			return fmt.Errorf("the command succeeded, but %s later `upikit status` does not find the cluster healthy", settleLimit)
+			return fmt.Errorf("the command succeeded, but %s later `upikit status` does not find the cluster healthy", healthTimeout)
 		case <-time.After(5 * time.Second):
 		}
 	}

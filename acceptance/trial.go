@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// settleLimit allows for an operator that rolls out once more after a command has seen it settled.
-	settleLimit = 15 * time.Minute
-	// evidenceLimit keeps a dead cluster from holding the report back.
-	evidenceLimit = 2 * time.Minute
+	// healthTimeout allows for an operator that rolls out once more after a command has seen it settled.
+	healthTimeout = 15 * time.Minute
+	// diagnosisTimeout keeps a dead cluster from holding the report back.
+	diagnosisTimeout = 2 * time.Minute
 )
 
 // trial is one run, and what its report holds so far.
@@ -63,7 +63,7 @@ func (t *trial) requireNewCluster(ctx context.Context) error {
 }
 
 func (t *trial) exists(ctx context.Context) (bool, error) {
-	clusters, err := ask[[]report.Cluster](ctx, t.upikit, "list")
+	clusters, err := runJSON[[]report.Cluster](ctx, t.upikit, "list")
 	return slices.ContainsFunc(clusters, func(c report.Cluster) bool { return c.Name == t.cluster }), err
 }
 
@@ -78,26 +78,26 @@ func (t *trial) run(ctx context.Context) error {
 		parts, err := s.do(ctx)
 		t.outcomes = append(t.outcomes, outcome{time.Since(began), parts, err})
 		if err != nil {
-			t.explain(ctx, err)
-			return errors.Join(fmt.Errorf("%s failed: %s", s.name, clean(t.failure, t.secrets...)), t.save(t.report()))
+			t.recordFailure(ctx, err)
+			return errors.Join(fmt.Errorf("%s failed: %s", s.name, sanitize(t.failure, t.secrets...)), t.save(t.report()))
 		}
 	}
 	return t.save(t.report())
 }
 
-func (t *trial) explain(ctx context.Context, failure error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), evidenceLimit)
+func (t *trial) recordFailure(ctx context.Context, failure error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), diagnosisTimeout)
 	defer cancel()
-	t.learnPasswords(ctx)
+	t.collectPasswords(ctx)
 	t.failure = failure.Error()
-	if why, _ := ask[report.Diagnosis](ctx, t.upikit, "why"); why.Summary != "" {
-		t.failure += strings.TrimRight("\n\nupikit why: "+why.Summary+"\n"+describe(why.Findings), "\n")
+	if why, _ := runJSON[report.Diagnosis](ctx, t.upikit, "why"); why.Summary != "" {
+		t.failure += strings.TrimRight("\n\nupikit why: "+why.Summary+"\n"+formatFindings(why.Findings), "\n")
 	}
 }
 
-// learnPasswords finds none where the install never came so far as to make them.
-func (t *trial) learnPasswords(ctx context.Context) {
-	known, _ := ask[credentials](ctx, t.upikit, "credentials")
+// collectPasswords finds none where the install never came so far as to make them.
+func (t *trial) collectPasswords(ctx context.Context) {
+	known, _ := runJSON[credentials](ctx, t.upikit, "credentials")
 	t.secrets = append(t.secrets, known.Password)
 	for _, user := range known.Users {
 		t.secrets = append(t.secrets, user.Password)

@@ -103,7 +103,7 @@ func TestAClusterThatExistsIsLeftAlone(t *testing.T) {
 	if err := os.WriteFile(upikit, []byte("#!/bin/sh\necho \"$5\" >>'"+log+"'\necho '[{\"cluster\": \"acceptance\"}]'\n"), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	err := accept(upikit, "install-config.yaml", out, filepath.Join(dir, "logs"))
+	err := runAcceptance(upikit, "install-config.yaml", out, filepath.Join(dir, "logs"))
 	if ran := read(log); err == nil || !strings.Contains(err.Error(), "has a cluster named acceptance") || ran != "list" {
 		t.Errorf("it gave %v, and ran %q", err, ran)
 	}

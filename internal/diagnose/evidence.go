@@ -75,20 +75,20 @@ type Node struct {
 
 func (n Node) running() bool { return n.Power == "running" && !n.Started.IsZero() }
 
-// wanted is false for a node that has yet to run from its disk, and for a bootstrap node that has done its work.
-func (e Evidence) wanted(n Node) bool {
+// shouldBeRunning is false for a node that has yet to run from its disk, and for a bootstrap node that has done its work.
+func (e Evidence) shouldBeRunning(n Node) bool {
 	return !n.Started.IsZero() && n.Stage != report.StageInstalling && (n.Role != report.RoleBootstrap || e.bootstrapping())
 }
 
 func (e Evidence) bootstrapping() bool { return e.Status.Phase == report.PhaseBootstrapping }
 
-// heardAll says that the services have been listening since before the node started.
-func (e Evidence) heardAll(n Node) bool {
+// servicesPredate says that the services have been listening since before the node started.
+func (e Evidence) servicesPredate(n Node) bool {
 	return !e.Services.Started.IsZero() && e.Services.Started.Before(n.Started)
 }
 
-// serving lists the backends that are up on a port.
-func (e Evidence) serving(port int) []control.Backend {
+// healthyBackends lists the backends that are up on a port.
+func (e Evidence) healthyBackends(port int) []control.Backend {
 	return slices.DeleteFunc(slices.Clone(e.Services.Backends), func(b control.Backend) bool { return b.Port != port || !b.Up })
 }
 

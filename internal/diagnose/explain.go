@@ -10,7 +10,7 @@ import (
 
 // Explain gives a cluster's findings with a verdict, and where none is a cause, what to try next.
 func Explain(e Evidence, redact func(string) string) report.Diagnosis {
-	d := conclude(Cluster(e), redact)
+	d := newDiagnosis(Cluster(e), redact)
 	switch {
 	case d.Known:
 	case e.Status.Healthy:
@@ -19,22 +19,22 @@ func Explain(e Evidence, redact func(string) string) report.Diagnosis {
 		d.Summary = "No known cause: no node has been started yet."
 		d.Next = []string{"`upikit plan` shows the steps that are left.", "`upikit doctor` checks the host."}
 	case e.Status.Phase == report.PhaseStopped:
-		d.Summary, d.Next = "The cluster has been stopped.", []string{e.howToStart()}
+		d.Summary, d.Next = "The cluster has been stopped.", []string{e.startRemedy()}
 	case e.Status.Phase == report.PhaseDestroying:
 		d.Summary, d.Next = "The cluster is partly destroyed.", []string{"`upikit destroy` finishes that."}
 	case e.LibvirtDenied:
 		d.Summary = "No cause was found, but this user is not allowed to check everything."
 		d.Next = []string{"`upikit doctor` checks the host."}
 	default:
-		d.Summary, d.Next = "No known cause. An install takes about 45 minutes, and this one may only need time.", e.next()
+		d.Summary, d.Next = "No known cause. An install takes about 45 minutes, and this one may only need time.", e.nextSteps()
 	}
 	return d
 }
 
-func (e Evidence) next() []string {
-	next := e.awaited()
+func (e Evidence) nextSteps() []string {
+	next := e.installHints()
 	behind := slices.IndexFunc(e.Nodes, func(n Node) bool {
-		return e.wanted(n) && n.Stage != report.StageReady && n.Stage != report.StageServing
+		return e.shouldBeRunning(n) && n.Stage != report.StageReady && n.Stage != report.StageServing
 	})
 	if behind >= 0 {
 		next = append(next, fmt.Sprintf("`upikit logs %s` shows what that node is doing.", e.Nodes[behind].Name))
@@ -50,9 +50,9 @@ func (e Evidence) next() []string {
 
 // ExplainLogs does the same for the findings of saved logs.
 func ExplainLogs(findings []Finding, lines int, redact func(string) string) report.Diagnosis {
-	d := conclude(settle(findings), redact)
+	d := newDiagnosis(sortAndDeduplicate(findings), redact)
 	if !d.Known {
-		d.Summary = fmt.Sprintf("No known cause in the %s read.", count(lines, "line"))
+		d.Summary = fmt.Sprintf("No known cause in the %s read.", pluralize(lines, "line"))
 		d.Next = []string{
 			"Try a stuck node's serial console, the bootstrap node's `journalctl -b`, or the installer's .openshift_install.log.",
 			"The archive from `openshift-install gather bootstrap` can be given whole.",
@@ -61,8 +61,8 @@ func ExplainLogs(findings []Finding, lines int, redact func(string) string) repo
 	return d
 }
 
-func conclude(findings []Finding, redact func(string) string) report.Diagnosis {
-	d := report.Diagnosis{Findings: Public(findings, redact), Known: slices.ContainsFunc(findings, Finding.blames)}
+func newDiagnosis(findings []Finding, redact func(string) string) report.Diagnosis {
+	d := report.Diagnosis{Findings: Public(findings, redact), Known: slices.ContainsFunc(findings, Finding.isProblem)}
 	if d.Known {
 		first := d.Findings[0]
 		d.Summary = "Likely cause: " + strings.TrimPrefix(first.Node+": "+first.Message, ": ") + "."
@@ -70,7 +70,7 @@ func conclude(findings []Finding, redact func(string) string) report.Diagnosis {
 	return d
 }
 
-func count(n int, thing string) string {
+func pluralize(n int, thing string) string {
 	if n == 1 {
 		return "1 " + thing
 	}

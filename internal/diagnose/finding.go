@@ -15,7 +15,7 @@ import (
 type fault struct {
 	id          string
 	severity    report.Severity
-	cause, cure string
+	message, remedy string
 	// fatal marks what a node never gets over by itself.
 	fatal bool
 	// expected marks what a healthy install does too, and only looks like a fault.
@@ -30,48 +30,48 @@ type Finding struct {
 	fault fault
 	// subject tells apart one node's findings of one fault.
 	subject string
-	// hold is how long it must be seen before a Tracker tells of it.
-	hold time.Duration
-	// minor findings are shown only when asked for.
-	minor bool
+	// reportDelay is how long it must be seen before a Tracker tells of it.
+	reportDelay time.Duration
+	// onRequestOnly findings are shown only when asked for.
+	onRequestOnly bool
 }
 
-func (f fault) found(node, subject string, evidence ...string) Finding {
+func (f fault) newFinding(node, subject string, evidence ...string) Finding {
 	fill := strings.NewReplacer("{node}", cmp.Or(node, "NODE"), "{it}", subject).Replace
 	evidence = slices.DeleteFunc(slices.Clone(evidence), func(line string) bool { return line == "" })
 	return Finding{fault: f, subject: subject, Finding: report.Finding{
-		Severity: f.severity, ID: f.id, Node: node, Message: fill(f.cause), Remedy: fill(f.cure), Evidence: evidence,
+		Severity: f.severity, ID: f.id, Node: node, Message: fill(f.message), Remedy: fill(f.remedy), Evidence: evidence,
 	}}
 }
 
-func (f Finding) since(t time.Time) Finding {
+func (f Finding) withSince(t time.Time) Finding {
 	f.Since = t.UTC().Truncate(time.Second)
 	return f
 }
 
-func (f Finding) after(hold time.Duration) Finding {
-	f.hold = hold
+func (f Finding) withDelay(hold time.Duration) Finding {
+	f.reportDelay = hold
 	return f
 }
 
 func (f Finding) key() string { return f.ID + " " + f.Node + " " + f.File + " " + f.subject }
 
-func (f Finding) blames() bool { return f.Severity != report.SeverityInfo }
+func (f Finding) isProblem() bool { return f.Severity != report.SeverityInfo }
 
-func gravity(s report.Severity) int {
+func severityRank(s report.Severity) int {
 	return slices.Index([]report.Severity{report.SeverityInfo, report.SeverityWarning, report.SeverityError}, s)
 }
 
-// settle puts the gravest first, and drops repeats and what another finding explains.
-func settle(findings []Finding) []Finding {
-	slices.SortStableFunc(findings, func(a, b Finding) int { return gravity(b.Severity) - gravity(a.Severity) })
+// sortAndDeduplicate puts the gravest first, and drops repeats and what another finding explains.
+func sortAndDeduplicate(findings []Finding) []Finding {
+	slices.SortStableFunc(findings, func(a, b Finding) int { return severityRank(b.Severity) - severityRank(a.Severity) })
 	hidden := make([]bool, len(findings))
 	for i, vague := range findings {
 		for j, precise := range findings {
 			sameNode := precise.File == vague.File && (precise.Node == vague.Node || precise.Node == "")
-			if precise.blames() && sameNode && slices.Contains(precise.fault.hides, vague.ID) {
+			if precise.isProblem() && sameNode && slices.Contains(precise.fault.hides, vague.ID) {
 				hidden[i] = true
-				findings[j].fault.fatal = findings[j].fault.fatal || vague.fault.fatal && vague.blames()
+				findings[j].fault.fatal = findings[j].fault.fatal || vague.fault.fatal && vague.isProblem()
 			}
 		}
 	}
@@ -93,14 +93,14 @@ func Public(findings []Finding, redact func(string) string) []report.Finding {
 		public[i].Message, public[i].Evidence = redact(finding.Message), nil
 		for _, line := range finding.Evidence {
 			// Cutting first could leave half a secret that no longer looks like one.
-			public[i].Evidence = append(public[i].Evidence, shorten(redact(line)))
+			public[i].Evidence = append(public[i].Evidence, truncateMiddle(redact(line)))
 		}
 	}
 	return public
 }
 
-// shorten keeps both ends, since a wrapped error has its cause last.
-func shorten(line string) string {
+// truncateMiddle keeps both ends, since a wrapped error has its cause last.
+func truncateMiddle(line string) string {
 	const half = 200
 	runes := []rune(line)
 	if len(runes) <= 2*half {

@@ -44,8 +44,8 @@ func names(findings []Finding) string {
 	return strings.Join(all, ", ")
 }
 
-func blamed(findings []Finding) string {
-	return names(slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return !f.blames() }))
+func problemNames(findings []Finding) string {
+	return names(slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return !f.isProblem() }))
 }
 
 func TestSavedLogs(t *testing.T) {
@@ -117,7 +117,7 @@ func TestHealthyLogsAreNeverBlamed(t *testing.T) {
 		for line := range strings.Lines(string(data)) {
 			soFar += line
 			now := time.Now()
-			if got := blamed(logOf(soFar, time.Time{}).Findings(file)) + blamed(logOf(soFar, now).live(faults(), "control0", now.Add(6*time.Second))); got != "" {
+			if got := problemNames(logOf(soFar, time.Time{}).Findings(file)) + problemNames(logOf(soFar, now).currentFindings(faults(), "control0", now.Add(6*time.Second))); got != "" {
 				t.Errorf("%s after %s", got, line)
 			}
 		}
@@ -143,7 +143,7 @@ func TestTablesAgreeWithEachOtherAndTheManual(t *testing.T) {
 	var named []string
 	for id, f := range known {
 		named = append(named, f.hides...)
-		if f.cause == "" || f.cure == "" || f.fatal && f.severity != report.SeverityError || !strings.Contains(string(manual), "`"+id+"`") {
+		if f.message == "" || f.remedy == "" || f.fatal && f.severity != report.SeverityError || !strings.Contains(string(manual), "`"+id+"`") {
 			t.Errorf("%s lacks a cause, a cure, its severity or its row in the manual", id)
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// inquiry is the evidence together with the faults' wording, which is all that a rule needs.
-type inquiry struct {
+// ruleContext is the evidence together with the faults' wording, which is all that a rule needs.
+type ruleContext struct {
 	Evidence
 	faults map[string]fault
 }
@@ -17,38 +17,38 @@ func Cluster(e Evidence) []Finding {
 	if e.Status.Phase == report.PhasePreparing || e.Status.Phase == report.PhaseDestroying || e.Status.Phase == report.PhaseStopped {
 		return nil
 	}
-	q := inquiry{e, faults()}
+	q := ruleContext{e, faults()}
 	var findings []Finding
-	for _, rule := range []func() []Finding{q.hostSide, q.upstream, q.api, q.requests, q.operators} {
+	for _, rule := range []func() []Finding{q.checkHost, q.checkUpstreamDNS, q.checkAPI, q.checkCSRs, q.checkOperators} {
 		findings = append(findings, rule()...)
 	}
 	for _, node := range e.Nodes {
 		if node.External {
-			findings = append(findings, q.readiness(node)...)
+			findings = append(findings, q.checkReadiness(node)...)
 		} else if node.Stage == report.StageInstalling {
-			findings = append(findings, q.install(node)...)
+			findings = append(findings, q.checkInstallingNode(node)...)
 		}
-		if !e.wanted(node) {
+		if !e.shouldBeRunning(node) {
 			continue
 		}
 		if !node.running() {
-			findings = append(findings, q.power(node)...)
+			findings = append(findings, q.checkPower(node)...)
 			continue
 		}
-		for _, rule := range []func(Node) []Finding{q.plug, q.logs, q.clock, q.silence, q.readiness} {
+		for _, rule := range []func(Node) []Finding{q.checkNetworkLink, q.checkLogs, q.checkClock, q.checkFirstContact, q.checkReadiness} {
 			findings = append(findings, rule(node)...)
 		}
 	}
 	// That a node is slow is worth saying only where nothing says why.
 	for _, node := range e.Nodes {
 		explained := slices.ContainsFunc(findings, func(f Finding) bool {
-			return f.Severity == report.SeverityError || f.blames() && f.Node == node.Name
+			return f.Severity == report.SeverityError || f.isProblem() && f.Node == node.Name
 		})
-		if e.wanted(node) && node.running() && !explained {
-			findings = append(findings, q.stalled(node)...)
+		if e.shouldBeRunning(node) && node.running() && !explained {
+			findings = append(findings, q.checkStalled(node)...)
 		}
 	}
-	return settle(findings)
+	return sortAndDeduplicate(findings)
 }
 
-func one(finding Finding) []Finding { return []Finding{finding} }
+func only(finding Finding) []Finding { return []Finding{finding} }

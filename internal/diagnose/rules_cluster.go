@@ -12,23 +12,23 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// hostSide leaves libvirt and the services time to be restarted.
-func (q inquiry) hostSide() []Finding {
+// checkHost leaves libvirt and the services time to be restarted.
+func (q ruleContext) checkHost() []Finding {
 	const restart = 20 * time.Second
 	var findings []Finding
 	if q.LibvirtDenied {
-		findings = append(findings, q.faults["libvirt-denied"].found("", "", q.LibvirtError))
+		findings = append(findings, q.faults["libvirt-denied"].newFinding("", "", q.LibvirtError))
 	} else if q.LibvirtError != "" && !q.LibvirtBusy {
-		findings = append(findings, q.faults["libvirt-down"].found("", "", q.LibvirtError).after(restart))
+		findings = append(findings, q.faults["libvirt-down"].newFinding("", "", q.LibvirtError).withDelay(restart))
 	}
 	if q.ServicesDown && !q.ServicesStarting {
-		findings = append(findings, q.faults["services-down"].found("", "").after(restart))
+		findings = append(findings, q.faults["services-down"].newFinding("", "").withDelay(restart))
 	}
 	return findings
 }
 
-// upstream passes over one lost packet, and over reverse lookups, which many routers refuse.
-func (q inquiry) upstream() []Finding {
+// checkUpstreamDNS passes over one lost packet, and over reverse lookups, which many routers refuse.
+func (q ruleContext) checkUpstreamDNS() []Finding {
 	health := q.Services.Upstream
 	failed := slices.DeleteFunc(slices.Clone(q.Services.Queries), func(query control.Query) bool {
 		return query.Result != "SERVFAIL" || query.Type == "PTR" || query.Time.Before(health.LastAnswer)
@@ -37,17 +37,17 @@ func (q inquiry) upstream() []Finding {
 		return nil
 	}
 	count := fmt.Sprintf("%d queries in a row have failed, the last for %s", health.Failures, failed[len(failed)-1].Name)
-	return one(q.faults["upstream-dns"].found("", "", count, health.LastError).since(failed[0].Time))
+	return only(q.faults["upstream-dns"].newFinding("", "", count, health.LastError).withSince(failed[0].Time))
 }
 
-func (q inquiry) api() []Finding {
+func (q ruleContext) checkAPI() []Finding {
 	switch {
 	case q.APIError == "":
-		return q.skewed("", q.API.Skew, "the API server's clock")
+		return q.skewFindings("", q.API.Skew, "the API server's clock")
 	case q.bootstrapping() || q.Services.Started.IsZero():
 		return nil
 	}
-	finding := q.faults["api-down"].found("", "", q.APIError)
+	finding := q.faults["api-down"].newFinding("", "", q.APIError)
 	finding.Remedy = strings.ReplaceAll(finding.Remedy, "{control}", q.firstControlNode())
 	var lastUp time.Time
 	for _, backend := range q.Services.Backends {
@@ -60,13 +60,13 @@ func (q inquiry) api() []Finding {
 	starting := slices.ContainsFunc(q.Nodes, func(n Node) bool {
 		return n.Role == report.RoleMaster && (n.Starting || q.age(n.Started) < restart)
 	})
-	if starting || len(q.serving(layout.PortAPI)) > 0 || q.age(lastUp) < restart {
+	if starting || len(q.healthyBackends(layout.PortAPI)) > 0 || q.age(lastUp) < restart {
 		finding.Severity = report.SeverityInfo
 	}
-	return one(finding.after(20 * time.Second))
+	return only(finding.withDelay(20 * time.Second))
 }
 
-func (q inquiry) firstControlNode() string {
+func (q ruleContext) firstControlNode() string {
 	for _, n := range q.Nodes {
 		if n.Role == report.RoleMaster {
 			return n.Name
@@ -75,7 +75,7 @@ func (q inquiry) firstControlNode() string {
 	return "NODE"
 }
 
-func (q inquiry) requests() []Finding {
+func (q ruleContext) checkCSRs() []Finding {
 	var findings []Finding
 	for _, request := range q.Requests {
 		// Other kinds have their own approvers.
@@ -88,21 +88,21 @@ func (q inquiry) requests() []Finding {
 		joined := slices.ContainsFunc(q.Nodes, func(n Node) bool { return n.Name == request.Node && n.Stage == report.StageReady })
 		switch {
 		case !request.Fits && strings.Contains(request.Requester+request.Reason, "localhost"):
-			findings = append(findings, q.faults["no-hostname"].found("", "", seen, request.Reason).since(created))
+			findings = append(findings, q.faults["no-hostname"].newFinding("", "", seen, request.Reason).withSince(created))
 		case !request.Fits:
-			findings = append(findings, q.faults["csr-refused"].found(request.Node, request.Name, seen, request.Reason).since(created))
+			findings = append(findings, q.faults["csr-refused"].newFinding(request.Node, request.Name, seen, request.Reason).withSince(created))
 		case joined || q.age(created) < time.Minute || q.APIError != "":
 		case request.Kind == csr.KindServing:
-			findings = append(findings, q.faults["serving-certificate"].found(request.Node, "", seen).since(created).after(10*time.Second))
+			findings = append(findings, q.faults["serving-certificate"].newFinding(request.Node, "", seen).withSince(created).withDelay(10*time.Second))
 		default:
-			findings = append(findings, q.faults["csr-pending"].found(request.Node, "", seen).since(created).after(10*time.Second))
+			findings = append(findings, q.faults["csr-pending"].newFinding(request.Node, "", seen).withSince(created).withDelay(10*time.Second))
 		}
 	}
 	return findings
 }
 
-// operators counts from the last node's start, since several cannot settle until there are workers.
-func (q inquiry) operators() []Finding {
+// checkOperators counts from the last node's start, since several cannot settle until there are workers.
+func (q ruleContext) checkOperators() []Finding {
 	const lasting = 30 * time.Minute
 	var findings []Finding
 	var lastStart time.Time
@@ -119,12 +119,12 @@ func (q inquiry) operators() []Finding {
 		stuck := !q.bootstrapping() && q.age(trouble.Since) > lasting && q.age(lastStart) > lasting
 		routed := slices.Contains([]string{"console", "authentication", "ingress"}, operator.Name)
 		switch {
-		case stuck && routed && !q.Services.Started.IsZero() && len(q.serving(layout.PortHTTPS)) == 0:
-			findings = append(findings, q.faults["no-router"].found("", "", "no node answers on port 443", operator.Name+": "+trouble.Message).since(trouble.Since))
+		case stuck && routed && !q.Services.Started.IsZero() && len(q.healthyBackends(layout.PortHTTPS)) == 0:
+			findings = append(findings, q.faults["no-router"].newFinding("", "", "no node answers on port 443", operator.Name+": "+trouble.Message).withSince(trouble.Since))
 		case stuck:
-			findings = append(findings, q.faults["operator-stuck"].found("", operator.Name, trouble.Message).since(trouble.Since))
+			findings = append(findings, q.faults["operator-stuck"].newFinding("", operator.Name, trouble.Message).withSince(trouble.Since))
 		case operator.Degraded:
-			findings = append(findings, q.faults["operator-degraded"].found("", operator.Name, trouble.Message).since(trouble.Since))
+			findings = append(findings, q.faults["operator-degraded"].newFinding("", operator.Name, trouble.Message).withSince(trouble.Since))
 		}
 	}
 	return findings

@@ -10,19 +10,19 @@ import (
 
 // Fatal gives what a running node's log shows that it will not get over.
 func (l *Log) Fatal(node string, now time.Time) []Finding {
-	return settle(slices.DeleteFunc(l.live(faults(), node, now), func(f Finding) bool { return !f.fault.fatal }))
+	return sortAndDeduplicate(slices.DeleteFunc(l.currentFindings(faults(), node, now), func(f Finding) bool { return !f.fault.fatal }))
 }
 
-// install judges a node that runs a live system. That may be silent for long, or have no network yet.
-func (q inquiry) install(n Node) []Finding {
+// checkInstallingNode judges a node that runs a live system. That may be silent for long, or have no network yet.
+func (q ruleContext) checkInstallingNode(n Node) []Finding {
 	if n.Power == "paused" {
-		return q.power(n)
+		return q.checkPower(n)
 	}
-	findings := q.plug(n)
+	findings := q.checkNetworkLink(n)
 	if n.Console == nil {
 		return findings
 	}
-	for _, f := range n.Console.live(q.faults, n.Name, q.Now) {
+	for _, f := range n.Console.currentFindings(q.faults, n.Name, q.Now) {
 		switch {
 		case n.Manual && (f.ID == "install-refused" || f.ID == "install-failed"):
 			f.Severity, f.fault.fatal = report.SeverityWarning, false
@@ -35,8 +35,8 @@ func (q inquiry) install(n Node) []Finding {
 	return findings
 }
 
-// awaited says what the nodes that no rule can follow are waiting for.
-func (e Evidence) awaited() []string {
+// installHints says what the nodes that no rule can follow are waiting for.
+func (e Evidence) installHints() []string {
 	var next []string
 	for _, n := range e.Nodes {
 		switch {

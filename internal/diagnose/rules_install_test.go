@@ -28,7 +28,7 @@ Error: install failed
 		"started again":    {false, refused + "[    0.000000] Linux version 6.12\n", ""},
 		"the disk is full": {false, "Error: install failed\n", "error install-failed control0"},
 	} {
-		s := newScene()
+		s := newScenario()
 		s.master.Stage, s.master.Started, s.master.Manual = report.StageInstalling, time.Time{}, c.manual
 		s.prints(s.master, c.console)
 		if got := names(Cluster(s.Evidence)); got != c.want {

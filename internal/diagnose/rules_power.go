@@ -8,8 +8,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// power judges a node that should run and does not.
-func (q inquiry) power(n Node) []Finding {
+// checkPower judges a node that should run and does not.
+func (q ruleContext) checkPower(n Node) []Finding {
 	unknown := q.PowerStale || (n.Power == "" && q.LibvirtError != "")
 	id := q.powerFault(n)
 	// A start does not repair the other two.
@@ -22,17 +22,17 @@ func (q inquiry) power(n Node) []Finding {
 	if n.Power == "" {
 		seen = "libvirt has no domain " + domain
 	}
-	finding := q.faults[id].found(n.Name, domain, seen).after(moment)
+	finding := q.faults[id].newFinding(n.Name, domain, seen).withDelay(transientDelay)
 	if isOff(n) {
 		finding = q.withReasonForOff(finding, n)
 	}
 	finding.Remedy = strings.ReplaceAll(finding.Remedy, "{virsh}", suggest.Virsh(n.Hypervisor))
-	return one(finding)
+	return only(finding)
 }
 
 func isOff(n Node) bool { return n.Power == "off" || n.Power == "crashed" }
 
-func (q inquiry) powerFault(n Node) string {
+func (q ruleContext) powerFault(n Node) string {
 	switch {
 	case n.Role == report.RoleBootstrap && !q.BootstrapResumes && (n.Power == "" || isOff(n)):
 		return "bootstrap-lost"
@@ -49,7 +49,7 @@ func (q inquiry) powerFault(n Node) string {
 
 // withReasonForOff adds what is known of why a node is off. libvirt says "crashed" when QEMU
 // was killed, and it forgets every reason when the daemon or the host restarts.
-func (q inquiry) withReasonForOff(finding Finding, n Node) Finding {
+func (q ruleContext) withReasonForOff(finding Finding, n Node) Finding {
 	hostRestarted := q.HostBooted.After(n.Started) && (n.PowerReason == "" || n.PowerReason == "shut down")
 	mayHaveBeenKilled := n.PowerReason == "" || n.PowerReason == "crashed"
 	switch {
@@ -57,7 +57,7 @@ func (q inquiry) withReasonForOff(finding Finding, n Node) Finding {
 		finding.Evidence = append(finding.Evidence, "the host restarted at "+q.HostBooted.Local().Format(time.DateTime)+", after upikit last started this node")
 		if finding.ID == "vm-off" {
 			finding.Message = "the VM is not running, because the host has restarted"
-			finding.Remedy = q.howToStart()
+			finding.Remedy = q.startRemedy()
 		}
 		if finding.ID == "vm-off" && q.Installed {
 			finding.Remedy += " With `autostart: true` in lab.yaml, the cluster starts with the host."
@@ -70,8 +70,8 @@ func (q inquiry) withReasonForOff(finding Finding, n Node) Finding {
 	return finding
 }
 
-// howToStart names the command that starts a cluster whose nodes are off.
-func (e Evidence) howToStart() string {
+// startRemedy names the command that starts a cluster whose nodes are off.
+func (e Evidence) startRemedy() string {
 	if e.Installed {
 		return "`upikit start` brings it back."
 	}

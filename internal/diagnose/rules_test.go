@@ -12,14 +12,14 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// scene is a healthy install ten minutes into its bootstrap, for a test to harm.
-type scene struct {
+// scenario is a healthy install ten minutes into its bootstrap, for a test to harm.
+type scenario struct {
 	Evidence
 	boot, master, worker *Node
 }
 
-func newScene() *scene {
-	s := &scene{Evidence: Evidence{Now: time.Date(2026, 1, 10, 10, 0, 0, 0, time.UTC), APIError: "the API closes connections"}}
+func newScenario() *scenario {
+	s := &scenario{Evidence: Evidence{Now: time.Date(2026, 1, 10, 10, 0, 0, 0, time.UTC), APIError: "the API closes connections"}}
 	s.Status.Cluster = report.Cluster{Name: "okd", ID: "0a1b2c3d", Phase: report.PhaseBootstrapping}
 	s.Services.Started = s.ago(24 * 60)
 	node := func(name string, role report.Role) Node {
@@ -33,27 +33,27 @@ func newScene() *scene {
 	return s
 }
 
-func (s *scene) ago(minutes int) time.Time { return s.Now.Add(-time.Duration(minutes) * time.Minute) }
+func (s *scenario) ago(minutes int) time.Time { return s.Now.Add(-time.Duration(minutes) * time.Minute) }
 
-func (s *scene) prints(n *Node, text string) { n.Console = logOf(text, s.Now) }
+func (s *scenario) prints(n *Node, text string) { n.Console = logOf(text, s.Now) }
 
 // installing moves on to some minutes after the worker's start.
-func (s *scene) installing(minutes int) {
+func (s *scenario) installing(minutes int) {
 	s.Status.Phase, s.APIError, s.boot.Power = report.PhaseInstalling, "", ""
 	s.boot.Started, s.master.Started, s.master.Stage = s.ago(minutes+30), s.ago(minutes+30), report.StageReady
 	s.worker.Power, s.worker.Stage, s.worker.Started, s.worker.Hostname = "running", report.StageReady, s.ago(minutes), "compute0"
 }
 
-func (s *scene) degrade(name string, minutes int) {
+func (s *scenario) degrade(name string, minutes int) {
 	s.API.Operators = []kube.Operator{{Name: name, Degraded: true}}
 	s.API.OperatorTroubles = map[string]kube.Trouble{name: {Message: "EOF", Since: s.ago(minutes)}}
 }
 
-func (s *scene) request(kind, node, reason string, minutes int) {
+func (s *scenario) request(kind, node, reason string, minutes int) {
 	s.Requests = []csr.Request{{Name: "csr-x", Kind: kind, Node: node, State: csr.StatePending, Fits: reason == "", Reason: reason, Created: s.ago(minutes)}}
 }
 
-func (s *scene) failQueries(kind string, seconds ...int) {
+func (s *scenario) failQueries(kind string, seconds ...int) {
 	for _, ago := range seconds {
 		s.Services.Upstream.LastFailure = s.Now.Add(-time.Duration(ago) * time.Second)
 		s.Services.Queries = append(s.Services.Queries, control.Query{Time: s.Services.Upstream.LastFailure, Name: "quay.io.", Type: kind, Result: "SERVFAIL"})
@@ -64,80 +64,80 @@ const gaveUp = "[   20.000000] ignition[712]: Ignition failed: resource not foun
 
 func TestRules(t *testing.T) {
 	const attempt = "[    5.000000] ignition[712]: GET https://api-int.okd.lab.test:22623/config/master: attempt #1\n"
-	hang := func(s *scene) { s.prints(s.master, attempt); s.master.Console.Grew = s.Now.Add(-20 * time.Second) }
+	hang := func(s *scenario) { s.prints(s.master, attempt); s.master.Console.Grew = s.Now.Add(-20 * time.Second) }
 	for name, c := range map[string]struct {
-		harm func(*scene)
+		harm func(*scenario)
 		want string
 	}{
-		"healthy":         {func(*scene) {}, ""},
-		"healthy, later":  {func(s *scene) { s.installing(60) }, ""},
-		"no backend yet":  {func(s *scene) { s.prints(s.master, repeated(getError+"EOF", 5, 600)) }, "info config-wait control0"},
-		"paused":          {func(s *scene) { s.boot.Power = "paused" }, "error vm-paused bootstrap"},
-		"pool full":       {func(s *scene) { s.master.Power, s.master.PowerReason = "paused", "I/O error" }, "error pool-full control0"},
-		"off":             {func(s *scene) { s.master.Power = "off" }, "error vm-off control0"},
-		"deleted":         {func(s *scene) { s.master.Power = "" }, "error vm-missing control0"},
-		"libvirt is away": {func(s *scene) { s.boot.Power, s.master.Power, s.LibvirtError = "", "", "no socket" }, "warning libvirt-down"},
-		"polkit refuses": {func(s *scene) {
+		"healthy":         {func(*scenario) {}, ""},
+		"healthy, later":  {func(s *scenario) { s.installing(60) }, ""},
+		"no backend yet":  {func(s *scenario) { s.prints(s.master, repeated(getError+"EOF", 5, 600)) }, "info config-wait control0"},
+		"paused":          {func(s *scenario) { s.boot.Power = "paused" }, "error vm-paused bootstrap"},
+		"pool full":       {func(s *scenario) { s.master.Power, s.master.PowerReason = "paused", "I/O error" }, "error pool-full control0"},
+		"off":             {func(s *scenario) { s.master.Power = "off" }, "error vm-off control0"},
+		"deleted":         {func(s *scenario) { s.master.Power = "" }, "error vm-missing control0"},
+		"libvirt is away": {func(s *scenario) { s.boot.Power, s.master.Power, s.LibvirtError = "", "", "no socket" }, "warning libvirt-down"},
+		"polkit refuses": {func(s *scenario) {
 			s.boot.Power, s.master.Power, s.LibvirtError, s.LibvirtDenied = "", "", "refused", true
 		}, "info libvirt-denied"},
-		"libvirt starts it":              {func(s *scene) { s.master.Power, s.master.PowerReason = "paused", "starting" }, ""},
-		"off at an old look":             {func(s *scene) { s.master.Power, s.LibvirtError, s.PowerStale = "off", "timeout", true }, "warning libvirt-down"},
-		"no start brings bootstrap back": {func(s *scene) { s.boot.Power, s.boot.Starting = "off", true }, "error bootstrap-lost bootstrap"},
-		"the API after a start":          {func(s *scene) { s.loseAPI(600); s.master.Started = s.ago(1) }, "info api-down"},
-		"bootstrap off":                  {func(s *scene) { s.boot.Power = "off" }, "error bootstrap-lost bootstrap"},
-		"bootstrap off, 4.18":            {func(s *scene) { s.boot.Power, s.BootstrapResumes = "off", true }, "error vm-off bootstrap"},
+		"libvirt starts it":              {func(s *scenario) { s.master.Power, s.master.PowerReason = "paused", "starting" }, ""},
+		"off at an old look":             {func(s *scenario) { s.master.Power, s.LibvirtError, s.PowerStale = "off", "timeout", true }, "warning libvirt-down"},
+		"no start brings bootstrap back": {func(s *scenario) { s.boot.Power, s.boot.Starting = "off", true }, "error bootstrap-lost bootstrap"},
+		"the API after a start":          {func(s *scenario) { s.loseAPI(600); s.master.Started = s.ago(1) }, "info api-down"},
+		"bootstrap off":                  {func(s *scenario) { s.boot.Power = "off" }, "error bootstrap-lost bootstrap"},
+		"bootstrap off, 4.18":            {func(s *scenario) { s.boot.Power, s.BootstrapResumes = "off", true }, "error vm-off bootstrap"},
 		"a hanging connection":           {hang, "error port-blocked control0"},
-		"which got through":              {func(s *scene) { hang(s); s.master.Client.LastMCS = s.Now }, ""},
-		"a hanging lookup":               {func(s *scene) { hang(s); s.master.Client = control.Client{ConfigFetched: s.ago(1)} }, "error dns-blocked control0"},
-		"unplugged":                      {func(s *scene) { hang(s); s.master.Unplugged = "vnet1" }, "error unplugged control0"},
-		"no services":                    {func(s *scene) { hang(s); s.ServicesDown = true }, "error services-down"},
-		"no lease":                       {func(s *scene) { s.master.Stage, s.master.Client = report.StageBooting, control.Client{} }, "error no-address control0"},
-		"never fetches":                  {func(s *scene) { s.master.Stage, s.master.Client = report.StageDNS, control.Client{LastQuery: s.Now} }, "error no-contact control0"},
-		"never queries":                  {func(s *scene) { s.master.Client = control.Client{ConfigFetched: s.ago(9)} }, "error dns-blocked control0"},
-		"never connects":                 {func(s *scene) { s.master.Client.LastMCS = time.Time{} }, "error port-blocked control0"},
-		"restarted services": {func(s *scene) {
+		"which got through":              {func(s *scenario) { hang(s); s.master.Client.LastMCS = s.Now }, ""},
+		"a hanging lookup":               {func(s *scenario) { hang(s); s.master.Client = control.Client{ConfigFetched: s.ago(1)} }, "error dns-blocked control0"},
+		"unplugged":                      {func(s *scenario) { hang(s); s.master.Unplugged = "vnet1" }, "error unplugged control0"},
+		"no services":                    {func(s *scenario) { hang(s); s.ServicesDown = true }, "error services-down"},
+		"no lease":                       {func(s *scenario) { s.master.Stage, s.master.Client = report.StageBooting, control.Client{} }, "error no-address control0"},
+		"never fetches":                  {func(s *scenario) { s.master.Stage, s.master.Client = report.StageDNS, control.Client{LastQuery: s.Now} }, "error no-contact control0"},
+		"never queries":                  {func(s *scenario) { s.master.Client = control.Client{ConfigFetched: s.ago(9)} }, "error dns-blocked control0"},
+		"never connects":                 {func(s *scenario) { s.master.Client.LastMCS = time.Time{} }, "error port-blocked control0"},
+		"restarted services": {func(s *scenario) {
 			s.master.Stage, s.master.Client, s.Services.Started = report.StageLease, control.Client{}, s.Now
 		}, ""},
-		"upstream is dead":  {func(s *scene) { s.failQueries("A", 12, 6, 1) }, "error upstream-dns"},
-		"one lookup failed": {func(s *scene) { s.failQueries("A", 2, 2, 1, 1) }, ""},
-		"PTR is refused":    {func(s *scene) { s.failQueries("PTR", 12, 6, 1) }, ""},
-		"upstream is back":  {func(s *scene) { s.failQueries("A", 12, 6, 1); s.Services.Upstream.LastAnswer = s.Now }, ""},
-		"a clock behind":    {func(s *scene) { s.boot.Skew = -time.Hour }, "error clock-behind bootstrap"},
-		"a clock ahead": {func(s *scene) {
+		"upstream is dead":  {func(s *scenario) { s.failQueries("A", 12, 6, 1) }, "error upstream-dns"},
+		"one lookup failed": {func(s *scenario) { s.failQueries("A", 2, 2, 1, 1) }, ""},
+		"PTR is refused":    {func(s *scenario) { s.failQueries("PTR", 12, 6, 1) }, ""},
+		"upstream is back":  {func(s *scenario) { s.failQueries("A", 12, 6, 1); s.Services.Upstream.LastAnswer = s.Now }, ""},
+		"a clock behind":    {func(s *scenario) { s.boot.Skew = -time.Hour }, "error clock-behind bootstrap"},
+		"a clock ahead": {func(s *scenario) {
 			s.prints(s.master, getError+notValid+"2026-01-12T10:00:00Z is after 2026-01-11T09:00:00Z")
 		}, "error clock-ahead control0"},
-		"stale configs": {func(s *scene) {
+		"stale configs": {func(s *scenario) {
 			s.prints(s.master, getError+notValid+"2026-01-10T10:00:00Z is after 2026-01-10T09:00:00Z")
 		}, "error certificates-expired control0"},
-		"a line long past":   {func(s *scene) { s.prints(s.boot, "manifest unknown"); s.boot.Console.Grew = s.ago(5) }, ""},
-		"the journal":        {func(s *scene) { s.boot.Journals = []*Log{logOf("manifest unknown", s.Now)} }, "error release-gone bootstrap"},
-		"a slow bootstrap":   {func(s *scene) { s.boot.Started = s.ago(40) }, "warning stalled bootstrap"},
-		"a stranger":         {func(s *scene) { s.request(csr.KindClient, "", `"eve" is not a planned node`, 0) }, "warning csr-refused"},
-		"localhost":          {func(s *scene) { s.request(csr.KindClient, "", `"localhost.localdomain" is not a planned node`, 0) }, "error no-hostname"},
-		"OVN's request":      {func(s *scene) { s.request(csr.KindOther, "", "not a kubelet's", 9) }, ""},
-		"a leftover request": {func(s *scene) { s.installing(9); s.request(csr.KindClient, "compute0", "", 5) }, ""},
-		"nobody approves": {func(s *scene) {
+		"a line long past":   {func(s *scenario) { s.prints(s.boot, "manifest unknown"); s.boot.Console.Grew = s.ago(5) }, ""},
+		"the journal":        {func(s *scenario) { s.boot.Journals = []*Log{logOf("manifest unknown", s.Now)} }, "error release-gone bootstrap"},
+		"a slow bootstrap":   {func(s *scenario) { s.boot.Started = s.ago(40) }, "warning stalled bootstrap"},
+		"a stranger":         {func(s *scenario) { s.request(csr.KindClient, "", `"eve" is not a planned node`, 0) }, "warning csr-refused"},
+		"localhost":          {func(s *scenario) { s.request(csr.KindClient, "", `"localhost.localdomain" is not a planned node`, 0) }, "error no-hostname"},
+		"OVN's request":      {func(s *scenario) { s.request(csr.KindOther, "", "not a kubelet's", 9) }, ""},
+		"a leftover request": {func(s *scenario) { s.installing(9); s.request(csr.KindClient, "compute0", "", 5) }, ""},
+		"nobody approves": {func(s *scenario) {
 			s.installing(9)
 			s.worker.Stage = report.StageAPI
 			s.request(csr.KindClient, "compute0", "", 5)
 		}, "warning csr-pending compute0"},
-		"nor the second": {func(s *scene) {
+		"nor the second": {func(s *scenario) {
 			s.installing(9)
 			s.worker.Stage = report.StageCSR
 			s.request(csr.KindServing, "compute0", "", 5)
 		}, "warning serving-certificate compute0"},
-		"degraded":            {func(s *scene) { s.installing(60); s.degrade("etcd", 8) }, "info operator-degraded"},
-		"awaiting workers":    {func(s *scene) { s.installing(5); s.degrade("ingress", 35) }, "info operator-degraded"},
-		"degraded for long":   {func(s *scene) { s.installing(60); s.degrade("etcd", 40) }, "warning operator-stuck"},
-		"no router":           {func(s *scene) { s.installing(60); s.degrade("console", 40) }, "warning no-router"},
-		"a rebooting node":    {func(s *scene) { s.notReady(3) }, "info node-not-ready compute0"},
-		"a node never ready":  {func(s *scene) { s.notReady(20) }, "warning node-not-ready compute0"},
-		"the API restarts":    {func(s *scene) { s.loseAPI(2) }, "info api-down"},
-		"the API stays away":  {func(s *scene) { s.loseAPI(20) }, "warning api-down"},
-		"being destroyed":     {func(s *scene) { s.Status.Phase, s.master.Power = report.PhaseDestroying, "" }, ""},
-		"a Ready node's past": {func(s *scene) { s.installing(5); s.prints(s.master, gaveUp) }, ""},
+		"degraded":            {func(s *scenario) { s.installing(60); s.degrade("etcd", 8) }, "info operator-degraded"},
+		"awaiting workers":    {func(s *scenario) { s.installing(5); s.degrade("ingress", 35) }, "info operator-degraded"},
+		"degraded for long":   {func(s *scenario) { s.installing(60); s.degrade("etcd", 40) }, "warning operator-stuck"},
+		"no router":           {func(s *scenario) { s.installing(60); s.degrade("console", 40) }, "warning no-router"},
+		"a rebooting node":    {func(s *scenario) { s.notReady(3) }, "info node-not-ready compute0"},
+		"a node never ready":  {func(s *scenario) { s.notReady(20) }, "warning node-not-ready compute0"},
+		"the API restarts":    {func(s *scenario) { s.loseAPI(2) }, "info api-down"},
+		"the API stays away":  {func(s *scenario) { s.loseAPI(20) }, "warning api-down"},
+		"being destroyed":     {func(s *scenario) { s.Status.Phase, s.master.Power = report.PhaseDestroying, "" }, ""},
+		"a Ready node's past": {func(s *scenario) { s.installing(5); s.prints(s.master, gaveUp) }, ""},
 	} {
-		s := newScene()
+		s := newScenario()
 		c.harm(s)
 		findings := Cluster(s.Evidence)
 		if got := names(findings); got != c.want {
@@ -149,7 +149,7 @@ func TestRules(t *testing.T) {
 			}
 		}
 		d := Explain(s.Evidence, strings.Clone)
-		if d.Known != (blamed(findings) != "") || d.Known == (len(d.Next) > 0) || strings.Contains(d.Summary, "{") {
+		if d.Known != (problemNames(findings) != "") || d.Known == (len(d.Next) > 0) || strings.Contains(d.Summary, "{") {
 			t.Errorf("%s: the verdict is %+v", name, d)
 		}
 	}
@@ -159,24 +159,24 @@ func TestTheRemedyForANodeThatIsOff(t *testing.T) {
 	const start = "`sudo virsh -c qemu:///system start okd-control0` starts it, as does running `upikit up` again."
 	const killed = " If nobody stopped it, look for the out-of-memory killer with `sudo journalctl -k`"
 	for name, c := range map[string]struct {
-		harm func(*scene)
+		harm func(*scenario)
 		want string
 	}{
-		"killed":                      {func(s *scene) { s.master.PowerReason = "crashed" }, start + killed + "."},
-		"killed, after a reboot":      {func(s *scene) { s.master.PowerReason, s.HostBooted = "crashed", s.ago(1) }, start + killed + "."},
-		"libvirt has forgotten why":   {func(s *scene) { s.HostBooted = s.ago(600) }, start + killed + "."},
-		"shut down":                   {func(s *scene) { s.master.PowerReason = "shut down" }, start},
-		"a reboot during the install": {func(s *scene) { s.HostBooted = s.ago(1) }, "`upikit up` continues the install, or says why it cannot."},
+		"killed":                      {func(s *scenario) { s.master.PowerReason = "crashed" }, start + killed + "."},
+		"killed, after a reboot":      {func(s *scenario) { s.master.PowerReason, s.HostBooted = "crashed", s.ago(1) }, start + killed + "."},
+		"libvirt has forgotten why":   {func(s *scenario) { s.HostBooted = s.ago(600) }, start + killed + "."},
+		"shut down":                   {func(s *scenario) { s.master.PowerReason = "shut down" }, start},
+		"a reboot during the install": {func(s *scenario) { s.HostBooted = s.ago(1) }, "`upikit up` continues the install, or says why it cannot."},
 		"a reboot after the install": {
-			func(s *scene) { s.HostBooted, s.Installed = s.ago(1), true },
+			func(s *scenario) { s.HostBooted, s.Installed = s.ago(1), true },
 			"`upikit start` brings it back. With `autostart: true` in lab.yaml, the cluster starts with the host.",
 		},
 		"on another hypervisor": {
-			func(s *scene) { s.master.Hypervisor = "qemu+ssh://root@b/system" },
+			func(s *scenario) { s.master.Hypervisor = "qemu+ssh://root@b/system" },
 			"`virsh -c qemu+ssh://root@b/system start okd-control0` starts it, as does running `upikit up` again." + killed + " on its hypervisor.",
 		},
 	} {
-		s := newScene()
+		s := newScenario()
 		s.master.Power = "off"
 		c.harm(s)
 		if findings := Cluster(s.Evidence); len(findings) != 1 || findings[0].Remedy != c.want {
@@ -185,18 +185,18 @@ func TestTheRemedyForANodeThatIsOff(t *testing.T) {
 	}
 }
 
-func (s *scene) notReady(minutes int) {
+func (s *scenario) notReady(minutes int) {
 	s.installing(60)
 	s.worker.Stage, s.API.NodeTroubles = report.StageCSR, map[string]kube.Trouble{"compute0": {Since: s.ago(minutes)}}
 }
 
-func (s *scene) loseAPI(minutes int) {
+func (s *scenario) loseAPI(minutes int) {
 	s.installing(60)
 	s.APIError, s.Services.Backends = "refused", []control.Backend{{Port: layout.PortAPI, Since: s.ago(minutes)}}
 }
 
 // watch looks every two seconds, and sums up the news.
-func (s *scene) watch(tracker *Tracker, seconds int) (all News) {
+func (s *scenario) watch(tracker *Tracker, seconds int) (all News) {
 	for range seconds / 2 {
 		s.Now = s.Now.Add(2 * time.Second)
 		news := tracker.Update(s.Evidence)
@@ -206,7 +206,7 @@ func (s *scene) watch(tracker *Tracker, seconds int) (all News) {
 }
 
 func TestTrackerTellsOnceAndClears(t *testing.T) {
-	s, tracker := newScene(), &Tracker{}
+	s, tracker := newScenario(), &Tracker{}
 	for _, move := range []struct {
 		name           string
 		do             func()
@@ -234,27 +234,27 @@ func TestTrackerTellsOnceAndClears(t *testing.T) {
 }
 
 func TestOnlyALostInstallIsFatal(t *testing.T) {
-	failWorker := func(s *scene) { s.installing(1); s.worker.Stage = report.StageConfig; s.prints(s.worker, gaveUp) }
+	failWorker := func(s *scenario) { s.installing(1); s.worker.Stage = report.StageConfig; s.prints(s.worker, gaveUp) }
 	for name, c := range map[string]struct {
-		harm func(*scene)
+		harm func(*scenario)
 		want report.Kind
 	}{
-		"Ignition on a master": {func(s *scene) { s.prints(s.master, gaveUp) }, report.KindBootstrap},
-		"an unusable CPU":      {func(s *scene) { s.prints(s.boot, "Fatal glibc error: CPU does not support x86-64-v2") }, report.KindBootstrap},
-		"bootstrap died":       {func(s *scene) { s.boot.Power = "crashed" }, report.KindBootstrap},
-		"bootstrap rebooted":   {func(s *scene) { s.prints(s.boot, "[FAILED] Failed to start Node Image Pull.") }, report.KindBootstrap},
-		"the wrong image":      {func(s *scene) { s.prints(s.boot, "Expected single docker ref\nFailed to start Node Image Pull.") }, report.KindBootstrap},
-		"bootstrap died late": {func(s *scene) {
+		"Ignition on a master": {func(s *scenario) { s.prints(s.master, gaveUp) }, report.KindBootstrap},
+		"an unusable CPU":      {func(s *scenario) { s.prints(s.boot, "Fatal glibc error: CPU does not support x86-64-v2") }, report.KindBootstrap},
+		"bootstrap died":       {func(s *scenario) { s.boot.Power = "crashed" }, report.KindBootstrap},
+		"bootstrap rebooted":   {func(s *scenario) { s.prints(s.boot, "[FAILED] Failed to start Node Image Pull.") }, report.KindBootstrap},
+		"the wrong image":      {func(s *scenario) { s.prints(s.boot, "Expected single docker ref\nFailed to start Node Image Pull.") }, report.KindBootstrap},
+		"bootstrap died late": {func(s *scenario) {
 			s.boot.Power, s.Services.Backends = "off", []control.Backend{{Port: layout.PortAPI, Node: "control0", Up: true}}
 		}, ""},
-		"bootstrap off, 4.18":  {func(s *scene) { s.boot.Power, s.BootstrapResumes = "off", true }, ""},
-		"a master off":         {func(s *scene) { s.master.Power = "off" }, ""},
-		"a missing image":      {func(s *scene) { s.prints(s.boot, "manifest unknown") }, ""},
+		"bootstrap off, 4.18":  {func(s *scenario) { s.boot.Power, s.BootstrapResumes = "off", true }, ""},
+		"a master off":         {func(s *scenario) { s.master.Power = "off" }, ""},
+		"a missing image":      {func(s *scenario) { s.prints(s.boot, "manifest unknown") }, ""},
 		"a spare worker":       {failWorker, ""},
-		"the only router node": {func(s *scene) { failWorker(s); s.WorkersNeeded = true }, report.KindInstall},
-		"the last awaited":     {func(s *scene) { failWorker(s); s.OperatorsDone = true }, report.KindUnsettled},
+		"the only router node": {func(s *scenario) { failWorker(s); s.WorkersNeeded = true }, report.KindInstall},
+		"the last awaited":     {func(s *scenario) { failWorker(s); s.OperatorsDone = true }, report.KindUnsettled},
 	} {
-		s, tracker := newScene(), &Tracker{}
+		s, tracker := newScenario(), &Tracker{}
 		c.harm(s)
 		if len(s.watch(tracker, 4).Fatal) > 0 {
 			t.Errorf("%s: fatal before it was confirmed", name)

@@ -10,13 +10,13 @@ import (
 // Only differences count, so neither a date's language nor a wrong clock matters.
 type logClock struct {
 	elapsed time.Duration
-	// uptime and ofDay are the last stamps of each kind, or zero before the first.
-	uptime, ofDay time.Duration
+	// uptime and timeOfDay are the last stamps of each kind, or zero before the first.
+	uptime, timeOfDay time.Duration
 }
 
 // read takes a line's stamp, and says whether the line is of a later boot than the last.
 func (c *logClock) read(line string) (rebooted bool) {
-	if up, ok := uptimeStamp(line); ok {
+	if up, ok := parseUptime(line); ok {
 		// Lines of one boot can be a little out of order.
 		rebooted = up < c.uptime/2 && c.uptime-up > 3*time.Second
 		if c.uptime > 0 && up > c.uptime {
@@ -27,22 +27,22 @@ func (c *logClock) read(line string) (rebooted bool) {
 		}
 		return rebooted
 	}
-	if at, ok := dayStamp(line); ok {
+	if at, ok := parseTimeOfDay(line); ok {
 		const day = 24 * time.Hour
 		at += day // never zero
-		step := (at - c.ofDay + day) % day
-		if c.ofDay > 0 && step < day/2 {
+		step := (at - c.timeOfDay + day) % day
+		if c.timeOfDay > 0 && step < day/2 {
 			c.elapsed += step
 		}
-		if c.ofDay == 0 || step < day-time.Minute {
-			c.ofDay = at
+		if c.timeOfDay == 0 || step < day-time.Minute {
+			c.timeOfDay = at
 		}
 	}
 	return false
 }
 
-// uptimeStamp reads the console's "[   12.345678]".
-func uptimeStamp(line string) (time.Duration, bool) {
+// parseUptime reads the console's "[   12.345678]".
+func parseUptime(line string) (time.Duration, bool) {
 	end := strings.IndexByte(line[:min(len(line), 18)], ']')
 	if end < 9 || line[0] != '[' || line[end-7] != '.' {
 		return 0, false
@@ -51,8 +51,8 @@ func uptimeStamp(line string) (time.Duration, bool) {
 	return time.Duration(seconds)*time.Second + 1, err == nil
 }
 
-// dayStamp finds the "15:04:05" near the start of a line of the journal, klog, logrus or etcd.
-func dayStamp(line string) (time.Duration, bool) {
+// parseTimeOfDay finds the "15:04:05" near the start of a line of the journal, klog, logrus or etcd.
+func parseTimeOfDay(line string) (time.Duration, bool) {
 	head := line[:min(len(line), 48)]
 	for i := 0; i+8 <= len(head); i++ {
 		if head[i+2] != ':' || head[i+5] != ':' {

@@ -11,23 +11,23 @@ import (
 )
 
 const (
-	// confirm is how long a fatal finding must stand, so that the last boot's is not taken for this one's.
-	confirm = 6 * time.Second
-	// linger is how long a finding must be gone to have cleared.
-	linger = 6 * time.Second
+	// fatalDelay is how long a fatal finding must stand, so that the last boot's is not taken for this one's.
+	fatalDelay = 6 * time.Second
+	// clearDelay is how long a finding must be gone to have cleared.
+	clearDelay = 6 * time.Second
 )
 
 // Tracker follows a cluster's findings over time. Its zero value is ready for use.
 type Tracker struct {
-	open map[string]*tracked
-	// noted has the notes already given, which are not given again however often they return.
-	noted map[string]bool
+	open map[string]*trackedFinding
+	// reportedNotes has the notes already given, which are not given again however often they return.
+	reportedNotes map[string]bool
 }
 
-type tracked struct {
+type trackedFinding struct {
 	Finding
-	began, seen time.Time
-	told        report.Severity
+	began, lastSeen time.Time
+	reportedSeverity        report.Severity
 }
 
 // News is what has changed since the last look.
@@ -41,7 +41,7 @@ type News struct {
 // Update diagnoses the evidence. A finding is news once, and again if it grows graver.
 func (t *Tracker) Update(e Evidence) News {
 	if t.open == nil {
-		t.open, t.noted = map[string]*tracked{}, map[string]bool{}
+		t.open, t.reportedNotes = map[string]*trackedFinding{}, map[string]bool{}
 	}
 	var news News
 	var fatal []Finding
@@ -50,45 +50,45 @@ func (t *Tracker) Update(e Evidence) News {
 		key := finding.key()
 		entry := t.open[key]
 		if entry == nil {
-			entry = &tracked{began: e.Now}
+			entry = &trackedFinding{began: e.Now}
 			t.open[key] = entry
 		}
 		if finding.Since.IsZero() {
-			finding = finding.since(entry.began)
+			finding = finding.withSince(entry.began)
 		}
-		entry.Finding, entry.seen = finding, e.Now
+		entry.Finding, entry.lastSeen = finding, e.Now
 		stood := e.Now.Sub(entry.began)
 		note := key
 		if finding.fault.expected {
 			note = finding.ID // once for all nodes
 		}
-		if stood >= finding.hold && !finding.minor && gravity(finding.Severity) > gravity(entry.told) && (finding.blames() || !t.noted[note]) {
-			entry.told, t.noted[note] = finding.Severity, true
+		if stood >= finding.reportDelay && !finding.onRequestOnly && severityRank(finding.Severity) > severityRank(entry.reportedSeverity) && (finding.isProblem() || !t.reportedNotes[note]) {
+			entry.reportedSeverity, t.reportedNotes[note] = finding.Severity, true
 			news.Found = append(news.Found, finding)
 		}
-		if finding.fault.fatal && stood >= confirm {
+		if finding.fault.fatal && stood >= fatalDelay {
 			fatal = append(fatal, finding)
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(t.open)) {
 		switch entry := t.open[key]; {
-		case entry.seen.Equal(e.Now):
-		case entry.told == "" || entry.fault.expected:
+		case entry.lastSeen.Equal(e.Now):
+		case entry.reportedSeverity == "" || entry.fault.expected:
 			delete(t.open, key)
-		case entry.obscured(e, findings):
+		case entry.cannotBeChecked(e, findings):
 			// Should it show again, it must stand anew before it is fatal.
 			entry.began = e.Now
-		case e.Now.Sub(entry.seen) >= linger:
+		case e.Now.Sub(entry.lastSeen) >= clearDelay:
 			delete(t.open, key)
 			news.Cleared = append(news.Cleared, entry.Finding)
 		}
 	}
-	news.Fatal, news.Kind = e.lost(fatal)
+	news.Fatal, news.Kind = e.blockingFindings(fatal)
 	return news
 }
 
-// obscured says that a finding is out of sight, rather than over.
-func (t *tracked) obscured(e Evidence, findings []Finding) bool {
+// cannotBeChecked says that a finding is out of sight, rather than over.
+func (t *trackedFinding) cannotBeChecked(e Evidence, findings []Finding) bool {
 	// The rules for a node depend on its power, so nothing about it is known to be over while libvirt is silent.
 	if e.PowerStale && t.Node != "" {
 		return true
@@ -101,11 +101,11 @@ func (t *tracked) obscured(e Evidence, findings []Finding) bool {
 	})
 }
 
-// lost picks the fatal findings on nodes that the install cannot go on without.
-func (e Evidence) lost(fatal []Finding) ([]Finding, report.Kind) {
+// blockingFindings picks the fatal findings on nodes that the install cannot go on without.
+func (e Evidence) blockingFindings(fatal []Finding) ([]Finding, report.Kind) {
 	dead := func(n Node) bool { return slices.ContainsFunc(fatal, func(f Finding) bool { return f.Node == n.Name }) }
 	// Once the control plane serves the API, the bootstrap node may have done all that it had to.
-	handedOver := slices.ContainsFunc(e.serving(layout.PortAPI), func(b control.Backend) bool { return !b.Backup })
+	handedOver := slices.ContainsFunc(e.healthyBackends(layout.PortAPI), func(b control.Backend) bool { return !b.Backup })
 	workersLeft := slices.ContainsFunc(e.Nodes, func(n Node) bool { return n.Role == report.RoleWorker && !dead(n) })
 	othersJoining := slices.ContainsFunc(e.Nodes, func(n Node) bool {
 		return n.Role != report.RoleBootstrap && !dead(n) && n.Stage != report.StageReady

@@ -40,7 +40,7 @@ func gatherAccess(_ context.Context, s Subject) (accessFacts, error) {
 		return accessFacts{}, errors.New("libvirt does not say which user runs QEMU")
 	}
 	facts := accessFacts{uid: uint32(info.QEMUUser), groups: append(groupsOf(info.QEMUUser), uint32(info.QEMUGroup))}
-	facts.dirs, err = wayTo(dir)
+	facts.dirs, err = directoriesOnPath(dir)
 	return facts, err
 }
 
@@ -59,8 +59,8 @@ func groupsOf(uid int) []uint32 {
 	return groups
 }
 
-// wayTo describes each directory that is passed on the way to dir, on both sides of any link.
-func wayTo(dir string) ([]directory, error) {
+// directoriesOnPath describes each directory that is passed on the way to dir, on both sides of any link.
+func directoriesOnPath(dir string) ([]directory, error) {
 	resolved, err := filepath.EvalSymlinks(dir)
 	if err != nil {
 		return nil, err
@@ -85,8 +85,8 @@ func wayTo(dir string) ([]directory, error) {
 	return dirs, nil
 }
 
-// enters follows the order of acl(5): owner, named user, groups, others.
-func (f accessFacts) enters(d directory) bool {
+// canEnter follows the order of acl(5): owner, named user, groups, others.
+func (f accessFacts) canEnter(d directory) bool {
 	const header, entrySize, namedUser, owningGroup, namedGroup = 4, 8, 0x02, 0x04, 0x08
 	if f.uid == 0 || f.uid == d.uid {
 		return f.uid == 0 || d.mode&0o100 != 0
@@ -112,13 +112,13 @@ func (f accessFacts) enters(d directory) bool {
 func judgeAccess(_ Subject, f accessFacts) verdict {
 	var closed []string
 	for _, d := range f.dirs {
-		if !f.enters(d) {
+		if !f.canEnter(d) {
 			closed = append(closed, shell.Quote(d.path))
 		}
 	}
 	if len(closed) == 0 {
-		return fine("QEMU (user %d) can reach the pool", f.uid)
+		return passed("QEMU (user %d) can reach the pool", f.uid)
 	}
-	return fatal("QEMU (user %d) cannot enter %s, so it cannot read the nodes' disks", f.uid, strings.Join(closed, ", ")).
-		cure("Run `sudo setfacl -m u:%d:x %s`, or set libvirt.pool in lab.yaml to another pool.", f.uid, strings.Join(closed, " "))
+	return failed("QEMU (user %d) cannot enter %s, so it cannot read the nodes' disks", f.uid, strings.Join(closed, ", ")).
+		withRemedy("Run `sudo setfacl -m u:%d:x %s`, or set libvirt.pool in lab.yaml to another pool.", f.uid, strings.Join(closed, " "))
 }

@@ -14,21 +14,21 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// tenant is the services or a node, with the MAC from which it answers.
-type tenant struct {
+// addressOwner is the services or a node, with the MAC from which it answers.
+type addressOwner struct {
 	name, key, mac string
 	address        netip.Addr
 }
 
-func tenants(plan report.Plan) []tenant {
-	var all []tenant
+func addressOwners(plan report.Plan) []addressOwner {
+	var all []addressOwner
 	if plan.Services.Is4() && !plan.ExternalServices {
-		all = append(all, tenant{"the services", "network.services", net.HardwareAddr(append([]byte{0x02, 0x75}, plan.Services.AsSlice()...)).String(), plan.Services})
+		all = append(all, addressOwner{"the services", "network.services", net.HardwareAddr(append([]byte{0x02, 0x75}, plan.Services.AsSlice()...)).String(), plan.Services})
 	}
 	for _, node := range plan.Nodes {
 		// An external machine may rightly be there already.
 		if !node.External {
-			all = append(all, tenant{node.Name, "nodes." + node.Name + ".address", node.MAC, node.Address})
+			all = append(all, addressOwner{node.Name, "nodes." + node.Name + ".address", node.MAC, node.Address})
 		}
 	}
 	return all
@@ -45,7 +45,7 @@ func gatherNeighbours(ctx context.Context, s Subject) (neighbourFacts, error) {
 	if err != nil || bridge.Type() != "bridge" {
 		return neighbourFacts{noBridge: true}, nil //nolint:nilerr // That is the finding.
 	}
-	for _, t := range tenants(s.Record.Plan) {
+	for _, t := range addressOwners(s.Record.Plan) {
 		// An old entry would put the question off. Only root can delete one.
 		_ = netlink.NeighDel(&netlink.Neigh{LinkIndex: bridge.Attrs().Index, IP: t.address.AsSlice()})
 		const discard = 9
@@ -72,16 +72,16 @@ func gatherNeighbours(ctx context.Context, s Subject) (neighbourFacts, error) {
 func judgeNeighbours(s Subject, f neighbourFacts) verdict {
 	plan := s.Record.Plan
 	if f.noBridge {
-		return fatal("this host has no bridge named %s", plan.Bridge).cure("Make one that holds its LAN interface and its address, or correct network.bridge in lab.yaml.")
+		return failed("this host has no bridge named %s", plan.Bridge).withRemedy("Make one that holds its LAN interface and its address, or correct network.bridge in lab.yaml.")
 	}
 	var taken, keys []string
-	for _, t := range tenants(plan) {
+	for _, t := range addressOwners(plan) {
 		holder := f.macs[t.address]
 		if holder == t.mac {
 			holder = ""
 		}
 		for _, other := range s.Others {
-			if slices.ContainsFunc(tenants(other.Plan), func(o tenant) bool { return o.address == t.address }) {
+			if slices.ContainsFunc(addressOwners(other.Plan), func(o addressOwner) bool { return o.address == t.address }) {
 				holder = "cluster " + other.Plan.Cluster
 			}
 		}
@@ -90,7 +90,7 @@ func judgeNeighbours(s Subject, f neighbourFacts) verdict {
 		}
 	}
 	if len(taken) == 0 {
-		return fine("nothing else on %s answers at the cluster's addresses", plan.Bridge)
+		return passed("nothing else on %s answers at the cluster's addresses", plan.Bridge)
 	}
-	return fatal("%s", taken[0]).seen(taken[1:]...).cure("Set %s in lab.yaml to free addresses, outside the range of the LAN's DHCP.", strings.Join(keys, ", "))
+	return failed("%s", taken[0]).withEvidence(taken[1:]...).withRemedy("Set %s in lab.yaml to free addresses, outside the range of the LAN's DHCP.", strings.Join(keys, ", "))
 }

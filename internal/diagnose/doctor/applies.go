@@ -8,10 +8,10 @@ import (
 )
 
 // Applies says whether a check matters to a plan.
-func Applies(name string, plan report.Plan) bool { return irrelevance(name, plan) == "" }
+func Applies(name string, plan report.Plan) bool { return skipReason(name, plan) == "" }
 
-// irrelevance says why a check does not matter to a plan, and is empty if it does.
-func irrelevance(name string, plan report.Plan) string {
+// skipReason says why a check does not matter to a plan, and is empty if it does.
+func skipReason(name string, plan report.Plan) string {
 	switch {
 	case slices.Contains([]string{Subnet, "dns", "dns-wildcard", "clock", "release-image"}, name):
 	case name == "hosts" && !plan.Spread():
@@ -30,13 +30,13 @@ func irrelevance(name string, plan report.Plan) string {
 	return ""
 }
 
-// suitedTo is the check as it applies to a plan.
-func (c check) suitedTo(plan report.Plan) check {
+// forPlan is the check as it applies to a plan.
+func (c check) forPlan(plan report.Plan) check {
 	switch {
 	case c.name == Subnet && !plan.NAT():
-		c.run = halves(gatherLAN, judgeLAN)
+		c.run = gatherAndJudge(gatherLAN, judgeLAN)
 	case !Applies(c.name, plan):
-		c.run = func(context.Context, Subject) verdict { return skipped("%s", irrelevance(c.name, plan)) }
+		c.run = func(context.Context, Subject) verdict { return skipped("%s", skipReason(c.name, plan)) }
 	}
 	return c
 }

@@ -17,13 +17,13 @@ type hostArchitecture struct {
 }
 
 func gatherArchitectures(ctx context.Context, s Subject) ([]hostArchitecture, error) {
-	return askArchitectures(ctx, s, runtime.GOARCH), nil
+	return readArchitectures(ctx, s, runtime.GOARCH), nil
 }
 
-// askArchitectures asks each hypervisor that is to run a node. This host's is known even without libvirt.
-func askArchitectures(ctx context.Context, s Subject, own string) []hostArchitecture {
+// readArchitectures asks each hypervisor that is to run a node. This host's is known even without libvirt.
+func readArchitectures(ctx context.Context, s Subject, own string) []hostArchitecture {
 	var hosts []hostArchitecture
-	for _, node := range wanted(s.Record) {
+	for _, node := range neededNodes(s.Record) {
 		host := hostArchitecture{uri: cmp.Or(node.Host, s.Record.Libvirt.URI)}
 		if node.External || slices.ContainsFunc(hosts, func(h hostArchitecture) bool { return h.uri == host.uri }) {
 			continue
@@ -43,7 +43,7 @@ func askArchitectures(ctx context.Context, s Subject, own string) []hostArchitec
 }
 
 func judgeArchitectures(s Subject, hosts []hostArchitecture) verdict {
-	result := fine("the nodes run on x86-64")
+	result := passed("the nodes run on x86-64")
 	for _, host := range hosts {
 		switch {
 		case host.err != nil:
@@ -53,21 +53,21 @@ func judgeArchitectures(s Subject, hosts []hostArchitecture) verdict {
 			if report.Remote(host.uri) {
 				who = "host " + s.Record.Plan.HostName(host.uri)
 			}
-			return fatal("the nodes need an x86-64 hypervisor, and %s is %s", who, host.name).
-				cure("Run upikit on an x86-64 host, or name only such hosts in lab.yaml: `hosts: [{name: NAME, uri: \"qemu+ssh://root@HOST/system\"}]`, with network.bridge.")
+			return failed("the nodes need an x86-64 hypervisor, and %s is %s", who, host.name).
+				withRemedy("Run upikit on an x86-64 host, or name only such hosts in lab.yaml: `hosts: [{name: NAME, uri: \"qemu+ssh://root@HOST/system\"}]`, with network.bridge.")
 		}
 	}
 	return result
 }
 
-// overrule drops the other outcomes on a wrong architecture, since none of their cures could help.
-func overrule(checks []report.Check) {
+// skipOthersOnWrongArchitecture drops the other outcomes on a wrong architecture, since none of their cures could help.
+func skipOthersOnWrongArchitecture(checks []report.Check) {
 	if !slices.ContainsFunc(checks, func(c report.Check) bool { return c.Name == architecture && c.Status == report.CheckError }) {
 		return
 	}
 	for i, c := range checks {
 		if c.Name != architecture {
-			checks[i] = skipped("the hypervisor is not x86-64").outcome(c.Name)
+			checks[i] = skipped("the hypervisor is not x86-64").toCheck(c.Name)
 		}
 	}
 }

@@ -18,7 +18,7 @@ func TestTheHypervisorsArchitectureCounts(t *testing.T) {
 		for i := range s.Record.Plan.Nodes {
 			s.Record.Plan.Nodes[i].Host = uri
 		}
-		return judgeArchitectures(s, askArchitectures(t.Context(), s, own))
+		return judgeArchitectures(s, readArchitectures(t.Context(), s, own))
 	}
 	want(t, "arm64", withoutLibvirt(local, "arm64"), report.CheckError, "need an x86-64 hypervisor, and this host is arm64")
 	want(t, "amd64", withoutLibvirt(local, "amd64"), report.CheckOK, "")
@@ -44,10 +44,10 @@ func TestAWrongArchitectureSilencesOtherAdvice(t *testing.T) {
 	s := subject(t, "")
 	for own, only := range map[string]string{"arm64": architecture, "amd64": Libvirt} {
 		checks := []report.Check{
-			judgeArchitectures(s, []hostArchitecture{{name: own}}).outcome(architecture),
-			judgeLibvirt(s, libvirtFacts{err: fs.ErrNotExist}).outcome(Libvirt),
+			judgeArchitectures(s, []hostArchitecture{{name: own}}).toCheck(architecture),
+			judgeLibvirt(s, libvirtFacts{err: fs.ErrNotExist}).toCheck(Libvirt),
 		}
-		overrule(checks)
+		skipOthersOnWrongArchitecture(checks)
 		if findings := (report.Checkup{Checks: checks}).Findings(); len(findings) != 1 || findings[0].ID != only {
 			t.Errorf("on %s: got %+v, want only %s", own, findings, only)
 		}

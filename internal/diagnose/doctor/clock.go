@@ -27,11 +27,11 @@ func judgeClock(s Subject, f clockFacts) verdict {
 	var v verdict
 	switch issued := s.Record.Generation.Rendered; {
 	case f.now.Before(issued.Add(-time.Minute)):
-		v = risky("the clock says %s, which is before the cluster's certificates were issued (%s UTC)", now, issued.UTC().Format(time.DateTime))
+		v = warned("the clock says %s, which is before the cluster's certificates were issued (%s UTC)", now, issued.UTC().Format(time.DateTime))
 	case !f.synchronised:
-		v = risky("the clock is not synchronised; if %s is wrong, the nodes will refuse the install's certificates", now)
+		v = warned("the clock is not synchronised; if %s is wrong, the nodes will refuse the install's certificates", now)
 	default:
-		return fine("synchronised")
+		return passed("synchronised")
 	}
-	return v.cure("Keep it right with %s.", s.family.syncClock)
+	return v.withRemedy("Keep it right with %s.", s.family.syncClock)
 }

@@ -26,7 +26,7 @@ func readCPU() (cpuFacts, error) {
 
 func gatherCPU(_ context.Context, s Subject) (cpuFacts, error) {
 	if s.Emulate {
-		return cpuFacts{}, inapplicable("libvirt.emulate is on, so the nodes do not see this CPU")
+		return cpuFacts{}, notApplicable("libvirt.emulate is on, so the nodes do not see this CPU")
 	}
 	return readCPU()
 }
@@ -56,19 +56,19 @@ func judgeCPU(s Subject, f cpuFacts) verdict {
 	lacks := "it lacks " + strings.Join(lacking, ", ")
 	switch {
 	case level < 2:
-		return fatal("the CPU is below x86-64-v2, which OKD needs").seen(lacks).cure(passThrough)
+		return failed("the CPU is below x86-64-v2, which OKD needs").withEvidence(lacks).withRemedy(passThrough)
 	case level < 3 && needsV3(release):
-		return fatal("the CPU is below x86-64-v3, which %s needs", release.Name).seen(lacks).cure(older)
+		return failed("the CPU is below x86-64-v3, which %s needs", release.Name).withEvidence(lacks).withRemedy(older)
 	case level < 3 && release.Major > 4:
-		return risky("the CPU is below x86-64-v3, which %s needs if its nodes run RHEL 10", release.Name).seen(lacks).cure(passThrough)
+		return warned("the CPU is below x86-64-v3, which %s needs if its nodes run RHEL 10", release.Name).withEvidence(lacks).withRemedy(passThrough)
 	case level < 3 && release.Major == 0:
-		return risky("the CPU is below x86-64-v3, which OKD needs from 4.20").seen(lacks).cure(older)
+		return warned("the CPU is below x86-64-v3, which OKD needs from 4.20").withEvidence(lacks).withRemedy(older)
 	}
 	for _, node := range s.Record.Plan.Nodes {
 		if node.CPUs > f.threads {
-			return risky("%s has %d vCPUs, and the host only %d threads", node.Name, node.CPUs, f.threads).
-				cure("Set `cpus: %d` for it in lab.yaml.", f.threads)
+			return warned("%s has %d vCPUs, and the host only %d threads", node.Name, node.CPUs, f.threads).
+				withRemedy("Set `cpus: %d` for it in lab.yaml.", f.threads)
 		}
 	}
-	return fine("x86-64-v%d, %d threads", level, f.threads)
+	return passed("x86-64-v%d, %d threads", level, f.threads)
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/miekg/dns"
 )
 
-// answer is what a server made of a query for a name's address.
-type answer struct {
+// dnsAnswer is what a server made of a query for a name's address.
+type dnsAnswer struct {
 	server  netip.AddrPort
 	name    string
 	address string
@@ -42,19 +42,19 @@ func upstreams(s Subject) []netip.AddrPort {
 	return servers
 }
 
-// askAll asks every server for every name at once.
-func askAll(ctx context.Context, servers []netip.AddrPort, names ...string) []answer {
-	answers := make([]answer, len(servers)*len(names))
+// queryAll asks every server for every name at once.
+func queryAll(ctx context.Context, servers []netip.AddrPort, names ...string) []dnsAnswer {
+	answers := make([]dnsAnswer, len(servers)*len(names))
 	var asking sync.WaitGroup
 	for i := range answers {
-		asking.Go(func() { answers[i] = ask(ctx, servers[i/len(names)], names[i%len(names)]) })
+		asking.Go(func() { answers[i] = queryAddress(ctx, servers[i/len(names)], names[i%len(names)]) })
 	}
 	asking.Wait()
 	return answers
 }
 
-func ask(ctx context.Context, server netip.AddrPort, name string) answer {
-	result := answer{server: server, name: name}
+func queryAddress(ctx context.Context, server netip.AddrPort, name string) dnsAnswer {
+	result := dnsAnswer{server: server, name: name}
 	client, query := dns.Client{Timeout: 1500 * time.Millisecond}, new(dns.Msg).SetQuestion(dns.Fqdn(name), dns.TypeA)
 	reply, _, err := client.ExchangeContext(ctx, query, server.String())
 	if err != nil {
@@ -76,13 +76,13 @@ func ask(ctx context.Context, server netip.AddrPort, name string) answer {
 	return result
 }
 
-func gatherResolvers(ctx context.Context, s Subject) ([]answer, error) {
-	return askAll(ctx, upstreams(s), "quay.io"), nil
+func gatherResolvers(ctx context.Context, s Subject) ([]dnsAnswer, error) {
+	return queryAll(ctx, upstreams(s), "quay.io"), nil
 }
 
-const otherUpstream = "name a server that works in lab.yaml: `network: {upstreamDNS: [ADDRESS]}`."
+const otherUpstreamRemedy = "name a server that works in lab.yaml: `network: {upstreamDNS: [ADDRESS]}`."
 
-func judgeResolvers(s Subject, answers []answer) verdict {
+func judgeResolvers(s Subject, answers []dnsAnswer) verdict {
 	var good, bad []string
 	for _, a := range answers {
 		if a.failure == "" {
@@ -91,26 +91,26 @@ func judgeResolvers(s Subject, answers []answer) verdict {
 			bad = append(bad, fmt.Sprintf("%s %s for %s", a.server, a.failure, a.name))
 		}
 	}
-	remedy := "Mend the host's DNS (`resolvectl status`, or /etc/resolv.conf), or " + otherUpstream
+	remedy := "Mend the host's DNS (`resolvectl status`, or /etc/resolv.conf), or " + otherUpstreamRemedy
 	if len(s.Record.Plan.UpstreamDNS) > 0 {
 		remedy = "Correct network.upstreamDNS in lab.yaml, or remove it to follow the host's resolver."
 	}
 	switch {
 	case len(good) == 0:
-		return risky("no upstream DNS server works, so the nodes cannot look up a registry").seen(bad...).cure("%s", remedy)
+		return warned("no upstream DNS server works, so the nodes cannot look up a registry").withEvidence(bad...).withRemedy("%s", remedy)
 	case len(bad) > 0:
-		return risky("an upstream DNS server does not work, which slows the nodes' lookups").seen(bad...).cure("%s", remedy)
+		return warned("an upstream DNS server does not work, which slows the nodes' lookups").withEvidence(bad...).withRemedy("%s", remedy)
 	}
-	return fine("answered by %s", strings.Join(good, ", "))
+	return passed("answered by %s", strings.Join(good, ", "))
 }
 
 // gatherWildcards asks for names that cannot exist: in the cluster's domain, beside it, and nowhere.
-func gatherWildcards(ctx context.Context, s Subject) ([]answer, error) {
+func gatherWildcards(ctx context.Context, s Subject) ([]dnsAnswer, error) {
 	label, planned := "upikit-"+strings.ToLower(rand.Text()[:12]), s.Record.Plan
-	return askAll(ctx, upstreams(s), label+".invalid", label+strings.TrimPrefix(planned.Domain, planned.Cluster), label+"."+planned.Domain), nil
+	return queryAll(ctx, upstreams(s), label+".invalid", label+strings.TrimPrefix(planned.Domain, planned.Cluster), label+"."+planned.Domain), nil
 }
 
-func judgeWildcards(_ Subject, answers []answer) verdict {
+func judgeWildcards(_ Subject, answers []dnsAnswer) verdict {
 	for _, a := range answers {
 		if a.address == "" {
 			continue
@@ -118,14 +118,14 @@ func judgeWildcards(_ Subject, answers []answer) verdict {
 		seen := fmt.Sprintf("%s gives %s for %s", a.server, a.address, a.name)
 		_, parent, _ := strings.Cut(a.name, ".")
 		if parent == "invalid" {
-			return risky("the upstream DNS invents addresses for names that do not exist, which misleads pods' search lists").seen(seen).
-				cure("Turn that off in the router, or %s", otherUpstream)
+			return warned("the upstream DNS invents addresses for names that do not exist, which misleads pods' search lists").withEvidence(seen).
+				withRemedy("Turn that off in the router, or %s", otherUpstreamRemedy)
 		}
-		return risky("the upstream DNS has a wildcard for *.%s, which captures outside names wherever that domain is searched", parent).seen(seen).
-			cure("Remove the wildcard, choose another baseDomain in install-config.yaml, or %s", otherUpstream)
+		return warned("the upstream DNS has a wildcard for *.%s, which captures outside names wherever that domain is searched", parent).withEvidence(seen).
+			withRemedy("Remove the wildcard, choose another baseDomain in install-config.yaml, or %s", otherUpstreamRemedy)
 	}
-	if !slices.ContainsFunc(answers, func(a answer) bool { return a.failure == "" }) {
+	if !slices.ContainsFunc(answers, func(a dnsAnswer) bool { return a.failure == "" }) {
 		return unknown(errors.New("no upstream DNS server answers"))
 	}
-	return fine("names that do not exist get no address")
+	return passed("names that do not exist get no address")
 }

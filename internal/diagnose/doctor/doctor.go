@@ -42,21 +42,21 @@ type Subject struct {
 // Run runs the named checks side by side, but for those in skip.
 func Run(ctx context.Context, s Subject, names, skip []string) report.Checkup {
 	s.family = hostFamily()
-	s.host = sync.OnceValues(func() (vm.HostInfo, error) { return askLibvirt(ctx, s) })
-	chosen := slices.DeleteFunc(table(), func(c check) bool { return !slices.Contains(names, c.name) })
+	s.host = sync.OnceValues(func() (vm.HostInfo, error) { return readHostInfo(ctx, s) })
+	chosen := slices.DeleteFunc(allChecks(), func(c check) bool { return !slices.Contains(names, c.name) })
 	checkup := report.Checkup{Cluster: s.Record.Plan.Cluster, Distribution: s.family.name, Checks: make([]report.Check, len(chosen))}
 	var running sync.WaitGroup
 	for i, c := range chosen {
 		running.Go(func() {
 			v := skipped("--skip-check %s", c.name)
 			if !slices.Contains(skip, c.name) {
-				v = c.suitedTo(s.Record.Plan).runWithin(ctx, s)
+				v = c.forPlan(s.Record.Plan).runWithTimeout(ctx, s)
 			}
-			checkup.Checks[i] = v.outcome(c.name)
+			checkup.Checks[i] = v.toCheck(c.name)
 		})
 	}
 	running.Wait()
-	overrule(checkup.Checks)
+	skipOthersOnWrongArchitecture(checkup.Checks)
 	return checkup
 }
 
@@ -75,9 +75,9 @@ func Refusal(kind report.Kind, findings []report.Finding) error {
 		WithRemedy("Mend each error and run `upikit up` again. If a check is wrong, add%s.", flags)
 }
 
-// runWithin abandons a check at its limit, since no context ends a read of a hung file system.
-func (c check) runWithin(ctx context.Context, s Subject) verdict {
-	ctx, cancel := context.WithTimeout(ctx, c.limit)
+// runWithTimeout abandons a check at its limit, since no context ends a read of a hung file system.
+func (c check) runWithTimeout(ctx context.Context, s Subject) verdict {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	done := make(chan verdict, 1)
 	go func() { done <- c.run(ctx, s) }()
@@ -85,21 +85,21 @@ func (c check) runWithin(ctx context.Context, s Subject) verdict {
 	case v := <-done:
 		return v
 	case <-ctx.Done():
-		return unknown(fmt.Errorf("no answer within %s", c.limit.Round(time.Millisecond)))
+		return unknown(fmt.Errorf("no answer within %s", c.timeout.Round(time.Millisecond)))
 	}
 }
 
-// inapplicable is a gatherer's error for a check that has nothing to look at.
-type inapplicable string
+// notApplicable is a gatherer's error for a check that has nothing to look at.
+type notApplicable string
 
-func (i inapplicable) Error() string { return string(i) }
+func (i notApplicable) Error() string { return string(i) }
 
-// halves joins a gatherer to its judge.
-func halves[F any](gather func(context.Context, Subject) (F, error), judge func(Subject, F) verdict) func(context.Context, Subject) verdict {
+// gatherAndJudge joins a gatherer to its judge.
+func gatherAndJudge[F any](gather func(context.Context, Subject) (F, error), judge func(Subject, F) verdict) func(context.Context, Subject) verdict {
 	return func(ctx context.Context, s Subject) verdict {
 		facts, err := gather(ctx, s)
 		switch {
-		case errors.As(err, new(inapplicable)):
+		case errors.As(err, new(notApplicable)):
 			return skipped("%s", err)
 		case errors.Is(err, fs.ErrPermission):
 			return unknown(fmt.Errorf("needs root: %w", err))

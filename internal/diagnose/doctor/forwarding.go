@@ -35,7 +35,7 @@ func gatherRules(ctx context.Context, _ Subject) ([]ruleset, error) {
 		found = append(found, ruleset{name, string(rules)})
 	}
 	if len(found) == 0 {
-		return nil, inapplicable("iptables is not installed")
+		return nil, notApplicable("iptables is not installed")
 	}
 	return found, nil
 }
@@ -65,13 +65,13 @@ func judgeForwarding(s Subject, rulesets []ruleset) verdict {
 		const cure = "Run `%s`, which lasts until a reboot. %s"
 		switch {
 		case dropsTraffic && dropsDHCP:
-			return risky("%s has set the INPUT and FORWARD policies to DROP, which can leave the nodes without an address or the internet", who).
-				cure(cure, allowDHCP+" && "+allowTraffic, lasting)
+			return warned("%s has set the INPUT and FORWARD policies to DROP, which can leave the nodes without an address or the internet", who).
+				withRemedy(cure, allowDHCP+" && "+allowTraffic, lasting)
 		case dropsTraffic:
-			return risky("%s has set the FORWARD policy to DROP, which can cut the nodes off from the internet", who).cure(cure, allowTraffic, lasting)
+			return warned("%s has set the FORWARD policy to DROP, which can cut the nodes off from the internet", who).withRemedy(cure, allowTraffic, lasting)
 		case dropsDHCP:
-			return risky("%s has set the INPUT policy to DROP, which can leave the nodes without an address", who).cure(cure, allowDHCP, lasting)
+			return warned("%s has set the INPUT policy to DROP, which can leave the nodes without an address", who).withRemedy(cure, allowDHCP, lasting)
 		}
 	}
-	return fine("no FORWARD policy drops the nodes' traffic")
+	return passed("no FORWARD policy drops the nodes' traffic")
 }

@@ -40,18 +40,18 @@ func gatherHosts(ctx context.Context, s Subject) ([]hostFacts, error) {
 // judgeHosts holds each host to the bounds that the memory check sets for a single one.
 func judgeHosts(s Subject, hosts []hostFacts) verdict {
 	const cure = "Make the nodes smaller in lab.yaml, add a host, or move one with nodes.NAME.host."
-	result := fine("%d hosts answer, and have room for their nodes", len(hosts))
+	result := passed("%d hosts answer, and have room for their nodes", len(hosts))
 	for _, host := range hosts {
 		if host.err != nil {
 			failure := report.Classify(host.err, report.KindHost)
-			return fatal("%s", failure.Message).cure("%s", failure.Remedy)
+			return failed("%s", failure.Message).withRemedy("%s", failure.Remedy)
 		}
-		need := report.Plan{Nodes: slices.DeleteFunc(slices.Clone(wanted(s.Record)), func(n report.Node) bool { return n.Host != host.uri })}.PeakMemoryMiB()
-		facts := fmt.Sprintf("the nodes on %s need %s, and it has %s to spare", s.Record.Plan.HostName(host.uri), size(need), size(max(host.free, 0)))
+		need := report.Plan{Nodes: slices.DeleteFunc(slices.Clone(neededNodes(s.Record)), func(n report.Node) bool { return n.Host != host.uri })}.PeakMemoryMiB()
+		facts := fmt.Sprintf("the nodes on %s need %s, and it has %s to spare", s.Record.Plan.HostName(host.uri), formatGiB(need), formatGiB(max(host.free, 0)))
 		if 2*need > 3*host.free && need > 0 {
-			return fatal("%s", facts).cure(cure)
+			return failed("%s", facts).withRemedy(cure)
 		} else if need > host.free-hostReserve && need > 0 {
-			result = risky("%s", facts).cure(cure)
+			result = warned("%s", facts).withRemedy(cure)
 		}
 	}
 	return result

@@ -39,7 +39,7 @@ func want(t *testing.T, name string, got verdict, status report.CheckStatus, wor
 	if got.status != status || !strings.Contains(text, words) {
 		t.Errorf("%s: got %s, want %s with %q:\n%s", name, got.status, status, words, text)
 	}
-	if got.outcome(name).Finding != nil && got.remedy == "" {
+	if got.toCheck(name).Finding != nil && got.remedy == "" {
 		t.Errorf("%s: no cure", name)
 	}
 }
@@ -92,10 +92,10 @@ func TestJudges(t *testing.T) {
 		"old libvirt":           {judgeLibvirt(s, libvirtFacts{HostInfo: vm.HostInfo{Version: 6_000_000}}), "error", "6.0.0"},
 		"a pool on LVM":         {judgeLibvirt(s, libvirtFacts{HostInfo: vm.HostInfo{Version: 9_000_000, PoolType: "logical"}}), "error", "logical"},
 
-		"/dev/kvm without the hardware": {judgeKVM(s, kvmFacts{cpu: cpu("hypervisor"), device: true, asked: true}), "error", "nested"},
+		"/dev/kvm without the hardware": {judgeKVM(s, kvmFacts{cpu: cpu("hypervisor"), device: true, connected: true}), "error", "nested"},
 		"no module":                     {judgeKVM(s, kvmFacts{cpu: cpu("svm")}), "error", "modprobe kvm_amd"},
-		"no QEMU":                       {judgeKVM(s, kvmFacts{cpu: cpu("vmx"), device: true, asked: true, refusal: fs.ErrInvalid}), "error", "apt install qemu"},
-		"KVM":                           {judgeKVM(s, kvmFacts{cpu: cpu("vmx"), device: true, asked: true}), "ok", ""},
+		"no QEMU":                       {judgeKVM(s, kvmFacts{cpu: cpu("vmx"), device: true, connected: true, kvmErr: fs.ErrInvalid}), "error", "apt install qemu"},
+		"KVM":                           {judgeKVM(s, kvmFacts{cpu: cpu("vmx"), device: true, connected: true}), "ok", ""},
 
 		"qemu64":          {judgeCPU(s, cpu("cx16 pni")), "error", "popcnt"},
 		"v2 for stable":   {judgeCPU(s, cpu(v2)), "warning", "avx2"},
@@ -121,7 +121,7 @@ func TestJudges(t *testing.T) {
 		"thin disks":        {judgeSpace(s, spaceFacts{free: 150 * gib}), "ok", "146 GiB"},
 		"a tight pool":      {judgeSpace(s, spaceFacts{free: 100 * gib}), "warning", "Free 46 GiB"},
 		"a full pool":       {judgeSpace(s, spaceFacts{free: 30 * gib}), "error", "30 GiB"},
-		"another's growth":  {judgeSpace(beside, spaceFacts{free: 150 * gib, filled: map[string]int{"okd-control0": 31 * gib, "okd-control1": gib}}), "warning", ""},
+		"another's growth":  {judgeSpace(beside, spaceFacts{free: 150 * gib, usedByDomain: map[string]int{"okd-control0": 31 * gib, "okd-control1": gib}}), "warning", ""},
 		"two slow syncs":    {judgeLatency(s, syncs(2)), "ok", "1.0 ms"},
 		"three slow syncs":  {judgeLatency(s, syncs(3)), "warning", "1000.0 ms"},
 		"a private home":    {judgeAccess(s, home(107, 1000, 0o750, nil)), "error", "u:107:x '/home/a b'"},
@@ -169,8 +169,8 @@ func TestSuggestedSizesFit(t *testing.T) {
 func TestAHungCheckIsAbandoned(t *testing.T) {
 	release := make(chan struct{})
 	defer close(release)
-	hung := check{limit: time.Millisecond, run: func(context.Context, Subject) verdict { <-release; return fine("") }}
-	want(t, "hung", hung.runWithin(t.Context(), Subject{}), report.CheckUnknown, "no answer")
+	hung := check{timeout: time.Millisecond, run: func(context.Context, Subject) verdict { <-release; return passed("") }}
+	want(t, "hung", hung.runWithTimeout(t.Context(), Subject{}), report.CheckUnknown, "no answer")
 }
 
 func TestRunSkipsAndRefuses(t *testing.T) {

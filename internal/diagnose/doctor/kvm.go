@@ -10,14 +10,14 @@ import (
 type kvmFacts struct {
 	cpu    cpuFacts
 	device bool
-	// asked says that libvirt was reached, and refusal is its reason to offer no KVM.
-	asked   bool
-	refusal error
+	// connected says that libvirt was reached, and refusal is its reason to offer no KVM.
+	connected   bool
+	kvmErr error
 }
 
 func gatherKVM(ctx context.Context, s Subject) (kvmFacts, error) {
 	if s.Emulate {
-		return kvmFacts{}, inapplicable("libvirt.emulate is on")
+		return kvmFacts{}, notApplicable("libvirt.emulate is on")
 	}
 	cpu, err := readCPU()
 	if err != nil {
@@ -26,7 +26,7 @@ func gatherKVM(ctx context.Context, s Subject) (kvmFacts, error) {
 	_, err = os.Stat("/dev/kvm")
 	facts := kvmFacts{cpu: cpu, device: !errors.Is(err, fs.ErrNotExist)}
 	if hypervisor, err := s.Libvirt(); err == nil {
-		facts.asked, facts.refusal = true, hypervisor.CheckKVM(ctx)
+		facts.connected, facts.kvmErr = true, hypervisor.CheckKVM(ctx)
 	}
 	return facts, ctx.Err()
 }
@@ -40,17 +40,17 @@ func judgeKVM(s Subject, f kvmFacts) verdict {
 	}
 	switch hardware := f.cpu.has("vmx") || f.cpu.has("svm"); {
 	case !hardware && f.cpu.has("hypervisor"):
-		return fatal(unusable + "this host is a VM whose CPU shows neither vmx nor svm").
-			cure("Turn on nested virtualisation for it, and pass the real CPU through." + emulate)
+		return failed(unusable + "this host is a VM whose CPU shows neither vmx nor svm").
+			withRemedy("Turn on nested virtualisation for it, and pass the real CPU through." + emulate)
 	case !hardware:
-		return fatal(unusable + "the CPU shows neither vmx nor svm").cure("Turn on VT-x or AMD-V (SVM) in the firmware's settings." + emulate)
+		return failed(unusable + "the CPU shows neither vmx nor svm").withRemedy("Turn on VT-x or AMD-V (SVM) in the firmware's settings." + emulate)
 	case !f.device:
-		return fatal(unusable+"there is no /dev/kvm").cure("Run `sudo modprobe %s`. If that fails, turn on VT-x or AMD-V in the firmware's settings.", module)
-	case !f.asked:
+		return failed(unusable+"there is no /dev/kvm").withRemedy("Run `sudo modprobe %s`. If that fails, turn on VT-x or AMD-V in the firmware's settings.", module)
+	case !f.connected:
 		return unknown(errNoLibvirt)
-	case f.refusal != nil:
-		return fatal(unusable+"libvirt does not offer it").seen(f.refusal.Error()).
-			cure("Install QEMU with %s, see that group kvm may write to /dev/kvm, and restart libvirt.", s.family.installQEMU)
+	case f.kvmErr != nil:
+		return failed(unusable+"libvirt does not offer it").withEvidence(f.kvmErr.Error()).
+			withRemedy("Install QEMU with %s, see that group kvm may write to /dev/kvm, and restart libvirt.", s.family.installQEMU)
 	}
-	return fine("libvirt can use /dev/kvm")
+	return passed("libvirt can use /dev/kvm")
 }

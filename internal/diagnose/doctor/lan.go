@@ -41,20 +41,20 @@ func judgeLAN(s Subject, f lanFacts) verdict {
 	}
 	for _, node := range plan.Nodes {
 		if slices.Contains(f.own, node.Address) {
-			return fatal("%s, the address of %s, is this host's own", node.Address, node.Name).cure("Set nodes.%s.address in lab.yaml to a free one.", node.Name)
+			return failed("%s, the address of %s, is this host's own", node.Address, node.Name).withRemedy("Set nodes.%s.address in lab.yaml to a free one.", node.Name)
 		}
 	}
 	switch {
 	case plan.ExternalServices:
-		return fine("no node has an address of this host's")
+		return passed("no node has an address of this host's")
 	case slices.Contains(f.own, plan.Services):
-		return fine("the services' address %s is this host's", plan.Services)
+		return passed("the services' address %s is this host's", plan.Services)
 	case f.bridge != "":
-		return fine("the services join %s through the bridge %s", plan.Subnet, f.bridge)
+		return passed("the services join %s through the bridge %s", plan.Subnet, f.bridge)
 	case len(f.own) == 0:
-		return fatal("this host has no address in %s, where the nodes must reach the services", plan.Subnet).
-			cure("Connect it to that network, or correct network.subnet in lab.yaml.")
+		return failed("this host has no address in %s, where the nodes must reach the services", plan.Subnet).
+			withRemedy("Connect it to that network, or correct network.subnet in lab.yaml.")
 	}
-	return fatal("the services' address %s is not this host's, and no bridge leads to %s", plan.Services, plan.Subnet).
-		cure("Set `network: {services: %s}` in lab.yaml, or add the address with `sudo ip address add %s/%d dev INTERFACE`.", f.own[0], plan.Services, plan.Subnet.Bits())
+	return failed("the services' address %s is not this host's, and no bridge leads to %s", plan.Services, plan.Subnet).
+		withRemedy("Set `network: {services: %s}` in lab.yaml, or add the address with `sudo ip address add %s/%d dev INTERFACE`.", f.own[0], plan.Services, plan.Subnet.Bits())
 }

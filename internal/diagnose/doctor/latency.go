@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// etcdSync is the 99th percentile of fdatasync that etcd asks for.
-const etcdSync = 10 * time.Millisecond
+// etcdSyncLimit is the 99th percentile of fdatasync that etcd asks for.
+const etcdSyncLimit = 10 * time.Millisecond
 
 func gatherLatency(ctx context.Context, s Subject) ([]time.Duration, error) {
 	dir, err := poolDir(s)
@@ -23,7 +23,7 @@ func gatherLatency(ctx context.Context, s Subject) ([]time.Duration, error) {
 
 // timeSyncs appends and syncs small records, as etcd's log does, for a second at most.
 func timeSyncs(ctx context.Context, dir string) ([]time.Duration, error) {
-	file, err := namelessFile(dir)
+	file, err := createUnlinkedFile(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -44,8 +44,8 @@ func timeSyncs(ctx context.Context, dir string) ([]time.Duration, error) {
 	return samples, nil
 }
 
-// namelessFile leaves nothing behind, even after a kill.
-func namelessFile(dir string) (*os.File, error) {
+// createUnlinkedFile leaves nothing behind, even after a kill.
+func createUnlinkedFile(dir string) (*os.File, error) {
 	if file, err := os.OpenFile(dir, os.O_WRONLY|unix.O_TMPFILE, 0o600); err == nil {
 		return file, nil
 	}
@@ -60,9 +60,9 @@ func namelessFile(dir string) (*os.File, error) {
 func judgeLatency(_ Subject, samples []time.Duration) verdict {
 	p99 := slices.Sorted(slices.Values(samples))[(len(samples)*99+99)/100-1]
 	shown := float64(p99) / float64(time.Millisecond)
-	if p99 > etcdSync {
-		return risky("the pool takes %.1f ms to sync (99th percentile of %d), and etcd wants under %s", shown, len(samples), etcdSync).
-			cure("Stop other heavy writers, or put the pool on an SSD: %s", otherPool)
+	if p99 > etcdSyncLimit {
+		return warned("the pool takes %.1f ms to sync (99th percentile of %d), and etcd wants under %s", shown, len(samples), etcdSyncLimit).
+			withRemedy("Stop other heavy writers, or put the pool on an SSD: %s", otherPoolRemedy)
 	}
-	return fine("the pool takes %.1f ms to sync (99th percentile of %d)", shown, len(samples))
+	return passed("the pool takes %.1f ms to sync (99th percentile of %d)", shown, len(samples))
 }

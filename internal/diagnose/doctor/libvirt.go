@@ -28,7 +28,7 @@ type libvirtFacts struct {
 	monolithic, modular bool
 }
 
-func askLibvirt(ctx context.Context, s Subject) (vm.HostInfo, error) {
+func readHostInfo(ctx context.Context, s Subject) (vm.HostInfo, error) {
 	hypervisor, err := s.Libvirt()
 	if err != nil {
 		return vm.HostInfo{}, err
@@ -59,22 +59,22 @@ func findProgram(name string) string {
 
 func judgeLibvirt(s Subject, f libvirtFacts) verdict {
 	if f.err != nil {
-		return judgeSilentLibvirt(s, f)
+		return judgeUnreachableLibvirt(s, f)
 	}
 	version := fmt.Sprintf("%d.%d.%d", f.Version/1_000_000, f.Version/1000%1000, f.Version%1000)
 	switch {
 	case f.Version < oldestLibvirt:
-		return fatal("libvirt %s cannot hand a node its Ignition config, which takes 6.5.0", version).cure("Upgrade it with %s.", s.family.upgradeLibvirt)
+		return failed("libvirt %s cannot hand a node its Ignition config, which takes 6.5.0", version).withRemedy("Upgrade it with %s.", s.family.upgradeLibvirt)
 	case f.PoolType != "dir":
-		return fatal("pool %s is of type %s, and qcow2 overlays need a directory pool", s.Record.Libvirt.Pool, f.PoolType).
-			cure("Set libvirt.pool in lab.yaml to a pool of type dir, or to a new name for upikit to make one.")
+		return failed("pool %s is of type %s, and qcow2 overlays need a directory pool", s.Record.Libvirt.Pool, f.PoolType).
+			withRemedy("Set libvirt.pool in lab.yaml to a pool of type dir, or to a new name for upikit to make one.")
 	case strings.Contains(f.Socket, "virtqemud"):
-		return fine("libvirt %s, as modular daemons", version)
+		return passed("libvirt %s, as modular daemons", version)
 	}
-	return fine("libvirt %s answers at %s", version, f.Socket)
+	return passed("libvirt %s answers at %s", version, f.Socket)
 }
 
-func judgeSilentLibvirt(s Subject, f libvirtFacts) verdict {
+func judgeUnreachableLibvirt(s Subject, f libvirtFacts) verdict {
 	failure := report.Classify(f.err, report.KindHost)
 	start := s.family.startLibvirt
 	switch {
@@ -85,16 +85,16 @@ func judgeSilentLibvirt(s Subject, f libvirtFacts) verdict {
 	}
 	switch {
 	case errors.Is(f.err, fs.ErrPermission):
-		return fatal("%s", failure.Message).cure("Add the user that upikit connects as to the group libvirt on the hypervisor.")
+		return failed("%s", failure.Message).withRemedy("Add the user that upikit connects as to the group libvirt on the hypervisor.")
 	case failure.Kind == report.KindConfig, errors.Is(f.err, vm.ErrNotResponding), f.connected && errors.Is(f.err, vm.ErrDaemonMissing):
 		// These errors bring the right remedy with them.
-		return fatal("%s", failure.Message).cure("%s", failure.Remedy)
+		return failed("%s", failure.Message).withRemedy("%s", failure.Remedy)
 	case f.connected:
-		return fatal("%s", failure.Message).cure("Complete libvirt with %s, and restart it.", s.family.installLibvirt)
+		return failed("%s", failure.Message).withRemedy("Complete libvirt with %s, and restart it.", s.family.installLibvirt)
 	case f.monolithic || f.modular:
-		return fatal("libvirt is installed, and does not answer").seen(failure.Message).cure("Start it with %s.", start)
+		return failed("libvirt is installed, and does not answer").withEvidence(failure.Message).withRemedy("Start it with %s.", start)
 	}
-	return fatal("libvirt is not installed").seen(failure.Message).cure("Install it with %s, and start it with %s.", s.family.installLibvirt, start)
+	return failed("libvirt is not installed").withEvidence(failure.Message).withRemedy("Install it with %s, and start it with %s.", s.family.installLibvirt, start)
 }
 
 // runningDomains lists the domains that hold memory.

@@ -21,8 +21,8 @@ const hostReserve = 4 * gib
 type memoryFacts struct {
 	total   int
 	running []vm.DomainInfo
-	// unlisted is why the running machines are not known.
-	unlisted error
+	// listErr is why the running machines are not known.
+	listErr error
 }
 
 func gatherMemory(ctx context.Context, s Subject) (memoryFacts, error) {
@@ -31,22 +31,22 @@ func gatherMemory(ctx context.Context, s Subject) (memoryFacts, error) {
 		return memoryFacts{}, err
 	}
 	facts := memoryFacts{total: int(info.Totalram>>20) * int(info.Unit)}
-	facts.running, facts.unlisted = runningDomains(ctx, s)
+	facts.running, facts.listErr = runningDomains(ctx, s)
 	return facts, nil
 }
 
-// wanted lists the nodes that a cluster has or will have.
-func wanted(r state.Record) []report.Node {
+// neededNodes lists the nodes that a cluster has or will have.
+func neededNodes(r state.Record) []report.Node {
 	if r.Generation.BootstrapComplete.IsZero() {
 		return r.Plan.Nodes
 	}
 	return r.Plan.Members()
 }
 
-func peak(r state.Record) int { return report.Plan{Nodes: wanted(r)}.PeakMemoryMiB() }
+func peakMemory(r state.Record) int { return report.Plan{Nodes: neededNodes(r)}.PeakMemoryMiB() }
 
-// held gives the memory of each other running cluster, and of the machines that upikit did not make.
-func (f memoryFacts) held(s Subject) (clusters map[string]int, foreign int) {
+// usedByOthers gives the memory of each other running cluster, and of the machines that upikit did not make.
+func (f memoryFacts) usedByOthers(s Subject) (clusters map[string]int, foreign int) {
 	clusters = map[string]int{}
 	for _, domain := range f.running {
 		switch domain.Owner.ID {
@@ -59,28 +59,28 @@ func (f memoryFacts) held(s Subject) (clusters map[string]int, foreign int) {
 	}
 	for _, other := range s.Others {
 		if now := clusters[other.Plan.Cluster]; now > 0 && other.Generation.NodesComplete.IsZero() {
-			clusters[other.Plan.Cluster] = max(now, peak(other))
+			clusters[other.Plan.Cluster] = max(now, peakMemory(other))
 		}
 	}
 	return clusters, foreign
 }
 
 func judgeMemory(s Subject, f memoryFacts) verdict {
-	clusters, foreign := f.held(s)
-	own, others := peak(s.Record), 0
+	clusters, foreign := f.usedByOthers(s)
+	own, others := peakMemory(s.Record), 0
 	var evidence []string
 	for _, name := range slices.Sorted(maps.Keys(clusters)) {
 		others += clusters[name]
-		evidence = append(evidence, fmt.Sprintf("cluster %s takes %s", name, size(clusters[name])))
+		evidence = append(evidence, fmt.Sprintf("cluster %s takes %s", name, formatGiB(clusters[name])))
 	}
 	if foreign > 0 {
-		evidence = append(evidence, "other machines may take "+size(foreign))
+		evidence = append(evidence, "other machines may take "+formatGiB(foreign))
 	}
-	facts := fmt.Sprintf("the nodes need %s, and the host has %s", size(own), size(f.total))
+	facts := fmt.Sprintf("the nodes need %s, and the host has %s", formatGiB(own), formatGiB(f.total))
 	if others+foreign > 0 {
-		facts += fmt.Sprintf(", with %s promised to running machines", size(others+foreign))
+		facts += fmt.Sprintf(", with %s promised to running machines", formatGiB(others+foreign))
 	}
-	if f.unlisted != nil {
+	if f.listErr != nil {
 		facts += " (running machines could not be counted)"
 	}
 	room := f.total - hostReserve - others - foreign
@@ -88,28 +88,28 @@ func judgeMemory(s Subject, f memoryFacts) verdict {
 	switch {
 	// Other people's machines may use far less than they were given, so they never stop an install.
 	case 2*(own+others) > 3*f.total:
-		v = fatal("%s", facts)
+		v = failed("%s", facts)
 	case own > room:
-		v = risky("%s, which leaves the host under %s", facts, size(hostReserve))
+		v = warned("%s, which leaves the host under %s", facts, formatGiB(hostReserve))
 	default:
-		return fine("%s", facts)
+		return passed("%s", facts)
 	}
-	remedy := fitting(s.Record, room)
+	remedy := suggestSizes(s.Record, room)
 	if len(evidence) > 0 {
 		remedy = "Stop the other machines, or make this cluster smaller. " + remedy
 	}
-	return v.seen(evidence...).cure("%s", remedy)
+	return v.withEvidence(evidence...).withRemedy("%s", remedy)
 }
 
-// fitting gives the lines of a cluster that fits in room: the same nodes if it can, or else fewer.
-func fitting(r state.Record, room int) string {
+// suggestSizes gives the lines of a cluster that fits in room: the same nodes if it can, or else fewer.
+func suggestSizes(r state.Record, room int) string {
 	masters, workers := len(r.Plan.WithRole(report.RoleMaster)), len(r.Plan.WithRole(report.RoleWorker))
 	shapes := [][2]int{{masters, workers}}
 	if !r.Generation.AnyNodeBooted() {
 		shapes = append(shapes, [2]int{masters, 0}, [2]int{1, 0})
 	}
 	for _, shape := range shapes {
-		lines, ok := shrink(shape[0], shape[1], room)
+		lines, ok := shrinkToFit(shape[0], shape[1], room)
 		if !ok {
 			continue
 		}
@@ -119,11 +119,11 @@ func fitting(r state.Record, room int) string {
 		}
 		return advice + "\n" + strings.Join(lines, "\n")
 	}
-	return fmt.Sprintf("No sizes that OKD is likely to run with fit in the %s that are left; use a host with more memory.", size(max(room, 0)))
+	return fmt.Sprintf("No sizes that OKD is likely to run with fit in the %s that are left; use a host with more memory.", formatGiB(max(room, 0)))
 }
 
-// shrink lowers the default sizes by whole GiB until they fit, but never below half of OKD's minimum.
-func shrink(masters, workers, room int) ([]string, bool) {
+// shrinkToFit lowers the default sizes by whole GiB until they fit, but never below half of OKD's minimum.
+func shrinkToFit(masters, workers, room int) ([]string, bool) {
 	for master := 16; master >= 8; master-- {
 		left := room/gib - masters*master
 		bootstrap, worker := min(left, 16), min(left/cmp.Or(workers, 1), 8)

@@ -54,8 +54,8 @@ func TestUpstreamDNS(t *testing.T) {
 	} {
 		s := subject(t, "")
 		s.Record.Plan.UpstreamDNS = c.servers
-		want(t, name, halves(gatherResolvers, judgeResolvers)(t.Context(), s), c.answers, "")
-		want(t, name, halves(gatherWildcards, judgeWildcards)(t.Context(), s), c.wildcard, c.words)
+		want(t, name, gatherAndJudge(gatherResolvers, judgeResolvers)(t.Context(), s), c.answers, "")
+		want(t, name, gatherAndJudge(gatherWildcards, judgeWildcards)(t.Context(), s), c.wildcard, c.words)
 	}
 }
 
@@ -143,7 +143,7 @@ func TestReleaseImage(t *testing.T) {
 	} {
 		s := subject(t, c.config)
 		s.Record.Release.Image = c.image
-		got := halves(gatherPull, judgePull)(t.Context(), s)
+		got := gatherAndJudge(gatherPull, judgePull)(t.Context(), s)
 		want(t, name, got, c.status, c.words)
 		if strings.Contains(fmt.Sprint(got), password) {
 			t.Errorf("%s: the password is in %v", name, got)

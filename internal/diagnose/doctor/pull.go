@@ -18,8 +18,8 @@ import (
 	"github.com/upikit/upikit/internal/secrets"
 )
 
-// pullLimit is shared among the image's mirrors and its source.
-const pullLimit = 8 * time.Second
+// pullTimeout is shared among the image's mirrors and its source.
+const pullTimeout = 8 * time.Second
 
 type attempt struct {
 	image registry.Image
@@ -37,10 +37,10 @@ type pullFacts struct {
 func gatherPull(ctx context.Context, s Subject) (pullFacts, error) {
 	image := s.Record.Release.Image
 	if image == "" {
-		return pullFacts{}, inapplicable("the installer names the image; `up` checks it before it makes a machine")
+		return pullFacts{}, notApplicable("the installer names the image; `up` checks it before it makes a machine")
 	}
 	if s.Cached != nil && s.Cached(image) {
-		return pullFacts{}, inapplicable("the image cache holds the whole release")
+		return pullFacts{}, notApplicable("the image cache holds the whole release")
 	}
 	pulling, err := s.Install.Pulling()
 	if err != nil {
@@ -55,10 +55,10 @@ func gatherPull(ctx context.Context, s Subject) (pullFacts, error) {
 		withHostProxy := pulling
 		withHostProxy.HTTPSProxy = host.HTTPSProxy
 		withHostProxy.NoProxy = host.NoProxy
-		trying.Go(func() { facts.byHostProxy = found(tryPull(hostCtx, withHostProxy, image)) })
+		trying.Go(func() { facts.byHostProxy = anySucceeded(tryPull(hostCtx, withHostProxy, image)) })
 	}
 	facts.attempts = tryPull(ctx, pulling, image)
-	if found(facts.attempts) {
+	if anySucceeded(facts.attempts) {
 		enough()
 	}
 	trying.Wait()
@@ -72,7 +72,7 @@ func tryPull(ctx context.Context, pulling installconfig.Pulling, image string) [
 	locations := registry.ParseImage(image).Locations(pulling)
 	var attempts []attempt
 	for _, location := range locations {
-		err := findManifest(ctx, client, location, pullLimit/time.Duration(len(locations)))
+		err := findManifest(ctx, client, location, pullTimeout/time.Duration(len(locations)))
 		attempts = append(attempts, attempt{location, err})
 		if err == nil {
 			break
@@ -97,14 +97,14 @@ func findManifest(ctx context.Context, client *registry.Client, image registry.I
 	return response.Body.Close()
 }
 
-func found(attempts []attempt) bool {
+func anySucceeded(attempts []attempt) bool {
 	return slices.ContainsFunc(attempts, func(a attempt) bool { return a.err == nil })
 }
 
 // judgePull only warns, since the host's way to a registry need not be the nodes'.
 func judgePull(s Subject, f pullFacts) verdict {
-	if found(f.attempts) {
-		return fine("%s can be pulled", f.attempts[len(f.attempts)-1].image)
+	if anySucceeded(f.attempts) {
+		return passed("%s can be pulled", f.attempts[len(f.attempts)-1].image)
 	}
 	redactor := secrets.New(s.Install.Secrets()...)
 	var evidence []string
@@ -112,24 +112,24 @@ func judgePull(s Subject, f pullFacts) verdict {
 		host, _, _ := strings.Cut(a.image.Repository, "/")
 		evidence = append(evidence, redactor.String(fmt.Sprintf("%s: %v", host, a.err)))
 	}
-	v := risky("the release image %s cannot be pulled, and the bootstrap node needs it", s.Record.Release.Image).seen(evidence...)
+	v := warned("the release image %s cannot be pulled, and the bootstrap node needs it", s.Record.Release.Image).withEvidence(evidence...)
 	if len(f.attempts) == 0 {
-		return v.cure("Its source has `sourcePolicy: NeverContactSource`, and mirrors serve only images that are named by digest. " +
+		return v.withRemedy("Its source has `sourcePolicy: NeverContactSource`, and mirrors serve only images that are named by digest. " +
 			"Use an installer that names the release by digest, or remove that policy.")
 	}
 	first := f.attempts[0].err
 	firstIsMirror := f.attempts[0].image.Repository != registry.ParseImage(s.Record.Release.Image).Repository
 	switch {
 	case f.byHostProxy:
-		return v.cure("It can through this host's HTTPS_PROXY, which the nodes do not use. Set proxy.httpsProxy in install-config.yaml.")
+		return v.withRemedy("It can through this host's HTTPS_PROXY, which the nodes do not use. Set proxy.httpsProxy in install-config.yaml.")
 	case errors.Is(first, registry.ErrNotFound) && firstIsMirror:
-		return v.cure("Copy this release to the mirror (`oc adm release mirror`), or choose one that it has with --release.")
+		return v.withRemedy("Copy this release to the mirror (`oc adm release mirror`), or choose one that it has with --release.")
 	case errors.Is(first, registry.ErrNotFound):
-		return v.cure("Choose another release with --release, or with `release:` in lab.yaml.")
+		return v.withRemedy("Choose another release with --release, or with `release:` in lab.yaml.")
 	case errors.Is(first, registry.ErrDenied):
-		return v.cure("Put a current login for that registry in the install-config's pullSecret.")
+		return v.withRemedy("Put a current login for that registry in the install-config's pullSecret.")
 	case errors.As(first, new(*tls.CertificateVerificationError)):
-		return v.cure("Put the CA of the registry or the proxy in the install-config's additionalTrustBundle, and check the host's clock.")
+		return v.withRemedy("Put the CA of the registry or the proxy in the install-config's additionalTrustBundle, and check the host's clock.")
 	}
-	return v.cure("Check the host's way to the registry. Behind a proxy set `proxy` in install-config.yaml; offline, set imageDigestSources.")
+	return v.withRemedy("Check the host's way to the registry. Behind a proxy set `proxy` in install-config.yaml; offline, set imageDigestSources.")
 }

@@ -20,7 +20,7 @@ func poolDir(s Subject) (string, error) {
 		return "", errNoLibvirt
 	}
 	if info.PoolType != "dir" {
-		return "", inapplicable("the pool is not a directory")
+		return "", notApplicable("the pool is not a directory")
 	}
 	for dir := filepath.Clean(info.PoolDir); ; dir = filepath.Dir(dir) {
 		if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || dir == filepath.Dir(dir) {
@@ -32,8 +32,8 @@ func poolDir(s Subject) (string, error) {
 type spaceFacts struct {
 	dir  string
 	free int
-	// filled is what the first disk of each running domain in the pool takes, by the domain's name.
-	filled map[string]int
+	// usedByDomain is what the first disk of each running domain in the pool takes, by the domain's name.
+	usedByDomain map[string]int
 }
 
 func gatherSpace(ctx context.Context, s Subject) (spaceFacts, error) {
@@ -45,19 +45,19 @@ func gatherSpace(ctx context.Context, s Subject) (spaceFacts, error) {
 	if err := unix.Statfs(dir, &system); err != nil {
 		return spaceFacts{}, &fs.PathError{Op: "statfs", Path: dir, Err: err}
 	}
-	facts := spaceFacts{dir: dir, free: int(system.Bavail * uint64(system.Bsize) >> 20), filled: map[string]int{}}
+	facts := spaceFacts{dir: dir, free: int(system.Bavail * uint64(system.Bsize) >> 20), usedByDomain: map[string]int{}}
 	domains, err := runningDomains(ctx, s)
 	for _, domain := range domains {
 		var disk unix.Stat_t
 		if len(domain.Disks) > 0 && filepath.Dir(domain.Disks[0]) == dir && unix.Stat(domain.Disks[0], &disk) == nil {
-			facts.filled[domain.Name] = int(disk.Blocks * 512 >> 20)
+			facts.usedByDomain[domain.Name] = int(disk.Blocks * 512 >> 20)
 		}
 	}
 	return facts, err
 }
 
-// likelyUse estimates what a node's thin disk holds after an install.
-func likelyUse(node report.Node) int {
+// estimatedDiskUse estimates what a node's thin disk holds after an install.
+func estimatedDiskUse(node report.Node) int {
 	use := map[report.Role]int{report.RoleBootstrap: 12, report.RoleMaster: 30, report.RoleWorker: 20}
 	return min(node.DiskGiB, use[node.Role]) * gib
 }
@@ -66,15 +66,15 @@ func judgeSpace(s Subject, f spaceFacts) verdict {
 	// The slack also covers the base image.
 	const slack = 4 * gib
 	var fresh, growth int
-	for _, node := range wanted(s.Record) {
+	for _, node := range neededNodes(s.Record) {
 		if _, booted := s.Record.Generation.Boots[node.Name]; !booted {
-			fresh += likelyUse(node)
+			fresh += estimatedDiskUse(node)
 		}
 	}
 	for _, r := range append(slices.Clone(s.Others), s.Record) {
-		for _, node := range wanted(r) {
-			if filled, running := f.filled[r.Names().Domain(node.Name)]; running && r.Generation.NodesComplete.IsZero() {
-				growth += max(likelyUse(node)-filled, 0)
+		for _, node := range neededNodes(r) {
+			if filled, running := f.usedByDomain[r.Names().Domain(node.Name)]; running && r.Generation.NodesComplete.IsZero() {
+				growth += max(estimatedDiskUse(node)-filled, 0)
 			}
 		}
 	}
@@ -83,13 +83,13 @@ func judgeSpace(s Subject, f spaceFacts) verdict {
 	switch {
 	// A quarter would not hold the nodes' container images.
 	case f.free < fresh/4:
-		v = fatal("%s has %s free, and the nodes will fill about %s", f.dir, size(f.free), size(need))
+		v = failed("%s has %s free, and the nodes will fill about %s", f.dir, formatGiB(f.free), formatGiB(need))
 	case f.free < need:
-		v = risky("%s has %s free, and the nodes may fill about %s; a full pool pauses them", f.dir, size(f.free), size(need))
+		v = warned("%s has %s free, and the nodes may fill about %s; a full pool pauses them", f.dir, formatGiB(f.free), formatGiB(need))
 	default:
-		return fine("%s has %s free, and the nodes may fill about %s", f.dir, size(f.free), size(need))
+		return passed("%s has %s free, and the nodes may fill about %s", f.dir, formatGiB(f.free), formatGiB(need))
 	}
-	return v.cure("Free %s there, or use a larger disk: %s", size(need-f.free), otherPool)
+	return v.withRemedy("Free %s there, or use a larger disk: %s", formatGiB(need-f.free), otherPoolRemedy)
 }
 
-const otherPool = "`sudo virsh -c qemu:///system pool-define-as okd dir --target DIRECTORY`, and `libvirt: {pool: okd}` in lab.yaml."
+const otherPoolRemedy = "`sudo virsh -c qemu:///system pool-define-as okd dir --target DIRECTORY`, and `libvirt: {pool: okd}` in lab.yaml."

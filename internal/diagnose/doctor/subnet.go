@@ -11,12 +11,12 @@ import (
 
 type claimFacts struct {
 	claims []plan.Claim
-	// partial is why some may be missing.
-	partial error
+	// listErr is why some may be missing.
+	listErr error
 }
 
 func gatherClaims(_ context.Context, s Subject) (facts claimFacts, _ error) {
-	facts.claims, facts.partial = s.Claims()
+	facts.claims, facts.listErr = s.Claims()
 	return facts, nil
 }
 
@@ -28,15 +28,15 @@ func judgeSubnet(s Subject, f claimFacts) verdict {
 	subnet := s.Record.Plan.Subnet
 	clashes := f.overlapping(subnet)
 	switch {
-	case len(clashes) == 0 && f.partial != nil:
-		return unknown(fmt.Errorf("%s is free as far as can be seen, but %w", subnet, f.partial))
+	case len(clashes) == 0 && f.listErr != nil:
+		return unknown(fmt.Errorf("%s is free as far as can be seen, but %w", subnet, f.listErr))
 	case len(clashes) == 0:
-		return fine("nothing else on the host uses %s", subnet)
+		return passed("nothing else on the host uses %s", subnet)
 	}
-	v := fatal("the subnet %s overlaps %s, in use by %s", subnet, clashes[0].Prefix, clashes[0].Owner)
+	v := failed("the subnet %s overlaps %s, in use by %s", subnet, clashes[0].Prefix, clashes[0].Owner)
 	advice := "set network.subnet in lab.yaml to a free private network"
 	if free, _ := plan.FreeSubnet(f.claims); free.IsValid() {
 		advice = fmt.Sprintf("set `network: {subnet: %s}` in lab.yaml", free)
 	}
-	return v.cure("Move the other network (`ip route show table all` lists the routes), or %s; a cluster that exists needs `upikit destroy` first.", advice)
+	return v.withRemedy("Move the other network (`ip route show table all` lists the routes), or %s; a cluster that exists needs `upikit destroy` first.", advice)
 }

@@ -40,40 +40,40 @@ const architecture = "architecture"
 type check struct {
 	name  string
 	when  Occasion
-	limit time.Duration
+	timeout time.Duration
 	run   func(context.Context, Subject) verdict
 }
 
 // LibvirtLimit is long because a daemon's first answer waits for its probe of QEMU.
 const LibvirtLimit = 30 * time.Second
 
-func table() []check {
+func allChecks() []check {
 	const local = 5 * time.Second
 	return []check{
-		{architecture, Planning, LibvirtLimit, halves(gatherArchitectures, judgeArchitectures)},
-		{Libvirt, Recording | Starting, LibvirtLimit, halves(gatherLibvirt, judgeLibvirt)},
-		{"kvm", Recording | Starting, LibvirtLimit, halves(gatherKVM, judgeKVM)},
-		{CPU, Recording | Starting | Released, local, halves(gatherCPU, judgeCPU)},
-		{"memory", Recording | Starting, LibvirtLimit, halves(gatherMemory, judgeMemory)},
-		{"disk", Recording | Starting, LibvirtLimit, halves(gatherSpace, judgeSpace)},
-		{"disk-latency", Installing, LibvirtLimit, halves(gatherLatency, judgeLatency)},
-		{"pool-access", Recording | Starting, LibvirtLimit, halves(gatherAccess, judgeAccess)},
-		{Subnet, Planning, LibvirtLimit, halves(gatherClaims, judgeSubnet)},
-		{"hosts", Recording | Starting, LibvirtLimit, halves(gatherHosts, judgeHosts)},
-		{"addresses", Recording | Starting, local, halves(gatherNeighbours, judgeNeighbours)},
-		{"mtu", Installing, local, halves(gatherPaths, judgeMTU)},
-		{"forwarding", Installing, local, halves(gatherRules, judgeForwarding)},
-		{"dns", Installing, local, halves(gatherResolvers, judgeResolvers)},
-		{"dns-wildcard", Installing, local, halves(gatherWildcards, judgeWildcards)},
-		{"clock", Installing, local, halves(gatherClock, judgeClock)},
-		{"release-image", Released, pullLimit + local, halves(gatherPull, judgePull)},
+		{architecture, Planning, LibvirtLimit, gatherAndJudge(gatherArchitectures, judgeArchitectures)},
+		{Libvirt, Recording | Starting, LibvirtLimit, gatherAndJudge(gatherLibvirt, judgeLibvirt)},
+		{"kvm", Recording | Starting, LibvirtLimit, gatherAndJudge(gatherKVM, judgeKVM)},
+		{CPU, Recording | Starting | Released, local, gatherAndJudge(gatherCPU, judgeCPU)},
+		{"memory", Recording | Starting, LibvirtLimit, gatherAndJudge(gatherMemory, judgeMemory)},
+		{"disk", Recording | Starting, LibvirtLimit, gatherAndJudge(gatherSpace, judgeSpace)},
+		{"disk-latency", Installing, LibvirtLimit, gatherAndJudge(gatherLatency, judgeLatency)},
+		{"pool-access", Recording | Starting, LibvirtLimit, gatherAndJudge(gatherAccess, judgeAccess)},
+		{Subnet, Planning, LibvirtLimit, gatherAndJudge(gatherClaims, judgeSubnet)},
+		{"hosts", Recording | Starting, LibvirtLimit, gatherAndJudge(gatherHosts, judgeHosts)},
+		{"addresses", Recording | Starting, local, gatherAndJudge(gatherNeighbours, judgeNeighbours)},
+		{"mtu", Installing, local, gatherAndJudge(gatherPaths, judgeMTU)},
+		{"forwarding", Installing, local, gatherAndJudge(gatherRules, judgeForwarding)},
+		{"dns", Installing, local, gatherAndJudge(gatherResolvers, judgeResolvers)},
+		{"dns-wildcard", Installing, local, gatherAndJudge(gatherWildcards, judgeWildcards)},
+		{"clock", Installing, local, gatherAndJudge(gatherClock, judgeClock)},
+		{"release-image", Released, pullTimeout + local, gatherAndJudge(gatherPull, judgePull)},
 	}
 }
 
 // Names lists the checks that matter on any of the occasions.
 func Names(when Occasion) []string {
 	var names []string
-	for _, c := range table() {
+	for _, c := range allChecks() {
 		if c.when&when != 0 {
 			names = append(names, c.name)
 		}

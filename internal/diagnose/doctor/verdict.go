@@ -14,15 +14,15 @@ type verdict struct {
 	evidence        []string
 }
 
-func fine(format string, args ...any) verdict {
+func passed(format string, args ...any) verdict {
 	return verdict{status: report.CheckOK, message: fmt.Sprintf(format, args...)}
 }
 
-func risky(format string, args ...any) verdict {
+func warned(format string, args ...any) verdict {
 	return verdict{status: report.CheckWarning, message: fmt.Sprintf(format, args...)}
 }
 
-func fatal(format string, args ...any) verdict {
+func failed(format string, args ...any) verdict {
 	return verdict{status: report.CheckError, message: fmt.Sprintf(format, args...)}
 }
 
@@ -32,17 +32,17 @@ func skipped(format string, args ...any) verdict {
 
 func unknown(err error) verdict { return verdict{status: report.CheckUnknown, message: err.Error()} }
 
-func (v verdict) cure(format string, args ...any) verdict {
+func (v verdict) withRemedy(format string, args ...any) verdict {
 	v.remedy = fmt.Sprintf(format, args...)
 	return v
 }
 
-func (v verdict) seen(evidence ...string) verdict {
+func (v verdict) withEvidence(evidence ...string) verdict {
 	v.evidence = evidence
 	return v
 }
 
-func (v verdict) outcome(name string) report.Check {
+func (v verdict) toCheck(name string) report.Check {
 	outcome := report.Check{Name: name, Status: v.status, Summary: v.message}
 	severities := map[report.CheckStatus]report.Severity{report.CheckWarning: report.SeverityWarning, report.CheckError: report.SeverityError}
 	if severity, found := severities[v.status]; found {
@@ -54,6 +54,6 @@ func (v verdict) outcome(name string) report.Check {
 // Sizes are counted in MiB.
 const gib = 1024
 
-func size(mib int) string {
+func formatGiB(mib int) string {
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", float64(mib)/gib), ".0") + " GiB"
 }

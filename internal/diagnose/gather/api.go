@@ -47,9 +47,9 @@ func apiSources(cluster *state.Cluster) []Source {
 		return kube.Connect(kubeconfig, record.Plan.Services)
 	})
 	return []Source{
-		statuses[nodeStatus]("cluster/nodes.json", "/api/v1/nodes", connect),
-		statuses[operatorStatus]("cluster/operators.json", "/apis/config.openshift.io/v1/clusteroperators", connect),
-		statuses[operatorStatus]("cluster/version.json", "/apis/config.openshift.io/v1/clusterversions", connect),
+		statusSource[nodeStatus]("cluster/nodes.json", "/api/v1/nodes", connect),
+		statusSource[operatorStatus]("cluster/operators.json", "/apis/config.openshift.io/v1/clusteroperators", connect),
+		statusSource[operatorStatus]("cluster/version.json", "/apis/config.openshift.io/v1/clusterversions", connect),
 		JSON("cluster/certificate-requests.json", func(ctx context.Context) ([]csr.Request, error) {
 			client, err := connect()
 			if err != nil {
@@ -60,7 +60,7 @@ func apiSources(cluster *state.Cluster) []Source {
 	}
 }
 
-func statuses[Status any](name, path string, connect func() (*kube.Client, error)) Source {
+func statusSource[Status any](name, path string, connect func() (*kube.Client, error)) Source {
 	return JSON(name, func(ctx context.Context) ([]object[Status], error) {
 		client, err := connect()
 		if err != nil {

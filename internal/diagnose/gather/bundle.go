@@ -18,8 +18,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// grace is for a source to hand over what it has once its time is up.
-const grace = 2 * time.Second
+// gracePeriod is for a source to hand over what it has once its time is up.
+const gracePeriod = 2 * time.Second
 
 // Source is one file of the archive.
 type Source struct {
@@ -35,7 +35,7 @@ func Archive(ctx context.Context, dir string, sources []Source, redactor *secret
 	var reading sync.WaitGroup
 	for i, source := range sources {
 		reading.Go(func() {
-			data, err := source.readInTime(ctx)
+			data, err := source.readWithDeadline(ctx)
 			contents[i] = logtext.Clean(redactor, data)
 			items[i] = report.BundleItem{Name: source.Name, Bytes: len(contents[i])}
 			if err != nil {
@@ -48,18 +48,18 @@ func Archive(ctx context.Context, dir string, sources []Source, redactor *secret
 	var packed bytes.Buffer
 	zipped := gzip.NewWriter(&packed)
 	archive := tar.NewWriter(zipped)
-	err := add(archive, dir+"/index.txt", index(items))
+	err := addFile(archive, dir+"/index.txt", index(items))
 	for i, item := range items {
 		if item.Problem == "" || item.Bytes > 0 {
-			err = errors.Join(err, add(archive, dir+"/"+item.Name, contents[i]))
+			err = errors.Join(err, addFile(archive, dir+"/"+item.Name, contents[i]))
 		}
 	}
 	err = errors.Join(err, archive.Close(), zipped.Close())
 	return packed.Bytes(), items, err
 }
 
-// readInTime abandons a source that hangs, as a file on a dead disk does.
-func (s Source) readInTime(ctx context.Context) ([]byte, error) {
+// readWithDeadline abandons a source that hangs, as a file on a dead disk does.
+func (s Source) readWithDeadline(ctx context.Context) ([]byte, error) {
 	type answer struct {
 		data []byte
 		err  error
@@ -77,12 +77,12 @@ func (s Source) readInTime(ctx context.Context) ([]byte, error) {
 	select {
 	case a := <-answered:
 		return a.data, a.err
-	case <-time.After(grace):
+	case <-time.After(gracePeriod):
 		return nil, errors.New("no answer in time")
 	}
 }
 
-func add(archive *tar.Writer, name string, data []byte) error {
+func addFile(archive *tar.Writer, name string, data []byte) error {
 	err := archive.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(data)), ModTime: time.Now().Truncate(time.Second)})
 	if err == nil {
 		_, err = archive.Write(data)

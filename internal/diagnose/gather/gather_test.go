@@ -38,7 +38,7 @@ func unpack(ctx context.Context, t *testing.T, sources []Source, redactor *secre
 	return files
 }
 
-func holds(t *testing.T, text string, wanted ...string) {
+func requireContains(t *testing.T, text string, wanted ...string) {
 	t.Helper()
 	for _, want := range wanted {
 		if !strings.Contains(text, want) {
@@ -58,19 +58,19 @@ func TestArchiveOutlastsItsSources(t *testing.T) {
 	if len(files) != 3 || files["whole"] != "a [redacted]\n" || files["partial"] != "some\n" {
 		t.Errorf("the archive holds %q", files)
 	}
-	holds(t, files["index.txt"], "partial (5 bytes, incomplete: context canceled)", "Not gathered:\n  failed: bad [redacted]\n  hung: no answer in time")
+	requireContains(t, files["index.txt"], "partial (5 bytes, incomplete: context canceled)", "Not gathered:\n  failed: bad [redacted]\n  hung: no answer in time")
 }
 
 func TestInputsKeepOnlyHarmlessValues(t *testing.T) {
-	got, err := blanked([]byte("\uFEFF# old: hush\r\nbaseDomain: lab # hush\r\ncompute:\n- {name: worker, replicas: 2}\n" +
+	got, err := redactYAML([]byte("\uFEFF# old: hush\r\nbaseDomain: lab # hush\r\ncompute:\n- {name: worker, replicas: 2}\n" +
 		"pullSecret: &s {auths: {hush.io: {name: hush}}}\nagain: *s\nplatform: {baremetal: {bmc: [hush]}}\nimage: https://x/y?sig=hush\n---\nname: hush\n"))
 	if err != nil || strings.Contains(string(got), "hush") {
 		t.Errorf("%v:\n%s", err, got)
 	}
-	holds(t, string(got), "baseDomain: lab", "replicas: 2", "pullSecret:", "bmc:", "https://x/y")
-	got, _ = blanked([]byte("network: {bridge: br0, gateway: 192.168.1.1}\nliveKernelArgs: [hush]"))
-	holds(t, string(got), "bridge: br0", "gateway: 192.168.1.1", `liveKernelArgs: ["[redacted]"]`)
-	if got, err := blanked([]byte("pullSecret: *hush")); err == nil || got != nil || strings.Contains(err.Error(), "hush") {
+	requireContains(t, string(got), "baseDomain: lab", "replicas: 2", "pullSecret:", "bmc:", "https://x/y")
+	got, _ = redactYAML([]byte("network: {bridge: br0, gateway: 192.168.1.1}\nliveKernelArgs: [hush]"))
+	requireContains(t, string(got), "bridge: br0", "gateway: 192.168.1.1", `liveKernelArgs: ["[redacted]"]`)
+	if got, err := redactYAML([]byte("pullSecret: *hush")); err == nil || got != nil || strings.Contains(err.Error(), "hush") {
 		t.Errorf("a broken file gives %q, %v", got, err)
 	}
 }
@@ -106,7 +106,7 @@ func TestDeadClusterGivesNoSecret(t *testing.T) {
 			t.Errorf("%s: %s", name, text)
 		}
 	}
-	holds(t, files["installer.log"], "saw [redacted]")
-	holds(t, files["state.json"], record.ID)
-	holds(t, files["index.txt"], "network.xml: libvirt is down", "gone.yaml: no such file", "journal.log: the node has not been started", "nodes.json: no node has been started")
+	requireContains(t, files["installer.log"], "saw [redacted]")
+	requireContains(t, files["state.json"], record.ID)
+	requireContains(t, files["index.txt"], "network.xml: libvirt is down", "gone.yaml: no such file", "journal.log: the node has not been started", "nodes.json: no node has been started")
 }

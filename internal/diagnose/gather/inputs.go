@@ -26,13 +26,13 @@ const shownKeys = `apiVersion baseDomain name replicas hyperthreading architectu
 	autostart cache cacheLimit storage registry users admin passwordFile apply hooks after run
 	bridge gateway interface device mac host external expose ports`
 
-func input(name, path string) Source {
+func inputSource(name, path string) Source {
 	return Source{name, func(context.Context) ([]byte, error) {
 		data, err := readInput(path)
 		if err != nil {
 			return nil, err
 		}
-		return blanked(data)
+		return redactYAML(data)
 	}}
 }
 
@@ -46,8 +46,8 @@ func readInput(path string) ([]byte, error) {
 	return yamldoc.ReadFile(path)
 }
 
-// blanked keeps a file's structure and its harmless values. Comments go, since old secrets are left in them.
-func blanked(data []byte) ([]byte, error) {
+// redactYAML keeps a file's structure and its harmless values. Comments go, since old secrets are left in them.
+func redactYAML(data []byte) ([]byte, error) {
 	var document yaml.Node
 	text, _ := textfile.Decode(data)
 	if yaml.Unmarshal([]byte(text), &document) != nil {
@@ -57,7 +57,7 @@ func blanked(data []byte) ([]byte, error) {
 	if document.IsZero() {
 		return nil, nil
 	}
-	blank(&document, false)
+	redactNode(&document, false)
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
@@ -65,7 +65,7 @@ func blanked(data []byte) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-func blank(node *yaml.Node, shown bool) {
+func redactNode(node *yaml.Node, shown bool) {
 	node.HeadComment, node.LineComment, node.FootComment = "", "", ""
 	switch node.Kind {
 	case yaml.MappingNode:
@@ -74,8 +74,8 @@ func blank(node *yaml.Node, shown bool) {
 			if strings.Contains(strings.ToLower(key.Value), "secret") || key.Value == "auths" {
 				*value = yaml.Node{Kind: yaml.ScalarNode, Value: secrets.Mark, Anchor: value.Anchor}
 			}
-			blank(value, slices.Contains(strings.Fields(shownKeys), key.Value))
-			blank(key, true)
+			redactNode(value, slices.Contains(strings.Fields(shownKeys), key.Value))
+			redactNode(key, true)
 		}
 	case yaml.ScalarNode:
 		// A signed URL has its secret in its query.
@@ -87,7 +87,7 @@ func blank(node *yaml.Node, shown bool) {
 		}
 	default:
 		for _, child := range node.Content {
-			blank(child, shown)
+			redactNode(child, shown)
 		}
 	}
 }

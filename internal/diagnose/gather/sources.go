@@ -48,7 +48,7 @@ func Sources(cluster *state.Cluster, libvirt machine.Connect) []Source {
 		{"version.txt", versions},
 		JSON("plan.json", func(context.Context) (report.Plan, error) { return record.Plan, nil }),
 		JSON("state.json", func(context.Context) (state.Record, error) { return record, nil }),
-		input("inputs/install-config.yaml", installConfig),
+		inputSource("inputs/install-config.yaml", installConfig),
 		{"installer.log", func(context.Context) ([]byte, error) {
 			// The second step's directory starts as a copy of the first's.
 			if data, err := logtext.ReadEnd(filepath.Join(cluster.Current().Configs(), installerLog), logLimit); err == nil {
@@ -60,7 +60,7 @@ func Sources(cluster *state.Cluster, libvirt machine.Connect) []Source {
 		definition("network", record.Libvirt.URI, record.Names().Network(), machine.Hypervisor.NetworkXML),
 	}
 	if lab != "" {
-		sources = append(sources, input("inputs/lab.yaml", lab))
+		sources = append(sources, inputSource("inputs/lab.yaml", lab))
 	}
 	for _, node := range record.Plan.Nodes {
 		sources = append(sources, definition("domains/"+node.Name, node.Host, record.Names().Domain(node.Name), machine.Hypervisor.DomainXML))

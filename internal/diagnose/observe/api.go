@@ -33,19 +33,19 @@ func (o *Observer) snapshot(ctx context.Context, record state.Record) (kube.Glan
 	if err := o.connect(record); err != nil {
 		return kube.Glance{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, apiLimit)
+	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
 	defer cancel()
 	// A Lease that has not run out is evidence enough here, and one node's start must not discredit the others.
 	snapshot, err := o.client.Snapshot(ctx, time.Time{})
 	return kube.Glance{Nodes: snapshot.Nodes, Operators: snapshot.Operators}, err
 }
 
-// lookAtAPI keeps what the API last said for as long as it does not answer.
-func (o *Observer) lookAtAPI(ctx context.Context, record state.Record, seen apiSight) apiSight {
+// observeAPI keeps what the API last said for as long as it does not answer.
+func (o *Observer) observeAPI(ctx context.Context, record state.Record, seen apiObservation) apiObservation {
 	if seen.apiErr = o.connect(record); seen.apiErr != nil {
 		return seen
 	}
-	ctx, cancel := context.WithTimeout(ctx, apiLimit)
+	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
 	defer cancel()
 	glance, err := o.survey.Look(ctx)
 	if seen.apiErr = err; err != nil {

@@ -81,5 +81,5 @@ func (c *console) read(started time.Time, powered bool) (*diagnose.Log, error) {
 	if len(data) > 0 {
 		c.log.Grew = info.ModTime()
 	}
-	return c.log, feed(c.log, bytes.NewReader(data), time.Now())
+	return c.log, addLines(c.log, bytes.NewReader(data), time.Now())
 }

@@ -17,16 +17,16 @@ import (
 )
 
 // evidence adds the consoles and the host's links to a sight.
-func (o *Observer) evidence(s sight) diagnose.Evidence {
+func (o *Observer) evidence(s observation) diagnose.Evidence {
 	record := s.record
 	e := diagnose.Evidence{
 		Now: time.Now(), Status: s.status(),
 		BootstrapResumes: record.Release.Major == 4 && record.Release.Minor < 19,
 		WorkersNeeded:    !record.Plan.Schedulable, OperatorsDone: !record.Generation.InstallComplete.IsZero(),
-		Bridge: cmp.Or(record.Plan.Bridge, record.Names().Bridge()), LibvirtError: text(s.libvirtErr), ServicesDown: errors.Is(s.servicesErr, control.ErrNotRunning),
+		Bridge: cmp.Or(record.Plan.Bridge, record.Names().Bridge()), LibvirtError: errorText(s.libvirtErr), ServicesDown: errors.Is(s.servicesErr, control.ErrNotRunning),
 		LibvirtDenied: errors.Is(s.libvirtErr, fs.ErrPermission), PowerStale: s.domainsStale,
 		Installed: !record.Generation.NodesComplete.IsZero(), HostBooted: host.BootTime(),
-		API: s.api, Requests: s.requests, APIError: text(s.apiErr),
+		API: s.api, Requests: s.requests, APIError: errorText(s.apiErr),
 	}
 	if !e.ServicesDown {
 		e.Services = s.services
@@ -38,7 +38,7 @@ func (o *Observer) evidence(s sight) diagnose.Evidence {
 			Client: s.services.Clients[planned.Address], Hypervisor: planned.Host,
 		}
 		if !planned.External {
-			node.Unplugged = unplugged(links, planned.MAC, cmp.Or(record.Plan.Bridge, record.Names().Bridge()))
+			node.Unplugged = unpluggedTap(links, planned.MAC, cmp.Or(record.Plan.Bridge, record.Names().Bridge()))
 		}
 		if boot := record.Generation.Boots[planned.Name]; boot.Confirmed {
 			node.Started = boot.At
@@ -58,16 +58,16 @@ func (o *Observer) evidence(s sight) diagnose.Evidence {
 	return e
 }
 
-func text(err error) string {
+func errorText(err error) string {
 	if err == nil {
 		return ""
 	}
 	return err.Error()
 }
 
-// unplugged names a VM's tap device if it is not a live port of the bridge.
+// unpluggedTap names a VM's tap device if it is not a live port of the bridge.
 // libvirt gives a tap the VM's own MAC, but for the first byte.
-func unplugged(links []netlink.Link, mac, bridge string) string {
+func unpluggedTap(links []netlink.Link, mac, bridge string) string {
 	address, err := net.ParseMAC(mac)
 	if err != nil {
 		return ""

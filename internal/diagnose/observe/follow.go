@@ -14,41 +14,41 @@ import (
 
 // The host's own sources cost next to nothing. The API and SSH cost the nodes, which are busy installing.
 const (
-	localEvery   = 2 * time.Second
-	apiEvery     = 5 * time.Second
-	journalEvery = 20 * time.Second
+	hostInterval   = 2 * time.Second
+	apiInterval     = 5 * time.Second
+	journalInterval = 20 * time.Second
 )
 
 // Follow passes on fresh evidence every two seconds, from the first boot until it is stopped.
 // Before it returns it reads the consoles, so that it can tell their old lines from those of a node started later.
 func (o *Observer) Follow(ctx context.Context, each func(diagnose.Evidence)) (stop func()) {
-	s := sight{record: o.State.Record(), apiSight: apiSight{apiErr: errors.New("it has not answered yet")}}
+	s := observation{record: o.State.Record(), apiObservation: apiObservation{apiErr: errors.New("it has not answered yet")}}
 	for _, node := range s.record.Plan.Nodes {
 		_, _ = o.console(s.record, node.Name, true) // a later look reports the same error
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	var following sync.WaitGroup
 	following.Go(func() {
-		api, journal := errand[apiSight]{every: apiEvery}, errand[journalSight]{every: journalEvery}
+		api, journal := poller[apiObservation]{interval: apiInterval}, poller[journalObservation]{interval: journalInterval}
 		for {
 			select {
 			case <-ctx.Done():
 				return
-			case <-time.After(localEvery):
+			case <-time.After(hostInterval):
 			}
 			if s.record = o.State.Record(); !s.record.Generation.AnyNodeBooted() {
 				continue
 			}
-			o.lookLocally(ctx, &s)
-			api.collect(&s.apiSight)
+			o.observeHost(ctx, &s)
+			api.collect(&s.apiObservation)
 			journal.collect(&s.journal)
-			if record, last := s.record, s.apiSight; last.apiErr == nil || s.apiServed() {
-				api.send(&following, func() apiSight { return o.lookAtAPI(ctx, record, last) })
+			if record, last := s.record, s.apiObservation; last.apiErr == nil || s.apiServed() {
+				api.start(&following, func() apiObservation { return o.observeAPI(ctx, record, last) })
 			}
 			if node, worth := s.journalNode(); worth {
-				journal.send(&following, func() journalSight { return readJournal(ctx, node, o.State.SSHKey()) })
+				journal.start(&following, func() journalObservation { return readJournal(ctx, node, o.State.SSHKey()) })
 			} else if s.libvirtErr == nil {
-				s.journal = journalSight{}
+				s.journal = journalObservation{}
 			}
 			if ctx.Err() == nil {
 				each(o.evidence(s))
@@ -61,30 +61,30 @@ func (o *Observer) Follow(ctx context.Context, each func(diagnose.Evidence)) (st
 	}
 }
 
-func (s sight) apiServed() bool {
+func (s observation) apiServed() bool {
 	return slices.ContainsFunc(s.services.Backends, func(b control.Backend) bool { return b.Port == layout.PortAPI && b.Up })
 }
 
-// errand asks a slow source in the background, one question at a time.
-type errand[T any] struct {
-	every  time.Duration
-	sent   time.Time
-	answer chan T
+// poller asks a slow source in the background, one question at a time.
+type poller[T any] struct {
+	interval  time.Duration
+	lastStart   time.Time
+	result chan T
 }
 
-func (e *errand[T]) send(group *sync.WaitGroup, ask func() T) {
-	if e.answer != nil || time.Since(e.sent) < e.every {
+func (e *poller[T]) start(group *sync.WaitGroup, ask func() T) {
+	if e.result != nil || time.Since(e.lastStart) < e.interval {
 		return
 	}
 	answer := make(chan T, 1)
-	e.answer, e.sent = answer, time.Now()
+	e.result, e.lastStart = answer, time.Now()
 	group.Go(func() { answer <- ask() })
 }
 
-func (e *errand[T]) collect(into *T) {
+func (e *poller[T]) collect(into *T) {
 	select {
-	case *into = <-e.answer:
-		e.answer = nil
+	case *into = <-e.result:
+		e.result = nil
 	default:
 	}
 }

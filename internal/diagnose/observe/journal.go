@@ -13,25 +13,25 @@ import (
 )
 
 const (
-	journalLimit = 15 * time.Second
+	journalTimeout = 15 * time.Second
 	journalBytes = 1 << 20
-	partMark     = "-- upikit --"
+	partSeparator     = "-- upikit --"
 	// journalCommand prints three parts: the install's units, etcd's log, which is not in the
 	// journal, and the clock. Each log ends with the time now, which shows how old its lines are.
 	journalCommand = `sudo sh -c 'journalctl -b --no-pager -o short-iso -n 400` +
 		` -u node-image-pull.service -u release-image.service -u release-image-pivot.service -u bootkube.service; date +%T;` +
-		` echo "` + partMark + `"; tail -q -n 200 /var/log/containers/etcd-bootstrap-member*_etcd-[0-9a-f]*.log 2>/dev/null; date +%T;` +
-		` echo "` + partMark + `"; date +%s'`
+		` echo "` + partSeparator + `"; tail -q -n 200 /var/log/containers/etcd-bootstrap-member*_etcd-[0-9a-f]*.log 2>/dev/null; date +%T;` +
+		` echo "` + partSeparator + `"; date +%s'`
 )
 
-type journalSight struct {
+type journalObservation struct {
 	logs []*diagnose.Log
 	skew time.Duration
 	err  error
 }
 
 // journalNode is the bootstrap node, while it matters and may answer SSH.
-func (s sight) journalNode() (report.Node, bool) {
+func (s observation) journalNode() (report.Node, bool) {
 	for _, node := range s.record.Plan.WithRole(report.RoleBootstrap) {
 		// Services that started later than the node cannot have seen it fetch its config.
 		configured := !s.services.Clients[node.Address].ConfigFetched.IsZero() ||
@@ -44,27 +44,27 @@ func (s sight) journalNode() (report.Node, bool) {
 	return report.Node{}, false
 }
 
-func readJournal(ctx context.Context, node report.Node, keyFile string) journalSight {
-	ctx, cancel := context.WithTimeout(ctx, journalLimit)
+func readJournal(ctx context.Context, node report.Node, keyFile string) journalObservation {
+	ctx, cancel := context.WithTimeout(ctx, journalTimeout)
 	defer cancel()
 	out, err := remote.Node{Address: node.Address, KeyFile: keyFile}.Output(ctx, journalCommand, journalBytes)
 	if err != nil {
-		return journalSight{err: err}
+		return journalObservation{err: err}
 	}
 	return parseJournal(string(out), time.Now())
 }
 
-func parseJournal(out string, now time.Time) journalSight {
-	parts := strings.Split(out, "\n"+partMark+"\n")
+func parseJournal(out string, now time.Time) journalObservation {
+	parts := strings.Split(out, "\n"+partSeparator+"\n")
 	clock, err := strconv.ParseInt(strings.TrimSpace(parts[len(parts)-1]), 10, 64)
 	if err != nil {
-		return journalSight{err: fmt.Errorf("its %d bytes do not end with the node's time", len(out))}
+		return journalObservation{err: fmt.Errorf("its %d bytes do not end with the node's time", len(out))}
 	}
-	seen := journalSight{skew: time.Unix(clock, 0).Sub(now)}
+	seen := journalObservation{skew: time.Unix(clock, 0).Sub(now)}
 	for _, part := range parts[:len(parts)-1] {
 		log := diagnose.NewLog()
 		log.Grew = now
-		_ = feed(log, strings.NewReader(part), now) // a string cannot fail to be read
+		_ = addLines(log, strings.NewReader(part), now) // a string cannot fail to be read
 		seen.logs = append(seen.logs, log)
 	}
 	return seen

@@ -78,7 +78,7 @@ func TestReadSaved(t *testing.T) {
 	}
 }
 
-func blames(log *diagnose.Log) bool {
+func hasErrors(log *diagnose.Log) bool {
 	return log != nil && report.HasErrors(diagnose.Public(log.Findings(""), strings.Clone))
 }
 
@@ -120,8 +120,8 @@ func TestConsoleKeepsToTheCurrentBoot(t *testing.T) {
 		}
 		_, _ = file.WriteString(move.printed)
 		_ = file.Close()
-		if log, err := c.read(started, powered); err != nil || blames(log) != move.want {
-			t.Errorf("%s: blamed %t, %v", move.name, blames(log), err)
+		if log, err := c.read(started, powered); err != nil || hasErrors(log) != move.want {
+			t.Errorf("%s: blamed %t, %v", move.name, hasErrors(log), err)
 		}
 	}
 }
@@ -129,8 +129,8 @@ func TestConsoleKeepsToTheCurrentBoot(t *testing.T) {
 func TestJournalIsAgedByTheNodesOwnClock(t *testing.T) {
 	now := time.Unix(1768039200, 0)
 	for clock, want := range map[string]bool{"07:00:30": true, "07:10:00": false} {
-		seen := parseJournal(fmt.Sprintf("2026-01-10T07:00:00+0000 b podman[9]: manifest unknown\n%s\n%s\n%[1]s\n%[2]s\n%d\n", clock, partMark, now.Unix()-3*3600), now)
-		if seen.err != nil || len(seen.logs) != 2 || seen.skew != -3*time.Hour || blames(seen.logs[0]) != want {
+		seen := parseJournal(fmt.Sprintf("2026-01-10T07:00:00+0000 b podman[9]: manifest unknown\n%s\n%s\n%[1]s\n%[2]s\n%d\n", clock, partSeparator, now.Unix()-3*3600), now)
+		if seen.err != nil || len(seen.logs) != 2 || seen.skew != -3*time.Hour || hasErrors(seen.logs[0]) != want {
 			t.Errorf("at %s: %+v", clock, seen)
 		}
 	}

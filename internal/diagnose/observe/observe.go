@@ -22,8 +22,8 @@ import (
 
 // The limits keep one silent source from holding up the others' news.
 const (
-	localLimit = 5 * time.Second
-	apiLimit   = 20 * time.Second
+	hostTimeout = 5 * time.Second
+	apiTimeout   = 20 * time.Second
 )
 
 // Observer looks at one cluster. It is not safe for concurrent use.
@@ -37,8 +37,8 @@ type Observer struct {
 	consoles         map[string]*console
 }
 
-// sight is what each source showed. A source that could not be asked has an error.
-type sight struct {
+// observation is what each source showed. A source that could not be asked has an error.
+type observation struct {
 	record     state.Record
 	domains    []vm.DomainInfo
 	leases     []vm.Lease
@@ -49,11 +49,11 @@ type sight struct {
 	services    control.Observations
 	servicesErr error
 
-	apiSight
-	journal journalSight
+	apiObservation
+	journal journalObservation
 }
 
-type apiSight struct {
+type apiObservation struct {
 	api      kube.Glance
 	requests []csr.Request
 	apiErr   error
@@ -61,45 +61,45 @@ type apiSight struct {
 
 // Status asks libvirt, the services and the API at once.
 func (o *Observer) Status(ctx context.Context) report.Status {
-	s := sight{record: o.State.Record()}
+	s := observation{record: o.State.Record()}
 	var sources sync.WaitGroup
 	sources.Go(func() { s.api, s.apiErr = o.snapshot(ctx, s.record) })
-	o.lookLocally(ctx, &s)
+	o.observeHost(ctx, &s)
 	sources.Wait()
 	return s.status()
 }
 
 // Evidence asks every source once.
 func (o *Observer) Evidence(ctx context.Context) diagnose.Evidence {
-	s := sight{record: o.State.Record()}
+	s := observation{record: o.State.Record()}
 	var sources sync.WaitGroup
-	var api apiSight
-	sources.Go(func() { api = o.lookAtAPI(ctx, s.record, apiSight{}) })
-	o.lookLocally(ctx, &s)
+	var api apiObservation
+	sources.Go(func() { api = o.observeAPI(ctx, s.record, apiObservation{}) })
+	o.observeHost(ctx, &s)
 	if node, worth := s.journalNode(); worth {
 		s.journal = readJournal(ctx, node, o.State.SSHKey())
 	}
 	sources.Wait()
-	s.apiSight = api
+	s.apiObservation = api
 	// The slow sources may have taken many seconds.
-	o.lookLocally(ctx, &s)
+	o.observeHost(ctx, &s)
 	return o.evidence(s)
 }
 
-// lookLocally asks libvirt and the services. What one cannot say now stays as it was last seen.
-func (o *Observer) lookLocally(ctx context.Context, s *sight) {
-	ctx, cancel := context.WithTimeout(ctx, localLimit)
+// observeHost asks libvirt and the services. What one cannot say now stays as it was last seen.
+func (o *Observer) observeHost(ctx context.Context, s *observation) {
+	ctx, cancel := context.WithTimeout(ctx, hostTimeout)
 	defer cancel()
 	var sources sync.WaitGroup
 	defer sources.Wait()
-	sources.Go(func() { s.libvirtErr = o.machines(ctx, s) })
-	services, err := o.services(ctx)
+	sources.Go(func() { s.libvirtErr = o.observeDomains(ctx, s) })
+	services, err := o.observeServices(ctx)
 	if s.servicesErr = err; err == nil {
-		s.services = remember(services, s.services)
+		s.services = mergeClientHistory(services, s.services)
 	}
 }
 
-func (o *Observer) machines(ctx context.Context, s *sight) error {
+func (o *Observer) observeDomains(ctx context.Context, s *observation) error {
 	domains, err := machine.Fleet{State: o.State, Connect: o.Libvirt}.Domains(ctx)
 	s.domainsStale = err != nil && len(domains) == 0
 	if !s.domainsStale {
@@ -119,7 +119,7 @@ func (o *Observer) machines(ctx context.Context, s *sight) error {
 	return err
 }
 
-func (o *Observer) services(ctx context.Context) (control.Observations, error) {
+func (o *Observer) observeServices(ctx context.Context) (control.Observations, error) {
 	if record := o.State.Record(); record.Plan.ExternalServices || record.StudentServes {
 		return control.Observations{}, errors.New("they are not upikit's")
 	}
@@ -129,8 +129,8 @@ func (o *Observer) services(ctx context.Context) (control.Observations, error) {
 	return control.Dir(o.State.Serve()).Observe(ctx)
 }
 
-// remember fills in what restarted services have forgotten, so that no node seems to go back.
-func remember(now, before control.Observations) control.Observations {
+// mergeClientHistory fills in what restarted services have forgotten, so that no node seems to go back.
+func mergeClientHistory(now, before control.Observations) control.Observations {
 	later := func(a, b time.Time) time.Time {
 		if a.After(b) {
 			return a

@@ -29,7 +29,7 @@ var errNotText = errors.New("it is not text")
 // ReadSaved streams a saved log, or each log of a tar archive, gzipped or not. What was
 // read before a failure is still passed on.
 func ReadSaved(ctx context.Context, name string, r io.Reader, each func(name string, log *diagnose.Log)) error {
-	return readSaved(name, stoppable{ctx, r}, each, 0)
+	return readSaved(name, contextReader{ctx, r}, each, 0)
 }
 
 func readSaved(name string, r io.Reader, each func(string, *diagnose.Log), depth int) error {
@@ -53,7 +53,7 @@ func readSaved(name string, r io.Reader, each func(string, *diagnose.Log), depth
 		return err
 	}
 	log := diagnose.NewLog()
-	err := feed(log, textfile.NewReader(in), time.Time{})
+	err := addLines(log, textfile.NewReader(in), time.Time{})
 	each(name, log)
 	if err == nil && unread != nil && !errors.Is(unread, io.EOF) {
 		return unread
@@ -95,8 +95,8 @@ func refuseBinary(head []byte) error {
 	return nil
 }
 
-// feed adds each line to the log, in bounded memory.
-func feed(log *diagnose.Log, r io.Reader, host time.Time) error {
+// addLines adds each line to the log, in bounded memory.
+func addLines(log *diagnose.Log, r io.Reader, host time.Time) error {
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, 2*lineLimit)
 	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
@@ -111,13 +111,13 @@ func feed(log *diagnose.Log, r io.Reader, host time.Time) error {
 	return lines.Err()
 }
 
-// stoppable ends a long read once the command is interrupted.
-type stoppable struct {
+// contextReader ends a long read once the command is interrupted.
+type contextReader struct {
 	ctx context.Context
 	io.Reader
 }
 
-func (s stoppable) Read(p []byte) (int, error) {
+func (s contextReader) Read(p []byte) (int, error) {
 	if err := s.ctx.Err(); err != nil {
 		return 0, err
 	}

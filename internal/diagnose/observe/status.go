@@ -12,7 +12,7 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-func (s sight) status() report.Status {
+func (s observation) status() report.Status {
 	status := report.Status{Cluster: s.record.Summary(), APIAnswers: s.apiErr == nil}
 	// The API is reached through the balancer, so its answer vouches for the services too.
 	status.ServicesRunning = s.servicesErr == nil || status.APIAnswers
@@ -54,7 +54,7 @@ func (s sight) status() report.Status {
 }
 
 // domain is zero for a node that has none.
-func (s sight) domain(node report.Node) vm.DomainInfo {
+func (s observation) domain(node report.Node) vm.DomainInfo {
 	for _, domain := range s.domains {
 		if domain.Owner.ID == s.record.ID && domain.Node == node.Name {
 			return domain
@@ -63,7 +63,7 @@ func (s sight) domain(node report.Node) vm.DomainInfo {
 	return vm.DomainInfo{}
 }
 
-func (s sight) stage(node report.Node) report.Stage {
+func (s observation) stage(node report.Node) report.Stage {
 	power, generation := s.domain(node).State, s.record.Generation
 	// Every node of an installed cluster has joined, as has the control plane once it has taken over.
 	joined := !generation.NodesComplete.IsZero() || node.Role == report.RoleMaster && !generation.BootstrapComplete.IsZero()

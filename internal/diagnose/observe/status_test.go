@@ -18,7 +18,7 @@ import (
 func TestStagesThroughAnInstall(t *testing.T) {
 	now := time.Now()
 	boot, master := netip.MustParseAddr("192.0.2.10"), netip.MustParseAddr("192.0.2.100")
-	s := sight{record: state.New(), libvirtErr: errors.New("no socket"), apiSight: apiSight{apiErr: errors.New("refused")}}
+	s := observation{record: state.New(), libvirtErr: errors.New("no socket"), apiObservation: apiObservation{apiErr: errors.New("refused")}}
 	s.record.Plan.Nodes = []report.Node{
 		{Name: "bootstrap", Role: report.RoleBootstrap, Address: boot},
 		{Name: "control0", Role: report.RoleMaster, Address: master, Hostname: "control0.okd.test"},
@@ -69,7 +69,7 @@ func TestStagesThroughAnInstall(t *testing.T) {
 }
 
 func TestWhatCouldNotBeCheckedIsNotDown(t *testing.T) {
-	s := sight{record: state.New(), libvirtErr: fs.ErrPermission, servicesErr: errors.New("only root can ask them")}
+	s := observation{record: state.New(), libvirtErr: fs.ErrPermission, servicesErr: errors.New("only root can ask them")}
 	s.apiErr = fs.ErrPermission
 	s.record.Plan.Nodes = []report.Node{{Name: "control0", Role: report.RoleMaster}}
 	if got := s.status(); !got.ServicesUnknown || !got.APIUnknown || !got.Nodes[0].PowerUnknown {

@@ -58,25 +58,25 @@ func (k Keyring) load(path string) ssh.Signer {
 			return nil
 		}
 	}
-	return lockedKey{path, data, public, k.Ask}
+	return encryptedKey{path, data, public, k.Ask}
 }
 
-// lockedKey asks for its passphrase only when it has to sign.
-type lockedKey struct {
+// encryptedKey asks for its passphrase only when it has to sign.
+type encryptedKey struct {
 	path   string
 	data   []byte
 	public ssh.PublicKey
 	ask    func(path string) ([]byte, error)
 }
 
-func (l lockedKey) PublicKey() ssh.PublicKey { return l.public }
+func (l encryptedKey) PublicKey() ssh.PublicKey { return l.public }
 
-func (l lockedKey) Sign(random io.Reader, data []byte) (*ssh.Signature, error) {
+func (l encryptedKey) Sign(random io.Reader, data []byte) (*ssh.Signature, error) {
 	return l.SignWithAlgorithm(random, data, "")
 }
 
 // SignWithAlgorithm lets an RSA key sign with SHA-2, without which CoreOS refuses it.
-func (l lockedKey) SignWithAlgorithm(random io.Reader, data []byte, algorithm string) (*ssh.Signature, error) {
+func (l encryptedKey) SignWithAlgorithm(random io.Reader, data []byte, algorithm string) (*ssh.Signature, error) {
 	passphrase, err := l.ask(l.path)
 	if err != nil {
 		return nil, err

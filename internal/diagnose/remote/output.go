@@ -8,12 +8,12 @@ import (
 	"strings"
 )
 
-const complaintLimit = 1024
+const stderrLimit = 1024
 
 // Output runs a command and returns the whole lines among the last limit bytes that it
 // printed. What arrived before a failure is returned with the error.
 func (n Node) Output(ctx context.Context, command string, limit int) ([]byte, error) {
-	out := tail{limit: limit}
+	out := tailBuffer{limit: limit}
 	err := n.Stream(ctx, command, &out)
 	return out.lines(), err
 }
@@ -26,8 +26,8 @@ func (n Node) Stream(ctx context.Context, command string, out io.Writer) error {
 		return err
 	}
 	defer hangUp()
-	complaint := tail{limit: complaintLimit}
-	session.Stdout, session.Stderr = hangingUp{out, hangUp}, &complaint
+	complaint := tailBuffer{limit: stderrLimit}
+	session.Stdout, session.Stderr = disconnectOnError{out, hangUp}, &complaint
 	switch err := session.Run(command); {
 	case err == nil:
 		return nil
@@ -38,27 +38,27 @@ func (n Node) Stream(ctx context.Context, command string, out io.Writer) error {
 	}
 }
 
-// hangingUp ends a command whose output can no longer be written, which would otherwise wait for ever.
-type hangingUp struct {
+// disconnectOnError ends a command whose output can no longer be written, which would otherwise wait for ever.
+type disconnectOnError struct {
 	io.Writer
-	hangUp func()
+	disconnect func()
 }
 
-func (h hangingUp) Write(p []byte) (int, error) {
+func (h disconnectOnError) Write(p []byte) (int, error) {
 	n, err := h.Writer.Write(p)
 	if err != nil {
-		h.hangUp()
+		h.disconnect()
 	}
 	return n, err
 }
 
-// tail keeps the end of what is written to it.
-type tail struct {
+// tailBuffer keeps the end of what is written to it.
+type tailBuffer struct {
 	limit int
 	data  []byte
 }
 
-func (t *tail) Write(p []byte) (int, error) {
+func (t *tailBuffer) Write(p []byte) (int, error) {
 	// One byte more than the limit shows whether the first line is whole.
 	if t.data = append(t.data, p...); len(t.data) > 2*(t.limit+1) {
 		t.data = append(t.data[:0], t.data[len(t.data)-t.limit-1:]...)
@@ -67,7 +67,7 @@ func (t *tail) Write(p []byte) (int, error) {
 }
 
 // lines drops a line that was cut, since half a secret is not recognised as one.
-func (t *tail) lines() []byte {
+func (t *tailBuffer) lines() []byte {
 	if len(t.data) <= t.limit {
 		return t.data
 	}

@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	dialLimit = 10 * time.Second
-	// loginLimit leaves time to type a key's passphrase.
-	loginLimit = 2 * time.Minute
+	dialTimeout = 10 * time.Second
+	// loginTimeout leaves time to type a key's passphrase.
+	loginTimeout = 2 * time.Minute
 )
 
 // ErrRefused is wrapped by the error of a login for which the node took none of the keys.
@@ -45,7 +45,7 @@ func (n Node) session(ctx context.Context) (session *ssh.Session, hangUp func(),
 		return nil, nil, err
 	}
 	address := netip.AddrPortFrom(n.Address, cmp.Or(n.Port, 22)).String()
-	conn, err := (&net.Dialer{Timeout: dialLimit}).DialContext(ctx, "tcp", address)
+	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w: %w", ErrUnreachable, err)
 	}
@@ -59,7 +59,7 @@ func (n Node) session(ctx context.Context) (session *ssh.Session, hangUp func(),
 }
 
 func login(conn net.Conn, signers []ssh.Signer) (*ssh.Session, error) {
-	_ = conn.SetDeadline(time.Now().Add(loginLimit))
+	_ = conn.SetDeadline(time.Now().Add(loginTimeout))
 	client, channels, requests, err := ssh.NewClientConn(conn, conn.RemoteAddr().String(), &ssh.ClientConfig{
 		User: "core", Auth: []ssh.AuthMethod{ssh.PublicKeys(signers...)},
 		// A node makes its host key at its first boot, so there is none to expect. The

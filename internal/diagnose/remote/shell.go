@@ -32,13 +32,13 @@ func (n Node) Run(ctx context.Context, shell Shell) (int, error) {
 	}
 	defer hangUp()
 	if shell.Terminal {
-		restore, err := lendTerminal(session, int(shell.In.Fd()))
+		restore, err := attachTerminal(session, int(shell.In.Fd()))
 		if err != nil {
 			return 0, fmt.Errorf("get a terminal on %s: %w", n.Address, err)
 		}
 		defer restore()
 	}
-	session.Stdin, session.Stdout, session.Stderr = shell.In, hangingUp{shell.Out, hangUp}, shell.Err
+	session.Stdin, session.Stdout, session.Stderr = shell.In, disconnectOnError{shell.Out, hangUp}, shell.Err
 	if shell.Command != "" {
 		err = session.Run(shell.Command)
 	} else if err = session.Shell(); err == nil {
@@ -53,8 +53,8 @@ func (n Node) Run(ctx context.Context, shell Shell) (int, error) {
 	return 0, nil
 }
 
-// lendTerminal passes every key and each change of size to the node, until restore is called.
-func lendTerminal(session *ssh.Session, fd int) (restore func(), err error) {
+// attachTerminal passes every key and each change of size to the node, until restore is called.
+func attachTerminal(session *ssh.Session, fd int) (restore func(), err error) {
 	width, height, _ := term.GetSize(fd)
 	err = session.RequestPty(cmp.Or(os.Getenv("TERM"), "vt100"), cmp.Or(height, 24), cmp.Or(width, 80), nil)
 	if err != nil || !term.IsTerminal(fd) {
