@@ -10,7 +10,7 @@ import (
 	"github.com/upikit/upikit/internal/state"
 )
 
-// connect keeps one client for a generation, and so one connection.
+// connect creates the API client. It reuses one client, and so one connection, for a whole generation.
 func (o *Observer) connect(record state.Record) error {
 	if !record.Generation.AnyNodeBooted() {
 		return errors.New("no node has booted")
@@ -22,10 +22,12 @@ func (o *Observer) connect(record state.Record) error {
 	if err != nil {
 		return err
 	}
-	if o.client, err = kube.Connect(kubeconfig, record.Plan.Services); err != nil {
+	o.client, err = kube.Connect(kubeconfig, record.Plan.Services)
+	if err != nil {
 		return err
 	}
-	o.survey, o.clientGeneration = o.client.Survey(), record.Generation.Number
+	o.survey = o.client.Survey()
+	o.clientGeneration = record.Generation.Number
 	return nil
 }
 
@@ -35,20 +37,22 @@ func (o *Observer) snapshot(ctx context.Context, record state.Record) (kube.Glan
 	}
 	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
 	defer cancel()
-	// A Lease that has not run out is evidence enough here, and one node's start must not discredit the others.
+	// Accept any Lease that has not expired. Otherwise, starting one node would make the other nodes look stale.
 	snapshot, err := o.client.Snapshot(ctx, time.Time{})
 	return kube.Glance{Nodes: snapshot.Nodes, Operators: snapshot.Operators}, err
 }
 
-// observeAPI keeps what the API last said for as long as it does not answer.
+// observeAPI queries the API. If the API is not responding, it keeps the previous data in seen and sets only the error.
 func (o *Observer) observeAPI(ctx context.Context, record state.Record, seen apiObservation) apiObservation {
-	if seen.apiErr = o.connect(record); seen.apiErr != nil {
+	seen.apiErr = o.connect(record)
+	if seen.apiErr != nil {
 		return seen
 	}
 	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
 	defer cancel()
 	glance, err := o.survey.Look(ctx)
-	if seen.apiErr = err; err != nil {
+	seen.apiErr = err
+	if err != nil {
 		return seen
 	}
 	seen.api = glance

@@ -13,10 +13,10 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// consoleLimit bounds one read. A whole boot of CoreOS prints a fifth of it.
+// consoleLimit is the maximum size of one read. A full CoreOS boot prints about a fifth of that.
 const consoleLimit = 1 << 20
 
-// console follows a serial log, which libvirt keeps across a domain's starts.
+// console follows a serial log. libvirt keeps the same log when a domain restarts.
 type console struct {
 	path    string
 	file    os.FileInfo
@@ -35,8 +35,8 @@ func (o *Observer) console(record state.Record, node string, powered bool) (*dia
 	return o.consoles[node].read(record.Generation.Boots[node].At, powered)
 }
 
-// FatalOnConsole gives what a running node has printed, since its last start, that it will not get over.
-// A console that cannot be read shows nothing.
+// FatalOnConsole returns the fatal faults that a running node has printed since it was last started.
+// It returns nothing if the console cannot be read.
 func (o *Observer) FatalOnConsole(node string) []report.Finding {
 	log, err := o.console(o.State.Record(), node, true)
 	if err != nil {
@@ -49,10 +49,11 @@ func (o *Observer) FatalOnConsole(node string) []report.Finding {
 	return diagnose.Public(fatal, config.RecordedRedactor(o.State).String)
 }
 
-// read takes in the new lines, and forgets those from before the node was last started or seen off.
+// read adds the new lines to the log. It discards the lines from before the node was last started or was last seen powered off.
 func (c *console) read(started time.Time, powered bool) (*diagnose.Log, error) {
 	if c.log == nil || !started.Equal(c.started) {
-		c.log, c.started = diagnose.NewLog(), started
+		c.log = diagnose.NewLog()
+		c.started = started
 	}
 	file, err := os.Open(c.path)
 	if err != nil {
@@ -64,18 +65,19 @@ func (c *console) read(started time.Time, powered bool) (*diagnose.Log, error) {
 		return nil, err
 	}
 	if !os.SameFile(info, c.file) || info.Size() < c.offset {
-		c.offset = 0 // rotated
+		c.offset = 0 // The log was rotated.
 	}
 	c.file = info
 	if !powered || info.ModTime().Before(started) {
-		c.log, c.offset = diagnose.NewLog(), info.Size()
+		c.log = diagnose.NewLog()
+		c.offset = info.Size()
 	}
 	c.offset = max(c.offset, info.Size()-consoleLimit)
 	data, err := io.ReadAll(io.NewSectionReader(file, c.offset, info.Size()-c.offset))
 	if err != nil {
 		return nil, err
 	}
-	// A line still being written waits for the next look.
+	// Leave an incomplete last line for the next read.
 	data = data[:bytes.LastIndexAny(data, "\r\n")+1]
 	c.offset += int64(len(data))
 	if len(data) > 0 {

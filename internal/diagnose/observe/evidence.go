@@ -16,7 +16,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// evidence adds the consoles and the host's links to a sight.
+// evidence builds the evidence from an observation, the nodes' consoles and the host's network links.
 func (o *Observer) evidence(s observation) diagnose.Evidence {
 	record := s.record
 	e := diagnose.Evidence{
@@ -31,7 +31,7 @@ func (o *Observer) evidence(s observation) diagnose.Evidence {
 	if !e.ServicesDown {
 		e.Services = s.services
 	}
-	links, _ := netlink.LinkList() // without them, no node is found unplugged
+	links, _ := netlink.LinkList() // Ignore the error: without links, no node is reported as unplugged.
 	for i, planned := range record.Plan.Nodes {
 		node := diagnose.Node{
 			NodeStatus: e.Status.Nodes[i], Hostname: planned.Hostname, Manual: planned.Boot == report.BootManual, PowerReason: s.domain(planned).Reason,
@@ -44,11 +44,13 @@ func (o *Observer) evidence(s observation) diagnose.Evidence {
 			node.Started = boot.At
 		}
 		var err error
-		if node.Console, err = o.console(record, planned.Name, node.Power != "off"); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		node.Console, err = o.console(record, planned.Name, node.Power != "off")
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			e.Status.Unobserved = append(e.Status.Unobserved, "the console of "+planned.Name+": "+err.Error())
 		}
 		if planned.Role == report.RoleBootstrap {
-			node.Journals, node.Skew = s.journal.logs, s.journal.skew
+			node.Journals = s.journal.logs
+			node.Skew = s.journal.skew
 		}
 		e.Nodes = append(e.Nodes, node)
 	}
@@ -65,15 +67,16 @@ func errorText(err error) string {
 	return err.Error()
 }
 
-// unpluggedTap names a VM's tap device if it is not a live port of the bridge.
-// libvirt gives a tap the VM's own MAC, but for the first byte.
+// unpluggedTap returns the name of a VM's tap device if the device is down or not attached to the bridge.
+// libvirt gives a tap device the VM's MAC address with a different first byte.
 func unpluggedTap(links []netlink.Link, mac, bridge string) string {
 	address, err := net.ParseMAC(mac)
 	if err != nil {
 		return ""
 	}
 	address[0] = 0xfe
-	bridgeIndex, loose := -1, ""
+	bridgeIndex := -1
+	unplugged := ""
 	for _, link := range links {
 		if link.Attrs().Name == bridge {
 			bridgeIndex = link.Attrs().Index
@@ -84,8 +87,8 @@ func unpluggedTap(links []netlink.Link, mac, bridge string) string {
 			if tap.MasterIndex == bridgeIndex && tap.Flags&net.FlagUp != 0 {
 				return ""
 			}
-			loose = tap.Name
+			unplugged = tap.Name
 		}
 	}
-	return loose
+	return unplugged
 }

@@ -10,48 +10,59 @@ import (
 	"github.com/upikit/upikit/internal/diagnose"
 	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/internal/services/control"
+	"github.com/upikit/upikit/report"
 )
 
-// The host's own sources cost next to nothing. The API and SSH cost the nodes, which are busy installing.
+// Polling the host is cheap. The API and SSH are polled less often, because they add load to nodes that are busy installing.
 const (
-	hostInterval   = 2 * time.Second
+	hostInterval    = 2 * time.Second
 	apiInterval     = 5 * time.Second
 	journalInterval = 20 * time.Second
 )
 
-// Follow passes on fresh evidence every two seconds, from the first boot until it is stopped.
-// Before it returns it reads the consoles, so that it can tell their old lines from those of a node started later.
+// Follow calls each with new evidence every two seconds, from the first boot until stop is called.
+// It reads the consoles before it returns, so that it can tell old lines from those of a node that starts later.
+// In the evidence's Status, a node never changes from a known stage to the unknown stage.
 func (o *Observer) Follow(ctx context.Context, each func(diagnose.Evidence)) (stop func()) {
-	s := observation{record: o.State.Record(), apiObservation: apiObservation{apiErr: errors.New("it has not answered yet")}}
+	s := observation{record: o.State.Record(), apiObservation: apiObservation{apiErr: errors.New("no response yet")}}
 	for _, node := range s.record.Plan.Nodes {
-		_, _ = o.console(s.record, node.Name, true) // a later look reports the same error
+		_, _ = o.console(s.record, node.Name, true) // Ignore the error: a later poll reports it.
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	var following sync.WaitGroup
 	following.Go(func() {
-		api, journal := poller[apiObservation]{interval: apiInterval}, poller[journalObservation]{interval: journalInterval}
+		api := poller[apiObservation]{interval: apiInterval}
+		journal := poller[journalObservation]{interval: journalInterval}
+		stages := lastStages{}
 		for {
 			select {
 			case <-ctx.Done():
 				return
 			case <-time.After(hostInterval):
 			}
-			if s.record = o.State.Record(); !s.record.Generation.AnyNodeBooted() {
+			s.record = o.State.Record()
+			if !s.record.Generation.AnyNodeBooted() {
 				continue
 			}
 			o.observeHost(ctx, &s)
 			api.collect(&s.apiObservation)
 			journal.collect(&s.journal)
-			if record, last := s.record, s.apiObservation; last.apiErr == nil || s.apiServed() {
+			// The background query gets copies, because this loop keeps changing s.
+			record := s.record
+			last := s.apiObservation
+			if last.apiErr == nil || s.apiServed() {
 				api.start(&following, func() apiObservation { return o.observeAPI(ctx, record, last) })
 			}
-			if node, worth := s.journalNode(); worth {
+			if node, ok := s.journalNode(); ok {
 				journal.start(&following, func() journalObservation { return readJournal(ctx, node, o.State.SSHKey()) })
 			} else if s.libvirtErr == nil {
 				s.journal = journalObservation{}
 			}
 			if ctx.Err() == nil {
-				each(o.evidence(s))
+				evidence := o.evidence(s)
+				// Only the reported status is changed. The rules use evidence.Nodes, and must not act on an old stage.
+				stages.replaceUnknown(evidence.Status.Nodes)
+				each(evidence)
 			}
 		}
 	})
@@ -61,30 +72,51 @@ func (o *Observer) Follow(ctx context.Context, each func(diagnose.Evidence)) (st
 	}
 }
 
+// lastStages remembers the last known stage of each node, by node name.
+type lastStages map[string]report.Stage
+
+// replaceUnknown replaces each unknown stage with the node's last known stage. A stage is unknown
+// when the API or libvirt is not responding, which does not mean that the node has changed.
+// A node that has never had a known stage stays unknown.
+func (l lastStages) replaceUnknown(nodes []report.NodeStatus) {
+	for i := range nodes {
+		node := &nodes[i]
+		if last, known := l[node.Name]; known && node.Stage == report.StageUnknown {
+			node.Stage = last
+			wasOff := last == report.StageOff || last == report.StagePlanned
+			if wasOff && node.Power == "running" {
+				node.Stage = report.StageBooting
+			}
+		}
+		l[node.Name] = node.Stage
+	}
+}
+
 func (s observation) apiServed() bool {
 	return slices.ContainsFunc(s.services.Backends, func(b control.Backend) bool { return b.Port == layout.PortAPI && b.Up })
 }
 
-// poller asks a slow source in the background, one question at a time.
+// poller queries a slow source in the background, with at most one query in progress.
 type poller[T any] struct {
 	interval  time.Duration
-	lastStart   time.Time
-	result chan T
+	lastStart time.Time
+	result    chan T
 }
 
-func (e *poller[T]) start(group *sync.WaitGroup, ask func() T) {
-	if e.result != nil || time.Since(e.lastStart) < e.interval {
+func (p *poller[T]) start(group *sync.WaitGroup, ask func() T) {
+	if p.result != nil || time.Since(p.lastStart) < p.interval {
 		return
 	}
 	answer := make(chan T, 1)
-	e.result, e.lastStart = answer, time.Now()
+	p.result = answer
+	p.lastStart = time.Now()
 	group.Go(func() { answer <- ask() })
 }
 
-func (e *poller[T]) collect(into *T) {
+func (p *poller[T]) collect(into *T) {
 	select {
-	case *into = <-e.result:
-		e.result = nil
+	case *into = <-p.result:
+		p.result = nil
 	default:
 	}
 }

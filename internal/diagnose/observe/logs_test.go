@@ -95,7 +95,7 @@ func TestFatalOnConsoleHidesKnownSecrets(t *testing.T) {
 	}
 }
 
-func TestConsoleKeepsToTheCurrentBoot(t *testing.T) {
+func TestConsoleUsesOnlyTheCurrentBoot(t *testing.T) {
 	c := console{path: filepath.Join(t.TempDir(), "serial.log")}
 	started, powered := time.Now().Add(-time.Hour), true
 	for _, move := range []struct {
@@ -135,6 +135,6 @@ func TestJournalIsAgedByTheNodesOwnClock(t *testing.T) {
 		}
 	}
 	if parseJournal("sudo: not found\n", now).err == nil {
-		t.Error("an answer without the time was taken")
+		t.Error("output without the time was accepted")
 	}
 }

@@ -1,5 +1,5 @@
-// Package observe looks at libvirt, the services, the API and the nodes' logs. It says
-// how far each node has come, and gathers the evidence that package diagnose judges.
+// Package observe queries libvirt, the services, the API and the nodes' logs. It works out
+// each node's stage, and collects the evidence that package diagnose checks.
 package observe
 
 import (
@@ -20,13 +20,13 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// The limits keep one silent source from holding up the others' news.
+// These timeouts keep a source that is not responding from delaying the others.
 const (
 	hostTimeout = 5 * time.Second
-	apiTimeout   = 20 * time.Second
+	apiTimeout  = 20 * time.Second
 )
 
-// Observer looks at one cluster. It is not safe for concurrent use.
+// Observer observes one cluster. It is not safe for concurrent use.
 type Observer struct {
 	State   *state.Cluster
 	Libvirt machine.Connect
@@ -37,13 +37,13 @@ type Observer struct {
 	consoles         map[string]*console
 }
 
-// observation is what each source showed. A source that could not be asked has an error.
+// observation is the data from each source. A source that could not be queried has an error.
 type observation struct {
 	record     state.Record
 	domains    []vm.DomainInfo
 	leases     []vm.Lease
 	libvirtErr error
-	// domainsStale says that libvirt did not answer this time, so the domains are those of an earlier look.
+	// domainsStale is true if libvirt did not respond this time, so that domains comes from an earlier poll.
 	domainsStale bool
 
 	services    control.Observations
@@ -59,7 +59,7 @@ type apiObservation struct {
 	apiErr   error
 }
 
-// Status asks libvirt, the services and the API at once.
+// Status queries libvirt, the services and the API in parallel, and returns the cluster's status.
 func (o *Observer) Status(ctx context.Context) report.Status {
 	s := observation{record: o.State.Record()}
 	var sources sync.WaitGroup
@@ -69,24 +69,24 @@ func (o *Observer) Status(ctx context.Context) report.Status {
 	return s.status()
 }
 
-// Evidence asks every source once.
+// Evidence queries every source once.
 func (o *Observer) Evidence(ctx context.Context) diagnose.Evidence {
 	s := observation{record: o.State.Record()}
 	var sources sync.WaitGroup
 	var api apiObservation
 	sources.Go(func() { api = o.observeAPI(ctx, s.record, apiObservation{}) })
 	o.observeHost(ctx, &s)
-	if node, worth := s.journalNode(); worth {
+	if node, ok := s.journalNode(); ok {
 		s.journal = readJournal(ctx, node, o.State.SSHKey())
 	}
 	sources.Wait()
 	s.apiObservation = api
-	// The slow sources may have taken many seconds.
+	// Query the host again, because the slow sources may have taken many seconds.
 	o.observeHost(ctx, &s)
 	return o.evidence(s)
 }
 
-// observeHost asks libvirt and the services. What one cannot say now stays as it was last seen.
+// observeHost queries libvirt and the services. If one of them does not respond, its previous data is kept.
 func (o *Observer) observeHost(ctx context.Context, s *observation) {
 	ctx, cancel := context.WithTimeout(ctx, hostTimeout)
 	defer cancel()
@@ -94,7 +94,8 @@ func (o *Observer) observeHost(ctx context.Context, s *observation) {
 	defer sources.Wait()
 	sources.Go(func() { s.libvirtErr = o.observeDomains(ctx, s) })
 	services, err := o.observeServices(ctx)
-	if s.servicesErr = err; err == nil {
+	s.servicesErr = err
+	if err == nil {
 		s.services = mergeClientHistory(services, s.services)
 	}
 }
@@ -113,7 +114,7 @@ func (o *Observer) observeDomains(ctx context.Context, s *observation) error {
 	}
 	hypervisor, err := o.Libvirt(s.record.Libvirt.URI)
 	if err == nil {
-		// A network that is down has no leases, and says nothing of the domains.
+		// Ignore the error: a network that is down has no leases, but the domains are still valid.
 		s.leases, _ = hypervisor.ActiveLeases(ctx, s.record.Names().Network())
 	}
 	return err
@@ -121,15 +122,15 @@ func (o *Observer) observeDomains(ctx context.Context, s *observation) error {
 
 func (o *Observer) observeServices(ctx context.Context) (control.Observations, error) {
 	if record := o.State.Record(); record.Plan.ExternalServices || record.StudentServes {
-		return control.Observations{}, errors.New("they are not upikit's")
+		return control.Observations{}, errors.New("they are not managed by upikit")
 	}
 	if _, err := os.Stat(o.State.Serve()); errors.Is(err, fs.ErrPermission) {
-		return control.Observations{}, errors.New("only root can ask them, so run this command with sudo")
+		return control.Observations{}, errors.New("only root can query them; run this command with sudo")
 	}
 	return control.Dir(o.State.Serve()).Observe(ctx)
 }
 
-// mergeClientHistory fills in what restarted services have forgotten, so that no node seems to go back.
+// mergeClientHistory restores the client history that the services lose when they restart, so that no node's stage moves backwards.
 func mergeClientHistory(now, before control.Observations) control.Observations {
 	later := func(a, b time.Time) time.Time {
 		if a.After(b) {

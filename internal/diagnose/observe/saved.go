@@ -17,29 +17,29 @@ import (
 )
 
 const (
-	// lineLimit is how much of a line is looked at at once. A longer one is taken in pieces.
+	// lineLimit is the maximum length of a line. A longer line is processed in pieces.
 	lineLimit = 64 << 10
 	// maxDepth allows a gzipped journal in a gzipped bundle, with room to spare.
 	maxDepth = 5
 )
 
-// errNotText is wrapped by the error for a file that holds no log.
-var errNotText = errors.New("it is not text")
+// errNotText is wrapped by the error for a file that is not a text log.
+var errNotText = errors.New("it is not a text file")
 
-// ReadSaved streams a saved log, or each log of a tar archive, gzipped or not. What was
-// read before a failure is still passed on.
+// ReadSaved reads a saved log, or every log in a tar archive, and calls each for it. The input
+// may be gzipped. If reading fails, each is still called with the lines that were read.
 func ReadSaved(ctx context.Context, name string, r io.Reader, each func(name string, log *diagnose.Log)) error {
 	return readSaved(name, contextReader{ctx, r}, each, 0)
 }
 
 func readSaved(name string, r io.Reader, each func(string, *diagnose.Log), depth int) error {
 	in := bufio.NewReaderSize(r, lineLimit)
-	head, unread := in.Peek(512)
+	head, peekErr := in.Peek(512)
 	switch {
 	case depth > maxDepth:
 		return errNotText
-	case len(head) == 0 && !errors.Is(unread, io.EOF):
-		return unread
+	case len(head) == 0 && !errors.Is(peekErr, io.EOF):
+		return peekErr
 	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
 		unzipped, err := gzip.NewReader(in)
 		if err != nil {
@@ -55,8 +55,8 @@ func readSaved(name string, r io.Reader, each func(string, *diagnose.Log), depth
 	log := diagnose.NewLog()
 	err := addLines(log, textfile.NewReader(in), time.Time{})
 	each(name, log)
-	if err == nil && unread != nil && !errors.Is(unread, io.EOF) {
-		return unread
+	if err == nil && peekErr != nil && !errors.Is(peekErr, io.EOF) {
+		return peekErr
 	}
 	return err
 }
@@ -69,7 +69,7 @@ func readArchive(archive *tar.Reader, each func(string, *diagnose.Log), depth in
 		} else if err != nil {
 			return err
 		}
-		// A bundle also has scripts and manifests, which quote errors without having met them.
+		// Skip the scripts and manifests in a bundle: they quote error messages that did not occur.
 		if member.Typeflag != tar.TypeReg || !isLogName(member.Name) {
 			continue
 		}
@@ -86,10 +86,17 @@ func isLogName(name string) bool {
 // refuseBinary returns an error for a file that starts like a well-known binary format.
 func refuseBinary(head []byte) error {
 	for magic, format := range map[string]string{
-		"\xfd7zXZ": "xz", "\x28\xb5\x2f\xfd": "zstd", "BZh9": "bzip2", "PK\x03\x04": "zip", "LPKSHHRH": "a binary journal", "\x7fELF": "a program", "\x89PNG": "a picture", "\xff\xd8\xff": "a picture",
+		"\xfd7zXZ":         "an xz file",
+		"\x28\xb5\x2f\xfd": "a zstd file",
+		"BZh9":             "a bzip2 file",
+		"PK\x03\x04":       "a zip file",
+		"LPKSHHRH":         "a binary journal",
+		"\x7fELF":          "a program",
+		"\x89PNG":          "an image",
+		"\xff\xd8\xff":     "an image",
 	} {
 		if bytes.HasPrefix(head, []byte(magic)) {
-			return fmt.Errorf("%w but %s", errNotText, format)
+			return fmt.Errorf("%w (it looks like %s)", errNotText, format)
 		}
 	}
 	return nil
@@ -111,7 +118,7 @@ func addLines(log *diagnose.Log, r io.Reader, host time.Time) error {
 	return lines.Err()
 }
 
-// contextReader ends a long read once the command is interrupted.
+// contextReader stops a long read when the context is canceled.
 type contextReader struct {
 	ctx context.Context
 	io.Reader

@@ -14,13 +14,13 @@ import (
 
 func (s observation) status() report.Status {
 	status := report.Status{Cluster: s.record.Summary(), APIAnswers: s.apiErr == nil}
-	// The API is reached through the balancer, so its answer vouches for the services too.
+	// The API is reached through the load balancer, so a response from it proves that the services are running.
 	status.ServicesRunning = s.servicesErr == nil || status.APIAnswers
 	status.ServicesUnknown = !status.ServicesRunning && !errors.Is(s.servicesErr, control.ErrNotRunning)
 	status.APIUnknown = errors.Is(s.apiErr, fs.ErrPermission)
 	status.Healthy = status.APIAnswers && status.Phase == report.PhaseInstalled
 	if errors.Is(s.libvirtErr, fs.ErrPermission) {
-		status.Unobserved = append(status.Unobserved, "libvirt: "+s.libvirtErr.Error()+"; use sudo, or join the group libvirt on the hypervisor")
+		status.Unobserved = append(status.Unobserved, "libvirt: "+s.libvirtErr.Error()+"; use sudo, or join the libvirt group on the hypervisor")
 	} else if s.libvirtErr != nil {
 		status.Unobserved = append(status.Unobserved, "libvirt: "+s.libvirtErr.Error())
 	}
@@ -48,12 +48,12 @@ func (s observation) status() report.Status {
 	for _, backend := range s.services.Backends {
 		status.Backends = append(status.Backends, report.Backend{Port: backend.Port, Node: backend.Node, Up: backend.Up && status.ServicesRunning})
 	}
-	// After a start the operators' conditions may be old, but the balancer's checks are not.
+	// After a start, the operators' conditions may be out of date, but the load balancer's health checks are current.
 	status.Healthy = status.Healthy && !status.RoutersDown()
 	return status
 }
 
-// domain is zero for a node that has none.
+// domain returns the node's libvirt domain, or the zero value if it has none.
 func (s observation) domain(node report.Node) vm.DomainInfo {
 	for _, domain := range s.domains {
 		if domain.Owner.ID == s.record.ID && domain.Node == node.Name {
@@ -64,9 +64,10 @@ func (s observation) domain(node report.Node) vm.DomainInfo {
 }
 
 func (s observation) stage(node report.Node) report.Stage {
-	power, generation := s.domain(node).State, s.record.Generation
-	// Every node of an installed cluster has joined, as has the control plane once it has taken over.
-	joined := !generation.NodesComplete.IsZero() || node.Role == report.RoleMaster && !generation.BootstrapComplete.IsZero()
+	power := s.domain(node).State
+	generation := s.record.Generation
+	// All nodes have joined once the cluster is installed. The control plane nodes have joined once bootstrap is complete.
+	joined := !generation.NodesComplete.IsZero() || (node.Role == report.RoleMaster && !generation.BootstrapComplete.IsZero())
 	member := slices.IndexFunc(s.api.Nodes, func(n kube.Node) bool { return n.Name == node.Hostname })
 	client := s.services.Clients[node.Address]
 	switch {
@@ -77,7 +78,7 @@ func (s observation) stage(node report.Node) report.Stage {
 	case power == "off" && node.Installs() && !generation.Boots[node.Name].At.IsZero():
 		return report.StageOff
 	case power != "" && power != "running" && !generation.Boots[node.Name].Confirmed:
-		// libvirt calls a domain off from its definition, and paused while it starts.
+		// libvirt reports a newly defined domain as off, and a starting domain as paused.
 		return report.StagePlanned
 	case power != "" && power != "running":
 		return report.StageOff
@@ -93,7 +94,7 @@ func (s observation) stage(node report.Node) report.Stage {
 		return report.StageUnknown
 	case node.Role == report.RoleBootstrap && slices.ContainsFunc(s.services.Backends, func(b control.Backend) bool { return b.Up }),
 		node.Role == report.RoleBootstrap && !generation.BootstrapComplete.IsZero():
-		// Another backend can be up only because this node has served it.
+		// Any backend counts, because another node can be up only after the bootstrap node has served its config.
 		return report.StageServing
 	case !client.LastAPI.IsZero() && node.Role != report.RoleBootstrap:
 		return report.StageAPI
@@ -102,7 +103,7 @@ func (s observation) stage(node report.Node) report.Stage {
 	case node.External && !client.LastInstall.IsZero():
 		return report.StageInstalling
 	case node.External:
-		// Its address alone proves nothing on a network that others use too.
+		// Traffic from its address proves nothing, because other machines share the network.
 		return report.StagePlanned
 	case !client.LastQuery.IsZero():
 		return report.StageDNS

@@ -68,6 +68,40 @@ func TestStagesThroughAnInstall(t *testing.T) {
 	}
 }
 
+func TestAnUnknownStageIsNotAChange(t *testing.T) {
+	now := time.Now()
+	address := netip.MustParseAddr("192.0.2.100")
+	s := observation{record: state.New(), apiObservation: apiObservation{apiErr: errors.New("no response yet")}}
+	s.record.Plan.Nodes = []report.Node{{Name: "control0", Role: report.RoleMaster, Address: address, Hostname: "control0"}}
+	s.record.Generation.Boots = map[string]state.Boot{"control0": {Confirmed: true}}
+	s.domains = []vm.DomainInfo{{Node: "control0", Owner: vm.Owner{ID: s.record.ID}, State: "running"}}
+	s.services.Clients = map[netip.Addr]control.Client{address: {LastAPI: now}}
+	stages := lastStages{}
+	for _, step := range []struct {
+		name               string
+		do                 func()
+		observed, reported report.Stage
+	}{
+		{"the node calls the API", func() {}, "api", "api"},
+		{"bootstrap completes before the API is polled", func() { s.record.Generation.BootstrapComplete = now }, "unknown", "api"},
+		{"the API still does not respond", func() {}, "unknown", "api"},
+		{"the VM is stopped", func() { s.domains[0].State = "off" }, "off", "off"},
+		{"the VM is started", func() { s.domains[0].State = "running" }, "unknown", "booting"},
+		{"the API responds", func() {
+			s.apiErr = nil
+			s.api.Nodes = []kube.Node{{Name: "control0", Ready: true, LeaseFresh: true, KubeletReachable: true}}
+		}, "ready", "ready"},
+	} {
+		step.do()
+		nodes := s.status().Nodes
+		observed := nodes[0].Stage
+		stages.replaceUnknown(nodes)
+		if observed != step.observed || nodes[0].Stage != step.reported {
+			t.Errorf("%s: observed %s and reported %s, want %s and %s", step.name, observed, nodes[0].Stage, step.observed, step.reported)
+		}
+	}
+}
+
 func TestWhatCouldNotBeCheckedIsNotDown(t *testing.T) {
 	s := observation{record: state.New(), libvirtErr: fs.ErrPermission, servicesErr: errors.New("only root can ask them")}
 	s.apiErr = fs.ErrPermission
