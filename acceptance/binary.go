@@ -18,16 +18,16 @@ import (
 // command runs upikit with `-o json`. It returns the standard output even after a failure.
 type command func(ctx context.Context, args ...string) ([]byte, error)
 
-// runJSON runs a command for its document.
+// runJSON runs a command and decodes its JSON output.
 func runJSON[T any](ctx context.Context, upikit command, args ...string) (document T, err error) {
 	out, err := upikit(ctx, args...)
 	if malformed := json.Unmarshal(out, &document); err == nil && malformed != nil {
-		err = fmt.Errorf("read the answer of `upikit %s`: %w", strings.Join(args, " "), malformed)
+		err = fmt.Errorf("parse the output of `upikit %s`: %w", strings.Join(args, " "), malformed)
 	}
 	return document, err
 }
 
-// binary is upikit as a user runs it.
+// binary runs the installed upikit program, as a user would.
 type binary struct {
 	path, file string
 	progress   io.Writer
@@ -37,7 +37,7 @@ func (b binary) run(ctx context.Context, args ...string) ([]byte, error) {
 	var stdout bytes.Buffer
 	process := exec.CommandContext(ctx, b.path, append([]string{"--output", "json", "--file", b.file}, args...)...)
 	process.Stdout = &stdout
-	// In a group of its own upikit gets one signal, not also the terminal's, and so ends in good order.
+	// In its own process group, upikit gets only our signal and not the terminal's too, so it shuts down cleanly.
 	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
 	process.Cancel = func() error { return process.Process.Signal(syscall.SIGTERM) }
 	stderr, err := process.StderrPipe()
@@ -47,18 +47,19 @@ func (b binary) run(ctx context.Context, args ...string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	complaint := b.relayEvents(stderr)
-	if err = process.Wait(); err == nil {
+	details := b.relayEvents(stderr)
+	err = process.Wait()
+	if err == nil {
 		return stdout.Bytes(), nil
 	}
 	var failure struct{ Error *report.Error }
 	if json.Unmarshal(stdout.Bytes(), &failure) == nil && failure.Error != nil {
-		complaint = strings.Join([]string{failure.Error.Message, formatFindings(failure.Error.Findings), failure.Error.Remedy}, "\n")
+		details = strings.Join([]string{failure.Error.Message, formatFindings(failure.Error.Findings), failure.Error.Remedy}, "\n")
 	}
-	return stdout.Bytes(), fmt.Errorf("`upikit %s`: %w\n%s", strings.Join(args, " "), err, strings.TrimSpace(complaint))
+	return stdout.Bytes(), fmt.Errorf("`upikit %s`: %w\n%s", strings.Join(args, " "), err, strings.TrimSpace(details))
 }
 
-// relayEvents shows the events as they come, and returns the lines that are none, such as oc's errors.
+// relayEvents prints events as they arrive. It returns the lines that are not events, such as oc's errors.
 func (b binary) relayEvents(stderr io.Reader) string {
 	var rest strings.Builder
 	for reader := bufio.NewReader(stderr); ; {

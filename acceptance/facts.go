@@ -15,8 +15,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// fact is a row of the report. Each is picked by name, so that no host name, address or path gets in.
-// One that cannot be read is left empty, and fails no run.
+// fact is a row of the report. Facts are selected one by one, so that the report contains no host name,
+// address or path. A fact that cannot be read is left empty and does not fail the run.
 type fact struct{ name, value string }
 
 func (t *trial) hostFacts(ctx context.Context) []fact {
@@ -24,11 +24,11 @@ func (t *trial) hostFacts(ctx context.Context) []fact {
 	checkup, _ := runJSON[report.Checkup](ctx, t.upikit, "doctor")
 	plan, _ := runJSON[report.Preview](ctx, t.upikit, "plan")
 	var libvirt string
-	var doubts []string
+	var notPassed []string
 	for _, check := range checkup.Checks {
 		libvirt = cmp.Or(libvirt, match(`libvirt (\d+\.\d+\.\d+)`, check.Summary))
 		if check.Status != report.CheckOK && check.Status != report.CheckSkipped {
-			doubts = append(doubts, fmt.Sprintf("%s (%s)", check.Name, check.Status))
+			notPassed = append(notPassed, fmt.Sprintf("%s (%s)", check.Name, check.Status))
 		}
 	}
 	memoryKiB, _ := strconv.Atoi(match(`MemTotal:\s*(\d+)`, read("/proc/meminfo")))
@@ -39,7 +39,7 @@ func (t *trial) hostFacts(ctx context.Context) []fact {
 		{"Host kernel", read("/proc/sys/kernel/osrelease")},
 		{"Host size", fmt.Sprintf("%d threads of %s, %d GiB", runtime.NumCPU(), match(`model name\s*: (.*)`, read("/proc/cpuinfo")), memoryKiB>>20)},
 		{"libvirt", libvirt},
-		{"Host checks that did not pass", cmp.Or(strings.Join(doubts, ", "), "none")},
+		{"Host checks that did not pass", cmp.Or(strings.Join(notPassed, ", "), "none")},
 		{"Nodes", describeNodes(plan.Plan)},
 	}
 }
@@ -49,7 +49,7 @@ func describeNodes(plan report.Plan) string {
 	for _, role := range []report.Role{report.RoleMaster, report.RoleWorker} {
 		if nodes := plan.WithRole(role); len(nodes) > 0 {
 			first := nodes[0]
-			roles = append(roles, fmt.Sprintf("%d %s (the first: %d vCPUs, %d MiB, boot %s)", len(nodes), role, first.CPUs, first.MemoryMiB, first.Boot))
+			roles = append(roles, fmt.Sprintf("%d %s (first node: %d vCPUs, %d MiB, boot %s)", len(nodes), role, first.CPUs, first.MemoryMiB, first.Boot))
 		}
 	}
 	return strings.Join(roles, "; ")

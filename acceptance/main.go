@@ -1,5 +1,5 @@
-// Acceptance takes a new cluster through its whole life with an installed upikit, and writes
-// a report of versions and times that is fit to post. `make test-okd` runs it on real OKD.
+// Acceptance tests the whole lifecycle of a new cluster with an installed upikit, and writes
+// a report of versions and times that is safe to publish. `make test-okd` runs it on real OKD.
 package main
 
 import (
@@ -17,9 +17,9 @@ import (
 )
 
 func main() {
-	program := flag.String("upikit", "upikit", "the upikit to try")
-	lab := flag.String("lab", ".", "the directory with the install-config.yaml and any lab.yaml")
-	out := flag.String("report", "okd-report.md", "where the report goes")
+	program := flag.String("upikit", "upikit", "the upikit binary to test")
+	lab := flag.String("lab", ".", "the directory that contains install-config.yaml and, optionally, lab.yaml")
+	out := flag.String("report", "okd-report.md", "the file to write the report to")
 	logs := flag.String("logs", "okd-logs", "the directory for the nodes' consoles and journals")
 	flag.Parse()
 	if flag.NArg() > 0 {
@@ -53,8 +53,9 @@ func runAcceptance(program, file, out, logs string) error {
 		return err
 	}
 	if err := t.run(ctx); err != nil {
-		return fmt.Errorf("%w\nThe report is %s. Whatever was made is kept for `upikit gather`, and `sudo upikit destroy --cluster %s` removes it", err, out, t.cluster)
+		return fmt.Errorf("%w\nThe report is in %s. Everything that was created is kept for `upikit gather`. "+
+			"To delete it, run `sudo upikit destroy --cluster %s`", err, out, t.cluster)
 	}
-	fmt.Printf("Passed. The report is %s, and the nodes' logs are in %s.\n", out, logs)
+	fmt.Printf("Passed. The report is in %s, and the nodes' logs are in %s.\n", out, logs)
 	return nil
 }

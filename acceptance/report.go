@@ -11,7 +11,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// report gives the run so far as Markdown. All of it is in one indented block, where no text is markup.
+// report returns the results so far as Markdown. The body is one indented code block, so that no text is treated as markup.
 func (t *trial) report() string {
 	stages := t.stages()
 	verdict := "unfinished"
@@ -62,7 +62,7 @@ func formatPartTime(part report.Part) string {
 	return time.Duration(part.Seconds * float64(time.Second)).Round(time.Second).String()
 }
 
-// sanitize takes out secrets, those named and those known by their shape, and whatever could steer a terminal.
+// sanitize removes terminal control sequences and secrets, both the known ones and those recognized by their format.
 func sanitize(text string, known ...string) string {
 	return strings.TrimSuffix(string(logtext.Clean(secrets.New(known...), []byte(text))), "\n")
 }

@@ -12,11 +12,11 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Each stage checks its effect too, and does not take the command's word for it.
+// Each stage checks the effect of its command, not only the exit status.
 
 const (
 	snapshotName = "acceptance"
-	// These config maps are made on either side of the snapshot.
+	// These config maps are created before and after the snapshot.
 	markBefore, markAfter = "before-snapshot", "after-snapshot"
 )
 
@@ -32,7 +32,7 @@ func (t *trial) up(ctx context.Context) ([]report.Part, error) {
 	return parts, nil
 }
 
-// install pauses before the bootstrap node is deleted, since its logs go with it.
+// install installs the cluster. It pauses to save the logs before the bootstrap node is deleted, because they are deleted with it.
 func (t *trial) install(ctx context.Context) ([]report.Part, error) {
 	summary, err := runJSON[report.Summary](ctx, t.upikit, "up", "--until", "wait-bootstrap")
 	if err != nil {
@@ -47,8 +47,8 @@ func (t *trial) install(ctx context.Context) ([]report.Part, error) {
 	return append(appliedSteps(summary), parts...), nil
 }
 
-// saveLogs keeps the consoles and journals of the cluster as it is now, without secrets.
-// The report says how that went, but a failure does not end a run that has taken an hour.
+// saveLogs saves the cluster's current console logs and journals, without secrets.
+// A failure is noted in the report, but does not end a run that may have taken an hour.
 func (t *trial) saveLogs(ctx context.Context, moment string) {
 	name := moment + ".tar.gz"
 	if _, err := t.upikit(ctx, "gather", "--yes", "--out", filepath.Join(t.logs, name)); err != nil {
@@ -68,7 +68,7 @@ func (t *trial) stop(ctx context.Context) ([]report.Part, error) {
 	}
 	status, err := runJSON[report.Status](ctx, t.upikit, "status")
 	if i := slices.IndexFunc(status.Nodes, func(n report.NodeStatus) bool { return n.Power == "running" }); i >= 0 {
-		return nil, fmt.Errorf("%s still runs", status.Nodes[i].Name)
+		return nil, fmt.Errorf("%s is still running", status.Nodes[i].Name)
 	}
 	return nil, err
 }
@@ -100,7 +100,7 @@ func (t *trial) restore(ctx context.Context) ([]report.Part, error) {
 	}
 	marks, err := t.oc(ctx, "get", "configmaps", "--output", "name")
 	if err == nil && (!strings.Contains(marks, markBefore) || strings.Contains(marks, markAfter)) {
-		err = fmt.Errorf("the cluster is not as it was at the snapshot: it has %s", strings.Join(strings.Fields(marks), ", "))
+		err = fmt.Errorf("the restored cluster does not match the snapshot: its config maps are %s", strings.Join(strings.Fields(marks), ", "))
 	}
 	return parts, err
 }
@@ -116,7 +116,7 @@ func (t *trial) destroy(ctx context.Context) ([]report.Part, error) {
 	return nil, err
 }
 
-// runUntilHealthy runs a command that ends with the cluster up, and returns the times of the steps that did something.
+// runUntilHealthy runs a command that starts the cluster, and waits until the cluster is healthy. It returns the times of the applied steps.
 func (t *trial) runUntilHealthy(ctx context.Context, args ...string) ([]report.Part, error) {
 	summary, err := runJSON[report.Summary](ctx, t.upikit, args...)
 	if err != nil {
@@ -144,7 +144,7 @@ func (t *trial) awaitHealth(ctx context.Context) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-limit:
-			return fmt.Errorf("the command succeeded, but %s later `upikit status` does not find the cluster healthy", healthTimeout)
+			return fmt.Errorf("the command succeeded, but after %s `upikit status` still reports that the cluster is not healthy", healthTimeout)
 		case <-time.After(5 * time.Second):
 		}
 	}

@@ -12,20 +12,20 @@ import (
 )
 
 const (
-	// healthTimeout allows for an operator that rolls out once more after a command has seen it settled.
+	// healthTimeout allows time for an operator that rolls out again after a command has seen it stable.
 	healthTimeout = 15 * time.Minute
-	// diagnosisTimeout keeps a dead cluster from holding the report back.
+	// diagnosisTimeout keeps a cluster that is not responding from delaying the report.
 	diagnosisTimeout = 2 * time.Minute
 )
 
-// trial is one run, and what its report holds so far.
+// trial is one acceptance run and its results so far.
 type trial struct {
 	upikit  command
 	cluster string
-	// secrets are taken out of the report.
+	// secrets are redacted from the report.
 	secrets []string
 	save    func(text string) error
-	// logs is the directory that gets the nodes' logs.
+	// logs is the directory for the nodes' logs.
 	logs string
 
 	facts    []fact
@@ -35,7 +35,7 @@ type trial struct {
 
 type stage struct {
 	name string
-	// do returns the times of the stage's parts, where it has any.
+	// do runs the stage and returns the times of its parts, if it has any.
 	do func(context.Context) ([]report.Part, error)
 }
 
@@ -52,12 +52,12 @@ func (t *trial) stages() []stage {
 	}
 }
 
-// requireNewCluster is what makes the closing destroy safe.
+// requireNewCluster returns an error if the cluster already exists, so that the final destroy cannot delete a user's cluster.
 func (t *trial) requireNewCluster(ctx context.Context) error {
 	exists, err := t.exists(ctx)
 	if exists {
-		return fmt.Errorf("this host has a cluster named %s, and the run would end by destroying it: "+
-			"give the install-config another metadata.name, or run `sudo upikit destroy --cluster %[1]s` first", t.cluster)
+		return fmt.Errorf("this host already has a cluster named %s, and this test would destroy it; "+
+			"set another metadata.name in install-config.yaml, or run `sudo upikit destroy --cluster %[1]s` first", t.cluster)
 	}
 	return err
 }
@@ -67,7 +67,7 @@ func (t *trial) exists(ctx context.Context) (bool, error) {
 	return slices.ContainsFunc(clusters, func(c report.Cluster) bool { return c.Name == t.cluster }), err
 }
 
-// run stops at the first stage that fails. It saves before each, so a run that is killed leaves a report too.
+// run runs the stages until one fails. It saves the report before each stage, so that a run that is killed also leaves a report.
 func (t *trial) run(ctx context.Context) error {
 	t.facts = t.hostFacts(ctx)
 	for _, s := range t.stages() {
@@ -95,7 +95,7 @@ func (t *trial) recordFailure(ctx context.Context, failure error) {
 	}
 }
 
-// collectPasswords finds none where the install never came so far as to make them.
+// collectPasswords adds the cluster's passwords to the secrets. There are none if the install failed before it created them.
 func (t *trial) collectPasswords(ctx context.Context) {
 	known, _ := runJSON[credentials](ctx, t.upikit, "credentials")
 	t.secrets = append(t.secrets, known.Password)

@@ -17,7 +17,7 @@ const (
 	pullSecret = "dXNlcjpodW50ZXIyLWh1bnRlcjI="
 )
 
-// script answers for upikit by the start of a command line, and notes what was run.
+// script is a fake upikit. It chooses a response by the start of the command line, and records what was run.
 type script struct {
 	answers map[string]string
 	failing string
@@ -47,9 +47,9 @@ func TestTrial(t *testing.T) {
 		"all goes well":         {want: []string{"run: passed", "wait-install", "1m30s", "bootstrap.tar.gz", "restarted.tar.gz", "libvirt                        9.0.0"}},
 		"a command fails":       {failing: "start", want: []string{"failed at start", "snapshot                       not run", "upikit why: etcd is down"}},
 		"the install fails":     {failing: "up", want: []string{"failed at up", "it said"}},
-		"it never settles":      {answers: map[string]string{"status": "{}"}, want: []string{"failed at up", "does not find the cluster healthy"}},
-		"a login has no effect": {answers: map[string]string{"oc auth whoami": "system:admin"}, want: []string{"failed at login", "acts as"}},
-		"a node stays on":       {answers: map[string]string{"status": `{"healthy": true, "nodes": [{"name": "control1", "power": "running"}]}`}, want: []string{"failed at stop", "control1 still runs"}},
+		"it never settles":      {answers: map[string]string{"status": "{}"}, want: []string{"failed at up", "still reports that the cluster is not healthy"}},
+		"a login has no effect": {answers: map[string]string{"oc auth whoami": "system:admin"}, want: []string{"failed at login", "is authenticated as"}},
+		"a node stays on":       {answers: map[string]string{"status": `{"healthy": true, "nodes": [{"name": "control1", "power": "running"}]}`}, want: []string{"failed at stop", "control1 is still running"}},
 		"a restore loses data":  {answers: map[string]string{"oc get configmaps": ""}, want: []string{"failed at restore"}},
 		"a restore keeps data":  {answers: map[string]string{"oc get configmaps": markBefore + " " + markAfter}, want: []string{"failed at restore"}},
 	} {
@@ -57,7 +57,7 @@ func TestTrial(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				upikit := &script{failing: c.failing, answers: map[string]string{
 					"list":              "[]",
-					"doctor":            `{"checks": [{"status": "ok", "summary": "libvirt 9.0.0 answers at /home/someone/sock"}]}`,
+					"doctor":            `{"checks": [{"status": "ok", "summary": "libvirt 9.0.0 is responding at /home/someone/sock"}]}`,
 					"up":                `{"steps": [{"id": "wait-install", "state": "applied", "seconds": 90}]}`,
 					"status":            `{"healthy": true}`,
 					"credentials":       `{"username": "kubeadmin", "password": "` + password + `"}`,
@@ -97,7 +97,7 @@ func checkReport(t *testing.T, text string, wanted ...string) {
 	}
 }
 
-func TestAClusterThatExistsIsLeftAlone(t *testing.T) {
+func TestAnExistingClusterIsNotTouched(t *testing.T) {
 	dir := t.TempDir()
 	upikit, log, out := filepath.Join(dir, "upikit"), filepath.Join(dir, "log"), filepath.Join(dir, "report.md")
 	if err := os.WriteFile(upikit, []byte("#!/bin/sh\necho \"$5\" >>'"+log+"'\necho '[{\"cluster\": \"acceptance\"}]'\n"), 0o700); err != nil {

@@ -1,8 +1,8 @@
-// Package diagnose turns what was seen of a cluster, or a log from any install, into
-// findings: the likely cause, the evidence and the cure. It does no I/O.
+// Package diagnose turns observations of a cluster, or a log from any install, into
+// findings. A finding has a likely cause, evidence and a remedy. The package does no I/O.
 //
-// What it knows is in three tables: faults.go words each fault, signatures.go says
-// which lines of a log show one, and rules.go which states of a cluster do.
+// faults.go has the messages for each fault, signatures.go lists the log lines that
+// indicate a fault, and rules.go checks the state of a cluster for faults.
 package diagnose
 
 import (
@@ -15,59 +15,62 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Evidence is all that was seen of a cluster at one moment.
+// Evidence is everything that was observed about a cluster at one moment.
 type Evidence struct {
 	Now    time.Time
 	Status report.Status
 	Nodes  []Node
-	// BootstrapResumes says that the release's bootstrap node survives a restart.
+	// BootstrapResumes is true if this release's bootstrap node can continue after a restart.
 	BootstrapResumes bool
-	// WorkersNeeded says that the routers can run only on workers.
+	// WorkersNeeded is true if the routers can run only on workers.
 	WorkersNeeded bool
-	// OperatorsDone says that nothing is left to wait for but nodes.
+	// OperatorsDone is true if the install is waiting only for nodes.
 	OperatorsDone bool
-	// Installed says that the install has finished, even if the cluster is stopped now.
+	// Installed is true if the install has finished, even if the cluster is stopped now.
 	Installed bool
 	// HostBooted is when the host that runs upikit last booted.
 	HostBooted time.Time
 
-	// Bridge is the one that the machines are on.
+	// Bridge is the bridge that the VMs are connected to.
 	Bridge string
-	// LibvirtError is why libvirt could not be asked.
+	// LibvirtError is the reason why libvirt could not be queried.
 	LibvirtError string
-	// LibvirtDenied says that libvirt refused this user, and PowerStale that the nodes' Power is from an earlier look.
-	LibvirtDenied, PowerStale bool
-	// LibvirtBusy says that the running command is starting a node now. On a slow host libvirt answers nothing else meanwhile.
+	// LibvirtDenied is true if libvirt denied access to this user.
+	LibvirtDenied bool
+	// PowerStale is true if the nodes' Power values come from an earlier poll.
+	PowerStale bool
+	// LibvirtBusy is true while the current command is starting a node. On a slow host, libvirt responds to nothing else during that time.
 	LibvirtBusy bool
-	// Services has a zero Started where they could not be asked, and ServicesDown says that they do not run.
-	Services     control.Observations
+	// Services is what the services reported. Its Started is zero if they could not be queried.
+	Services control.Observations
+	// ServicesDown is true if the services are not running.
 	ServicesDown bool
-	// ServicesStarting says that the running command has yet to start them.
+	// ServicesStarting is true if the current command is going to start the services.
 	ServicesStarting bool
-	// API and Requests are from the last time that the API answered. APIError is why it does not now.
+	// API and Requests come from the API's last response. APIError is the reason why it is not responding now.
 	API      kube.Glance
 	Requests []csr.Request
 	APIError string
 }
 
-// Node is all that was seen of one planned node.
+// Node is everything that was observed about one planned node.
 type Node struct {
 	report.NodeStatus
 	Hostname string
-	// Manual says that a person installs it.
+	// Manual is true if the user installs the node by hand.
 	Manual bool
-	// Started is when upikit last started it from its disk, and zero until it has.
+	// Started is when upikit last started the node from its disk, or zero if it never has.
 	Started time.Time
-	// Starting says that the running command has yet to start it.
+	// Starting is true if the current command is going to start the node.
 	Starting bool
-	// Hypervisor is the URI of its libvirt.
+	// Hypervisor is the libvirt URI of the node's host.
 	Hypervisor string
-	// PowerReason is why it is paused or off.
+	// PowerReason is the reason why the VM is paused or off.
 	PowerReason string
-	// Unplugged names its network device on the host, if that is down or off the cluster's bridge.
+	// Unplugged is the name of the node's network device on the host, if that device is down or not on the cluster's bridge.
 	Unplugged string
 	Client    control.Client
-	// Console is its serial log. Journals are read over SSH, as is Skew, its clock less the host's.
+	// Console is the node's serial log. Journals and Skew are read over SSH. Skew is the node's time minus the host's.
 	Console  *Log
 	Journals []*Log
 	Skew     time.Duration
@@ -75,14 +78,15 @@ type Node struct {
 
 func (n Node) running() bool { return n.Power == "running" && !n.Started.IsZero() }
 
-// shouldBeRunning is false for a node that has yet to run from its disk, and for a bootstrap node that has done its work.
+// shouldBeRunning reports whether the node is expected to be running. That excludes a node
+// that has never booted from its disk, and the bootstrap node after bootstrap has finished.
 func (e Evidence) shouldBeRunning(n Node) bool {
 	return !n.Started.IsZero() && n.Stage != report.StageInstalling && (n.Role != report.RoleBootstrap || e.bootstrapping())
 }
 
 func (e Evidence) bootstrapping() bool { return e.Status.Phase == report.PhaseBootstrapping }
 
-// servicesPredate says that the services have been listening since before the node started.
+// servicesPredate reports whether the services were started before the node was.
 func (e Evidence) servicesPredate(n Node) bool {
 	return !e.Services.Started.IsZero() && e.Services.Started.Before(n.Started)
 }

@@ -8,25 +8,28 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Explain gives a cluster's findings with a verdict, and where none is a cause, what to try next.
+// Explain returns a cluster's findings with a summary. If no finding is a likely cause, it suggests what to try next.
 func Explain(e Evidence, redact func(string) string) report.Diagnosis {
 	d := newDiagnosis(Cluster(e), redact)
 	switch {
 	case d.Known:
 	case e.Status.Healthy:
-		d.Summary = "Nothing is wrong: every node is ready and every operator has settled."
+		d.Summary = "No problems found: all nodes are ready and all operators are available and stable."
 	case e.Status.Phase == report.PhasePreparing:
 		d.Summary = "No known cause: no node has been started yet."
-		d.Next = []string{"`upikit plan` shows the steps that are left.", "`upikit doctor` checks the host."}
+		d.Next = []string{"Run `upikit plan` to see the remaining steps.", "Run `upikit doctor` to check the host."}
 	case e.Status.Phase == report.PhaseStopped:
-		d.Summary, d.Next = "The cluster has been stopped.", []string{e.startRemedy()}
+		d.Summary = "The cluster has been stopped."
+		d.Next = []string{e.startRemedy()}
 	case e.Status.Phase == report.PhaseDestroying:
-		d.Summary, d.Next = "The cluster is partly destroyed.", []string{"`upikit destroy` finishes that."}
+		d.Summary = "The cluster is partly destroyed."
+		d.Next = []string{"Run `upikit destroy` to delete the rest."}
 	case e.LibvirtDenied:
 		d.Summary = "No cause was found, but this user is not allowed to check everything."
-		d.Next = []string{"`upikit doctor` checks the host."}
+		d.Next = []string{"Run `upikit doctor` to check the host."}
 	default:
-		d.Summary, d.Next = "No known cause. An install takes about 45 minutes, and this one may only need time.", e.nextSteps()
+		d.Summary = "No known cause. An install takes about 45 minutes, so this one may just need more time."
+		d.Next = e.nextSteps()
 	}
 	return d
 }
@@ -37,25 +40,28 @@ func (e Evidence) nextSteps() []string {
 		return e.shouldBeRunning(n) && n.Stage != report.StageReady && n.Stage != report.StageServing
 	})
 	if behind >= 0 {
-		next = append(next, fmt.Sprintf("`upikit logs %s` shows what that node is doing.", e.Nodes[behind].Name))
+		next = append(next, fmt.Sprintf("Run `upikit logs %s` to see what that node is doing.", e.Nodes[behind].Name))
 	}
 	if e.bootstrapping() {
-		next = append(next, "`upikit ssh bootstrap -- journalctl -b -f -u bootkube.service` follows the bootstrap.")
+		next = append(next, "Run `upikit ssh bootstrap -- journalctl -b -f -u bootkube.service` to follow the bootstrap log.")
 	}
 	if e.Status.APIAnswers {
-		next = append(next, "`upikit oc -- get clusteroperators` shows what the cluster is waiting for.")
+		next = append(next, "Run `upikit oc -- get clusteroperators` to see what the cluster is waiting for.")
 	}
-	return append(next, "`upikit up` goes on with the install, unless it is running.", "`upikit gather` makes a bundle for a bug report.")
+	return append(next,
+		"Run `upikit up` to continue the install, unless it is already running.",
+		"Run `upikit gather` to create a bundle for a bug report.",
+	)
 }
 
-// ExplainLogs does the same for the findings of saved logs.
+// ExplainLogs is like Explain, for findings from saved logs.
 func ExplainLogs(findings []Finding, lines int, redact func(string) string) report.Diagnosis {
 	d := newDiagnosis(sortAndDeduplicate(findings), redact)
 	if !d.Known {
-		d.Summary = fmt.Sprintf("No known cause in the %s read.", pluralize(lines, "line"))
+		d.Summary = fmt.Sprintf("No known cause found in %s.", pluralize(lines, "line"))
 		d.Next = []string{
 			"Try a stuck node's serial console, the bootstrap node's `journalctl -b`, or the installer's .openshift_install.log.",
-			"The archive from `openshift-install gather bootstrap` can be given whole.",
+			"You can also pass the whole archive from `openshift-install gather bootstrap`.",
 		}
 	}
 	return d

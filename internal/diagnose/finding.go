@@ -9,18 +9,22 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// fault is the wording of one thing that can go wrong. In cause and cure, {node} stands
-// for the node's name and {it} for the port, operator or request concerned. A rule fills in
-// {virsh}, which is virsh for the node's hypervisor, and {control}, a control-plane node.
+// fault describes one thing that can go wrong. In its texts, {node} stands for the node's name
+// and {subject} for the affected port, operator or request. In a remedy, the rules also replace
+// {virsh} with the virsh command for the node's hypervisor, {control} with the name of a control
+// plane node, and {start} with the upikit command that starts the cluster.
 type fault struct {
-	id          string
-	severity    report.Severity
-	message, remedy string
-	// fatal marks what a node never gets over by itself.
+	id       string
+	severity report.Severity
+	message  string
+	// resolved says that the problem is over. It is shown when a reported finding clears.
+	resolved string
+	remedy   string
+	// fatal is true if a node never recovers from this fault by itself.
 	fatal bool
-	// expected marks what a healthy install does too, and only looks like a fault.
+	// expected is true if this also happens in a healthy install and only looks like a fault.
 	expected bool
-	// hides lists the vaguer faults of the same node that this one explains.
+	// hides lists the less specific faults on the same node that this fault explains.
 	hides []string
 }
 
@@ -28,20 +32,30 @@ type fault struct {
 type Finding struct {
 	report.Finding
 	fault fault
-	// subject tells apart one node's findings of one fault.
+	// subject distinguishes several findings of the same fault on one node.
 	subject string
-	// reportDelay is how long it must be seen before a Tracker tells of it.
+	// reportDelay is how long the finding must last before a Tracker reports it.
 	reportDelay time.Duration
-	// onRequestOnly findings are shown only when asked for.
+	// onRequestOnly is true if a Tracker never reports the finding, so that only an explicit diagnosis shows it.
 	onRequestOnly bool
 }
 
 func (f fault) newFinding(node, subject string, evidence ...string) Finding {
-	fill := strings.NewReplacer("{node}", cmp.Or(node, "NODE"), "{it}", subject).Replace
+	fill := strings.NewReplacer("{node}", cmp.Or(node, "NODE"), "{subject}", subject).Replace
 	evidence = slices.DeleteFunc(slices.Clone(evidence), func(line string) bool { return line == "" })
 	return Finding{fault: f, subject: subject, Finding: report.Finding{
 		Severity: f.severity, ID: f.id, Node: node, Message: fill(f.message), Remedy: fill(f.remedy), Evidence: evidence,
 	}}
+}
+
+// ResolvedMessage returns the sentence that says the problem is over, after the node's name if there is one.
+// Like the finding's other texts, it must be redacted before it is shown.
+func (f Finding) ResolvedMessage() string {
+	message := strings.ReplaceAll(f.fault.resolved, "{subject}", f.subject)
+	if f.Node == "" {
+		return message
+	}
+	return f.Node + ": " + message
 }
 
 func (f Finding) withSince(t time.Time) Finding {
@@ -49,8 +63,8 @@ func (f Finding) withSince(t time.Time) Finding {
 	return f
 }
 
-func (f Finding) withDelay(hold time.Duration) Finding {
-	f.reportDelay = hold
+func (f Finding) withDelay(delay time.Duration) Finding {
+	f.reportDelay = delay
 	return f
 }
 
@@ -62,7 +76,7 @@ func severityRank(s report.Severity) int {
 	return slices.Index([]report.Severity{report.SeverityInfo, report.SeverityWarning, report.SeverityError}, s)
 }
 
-// sortAndDeduplicate puts the gravest first, and drops repeats and what another finding explains.
+// sortAndDeduplicate sorts the most severe findings first. It drops duplicates, and findings that another finding explains.
 func sortAndDeduplicate(findings []Finding) []Finding {
 	slices.SortStableFunc(findings, func(a, b Finding) int { return severityRank(b.Severity) - severityRank(a.Severity) })
 	hidden := make([]bool, len(findings))
@@ -71,7 +85,9 @@ func sortAndDeduplicate(findings []Finding) []Finding {
 			sameNode := precise.File == vague.File && (precise.Node == vague.Node || precise.Node == "")
 			if precise.isProblem() && sameNode && slices.Contains(precise.fault.hides, vague.ID) {
 				hidden[i] = true
-				findings[j].fault.fatal = findings[j].fault.fatal || vague.fault.fatal && vague.isProblem()
+				if vague.fault.fatal && vague.isProblem() {
+					findings[j].fault.fatal = true
+				}
 			}
 		}
 	}
@@ -79,27 +95,29 @@ func sortAndDeduplicate(findings []Finding) []Finding {
 	seen := map[string]bool{}
 	for i, finding := range findings {
 		if !hidden[i] && !seen[finding.key()] {
-			kept, seen[finding.key()] = append(kept, finding), true
+			kept = append(kept, finding)
+			seen[finding.key()] = true
 		}
 	}
 	return kept
 }
 
-// Public gives findings as they may be shown: without secrets, and with long lines cut short.
+// Public returns the findings in a form that is safe to show: secrets are redacted and long lines are truncated.
 func Public(findings []Finding, redact func(string) string) []report.Finding {
 	public := make([]report.Finding, len(findings))
 	for i, finding := range findings {
 		public[i] = finding.Finding
-		public[i].Message, public[i].Evidence = redact(finding.Message), nil
+		public[i].Message = redact(finding.Message)
+		public[i].Evidence = nil
 		for _, line := range finding.Evidence {
-			// Cutting first could leave half a secret that no longer looks like one.
+			// Redact first, because truncating could leave part of a secret that the redactor no longer recognizes.
 			public[i].Evidence = append(public[i].Evidence, truncateMiddle(redact(line)))
 		}
 	}
 	return public
 }
 
-// truncateMiddle keeps both ends, since a wrapped error has its cause last.
+// truncateMiddle shortens a long line. It keeps both ends, because a wrapped error has its cause at the end.
 func truncateMiddle(line string) string {
 	const half = 200
 	runes := []rune(line)

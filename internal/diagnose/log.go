@@ -11,16 +11,16 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// minMatchesWithoutTimestamps is how many lines show that something lasts, in a log without times.
+// minMatchesWithoutTimestamps is how many matching lines indicate a lasting problem in a log that has no timestamps.
 const minMatchesWithoutTimestamps = 8
 
-// Log takes a log line by line, and keeps only what the signatures make of it.
+// Log reads a log line by line. It keeps only the results of matching the signatures, not the whole log.
 type Log struct {
 	// Grew is when a live log last had a line added.
 	Grew time.Time
 
 	signatures []signature
-	// current and past hold, for each signature, the run of lines that goes on and the last that counted.
+	// For each signature, current is the ongoing run of matches, and past is the last significant run that has ended.
 	current, past []matchRun
 	clock         logClock
 	lines         int
@@ -30,12 +30,12 @@ type Log struct {
 
 // matchRun is a run of lines that match one signature.
 type matchRun struct {
-	count       int
+	count           int
 	began, lastSeen time.Duration
-	// lineNumber is that of the first line, and before is the line that came ahead of it.
-	lineNumber              int
+	// lineNumber is the number of the first matching line, and previousLine is the line before it.
+	lineNumber                int
 	previousLine, first, last string
-	subject                  string
+	subject                   string
 }
 
 // NewLog returns an empty Log.
@@ -44,10 +44,10 @@ func NewLog() *Log {
 	return &Log{signatures: all, current: make([]matchRun, len(all)), past: make([]matchRun, len(all))}
 }
 
-// Lines counts the lines taken.
+// Lines returns the number of lines added.
 func (l *Log) Lines() int { return l.lines }
 
-// Add takes a line. host is the time now for a node of a running cluster, and zero for a saved log.
+// Add processes one line. For a node of a running cluster, host is the host's current time. For a saved log, it is zero.
 func (l *Log) Add(line string, host time.Time) {
 	l.lines++
 	// A terminal ignores NUL, and a serial console can send one anywhere in a line.
@@ -55,24 +55,29 @@ func (l *Log) Add(line string, host time.Time) {
 	if strings.IndexByte(line, ansi.ESC) >= 0 {
 		line = ansi.Strip(line)
 	}
-	// A console ends lines with CR too, and rewrites them with it.
+	// A console also uses CR to end a line or to overwrite it.
 	for part := range strings.SplitSeq(line, "\r") {
-		if part = strings.TrimLeft(part, " \t"); part != "" {
+		part = strings.TrimLeft(part, " \t")
+		if part != "" {
 			l.addPart(part, host)
 		}
 	}
 }
 
 func (l *Log) addPart(line string, host time.Time) {
-	rebooted := l.clock.read(line) || strings.HasPrefix(line, "-- Boot ") || containsAny(line, []string{"] Linux version ", "kernel: Linux version ", "GRUB version ", "-- Reboot --"})
+	rebooted := l.clock.read(line) || strings.HasPrefix(line, "-- Boot ") ||
+		containsAny(line, []string{"] Linux version ", "kernel: Linux version ", "GRUB version ", "-- Reboot --"})
 	if rebooted {
 		l.booted = false
 	}
-	l.booted = l.booted || !host.IsZero() && containsAny(line, bootedTexts())
+	if !l.booted && !host.IsZero() {
+		l.booted = containsAny(line, bootedTexts())
+	}
 	for i := range l.signatures {
-		s, run := &l.signatures[i], &l.current[i]
-		it, matches := s.match(line, host)
-		if run.count > 0 && (rebooted || l.expired(s, run, 0) || !matches && containsAny(line, s.clearedBy)) {
+		s := &l.signatures[i]
+		run := &l.current[i]
+		subject, matches := s.match(line, host)
+		if run.count > 0 && (rebooted || l.expired(s, run, 0) || (!matches && containsAny(line, s.clearedBy))) {
 			if l.isSignificant(s, run, 0) {
 				l.past[i] = *run
 			}
@@ -84,7 +89,10 @@ func (l *Log) addPart(line string, host time.Time) {
 		if run.count == 0 {
 			*run = matchRun{began: l.clock.elapsed, lineNumber: l.lines, previousLine: l.last, first: line}
 		}
-		run.count, run.lastSeen, run.last, run.subject = run.count+1, l.clock.elapsed, line, it
+		run.count++
+		run.lastSeen = l.clock.elapsed
+		run.last = line
+		run.subject = subject
 	}
 	if _, stamped := parseTimeOfDay(line); !stamped || len(line) > len(time.TimeOnly) {
 		l.last = line
@@ -99,13 +107,15 @@ func (l *Log) isSignificant(s *signature, run *matchRun, idle time.Duration) boo
 	if s.hangsAfter > 0 {
 		return l.clock.elapsed+idle-run.lastSeen >= s.hangsAfter
 	}
-	return run.count >= s.minCount && (run.lastSeen-run.began >= s.minDuration || l.clock.elapsed == 0 && run.count >= minMatchesWithoutTimestamps)
+	longEnough := run.lastSeen-run.began >= s.minDuration
+	manyWithoutTimestamps := l.clock.elapsed == 0 && run.count >= minMatchesWithoutTimestamps
+	return run.count >= s.minCount && (longEnough || manyWithoutTimestamps)
 }
 
 func (run *matchRun) finding(f fault, node string) Finding {
 	var evidence []string
 	if f.fatal || f.id == "pull-failing" {
-		// These lines give only the outcome, and the one before them the reason.
+		// The matching line reports only the failure. The line before it has the reason.
 		evidence = append(evidence, run.previousLine)
 	}
 	evidence = append(evidence, run.first)
@@ -118,37 +128,44 @@ func (run *matchRun) finding(f fault, node string) Finding {
 	return f.newFinding(node, run.subject, evidence...)
 }
 
-// currentFindings gives what a running node's log shows now.
+// currentFindings returns the faults that a running node's log shows now.
 func (l *Log) currentFindings(known map[string]fault, node string, now time.Time) []Finding {
 	var findings []Finding
 	idle := max(0, now.Sub(l.Grew))
 	for i := range l.signatures {
-		if s, run := &l.signatures[i], &l.current[i]; run.count > 0 && !l.expired(s, run, idle) && l.isSignificant(s, run, idle) {
+		s := &l.signatures[i]
+		run := &l.current[i]
+		if run.count > 0 && !l.expired(s, run, idle) && l.isSignificant(s, run, idle) {
 			findings = append(findings, run.finding(known[s.fault], node).withSince(l.Grew.Add(run.began-l.clock.elapsed)))
 		}
 	}
 	return findings
 }
 
-// Findings gives what a saved log shows. What was brief, or is over by its end, is only noted.
+// Findings returns the faults that a saved log shows. A fault that was brief, or that ended before the log did, has the severity info.
 func (l *Log) Findings(file string) []Finding {
 	var findings []Finding
 	known := faults()
 	for i := range l.signatures {
-		s, run := &l.signatures[i], &l.current[i]
+		s := &l.signatures[i]
+		run := &l.current[i]
 		f := known[s.fault]
 		switch {
 		case run.count > 0 && l.isSignificant(s, run, 0):
 		case l.past[i].count > 0:
 			run = &l.past[i]
-			f.severity, f.message, f.remedy = report.SeverityInfo, "over by the end of the log: "+f.message, ""
+			f.severity = report.SeverityInfo
+			f.message = "seen earlier in the log, but resolved by its end: " + f.message
+			f.remedy = ""
 		case run.count > 0 && s.fault != "no-config-server":
-			f.severity, f.message = report.SeverityInfo, "seen only briefly, as in a healthy install; if it lasts, "+f.message
+			f.severity = report.SeverityInfo
+			f.message = "seen only briefly, which is normal in a healthy install; if it continues, it means: " + f.message
 		default:
 			continue
 		}
 		finding := run.finding(f, "")
-		finding.File, finding.Line = file, run.lineNumber
+		finding.File = file
+		finding.Line = run.lineNumber
 		findings = append(findings, finding)
 	}
 	slices.SortStableFunc(findings, func(a, b Finding) int { return a.Line - b.Line })

@@ -54,7 +54,7 @@ func TestSavedLogs(t *testing.T) {
 		"no resolver":           {repeated(noResolver, 3, 60), "error no-resolver"},
 		"no resolver, no times": {strings.Repeat(noResolver+"\n", 10), "error no-resolver"},
 		"no resolver at first":  {repeated(noResolver, 3, 10), "info no-resolver"},
-		"no resolver, mended":   {repeated(noResolver, 3, 60) + "[   65.000000] ignition[712]: GET result: OK\n", "info no-resolver"},
+		"no resolver, fixed":    {repeated(noResolver, 3, 60) + "[   65.000000] ignition[712]: GET result: OK\n", "info no-resolver"},
 		"wildcard":              {`pinging container registry quay.io: x509: certificate is valid for *.apps.okd.lab.test, not quay.io`, "error dns-wildcard"},
 		"a route's own name":    {`x509: certificate is valid for *.apps.okd.lab.test, not a.b.apps.okd.lab.test`, ""},
 		".local":                {repeated("dial tcp: lookup api-int.openshift.local: Temporary failure in name resolution", 3, 40), "error dns-local"},
@@ -67,8 +67,8 @@ func TestSavedLogs(t *testing.T) {
 		"pull secret":           {strings.Repeat("Error: getting username and password: illegal base64 data at input byte 3\nPull failed. Retrying quay.io/okd/scos-release...\n", 9), "error pull-secret"},
 		"pull refused":          {strings.Repeat("Error: initializing source docker://quay.io/x/y: reading manifest sha256:0a in quay.io/x/y: unauthorized: access to the requested resource is not authorized\n", 2), "error pull-denied"},
 		"pull fails":            {repeated("release-image-download.sh[9]: Pull failed. Retrying quay.io/okd/scos-release...", 30, 60), "warning pull-failing"},
-		"pull mended":           {repeated("Pull failed. Retrying quay.io/okd/scos-release...", 30, 60) + "systemd[1]: Finished Download the OpenShift Release Image.", "info pull-failing"},
-		"pull mended on Fedora": {repeated("Pull failed. Retrying quay.io/okd/scos-release...", 30, 60) + "systemd[1]: Finished release-image.service - Download the OpenShift Release Image.", "info pull-failing"},
+		"pull fixed":            {repeated("Pull failed. Retrying quay.io/okd/scos-release...", 30, 60) + "systemd[1]: Finished Download the OpenShift Release Image.", "info pull-failing"},
+		"pull fixed on Fedora":  {repeated("Pull failed. Retrying quay.io/okd/scos-release...", 30, 60) + "systemd[1]: Finished release-image.service - Download the OpenShift Release Image.", "info pull-failing"},
 		"refspec":               {"error: Invalid refspec ostree-unverified-registry:quay.io/openshift/okd-content@sha256:0a", "error image-mismatch"},
 		"two refs":              {"Expected single docker ref, found:\nsystemd[1]: Failed to start Node Image Pull.", "error image-mismatch"},
 		"e2fsck":                {"/dev/vda3 has unsupported feature(s): FEATURE_C12\nYou are in emergency mode.", "error image-mismatch"},
@@ -106,8 +106,8 @@ func TestSavedLogs(t *testing.T) {
 	}
 }
 
-// Someone may ask at any moment of an install, so every beginning of its logs must pass.
-func TestHealthyLogsAreNeverBlamed(t *testing.T) {
+// The user can ask for a diagnosis at any moment of an install, so every prefix of a healthy log must pass.
+func TestHealthyLogsShowNoProblems(t *testing.T) {
 	for _, file := range []string{"testdata/healthy-console.log", "testdata/healthy-journal.log"} {
 		data, err := os.ReadFile(file)
 		if err != nil {
@@ -144,7 +144,7 @@ func TestTablesAgreeWithEachOtherAndTheManual(t *testing.T) {
 	for id, f := range known {
 		named = append(named, f.hides...)
 		if f.message == "" || f.remedy == "" || f.fatal && f.severity != report.SeverityError || !strings.Contains(string(manual), "`"+id+"`") {
-			t.Errorf("%s lacks a cause, a cure, its severity or its row in the manual", id)
+			t.Errorf("%s is missing its message, its remedy, the right severity or its row in the manual", id)
 		}
 	}
 	for _, s := range signatures() {

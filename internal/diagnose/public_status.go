@@ -6,9 +6,10 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// PublicStatus takes secrets out of what the cluster and the nodes have said.
+// PublicStatus returns a copy of the status with secrets redacted from the messages of the cluster and the nodes.
 func PublicStatus(status report.Status, redact func(string) string) *report.Status {
-	status.Operators, status.Unobserved = slices.Clone(status.Operators), slices.Clone(status.Unobserved)
+	status.Operators = slices.Clone(status.Operators)
+	status.Unobserved = slices.Clone(status.Unobserved)
 	for i, operator := range status.Operators {
 		status.Operators[i].Message = redact(operator.Message)
 	}

@@ -2,17 +2,18 @@ package diagnose
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/upikit/upikit/report"
 )
 
-// ruleContext is the evidence together with the faults' wording, which is all that a rule needs.
+// ruleContext contains everything that a rule needs: the evidence and the fault definitions.
 type ruleContext struct {
 	Evidence
 	faults map[string]fault
 }
 
-// Cluster applies every rule, and gives the gravest findings first.
+// Cluster applies every rule to the evidence and returns the findings, most severe first.
 func Cluster(e Evidence) []Finding {
 	if e.Status.Phase == report.PhasePreparing || e.Status.Phase == report.PhaseDestroying || e.Status.Phase == report.PhaseStopped {
 		return nil
@@ -39,14 +40,17 @@ func Cluster(e Evidence) []Finding {
 			findings = append(findings, rule(node)...)
 		}
 	}
-	// That a node is slow is worth saying only where nothing says why.
+	// Report a slow node only if no other finding explains why it is slow.
 	for _, node := range e.Nodes {
 		explained := slices.ContainsFunc(findings, func(f Finding) bool {
-			return f.Severity == report.SeverityError || f.isProblem() && f.Node == node.Name
+			return f.Severity == report.SeverityError || (f.isProblem() && f.Node == node.Name)
 		})
 		if e.shouldBeRunning(node) && node.running() && !explained {
 			findings = append(findings, q.checkStalled(node)...)
 		}
+	}
+	for i := range findings {
+		findings[i].Remedy = strings.ReplaceAll(findings[i].Remedy, "{start}", e.startCommand())
 	}
 	return sortAndDeduplicate(findings)
 }

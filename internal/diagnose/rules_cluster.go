@@ -12,7 +12,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// checkHost leaves libvirt and the services time to be restarted.
+// checkHost checks libvirt and the services. It delays its findings, so that a restart of either is not reported.
 func (q ruleContext) checkHost() []Finding {
 	const restart = 20 * time.Second
 	var findings []Finding
@@ -27,7 +27,7 @@ func (q ruleContext) checkHost() []Finding {
 	return findings
 }
 
-// checkUpstreamDNS passes over one lost packet, and over reverse lookups, which many routers refuse.
+// checkUpstreamDNS reports repeated upstream failures. It ignores a single lost packet, and reverse lookups, which many routers refuse.
 func (q ruleContext) checkUpstreamDNS() []Finding {
 	health := q.Services.Upstream
 	failed := slices.DeleteFunc(slices.Clone(q.Services.Queries), func(query control.Query) bool {
@@ -36,7 +36,7 @@ func (q ruleContext) checkUpstreamDNS() []Finding {
 	if len(failed) < 3 || failed[len(failed)-1].Time.Sub(failed[0].Time) < 8*time.Second || q.age(health.LastFailure) > 5*time.Minute {
 		return nil
 	}
-	count := fmt.Sprintf("%d queries in a row have failed, the last for %s", health.Failures, failed[len(failed)-1].Name)
+	count := fmt.Sprintf("%d queries in a row have failed; the last one was for %s", health.Failures, failed[len(failed)-1].Name)
 	return only(q.faults["upstream-dns"].newFinding("", "", count, health.LastError).withSince(failed[0].Time))
 }
 
@@ -55,7 +55,7 @@ func (q ruleContext) checkAPI() []Finding {
 			lastUp = backend.Since
 		}
 	}
-	// The services may have run for long while the nodes were off, as they do after the host has booted.
+	// The services may have been running for a long time while the nodes were off, for example after the host has booted.
 	const restart = 10 * time.Minute
 	starting := slices.ContainsFunc(q.Nodes, func(n Node) bool {
 		return n.Role == report.RoleMaster && (n.Starting || q.age(n.Started) < restart)
@@ -84,7 +84,7 @@ func (q ruleContext) checkCSRs() []Finding {
 		}
 		seen := fmt.Sprintf("%s, a %s request from %s", request.Name, request.Kind, request.Requester)
 		created := request.Created.Add(-q.API.Skew)
-		// A kubelet that gave up waiting leaves its old request pending for a day.
+		// A kubelet that stopped waiting leaves its old request pending for a day.
 		joined := slices.ContainsFunc(q.Nodes, func(n Node) bool { return n.Name == request.Node && n.Stage == report.StageReady })
 		switch {
 		case !request.Fits && strings.Contains(request.Requester+request.Reason, "localhost"):
@@ -101,7 +101,8 @@ func (q ruleContext) checkCSRs() []Finding {
 	return findings
 }
 
-// checkOperators counts from the last node's start, since several cannot settle until there are workers.
+// checkOperators reports degraded and stuck operators. It measures time from the start of
+// the last node, because several operators cannot become available until there are workers.
 func (q ruleContext) checkOperators() []Finding {
 	const lasting = 30 * time.Minute
 	var findings []Finding
@@ -120,7 +121,8 @@ func (q ruleContext) checkOperators() []Finding {
 		routed := slices.Contains([]string{"console", "authentication", "ingress"}, operator.Name)
 		switch {
 		case stuck && routed && !q.Services.Started.IsZero() && len(q.healthyBackends(layout.PortHTTPS)) == 0:
-			findings = append(findings, q.faults["no-router"].newFinding("", "", "no node answers on port 443", operator.Name+": "+trouble.Message).withSince(trouble.Since))
+			finding := q.faults["no-router"].newFinding("", "", "no node is responding on port 443", operator.Name+": "+trouble.Message)
+			findings = append(findings, finding.withSince(trouble.Since))
 		case stuck:
 			findings = append(findings, q.faults["operator-stuck"].newFinding("", operator.Name, trouble.Message).withSince(trouble.Since))
 		case operator.Degraded:

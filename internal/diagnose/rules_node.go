@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// transientDelay outlasts a state that libvirt passes through while it starts, stops or saves a VM.
+	// transientDelay is longer than the temporary states that a VM is in while libvirt starts, stops or saves it.
 	transientDelay = 4 * time.Second
-	// maxSkew is far more than a clock drifts before the node's time service steps it.
+	// maxSkew is much more than a clock can drift before the node's time service corrects it.
 	maxSkew = 5 * time.Minute
 )
 
@@ -24,7 +24,8 @@ func (q ruleContext) checkNetworkLink(n Node) []Finding {
 		return nil
 	}
 	bridge := cmp.Or(q.Bridge, "upk"+q.Status.ID)
-	return only(q.faults["unplugged"].newFinding(n.Name, n.Unplugged+" master "+bridge, n.Unplugged+" is down, or no port of "+bridge).withDelay(transientDelay))
+	evidence := n.Unplugged + " is down or is not attached to " + bridge
+	return only(q.faults["unplugged"].newFinding(n.Name, n.Unplugged+" master "+bridge, evidence).withDelay(transientDelay))
 }
 
 func (q ruleContext) checkLogs(n Node) []Finding {
@@ -34,7 +35,7 @@ func (q ruleContext) checkLogs(n Node) []Finding {
 			continue
 		}
 		for _, finding := range log.currentFindings(q.faults, n.Name, q.Now) {
-			if finding, stands := q.crossCheck(n, finding); stands {
+			if finding, confirmed := q.crossCheck(n, finding); confirmed {
 				findings = append(findings, finding)
 			}
 		}
@@ -42,13 +43,14 @@ func (q ruleContext) checkLogs(n Node) []Finding {
 	return findings
 }
 
-// crossCheck holds what a log shows against what else is known of the node.
+// crossCheck compares a finding from a log with the other evidence about the node.
+// It returns the finding, possibly corrected, and false if the other evidence contradicts it.
 func (q ruleContext) crossCheck(n Node, f Finding) (Finding, bool) {
-	const lately = 12 * time.Second
+	const recent = 12 * time.Second
 	switch {
 	case f.fault.fatal && n.Stage == report.StageReady:
 		return f, false
-	case f.ID == "port-blocked" && f.subject == strconv.Itoa(layout.PortMachineConfig) && q.age(n.Client.LastMCS) < lately:
+	case f.ID == "port-blocked" && f.subject == strconv.Itoa(layout.PortMachineConfig) && q.age(n.Client.LastMCS) < recent:
 		return f, false
 	case f.ID == "port-blocked" && f.subject == strconv.Itoa(layout.PortMachineConfig) && q.servicesPredate(n) && n.Client.LastQuery.IsZero():
 		return q.faults["dns-blocked"].newFinding(n.Name, "", f.Evidence...).withSince(f.Since), true
@@ -65,7 +67,7 @@ func (q ruleContext) crossCheck(n Node, f Finding) (Finding, bool) {
 func (q ruleContext) bootstrapProgress() []string {
 	for _, n := range q.Nodes {
 		if n.Role == report.RoleBootstrap {
-			return append([]string{fmt.Sprintf("%s is at the stage %q", n.Name, n.Stage)}, lastLogLine(n)...)
+			return append([]string{fmt.Sprintf("%s is at stage %q", n.Name, n.Stage)}, lastLogLine(n)...)
 		}
 	}
 	return nil
@@ -80,26 +82,28 @@ func lastLogLine(n Node) []string {
 	return nil
 }
 
-func (q ruleContext) checkClock(n Node) []Finding { return q.skewFindings(n.Name, n.Skew, "its clock") }
+func (q ruleContext) checkClock(n Node) []Finding {
+	return q.skewFindings(n.Name, n.Skew, "the node's clock")
+}
 
-func (q ruleContext) skewFindings(node string, skew time.Duration, whose string) []Finding {
+func (q ruleContext) skewFindings(node string, skew time.Duration, clockName string) []Finding {
 	switch {
 	case skew < -maxSkew:
-		return only(q.faults["clock-behind"].newFinding(node, "", fmt.Sprintf("%s is %s behind this host's", whose, -skew.Round(time.Second))))
+		return only(q.faults["clock-behind"].newFinding(node, "", fmt.Sprintf("%s is %s behind this host's", clockName, -skew.Round(time.Second))))
 	case skew > maxSkew:
-		return only(q.faults["clock-ahead"].newFinding(node, "", fmt.Sprintf("%s is %s ahead of this host's", whose, skew.Round(time.Second))))
+		return only(q.faults["clock-ahead"].newFinding(node, "", fmt.Sprintf("%s is %s ahead of this host's", clockName, skew.Round(time.Second))))
 	}
 	return nil
 }
 
-// checkFirstContact finds a new node that the services should have heard from by now. It needs no log.
+// checkFirstContact reports a new node that should have contacted the services by now. It works without a log.
 func (q ruleContext) checkFirstContact(n Node) []Finding {
 	booted := n.Console != nil && n.Console.booted
 	if booted || !q.servicesPredate(n) || q.Status.Phase == report.PhaseInstalled || !n.Client.LastAPI.IsZero() || !n.Client.LastMCS.IsZero() {
 		return nil
 	}
 	running := q.age(n.Started)
-	seen := append([]string{fmt.Sprintf("started %s ago, and still at the stage %q", running, n.Stage)}, lastLogLine(n)...)
+	seen := append([]string{fmt.Sprintf("the node started %s ago and is still at stage %q", running, n.Stage)}, lastLogLine(n)...)
 	switch {
 	case n.Stage == report.StageBooting && running > 4*time.Minute:
 		return only(q.faults["no-address"].newFinding(n.Name, "", seen...))
@@ -108,13 +112,14 @@ func (q ruleContext) checkFirstContact(n Node) []Finding {
 	case n.Stage != report.StageConfig || n.Role == report.RoleBootstrap || q.age(n.Client.ConfigFetched) < 2*time.Minute:
 		return nil
 	case n.Client.LastQuery.IsZero():
-		return only(q.faults["dns-blocked"].newFinding(n.Name, "", "it has fetched its first config, and has never sent a query"))
+		return only(q.faults["dns-blocked"].newFinding(n.Name, "", "the node has fetched its first config but has never sent a DNS query"))
 	default:
-		return only(q.faults["port-blocked"].newFinding(n.Name, strconv.Itoa(layout.PortMachineConfig), "it resolves names, and has never connected"))
+		return only(q.faults["port-blocked"].newFinding(n.Name, strconv.Itoa(layout.PortMachineConfig), "the node resolves names but has never connected to this port"))
 	}
 }
 
-// checkReadiness allows for the network operator's start, and for the reboots that apply a machine config.
+// checkReadiness reports a node that has joined but is not ready. It allows time for the
+// network operator to start, and for the reboots that apply a machine config.
 func (q ruleContext) checkReadiness(n Node) []Finding {
 	trouble, troubled := q.API.NodeTroubles[n.Hostname]
 	if !troubled || n.Stage != report.StageCSR || q.APIError != "" {
@@ -122,13 +127,14 @@ func (q ruleContext) checkReadiness(n Node) []Finding {
 	}
 	finding := q.faults["node-not-ready"].newFinding(n.Name, "", trouble.Message).withSince(trouble.Since)
 	if limit := 15 * time.Minute; q.age(trouble.Since) < limit || q.age(n.Started) < limit {
-		finding.Severity, finding.onRequestOnly = report.SeverityInfo, true
-		finding.Message += ", which is usual for some minutes after it joins or reboots"
+		finding.Severity = report.SeverityInfo
+		finding.onRequestOnly = true
+		finding.Message += "; this is normal for a few minutes after a node joins or reboots"
 	}
 	return only(finding)
 }
 
-// checkStalled allows twice what a slow connection needs for each stage's downloads.
+// checkStalled reports a node that is making no progress. The limit is twice the time that a stage's downloads take on a slow connection.
 func (q ruleContext) checkStalled(n Node) []Finding {
 	const limit = 30 * time.Minute
 	began := n.Started
@@ -138,16 +144,16 @@ func (q ruleContext) checkStalled(n Node) []Finding {
 		}
 		return only(q.faults["stalled"].newFinding(n.Name, "preparing the control plane", lastLogLine(n)...).withSince(began))
 	}
-	// The others can do nothing until there is a config server.
+	// The other nodes cannot make progress until a machine config server is up.
 	servers := q.healthyBackends(layout.PortMachineConfig)
-	if len(servers) == 0 || !q.servicesPredate(n) || n.Stage != report.StageConfig && n.Stage != report.StageAPI {
+	if len(servers) == 0 || !q.servicesPredate(n) || (n.Stage != report.StageConfig && n.Stage != report.StageAPI) {
 		return nil
 	}
 	if first := slices.MinFunc(servers, func(a, b control.Backend) int { return a.Since.Compare(b.Since) }); first.Since.After(began) {
 		began = first.Since
 	}
-	if q.age(began) < limit || q.APIError != "" && n.Stage == report.StageAPI {
+	if q.age(began) < limit || (q.APIError != "" && n.Stage == report.StageAPI) {
 		return nil
 	}
-	return only(q.faults["stalled"].newFinding(n.Name, "on its way to joining", lastLogLine(n)...).withSince(began))
+	return only(q.faults["stalled"].newFinding(n.Name, "trying to join the cluster", lastLogLine(n)...).withSince(began))
 }

@@ -8,17 +8,17 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// checkPower judges a node that should run and does not.
+// checkPower checks a node that should be running but is not.
 func (q ruleContext) checkPower(n Node) []Finding {
 	unknown := q.PowerStale || (n.Power == "" && q.LibvirtError != "")
 	id := q.powerFault(n)
-	// A start does not repair the other two.
+	// Starting the VM does not fix bootstrap-lost or pool-full, so those two are always reported.
 	beingStarted := (n.Starting || n.PowerReason == "starting") && id != "bootstrap-lost" && id != "pool-full"
 	if unknown || beingStarted {
 		return nil
 	}
 	domain := q.Status.Name + "-" + n.Name
-	seen := "libvirt says: " + strings.TrimSuffix(n.Power+", "+n.PowerReason, ", ")
+	seen := "libvirt reports: " + strings.TrimSuffix(n.Power+", "+n.PowerReason, ", ")
 	if n.Power == "" {
 		seen = "libvirt has no domain " + domain
 	}
@@ -47,7 +47,7 @@ func (q ruleContext) powerFault(n Node) string {
 	}
 }
 
-// withReasonForOff adds what is known of why a node is off. libvirt says "crashed" when QEMU
+// withReasonForOff adds the likely reason why a node is off. libvirt reports "crashed" when QEMU
 // was killed, and it forgets every reason when the daemon or the host restarts.
 func (q ruleContext) withReasonForOff(finding Finding, n Node) Finding {
 	hostRestarted := q.HostBooted.After(n.Started) && (n.PowerReason == "" || n.PowerReason == "shut down")
@@ -60,21 +60,30 @@ func (q ruleContext) withReasonForOff(finding Finding, n Node) Finding {
 			finding.Remedy = q.startRemedy()
 		}
 		if finding.ID == "vm-off" && q.Installed {
-			finding.Remedy += " With `autostart: true` in lab.yaml, the cluster starts with the host."
+			finding.Remedy += " To start the cluster when the host boots, set `autostart: true` in lab.yaml."
 		}
 	case mayHaveBeenKilled && report.Remote(n.Hypervisor):
-		finding.Remedy += " If nobody stopped it, look for the out-of-memory killer with `sudo journalctl -k` on its hypervisor."
+		finding.Remedy += " If nobody stopped the VM, check for out-of-memory (OOM) kills with `sudo journalctl -k` on its hypervisor."
 	case mayHaveBeenKilled:
-		finding.Remedy += " If nobody stopped it, look for the out-of-memory killer with `sudo journalctl -k`."
+		finding.Remedy += " If nobody stopped the VM, check for out-of-memory (OOM) kills with `sudo journalctl -k`."
 	}
 	return finding
 }
 
-// startRemedy names the command that starts a cluster whose nodes are off.
+// startCommand returns the upikit command that starts the cluster's nodes and services.
+// That is `start`, except during an install: `start` refuses a cluster that has not finished installing.
+func (e Evidence) startCommand() string {
+	if e.Installed {
+		return "start"
+	}
+	return "up"
+}
+
+// startRemedy tells the user how to start a stopped cluster.
 func (e Evidence) startRemedy() string {
 	if e.Installed {
-		return "`upikit start` brings it back."
+		return "Run `upikit start` to start the cluster."
 	}
-	// It cannot if the bootstrap node is lost, or the certificates have expired.
-	return "`upikit up` continues the install, or says why it cannot."
+	// The install cannot continue if the bootstrap node is lost or the certificates have expired.
+	return "Run `upikit up` to continue the install. If that is not possible, it tells you why."
 }

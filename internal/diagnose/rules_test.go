@@ -12,7 +12,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// scenario is a healthy install ten minutes into its bootstrap, for a test to harm.
+// scenario is a healthy install ten minutes into its bootstrap, for a test to break.
 type scenario struct {
 	Evidence
 	boot, master, worker *Node
@@ -33,7 +33,9 @@ func newScenario() *scenario {
 	return s
 }
 
-func (s *scenario) ago(minutes int) time.Time { return s.Now.Add(-time.Duration(minutes) * time.Minute) }
+func (s *scenario) ago(minutes int) time.Time {
+	return s.Now.Add(-time.Duration(minutes) * time.Minute)
+}
 
 func (s *scenario) prints(n *Node, text string) { n.Console = logOf(text, s.Now) }
 
@@ -66,8 +68,8 @@ func TestRules(t *testing.T) {
 	const attempt = "[    5.000000] ignition[712]: GET https://api-int.okd.lab.test:22623/config/master: attempt #1\n"
 	hang := func(s *scenario) { s.prints(s.master, attempt); s.master.Console.Grew = s.Now.Add(-20 * time.Second) }
 	for name, c := range map[string]struct {
-		harm func(*scenario)
-		want string
+		change func(*scenario)
+		want   string
 	}{
 		"healthy":         {func(*scenario) {}, ""},
 		"healthy, later":  {func(s *scenario) { s.installing(60) }, ""},
@@ -138,7 +140,7 @@ func TestRules(t *testing.T) {
 		"a Ready node's past": {func(s *scenario) { s.installing(5); s.prints(s.master, gaveUp) }, ""},
 	} {
 		s := newScenario()
-		c.harm(s)
+		c.change(s)
 		findings := Cluster(s.Evidence)
 		if got := names(findings); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
@@ -156,29 +158,29 @@ func TestRules(t *testing.T) {
 }
 
 func TestTheRemedyForANodeThatIsOff(t *testing.T) {
-	const start = "`sudo virsh -c qemu:///system start okd-control0` starts it, as does running `upikit up` again."
-	const killed = " If nobody stopped it, look for the out-of-memory killer with `sudo journalctl -k`"
+	const start = "Run `upikit up`, or start only this VM with `sudo virsh -c qemu:///system start okd-control0`."
+	const killed = " If nobody stopped the VM, check for out-of-memory (OOM) kills with `sudo journalctl -k`"
 	for name, c := range map[string]struct {
-		harm func(*scenario)
-		want string
+		change func(*scenario)
+		want   string
 	}{
 		"killed":                      {func(s *scenario) { s.master.PowerReason = "crashed" }, start + killed + "."},
 		"killed, after a reboot":      {func(s *scenario) { s.master.PowerReason, s.HostBooted = "crashed", s.ago(1) }, start + killed + "."},
 		"libvirt has forgotten why":   {func(s *scenario) { s.HostBooted = s.ago(600) }, start + killed + "."},
 		"shut down":                   {func(s *scenario) { s.master.PowerReason = "shut down" }, start},
-		"a reboot during the install": {func(s *scenario) { s.HostBooted = s.ago(1) }, "`upikit up` continues the install, or says why it cannot."},
+		"a reboot during the install": {func(s *scenario) { s.HostBooted = s.ago(1) }, "Run `upikit up` to continue the install. If that is not possible, it tells you why."},
 		"a reboot after the install": {
 			func(s *scenario) { s.HostBooted, s.Installed = s.ago(1), true },
-			"`upikit start` brings it back. With `autostart: true` in lab.yaml, the cluster starts with the host.",
+			"Run `upikit start` to start the cluster. To start the cluster when the host boots, set `autostart: true` in lab.yaml.",
 		},
 		"on another hypervisor": {
 			func(s *scenario) { s.master.Hypervisor = "qemu+ssh://root@b/system" },
-			"`virsh -c qemu+ssh://root@b/system start okd-control0` starts it, as does running `upikit up` again." + killed + " on its hypervisor.",
+			"Run `upikit up`, or start only this VM with `virsh -c qemu+ssh://root@b/system start okd-control0`." + killed + " on its hypervisor.",
 		},
 	} {
 		s := newScenario()
 		s.master.Power = "off"
-		c.harm(s)
+		c.change(s)
 		if findings := Cluster(s.Evidence); len(findings) != 1 || findings[0].Remedy != c.want {
 			t.Errorf("%s: got %+v, want the remedy %q", name, findings, c.want)
 		}
@@ -195,7 +197,7 @@ func (s *scenario) loseAPI(minutes int) {
 	s.APIError, s.Services.Backends = "refused", []control.Backend{{Port: layout.PortAPI, Since: s.ago(minutes)}}
 }
 
-// watch looks every two seconds, and sums up the news.
+// watch updates the tracker every two seconds and returns the combined changes.
 func (s *scenario) watch(tracker *Tracker, seconds int) (all News) {
 	for range seconds / 2 {
 		s.Now = s.Now.Add(2 * time.Second)
@@ -205,7 +207,7 @@ func (s *scenario) watch(tracker *Tracker, seconds int) (all News) {
 	return all
 }
 
-func TestTrackerTellsOnceAndClears(t *testing.T) {
+func TestTrackerReportsOnceAndClears(t *testing.T) {
 	s, tracker := newScenario(), &Tracker{}
 	for _, move := range []struct {
 		name           string
@@ -219,7 +221,7 @@ func TestTrackerTellsOnceAndClears(t *testing.T) {
 		{"paused too", func() { s.master.Power = "paused" }, 20, "error vm-paused control0", ""},
 		{"out of sight", func() { s.PowerStale = true }, 10, "", ""},
 		{"in sight again", func() { s.PowerStale = false }, 10, "", ""},
-		{"mended", func() { s.master.Power, s.master.Unplugged = "running", "" }, 20, "", "error unplugged control0, error vm-paused control0"},
+		{"fixed", func() { s.master.Power, s.master.Unplugged = "running", "" }, 20, "", "error unplugged control0, error vm-paused control0"},
 		{"paused again", func() { s.master.Power = "paused" }, 20, "error vm-paused control0", ""},
 		{"degraded", func() { s.master.Power = "running"; s.installing(60); s.degrade("etcd", 0) }, 20, "info operator-degraded", "error vm-paused control0"},
 		{"settled", func() { s.API = kube.Glance{} }, 20, "", "info operator-degraded"},
@@ -233,11 +235,77 @@ func TestTrackerTellsOnceAndClears(t *testing.T) {
 	}
 }
 
+func TestEveryFaultHasItsOwnResolvedMessage(t *testing.T) {
+	owners := map[string]string{}
+	for id, f := range faults() {
+		resolved := f.newFinding("", "x").ResolvedMessage()
+		if resolved == "" || strings.Contains(resolved, "{") || strings.Contains(f.resolved, f.message) {
+			t.Errorf("%s: the resolved message is %q", id, resolved)
+		}
+		if other, taken := owners[resolved]; taken {
+			t.Errorf("%s and %s have the same resolved message", id, other)
+		}
+		owners[resolved] = id
+	}
+}
+
+func TestAClearedFindingSaysThatTheProblemIsOver(t *testing.T) {
+	for want, change := range map[string]func(*scenario){
+		"the API is responding again":             func(s *scenario) { s.loseAPI(20) },
+		"control0: the VM is no longer paused":    func(s *scenario) { s.master.Power = "paused" },
+		"the operator etcd is no longer degraded": func(s *scenario) { s.degrade("etcd", 1) },
+	} {
+		s := newScenario()
+		s.installing(60)
+		change(s)
+		tracker := &Tracker{}
+		found := s.watch(tracker, 30).Found
+		s.APIError = ""
+		s.master.Power = "running"
+		s.API = kube.Glance{}
+		cleared := s.watch(tracker, 20).Cleared
+		if len(found) != 1 || len(cleared) != 1 {
+			t.Fatalf("%s: found %q, cleared %q", want, names(found), names(cleared))
+		}
+		if got := cleared[0].ResolvedMessage(); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+		// The status page matches a cleared finding to the reported one by its message.
+		if cleared[0].Message != found[0].Message {
+			t.Errorf("the message changed from %q to %q", found[0].Message, cleared[0].Message)
+		}
+	}
+}
+
+func TestAnInstalledClusterIsStartedWithStart(t *testing.T) {
+	for name, change := range map[string]func(*scenario){
+		"stopped":               func(s *scenario) { s.Status.Phase = report.PhaseStopped },
+		"a VM is off":           func(s *scenario) { s.master.Power = "off" },
+		"the services are down": func(s *scenario) { s.ServicesDown = true },
+	} {
+		// `upikit start` refuses a cluster that has not finished installing.
+		for installed, want := range map[bool]string{true: "Run `upikit start`", false: "Run `upikit up`"} {
+			s := newScenario()
+			s.installing(60)
+			s.Installed = installed
+			change(s)
+			diagnosis := Explain(s.Evidence, strings.Clone)
+			advice := diagnosis.Next
+			for _, finding := range diagnosis.Findings {
+				advice = append(advice, finding.Remedy)
+			}
+			if len(advice) != 1 || !strings.HasPrefix(advice[0], want) {
+				t.Errorf("%s, installed %t: got %q, want %q", name, installed, advice, want)
+			}
+		}
+	}
+}
+
 func TestOnlyALostInstallIsFatal(t *testing.T) {
 	failWorker := func(s *scenario) { s.installing(1); s.worker.Stage = report.StageConfig; s.prints(s.worker, gaveUp) }
 	for name, c := range map[string]struct {
-		harm func(*scenario)
-		want report.Kind
+		change func(*scenario)
+		want   report.Kind
 	}{
 		"Ignition on a master": {func(s *scenario) { s.prints(s.master, gaveUp) }, report.KindBootstrap},
 		"an unusable CPU":      {func(s *scenario) { s.prints(s.boot, "Fatal glibc error: CPU does not support x86-64-v2") }, report.KindBootstrap},
@@ -255,7 +323,7 @@ func TestOnlyALostInstallIsFatal(t *testing.T) {
 		"the last awaited":     {func(s *scenario) { failWorker(s); s.OperatorsDone = true }, report.KindUnsettled},
 	} {
 		s, tracker := newScenario(), &Tracker{}
-		c.harm(s)
+		c.change(s)
 		if len(s.watch(tracker, 4).Fatal) > 0 {
 			t.Errorf("%s: fatal before it was confirmed", name)
 		}

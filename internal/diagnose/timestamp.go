@@ -6,15 +6,15 @@ import (
 	"time"
 )
 
-// logClock tells how much time a log has covered, from whatever stamps its lines have.
-// Only differences count, so neither a date's language nor a wrong clock matters.
+// logClock measures how much time a log covers, using the timestamps on its lines.
+// It uses only differences, so the language of a date and a wrong clock do not matter.
 type logClock struct {
 	elapsed time.Duration
-	// uptime and timeOfDay are the last stamps of each kind, or zero before the first.
+	// uptime and timeOfDay are the last timestamps of each kind, or zero if there has been none.
 	uptime, timeOfDay time.Duration
 }
 
-// read takes a line's stamp, and says whether the line is of a later boot than the last.
+// read advances the clock to the line's timestamp, and reports whether the node has rebooted since the previous line.
 func (c *logClock) read(line string) (rebooted bool) {
 	if up, ok := parseUptime(line); ok {
 		// Lines of one boot can be a little out of order.
@@ -41,7 +41,7 @@ func (c *logClock) read(line string) (rebooted bool) {
 	return false
 }
 
-// parseUptime reads the console's "[   12.345678]".
+// parseUptime parses a console timestamp such as "[   12.345678]".
 func parseUptime(line string) (time.Duration, bool) {
 	end := strings.IndexByte(line[:min(len(line), 18)], ']')
 	if end < 9 || line[0] != '[' || line[end-7] != '.' {

@@ -11,37 +11,40 @@ import (
 )
 
 const (
-	// fatalDelay is how long a fatal finding must stand, so that the last boot's is not taken for this one's.
+	// fatalDelay is how long a finding must last to be fatal, so that an error from the previous boot is not mistaken for a new one.
 	fatalDelay = 6 * time.Second
-	// clearDelay is how long a finding must be gone to have cleared.
+	// clearDelay is how long a finding must be absent before it counts as cleared.
 	clearDelay = 6 * time.Second
 )
 
 // Tracker follows a cluster's findings over time. Its zero value is ready for use.
 type Tracker struct {
 	open map[string]*trackedFinding
-	// reportedNotes has the notes already given, which are not given again however often they return.
+	// reportedNotes contains the findings that were already reported. One with the severity info is never reported again.
 	reportedNotes map[string]bool
 }
 
 type trackedFinding struct {
 	Finding
-	began, lastSeen time.Time
-	reportedSeverity        report.Severity
+	began, lastSeen  time.Time
+	reportedSeverity report.Severity
 }
 
-// News is what has changed since the last look.
+// News is what has changed since the previous Update.
 type News struct {
-	Found, Cleared []Finding
-	// Fatal has the findings that show the install to be lost, and Kind says in which part.
+	Found []Finding
+	// Cleared contains the reported findings that are over, unchanged. Show their ResolvedMessage.
+	Cleared []Finding
+	// Fatal contains the findings that mean that the install cannot finish. Kind is the part of the install that failed.
 	Fatal []Finding
 	Kind  report.Kind
 }
 
-// Update diagnoses the evidence. A finding is news once, and again if it grows graver.
+// Update diagnoses the evidence and returns the changes. A finding is reported once, and again if its severity increases.
 func (t *Tracker) Update(e Evidence) News {
 	if t.open == nil {
-		t.open, t.reportedNotes = map[string]*trackedFinding{}, map[string]bool{}
+		t.open = map[string]*trackedFinding{}
+		t.reportedNotes = map[string]bool{}
 	}
 	var news News
 	var fatal []Finding
@@ -56,17 +59,22 @@ func (t *Tracker) Update(e Evidence) News {
 		if finding.Since.IsZero() {
 			finding = finding.withSince(entry.began)
 		}
-		entry.Finding, entry.lastSeen = finding, e.Now
-		stood := e.Now.Sub(entry.began)
+		entry.Finding = finding
+		entry.lastSeen = e.Now
+		age := e.Now.Sub(entry.began)
 		note := key
 		if finding.fault.expected {
-			note = finding.ID // once for all nodes
+			note = finding.ID // Report it once, not once for each node.
 		}
-		if stood >= finding.reportDelay && !finding.onRequestOnly && severityRank(finding.Severity) > severityRank(entry.reportedSeverity) && (finding.isProblem() || !t.reportedNotes[note]) {
-			entry.reportedSeverity, t.reportedNotes[note] = finding.Severity, true
+		due := age >= finding.reportDelay && !finding.onRequestOnly
+		moreSevere := severityRank(finding.Severity) > severityRank(entry.reportedSeverity)
+		repeatedNote := !finding.isProblem() && t.reportedNotes[note]
+		if due && moreSevere && !repeatedNote {
+			entry.reportedSeverity = finding.Severity
+			t.reportedNotes[note] = true
 			news.Found = append(news.Found, finding)
 		}
-		if finding.fault.fatal && stood >= fatalDelay {
+		if finding.fault.fatal && age >= fatalDelay {
 			fatal = append(fatal, finding)
 		}
 	}
@@ -76,7 +84,7 @@ func (t *Tracker) Update(e Evidence) News {
 		case entry.reportedSeverity == "" || entry.fault.expected:
 			delete(t.open, key)
 		case entry.cannotBeChecked(e, findings):
-			// Should it show again, it must stand anew before it is fatal.
+			// If the finding comes back, it must last for fatalDelay again before it is fatal.
 			entry.began = e.Now
 		case e.Now.Sub(entry.lastSeen) >= clearDelay:
 			delete(t.open, key)
@@ -87,24 +95,29 @@ func (t *Tracker) Update(e Evidence) News {
 	return news
 }
 
-// cannotBeChecked says that a finding is out of sight, rather than over.
+// cannotBeChecked reports whether the finding is absent only because it cannot be observed now, so it may not be over.
 func (t *trackedFinding) cannotBeChecked(e Evidence, findings []Finding) bool {
-	// The rules for a node depend on its power, so nothing about it is known to be over while libvirt is silent.
+	// The rules for a node depend on its power state, so none of its findings can clear while libvirt is not responding.
 	if e.PowerStale && t.Node != "" {
 		return true
 	}
-	return e.ServicesDown && t.ID == "upstream-dns" || slices.ContainsFunc(findings, func(f Finding) bool {
+	if e.ServicesDown && t.ID == "upstream-dns" {
+		return true
+	}
+	return slices.ContainsFunc(findings, func(f Finding) bool {
 		sameNode := f.Node == t.Node || f.Node == ""
-		return sameNode && slices.Contains(f.fault.hides, t.ID) ||
-			f.Node == t.Node && (f.ID == "vm-paused" || f.ID == "pool-full") ||
-			t.ID == "operator-degraded" && (f.ID == "no-router" || f.ID == "operator-stuck" && f.subject == t.subject)
+		hidden := sameNode && slices.Contains(f.fault.hides, t.ID)
+		paused := f.Node == t.Node && (f.ID == "vm-paused" || f.ID == "pool-full")
+		sameOperatorStuck := f.ID == "operator-stuck" && f.subject == t.subject
+		escalated := t.ID == "operator-degraded" && (f.ID == "no-router" || sameOperatorStuck)
+		return hidden || paused || escalated
 	})
 }
 
-// blockingFindings picks the fatal findings on nodes that the install cannot go on without.
+// blockingFindings returns the fatal findings on nodes that the install requires, and the part of the install that they block.
 func (e Evidence) blockingFindings(fatal []Finding) ([]Finding, report.Kind) {
 	dead := func(n Node) bool { return slices.ContainsFunc(fatal, func(f Finding) bool { return f.Node == n.Name }) }
-	// Once the control plane serves the API, the bootstrap node may have done all that it had to.
+	// Once the control plane serves the API, the bootstrap node may already have finished its work.
 	handedOver := slices.ContainsFunc(e.healthyBackends(layout.PortAPI), func(b control.Backend) bool { return !b.Backup })
 	workersLeft := slices.ContainsFunc(e.Nodes, func(n Node) bool { return n.Role == report.RoleWorker && !dead(n) })
 	othersJoining := slices.ContainsFunc(e.Nodes, func(n Node) bool {
@@ -113,10 +126,10 @@ func (e Evidence) blockingFindings(fatal []Finding) ([]Finding, report.Kind) {
 	needed := map[report.Role]bool{
 		report.RoleBootstrap: !handedOver,
 		report.RoleMaster:    true,
-		report.RoleWorker:    e.WorkersNeeded && !workersLeft || e.OperatorsDone && !othersJoining,
+		report.RoleWorker:    (e.WorkersNeeded && !workersLeft) || (e.OperatorsDone && !othersJoining),
 	}
 	lost := slices.DeleteFunc(slices.Clone(fatal), func(f Finding) bool {
-		// The step that installs a node reports its failure, and at the next `up` starts it again.
+		// Skip a node that is being installed: its step reports the failure, and the next `up` retries it.
 		return !slices.ContainsFunc(e.Nodes, func(n Node) bool { return n.Name == f.Node && needed[n.Role] && n.Stage != report.StageInstalling })
 	})
 	switch {

@@ -19,7 +19,7 @@ import (
 type accessFacts struct {
 	uid    uint32
 	groups []uint32
-	// dirs are the pool's directory and all above it.
+	// dirs are the pool's directory and all of its parents.
 	dirs []directory
 }
 
@@ -35,9 +35,9 @@ func gatherAccess(_ context.Context, s Subject) (accessFacts, error) {
 	if err != nil {
 		return accessFacts{}, err
 	}
-	info, _ := s.host() // poolDir has seen it succeed
+	info, _ := s.host() // poolDir has already checked the error.
 	if info.QEMUUser < 0 {
-		return accessFacts{}, errors.New("libvirt does not say which user runs QEMU")
+		return accessFacts{}, errors.New("libvirt does not report which user runs QEMU")
 	}
 	facts := accessFacts{uid: uint32(info.QEMUUser), groups: append(groupsOf(info.QEMUUser), uint32(info.QEMUGroup))}
 	facts.dirs, err = directoriesOnPath(dir)
@@ -59,7 +59,7 @@ func groupsOf(uid int) []uint32 {
 	return groups
 }
 
-// directoriesOnPath describes each directory that is passed on the way to dir, on both sides of any link.
+// directoriesOnPath describes dir and each of its parents, both before and after symbolic links are resolved.
 func directoriesOnPath(dir string) ([]directory, error) {
 	resolved, err := filepath.EvalSymlinks(dir)
 	if err != nil {
@@ -85,22 +85,26 @@ func directoriesOnPath(dir string) ([]directory, error) {
 	return dirs, nil
 }
 
-// canEnter follows the order of acl(5): owner, named user, groups, others.
+// canEnter reports whether QEMU's user can enter the directory. It checks in the order of acl(5): owner, named user, groups, others.
 func (f accessFacts) canEnter(d directory) bool {
 	const header, entrySize, namedUser, owningGroup, namedGroup = 4, 8, 0x02, 0x04, 0x08
 	if f.uid == 0 || f.uid == d.uid {
 		return f.uid == 0 || d.mode&0o100 != 0
 	}
-	// With an ACL, the group's bits are its mask.
+	// If there is an ACL, the group permission bits are its mask.
 	mask := d.mode&0o010 != 0
-	member, granted := slices.Contains(f.groups, d.gid), len(d.acl) == 0
+	member := slices.Contains(f.groups, d.gid)
+	granted := len(d.acl) == 0
 	for i := header; i+entrySize <= len(d.acl); i += entrySize {
-		tag, search, id := binary.LittleEndian.Uint16(d.acl[i:]), d.acl[i+2]&1 != 0, binary.LittleEndian.Uint32(d.acl[i+4:])
+		tag := binary.LittleEndian.Uint16(d.acl[i:])
+		search := d.acl[i+2]&1 != 0
+		id := binary.LittleEndian.Uint32(d.acl[i+4:])
 		switch {
 		case tag == namedUser && id == f.uid:
 			return search && mask
 		case tag == owningGroup && slices.Contains(f.groups, d.gid), tag == namedGroup && slices.Contains(f.groups, id):
-			member, granted = true, granted || search
+			member = true
+			granted = granted || search
 		}
 	}
 	if member {
@@ -117,8 +121,8 @@ func judgeAccess(_ Subject, f accessFacts) verdict {
 		}
 	}
 	if len(closed) == 0 {
-		return passed("QEMU (user %d) can reach the pool", f.uid)
+		return passed("QEMU (user %d) can access the storage pool", f.uid)
 	}
-	return failed("QEMU (user %d) cannot enter %s, so it cannot read the nodes' disks", f.uid, strings.Join(closed, ", ")).
+	return failed("QEMU (user %d) does not have permission to enter %s, so it cannot read the nodes' disks", f.uid, strings.Join(closed, ", ")).
 		withRemedy("Run `sudo setfacl -m u:%d:x %s`, or set libvirt.pool in lab.yaml to another pool.", f.uid, strings.Join(closed, " "))
 }

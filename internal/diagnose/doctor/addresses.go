@@ -14,7 +14,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// addressOwner is the services or a node, with the MAC from which it answers.
+// addressOwner is a planned user of an address (the services or a node), with its MAC address.
 type addressOwner struct {
 	name, key, mac string
 	address        netip.Addr
@@ -23,10 +23,11 @@ type addressOwner struct {
 func addressOwners(plan report.Plan) []addressOwner {
 	var all []addressOwner
 	if plan.Services.Is4() && !plan.ExternalServices {
-		all = append(all, addressOwner{"the services", "network.services", net.HardwareAddr(append([]byte{0x02, 0x75}, plan.Services.AsSlice()...)).String(), plan.Services})
+		mac := net.HardwareAddr(append([]byte{0x02, 0x75}, plan.Services.AsSlice()...))
+		all = append(all, addressOwner{"the services", "network.services", mac.String(), plan.Services})
 	}
 	for _, node := range plan.Nodes {
-		// An external machine may rightly be there already.
+		// An external machine is allowed to be using its address already.
 		if !node.External {
 			all = append(all, addressOwner{node.Name, "nodes." + node.Name + ".address", node.MAC, node.Address})
 		}
@@ -39,14 +40,14 @@ type neighbourFacts struct {
 	macs     map[netip.Addr]string
 }
 
-// gatherNeighbours has the kernel ask by ARP, which a machine answers whatever its firewall.
+// gatherNeighbours makes the kernel send an ARP request for each planned address. A machine replies to ARP even if it has a firewall.
 func gatherNeighbours(ctx context.Context, s Subject) (neighbourFacts, error) {
 	bridge, err := netlink.LinkByName(s.Record.Plan.Bridge)
 	if err != nil || bridge.Type() != "bridge" {
-		return neighbourFacts{noBridge: true}, nil //nolint:nilerr // That is the finding.
+		return neighbourFacts{noBridge: true}, nil //nolint:nilerr // A missing bridge is reported as a finding.
 	}
 	for _, t := range addressOwners(s.Record.Plan) {
-		// An old entry would put the question off. Only root can delete one.
+		// Delete any cached entry, because it would delay the ARP request. Only root can do this.
 		_ = netlink.NeighDel(&netlink.Neigh{LinkIndex: bridge.Attrs().Index, IP: t.address.AsSlice()})
 		const discard = 9
 		if conn, err := net.DialUDP("udp4", nil, net.UDPAddrFromAddrPort(netip.AddrPortFrom(t.address, discard))); err == nil {
@@ -57,7 +58,7 @@ func gatherNeighbours(ctx context.Context, s Subject) (neighbourFacts, error) {
 	select {
 	case <-ctx.Done():
 		return neighbourFacts{}, ctx.Err()
-	case <-time.After(1200 * time.Millisecond): // for the kernel's second try
+	case <-time.After(1200 * time.Millisecond): // Wait for the kernel's second attempt.
 	}
 	neighbours, err := netlink.NeighList(bridge.Attrs().Index, netlink.FAMILY_V4)
 	facts := neighbourFacts{macs: map[netip.Addr]string{}}
@@ -72,7 +73,8 @@ func gatherNeighbours(ctx context.Context, s Subject) (neighbourFacts, error) {
 func judgeNeighbours(s Subject, f neighbourFacts) verdict {
 	plan := s.Record.Plan
 	if f.noBridge {
-		return failed("this host has no bridge named %s", plan.Bridge).withRemedy("Make one that holds its LAN interface and its address, or correct network.bridge in lab.yaml.")
+		return failed("this host has no bridge named %s", plan.Bridge).
+			withRemedy("Create a bridge that has the host's LAN interface and IP address, or correct network.bridge in lab.yaml.")
 	}
 	var taken, keys []string
 	for _, t := range addressOwners(plan) {
@@ -86,11 +88,13 @@ func judgeNeighbours(s Subject, f neighbourFacts) verdict {
 			}
 		}
 		if holder != "" {
-			taken, keys = append(taken, fmt.Sprintf("%s, meant for %s, is in use by %s", t.address, t.name, holder)), append(keys, t.key)
+			taken = append(taken, fmt.Sprintf("the address %s is planned for %s but is already in use by %s", t.address, t.name, holder))
+			keys = append(keys, t.key)
 		}
 	}
 	if len(taken) == 0 {
-		return passed("nothing else on %s answers at the cluster's addresses", plan.Bridge)
+		return passed("no other machine on %s is using the cluster's addresses", plan.Bridge)
 	}
-	return failed("%s", taken[0]).withEvidence(taken[1:]...).withRemedy("Set %s in lab.yaml to free addresses, outside the range of the LAN's DHCP.", strings.Join(keys, ", "))
+	return failed("%s", taken[0]).withEvidence(taken[1:]...).
+		withRemedy("Set %s in lab.yaml to unused addresses outside the LAN's DHCP range.", strings.Join(keys, ", "))
 }

@@ -7,30 +7,30 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Applies says whether a check matters to a plan.
+// Applies reports whether a check is relevant to a plan.
 func Applies(name string, plan report.Plan) bool { return skipReason(name, plan) == "" }
 
-// skipReason says why a check does not matter to a plan, and is empty if it does.
+// skipReason returns the reason why a check is not relevant to a plan, or "" if it is relevant.
 func skipReason(name string, plan report.Plan) string {
 	switch {
 	case slices.Contains([]string{Subnet, "dns", "dns-wildcard", "clock", "release-image"}, name):
 	case name == "hosts" && !plan.Spread():
-		return "every machine is on this host"
+		return "all VMs are on this host"
 	case name == "addresses" && plan.Bridge == "":
-		return "the nodes are on no bridge of yours"
+		return "network.bridge is not set"
 	case name == "hosts", name == "addresses":
 	case !plan.Virtual():
-		return "every node is external"
+		return "all nodes are external"
 	case name == architecture:
 	case plan.Spread():
-		return "the machines are on several hosts"
+		return "the VMs are on several hosts"
 	case !plan.NAT() && (name == "mtu" || name == "forwarding"):
 		return "this host does not route the nodes' traffic"
 	}
 	return ""
 }
 
-// forPlan is the check as it applies to a plan.
+// forPlan returns the check, adapted to the plan.
 func (c check) forPlan(plan report.Plan) check {
 	switch {
 	case c.name == Subnet && !plan.NAT():

@@ -10,7 +10,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// hostArchitecture is in libvirt's words or Go's. It is empty, with an error, for a remote host that is away.
+// hostArchitecture is a hypervisor's CPU architecture, as libvirt or Go names it.
+// For a remote host that is unreachable, name is empty and err is set.
 type hostArchitecture struct {
 	uri, name string
 	err       error
@@ -20,7 +21,7 @@ func gatherArchitectures(ctx context.Context, s Subject) ([]hostArchitecture, er
 	return readArchitectures(ctx, s, runtime.GOARCH), nil
 }
 
-// readArchitectures asks each hypervisor that is to run a node. This host's is known even without libvirt.
+// readArchitectures queries each hypervisor that will run a node. If the local libvirt does not respond, it uses own for this host.
 func readArchitectures(ctx context.Context, s Subject, own string) []hostArchitecture {
 	var hosts []hostArchitecture
 	for _, node := range neededNodes(s.Record) {
@@ -53,14 +54,15 @@ func judgeArchitectures(s Subject, hosts []hostArchitecture) verdict {
 			if report.Remote(host.uri) {
 				who = "host " + s.Record.Plan.HostName(host.uri)
 			}
-			return failed("the nodes need an x86-64 hypervisor, and %s is %s", who, host.name).
-				withRemedy("Run upikit on an x86-64 host, or name only such hosts in lab.yaml: `hosts: [{name: NAME, uri: \"qemu+ssh://root@HOST/system\"}]`, with network.bridge.")
+			return failed("the nodes require an x86-64 hypervisor, but %s is %s", who, host.name).
+				withRemedy("Run upikit on an x86-64 host, or set network.bridge in lab.yaml and list only x86-64 hosts there: " +
+					"`hosts: [{name: NAME, uri: \"qemu+ssh://root@HOST/system\"}]`.")
 		}
 	}
 	return result
 }
 
-// skipOthersOnWrongArchitecture drops the other outcomes on a wrong architecture, since none of their cures could help.
+// skipOthersOnWrongArchitecture marks all other checks as skipped if the architecture is wrong, because none of their remedies would help.
 func skipOthersOnWrongArchitecture(checks []report.Check) {
 	if !slices.ContainsFunc(checks, func(c report.Check) bool { return c.Name == architecture && c.Status == report.CheckError }) {
 		return

@@ -20,9 +20,9 @@ func TestTheHypervisorsArchitectureCounts(t *testing.T) {
 		}
 		return judgeArchitectures(s, readArchitectures(t.Context(), s, own))
 	}
-	want(t, "arm64", withoutLibvirt(local, "arm64"), report.CheckError, "need an x86-64 hypervisor, and this host is arm64")
+	want(t, "arm64", withoutLibvirt(local, "arm64"), report.CheckError, "require an x86-64 hypervisor, but this host is arm64")
 	want(t, "amd64", withoutLibvirt(local, "amd64"), report.CheckOK, "")
-	want(t, "from arm64 to a host that is away", withoutLibvirt(remote, "arm64"), report.CheckUnknown, "big.invalid")
+	want(t, "from arm64 to a host that is unreachable", withoutLibvirt(remote, "arm64"), report.CheckUnknown, "big.invalid")
 
 	s := subject(t, "")
 	want(t, "a remote x86-64", judgeArchitectures(s, []hostArchitecture{{uri: remote, name: "x86_64"}}), report.CheckOK, "")
@@ -36,7 +36,7 @@ func TestTheHypervisorsArchitectureCounts(t *testing.T) {
 		t.Error("external nodes need no hypervisor")
 	}
 	if !slices.Contains(Names(Planning), architecture) {
-		t.Error("it must be checked as the plan is settled, before any download")
+		t.Error("it must be checked during planning, before any download")
 	}
 }
 

@@ -10,16 +10,16 @@ import (
 
 type clockFacts struct {
 	now          time.Time
-	synchronised bool
+	synchronized bool
 }
 
 func gatherClock(context.Context, Subject) (clockFacts, error) {
-	// With no mode set this only reads. The kernel's bound on the error grows to 16 s once nothing corrects the clock.
+	// With no mode set, adjtimex only reads. The kernel's maximum error grows to 16 s when nothing synchronizes the clock.
 	var clock unix.Timex
 	if _, err := unix.Adjtimex(&clock); err != nil {
 		return clockFacts{}, os.NewSyscallError("adjtimex", err)
 	}
-	return clockFacts{now: time.Now(), synchronised: time.Duration(clock.Maxerror)*time.Microsecond < 16*time.Second}, nil
+	return clockFacts{now: time.Now(), synchronized: time.Duration(clock.Maxerror)*time.Microsecond < 16*time.Second}, nil
 }
 
 func judgeClock(s Subject, f clockFacts) verdict {
@@ -27,11 +27,11 @@ func judgeClock(s Subject, f clockFacts) verdict {
 	var v verdict
 	switch issued := s.Record.Generation.Rendered; {
 	case f.now.Before(issued.Add(-time.Minute)):
-		v = warned("the clock says %s, which is before the cluster's certificates were issued (%s UTC)", now, issued.UTC().Format(time.DateTime))
-	case !f.synchronised:
-		v = warned("the clock is not synchronised; if %s is wrong, the nodes will refuse the install's certificates", now)
+		v = warned("the host's clock shows %s, which is before the cluster's certificates were issued (%s UTC)", now, issued.UTC().Format(time.DateTime))
+	case !f.synchronized:
+		v = warned("the host's clock is not synchronized; if its time (%s) is wrong, the nodes will reject the install's certificates", now)
 	default:
-		return passed("synchronised")
+		return passed("the clock is synchronized")
 	}
-	return v.withRemedy("Keep it right with %s.", s.family.syncClock)
+	return v.withRemedy("Enable time synchronization with %s.", s.family.syncClock)
 }

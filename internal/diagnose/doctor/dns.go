@@ -14,19 +14,19 @@ import (
 	"github.com/miekg/dns"
 )
 
-// dnsAnswer is what a server made of a query for a name's address.
+// dnsAnswer is a server's response to a query for a name's address.
 type dnsAnswer struct {
 	server  netip.AddrPort
 	name    string
 	address string
-	// failure is empty for any real answer, "no such name" included.
+	// failure is empty for any valid response, including "no such name".
 	failure string
 }
 
 // upstreams lists the servers that the cluster's DNS forwards to.
 func upstreams(s Subject) []netip.AddrPort {
-	if stated := s.Record.Plan.UpstreamDNS; len(stated) > 0 {
-		return stated
+	if configured := s.Record.Plan.UpstreamDNS; len(configured) > 0 {
+		return configured
 	}
 	var servers []netip.AddrPort
 	if config, err := dns.ClientConfigFromFile("/etc/resolv.conf"); err == nil {
@@ -42,30 +42,31 @@ func upstreams(s Subject) []netip.AddrPort {
 	return servers
 }
 
-// queryAll asks every server for every name at once.
+// queryAll queries every server for every name in parallel.
 func queryAll(ctx context.Context, servers []netip.AddrPort, names ...string) []dnsAnswer {
 	answers := make([]dnsAnswer, len(servers)*len(names))
-	var asking sync.WaitGroup
+	var queries sync.WaitGroup
 	for i := range answers {
-		asking.Go(func() { answers[i] = queryAddress(ctx, servers[i/len(names)], names[i%len(names)]) })
+		queries.Go(func() { answers[i] = queryAddress(ctx, servers[i/len(names)], names[i%len(names)]) })
 	}
-	asking.Wait()
+	queries.Wait()
 	return answers
 }
 
 func queryAddress(ctx context.Context, server netip.AddrPort, name string) dnsAnswer {
 	result := dnsAnswer{server: server, name: name}
-	client, query := dns.Client{Timeout: 1500 * time.Millisecond}, new(dns.Msg).SetQuestion(dns.Fqdn(name), dns.TypeA)
+	client := dns.Client{Timeout: 1500 * time.Millisecond}
+	query := new(dns.Msg).SetQuestion(dns.Fqdn(name), dns.TypeA)
 	reply, _, err := client.ExchangeContext(ctx, query, server.String())
 	if err != nil {
-		// One datagram may be lost.
+		// Retry once, because a UDP packet can be lost.
 		reply, _, err = client.ExchangeContext(ctx, query, server.String())
 	}
 	switch {
 	case err != nil:
-		result.failure = "does not answer"
+		result.failure = "did not respond"
 	case reply.Rcode != dns.RcodeSuccess && reply.Rcode != dns.RcodeNameError:
-		result.failure = "answers " + dns.RcodeToString[reply.Rcode]
+		result.failure = "returned " + dns.RcodeToString[reply.Rcode]
 	default:
 		for _, record := range reply.Answer {
 			if a, ok := record.(*dns.A); ok {
@@ -80,7 +81,7 @@ func gatherResolvers(ctx context.Context, s Subject) ([]dnsAnswer, error) {
 	return queryAll(ctx, upstreams(s), "quay.io"), nil
 }
 
-const otherUpstreamRemedy = "name a server that works in lab.yaml: `network: {upstreamDNS: [ADDRESS]}`."
+const otherUpstreamRemedy = "set a working DNS server in lab.yaml: `network: {upstreamDNS: [ADDRESS]}`."
 
 func judgeResolvers(s Subject, answers []dnsAnswer) verdict {
 	var good, bad []string
@@ -91,22 +92,23 @@ func judgeResolvers(s Subject, answers []dnsAnswer) verdict {
 			bad = append(bad, fmt.Sprintf("%s %s for %s", a.server, a.failure, a.name))
 		}
 	}
-	remedy := "Mend the host's DNS (`resolvectl status`, or /etc/resolv.conf), or " + otherUpstreamRemedy
+	remedy := "Fix the host's DNS (check `resolvectl status` or /etc/resolv.conf), or " + otherUpstreamRemedy
 	if len(s.Record.Plan.UpstreamDNS) > 0 {
-		remedy = "Correct network.upstreamDNS in lab.yaml, or remove it to follow the host's resolver."
+		remedy = "Correct network.upstreamDNS in lab.yaml, or remove it to use the host's resolver."
 	}
 	switch {
 	case len(good) == 0:
-		return warned("no upstream DNS server works, so the nodes cannot look up a registry").withEvidence(bad...).withRemedy("%s", remedy)
+		return warned("no upstream DNS server is working, so the nodes cannot look up a registry").withEvidence(bad...).withRemedy("%s", remedy)
 	case len(bad) > 0:
-		return warned("an upstream DNS server does not work, which slows the nodes' lookups").withEvidence(bad...).withRemedy("%s", remedy)
+		return warned("an upstream DNS server is not working, which slows down the nodes' lookups").withEvidence(bad...).withRemedy("%s", remedy)
 	}
-	return passed("answered by %s", strings.Join(good, ", "))
+	return passed("got a response from %s", strings.Join(good, ", "))
 }
 
-// gatherWildcards asks for names that cannot exist: in the cluster's domain, beside it, and nowhere.
+// gatherWildcards queries random names that cannot exist: under .invalid, in the base domain and in the cluster's domain.
 func gatherWildcards(ctx context.Context, s Subject) ([]dnsAnswer, error) {
-	label, planned := "upikit-"+strings.ToLower(rand.Text()[:12]), s.Record.Plan
+	label := "upikit-" + strings.ToLower(rand.Text()[:12])
+	planned := s.Record.Plan
 	return queryAll(ctx, upstreams(s), label+".invalid", label+strings.TrimPrefix(planned.Domain, planned.Cluster), label+"."+planned.Domain), nil
 }
 
@@ -115,17 +117,17 @@ func judgeWildcards(_ Subject, answers []dnsAnswer) verdict {
 		if a.address == "" {
 			continue
 		}
-		seen := fmt.Sprintf("%s gives %s for %s", a.server, a.address, a.name)
+		seen := fmt.Sprintf("%s returned %s for %s", a.server, a.address, a.name)
 		_, parent, _ := strings.Cut(a.name, ".")
 		if parent == "invalid" {
-			return warned("the upstream DNS invents addresses for names that do not exist, which misleads pods' search lists").withEvidence(seen).
-				withRemedy("Turn that off in the router, or %s", otherUpstreamRemedy)
+			return warned("the upstream DNS returns addresses for names that do not exist, which breaks DNS search domains in pods").withEvidence(seen).
+				withRemedy("Turn off this feature (NXDOMAIN redirection) in your router, or %s", otherUpstreamRemedy)
 		}
-		return warned("the upstream DNS has a wildcard for *.%s, which captures outside names wherever that domain is searched", parent).withEvidence(seen).
-			withRemedy("Remove the wildcard, choose another baseDomain in install-config.yaml, or %s", otherUpstreamRemedy)
+		return warned("the upstream DNS has a wildcard record for *.%s, which also matches external names when that domain is a search domain", parent).withEvidence(seen).
+			withRemedy("Remove the wildcard record, choose another baseDomain in install-config.yaml, or %s", otherUpstreamRemedy)
 	}
 	if !slices.ContainsFunc(answers, func(a dnsAnswer) bool { return a.failure == "" }) {
-		return unknown(errors.New("no upstream DNS server answers"))
+		return unknown(errors.New("no upstream DNS server is responding"))
 	}
-	return passed("names that do not exist get no address")
+	return passed("the upstream DNS returns no address for names that do not exist")
 }

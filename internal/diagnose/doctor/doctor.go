@@ -1,5 +1,5 @@
-// Package doctor checks the host against a plan. Each check has two halves: one gathers
-// facts within a time limit, and a pure one judges them and names the cure.
+// Package doctor checks the host against a plan. Each check has two functions: one gathers
+// facts within a time limit, and a pure one judges them and suggests a remedy.
 package doctor
 
 import (
@@ -19,7 +19,7 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// Subject is the cluster that the host is held against.
+// Subject is the cluster that the host is checked for.
 type Subject struct {
 	// Record has the plan. Its release is the one that would be installed, as far as that is known.
 	Record state.Record
@@ -27,19 +27,19 @@ type Subject struct {
 	Others  []state.Record
 	Install *installconfig.Config
 	Emulate bool
-	// Cached says whether the nodes would get all of a release from the image cache. It may be nil.
+	// Cached reports whether the image cache contains the whole release. It may be nil.
 	Cached  func(image string) bool
 	Libvirt func() (machine.Hypervisor, error)
-	// Hosts reaches any hypervisor, where Libvirt reaches the default one.
+	// Hosts connects to any hypervisor. Libvirt connects to the default one.
 	Hosts machine.Connect
-	// Claims lists the networks in use. After an error it still gives those that it found.
+	// Claims lists the networks in use. If it fails, it still returns the networks that it found.
 	Claims func() ([]plan.Claim, error)
 
 	family family
 	host   func() (vm.HostInfo, error)
 }
 
-// Run runs the named checks side by side, but for those in skip.
+// Run runs the named checks in parallel. It reports the checks in skip as skipped.
 func Run(ctx context.Context, s Subject, names, skip []string) report.Checkup {
 	s.family = hostFamily()
 	s.host = sync.OnceValues(func() (vm.HostInfo, error) { return readHostInfo(ctx, s) })
@@ -60,7 +60,7 @@ func Run(ctx context.Context, s Subject, names, skip []string) report.Checkup {
 	return checkup
 }
 
-// Refusal is the error that stops an install, or nil if no finding is an error.
+// Refusal returns the error that stops an install, or nil if no finding is an error.
 func Refusal(kind report.Kind, findings []report.Finding) error {
 	flags := ""
 	for _, finding := range findings {
@@ -72,10 +72,10 @@ func Refusal(kind report.Kind, findings []report.Finding) error {
 		return nil
 	}
 	return report.Errorf(kind, "the install would fail on this host").WithFindings(findings...).
-		WithRemedy("Mend each error and run `upikit up` again. If a check is wrong, add%s.", flags)
+		WithRemedy("Fix each error and run `upikit up` again. If a check is wrong, skip it by adding%s.", flags)
 }
 
-// runWithTimeout abandons a check at its limit, since no context ends a read of a hung file system.
+// runWithTimeout runs the check and abandons it at its timeout, because a context cannot interrupt a read from a hung file system.
 func (c check) runWithTimeout(ctx context.Context, s Subject) verdict {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
@@ -85,16 +85,16 @@ func (c check) runWithTimeout(ctx context.Context, s Subject) verdict {
 	case v := <-done:
 		return v
 	case <-ctx.Done():
-		return unknown(fmt.Errorf("no answer within %s", c.timeout.Round(time.Millisecond)))
+		return unknown(fmt.Errorf("timed out after %s", c.timeout.Round(time.Millisecond)))
 	}
 }
 
-// notApplicable is a gatherer's error for a check that has nothing to look at.
+// notApplicable is the error that a gather function returns when there is nothing to check.
 type notApplicable string
 
 func (i notApplicable) Error() string { return string(i) }
 
-// gatherAndJudge joins a gatherer to its judge.
+// gatherAndJudge combines a gather function and a judge function into one check.
 func gatherAndJudge[F any](gather func(context.Context, Subject) (F, error), judge func(Subject, F) verdict) func(context.Context, Subject) verdict {
 	return func(ctx context.Context, s Subject) verdict {
 		facts, err := gather(ctx, s)
@@ -102,7 +102,7 @@ func gatherAndJudge[F any](gather func(context.Context, Subject) (F, error), jud
 		case errors.As(err, new(notApplicable)):
 			return skipped("%s", err)
 		case errors.Is(err, fs.ErrPermission):
-			return unknown(fmt.Errorf("needs root: %w", err))
+			return unknown(fmt.Errorf("requires root: %w", err))
 		case err != nil:
 			return unknown(err)
 		}

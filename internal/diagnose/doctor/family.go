@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// family is a group of distributions, with the commands in which it differs.
+// family is a group of Linux distributions, with the commands that are specific to it.
 type family struct {
 	name                                         string
 	installLibvirt, startLibvirt, upgradeLibvirt string
@@ -26,7 +26,7 @@ func hostFamily() family {
 	return familyOf(string(data))
 }
 
-// familyOf goes by an os-release's ID, and then by its ID_LIKE.
+// familyOf finds the family from the ID in an os-release file, and then from its ID_LIKE.
 func familyOf(osRelease string) family {
 	values := map[string]string{}
 	for line := range strings.Lines(osRelease) {
@@ -42,7 +42,7 @@ func familyOf(osRelease string) family {
 				startLibvirt:   startMonolithic,
 				upgradeLibvirt: "`sudo apt install --only-upgrade libvirt-daemon-system` on Debian 11, Ubuntu 22.04 or later",
 				installQEMU:    "`sudo apt install qemu-system-x86`",
-				syncClock:      setNTP + ", or where that finds no service `sudo apt install chrony`",
+				syncClock:      setNTP + ", or with `sudo apt install chrony` if no NTP service is installed",
 			}
 		case "fedora", "rhel", "centos":
 			return family{
@@ -75,10 +75,10 @@ func familyOf(osRelease string) family {
 	}
 	return family{
 		name:           "generic",
-		installLibvirt: "your distribution's packages of libvirt, QEMU and dnsmasq",
-		startLibvirt:   startMonolithic + ", or with modular daemons " + startModular,
+		installLibvirt: "your distribution's packages for libvirt, QEMU and dnsmasq",
+		startLibvirt:   startMonolithic + " or, for modular daemons, " + startModular,
 		upgradeLibvirt: "your distribution's package manager",
-		installQEMU:    "your distribution's package of QEMU for x86_64",
+		installQEMU:    "your distribution's QEMU package for x86_64",
 		syncClock:      setNTP + ", or any NTP client",
 	}
 }

@@ -10,12 +10,12 @@ import (
 	"strings"
 )
 
-// ruleset is the filter table as one of the iptables programs lists it.
+// ruleset is the filter table, as listed by one of the iptables programs.
 type ruleset struct{ program, rules string }
 
 func gatherRules(ctx context.Context, _ Subject) ([]ruleset, error) {
 	names := []string{"iptables"}
-	// Listing the legacy table would create it, so it is listed only where it exists.
+	// Listing the legacy table would create it, so list it only if it already exists.
 	if tables, _ := os.ReadFile("/proc/net/ip_tables_names"); strings.Contains(string(tables), "filter") {
 		names = append(names, "iptables-legacy")
 	}
@@ -26,7 +26,7 @@ func gatherRules(ctx context.Context, _ Subject) ([]ruleset, error) {
 			continue
 		}
 		if os.Geteuid() != 0 {
-			return nil, errors.New("needs root to list the firewall's rules")
+			return nil, errors.New("requires root to list the firewall rules")
 		}
 		rules, err := exec.CommandContext(ctx, path, "-w", "-S").Output()
 		if err != nil {
@@ -46,31 +46,34 @@ func (r ruleset) has(pattern string) bool {
 
 func judgeForwarding(s Subject, rulesets []ruleset) verdict {
 	for _, set := range rulesets {
-		// libvirt's rules outrank a policy only from within the same table. Those of its nftables backend do not.
+		// libvirt's rules override a DROP policy only if they are in the same table. The rules of its nftables backend are not.
 		if set.has(`-A LIBVIRT_FWO .*-j ACCEPT`) {
 			continue
 		}
 		dropsTraffic := set.has(`-P FORWARD DROP`) && !set.has(`-A \S+ -i upk\+ -j ACCEPT`)
 		dropsDHCP := s.Record.Plan.NeedsImage() && set.has(`-P INPUT DROP`) && !set.has(`-A \S+ -i upk\+ .*--dport 67 .*-j ACCEPT`)
 		allowDHCP := "sudo " + set.program + " -I INPUT -i upk+ -p udp --dport 67 -j ACCEPT"
-		who, chain := "the firewall", "FORWARD"
-		lasting := `From libvirt 10.4, firewall_backend = "iptables" in /etc/libvirt/network.conf and a restart of libvirt mend it for good.`
+		who := "the firewall"
+		chain := "FORWARD"
+		permanentFix := `For a permanent fix with libvirt 10.4 or later, set firewall_backend = "iptables" in /etc/libvirt/network.conf and restart libvirt.`
 		if set.has(`-N DOCKER`) && !dropsDHCP {
-			who, lasting = "Docker", `From Docker 28, "ip-forward-no-drop": true in /etc/docker/daemon.json mends it for good.`
+			who = "Docker"
+			permanentFix = `For a permanent fix with Docker 28 or later, set "ip-forward-no-drop": true in /etc/docker/daemon.json.`
 		}
 		if set.has(`-N DOCKER-USER`) {
 			chain = "DOCKER-USER"
 		}
-		allowTraffic := fmt.Sprintf("sudo %[1]s -I %[2]s -i upk+ -j ACCEPT && sudo %[1]s -I %[2]s -o upk+ -m conntrack --ctstate RELATED,ESTABLISHED -j ACCEPT", set.program, chain)
-		const cure = "Run `%s`, which lasts until a reboot. %s"
+		allowTraffic := fmt.Sprintf("sudo %[1]s -I %[2]s -i upk+ -j ACCEPT && "+
+			"sudo %[1]s -I %[2]s -o upk+ -m conntrack --ctstate RELATED,ESTABLISHED -j ACCEPT", set.program, chain)
+		const remedy = "Run `%s` to fix this until the next reboot. %s"
 		switch {
 		case dropsTraffic && dropsDHCP:
-			return warned("%s has set the INPUT and FORWARD policies to DROP, which can leave the nodes without an address or the internet", who).
-				withRemedy(cure, allowDHCP+" && "+allowTraffic, lasting)
+			return warned("%s has set the INPUT and FORWARD policies to DROP, which can leave the nodes without an IP address or internet access", who).
+				withRemedy(remedy, allowDHCP+" && "+allowTraffic, permanentFix)
 		case dropsTraffic:
-			return warned("%s has set the FORWARD policy to DROP, which can cut the nodes off from the internet", who).withRemedy(cure, allowTraffic, lasting)
+			return warned("%s has set the FORWARD policy to DROP, which can block the nodes' internet access", who).withRemedy(remedy, allowTraffic, permanentFix)
 		case dropsDHCP:
-			return warned("%s has set the INPUT policy to DROP, which can leave the nodes without an address", who).withRemedy(cure, allowDHCP, lasting)
+			return warned("%s has set the INPUT policy to DROP, which can leave the nodes without an IP address", who).withRemedy(remedy, allowDHCP, permanentFix)
 		}
 	}
 	return passed("no FORWARD policy drops the nodes' traffic")

@@ -40,7 +40,7 @@ func want(t *testing.T, name string, got verdict, status report.CheckStatus, wor
 		t.Errorf("%s: got %s, want %s with %q:\n%s", name, got.status, status, words, text)
 	}
 	if got.toCheck(name).Finding != nil && got.remedy == "" {
-		t.Errorf("%s: no cure", name)
+		t.Errorf("%s: no remedy", name)
 	}
 }
 
@@ -111,12 +111,12 @@ func TestJudges(t *testing.T) {
 		"just under 1.5 times":   {judgeMemory(s, memoryFacts{total: 43 * gib}), "warning", "workers: {count: 2"},
 		"past 1.5 times":         {judgeMemory(s, memoryFacts{total: 42 * gib}), "error", "bootstrap: {memory:"},
 		"a laptop":               {judgeMemory(s, memoryFacts{total: 31 * gib}), "error", "controlPlane.replicas to 1"},
-		"a small laptop":         {judgeMemory(s, memoryFacts{total: 16 * gib}), "error", "No sizes"},
+		"a small laptop":         {judgeMemory(s, memoryFacts{total: 16 * gib}), "error", "OKD is unlikely to run"},
 		"its own nodes":          {judgeMemory(s, memoryFacts{total: 68 * gib, running: running(s.Record.ID, 64)}), "ok", ""},
-		"another cluster":        {judgeMemory(s, memoryFacts{total: 68 * gib, running: running("0123abcd", 64)}), "error", "cluster okd takes 64"},
-		"one still starting":     {judgeMemory(beside, memoryFacts{total: 100 * gib, running: running(s.Record.ID, 16)}), "warning", "takes 64"},
+		"another cluster":        {judgeMemory(s, memoryFacts{total: 68 * gib, running: running("0123abcd", 64)}), "error", "cluster okd uses 64"},
+		"one still starting":     {judgeMemory(beside, memoryFacts{total: 100 * gib, running: running(s.Record.ID, 16)}), "warning", "uses 64"},
 		"a stopped cluster":      {judgeMemory(beside, memoryFacts{total: 68 * gib}), "ok", ""},
-		"someone else's machine": {judgeMemory(s, memoryFacts{total: 68 * gib, running: running("", 64)}), "warning", "other machines"},
+		"someone else's machine": {judgeMemory(s, memoryFacts{total: 68 * gib, running: running("", 64)}), "warning", "other VMs"},
 
 		"thin disks":        {judgeSpace(s, spaceFacts{free: 150 * gib}), "ok", "146 GiB"},
 		"a tight pool":      {judgeSpace(s, spaceFacts{free: 100 * gib}), "warning", "Free 46 GiB"},
@@ -126,7 +126,7 @@ func TestJudges(t *testing.T) {
 		"three slow syncs":  {judgeLatency(s, syncs(3)), "warning", "1000.0 ms"},
 		"a private home":    {judgeAccess(s, home(107, 1000, 0o750, nil)), "error", "u:107:x '/home/a b'"},
 		"its group's home":  {judgeAccess(s, home(107, 36, 0o750, nil)), "ok", ""},
-		"after the cure":    {judgeAccess(s, home(107, 1000, 0o710, acl)), "ok", ""},
+		"after the remedy":  {judgeAccess(s, home(107, 1000, 0o710, acl)), "ok", ""},
 		"another's ACL":     {judgeAccess(s, home(108, 36, 0o710, acl)), "error", ""},
 		"QEMU runs as root": {judgeAccess(s, home(0, 1000, 0o700, nil)), "ok", ""},
 
@@ -135,8 +135,8 @@ func TestJudges(t *testing.T) {
 		"Docker":             {judgeForwarding(s, rules("-N LIBVIRT_FWO\n")), "warning", "-I DOCKER-USER"},
 		"Docker and libvirt": {judgeForwarding(s, rules("-A LIBVIRT_FWO -s 192.168.122.0/24 -i virbr0 -j ACCEPT\n")), "ok", ""},
 		"ufw":                {judgeForwarding(s, rules("-P INPUT DROP\n")), "warning", "--dport 67 -j ACCEPT && sudo iptables -I DOCKER-USER"},
-		"ufw, forwarding":    {judgeForwarding(s, rules("-P INPUT DROP\n-A FORWARD -i upk+ -j ACCEPT\n")), "warning", "without an address"},
-		"ufw, cured":         {judgeForwarding(s, rules("-P INPUT DROP\n-A INPUT -i upk+ -p udp -m udp --dport 67 -j ACCEPT\n-A FORWARD -i upk+ -j ACCEPT\n")), "ok", ""},
+		"ufw, forwarding":    {judgeForwarding(s, rules("-P INPUT DROP\n-A FORWARD -i upk+ -j ACCEPT\n")), "warning", "without an IP address"},
+		"ufw, fixed":         {judgeForwarding(s, rules("-P INPUT DROP\n-A INPUT -i upk+ -p udp -m udp --dport 67 -j ACCEPT\n-A FORWARD -i upk+ -j ACCEPT\n")), "ok", ""},
 		"ufw and libvirt":    {judgeForwarding(s, rules("-P INPUT DROP\n-A LIBVIRT_FWO -i virbr0 -j ACCEPT\n")), "ok", ""},
 		"a free clock":       {judgeClock(on("ID=fedora"), clockFacts{now: time.Now()}), "warning", "chronyd"},
 		"a clock set back": {
@@ -170,7 +170,7 @@ func TestAHungCheckIsAbandoned(t *testing.T) {
 	release := make(chan struct{})
 	defer close(release)
 	hung := check{timeout: time.Millisecond, run: func(context.Context, Subject) verdict { <-release; return passed("") }}
-	want(t, "hung", hung.runWithTimeout(t.Context(), Subject{}), report.CheckUnknown, "no answer")
+	want(t, "hung", hung.runWithTimeout(t.Context(), Subject{}), report.CheckUnknown, "timed out")
 }
 
 func TestRunSkipsAndRefuses(t *testing.T) {

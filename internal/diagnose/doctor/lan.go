@@ -9,16 +9,17 @@ import (
 	"github.com/upikit/upikit/internal/host"
 )
 
-// lanFacts serve the subnet check where the nodes join a network that exists.
+// lanFacts are the facts for the subnet check when the nodes join an existing network.
 type lanFacts struct {
 	claimFacts
-	// own has the host's addresses in the subnet, and bridge is one that leads there.
+	// own contains the host's addresses in the subnet. bridge is a bridge that is connected to the subnet, if there is one.
 	own    []netip.Addr
 	bridge string
 }
 
 func gatherLAN(ctx context.Context, s Subject) (facts lanFacts, err error) {
-	if facts.claimFacts, err = gatherClaims(ctx, s); err != nil {
+	facts.claimFacts, err = gatherClaims(ctx, s)
+	if err != nil {
 		return facts, err
 	}
 	addresses, err := net.InterfaceAddrs()
@@ -41,20 +42,22 @@ func judgeLAN(s Subject, f lanFacts) verdict {
 	}
 	for _, node := range plan.Nodes {
 		if slices.Contains(f.own, node.Address) {
-			return failed("%s, the address of %s, is this host's own", node.Address, node.Name).withRemedy("Set nodes.%s.address in lab.yaml to a free one.", node.Name)
+			return failed("the address %s is planned for %s but is already in use by this host", node.Address, node.Name).
+				withRemedy("Set nodes.%s.address in lab.yaml to an unused address.", node.Name)
 		}
 	}
 	switch {
 	case plan.ExternalServices:
-		return passed("no node has an address of this host's")
+		return passed("no node uses one of this host's addresses")
 	case slices.Contains(f.own, plan.Services):
-		return passed("the services' address %s is this host's", plan.Services)
+		return passed("the services' address %s belongs to this host", plan.Services)
 	case f.bridge != "":
-		return passed("the services join %s through the bridge %s", plan.Subnet, f.bridge)
+		return passed("the services connect to %s through the bridge %s", plan.Subnet, f.bridge)
 	case len(f.own) == 0:
-		return failed("this host has no address in %s, where the nodes must reach the services", plan.Subnet).
-			withRemedy("Connect it to that network, or correct network.subnet in lab.yaml.")
+		return failed("this host has no address in %s, so the nodes cannot reach the services", plan.Subnet).
+			withRemedy("Connect this host to that network, or correct network.subnet in lab.yaml.")
 	}
-	return failed("the services' address %s is not this host's, and no bridge leads to %s", plan.Services, plan.Subnet).
-		withRemedy("Set `network: {services: %s}` in lab.yaml, or add the address with `sudo ip address add %s/%d dev INTERFACE`.", f.own[0], plan.Services, plan.Subnet.Bits())
+	return failed("the services' address %s does not belong to this host, and no bridge is connected to %s", plan.Services, plan.Subnet).
+		withRemedy("Set `network: {services: %s}` in lab.yaml, or add the address with `sudo ip address add %s/%d dev INTERFACE`.",
+			f.own[0], plan.Services, plan.Subnet.Bits())
 }

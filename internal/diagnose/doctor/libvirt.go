@@ -15,10 +15,10 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// oldestLibvirt is 6.5.0, the first that can hand a guest a file by fw_cfg.
+// oldestLibvirt is 6.5.0, the first version that can pass a file to a guest with fw_cfg.
 const oldestLibvirt = 6_005_000
 
-var errNoLibvirt = errors.New("libvirt could not be asked")
+var errNoLibvirt = errors.New("could not query libvirt")
 
 type libvirtFacts struct {
 	vm.HostInfo
@@ -47,7 +47,7 @@ func gatherLibvirt(_ context.Context, s Subject) (libvirtFacts, error) {
 	return libvirtFacts{HostInfo: info, err: err, connected: dialErr == nil, monolithic: findProgram("libvirtd") != "", modular: findProgram("virtqemud") != ""}, nil
 }
 
-// findProgram finds a program of root's, whose directories an ordinary user's PATH may lack.
+// findProgram returns the path of a system program, or "". It also searches the sbin directories, which may not be in a normal user's PATH.
 func findProgram(name string) string {
 	for _, candidate := range []string{name, filepath.Join("/usr/sbin", name), filepath.Join("/sbin", name)} {
 		if path, err := exec.LookPath(candidate); err == nil {
@@ -64,14 +64,15 @@ func judgeLibvirt(s Subject, f libvirtFacts) verdict {
 	version := fmt.Sprintf("%d.%d.%d", f.Version/1_000_000, f.Version/1000%1000, f.Version%1000)
 	switch {
 	case f.Version < oldestLibvirt:
-		return failed("libvirt %s cannot hand a node its Ignition config, which takes 6.5.0", version).withRemedy("Upgrade it with %s.", s.family.upgradeLibvirt)
+		return failed("libvirt %s is too old: passing an Ignition config to a node requires 6.5.0 or later", version).
+			withRemedy("Upgrade libvirt with %s.", s.family.upgradeLibvirt)
 	case f.PoolType != "dir":
-		return failed("pool %s is of type %s, and qcow2 overlays need a directory pool", s.Record.Libvirt.Pool, f.PoolType).
-			withRemedy("Set libvirt.pool in lab.yaml to a pool of type dir, or to a new name for upikit to make one.")
+		return failed("storage pool %s has type %s, but qcow2 overlays require a directory pool", s.Record.Libvirt.Pool, f.PoolType).
+			withRemedy("Set libvirt.pool in lab.yaml to a pool of type dir, or to a new name so that upikit creates the pool.")
 	case strings.Contains(f.Socket, "virtqemud"):
-		return passed("libvirt %s, as modular daemons", version)
+		return passed("libvirt %s is running as modular daemons", version)
 	}
-	return passed("libvirt %s answers at %s", version, f.Socket)
+	return passed("libvirt %s is responding at %s", version, f.Socket)
 }
 
 func judgeUnreachableLibvirt(s Subject, f libvirtFacts) verdict {
@@ -85,19 +86,19 @@ func judgeUnreachableLibvirt(s Subject, f libvirtFacts) verdict {
 	}
 	switch {
 	case errors.Is(f.err, fs.ErrPermission):
-		return failed("%s", failure.Message).withRemedy("Add the user that upikit connects as to the group libvirt on the hypervisor.")
+		return failed("%s", failure.Message).withRemedy("Add the user that upikit connects as to the libvirt group on the hypervisor.")
 	case failure.Kind == report.KindConfig, errors.Is(f.err, vm.ErrNotResponding), f.connected && errors.Is(f.err, vm.ErrDaemonMissing):
-		// These errors bring the right remedy with them.
+		// These errors already have the right remedy.
 		return failed("%s", failure.Message).withRemedy("%s", failure.Remedy)
 	case f.connected:
-		return failed("%s", failure.Message).withRemedy("Complete libvirt with %s, and restart it.", s.family.installLibvirt)
+		return failed("%s", failure.Message).withRemedy("Install the missing libvirt components with %s, and restart libvirt.", s.family.installLibvirt)
 	case f.monolithic || f.modular:
-		return failed("libvirt is installed, and does not answer").withEvidence(failure.Message).withRemedy("Start it with %s.", start)
+		return failed("libvirt is installed but is not responding").withEvidence(failure.Message).withRemedy("Start it with %s.", start)
 	}
 	return failed("libvirt is not installed").withEvidence(failure.Message).withRemedy("Install it with %s, and start it with %s.", s.family.installLibvirt, start)
 }
 
-// runningDomains lists the domains that hold memory.
+// runningDomains lists the domains that use memory, which is all that are not off.
 func runningDomains(ctx context.Context, s Subject) ([]vm.DomainInfo, error) {
 	hypervisor, err := s.Libvirt()
 	if err != nil {

@@ -15,13 +15,13 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// hostReserve is the memory left to the host itself.
+// hostReserve is the memory that is reserved for the host itself.
 const hostReserve = 4 * gib
 
 type memoryFacts struct {
 	total   int
 	running []vm.DomainInfo
-	// listErr is why the running machines are not known.
+	// listErr is the reason why the running VMs could not be listed.
 	listErr error
 }
 
@@ -45,7 +45,7 @@ func neededNodes(r state.Record) []report.Node {
 
 func peakMemory(r state.Record) int { return report.Plan{Nodes: neededNodes(r)}.PeakMemoryMiB() }
 
-// usedByOthers gives the memory of each other running cluster, and of the machines that upikit did not make.
+// usedByOthers returns the memory of each other running cluster, and the total of the VMs that upikit did not create.
 func (f memoryFacts) usedByOthers(s Subject) (clusters map[string]int, foreign int) {
 	clusters = map[string]int{}
 	for _, domain := range f.running {
@@ -67,43 +67,45 @@ func (f memoryFacts) usedByOthers(s Subject) (clusters map[string]int, foreign i
 
 func judgeMemory(s Subject, f memoryFacts) verdict {
 	clusters, foreign := f.usedByOthers(s)
-	own, others := peakMemory(s.Record), 0
+	own := peakMemory(s.Record)
+	others := 0
 	var evidence []string
 	for _, name := range slices.Sorted(maps.Keys(clusters)) {
 		others += clusters[name]
-		evidence = append(evidence, fmt.Sprintf("cluster %s takes %s", name, formatGiB(clusters[name])))
+		evidence = append(evidence, fmt.Sprintf("cluster %s uses %s", name, formatGiB(clusters[name])))
 	}
 	if foreign > 0 {
-		evidence = append(evidence, "other machines may take "+formatGiB(foreign))
+		evidence = append(evidence, "other VMs may use up to "+formatGiB(foreign))
 	}
-	facts := fmt.Sprintf("the nodes need %s, and the host has %s", formatGiB(own), formatGiB(f.total))
+	facts := fmt.Sprintf("the nodes need %s of memory, and the host has %s", formatGiB(own), formatGiB(f.total))
 	if others+foreign > 0 {
-		facts += fmt.Sprintf(", with %s promised to running machines", formatGiB(others+foreign))
+		facts += fmt.Sprintf(", with %s already allocated to running VMs", formatGiB(others+foreign))
 	}
 	if f.listErr != nil {
-		facts += " (running machines could not be counted)"
+		facts += " (could not check the memory of running VMs)"
 	}
 	room := f.total - hostReserve - others - foreign
 	var v verdict
 	switch {
-	// Other people's machines may use far less than they were given, so they never stop an install.
+	// VMs that upikit did not create may use far less than their allocation, so they never block an install.
 	case 2*(own+others) > 3*f.total:
 		v = failed("%s", facts)
 	case own > room:
-		v = warned("%s, which leaves the host under %s", facts, formatGiB(hostReserve))
+		v = warned("%s, which leaves less than %s for the host", facts, formatGiB(hostReserve))
 	default:
 		return passed("%s", facts)
 	}
 	remedy := suggestSizes(s.Record, room)
 	if len(evidence) > 0 {
-		remedy = "Stop the other machines, or make this cluster smaller. " + remedy
+		remedy = "Stop the other VMs, or make this cluster smaller. " + remedy
 	}
 	return v.withEvidence(evidence...).withRemedy("%s", remedy)
 }
 
-// suggestSizes gives the lines of a cluster that fits in room: the same nodes if it can, or else fewer.
+// suggestSizes suggests lab.yaml lines for a cluster that fits in room MiB. It keeps the number of nodes if it can, and otherwise reduces it.
 func suggestSizes(r state.Record, room int) string {
-	masters, workers := len(r.Plan.WithRole(report.RoleMaster)), len(r.Plan.WithRole(report.RoleWorker))
+	masters := len(r.Plan.WithRole(report.RoleMaster))
+	workers := len(r.Plan.WithRole(report.RoleWorker))
 	shapes := [][2]int{{masters, workers}}
 	if !r.Generation.AnyNodeBooted() {
 		shapes = append(shapes, [2]int{masters, 0}, [2]int{1, 0})
@@ -113,22 +115,25 @@ func suggestSizes(r state.Record, room int) string {
 		if !ok {
 			continue
 		}
-		advice := "These sizes fit; put them in lab.yaml, in place of any others:"
+		advice := "These sizes fit. Put them in lab.yaml, replacing any sizes that are already there:"
 		if shape[0] != masters {
-			advice = "A single node fits. Set controlPlane.replicas to 1 in install-config.yaml, and in lab.yaml:"
+			advice = "A single-node cluster fits. Set controlPlane.replicas to 1 in install-config.yaml, and put these lines in lab.yaml:"
 		}
 		return advice + "\n" + strings.Join(lines, "\n")
 	}
-	return fmt.Sprintf("No sizes that OKD is likely to run with fit in the %s that are left; use a host with more memory.", formatGiB(max(room, 0)))
+	return fmt.Sprintf("OKD is unlikely to run in the %s that is available. Use a host with more memory.", formatGiB(max(room, 0)))
 }
 
 // shrinkToFit lowers the default sizes by whole GiB until they fit, but never below half of OKD's minimum.
 func shrinkToFit(masters, workers, room int) ([]string, bool) {
 	for master := 16; master >= 8; master-- {
 		left := room/gib - masters*master
-		bootstrap, worker := min(left, 16), min(left/cmp.Or(workers, 1), 8)
-		// The control plane gives way too, rather than starve the rest. A single node carries everything.
-		if bootstrap < 8 || worker < master/2 && workers > 0 || masters == 1 && master < 12 {
+		bootstrap := min(left, 16)
+		worker := min(left/cmp.Or(workers, 1), 8)
+		// Shrink the control plane further if the other nodes would be too small. A single node runs everything, so it needs more.
+		workersTooSmall := workers > 0 && worker < master/2
+		singleNodeTooSmall := masters == 1 && master < 12
+		if bootstrap < 8 || workersTooSmall || singleNodeTooSmall {
 			continue
 		}
 		pool := fmt.Sprintf("workers: {count: %d, memory: %dGi}", workers, worker)

@@ -14,19 +14,20 @@ func gatherPaths(_ context.Context, s Subject) ([]host.Path, error) {
 
 func judgeMTU(s Subject, paths []host.Path) verdict {
 	mtu := cmp.Or(s.Record.Plan.MTU, 1500)
-	// Routes to single peers and to local bridges lead to no registry.
-	paths = slices.DeleteFunc(slices.Clone(paths), func(p host.Path) bool { return p.To.Bits() > 24 || p.Bridge && !p.ViaGateway })
+	// Ignore routes to single peers and to local bridges, because they do not lead to a registry.
+	paths = slices.DeleteFunc(slices.Clone(paths), func(p host.Path) bool { return p.To.Bits() > 24 || (p.Bridge && !p.ViaGateway) })
 	if len(paths) == 0 {
-		return passed("the host has no route out")
+		return passed("the host has no outbound route")
 	}
 	narrowest := slices.MinFunc(paths, func(a, b host.Path) int { return cmp.Compare(a.MTU, b.MTU) })
 	if narrowest.MTU >= mtu {
-		return passed("the nodes' MTU of %d fits every route out", mtu)
+		return passed("the nodes' MTU of %d fits all outbound routes", mtu)
 	}
-	anew := ""
+	reinstall := ""
 	if s.Record.Generation.AnyNodeBooted() {
-		anew = " It takes a new install: `upikit destroy`, then `upikit up`."
+		reinstall = " This change requires a new install: run `upikit destroy`, then `upikit up`."
 	}
-	return warned("the route to %s on %s has an MTU of %d, under the nodes' %d, so image pulls through it may hang", narrowest.To, narrowest.Device, narrowest.MTU, mtu).
-		withRemedy("Set `network: {mtu: %d}` in lab.yaml.%s", narrowest.MTU, anew)
+	return warned("the route to %s on %s has an MTU of %d, which is lower than the nodes' MTU of %d, so image pulls over this route may hang",
+		narrowest.To, narrowest.Device, narrowest.MTU, mtu).
+		withRemedy("Set `network: {mtu: %d}` in lab.yaml.%s", narrowest.MTU, reinstall)
 }

@@ -50,7 +50,7 @@ func TestUpstreamDNS(t *testing.T) {
 		"broken":      {[]netip.AddrPort{broken}, "warning", "unknown", ""},
 		"half broken": {[]netip.AddrPort{broken, sound}, "warning", "ok", ""},
 		"a wildcard":  {[]netip.AddrPort{upstream(t, "lab.test.", dns.RcodeNameError)}, "ok", "warning", "*.lab.test"},
-		"a hijacker":  {[]netip.AddrPort{upstream(t, ".", dns.RcodeNameError)}, "ok", "warning", "invents"},
+		"a hijacker":  {[]netip.AddrPort{upstream(t, ".", dns.RcodeNameError)}, "ok", "warning", "returns addresses for names that do not exist"},
 	} {
 		s := subject(t, "")
 		s.Record.Plan.UpstreamDNS = c.servers
@@ -136,7 +136,7 @@ func TestReleaseImage(t *testing.T) {
 		"mirrored":                  {source + "/upstream/release@sha256:1", trust + login(address, password) + mirrors, "ok", address + "/okd/release"},
 		"not in the mirror":         {address + "/okd/release@sha256:1", trust + login(address, password) + emptyMirror, "ok", address + "/okd/release"},
 		"a blocked source":          {address + "/okd/release@sha256:1", trust + login(address, password) + emptyMirror + neverContact, "warning", "oc adm release mirror"},
-		"a tag in a blocked source": {address + "/okd/release:4.17", trust + login(address, password) + emptyMirror + neverContact, "warning", "named by digest"},
+		"a tag in a blocked source": {address + "/okd/release:4.17", trust + login(address, password) + emptyMirror + neverContact, "warning", "referenced by digest"},
 		// Only the proxy is dialled, and it leads to the test's registry, whose certificate has this name.
 		"by proxy":      {"example.com/okd/release@sha256:1", trust + login("example.com", password) + proxy, "ok", ""},
 		"not yet known": {"", "", "skipped", ""},

@@ -18,7 +18,7 @@ import (
 	"github.com/upikit/upikit/internal/secrets"
 )
 
-// pullTimeout is shared among the image's mirrors and its source.
+// pullTimeout is the total time for trying the image's mirrors and its source.
 const pullTimeout = 8 * time.Second
 
 type attempt struct {
@@ -27,20 +27,20 @@ type attempt struct {
 }
 
 type pullFacts struct {
-	// attempts go the way that the nodes would, and end at the first success.
-	// There are none if the install-config leaves the nodes nowhere to look.
+	// attempts are in the order that the nodes would use, and end at the first success.
+	// There are none if the install-config allows no location for the image.
 	attempts []attempt
-	// byHostProxy says that the image was found through the proxy of the host's environment.
+	// byHostProxy is true if the image was found through the proxy that is set in the host's environment.
 	byHostProxy bool
 }
 
 func gatherPull(ctx context.Context, s Subject) (pullFacts, error) {
 	image := s.Record.Release.Image
 	if image == "" {
-		return pullFacts{}, notApplicable("the installer names the image; `up` checks it before it makes a machine")
+		return pullFacts{}, notApplicable("the release image is not known yet; `up` gets it from the installer and checks it before creating any VM")
 	}
 	if s.Cached != nil && s.Cached(image) {
-		return pullFacts{}, notApplicable("the image cache holds the whole release")
+		return pullFacts{}, notApplicable("the image cache contains the whole release")
 	}
 	pulling, err := s.Install.Pulling()
 	if err != nil {
@@ -48,9 +48,9 @@ func gatherPull(ctx context.Context, s Subject) (pullFacts, error) {
 	}
 	var facts pullFacts
 	var trying sync.WaitGroup
-	// The nodes never see the host's proxy variables, so those only explain a failure.
-	hostCtx, enough := context.WithCancel(ctx)
-	defer enough()
+	// The nodes do not use the host's proxy variables, so this attempt only helps to explain a failure.
+	hostCtx, cancelHostAttempt := context.WithCancel(ctx)
+	defer cancelHostAttempt()
 	if host := httpproxy.FromEnvironment(); host.HTTPSProxy != "" && pulling.HTTPSProxy == "" {
 		withHostProxy := pulling
 		withHostProxy.HTTPSProxy = host.HTTPSProxy
@@ -59,13 +59,13 @@ func gatherPull(ctx context.Context, s Subject) (pullFacts, error) {
 	}
 	facts.attempts = tryPull(ctx, pulling, image)
 	if anySucceeded(facts.attempts) {
-		enough()
+		cancelHostAttempt()
 	}
 	trying.Wait()
 	return facts, nil
 }
 
-// tryPull asks for the image's manifest in each place where a node would look, until one has it.
+// tryPull requests the image's manifest from each location that a node would try, until one has it.
 func tryPull(ctx context.Context, pulling installconfig.Pulling, image string) []attempt {
 	client := registry.New(pulling)
 	defer client.Close()
@@ -88,7 +88,7 @@ func findManifest(ctx context.Context, client *registry.Client, image registry.I
 		Method: http.MethodHead, Repository: image.Repository, Kind: registry.Manifests, Reference: image.Reference(),
 	})
 	if errors.Is(err, registry.ErrNotFound) {
-		// These are the words that a node logs, and that people search for.
+		// A node logs this text, and users search for it.
 		return fmt.Errorf("%w (manifest unknown)", err)
 	}
 	if err != nil {
@@ -101,7 +101,7 @@ func anySucceeded(attempts []attempt) bool {
 	return slices.ContainsFunc(attempts, func(a attempt) bool { return a.err == nil })
 }
 
-// judgePull only warns, since the host's way to a registry need not be the nodes'.
+// judgePull reports a failed pull only as a warning, because the nodes may reach the registry by another route than the host.
 func judgePull(s Subject, f pullFacts) verdict {
 	if anySucceeded(f.attempts) {
 		return passed("%s can be pulled", f.attempts[len(f.attempts)-1].image)
@@ -112,24 +112,25 @@ func judgePull(s Subject, f pullFacts) verdict {
 		host, _, _ := strings.Cut(a.image.Repository, "/")
 		evidence = append(evidence, redactor.String(fmt.Sprintf("%s: %v", host, a.err)))
 	}
-	v := warned("the release image %s cannot be pulled, and the bootstrap node needs it", s.Record.Release.Image).withEvidence(evidence...)
+	v := warned("cannot pull the release image %s, which the bootstrap node requires", s.Record.Release.Image).withEvidence(evidence...)
 	if len(f.attempts) == 0 {
-		return v.withRemedy("Its source has `sourcePolicy: NeverContactSource`, and mirrors serve only images that are named by digest. " +
-			"Use an installer that names the release by digest, or remove that policy.")
+		return v.withRemedy("The image's source has `sourcePolicy: NeverContactSource`, and mirrors serve only images that are referenced by digest. " +
+			"Use an installer that references the release by digest, or remove that policy.")
 	}
 	first := f.attempts[0].err
 	firstIsMirror := f.attempts[0].image.Repository != registry.ParseImage(s.Record.Release.Image).Repository
 	switch {
 	case f.byHostProxy:
-		return v.withRemedy("It can through this host's HTTPS_PROXY, which the nodes do not use. Set proxy.httpsProxy in install-config.yaml.")
+		return v.withRemedy("The pull works through this host's HTTPS_PROXY, but the nodes do not use that proxy. Set proxy.httpsProxy in install-config.yaml.")
 	case errors.Is(first, registry.ErrNotFound) && firstIsMirror:
-		return v.withRemedy("Copy this release to the mirror (`oc adm release mirror`), or choose one that it has with --release.")
+		return v.withRemedy("Copy this release to the mirror (`oc adm release mirror`), or use --release to choose a release that the mirror has.")
 	case errors.Is(first, registry.ErrNotFound):
 		return v.withRemedy("Choose another release with --release, or with `release:` in lab.yaml.")
 	case errors.Is(first, registry.ErrDenied):
-		return v.withRemedy("Put a current login for that registry in the install-config's pullSecret.")
+		return v.withRemedy("Add valid credentials for that registry to pullSecret in install-config.yaml.")
 	case errors.As(first, new(*tls.CertificateVerificationError)):
-		return v.withRemedy("Put the CA of the registry or the proxy in the install-config's additionalTrustBundle, and check the host's clock.")
+		return v.withRemedy("Add the CA certificate of the registry or the proxy to additionalTrustBundle in install-config.yaml, and check the host's clock.")
 	}
-	return v.withRemedy("Check the host's way to the registry. Behind a proxy set `proxy` in install-config.yaml; offline, set imageDigestSources.")
+	return v.withRemedy("Check that the host can reach the registry. If you use a proxy, set `proxy` in install-config.yaml. " +
+		"For an offline install, set imageDigestSources.")
 }

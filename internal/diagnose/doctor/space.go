@@ -13,14 +13,14 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// poolDir is the pool's directory or, until that is made, the nearest one above it.
+// poolDir returns the pool's directory or, if that does not exist yet, its nearest existing parent.
 func poolDir(s Subject) (string, error) {
 	info, err := s.host()
 	if err != nil {
 		return "", errNoLibvirt
 	}
 	if info.PoolType != "dir" {
-		return "", notApplicable("the pool is not a directory")
+		return "", notApplicable("the storage pool is not a directory pool")
 	}
 	for dir := filepath.Clean(info.PoolDir); ; dir = filepath.Dir(dir) {
 		if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || dir == filepath.Dir(dir) {
@@ -32,7 +32,7 @@ func poolDir(s Subject) (string, error) {
 type spaceFacts struct {
 	dir  string
 	free int
-	// usedByDomain is what the first disk of each running domain in the pool takes, by the domain's name.
+	// usedByDomain is the space used by the first disk of each running domain in the pool, by domain name.
 	usedByDomain map[string]int
 }
 
@@ -56,7 +56,7 @@ func gatherSpace(ctx context.Context, s Subject) (spaceFacts, error) {
 	return facts, err
 }
 
-// estimatedDiskUse estimates what a node's thin disk holds after an install.
+// estimatedDiskUse estimates how much space a node's thin-provisioned disk uses after an install.
 func estimatedDiskUse(node report.Node) int {
 	use := map[report.Role]int{report.RoleBootstrap: 12, report.RoleMaster: 30, report.RoleWorker: 20}
 	return min(node.DiskGiB, use[node.Role]) * gib
@@ -81,15 +81,15 @@ func judgeSpace(s Subject, f spaceFacts) verdict {
 	need := fresh + growth + slack
 	var v verdict
 	switch {
-	// A quarter would not hold the nodes' container images.
+	// Less than a quarter of the estimate is not enough even for the nodes' container images.
 	case f.free < fresh/4:
-		v = failed("%s has %s free, and the nodes will fill about %s", f.dir, formatGiB(f.free), formatGiB(need))
+		v = failed("%s has %s free, but the nodes will use about %s", f.dir, formatGiB(f.free), formatGiB(need))
 	case f.free < need:
-		v = warned("%s has %s free, and the nodes may fill about %s; a full pool pauses them", f.dir, formatGiB(f.free), formatGiB(need))
+		v = warned("%s has %s free, but the nodes may use about %s; the VMs are paused if the pool fills up", f.dir, formatGiB(f.free), formatGiB(need))
 	default:
-		return passed("%s has %s free, and the nodes may fill about %s", f.dir, formatGiB(f.free), formatGiB(need))
+		return passed("%s has %s free, and the nodes may use about %s", f.dir, formatGiB(f.free), formatGiB(need))
 	}
-	return v.withRemedy("Free %s there, or use a larger disk: %s", formatGiB(need-f.free), otherPoolRemedy)
+	return v.withRemedy("Free %s on that file system, or use a larger disk: %s", formatGiB(need-f.free), otherPoolRemedy)
 }
 
-const otherPoolRemedy = "`sudo virsh -c qemu:///system pool-define-as okd dir --target DIRECTORY`, and `libvirt: {pool: okd}` in lab.yaml."
+const otherPoolRemedy = "run `sudo virsh -c qemu:///system pool-define-as okd dir --target DIRECTORY` and set `libvirt: {pool: okd}` in lab.yaml."

@@ -11,7 +11,7 @@ import (
 
 type claimFacts struct {
 	claims []plan.Claim
-	// listErr is why some may be missing.
+	// listErr is the reason why the list may be incomplete.
 	listErr error
 }
 
@@ -29,14 +29,15 @@ func judgeSubnet(s Subject, f claimFacts) verdict {
 	clashes := f.overlapping(subnet)
 	switch {
 	case len(clashes) == 0 && f.listErr != nil:
-		return unknown(fmt.Errorf("%s is free as far as can be seen, but %w", subnet, f.listErr))
+		return unknown(fmt.Errorf("no conflict found for %s, but the check is incomplete: %w", subnet, f.listErr))
 	case len(clashes) == 0:
 		return passed("nothing else on the host uses %s", subnet)
 	}
-	v := failed("the subnet %s overlaps %s, in use by %s", subnet, clashes[0].Prefix, clashes[0].Owner)
-	advice := "set network.subnet in lab.yaml to a free private network"
+	v := failed("the subnet %s overlaps %s, which is in use by %s", subnet, clashes[0].Prefix, clashes[0].Owner)
+	advice := "set network.subnet in lab.yaml to an unused private network"
 	if free, _ := plan.FreeSubnet(f.claims); free.IsValid() {
 		advice = fmt.Sprintf("set `network: {subnet: %s}` in lab.yaml", free)
 	}
-	return v.withRemedy("Move the other network (`ip route show table all` lists the routes), or %s; a cluster that exists needs `upikit destroy` first.", advice)
+	return v.withRemedy("Move the other network (list the routes with `ip route show table all`), or %s. "+
+		"To change the subnet of an existing cluster, run `upikit destroy` first.", advice)
 }

@@ -9,26 +9,26 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Occasion is a set of moments at which checks matter.
+// Occasion is a set of points in an install at which checks run.
 type Occasion uint
 
 // The occasions.
 const (
-	// Recording is before a new cluster is first recorded: a refusal then pins nothing, so the files stay free to change.
+	// Recording is before a new cluster is first saved. A failure at that point saves nothing, so the user can still change the files.
 	Recording Occasion = 1 << iota
-	// Starting is while a machine has yet to be started.
+	// Starting is while at least one VM still has to be started.
 	Starting
 	// Installing is until every node has joined.
 	Installing
-	// Released is once the release is known, and until a machine has booted.
+	// Released is after the release is known and before any VM has booted.
 	Released
 	// Planning is at every `up`, while the subnet is chosen.
 	Planning
-	// Always is each of them.
+	// Always includes all occasions.
 	Always = Recording | Starting | Installing | Released | Planning
 )
 
-// The checks that callers name.
+// The names of the checks that other packages refer to.
 const (
 	Libvirt = "libvirt"
 	CPU     = "cpu"
@@ -38,13 +38,13 @@ const (
 const architecture = "architecture"
 
 type check struct {
-	name  string
-	when  Occasion
+	name    string
+	when    Occasion
 	timeout time.Duration
-	run   func(context.Context, Subject) verdict
+	run     func(context.Context, Subject) verdict
 }
 
-// LibvirtLimit is long because a daemon's first answer waits for its probe of QEMU.
+// LibvirtLimit is the timeout for a check that uses libvirt. It is long because the daemon probes QEMU before its first response.
 const LibvirtLimit = 30 * time.Second
 
 func allChecks() []check {
@@ -70,7 +70,7 @@ func allChecks() []check {
 	}
 }
 
-// Names lists the checks that matter on any of the occasions.
+// Names lists the checks that run on any of the given occasions.
 func Names(when Occasion) []string {
 	var names []string
 	for _, c := range allChecks() {
@@ -81,12 +81,12 @@ func Names(when Occasion) []string {
 	return names
 }
 
-// CheckNames refuses a name that no check has.
+// CheckNames returns an error if any name is not the name of a check.
 func CheckNames(names []string) error {
 	known := Names(Always)
 	for _, name := range names {
 		if !slices.Contains(known, name) {
-			return report.Errorf(report.KindUsage, "there is no check named %.40q; the checks are %s", name, strings.Join(known, ", "))
+			return report.Errorf(report.KindUsage, "unknown check %.40q; the valid checks are %s", name, strings.Join(known, ", "))
 		}
 	}
 	return nil

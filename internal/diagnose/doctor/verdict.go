@@ -7,7 +7,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// verdict is what a judge makes of the facts.
+// verdict is the result of a check.
 type verdict struct {
 	status          report.CheckStatus
 	message, remedy string

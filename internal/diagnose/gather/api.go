@@ -14,7 +14,7 @@ import (
 	"github.com/upikit/upikit/internal/state"
 )
 
-// object is all that is kept of one. Annotations and specs can hold anything.
+// object is the part of a Kubernetes object that goes into the bundle. Annotations and specs are left out, because they can contain secrets.
 type object[Status any] struct {
 	Metadata struct {
 		Name    string      `json:"name"`

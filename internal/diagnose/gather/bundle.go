@@ -1,5 +1,5 @@
-// Package gather builds the archive for a public bug report. It holds only what its
-// list of sources names, and every byte of that passes through the redactor.
+// Package gather builds the archive for a public bug report. The archive contains only
+// the listed sources, and all of their content passes through the redactor.
 package gather
 
 import (
@@ -18,20 +18,21 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// gracePeriod is for a source to hand over what it has once its time is up.
+// gracePeriod is how long a source has to return its partial data after the deadline.
 const gracePeriod = 2 * time.Second
 
 // Source is one file of the archive.
 type Source struct {
 	Name string
-	// Read may return a part beside its error.
+	// Read may return partial data together with an error.
 	Read func(context.Context) ([]byte, error)
 }
 
-// Archive asks every source at once, until ctx ends at the latest, and returns a tar.gz of
-// the answers beneath the directory dir. A source that fails is only a line in the index.
+// Archive reads all sources in parallel until ctx ends, and returns a tar.gz with the results
+// in the directory dir. A source that fails is listed in the index and does not cause an error.
 func Archive(ctx context.Context, dir string, sources []Source, redactor *secrets.Redactor) ([]byte, []report.BundleItem, error) {
-	items, contents := make([]report.BundleItem, len(sources)), make([][]byte, len(sources))
+	items := make([]report.BundleItem, len(sources))
+	contents := make([][]byte, len(sources))
 	var reading sync.WaitGroup
 	for i, source := range sources {
 		reading.Go(func() {
@@ -58,7 +59,7 @@ func Archive(ctx context.Context, dir string, sources []Source, redactor *secret
 	return packed.Bytes(), items, err
 }
 
-// readWithDeadline abandons a source that hangs, as a file on a dead disk does.
+// readWithDeadline reads the source. It gives up on a source that hangs, such as a file on a failed disk.
 func (s Source) readWithDeadline(ctx context.Context) ([]byte, error) {
 	type answer struct {
 		data []byte
@@ -78,7 +79,7 @@ func (s Source) readWithDeadline(ctx context.Context) ([]byte, error) {
 	case a := <-answered:
 		return a.data, a.err
 	case <-time.After(gracePeriod):
-		return nil, errors.New("no answer in time")
+		return nil, errors.New("timed out")
 	}
 }
 
@@ -92,7 +93,11 @@ func addFile(archive *tar.Writer, name string, data []byte) error {
 
 func index(items []report.BundleItem) []byte {
 	var gathered, missing []byte
+	problems := 0
 	for _, item := range items {
+		if item.Problem != "" {
+			problems++
+		}
 		switch {
 		case item.Problem == "":
 			gathered = fmt.Appendf(gathered, "  %s (%d bytes)\n", item.Name, item.Bytes)
@@ -102,10 +107,16 @@ func index(items []report.BundleItem) []byte {
 			missing = fmt.Appendf(missing, "  %s: %s\n", item.Name, item.Problem)
 		}
 	}
-	text := fmt.Appendf(nil, "upikit bundle, format 1, made %s\nSecrets read %s. A long log keeps its end.\n\nGathered:\n%s",
-		time.Now().UTC().Format(time.RFC3339), secrets.Mark, gathered)
+	text := fmt.Appendf(nil, "upikit bundle, format 1, created %s\n", time.Now().UTC().Format(time.RFC3339))
+	text = fmt.Appendf(text, "Secrets are replaced with %s. For long logs, only the end is included.\n", secrets.Mark)
+	if problems == 1 {
+		text = fmt.Appendf(text, "1 of %d files is missing or incomplete.\n", len(items))
+	} else if problems > 1 {
+		text = fmt.Appendf(text, "%d of %d files are missing or incomplete.\n", problems, len(items))
+	}
+	text = fmt.Appendf(text, "\nIncluded files:\n%s", gathered)
 	if missing != nil {
-		text = fmt.Appendf(text, "\nNot gathered:\n%s", missing)
+		text = fmt.Appendf(text, "\nMissing files:\n%s", missing)
 	}
 	return text
 }

@@ -47,7 +47,7 @@ func requireContains(t *testing.T, text string, wanted ...string) {
 	}
 }
 
-func TestArchiveOutlastsItsSources(t *testing.T) {
+func TestArchiveSurvivesFailingSources(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	files := unpack(ctx, t, []Source{
 		{"whole", func(context.Context) ([]byte, error) { return []byte("a swordfish\n"), nil }},
@@ -56,9 +56,10 @@ func TestArchiveOutlastsItsSources(t *testing.T) {
 		{"hung", func(context.Context) ([]byte, error) { cancel(); <-t.Context().Done(); return nil, nil }},
 	}, secrets.New("swordfish"))
 	if len(files) != 3 || files["whole"] != "a [redacted]\n" || files["partial"] != "some\n" {
-		t.Errorf("the archive holds %q", files)
+		t.Errorf("the archive contains %q", files)
 	}
-	requireContains(t, files["index.txt"], "partial (5 bytes, incomplete: context canceled)", "Not gathered:\n  failed: bad [redacted]\n  hung: no answer in time")
+	requireContains(t, files["index.txt"], "partial (5 bytes, incomplete: context canceled)", "Missing files:\n  failed: bad [redacted]\n  hung: timed out")
+	requireContains(t, files["index.txt"], "3 of 4 files are missing or incomplete.", "Secrets are replaced with [redacted].", "Included files:\n  whole (")
 }
 
 func TestInputsKeepOnlyHarmlessValues(t *testing.T) {
@@ -75,8 +76,8 @@ func TestInputsKeepOnlyHarmlessValues(t *testing.T) {
 	}
 }
 
-// The install-config is gone, and neither libvirt nor the services answer.
-func TestDeadClusterGivesNoSecret(t *testing.T) {
+// The install-config is missing, and neither libvirt nor the services are responding.
+func TestDeadClusterLeaksNoSecret(t *testing.T) {
 	record := state.New()
 	record.Plan = report.Plan{Cluster: "okd", Nodes: []report.Node{{Name: "control0"}}}
 	record.Sources.InstallConfig = filepath.Join(t.TempDir(), "gone.yaml")

@@ -16,8 +16,8 @@ import (
 	"github.com/upikit/upikit/internal/text/textfile"
 )
 
-// shownKeys are the keys of the two files whose values are no secret. A key of a
-// release to come is not among them, and so is blanked.
+// shownKeys lists the keys in install-config.yaml and lab.yaml that have no secret values.
+// The value of any other key is redacted, including keys that a future release adds.
 const shownKeys = `apiVersion baseDomain name replicas hyperthreading architecture cidr hostPrefix networkType
 	serviceNetwork clusterNetworkMTU fips featureSet featureGates baselineCapabilitySet additionalEnabledCapabilities
 	cpuPartitioningMode publish source mirrors httpProxy httpsProxy noProxy additionalTrustBundlePolicy installationDisk
@@ -36,7 +36,7 @@ func inputSource(name, path string) Source {
 	}}
 }
 
-// readInput refuses a pipe, which the path of a shell's <(...) is, and which would never answer.
+// readInput reads a regular file. It rejects a pipe, such as a shell's <(...), because reading it would block forever.
 func readInput(path string) ([]byte, error) {
 	if info, err := os.Stat(path); err != nil {
 		return nil, err
@@ -46,13 +46,13 @@ func readInput(path string) ([]byte, error) {
 	return yamldoc.ReadFile(path)
 }
 
-// redactYAML keeps a file's structure and its harmless values. Comments go, since old secrets are left in them.
+// redactYAML keeps a file's structure and its harmless values. It removes comments, because people leave old secrets in them.
 func redactYAML(data []byte) ([]byte, error) {
 	var document yaml.Node
 	text, _ := textfile.Decode(data)
 	if yaml.Unmarshal([]byte(text), &document) != nil {
 		// The parser's own message may quote the file.
-		return nil, errors.New("it is not plain YAML, so its secrets cannot be told from the rest")
+		return nil, errors.New("the file is not valid YAML, so its secrets cannot be redacted")
 	}
 	if document.IsZero() {
 		return nil, nil
@@ -66,11 +66,14 @@ func redactYAML(data []byte) ([]byte, error) {
 }
 
 func redactNode(node *yaml.Node, shown bool) {
-	node.HeadComment, node.LineComment, node.FootComment = "", "", ""
+	node.HeadComment = ""
+	node.LineComment = ""
+	node.FootComment = ""
 	switch node.Kind {
 	case yaml.MappingNode:
 		for i := 0; i+1 < len(node.Content); i += 2 {
-			key, value := node.Content[i], node.Content[i+1]
+			key := node.Content[i]
+			value := node.Content[i+1]
 			if strings.Contains(strings.ToLower(key.Value), "secret") || key.Value == "auths" {
 				*value = yaml.Node{Kind: yaml.ScalarNode, Value: secrets.Mark, Anchor: value.Anchor}
 			}
@@ -83,7 +86,9 @@ func redactNode(node *yaml.Node, shown bool) {
 			node.Value = address + "?" + secrets.Mark
 		}
 		if !shown && node.Value != "" {
-			node.Value, node.Tag, node.Style = secrets.Mark, "!!str", yaml.DoubleQuotedStyle
+			node.Value = secrets.Mark
+			node.Tag = "!!str"
+			node.Style = yaml.DoubleQuotedStyle
 		}
 	default:
 		for _, child := range node.Content {

@@ -21,15 +21,15 @@ import (
 )
 
 const (
-	// logLimit is the most that a bundle keeps of one log.
+	// logLimit is the maximum size of one log in a bundle.
 	logLimit     = 8 << 20
 	installerLog = ".openshift_install.log"
 	journal      = "journalctl --no-pager -o short-iso -n 30000"
-	// installUnits get a file of their own, since the kubelet's lines soon crowd theirs out.
+	// installUnits are saved in a separate file, because the kubelet's many lines soon push theirs out of the main journal.
 	installUnits = " -u node-image-pull.service -u release-image.service -u release-image-pivot.service -u bootkube.service -u progress.service"
 )
 
-// Sources lists what is read from a cluster's files, libvirt, services, nodes and API.
+// Sources returns the sources to read from a cluster's files, libvirt, services, nodes and API.
 func Sources(cluster *state.Cluster, libvirt machine.Connect) []Source {
 	record := cluster.Record()
 	owner := nodeboot.Owner(record)
@@ -50,7 +50,7 @@ func Sources(cluster *state.Cluster, libvirt machine.Connect) []Source {
 		JSON("state.json", func(context.Context) (state.Record, error) { return record, nil }),
 		inputSource("inputs/install-config.yaml", installConfig),
 		{"installer.log", func(context.Context) ([]byte, error) {
-			// The second step's directory starts as a copy of the first's.
+			// Prefer the log in the configs directory: that directory starts as a copy of the manifests directory.
 			if data, err := logtext.ReadEnd(filepath.Join(cluster.Current().Configs(), installerLog), logLimit); err == nil {
 				return data, nil
 			}
@@ -96,7 +96,7 @@ func nodeSources(cluster *state.Cluster, node report.Node) []Source {
 	return sources
 }
 
-// JSON is a source of a value.
+// JSON returns a source that encodes the result of get as JSON.
 func JSON[T any](name string, get func(context.Context) (T, error)) Source {
 	return Source{name, func(ctx context.Context) ([]byte, error) {
 		value, err := get(ctx)

@@ -1,4 +1,4 @@
-// Package preflight runs those of doctor's checks that matter to the work that an install has left.
+// Package preflight runs the doctor checks that are relevant to the remaining steps of an install.
 package preflight
 
 import (
@@ -16,18 +16,18 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Checks is that task. The probes are its Apply, so `plan` only names them.
+// Checks is the task that runs the checks. They run only in Apply, so `plan` lists them without running them.
 type Checks struct {
 	Fleet   machine.Fleet
 	Release assets.Release
-	// Store holds the host's other clusters.
+	// Store contains the host's other clusters.
 	Store state.Store
-	// Skip names the checks that are not to be run.
+	// Skip lists the checks to skip.
 	Skip   []string
 	Report engine.Reporter
 }
 
-// Check names the checks that are due.
+// Check lists the checks that need to run.
 func (p Checks) Check(ctx context.Context) engine.Result {
 	names, err := p.dueChecks(ctx)
 	switch {
@@ -39,7 +39,7 @@ func (p Checks) Check(ctx context.Context) engine.Result {
 	return engine.Pending("check %s", strings.Join(names, ", "))
 }
 
-// Apply runs them.
+// Apply runs the checks that are due.
 func (p Checks) Apply(ctx context.Context) error {
 	names, err := p.dueChecks(ctx)
 	if err != nil {
@@ -48,7 +48,7 @@ func (p Checks) Apply(ctx context.Context) error {
 	return p.reportChecks(ctx, stepid.Doctor, doctor.Run(ctx, p.Subject(), names, nil).Checks)
 }
 
-// dueChecks lists the checks that matter to the work that is left.
+// dueChecks lists the checks that are relevant to the remaining steps.
 func (p Checks) dueChecks(ctx context.Context) ([]string, error) {
 	record := p.Fleet.State.Record()
 	var when doctor.Occasion
@@ -57,7 +57,7 @@ func (p Checks) dueChecks(ctx context.Context) ([]string, error) {
 	}
 	if !record.Generation.AnyNodeBooted() {
 		when |= doctor.Starting
-		// Otherwise the release step runs these, once it knows the image.
+		// If the release is not pinned yet, the release step runs these checks once it knows the image.
 		if p.Release.PinState().State == report.StepDone {
 			when |= doctor.Released
 		}
@@ -71,18 +71,19 @@ func (p Checks) dueChecks(ctx context.Context) ([]string, error) {
 	}), nil
 }
 
-// AfterRelease runs the checks that had to wait for the release.
+// AfterRelease runs the checks that require the release to be known.
 func (p Checks) AfterRelease(ctx context.Context) error {
 	record := p.Fleet.State.Record()
 	if record.Generation.AnyNodeBooted() {
 		return nil
 	}
 	checks := doctor.Run(ctx, p.Subject(), doctor.Names(doctor.Released), p.Skip).Checks
-	// The doctor step has given the CPU's warnings.
-	return p.reportChecks(ctx, stepid.Release, slices.DeleteFunc(checks, func(c report.Check) bool { return c.Name == doctor.CPU && c.Status == report.CheckWarning }))
+	// The doctor step has already reported the CPU warnings.
+	checks = slices.DeleteFunc(checks, func(c report.Check) bool { return c.Name == doctor.CPU && c.Status == report.CheckWarning })
+	return p.reportChecks(ctx, stepid.Release, checks)
 }
 
-// reportChecks stops on an error, and otherwise passes on the warnings and what could not be looked at.
+// reportChecks returns an error if any check failed. Otherwise it reports the warnings and the checks that could not run.
 func (p Checks) reportChecks(ctx context.Context, stepID engine.ID, checks []report.Check) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -100,19 +101,25 @@ func (p Checks) reportChecks(ctx context.Context, stepID engine.ID, checks []rep
 	return nil
 }
 
-// Subject is the cluster as the checks of the host see it.
+// Subject returns the description of the cluster that the host checks use.
 func (p Checks) Subject() doctor.Subject {
-	subject := doctor.Subject{Record: p.Fleet.State.Record(), Install: p.Release.Install, Emulate: p.Release.Lab.Libvirt.Emulate, Libvirt: p.Fleet.Home, Hosts: p.Fleet.Connect}
+	subject := doctor.Subject{
+		Record:  p.Fleet.State.Record(),
+		Install: p.Release.Install,
+		Emulate: p.Release.Lab.Libvirt.Emulate,
+		Libvirt: p.Fleet.Home,
+		Hosts:   p.Fleet.Connect,
+	}
 	subject.Cached = p.Release.CacheHolds
 	if record := &subject.Record; !record.Generation.AnyNodeBooted() && p.Release.PinState().State != report.StepDone {
-		// The pin is about to be replaced, and only an exact name says by what.
+		// The pinned release is about to be replaced. The new release is known only if the user specified an exact name.
 		asked, _ := release.Parse(p.Release.Lab.Release)
 		record.Release = state.Release{}
 		if p.Release.Lab.Installer == "" {
 			record.Release = state.Release{Name: asked.Name, Major: asked.Major, Minor: asked.Minor}
 		}
 	}
-	// libvirt still shows the machines of a cluster whose record cannot be read.
+	// Ignore errors: if a cluster's record cannot be read, libvirt still lists its VMs.
 	names, _ := p.Store.Names()
 	for _, name := range names {
 		if other, err := p.Store.Read(name); err == nil && other.Record().ID != subject.Record.ID {

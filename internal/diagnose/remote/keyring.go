@@ -14,20 +14,20 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 )
 
-// Keyring is where a person keeps keys of their own.
+// Keyring is where the user's own SSH keys are.
 type Keyring struct {
-	// Agent is a socket, and Dir a directory such as ~/.ssh. Either may be missing.
+	// Agent is the SSH agent's socket, and Dir is a directory such as ~/.ssh. Both are optional.
 	Agent, Dir string
-	// Ask gets the passphrase of a key that a node has agreed to take. Without it such keys are left out.
+	// Ask prompts for the passphrase of a key that the node has accepted. If it is nil, encrypted keys are skipped.
 	Ask func(path string) ([]byte, error)
 }
 
-// Signers lists the agent's keys and then the usual files'. They work until release is called.
+// Signers returns the agent's keys, followed by the keys in the default key files. They work until release is called.
 func (k Keyring) Signers() (signers []ssh.Signer, release func()) {
 	release = func() {}
 	if conn, err := net.Dial("unix", k.Agent); err == nil {
 		release = func() { _ = conn.Close() }
-		signers, _ = agent.NewClient(conn).Signers() // A broken agent leaves the files.
+		signers, _ = agent.NewClient(conn).Signers() // If the agent fails, the key files are still used.
 	}
 	if k.Dir == "" {
 		return signers, release
@@ -52,9 +52,10 @@ func (k Keyring) load(path string) ssh.Signer {
 	}
 	public := locked.PublicKey
 	if public == nil {
-		// The older format encrypts the public half too.
+		// The older key format also encrypts the public key, so read it from the .pub file.
 		line, _ := os.ReadFile(path + ".pub")
-		if public, _, _, _, _ = ssh.ParseAuthorizedKey(line); public == nil {
+		public, _, _, _, _ = ssh.ParseAuthorizedKey(line)
+		if public == nil {
 			return nil
 		}
 	}
@@ -69,24 +70,24 @@ type encryptedKey struct {
 	ask    func(path string) ([]byte, error)
 }
 
-func (l encryptedKey) PublicKey() ssh.PublicKey { return l.public }
+func (k encryptedKey) PublicKey() ssh.PublicKey { return k.public }
 
-func (l encryptedKey) Sign(random io.Reader, data []byte) (*ssh.Signature, error) {
-	return l.SignWithAlgorithm(random, data, "")
+func (k encryptedKey) Sign(random io.Reader, data []byte) (*ssh.Signature, error) {
+	return k.SignWithAlgorithm(random, data, "")
 }
 
-// SignWithAlgorithm lets an RSA key sign with SHA-2, without which CoreOS refuses it.
-func (l encryptedKey) SignWithAlgorithm(random io.Reader, data []byte, algorithm string) (*ssh.Signature, error) {
-	passphrase, err := l.ask(l.path)
+// SignWithAlgorithm lets an RSA key sign with SHA-2, which CoreOS requires.
+func (k encryptedKey) SignWithAlgorithm(random io.Reader, data []byte, algorithm string) (*ssh.Signature, error) {
+	passphrase, err := k.ask(k.path)
 	if err != nil {
 		return nil, err
 	}
-	signer, err := ssh.ParsePrivateKeyWithPassphrase(l.data, passphrase)
+	signer, err := ssh.ParsePrivateKeyWithPassphrase(k.data, passphrase)
 	if err != nil {
-		return nil, fmt.Errorf("unlock %s: %w", l.path, err)
+		return nil, fmt.Errorf("decrypt the SSH key %s: %w", k.path, err)
 	}
-	if choosy, ok := signer.(ssh.AlgorithmSigner); ok {
-		return choosy.SignWithAlgorithm(random, data, algorithm)
+	if algorithmSigner, ok := signer.(ssh.AlgorithmSigner); ok {
+		return algorithmSigner.SignWithAlgorithm(random, data, algorithm)
 	}
 	return signer.Sign(random, data)
 }

@@ -10,35 +10,36 @@ import (
 
 const stderrLimit = 1024
 
-// Output runs a command and returns the whole lines among the last limit bytes that it
-// printed. What arrived before a failure is returned with the error.
+// Output runs a command and returns the complete lines in the last limit bytes of its output.
+// If the command fails, Output returns the output so far together with the error.
 func (n Node) Output(ctx context.Context, command string, limit int) ([]byte, error) {
 	out := tailBuffer{limit: limit}
 	err := n.Stream(ctx, command, &out)
 	return out.lines(), err
 }
 
-// Stream runs a command and copies its output. The error of one that fails ends with its
-// own complaint, which is the node's text: redact it like the rest.
+// Stream runs a command and copies its output to out. If the command fails, the error ends
+// with its stderr. That text comes from the node, so the caller must redact it like the output.
 func (n Node) Stream(ctx context.Context, command string, out io.Writer) error {
-	session, hangUp, err := n.session(ctx)
+	session, disconnect, err := n.session(ctx)
 	if err != nil {
 		return err
 	}
-	defer hangUp()
-	complaint := tailBuffer{limit: stderrLimit}
-	session.Stdout, session.Stderr = disconnectOnError{out, hangUp}, &complaint
+	defer disconnect()
+	stderr := tailBuffer{limit: stderrLimit}
+	session.Stdout = disconnectOnError{out, disconnect}
+	session.Stderr = &stderr
 	switch err := session.Run(command); {
 	case err == nil:
 		return nil
 	case ctx.Err() != nil:
 		return fmt.Errorf("run a command on %s: %w", n.Address, ctx.Err())
 	default:
-		return fmt.Errorf("run a command on %s: %w%s", n.Address, err, strings.TrimRight(": "+string(complaint.lines()), ": \n"))
+		return fmt.Errorf("run a command on %s: %w%s", n.Address, err, strings.TrimRight(": "+string(stderr.lines()), ": \n"))
 	}
 }
 
-// disconnectOnError ends a command whose output can no longer be written, which would otherwise wait for ever.
+// disconnectOnError closes the connection when a write fails. Otherwise the command would block forever.
 type disconnectOnError struct {
 	io.Writer
 	disconnect func()
@@ -59,14 +60,15 @@ type tailBuffer struct {
 }
 
 func (t *tailBuffer) Write(p []byte) (int, error) {
-	// One byte more than the limit shows whether the first line is whole.
-	if t.data = append(t.data, p...); len(t.data) > 2*(t.limit+1) {
+	// Keep one byte more than the limit, to tell whether the first line is complete.
+	t.data = append(t.data, p...)
+	if len(t.data) > 2*(t.limit+1) {
 		t.data = append(t.data[:0], t.data[len(t.data)-t.limit-1:]...)
 	}
 	return len(p), nil
 }
 
-// lines drops a line that was cut, since half a secret is not recognised as one.
+// lines returns the buffered lines. It drops a truncated first line, because the redactor cannot recognize part of a secret.
 func (t *tailBuffer) lines() []byte {
 	if len(t.data) <= t.limit {
 		return t.data

@@ -21,25 +21,25 @@ const (
 	loginTimeout = 2 * time.Minute
 )
 
-// ErrRefused is wrapped by the error of a login for which the node took none of the keys.
-var ErrRefused = errors.New("the node accepts none of the keys")
+// ErrRefused is wrapped by the error that is returned when the node accepts none of the keys.
+var ErrRefused = errors.New("the node rejected all SSH keys")
 
-// ErrUnreachable is wrapped by the error of a node whose SSH server does not answer.
-var ErrUnreachable = errors.New("SSH does not answer")
+// ErrUnreachable is wrapped by the error that is returned when the node's SSH server is not responding.
+var ErrUnreachable = errors.New("SSH is not responding")
 
-// Node is a machine and the means to log in to it.
+// Node is a machine and the credentials to log in to it.
 type Node struct {
 	Address netip.Addr
 	// Port is 22 if zero.
 	Port uint16
 	// KeyFile is a private key with no passphrase.
 	KeyFile string
-	// Signers are used where there is no KeyFile.
+	// Signers are used if KeyFile is empty.
 	Signers []ssh.Signer
 }
 
-// session logs in. The connection lasts until hangUp is called or ctx ends.
-func (n Node) session(ctx context.Context) (session *ssh.Session, hangUp func(), err error) {
+// session logs in. The connection lasts until disconnect is called or ctx ends.
+func (n Node) session(ctx context.Context) (session *ssh.Session, disconnect func(), err error) {
 	signers, err := n.signers()
 	if err != nil {
 		return nil, nil, err
@@ -50,24 +50,25 @@ func (n Node) session(ctx context.Context) (session *ssh.Session, hangUp func(),
 		return nil, nil, fmt.Errorf("%w: %w", ErrUnreachable, err)
 	}
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	hangUp = func() { stop(); _ = conn.Close() }
-	if session, err = login(conn, signers); err != nil {
-		hangUp()
+	disconnect = func() { stop(); _ = conn.Close() }
+	session, err = login(conn, signers)
+	if err != nil {
+		disconnect()
 		return nil, nil, fmt.Errorf("log in to %s: %w", address, cmp.Or(ctx.Err(), err))
 	}
-	return session, hangUp, nil
+	return session, disconnect, nil
 }
 
 func login(conn net.Conn, signers []ssh.Signer) (*ssh.Session, error) {
 	_ = conn.SetDeadline(time.Now().Add(loginTimeout))
 	client, channels, requests, err := ssh.NewClientConn(conn, conn.RemoteAddr().String(), &ssh.ClientConfig{
 		User: "core", Auth: []ssh.AuthMethod{ssh.PublicKeys(signers...)},
-		// A node makes its host key at its first boot, so there is none to expect. The
-		// address is on the cluster's own bridge, and a login gives a server nothing to reuse.
+		// A node creates its host key at first boot, so there is no known key to compare with. The
+		// address is on the cluster's own bridge, and a public key login reveals nothing that a server could reuse.
 		HostKeyCallback: ssh.InsecureIgnoreHostKey(),
 	})
 	if err != nil {
-		// The library has no type for either refusal.
+		// The SSH library has no error type for these two failures.
 		if text := err.Error(); strings.Contains(text, "unable to authenticate") || strings.Contains(text, "authentication failures") {
 			return nil, ErrRefused
 		}

@@ -44,7 +44,7 @@ type writerFunc func([]byte) (int, error)
 
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
-func TestNothingWaitsForEver(t *testing.T) {
+func TestNothingBlocksForever(t *testing.T) {
 	node := ownNode(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	if err := node.Stream(ctx, "hang", writerFunc(func(p []byte) (int, error) { cancel(); return len(p), nil })); !errors.Is(err, context.Canceled) {
@@ -109,7 +109,7 @@ func TestKeyring(t *testing.T) {
 	}
 }
 
-func TestShellLendsTheTerminal(t *testing.T) {
+func TestShellAttachesAndRestoresTheTerminal(t *testing.T) {
 	keyboard := must(os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0))
 	defer keyboard.Close()
 	fd := int(keyboard.Fd())

@@ -14,46 +14,51 @@ import (
 	"golang.org/x/term"
 )
 
-// Shell is a session on a person's own streams.
+// Shell is a session that is connected to the user's standard streams.
 type Shell struct {
-	// Command is for the node's shell. With none, the shell itself runs.
+	// Command is run by the node's shell. If it is empty, an interactive shell is started.
 	Command  string
 	In       *os.File
 	Out, Err io.Writer
-	// Terminal gives the session a terminal on the node, which follows In where that is one.
+	// Terminal allocates a terminal on the node. If In is a terminal, the remote one follows its size.
 	Terminal bool
 }
 
-// Run returns the command's exit status, or 128 and the number of the signal that ended it.
+// Run runs the session and returns the command's exit status, or 128 plus the number of the signal that ended it.
 func (n Node) Run(ctx context.Context, shell Shell) (int, error) {
-	session, hangUp, err := n.session(ctx)
+	session, disconnect, err := n.session(ctx)
 	if err != nil {
 		return 0, err
 	}
-	defer hangUp()
+	defer disconnect()
 	if shell.Terminal {
 		restore, err := attachTerminal(session, int(shell.In.Fd()))
 		if err != nil {
-			return 0, fmt.Errorf("get a terminal on %s: %w", n.Address, err)
+			return 0, fmt.Errorf("allocate a terminal on %s: %w", n.Address, err)
 		}
 		defer restore()
 	}
-	session.Stdin, session.Stdout, session.Stderr = shell.In, disconnectOnError{shell.Out, hangUp}, shell.Err
+	session.Stdin = shell.In
+	session.Stdout = disconnectOnError{shell.Out, disconnect}
+	session.Stderr = shell.Err
 	if shell.Command != "" {
 		err = session.Run(shell.Command)
-	} else if err = session.Shell(); err == nil {
-		err = session.Wait()
+	} else {
+		err = session.Shell()
+		if err == nil {
+			err = session.Wait()
+		}
 	}
 	if exit, ok := errors.AsType[*ssh.ExitError](err); ok {
 		return exit.ExitStatus(), nil
 	}
 	if err != nil {
-		return 0, fmt.Errorf("the session on %s broke off: %w", n.Address, cmp.Or(ctx.Err(), err))
+		return 0, fmt.Errorf("the SSH session on %s ended unexpectedly: %w", n.Address, cmp.Or(ctx.Err(), err))
 	}
 	return 0, nil
 }
 
-// attachTerminal passes every key and each change of size to the node, until restore is called.
+// attachTerminal forwards every keystroke and window resize to the node, until restore is called.
 func attachTerminal(session *ssh.Session, fd int) (restore func(), err error) {
 	width, height, _ := term.GetSize(fd)
 	err = session.RequestPty(cmp.Or(os.Getenv("TERM"), "vt100"), cmp.Or(height, 24), cmp.Or(width, 80), nil)
