@@ -51,8 +51,8 @@ func Watch(ctx context.Context, w Watcher) (stop func()) {
 		news := tracker.Update(evidence)
 		page.post(evidence, news, redact)
 		w.Report.Findings(diagnose.Public(news.Found, redact)...)
-		for _, finding := range diagnose.Public(news.Cleared, redact) {
-			w.Report(report.Event{Type: report.EventCleared, Finding: &finding, Message: "no longer so [" + finding.ID + "]: " + aboutNode(finding)})
+		for i, finding := range diagnose.Public(news.Cleared, redact) {
+			w.Report(report.Event{Type: report.EventCleared, Finding: &finding, Message: "resolved [" + finding.ID + "]: " + redact(news.Cleared[i].ResolvedMessage())})
 		}
 		if len(news.Fatal) > 0 {
 			fatal := diagnose.Public(news.Fatal, redact)
