@@ -13,8 +13,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// uploadPiece bounds what libvirt queues in memory ahead of a slow disk.
-const uploadPiece = 64 << 20
+// uploadChunkSize bounds what libvirt queues in memory ahead of a slow disk.
+const uploadChunkSize = 64 << 20
 
 // Base reports where a base volume is and whether its upload finished. The path is
 // "" if there is no such volume or pool.
@@ -55,7 +55,7 @@ func (h *Hypervisor) EnsureBase(ctx context.Context, pool, name string, image io
 			progress(done)
 		}
 	}
-	return callWithin(ctx, h, changeLimit, fmt.Sprintf("upload volume %q to pool %q", name, pool), func(s *session) (string, error) {
+	return callWithTimeout(ctx, h, changeTimeout, fmt.Sprintf("upload volume %q to pool %q", name, pool), func(s *session) (string, error) {
 		var want header
 		if _, err := image.ReadAt(want[:], 0); size > headerSize && err != nil {
 			return "", fmt.Errorf("read the image: %w", err)
@@ -69,7 +69,7 @@ func (h *Hypervisor) EnsureBase(ctx context.Context, pool, name string, image io
 		if err != nil {
 			return "", err
 		}
-		p, err := s.needPool(pool)
+		p, err := s.requirePool(pool)
 		if err != nil {
 			return "", err
 		}
@@ -105,21 +105,21 @@ func (s *session) checkBase(handle libvirt.StorageVol, want header, size int64) 
 }
 
 func (s *session) uploadBase(handle libvirt.StorageVol, image io.ReaderAt, size int64, progress func(done int64)) error {
-	file, err := s.reach(handle)
+	file, err := s.openVolumeFile(handle)
 	if err != nil {
 		return err
 	}
 	if file != nil {
 		defer file.Close()
 	}
-	for offset := int64(headerSize); offset < size; offset += uploadPiece {
+	for offset := int64(headerSize); offset < size; offset += uploadChunkSize {
 		progress(offset - headerSize)
-		if err := s.upload(handle, image, offset, min(uploadPiece, size-offset)); err != nil {
+		if err := s.upload(handle, image, offset, min(uploadChunkSize, size-offset)); err != nil {
 			return err
 		}
 		if file != nil {
 			// The disk writes this piece while the next is sent.
-			_ = unix.SyncFileRange(int(file.Fd()), offset, uploadPiece, unix.SYNC_FILE_RANGE_WRITE)
+			_ = unix.SyncFileRange(int(file.Fd()), offset, uploadChunkSize, unix.SYNC_FILE_RANGE_WRITE)
 		}
 	}
 	// A power cut must not leave the header on disk without the body.
@@ -135,13 +135,13 @@ func (s *session) uploadBase(handle libvirt.StorageVol, image io.ReaderAt, size 
 	return nil
 }
 
-// reach opens a volume's file, since libvirt has no call to sync it. It is nil where the file cannot be reached.
-func (s *session) reach(handle libvirt.StorageVol) (*os.File, error) {
+// openVolumeFile opens a volume's file, since libvirt has no call to sync it. It is nil where the file cannot be reached.
+func (s *session) openVolumeFile(handle libvirt.StorageVol) (*os.File, error) {
 	if !s.local {
 		return nil, nil
 	}
 	file, err := os.Open(handle.Key)
-	if outOfReach(err) {
+	if isMissingOrDenied(err) {
 		return nil, nil
 	}
 	return file, err

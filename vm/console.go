@@ -20,13 +20,13 @@ func (h *Hypervisor) Console(ctx context.Context, name string, owner Owner, forc
 	if err != nil {
 		return fmt.Errorf("%s: %w", what, err)
 	}
-	defer s.leave()
+	defer s.disconnect()
 	flags := libvirt.DomainConsoleSafe
 	if force {
 		flags |= libvirt.DomainConsoleForce
 	}
-	_, err = await(ctx, s, noLimit, func(s *session) (none struct{}, _ error) {
-		d, err := s.existingDomain(name, owner)
+	_, err = runWithTimeout(ctx, s, noTimeout, func(s *session) (none struct{}, _ error) {
+		d, err := s.requireOwnedDomain(name, owner)
 		if err != nil {
 			return none, err
 		}

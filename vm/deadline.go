@@ -11,12 +11,12 @@ import (
 
 // How long libvirt may stay silent during an operation. Any traffic starts the time again.
 const (
-	// queryLimit is for operations that only read. It allows for a new daemon, which first probes QEMU.
-	queryLimit = 45 * time.Second
-	// changeLimit allows for a guest with much memory to start, and for a large file to be deleted.
-	changeLimit = 5 * time.Minute
-	// noLimit is for a console, which is silent for as long as the guest is.
-	noLimit = time.Duration(1<<63 - 1)
+	// queryTimeout is for operations that only read. It allows for a new daemon, which first probes QEMU.
+	queryTimeout = 45 * time.Second
+	// changeTimeout allows for a guest with much memory to start, and for a large file to be deleted.
+	changeTimeout = 5 * time.Minute
+	// noTimeout is for a console, which is silent for as long as the guest is.
+	noTimeout = time.Duration(1<<63 - 1)
 )
 
 // ErrNotResponding is wrapped by the error for a daemon that accepts connections but does not answer.
@@ -35,7 +35,7 @@ type timedConn struct {
 
 func (c *timedConn) touch() { c.last.Store(new(time.Now())) }
 
-func (c *timedConn) silentFor() time.Duration { return time.Since(*c.last.Load()) }
+func (c *timedConn) idleTime() time.Duration { return time.Since(*c.last.Load()) }
 
 func (c *timedConn) Read(p []byte) (int, error) {
 	defer c.touch()

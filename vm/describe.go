@@ -10,7 +10,7 @@ import (
 // DomainXML is the owner's domain as libvirt has it now.
 func (h *Hypervisor) DomainXML(ctx context.Context, name string, owner Owner) (string, error) {
 	return call(ctx, h, fmt.Sprintf("read domain %q", name), func(s *session) (string, error) {
-		d, err := s.existingDomain(name, owner)
+		d, err := s.requireOwnedDomain(name, owner)
 		if err != nil {
 			return "", err
 		}
@@ -21,7 +21,7 @@ func (h *Hypervisor) DomainXML(ctx context.Context, name string, owner Owner) (s
 // NetworkXML is the owner's network as libvirt has it now.
 func (h *Hypervisor) NetworkXML(ctx context.Context, name string, owner Owner) (string, error) {
 	return call(ctx, h, fmt.Sprintf("read network %q", name), func(s *session) (string, error) {
-		n, err := s.ownNetwork(name, owner)
+		n, err := s.findOwnedNetwork(name, owner)
 		if err != nil {
 			return "", err
 		}

@@ -17,7 +17,7 @@ func (h *Hypervisor) DefineDomain(ctx context.Context, d Domain) error {
 		if err != nil {
 			return err
 		}
-		current, err := s.ownDomain(d.Name, d.Owner)
+		current, err := s.findOwnedDomain(d.Name, d.Owner)
 		if err != nil {
 			return err
 		}
@@ -47,14 +47,14 @@ func (h *Hypervisor) DeleteDomain(ctx context.Context, name string, owner Owner)
 		if err := checkName("domain", name); err != nil {
 			return err
 		}
-		d, err := s.ownDomain(name, owner)
+		d, err := s.findOwnedDomain(name, owner)
 		if err != nil {
 			return err
 		}
 		if d == nil {
 			return s.removeLeftoverLogs(name)
 		}
-		if err := ignore(s.DomainDestroy(d.handle), libvirt.ErrOperationInvalid, libvirt.ErrNoDomain); err != nil {
+		if err := ignoreCodes(s.DomainDestroy(d.handle), libvirt.ErrOperationInvalid, libvirt.ErrNoDomain); err != nil {
 			return err
 		}
 		// The definition goes last: it is the proof that the logs are the owner's.
@@ -63,28 +63,28 @@ func (h *Hypervisor) DeleteDomain(ctx context.Context, name string, owner Owner)
 		}
 		const everything = libvirt.DomainUndefineManagedSave | libvirt.DomainUndefineSnapshotsMetadata |
 			libvirt.DomainUndefineCheckpointsMetadata | libvirt.DomainUndefineNvram
-		return ignore(s.DomainUndefineFlags(d.handle, everything), libvirt.ErrNoDomain)
+		return ignoreCodes(s.DomainUndefineFlags(d.handle, everything), libvirt.ErrNoDomain)
 	})
 }
 
-// ownDomain returns nil if there is no such domain, or with an error.
-func (s *session) ownDomain(name string, owner Owner) (*foundDomain, error) {
+// findOwnedDomain returns nil if there is no such domain, or with an error.
+func (s *session) findOwnedDomain(name string, owner Owner) (*foundDomain, error) {
 	handle, err := s.DomainLookupByName(name)
 	if err != nil {
-		return nil, ignore(err, libvirt.ErrNoDomain)
+		return nil, ignoreCodes(err, libvirt.ErrNoDomain)
 	}
 	d, err := s.readDomain(handle)
 	if err != nil {
-		return nil, ignore(err, libvirt.ErrNoDomain)
+		return nil, ignoreCodes(err, libvirt.ErrNoDomain)
 	}
-	if err := d.mark.permit(owner); err != nil {
+	if err := d.metadata.checkOwner(owner); err != nil {
 		return nil, err
 	}
 	return d, nil
 }
 
-func (s *session) existingDomain(name string, owner Owner) (*foundDomain, error) {
-	d, err := s.ownDomain(name, owner)
+func (s *session) requireOwnedDomain(name string, owner Owner) (*foundDomain, error) {
+	d, err := s.findOwnedDomain(name, owner)
 	if d == nil && err == nil {
 		return nil, report.Errorf(report.KindHost, "libvirt has no such domain")
 	}

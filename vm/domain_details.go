@@ -43,12 +43,12 @@ type DomainDetails struct {
 // InspectDomain describes the owner's domain. The result is zero if there is none.
 func (h *Hypervisor) InspectDomain(ctx context.Context, name string, owner Owner) (DomainDetails, error) {
 	return call(ctx, h, fmt.Sprintf("inspect domain %q", name), func(s *session) (DomainDetails, error) {
-		d, err := s.ownDomain(name, owner)
+		d, err := s.findOwnedDomain(name, owner)
 		if d == nil {
 			return DomainDetails{}, err
 		}
 		details, err := s.inspect(d)
-		return details, ignore(err, libvirt.ErrNoDomain)
+		return details, ignoreCodes(err, libvirt.ErrNoDomain)
 	})
 }
 
@@ -61,7 +61,7 @@ func (s *session) inspect(d *foundDomain) (DomainDetails, error) {
 	if err != nil {
 		return DomainDetails{}, err
 	}
-	details := DomainDetails{Install: d.mark.Install, Devices: defined}
+	details := DomainDetails{Install: d.metadata.Install, Devices: defined}
 	for _, device := range running {
 		if !slices.Contains(defined, device) {
 			device.Temporary = true

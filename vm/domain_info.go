@@ -53,7 +53,7 @@ func (h *Hypervisor) Domains(ctx context.Context) ([]DomainInfo, error) {
 // FindDomain describes the owner's domain, and gives nil if there is none.
 func (h *Hypervisor) FindDomain(ctx context.Context, name string, owner Owner) (*DomainInfo, error) {
 	return call(ctx, h, fmt.Sprintf("look at domain %q", name), func(s *session) (*DomainInfo, error) {
-		d, err := s.ownDomain(name, owner)
+		d, err := s.findOwnedDomain(name, owner)
 		if d == nil {
 			return nil, err
 		}
@@ -62,10 +62,10 @@ func (h *Hypervisor) FindDomain(ctx context.Context, name string, owner Owner) (
 }
 
 type foundDomain struct {
-	handle libvirt.Domain
-	mark   mark
-	state  libvirt.DomainState
-	reason int32
+	handle   libvirt.Domain
+	metadata ownerMetadata
+	state    libvirt.DomainState
+	reason   int32
 	// def is only what upikit reads, so that no odd device in someone else's
 	// domain can break a listing.
 	def struct {
@@ -93,14 +93,14 @@ func (s *session) readDomain(handle libvirt.Domain) (*foundDomain, error) {
 		return nil, err
 	}
 	d := &foundDomain{handle: handle, state: libvirt.DomainState(state), reason: reason}
-	if d.mark, err = readMark(document); err != nil {
+	if d.metadata, err = readOwnerMetadata(document); err != nil {
 		return nil, err
 	}
 	return d, xml.Unmarshal([]byte(document), &d.def)
 }
 
 func (d *foundDomain) info() DomainInfo {
-	info := DomainInfo{Name: d.handle.Name, Node: d.mark.Node, Owner: d.mark.owner(), CPUs: d.def.CPUs, MemoryMiB: d.def.MemoryKiB / 1024}
+	info := DomainInfo{Name: d.handle.Name, Node: d.metadata.Node, Owner: d.metadata.owner(), CPUs: d.def.CPUs, MemoryMiB: d.def.MemoryKiB / 1024}
 	info.State, info.Reason = describeState(d.state, d.reason)
 	info.DirectKernel = d.def.Kernel != ""
 	if len(d.def.MACs) > 0 {

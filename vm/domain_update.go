@@ -27,7 +27,7 @@ func (h *Hypervisor) UpdateDomain(ctx context.Context, d Domain, oldDisks []stri
 		if err != nil {
 			return err
 		}
-		found, err := s.existingDomain(d.Name, d.Owner)
+		found, err := s.requireOwnedDomain(d.Name, d.Owner)
 		if err != nil {
 			return err
 		}
@@ -51,7 +51,7 @@ func (h *Hypervisor) UpdateDomain(ctx context.Context, d Domain, oldDisks []stri
 		}
 		def.SysInfo = slices.DeleteFunc(def.SysInfo, func(info libvirtxml.DomainSysInfo) bool { return info.FWCfg != nil })
 		def.SysInfo = append(def.SysInfo, want.SysInfo...)
-		def.Metadata.XML = replaceMark(def.Metadata.XML, want.Metadata.XML)
+		def.Metadata.XML = replaceOwnerMetadata(def.Metadata.XML, want.Metadata.XML)
 		updated, err := def.Marshal()
 		if err != nil {
 			return err
@@ -137,11 +137,11 @@ func diskFile(disk libvirtxml.DomainDisk) string {
 // its snapshots' metadata and its logs. The definition stays. It is fine if there is no such domain.
 func (h *Hypervisor) ResetDomain(ctx context.Context, name string, owner Owner) error {
 	return h.do(ctx, fmt.Sprintf("reset domain %q", name), func(s *session) error {
-		d, err := s.ownDomain(name, owner)
+		d, err := s.findOwnedDomain(name, owner)
 		if d == nil {
 			return err
 		}
-		if err := ignore(s.DomainDestroy(d.handle), libvirt.ErrOperationInvalid); err != nil {
+		if err := ignoreCodes(s.DomainDestroy(d.handle), libvirt.ErrOperationInvalid); err != nil {
 			return err
 		}
 		saved, err := s.DomainHasManagedSaveImage(d.handle, 0)

@@ -168,18 +168,18 @@ func (d Disk) definition(device string) libvirtxml.DomainDisk {
 func (d Domain) check() error {
 	switch {
 	case d.CPUs < 1 || d.MemoryMiB < 1:
-		return invalid("domain %q needs CPUs and memory, and has %d and %d MiB", d.Name, d.CPUs, d.MemoryMiB)
+		return invalidValue("domain %q needs CPUs and memory, and has %d and %d MiB", d.Name, d.CPUs, d.MemoryMiB)
 	case len(d.Disks) < 1 || len(d.Disks) > maxDisks:
-		return invalid("domain %q needs 1 to %d disks, and has %d", d.Name, maxDisks, len(d.Disks))
+		return invalidValue("domain %q needs 1 to %d disks, and has %d", d.Name, maxDisks, len(d.Disks))
 	case d.Kernel != nil && (!path.IsAbs(d.Kernel.Path) || !path.IsAbs(d.Kernel.Initrd)):
-		return invalid("the kernel %q and the initrd %q need absolute paths", d.Kernel.Path, d.Kernel.Initrd)
+		return invalidValue("the kernel %q and the initrd %q need absolute paths", d.Kernel.Path, d.Kernel.Initrd)
 	case d.IgnitionPath != "" && (!path.IsAbs(d.IgnitionPath) || strings.Contains(d.IgnitionPath, ",")):
 		// libvirt hands this path to QEMU unescaped.
-		return invalid("the Ignition file %q needs an absolute path with no comma: use a pool whose directory has none", d.IgnitionPath)
+		return invalidValue("the Ignition file %q needs an absolute path with no comma: use a pool whose directory has none", d.IgnitionPath)
 	}
 	for _, disk := range d.Disks {
 		if !path.IsAbs(disk.Path) || slices.ContainsFunc(disk.Backing, func(file string) bool { return !path.IsAbs(file) }) {
-			return invalid("the disk %q with backing %q needs absolute paths", disk.Path, disk.Backing)
+			return invalidValue("the disk %q with backing %q needs absolute paths", disk.Path, disk.Backing)
 		}
 	}
 	if err := checkName("network", cmp.Or(d.Bridge, d.Network)); err != nil {

@@ -71,7 +71,7 @@ func (e endpoint) open(ctx context.Context) (*session, error) {
 	}
 	conn := &timedConn{Conn: dialed}
 	s := &session{Libvirt: libvirt.NewWithDialer(dialers.NewAlreadyConnected(&orderedConn{Conn: conn})), conn: conn, local: e.local}
-	_, err = await(ctx, s, queryLimit, func(s *session) (struct{}, error) { return struct{}{}, s.ConnectToURI(libvirt.QEMUSystem) })
+	_, err = runWithTimeout(ctx, s, queryTimeout, func(s *session) (struct{}, error) { return struct{}{}, s.ConnectToURI(libvirt.QEMUSystem) })
 	if err != nil {
 		s.close()
 		return nil, explain("connect to libvirt at "+conn.RemoteAddr().String(), err)

@@ -30,8 +30,8 @@ func hasCode(err error, codes ...libvirt.ErrorNumber) bool {
 	return ok && slices.Contains(codes, libvirt.ErrorNumber(e.Code))
 }
 
-// ignore drops an error that has one of the codes.
-func ignore(err error, codes ...libvirt.ErrorNumber) error {
+// ignoreCodes drops an error that has one of the codes.
+func ignoreCodes(err error, codes ...libvirt.ErrorNumber) error {
 	if hasCode(err, codes...) {
 		return nil
 	}
@@ -44,8 +44,8 @@ func lostConnection(err error) bool {
 	return failedWrite || errors.Is(err, libvirt.ErrInterrupted) || err == syscall.EINVAL //nolint:errorlint // a wrapped EINVAL is a file's
 }
 
-// daemonAway reports whether waiting may mend a failure to connect.
-func daemonAway(err error) bool {
+// isRetryableDialError reports whether waiting may mend a failure to connect.
+func isRetryableDialError(err error) bool {
 	return lostConnection(err) && !errors.Is(err, fs.ErrPermission)
 }
 
@@ -73,34 +73,34 @@ func explain(what string, err error) error {
 		return fmt.Errorf("%s: %w", what, err)
 	}
 	if hasCode(err, libvirt.ErrAuthFailed, libvirt.ErrAuthCancelled, libvirt.ErrAuthUnavailable, libvirt.ErrAccessDenied) {
-		err = refusal{err}
+		err = accessDeniedError{err}
 	}
 	if missingDaemon(err) != "" {
-		err = daemonMissing{err}
+		err = daemonMissingError{err}
 	}
 	explained := report.Classify(fmt.Errorf("%s: %w", what, err), report.KindHost)
 	if explained.Remedy == "" {
-		explained.Remedy = remedy(err)
+		explained.Remedy = remedyFor(err)
 	}
 	return explained
 }
 
-// refusal is libvirt's answer to a user whom its access policy does not admit. It counts as fs.ErrPermission.
-type refusal struct{ cause error }
+// accessDeniedError is libvirt's answer to a user whom its access policy does not admit. It counts as fs.ErrPermission.
+type accessDeniedError struct{ cause error }
 
-func (r refusal) Error() string {
+func (r accessDeniedError) Error() string {
 	return "libvirt's access policy (polkit) refused this user: " + r.cause.Error()
 }
 
-func (r refusal) Unwrap() []error { return []error{r.cause, fs.ErrPermission} }
+func (r accessDeniedError) Unwrap() []error { return []error{r.cause, fs.ErrPermission} }
 
 // ErrDaemonMissing is wrapped by the error for one of libvirt's modular daemons that is not running while another is.
 var ErrDaemonMissing = errors.New("one of libvirt's daemons is not running")
 
-// daemonMissing keeps libvirt's own words, and counts as ErrDaemonMissing.
-type daemonMissing struct{ error }
+// daemonMissingError keeps libvirt's own words, and counts as ErrDaemonMissing.
+type daemonMissingError struct{ error }
 
-func (d daemonMissing) Unwrap() []error { return []error{d.error, ErrDaemonMissing} }
+func (d daemonMissingError) Unwrap() []error { return []error{d.error, ErrDaemonMissing} }
 
 // missingDaemon names the daemon whose socket an error mentions. libvirt has no error code for this.
 func missingDaemon(err error) string {
@@ -110,10 +110,10 @@ func missingDaemon(err error) string {
 	return ""
 }
 
-func remedy(err error) string {
+func remedyFor(err error) string {
 	message := err.Error()
 	switch {
-	case errors.As(err, new(refusal)), hasCode(err, libvirt.ErrOperationDenied):
+	case errors.As(err, new(accessDeniedError)), hasCode(err, libvirt.ErrOperationDenied):
 		return rightsRemedy
 	case missingDaemon(err) != "":
 		return fmt.Sprintf("start libvirt's %s service: `sudo systemctl enable --now %[1]s.socket`", missingDaemon(err))
@@ -136,7 +136,7 @@ func remedy(err error) string {
 	}
 }
 
-// invalid is the error for a value that cannot be handed to libvirt.
-func invalid(format string, args ...any) error {
+// invalidValue is the error for a value that cannot be handed to libvirt.
+func invalidValue(format string, args ...any) error {
 	return report.Errorf(report.KindConfig, format, args...)
 }

@@ -10,10 +10,10 @@ import (
 
 const (
 	maxIdleSessions = 4
-	// restartPatience is how long a daemon that once answered may be away.
-	restartPatience = 20 * time.Second
-	retryInterval   = 100 * time.Millisecond
-	maxAttempts     = 3
+	// daemonRestartTimeout is how long a daemon that once answered may be away.
+	daemonRestartTimeout = 20 * time.Second
+	retryInterval        = 100 * time.Millisecond
+	maxAttempts          = 3
 )
 
 // Hypervisor is a libvirt daemon. It is safe for concurrent use, rides out a
@@ -48,26 +48,26 @@ func (h *Hypervisor) Close() error {
 	h.idle, h.closed = nil, true
 	h.mu.Unlock()
 	for _, s := range idle {
-		s.leave()
+		s.disconnect()
 	}
 	return nil
 }
 
 // call is callWithin for an operation that only reads.
 func call[T any](ctx context.Context, h *Hypervisor, what string, op func(*session) (T, error)) (T, error) {
-	return callWithin(ctx, h, queryLimit, what, op)
+	return callWithTimeout(ctx, h, queryTimeout, what, op)
 }
 
-// callWithin runs op on a connection of its own, because closing the connection is the
+// callWithTimeout runs op on a connection of its own, because closing the connection is the
 // only way to cancel a libvirt call. If the daemon goes away, op runs again.
-func callWithin[T any](ctx context.Context, h *Hypervisor, limit time.Duration, what string, op func(*session) (T, error)) (T, error) {
+func callWithTimeout[T any](ctx context.Context, h *Hypervisor, limit time.Duration, what string, op func(*session) (T, error)) (T, error) {
 	var none T
 	for attempt := 1; ; attempt++ {
 		s, err := h.acquire(ctx)
 		if err != nil {
 			return none, fmt.Errorf("%s: %w", what, err)
 		}
-		result, err := await(ctx, s, limit, op)
+		result, err := runWithTimeout(ctx, s, limit, op)
 		if err == nil {
 			h.release(s)
 			return result, nil
@@ -76,7 +76,7 @@ func callWithin[T any](ctx context.Context, h *Hypervisor, limit time.Duration, 
 			s.close()
 			return none, explain(what, err)
 		}
-		s.leave() // A failed stream spoils its connection.
+		s.disconnect() // A failed stream spoils its connection.
 		if attempt == maxAttempts || !lostConnection(err) {
 			return none, explain(what, err)
 		}
@@ -85,7 +85,7 @@ func callWithin[T any](ctx context.Context, h *Hypervisor, limit time.Duration, 
 
 // do is callWithin for a change that has no result.
 func (h *Hypervisor) do(ctx context.Context, what string, op func(*session) error) error {
-	_, err := callWithin(ctx, h, changeLimit, what, func(s *session) (struct{}, error) { return struct{}{}, op(s) })
+	_, err := callWithTimeout(ctx, h, changeTimeout, what, func(s *session) (struct{}, error) { return struct{}{}, op(s) })
 	return err
 }
 
@@ -97,9 +97,9 @@ func (h *Hypervisor) acquire(ctx context.Context) (*session, error) {
 	if s != nil || err != nil {
 		return s, err
 	}
-	for deadline := time.Now().Add(restartPatience); ; {
+	for deadline := time.Now().Add(daemonRestartTimeout); ; {
 		s, err := h.endpoint.open(ctx)
-		if err == nil || time.Now().After(deadline) || !daemonAway(err) {
+		if err == nil || time.Now().After(deadline) || !isRetryableDialError(err) {
 			return s, err
 		}
 		select {
@@ -130,12 +130,12 @@ func (h *Hypervisor) takeIdle() (*session, error) {
 
 func (h *Hypervisor) release(s *session) {
 	h.mu.Lock()
-	keep := !s.spent && !h.closed && len(h.idle) < maxIdleSessions
+	keep := !s.notReusable && !h.closed && len(h.idle) < maxIdleSessions
 	if keep {
 		h.idle = append(h.idle, s)
 	}
 	h.mu.Unlock()
 	if !keep {
-		s.leave()
+		s.disconnect()
 	}
 }

@@ -123,7 +123,7 @@ func (d *daemon) base(t *testing.T) {
 
 	// Several pieces, with the daemon killed in the first.
 	mountEmpty(t, PoolDir("small"), "")
-	large := append(must(os.ReadFile(basePath))(t), bytes.Repeat([]byte("padding"), uploadPiece/7)...)
+	large := append(must(os.ReadFile(basePath))(t), bytes.Repeat([]byte("padding"), uploadChunkSize/7)...)
 	var seen []int64
 	must(d.EnsureBase(ctx, "small", baseName, bytes.NewReader(large), int64(len(large)), func(done int64) {
 		if seen = append(seen, done); len(seen) == 1 {
@@ -131,7 +131,7 @@ func (d *daemon) base(t *testing.T) {
 			d.start(t)
 		}
 	}))(t)
-	equal(t, seen, []int64{0, 0, uploadPiece, int64(len(large))})
+	equal(t, seen, []int64{0, 0, uploadChunkSize, int64(len(large))})
 	if !bytes.Equal(must(os.ReadFile(PoolDir("small")+"/"+baseName))(t), large) {
 		t.Fatal("the large base differs from the image")
 	}

@@ -24,14 +24,14 @@ func (s *session) removeLogs(domainName string) error {
 	}
 	ours := regexp.MustCompile(`^` + regexp.QuoteMeta(domainName) + `(-serial)?\.log([.-]\d+(\.gz)?)?$`)
 	entries, err := os.ReadDir(logDir)
-	if err != nil && !outOfReach(err) {
+	if err != nil && !isMissingOrDenied(err) {
 		return err
 	}
 	for _, entry := range entries {
 		if !ours.MatchString(entry.Name()) {
 			continue
 		}
-		if err := os.Remove(filepath.Join(logDir, entry.Name())); err != nil && !outOfReach(err) {
+		if err := os.Remove(filepath.Join(logDir, entry.Name())); err != nil && !isMissingOrDenied(err) {
 			return err
 		}
 	}
@@ -41,12 +41,12 @@ func (s *session) removeLogs(domainName string) error {
 // removeLeftoverLogs is for a domain that was removed by other means. Its serial
 // log shows that it was upikit's.
 func (s *session) removeLeftoverLogs(domainName string) error {
-	if _, err := os.Lstat(SerialLog(domainName)); outOfReach(err) {
+	if _, err := os.Lstat(SerialLog(domainName)); isMissingOrDenied(err) {
 		return nil
 	}
 	return s.removeLogs(domainName)
 }
 
-func outOfReach(err error) bool {
+func isMissingOrDenied(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)
 }

@@ -20,7 +20,7 @@ import (
 // and then makes base its backing file. With a base of "" it copies all. It waits for the end.
 func (h *Hypervisor) PullLayers(ctx context.Context, name string, owner Owner, target, base string) error {
 	return h.do(ctx, fmt.Sprintf("merge the layers of %s in domain %q", target, name), func(s *session) error {
-		d, err := s.existingDomain(name, owner)
+		d, err := s.requireOwnedDomain(name, owner)
 		if err != nil {
 			return err
 		}
@@ -33,7 +33,7 @@ func (h *Hypervisor) PullLayers(ctx context.Context, name string, owner Owner, t
 // else may need the old content of lower. It waits for the end.
 func (h *Hypervisor) CommitLayers(ctx context.Context, name string, owner Owner, target, upper, lower string) error {
 	return h.do(ctx, fmt.Sprintf("merge the layers of %s in domain %q", target, name), func(s *session) error {
-		d, err := s.existingDomain(name, owner)
+		d, err := s.requireOwnedDomain(name, owner)
 		if err != nil {
 			return err
 		}

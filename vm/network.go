@@ -25,14 +25,14 @@ func (h *Hypervisor) EnsureNetwork(ctx context.Context, n Network) error {
 		if err != nil {
 			return err
 		}
-		current, err := s.ownNetwork(n.Name, n.Owner)
+		current, err := s.findOwnedNetwork(n.Name, n.Owner)
 		if err != nil {
 			return err
 		}
 		if current != nil {
 			want.UUID, want.MAC = current.def.UUID, current.def.MAC
 			if current.active && !sameSettings(&current.def, want) {
-				if err := s.stopUnused(current); err != nil {
+				if err := s.stopIfUnused(current); err != nil {
 					return err
 				}
 			}
@@ -64,34 +64,34 @@ func (h *Hypervisor) EnsureNetwork(ctx context.Context, n Network) error {
 // DeleteNetwork stops and removes the network. It is fine if there is none.
 func (h *Hypervisor) DeleteNetwork(ctx context.Context, name string, owner Owner) error {
 	return h.do(ctx, fmt.Sprintf("delete network %q", name), func(s *session) error {
-		n, err := s.ownNetwork(name, owner)
+		n, err := s.findOwnedNetwork(name, owner)
 		if n == nil {
 			return err
 		}
-		if err := ignore(s.NetworkDestroy(n.handle), libvirt.ErrOperationInvalid, libvirt.ErrNoNetwork); err != nil {
+		if err := ignoreCodes(s.NetworkDestroy(n.handle), libvirt.ErrOperationInvalid, libvirt.ErrNoNetwork); err != nil {
 			return err
 		}
-		return ignore(s.NetworkUndefine(n.handle), libvirt.ErrNoNetwork)
+		return ignoreCodes(s.NetworkUndefine(n.handle), libvirt.ErrNoNetwork)
 	})
 }
 
-// ownNetwork returns nil if there is no such network, or with an error.
-func (s *session) ownNetwork(name string, owner Owner) (*foundNetwork, error) {
+// findOwnedNetwork returns nil if there is no such network, or with an error.
+func (s *session) findOwnedNetwork(name string, owner Owner) (*foundNetwork, error) {
 	handle, err := s.NetworkLookupByName(name)
 	if err != nil {
-		return nil, ignore(err, libvirt.ErrNoNetwork)
+		return nil, ignoreCodes(err, libvirt.ErrNoNetwork)
 	}
 	n, err := s.readNetwork(handle)
 	if err != nil {
-		return nil, ignore(err, libvirt.ErrNoNetwork)
+		return nil, ignoreCodes(err, libvirt.ErrNoNetwork)
 	}
-	if err := n.mark.permit(owner); err != nil {
+	if err := n.metadata.checkOwner(owner); err != nil {
 		return nil, err
 	}
 	return n, nil
 }
 
-func (s *session) stopUnused(n *foundNetwork) error {
+func (s *session) stopIfUnused(n *foundNetwork) error {
 	ports, _, err := s.NetworkListAllPorts(n.handle, 1, 0)
 	if err != nil {
 		return err

@@ -52,16 +52,16 @@ func (h *Hypervisor) ActiveLeases(ctx context.Context, network string) ([]Lease,
 	return call(ctx, h, fmt.Sprintf("list the leases of network %q", network), func(s *session) ([]Lease, error) {
 		handle, err := s.NetworkLookupByName(network)
 		if err != nil {
-			return nil, ignore(err, libvirt.ErrNoNetwork)
+			return nil, ignoreCodes(err, libvirt.ErrNoNetwork)
 		}
 		held, _, err := s.NetworkGetDhcpLeases(handle, nil, 1, 0)
 		if err != nil {
-			return nil, ignore(err, libvirt.ErrNoNetwork)
+			return nil, ignoreCodes(err, libvirt.ErrNoNetwork)
 		}
 		var leases []Lease
 		for _, lease := range held {
 			if address, err := netip.ParseAddr(lease.Ipaddr); err == nil {
-				leases = append(leases, Lease{Name: optional(lease.Hostname), MAC: optional(lease.Mac), Address: address})
+				leases = append(leases, Lease{Name: stringOrEmpty(lease.Hostname), MAC: stringOrEmpty(lease.Mac), Address: address})
 			}
 		}
 		slices.SortFunc(leases, func(a, b Lease) int { return a.Address.Compare(b.Address) })
@@ -69,7 +69,7 @@ func (h *Hypervisor) ActiveLeases(ctx context.Context, network string) ([]Lease,
 	})
 }
 
-func optional(value libvirt.OptString) string {
+func stringOrEmpty(value libvirt.OptString) string {
 	if len(value) == 0 {
 		return ""
 	}
@@ -77,10 +77,10 @@ func optional(value libvirt.OptString) string {
 }
 
 type foundNetwork struct {
-	handle libvirt.Network
-	def    libvirtxml.Network
-	mark   mark
-	active bool
+	handle   libvirt.Network
+	def      libvirtxml.Network
+	metadata ownerMetadata
+	active   bool
 }
 
 func (s *session) readNetwork(handle libvirt.Network) (*foundNetwork, error) {
@@ -93,14 +93,14 @@ func (s *session) readNetwork(handle libvirt.Network) (*foundNetwork, error) {
 		return nil, err
 	}
 	n := &foundNetwork{handle: handle, active: active == 1}
-	if n.mark, err = readMark(document); err != nil {
+	if n.metadata, err = readOwnerMetadata(document); err != nil {
 		return nil, err
 	}
 	return n, n.def.Unmarshal(document)
 }
 
 func (n *foundNetwork) info() NetworkInfo {
-	info := NetworkInfo{Name: n.handle.Name, Owner: n.mark.owner(), Active: n.active}
+	info := NetworkInfo{Name: n.handle.Name, Owner: n.metadata.owner(), Active: n.active}
 	if n.def.Bridge != nil {
 		info.Bridge = n.def.Bridge.Name
 	}

@@ -79,15 +79,15 @@ func (n Network) definition() (*libvirtxml.Network, error) {
 func (n Network) check() error {
 	switch {
 	case !regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,14}$`).MatchString(n.Bridge):
-		return invalid("%q cannot name a bridge: use 1 to 15 letters, digits, dots, dashes and underscores", n.Bridge)
+		return invalidValue("%q cannot name a bridge: use 1 to 15 letters, digits, dots, dashes and underscores", n.Bridge)
 	case !isDNSName(n.Domain):
-		return invalid("the search domain %q is not a DNS name", n.Domain)
+		return invalidValue("the search domain %q is not a DNS name", n.Domain)
 	case !n.Gateway.Is4() || !n.Subnet.Contains(n.Gateway):
-		return invalid("the gateway %s is not an IPv4 address in %s", n.Gateway, n.Subnet)
+		return invalidValue("the gateway %s is not an IPv4 address in %s", n.Gateway, n.Subnet)
 	case !n.DNS.Is4():
-		return invalid("the resolver %s is not an IPv4 address", n.DNS)
+		return invalidValue("the resolver %s is not an IPv4 address", n.DNS)
 	case n.MTU != 0 && (n.MTU < 576 || n.MTU > 65535):
-		return invalid("the MTU %d is not between 576 and 65535", n.MTU)
+		return invalidValue("the MTU %d is not between 576 and 65535", n.MTU)
 	default:
 		return checkName("network", n.Name)
 	}
@@ -101,15 +101,15 @@ func (n Network) hosts() ([]libvirtxml.NetworkDHCPHost, error) {
 			return nil, err
 		}
 		if !isHostName(lease.Name) {
-			return nil, invalid("%q cannot name a lease: use a DNS name that starts with a letter and is not `ignore` or `infinite`", lease.Name)
+			return nil, invalidValue("%q cannot name a lease: use a DNS name that starts with a letter and is not `ignore` or `infinite`", lease.Name)
 		}
 		if !n.Subnet.Contains(lease.Address) || lease.Address == n.Gateway {
-			return nil, invalid("the address %s of %s is not a free one in %s", lease.Address, lease.Name, n.Subnet)
+			return nil, invalidValue("the address %s of %s is not a free one in %s", lease.Address, lease.Name, n.Subnet)
 		}
 		host := libvirtxml.NetworkDHCPHost{MAC: mac, Name: lease.Name, IP: lease.Address.String()}
 		for _, other := range hosts {
 			if other.MAC == host.MAC || other.Name == host.Name || other.IP == host.IP {
-				return nil, invalid("the leases of %s and %s share a name, a MAC or an address", other.Name, host.Name)
+				return nil, invalidValue("the leases of %s and %s share a name, a MAC or an address", other.Name, host.Name)
 			}
 		}
 		hosts = append(hosts, host)
@@ -132,7 +132,7 @@ func isHostName(name string) bool {
 func parseMAC(text string) (string, error) {
 	mac, err := net.ParseMAC(text)
 	if err != nil || len(mac) != 6 || mac[0]&1 != 0 {
-		return "", invalid("%q is not a unicast MAC address", text)
+		return "", invalidValue("%q is not a unicast MAC address", text)
 	}
 	return mac.String(), nil
 }

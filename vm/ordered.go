@@ -16,11 +16,11 @@ import (
 type orderedConn struct {
 	net.Conn
 	ready bytes.Buffer
-	// open is the serial number of the call whose stream may pass, or 0.
-	open int32
-	// replied is that of the last reply, and early holds packets that await theirs.
-	replied int32
-	early   []packet
+	// streamSerial is the serial number of the call whose stream may pass, or 0.
+	streamSerial int32
+	// lastReplySerial is that of the last reply, and early holds packets that await theirs.
+	lastReplySerial int32
+	early           []packet
 }
 
 type packet struct {
@@ -35,30 +35,30 @@ func (c *orderedConn) Read(p []byte) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		c.sort(next)
+		c.enqueue(next)
 	}
 	return c.ready.Read(p)
 }
 
-func (c *orderedConn) sort(p packet) {
+func (c *orderedConn) enqueue(p packet) {
 	switch {
-	case p.Type == socket.Reply && p.Serial > c.replied:
+	case p.Type == socket.Reply && p.Serial > c.lastReplySerial:
 		c.ready.Write(p.wire)
-		c.replied, c.open = p.Serial, 0
+		c.lastReplySerial, c.streamSerial = p.Serial, 0
 		if p.Status == socket.StatusOK {
-			c.open = p.Serial
+			c.streamSerial = p.Serial
 		}
 		early := c.early
 		c.early = nil
 		for _, waiting := range early {
-			c.sort(waiting)
+			c.enqueue(waiting)
 		}
-	case p.Type == socket.Stream && p.Serial > c.replied:
+	case p.Type == socket.Stream && p.Serial > c.lastReplySerial:
 		c.early = append(c.early, p)
-	case p.Serial == c.open:
+	case p.Serial == c.streamSerial:
 		c.ready.Write(p.wire)
 		if p.Status != socket.StatusContinue || p.empty {
-			c.open = 0
+			c.streamSerial = 0
 		}
 	}
 }

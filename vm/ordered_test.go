@@ -24,7 +24,7 @@ func TestPacketsAreOrdered(t *testing.T) {
 	} {
 		var conn orderedConn
 		for _, kind := range sent {
-			conn.sort(packet{Header: kinds[kind], wire: []byte{byte(kind)}, empty: kind == '.'})
+			conn.enqueue(packet{Header: kinds[kind], wire: []byte{byte(kind)}, empty: kind == '.'})
 		}
 		if got := conn.ready.String(); got != want {
 			t.Errorf("%s passed as %s, want %s", sent, got, want)

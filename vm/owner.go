@@ -22,10 +22,10 @@ type Owner struct {
 	ID string
 }
 
-const markVersion = 1
+const metadataVersion = 1
 
-// mark is upikit's element in an object's <metadata>. It is zero for a foreign object.
-type mark struct {
+// ownerMetadata is upikit's element in an object's <metadata>. It is zero for a foreign object.
+type ownerMetadata struct {
 	XMLName xml.Name `xml:"https://github.com/upikit/upikit owner"`
 	Version int      `xml:"version,attr"`
 	Cluster string   `xml:"cluster,attr"`
@@ -36,25 +36,25 @@ type mark struct {
 
 func (o Owner) metadata(node string, install int) (string, error) {
 	if o.Cluster == "" || !regexp.MustCompile(`^[0-9a-f]{8}$`).MatchString(o.ID) {
-		return "", invalid("an owner needs a cluster name and an id of 8 hex digits, not %q and %q", o.Cluster, o.ID)
+		return "", invalidValue("an owner needs a cluster name and an id of 8 hex digits, not %q and %q", o.Cluster, o.ID)
 	}
-	data, err := xml.Marshal(mark{Version: markVersion, Cluster: o.Cluster, ID: o.ID, Node: node, Install: install})
+	data, err := xml.Marshal(ownerMetadata{Version: metadataVersion, Cluster: o.Cluster, ID: o.ID, Node: node, Install: install})
 	return string(data), err
 }
 
-// readMark takes an object's whole XML, as a namespace may be declared on its root.
-func readMark(document string) (mark, error) {
+// readOwnerMetadata takes an object's whole XML, as a namespace may be declared on its root.
+func readOwnerMetadata(document string) (ownerMetadata, error) {
 	var object struct {
 		Metadata struct {
-			Mark mark `xml:"https://github.com/upikit/upikit owner"`
+			Mark ownerMetadata `xml:"https://github.com/upikit/upikit owner"`
 		} `xml:"metadata"`
 	}
 	err := xml.Unmarshal([]byte(document), &object)
 	return object.Metadata.Mark, err
 }
 
-// replaceMark puts a new mark among a domain's metadata, in place of the old one. Other programs' elements stay.
-func replaceMark(metadata, newMark string) string {
+// replaceOwnerMetadata puts a new mark among a domain's metadata, in place of the old one. Other programs' elements stay.
+func replaceOwnerMetadata(metadata, newMark string) string {
 	decoder := xml.NewDecoder(strings.NewReader(metadata))
 	for {
 		start := decoder.InputOffset()
@@ -69,13 +69,13 @@ func replaceMark(metadata, newMark string) string {
 	}
 }
 
-func (m mark) owner() Owner { return Owner{Cluster: m.Cluster, ID: m.ID} }
+func (m ownerMetadata) owner() Owner { return Owner{Cluster: m.Cluster, ID: m.ID} }
 
-// permit returns nil if owner may change the object that carries m.
-func (m mark) permit(owner Owner) error {
+// checkOwner returns nil if owner may change the object that carries m.
+func (m ownerMetadata) checkOwner(owner Owner) error {
 	switch {
-	case m.Version > markVersion:
-		return report.Errorf(report.KindHost, "a newer upikit made it (format %d; this one knows %d)", m.Version, markVersion).
+	case m.Version > metadataVersion:
+		return report.Errorf(report.KindHost, "a newer upikit made it (format %d; this one knows %d)", m.Version, metadataVersion).
 			WithRemedy("use the newer upikit")
 	case m.ID == "":
 		return report.Errorf(report.KindHost, "%w: upikit did not make it", ErrForeign).
@@ -93,7 +93,7 @@ func checkName(kind, name string) error {
 	const longest = 200 // leaves room for suffixes in a file name of 255 bytes
 	if name == "" || len(name) > longest || name[0] == '.' || !utf8.ValidString(name) ||
 		strings.ContainsFunc(name, func(r rune) bool { return r == '/' || !unicode.IsPrint(r) }) {
-		return invalid("%q cannot name a %s: use 1 to %d printable bytes, with no slash and no leading dot", name, kind, longest)
+		return invalidValue("%q cannot name a %s: use 1 to %d printable bytes, with no slash and no leading dot", name, kind, longest)
 	}
 	return nil
 }

@@ -90,7 +90,7 @@ func (s *session) openPool(name string) (*pool, error) {
 		return nil, report.Errorf(report.KindHost, "pool %q is of type %s, and qcow2 overlays need a directory pool", def.Name, def.Type).
 			WithRemedy("set libvirt.pool in lab.yaml to a pool of type dir, or to a new name for upikit to make one")
 	}
-	err = whileBusy(func() error {
+	err = retryWhileBusy(func() error {
 		active, err := s.StoragePoolIsActive(handle)
 		switch {
 		case err != nil:
@@ -98,7 +98,7 @@ func (s *session) openPool(name string) (*pool, error) {
 		case active == 1:
 			// libvirt declines while someone makes a volume, which can take minutes.
 			// Its list then lacks only what was changed behind its back.
-			return ignore(s.StoragePoolRefresh(handle, 0), libvirt.ErrInternalError)
+			return ignoreCodes(s.StoragePoolRefresh(handle, 0), libvirt.ErrInternalError)
 		default:
 			return s.StoragePoolCreate(handle, libvirt.StoragePoolCreateWithBuild)
 		}
@@ -109,8 +109,8 @@ func (s *session) openPool(name string) (*pool, error) {
 	return &pool{s, handle}, nil
 }
 
-// needPool is openPool for a caller that is about to write.
-func (s *session) needPool(name string) (*pool, error) {
+// requirePool is openPool for a caller that is about to write.
+func (s *session) requirePool(name string) (*pool, error) {
 	p, err := s.openPool(name)
 	if p == nil && err == nil {
 		return nil, report.Errorf(report.KindHost, "there is no pool %q", name).WithRemedy("run `upikit up` again, which makes it")
@@ -145,9 +145,9 @@ func (s *session) findPool(name string) (handle libvirt.StoragePool, found *libv
 	return handle, found, nil
 }
 
-// whileBusy repeats a storage call that libvirt refuses, rather than queues, while
+// retryWhileBusy repeats a storage call that libvirt refuses, rather than queues, while
 // another client starts the pool or makes or opens the volume.
-func whileBusy(op func() error) error {
+func retryWhileBusy(op func() error) error {
 	const patience = 10 * time.Second
 	for deadline := time.Now().Add(patience); ; time.Sleep(retryInterval) {
 		if err := op(); !hasCode(err, libvirt.ErrOperationInvalid) || time.Now().After(deadline) {

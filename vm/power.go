@@ -13,7 +13,7 @@ import (
 // crashed, resumes one that is paused, and leaves a running one alone.
 func (h *Hypervisor) StartDomain(ctx context.Context, name string, owner Owner) error {
 	return h.do(ctx, fmt.Sprintf("start domain %q", name), func(s *session) error {
-		d, err := s.existingDomain(name, owner)
+		d, err := s.requireOwnedDomain(name, owner)
 		if err != nil {
 			return err
 		}
@@ -59,7 +59,7 @@ func (h *Hypervisor) RunOnce(ctx context.Context, d Domain) error {
 		if err != nil {
 			return err
 		}
-		current, err := s.existingDomain(d.Name, d.Owner)
+		current, err := s.requireOwnedDomain(d.Name, d.Owner)
 		if err != nil {
 			return err
 		}
@@ -77,7 +77,7 @@ func (h *Hypervisor) RunOnce(ctx context.Context, d Domain) error {
 // still booting may miss it. It is fine if the domain is off, or there is none.
 func (h *Hypervisor) Shutdown(ctx context.Context, name string, owner Owner) error {
 	return h.do(ctx, fmt.Sprintf("shut down domain %q", name), func(s *session) error {
-		d, err := s.ownDomain(name, owner)
+		d, err := s.findOwnedDomain(name, owner)
 		if d == nil {
 			return err
 		}
@@ -87,17 +87,17 @@ func (h *Hypervisor) Shutdown(ctx context.Context, name string, owner Owner) err
 		if err == nil {
 			err = s.DomainShutdownFlags(d.handle, libvirt.DomainShutdownAcpiPowerBtn)
 		}
-		return ignore(err, libvirt.ErrOperationInvalid, libvirt.ErrNoDomain)
+		return ignoreCodes(err, libvirt.ErrOperationInvalid, libvirt.ErrNoDomain)
 	})
 }
 
 // PowerOff cuts the power of the owner's domain. It is fine if it is off, or there is none.
 func (h *Hypervisor) PowerOff(ctx context.Context, name string, owner Owner) error {
 	return h.do(ctx, fmt.Sprintf("power off domain %q", name), func(s *session) error {
-		d, err := s.ownDomain(name, owner)
+		d, err := s.findOwnedDomain(name, owner)
 		if d == nil {
 			return err
 		}
-		return ignore(s.DomainDestroy(d.handle), libvirt.ErrOperationInvalid, libvirt.ErrNoDomain)
+		return ignoreCodes(s.DomainDestroy(d.handle), libvirt.ErrOperationInvalid, libvirt.ErrNoDomain)
 	})
 }

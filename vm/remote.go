@@ -10,7 +10,7 @@ import (
 	"github.com/digitalocean/go-libvirt/socket/dialers"
 )
 
-const remoteDialLimit = 15 * time.Second
+const remoteDialTimeout = 15 * time.Second
 
 func remoteEndpoint(u *url.URL) endpoint {
 	if u.Scheme == "qemu+ssh" {
@@ -28,7 +28,7 @@ func remoteEndpoint(u *url.URL) endpoint {
 
 // dialRemote abandons a dial that outlasts its limit, since the dialers take no context.
 func (e endpoint) dialRemote(ctx context.Context) (net.Conn, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, remoteDialLimit, fmt.Errorf("no answer within %s", remoteDialLimit))
+	ctx, cancel := context.WithTimeoutCause(ctx, remoteDialTimeout, fmt.Errorf("no answer within %s", remoteDialTimeout))
 	defer cancel()
 	var conn net.Conn
 	done := make(chan error)

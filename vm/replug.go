@@ -43,7 +43,7 @@ type tap struct {
 }
 
 func (s *session) unpluggedTaps(network string, owner Owner) (bridge netlink.Link, taps []tap, err error) {
-	n, err := s.ownNetwork(network, owner)
+	n, err := s.findOwnedNetwork(network, owner)
 	if n == nil || !n.active || n.def.Bridge == nil || !s.local {
 		return nil, nil, err
 	}
@@ -57,7 +57,7 @@ func (s *session) unpluggedTaps(network string, owner Owner) (bridge netlink.Lin
 	}
 	for _, domain := range domains {
 		devices, err := s.deviceElements(domain, 0)
-		if err := ignore(err, libvirt.ErrNoDomain); err != nil {
+		if err := ignoreCodes(err, libvirt.ErrNoDomain); err != nil {
 			return nil, nil, err
 		}
 		for _, device := range devices {

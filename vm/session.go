@@ -14,22 +14,22 @@ type session struct {
 	conn *timedConn
 	// local says that the daemon's files are this host's.
 	local bool
-	// spent says that it must not be used for another operation.
-	spent bool
+	// notReusable says that it must not be used for another operation.
+	notReusable bool
 }
 
 func (s *session) close() { _ = s.conn.Close() }
 
-// leave says goodbye before it closes, or libvirt would log an I/O error.
-func (s *session) leave() {
+// disconnect says goodbye before it closes, or libvirt would log an I/O error.
+func (s *session) disconnect() {
 	defer s.close()
 	defer time.AfterFunc(time.Second, s.close).Stop()
 	_ = s.ConnectClose()
 }
 
-// await runs op until it returns, ctx ends, or libvirt has been silent for the limit.
+// runWithTimeout runs op until it returns, ctx ends, or libvirt has been silent for the limit.
 // After an error the caller closes s, which ends op too.
-func await[T any](ctx context.Context, s *session, limit time.Duration, op func(*session) (T, error)) (T, error) {
+func runWithTimeout[T any](ctx context.Context, s *session, limit time.Duration, op func(*session) (T, error)) (T, error) {
 	type outcome struct {
 		result T
 		err    error
@@ -41,13 +41,13 @@ func await[T any](ctx context.Context, s *session, limit time.Duration, op func(
 		done <- outcome{result, err}
 	}()
 	var none T
-	for s.conn.silentFor() < limit {
+	for s.conn.idleTime() < limit {
 		select {
 		case o := <-done:
 			return o.result, o.err
 		case <-ctx.Done():
 			return none, fmt.Errorf("libvirt has not answered: %w", ctx.Err())
-		case <-time.After(limit - s.conn.silentFor()):
+		case <-time.After(limit - s.conn.idleTime()):
 		}
 	}
 	return none, notResponding(limit)

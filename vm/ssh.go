@@ -36,8 +36,8 @@ func parseSSH(u *url.URL) sshTarget {
 	query := u.Query()
 	target := sshTarget{
 		user: u.User.Username(), host: u.Hostname(), port: cmp.Or(u.Port(), "22"),
-		keyFile:    cmp.Or(query.Get("keyfile"), inSSHDir("id_ed25519", "id_ecdsa", "id_rsa")),
-		knownHosts: cmp.Or(query.Get("known_hosts"), inSSHDir("known_hosts")),
+		keyFile:    cmp.Or(query.Get("keyfile"), findSSHFile("id_ed25519", "id_ecdsa", "id_rsa")),
+		knownHosts: cmp.Or(query.Get("known_hosts"), findSSHFile("known_hosts")),
 		sockets:    []string{modularSocket, monolithicSocket},
 	}
 	if current, err := user.Current(); err == nil && target.user == "" {
@@ -49,8 +49,8 @@ func parseSSH(u *url.URL) sshTarget {
 	return target
 }
 
-// inSSHDir gives the first of the files that the person who ran sudo has, or else the current user.
-func inSSHDir(names ...string) (path string) {
+// findSSHFile gives the first of the files that the person who ran sudo has, or else the current user.
+func findSSHFile(names ...string) (path string) {
 	for _, home := range homedir.All() {
 		for _, name := range names {
 			path = filepath.Join(home, ".ssh", name)
@@ -73,11 +73,11 @@ type tunnel struct {
 func (t tunnel) Close() error { return t.client.Close() }
 
 func (t sshTarget) dial() (net.Conn, error) {
-	conn, err := net.DialTimeout("tcp", t.address(), remoteDialLimit)
+	conn, err := net.DialTimeout("tcp", t.address(), remoteDialTimeout)
 	if err != nil {
 		return nil, err
 	}
-	_ = conn.SetDeadline(time.Now().Add(2 * remoteDialLimit))
+	_ = conn.SetDeadline(time.Now().Add(2 * remoteDialTimeout))
 	client, err := t.login(conn)
 	if err == nil {
 		for _, socket := range t.sockets {

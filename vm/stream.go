@@ -27,9 +27,9 @@ func (s *session) readHeader(handle libvirt.StorageVol) (header, error) {
 
 func (s *session) readSector(handle libvirt.StorageVol, offset uint64) (header, error) {
 	// go-libvirt never closes a download, so libvirt holds the file until the connection ends.
-	s.spent = true
+	s.notReusable = true
 	var data bytes.Buffer
-	err := whileBusy(func() error { return s.StorageVolDownload(handle, &data, offset, headerSize, 0) })
+	err := retryWhileBusy(func() error { return s.StorageVolDownload(handle, &data, offset, headerSize, 0) })
 	var h header
 	copy(h[:], data.Bytes())
 	return h, err
@@ -37,7 +37,7 @@ func (s *session) readSector(handle libvirt.StorageVol, offset uint64) (header, 
 
 // upload copies a range of source to the same place in the volume.
 func (s *session) upload(handle libvirt.StorageVol, source io.ReaderAt, offset, length int64) error {
-	return whileBusy(func() error {
+	return retryWhileBusy(func() error {
 		r := &rangeReader{source: source, offset: offset, end: offset + length, failed: make(chan error, 1)}
 		err := s.StorageVolUpload(handle, r, uint64(offset), uint64(length), 0)
 		select {

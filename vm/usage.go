@@ -21,8 +21,8 @@ type Usage struct {
 
 	local bool
 	users map[string][]User
-	// hidden is the first reason why a pool or a file could not be read.
-	hidden error
+	// readErr is the first reason why a pool or a file could not be read.
+	readErr error
 }
 
 // PoolVolume is a volume, with the room that it takes.
@@ -59,7 +59,7 @@ func (u Usage) Users(path string) []string {
 func (h *Hypervisor) Usage(ctx context.Context) (Usage, error) {
 	return call(ctx, h, "find what uses each volume", func(s *session) (Usage, error) {
 		u, err := s.usage()
-		return u, cmp.Or(err, u.hidden)
+		return u, cmp.Or(err, u.readErr)
 	})
 }
 
@@ -86,7 +86,7 @@ func (s *session) usage() (Usage, error) {
 	}
 	domains, _, err := s.ConnectListAllDomains(1, 0)
 	for i := 0; i < len(domains) && err == nil; i++ {
-		err = ignore(u.addDomain(s, domains[i]), libvirt.ErrNoDomain)
+		err = ignoreCodes(u.addDomain(s, domains[i]), libvirt.ErrNoDomain)
 	}
 	return u, err
 }
@@ -127,12 +127,12 @@ func (u *Usage) addStoppedPool(s *session, pool libvirt.StoragePool) error {
 		return err
 	}
 	if !u.local || def.Type != "dir" || def.Target == nil {
-		u.hidden = cmp.Or(u.hidden, fmt.Errorf("pool %q is stopped, which hides its volumes", pool.Name))
+		u.readErr = cmp.Or(u.readErr, fmt.Errorf("pool %q is stopped, which hides its volumes", pool.Name))
 		return nil
 	}
 	entries, err := os.ReadDir(def.Target.Path)
 	if !os.IsNotExist(err) {
-		u.hidden = cmp.Or(u.hidden, err)
+		u.readErr = cmp.Or(u.readErr, err)
 	}
 	for _, entry := range entries {
 		u.add(filepath.Join(def.Target.Path, entry.Name()), User{Name: entry.Name()})
@@ -183,7 +183,7 @@ func (u *Usage) add(path string, user User) {
 		}
 		beneath, err := backingFile(path)
 		if err != nil {
-			u.hidden = cmp.Or(u.hidden, err)
+			u.readErr = cmp.Or(u.readErr, err)
 			return
 		}
 		path = beneath

@@ -30,7 +30,7 @@ func (v Volume) xml() (string, error) {
 		return "", err
 	}
 	if v.SizeGiB < 1 {
-		return "", invalid("volume %q needs a size, and has %d GiB", v.Name, v.SizeGiB)
+		return "", invalidValue("volume %q needs a size, and has %d GiB", v.Name, v.SizeGiB)
 	}
 	def := volumeDefinition(v.Name, "qcow2", "0600", uint64(v.SizeGiB)<<30)
 	def.Target.Compat = "1.1" // libvirt's default, 0.10, cannot discard from an overlay.
@@ -76,12 +76,12 @@ func (h *Hypervisor) Volumes(ctx context.Context, pool string) ([]VolumeInfo, er
 // EnsureVolume makes the volume and returns its path. One that exists keeps its
 // data and its size; if it has another format or backing, the error wraps [ErrForeign].
 func (h *Hypervisor) EnsureVolume(ctx context.Context, pool string, v Volume) (path string, err error) {
-	return callWithin(ctx, h, changeLimit, fmt.Sprintf("make volume %q in pool %q", v.Name, pool), func(s *session) (string, error) {
+	return callWithTimeout(ctx, h, changeTimeout, fmt.Sprintf("make volume %q in pool %q", v.Name, pool), func(s *session) (string, error) {
 		document, err := v.xml()
 		if err != nil {
 			return "", err
 		}
-		p, err := s.needPool(pool)
+		p, err := s.requirePool(pool)
 		if err != nil {
 			return "", err
 		}
@@ -149,15 +149,15 @@ func foreignVolume(handle libvirt.StorageVol, why string) error {
 // PutFile stores size bytes, such as a node's Ignition config, as a raw volume of exactly
 // those bytes that only root and the guest can read. It replaces one of that name.
 func (h *Hypervisor) PutFile(ctx context.Context, pool, name string, data io.ReaderAt, size int64) (path string, err error) {
-	return callWithin(ctx, h, changeLimit, fmt.Sprintf("store file %q in pool %q", name, pool), func(s *session) (string, error) {
+	return callWithTimeout(ctx, h, changeTimeout, fmt.Sprintf("store file %q in pool %q", name, pool), func(s *session) (string, error) {
 		if size == 0 {
-			return "", invalid("the file is empty")
+			return "", invalidValue("the file is empty")
 		}
 		document, err := rawXML(name, "0600", size)
 		if err != nil {
 			return "", err
 		}
-		p, err := s.needPool(pool)
+		p, err := s.requirePool(pool)
 		if err != nil {
 			return "", err
 		}
@@ -169,8 +169,8 @@ func (h *Hypervisor) PutFile(ctx context.Context, pool, name string, data io.Rea
 		if err != nil {
 			return "", err
 		}
-		for offset := int64(0); offset < size && err == nil; offset += uploadPiece {
-			err = s.upload(handle, data, offset, min(uploadPiece, size-offset))
+		for offset := int64(0); offset < size && err == nil; offset += uploadChunkSize {
+			err = s.upload(handle, data, offset, min(uploadChunkSize, size-offset))
 		}
 		return handle.Key, err
 	})
@@ -202,7 +202,7 @@ func (s *session) findVolume(pool, name string) (*libvirt.StorageVol, error) {
 	}
 	handle, err := s.StorageVolLookupByName(p.handle, name)
 	if err != nil {
-		return nil, ignore(err, libvirt.ErrNoStorageVol)
+		return nil, ignoreCodes(err, libvirt.ErrNoStorageVol)
 	}
 	return &handle, nil
 }
@@ -219,7 +219,7 @@ func (p *pool) create(name, document string) (libvirt.StorageVol, error) {
 func (p *pool) remove(name string) error {
 	handle, err := p.StorageVolLookupByName(p.handle, name)
 	if err == nil {
-		err = whileBusy(func() error { return p.StorageVolDelete(handle, 0) })
+		err = retryWhileBusy(func() error { return p.StorageVolDelete(handle, 0) })
 	}
-	return ignore(err, libvirt.ErrNoStorageVol)
+	return ignoreCodes(err, libvirt.ErrNoStorageVol)
 }

@@ -114,7 +114,7 @@ func TestMarkupStaysText(t *testing.T) {
 	document := must(markupDomain().XML())(t)
 	var def libvirtxml.Domain
 	ok(t, def.Unmarshal(document))
-	m := must(readMark(document))(t)
+	m := must(readOwnerMetadata(document))(t)
 	for _, got := range []string{def.Name, m.Cluster, m.Node, def.Devices.Disks[0].Source.File.File[1:]} {
 		if got != markup {
 			t.Errorf("got %q, want %q", got, markup)

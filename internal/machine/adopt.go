@@ -32,10 +32,10 @@ func (d Disks) PlanAdoption(ctx context.Context) (*Adoption, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &Adoption{Differences: inv.unrecorded(), inv: inv, next: state.View("", inv.record).Record()}
+	a := &Adoption{Differences: inv.unrecordedChanges(), inv: inv, next: state.View("", inv.record).Record()}
 	newerData := len(a.Differences) > 0
 	for _, n := range inv.nodes(inv.record.Plan.Members()) {
-		if err := n.lostData(); err != nil {
+		if err := n.missingDiskConflict(); err != nil {
 			a.Differences = append(a.Differences, err.Error())
 		}
 	}
@@ -145,7 +145,7 @@ func (a *Adoption) adoptWorkers(ctx context.Context, fleet Fleet) error {
 		if _, planned := a.next.Plan.Node(domain.Node); planned {
 			continue
 		}
-		address, err := leaseOf(ctx, fleet, domain)
+		address, err := leasedAddress(ctx, fleet, domain)
 		if err != nil {
 			return err
 		}
@@ -157,7 +157,7 @@ func (a *Adoption) adoptWorkers(ctx context.Context, fleet Fleet) error {
 	return nil
 }
 
-func leaseOf(ctx context.Context, fleet Fleet, domain *ownDomain) (address netip.Addr, err error) {
+func leasedAddress(ctx context.Context, fleet Fleet, domain *ownDomain) (address netip.Addr, err error) {
 	err = fleet.On(domain.Host, func(hypervisor Hypervisor) error {
 		networks, err := hypervisor.Networks(ctx)
 		for _, network := range networks {

@@ -73,7 +73,7 @@ func (a *Adoption) keepDisk(planned *report.Node, index int, disk chain) {
 // newestLayer is the volume that the domain has as that disk. Without a domain it is the disk's highest layer,
 // unless the record knows that one to be frozen. It is "" if there is none.
 func (a *Adoption) newestLayer(n node, index int) (string, error) {
-	if files := n.domain.files(vm.DiskTarget(index)); len(files) > 0 {
+	if files := n.domain.diskFiles(vm.DiskTarget(index)); len(files) > 0 {
 		// The last is the one that a running domain has.
 		file := files[len(files)-1]
 		name := path.Base(file)
@@ -107,7 +107,7 @@ func (a *Adoption) newestLayer(n node, index int) (string, error) {
 func (a *Adoption) dropChangedSnapshots() {
 	var written []string
 	for _, domain := range a.inv.domains {
-		for _, file := range domain.files("") {
+		for _, file := range domain.diskFiles("") {
 			written = append(written, path.Base(file))
 		}
 	}

@@ -11,13 +11,13 @@ import (
 // ReviewByHand says what is missing from the nodes of a role that a student has made. It also
 // records each node that runs, since the configs can then no longer change.
 func (g Group) ReviewByHand(ctx context.Context) ([]string, error) {
-	_, nodes, err := g.wanted(ctx)
+	_, nodes, err := g.desiredNodes(ctx)
 	var missing []string
 	for _, n := range nodes {
 		if n.External {
 			continue
 		}
-		if fault := n.faultByHand(); fault != "" {
+		if fault := n.manualSetupProblem(); fault != "" {
 			missing = append(missing, fault)
 		}
 		if !n.running() || n.booted() {
@@ -30,7 +30,7 @@ func (g Group) ReviewByHand(ctx context.Context) ([]string, error) {
 	return missing, err
 }
 
-func (n node) faultByHand() string {
+func (n node) manualSetupProblem() string {
 	switch {
 	case !n.hasBootDisk():
 		return n.Name + " has no disk " + n.Disks()[0].Top

@@ -15,8 +15,8 @@ import (
 
 const rebuildAdvice = "run `upikit rebuild` for a new install"
 
-// foreign is the error for a name that someone else's object has.
-func foreign(kind, name string, other vm.Owner) error {
+// foreignObjectError is the error for a name that someone else's object has.
+func foreignObjectError(kind, name string, other vm.Owner) error {
 	if other.ID == "" {
 		return report.Errorf(report.KindHost, "libvirt has a %s named %s that upikit did not make", kind, name).
 			WithRemedy("Rename or remove it, or give this cluster another metadata.name.")
@@ -27,14 +27,14 @@ func foreign(kind, name string, other vm.Owner) error {
 
 // nameConflict finds someone else's object in the place of the node's domain or of one of its volumes.
 func (n node) nameConflict() error {
-	for _, other := range n.neighbours {
+	for _, other := range n.otherDomains {
 		sameOwner := other.Owner == nodeboot.Owner(n.Record)
 		hasOurDisk := slices.ContainsFunc(other.Disks, func(file string) bool { return path.Base(file) == n.Disks()[0].Top })
 		switch {
 		case other.Name == n.DomainName() && sameOwner:
-			return foreign("domain", other.Name, vm.Owner{})
+			return foreignObjectError("domain", other.Name, vm.Owner{})
 		case other.Name == n.DomainName():
-			return foreign("domain", other.Name, other.Owner)
+			return foreignObjectError("domain", other.Name, other.Owner)
 		case n.domain == nil && sameOwner && hasOurDisk:
 			return report.Errorf(report.KindHost, "the disk of %s is attached to the domain %s, and there is no domain %s", n.Name, other.Name, n.DomainName()).
 				WithRemedy("If you renamed it, shut it down and run `%s domrename %s %s`.", suggest.Virsh(n.Host), shell.Quote(other.Name), n.DomainName())
@@ -42,14 +42,14 @@ func (n node) nameConflict() error {
 	}
 	for _, name := range n.Volumes() {
 		if n.pool.has(name) && !n.Record.Entered(state.KindVolume, name) {
-			return foreign("volume", name, vm.Owner{})
+			return foreignObjectError("volume", name, vm.Owner{})
 		}
 	}
 	return nil
 }
 
-// lostData finds a disk whose file is gone. upikit never puts a blank disk in its place by itself.
-func (n node) lostData() error {
+// missingDiskConflict finds a disk whose file is gone. upikit never puts a blank disk in its place by itself.
+func (n node) missingDiskConflict() error {
 	if !n.booted() || n.External {
 		return nil
 	}
@@ -75,8 +75,8 @@ func errBootstrapLost() error {
 		WithRemedy("Start again: %s.", rebuildAdvice)
 }
 
-// unrecorded lists the signs that libvirt has newer data than the record knows.
-func (inv inventory) unrecorded() []string {
+// unrecordedChanges lists the signs that libvirt has newer data than the record knows.
+func (inv inventory) unrecordedChanges() []string {
 	var signs []string
 	for _, domain := range inv.domains {
 		if !inv.record.Entered(state.KindDomain, domain.Name) {
@@ -97,12 +97,12 @@ func (inv inventory) unrecorded() []string {
 
 // unexpectedDisks lists the disks of the node's domain that the next start would replace with older ones.
 func (n node) unexpectedDisks() []string {
-	if n.domain != nil && n.domain.Host != n.Host && !n.superseded() {
+	if n.domain != nil && n.domain.Host != n.Host && !n.hasStaleDisks() {
 		return []string{fmt.Sprintf("%s is on the host %s, not on %s", n.Name, n.Record.Plan.HostName(n.domain.Host), n.Record.Plan.HostName(n.Host))}
 	}
 	var signs []string
 	for _, disk := range n.Disks() {
-		for _, file := range n.domain.files(disk.Target) {
+		for _, file := range n.domain.diskFiles(disk.Target) {
 			isTop := path.Base(file) == disk.Top && (!n.pool.has(disk.Top) || n.pool.byName[disk.Top].Path == file)
 			awaitsNewLayer := !n.Record.Made(state.KindVolume, disk.Top) && n.isOwnFile(file)
 			if !isTop && !awaitsNewLayer {
@@ -126,7 +126,7 @@ func (inv inventory) isUnrecordedVolume(name string) bool {
 
 // requireRecorded is the check that comes before any machine is started, redefined or deleted.
 func (inv inventory) requireRecorded() error {
-	signs := inv.unrecorded()
+	signs := inv.unrecordedChanges()
 	if len(signs) == 0 {
 		return nil
 	}

@@ -17,11 +17,11 @@ import (
 
 // define makes the volumes that a stopped node lacks, points its domain at them, and returns its disks.
 func (f Fleet) define(ctx context.Context, n node) (disks []vm.Disk, err error) {
-	if err := cmp.Or(n.nameConflict(), n.lostData()); err != nil {
+	if err := cmp.Or(n.nameConflict(), n.missingDiskConflict()); err != nil {
 		return nil, err
 	}
 	err = f.On(n.Host, func(hypervisor Hypervisor) error {
-		base, err := baseOf(ctx, hypervisor, n)
+		base, err := baseImagePath(ctx, hypervisor, n)
 		if err != nil {
 			return err
 		}
@@ -29,10 +29,10 @@ func (f Fleet) define(ctx context.Context, n node) (disks []vm.Disk, err error) 
 			if disks, err = ensureDisks(ctx, hypervisor, n, base); err != nil {
 				return err
 			}
-			if err := f.putConfig(ctx, hypervisor, n); err != nil {
+			if err := f.uploadIgnitionConfig(ctx, hypervisor, n); err != nil {
 				return err
 			}
-			oldDisks := slices.DeleteFunc(n.domain.files(""), func(file string) bool { return !n.isOwnFile(file) })
+			oldDisks := slices.DeleteFunc(n.domain.diskFiles(""), func(file string) bool { return !n.isOwnFile(file) })
 			return hypervisor.UpdateDomain(ctx, n.Domain(disks), oldDisks)
 		}
 		return f.State.Track(create, n.Objects(n.LastingVolumes())...)
@@ -40,8 +40,8 @@ func (f Fleet) define(ctx context.Context, n node) (disks []vm.Disk, err error) 
 	return disks, err
 }
 
-// baseOf gives the path of the image beneath the node's boot disk. A node that a live system installs has none.
-func baseOf(ctx context.Context, hypervisor Hypervisor, n node) (string, error) {
+// baseImagePath gives the path of the image beneath the node's boot disk. A node that a live system installs has none.
+func baseImagePath(ctx context.Context, hypervisor Hypervisor, n node) (string, error) {
 	if n.Installs() {
 		return "", hypervisor.EnsurePool(ctx, n.Record.Libvirt.Pool)
 	}
@@ -64,14 +64,14 @@ func ensureDisks(ctx context.Context, hypervisor Hypervisor, n node, base string
 		}
 		if top, exists := n.pool.byName[disk.Top]; exists {
 			// The disk of a node that has never been started holds nothing, and may be of another size or image.
-			outdated := top.SizeGiB != disk.SizeGiB || top.Backing != first(backing)
-			if n.tried() || !outdated {
+			outdated := top.SizeGiB != disk.SizeGiB || top.Backing != firstOrEmpty(backing)
+			if n.bootAttempted() || !outdated {
 				backing = n.pool.chain(disk.Top).files[1:]
 			} else if err := hypervisor.DeleteVolume(ctx, n.Record.Libvirt.Pool, disk.Top); err != nil {
 				return nil, err
 			}
 		}
-		file, err := hypervisor.EnsureVolume(ctx, n.Record.Libvirt.Pool, vm.Volume{Name: disk.Top, SizeGiB: disk.SizeGiB, Backing: first(backing)})
+		file, err := hypervisor.EnsureVolume(ctx, n.Record.Libvirt.Pool, vm.Volume{Name: disk.Top, SizeGiB: disk.SizeGiB, Backing: firstOrEmpty(backing)})
 		if err != nil {
 			return nil, err
 		}
@@ -80,22 +80,22 @@ func ensureDisks(ctx context.Context, hypervisor Hypervisor, n node, base string
 	return disks, nil
 }
 
-func first(list []string) string {
+func firstOrEmpty(list []string) string {
 	if len(list) == 0 {
 		return ""
 	}
 	return list[0]
 }
 
-// putConfig stores the Ignition config of a node that reads it through fw_cfg.
-func (f Fleet) putConfig(ctx context.Context, hypervisor Hypervisor, n node) error {
+// uploadIgnitionConfig stores the Ignition config of a node that reads it through fw_cfg.
+func (f Fleet) uploadIgnitionConfig(ctx context.Context, hypervisor Hypervisor, n node) error {
 	if n.Installs() {
 		return nil
 	}
-	return putCopy(ctx, hypervisor, n.Record, n.Record.Names().Config(n.Name), f.State.Current().NodeConfig(n.Name))
+	return uploadFile(ctx, hypervisor, n.Record, n.Record.Names().Config(n.Name), f.State.Current().NodeConfig(n.Name))
 }
 
-func putCopy(ctx context.Context, hypervisor Hypervisor, record state.Record, volume, source string) error {
+func uploadFile(ctx context.Context, hypervisor Hypervisor, record state.Record, volume, source string) error {
 	file, err := os.Open(source)
 	if err != nil {
 		return err
@@ -161,7 +161,7 @@ func (f Fleet) powerOn(ctx context.Context, n node, start func(context.Context, 
 
 // startFromDisk makes what a node lacks and starts it.
 func (f Fleet) startFromDisk(ctx context.Context, n node) error {
-	if !n.domain.powered() {
+	if !n.domain.poweredOn() {
 		if _, err := f.define(ctx, n); err != nil {
 			return fmt.Errorf("make %s: %w", n.Name, err)
 		}

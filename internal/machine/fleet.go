@@ -15,8 +15,8 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// atOnce bounds how many machines are made or deleted together.
-const atOnce = 8
+// maxParallel bounds how many machines are made or deleted together.
+const maxParallel = 8
 
 // Fleet is the hypervisors of one cluster. A cluster whose nodes are all external has none.
 type Fleet struct {
@@ -49,8 +49,8 @@ func Blame(plan report.Plan, uri string, err error) error {
 	return blamed
 }
 
-// askAll asks every host at once. With an error it still gives what the others have said.
-func askAll[T any](ctx context.Context, f Fleet, ask func(uri string, hypervisor Hypervisor) (T, error)) ([]T, error) {
+// queryAllHosts asks every host at once. With an error it still gives what the others have said.
+func queryAllHosts[T any](ctx context.Context, f Fleet, ask func(uri string, hypervisor Hypervisor) (T, error)) ([]T, error) {
 	type answer struct {
 		value T
 		err   error
@@ -103,18 +103,18 @@ func IsNode(domain vm.DomainInfo) bool {
 	return domain.Owner.ID != "" && domain.Name == names.Domain(domain.Node)
 }
 
-func isOwn(record state.Record, domain vm.DomainInfo) bool {
+func isOwnDomain(record state.Record, domain vm.DomainInfo) bool {
 	return domain.Owner == nodeboot.Owner(record) && IsNode(domain)
 }
 
 // Domains lists the cluster's domains on every host that answers.
 func (f Fleet) Domains(ctx context.Context) ([]Domain, error) {
 	record := f.State.Record()
-	byHost, err := askAll(ctx, f, func(uri string, hypervisor Hypervisor) ([]Domain, error) {
+	byHost, err := queryAllHosts(ctx, f, func(uri string, hypervisor Hypervisor) ([]Domain, error) {
 		all, err := hypervisor.Domains(ctx)
 		var own []Domain
 		for _, info := range all {
-			if isOwn(record, info) {
+			if isOwnDomain(record, info) {
 				own = append(own, Domain{DomainInfo: info, Host: uri})
 			}
 		}
@@ -138,9 +138,9 @@ func FreeMemory(ctx context.Context, hypervisor Hypervisor, pool, id string) (in
 	return info.MemoryMiB, err
 }
 
-func each[T any](items []T, do func(T) error) error {
+func forEachParallel[T any](items []T, do func(T) error) error {
 	var group errgroup.Group
-	group.SetLimit(atOnce)
+	group.SetLimit(maxParallel)
 	for _, item := range items {
 		group.Go(func() error { return do(item) })
 	}

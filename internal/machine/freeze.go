@@ -19,7 +19,7 @@ func (d Disks) RequireStartable(ctx context.Context) error {
 		return err
 	}
 	for _, n := range inv.nodes(inv.record.Plan.Members()) {
-		if err := cmp.Or(n.nameConflict(), n.lostData()); err != nil {
+		if err := cmp.Or(n.nameConflict(), n.missingDiskConflict()); err != nil {
 			return err
 		}
 	}
@@ -62,7 +62,7 @@ func (d Disks) RequireFreezable(ctx context.Context) error {
 // libvirtStateConflict finds saved memory or a libvirt snapshot. Going back to either would write to a frozen layer.
 func (n node) libvirtStateConflict() error {
 	switch {
-	case n.domain == nil || n.superseded():
+	case n.domain == nil || n.hasStaleDisks():
 		return nil
 	case n.domain.Saved:
 		return report.Errorf(report.KindHost, "libvirt has saved the memory of %s, so its disks are still in use", n.Name).
@@ -88,7 +88,7 @@ func (d Disks) Freeze(ctx context.Context, name string, startBy time.Time) error
 	var disks []string
 	var existing []state.Object
 	for _, n := range inv.nodes(inv.record.Plan.Members()) {
-		if n.domain.powered() {
+		if n.domain.poweredOn() {
 			return report.Errorf(report.KindHost, "%s was started while the snapshot was being made", n.Name).WithRemedy("Run the command again.")
 		}
 		for _, disk := range n.Disks() {
@@ -118,8 +118,8 @@ func (d Disks) defineStopped(ctx context.Context, chosen func(node) bool) error 
 	if err != nil {
 		return err
 	}
-	return each(inv.nodes(inv.record.Plan.Members()), func(n node) error {
-		if !chosen(n) || n.External || !n.booted() || n.domain.powered() {
+	return forEachParallel(inv.nodes(inv.record.Plan.Members()), func(n node) error {
+		if !chosen(n) || n.External || !n.booted() || n.domain.poweredOn() {
 			return nil
 		}
 		_, err := d.Fleet.define(ctx, n)

@@ -56,8 +56,8 @@ func (g Group) provisioners(ctx context.Context) func(node) provisioner {
 	}
 }
 
-// wanted lists the role's nodes that should run.
-func (g Group) wanted(ctx context.Context) (inventory, []node, error) {
+// desiredNodes lists the role's nodes that should run.
+func (g Group) desiredNodes(ctx context.Context) (inventory, []node, error) {
 	if g.Role == report.RoleBootstrap && !g.Fleet.State.Record().Generation.BootstrapComplete.IsZero() {
 		return inventory{}, nil, nil
 	}
@@ -75,7 +75,7 @@ func (g Group) wanted(ctx context.Context) (inventory, []node, error) {
 
 // Check compares each node with libvirt.
 func (g Group) Check(ctx context.Context) engine.Result {
-	inv, nodes, err := g.wanted(ctx)
+	inv, nodes, err := g.desiredNodes(ctx)
 	if err != nil {
 		return engine.Unknown(err)
 	}
@@ -95,7 +95,7 @@ func (g Group) Check(ctx context.Context) engine.Result {
 
 // Apply starts the nodes that need it, and then waits for those that are being installed.
 func (g Group) Apply(ctx context.Context) error {
-	inv, nodes, err := g.wanted(ctx)
+	inv, nodes, err := g.desiredNodes(ctx)
 	if err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (g Group) Apply(ctx context.Context) error {
 	nodes = slices.DeleteFunc(nodes, func(n node) bool { return provisionerOf(n).check(ctx, n).State == report.StepDone })
 	// One node's failure cancels no other's start, which would leave it unknown whether that one booted.
 	var starts errgroup.Group
-	starts.SetLimit(atOnce)
+	starts.SetLimit(maxParallel)
 	if slices.ContainsFunc(nodes, func(n node) bool { return n.External }) {
 		// The instructions for external machines are printed in the plan's order.
 		starts.SetLimit(1)

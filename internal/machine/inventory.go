@@ -25,11 +25,11 @@ type ownDomain struct {
 	vm.DomainDetails
 }
 
-// powered is also true of a domain that is paused or on its way down.
-func (d *ownDomain) powered() bool { return d != nil && d.State != "off" && d.State != "crashed" }
+// poweredOn is also true of a domain that is paused or on its way down.
+func (d *ownDomain) poweredOn() bool { return d != nil && d.State != "off" && d.State != "crashed" }
 
-// files lists the files of its disks. With a target, they are that disk's: two if it runs on another than it would start on.
-func (d *ownDomain) files(target string) []string {
+// diskFiles lists the files of its disks. With a target, they are that disk's: two if it runs on another than it would start on.
+func (d *ownDomain) diskFiles(target string) []string {
 	if d == nil {
 		return nil
 	}
@@ -45,7 +45,7 @@ func (d *ownDomain) files(target string) []string {
 // inventory asks every host. With an error it still gives what the others have.
 func (f Fleet) inventory(ctx context.Context) (inventory, error) {
 	record := f.State.Record()
-	hosts, err := askAll(ctx, f, func(uri string, hypervisor Hypervisor) (inventory, error) {
+	hosts, err := queryAllHosts(ctx, f, func(uri string, hypervisor Hypervisor) (inventory, error) {
 		return hostInventory(ctx, record, uri, hypervisor)
 	})
 	// A step that runs beside this one may have begun to make something while the hosts were asked.
@@ -70,7 +70,7 @@ func hostInventory(ctx context.Context, record state.Record, uri string, hypervi
 	}
 	for _, info := range domains {
 		domain := Domain{DomainInfo: info, Host: uri}
-		if !isOwn(record, info) {
+		if !isOwnDomain(record, info) {
 			inv.others = append(inv.others, domain)
 			continue
 		}
@@ -110,7 +110,7 @@ func (inv inventory) node(planned report.Node) node {
 	n := node{Node: nodeboot.Node{Node: planned, Record: inv.record}, pool: inv.pool, domain: inv.domainOf(planned.Name)}
 	for _, other := range inv.others {
 		if other.Host == planned.Host {
-			n.neighbours = append(n.neighbours, other.DomainInfo)
+			n.otherDomains = append(n.otherDomains, other.DomainInfo)
 		}
 	}
 	return n

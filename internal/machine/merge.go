@@ -44,7 +44,7 @@ func (d Disks) Merge(ctx context.Context) error {
 		// One merge changes the layers above it, so each node has one in a round.
 		for _, m := range slices.CompactFunc(merges, func(a, b merge) bool { return a.node == b.node }) {
 			attempted[m.lower[0]] = true
-			err := d.run(ctx, inv, m)
+			err := d.runMerge(ctx, inv, m)
 			if ctx.Err() != nil {
 				return cmp.Or(err, ctx.Err())
 			}
@@ -65,17 +65,17 @@ func (inv inventory) possibleMerges() []merge {
 	heads := map[string]bool{}
 	for _, snapshot := range inv.record.Snapshots {
 		for _, below := range snapshot.Generation.Below {
-			heads[first(below)] = true
+			heads[firstOrEmpty(below)] = true
 		}
 	}
 	for disk, below := range inv.record.Generation.Below {
 		// Until the domain is on the top layer, it may still write to the one beneath.
 		if !inv.record.Made(state.KindVolume, inv.record.Top(disk)) {
-			heads[first(below)] = true
+			heads[firstOrEmpty(below)] = true
 		}
 	}
 	for _, domain := range inv.domains {
-		for _, file := range domain.files("") {
+		for _, file := range domain.diskFiles("") {
 			heads[path.Base(file)] = true
 		}
 	}
@@ -97,7 +97,7 @@ func (inv inventory) possibleMerges() []merge {
 			m.lower = append(m.lower, layer)
 		}
 		if len(m.lower) > 0 {
-			m.base = first(chain.files[1+len(m.lower):])
+			m.base = firstOrEmpty(chain.files[1+len(m.lower):])
 			merges = append(merges, m)
 		}
 	}
@@ -105,18 +105,18 @@ func (inv inventory) possibleMerges() []merge {
 	return merges
 }
 
-// run chooses how to merge: inside the node's QEMU if that has the layers open, and otherwise in a temporary one.
-func (d Disks) run(ctx context.Context, inv inventory, m merge) error {
+// runMerge chooses how to merge: inside the node's QEMU if that has the layers open, and otherwise in a temporary one.
+func (d Disks) runMerge(ctx context.Context, inv inventory, m merge) error {
 	if err := d.requireExclusive(ctx, inv, m); err != nil {
 		return err
 	}
 	domain := inv.domainOf(m.node)
-	if domain.powered() {
+	if domain.poweredOn() {
 		for _, device := range domain.Devices {
 			layers := inv.pool.chain(path.Base(device.Source)).layers
 			switch depth := slices.Index(layers, m.upper.Name); {
 			case depth == 0:
-				return d.withSpace(ctx, inv, m, m.lower, func(hypervisor Hypervisor) error {
+				return d.runIfSpaceAllows(ctx, inv, m, m.lower, func(hypervisor Hypervisor) error {
 					return hypervisor.PullLayers(ctx, domain.Name, domain.Owner, device.ID, m.base)
 				})
 			case depth > 0:
@@ -124,7 +124,7 @@ func (d Disks) run(ctx context.Context, inv inventory, m merge) error {
 			}
 		}
 	}
-	err := d.withSpace(ctx, inv, m, m.lower, func(hypervisor Hypervisor) error {
+	err := d.runIfSpaceAllows(ctx, inv, m, m.lower, func(hypervisor Hypervisor) error {
 		disk := vm.Disk{Path: m.upper.Path, Backing: inv.pool.chain(m.upper.Name).files[1:]}
 		return hypervisor.PullLayersOffline(ctx, inv.record.Names().MergeDomain(), disk, m.base)
 	})
@@ -166,7 +166,7 @@ func (d Disks) commit(ctx context.Context, inv inventory, m merge, domain *ownDo
 	lowest := inv.pool.byName[m.lower[len(m.lower)-1]]
 	marker := state.Object{Host: lowest.host, Kind: state.KindVolume, Name: names.MergeMarker(m.node, lowest.Name, m.upper.Name), Node: m.node, Pool: pool}
 	copied := append([]string{m.upper.Name}, m.lower[:len(m.lower)-1]...)
-	err := d.withSpace(ctx, inv, m, copied, func(hypervisor Hypervisor) error {
+	err := d.runIfSpaceAllows(ctx, inv, m, copied, func(hypervisor Hypervisor) error {
 		putMarker := func() error {
 			text := m.upper.Name + " was merged into " + lowest.Name + "\n"
 			_, err := hypervisor.PutFile(ctx, pool, marker.Name, strings.NewReader(text), int64(len(text)))
@@ -188,8 +188,8 @@ func (d Disks) commit(ctx context.Context, inv inventory, m merge, domain *ownDo
 	return d.Fleet.deleteObjects(ctx, olderMarkers)
 }
 
-// withSpace runs a merge if the pool can hold a second copy of these layers. A full pool would pause every node.
-func (d Disks) withSpace(ctx context.Context, inv inventory, m merge, copied []string, run func(Hypervisor) error) error {
+// runIfSpaceAllows runs a merge if the pool can hold a second copy of these layers. A full pool would pause every node.
+func (d Disks) runIfSpaceAllows(ctx context.Context, inv inventory, m merge, copied []string, run func(Hypervisor) error) error {
 	var needed int64
 	for _, layer := range copied {
 		needed += inv.pool.byName[layer].Bytes
@@ -200,13 +200,13 @@ func (d Disks) withSpace(ctx context.Context, inv inventory, m merge, copied []s
 			return err
 		}
 		if host.PoolFreeBytes < needed {
-			return report.Errorf(report.KindHost, "the merge needs %d MiB for a while, and the pool has %d MiB free", mib(needed), host.PoolFreeBytes>>20).
+			return report.Errorf(report.KindHost, "the merge needs %d MiB for a while, and the pool has %d MiB free", ceilMiB(needed), host.PoolFreeBytes>>20).
 				WithRemedy("Free some space in %s.", host.PoolDir)
 		}
-		d.Report.Waiting(stepid.Merge)(fmt.Sprintf("merging %d MiB into the layers of %s", mib(needed), m.node))
+		d.Report.Waiting(stepid.Merge)(fmt.Sprintf("merging %d MiB into the layers of %s", ceilMiB(needed), m.node))
 		return run(hypervisor)
 	})
 }
 
-// mib rounds up.
-func mib(bytes int64) int64 { return (bytes + 1<<20 - 1) >> 20 }
+// ceilMiB rounds up.
+func ceilMiB(bytes int64) int64 { return (bytes + 1<<20 - 1) >> 20 }

@@ -47,7 +47,7 @@ func (n Network) Check(ctx context.Context) engine.Result {
 	i := slices.IndexFunc(networks, func(have vm.NetworkInfo) bool { return have.Name == want.Name })
 	switch {
 	case i >= 0 && networks[i].Owner != want.Owner:
-		return engine.Conflict(foreign("network", want.Name, networks[i].Owner))
+		return engine.Conflict(foreignObjectError("network", want.Name, networks[i].Owner))
 	case !record.Made(state.KindNetwork, want.Name):
 		return engine.Pending("make network %s on %s", want.Name, want.Subnet)
 	case i < 0:

@@ -20,12 +20,12 @@ type node struct {
 	pool pool
 	// domain is nil if the node has none.
 	domain *ownDomain
-	// neighbours are the domains on its host that are not the cluster's.
-	neighbours []vm.DomainInfo
+	// otherDomains are the domains on its host that are not the cluster's.
+	otherDomains []vm.DomainInfo
 }
 
-// tried says whether the node may have read its config.
-func (n node) tried() bool {
+// bootAttempted says whether the node may have read its config.
+func (n node) bootAttempted() bool {
 	_, tried := n.Record.Generation.Boots[n.Name]
 	return tried
 }
@@ -34,11 +34,11 @@ func (n node) tried() bool {
 func (n node) booted() bool { return n.Record.Generation.Boots[n.Name].Confirmed }
 
 func (n node) running() bool {
-	return n.domain != nil && n.domain.State == "running" && !n.superseded()
+	return n.domain != nil && n.domain.State == "running" && !n.hasStaleDisks()
 }
 
 func (n node) installing() bool {
-	return n.domain.powered() && n.domain.DirectKernel && !n.superseded()
+	return n.domain.poweredOn() && n.domain.DirectKernel && !n.hasStaleDisks()
 }
 
 // isOwnFile says whether a disk file is one that upikit gave the node, even if it has been deleted since.
@@ -50,13 +50,13 @@ func (n node) isOwnFile(file string) bool {
 	return strings.HasPrefix(name, n.pool.names.NodePrefix(n.Name)) && !n.pool.has(name)
 }
 
-// superseded says whether the domain still has disks that a restore or a rebuild has given up.
-func (n node) superseded() bool {
+// hasStaleDisks says whether the domain still has disks that a restore or a rebuild has given up.
+func (n node) hasStaleDisks() bool {
 	disk := n.Disks()[0]
 	if n.Record.Made(state.KindVolume, disk.Top) {
 		return false
 	}
-	return slices.ContainsFunc(n.domain.files(disk.Target), func(file string) bool {
+	return slices.ContainsFunc(n.domain.diskFiles(disk.Target), func(file string) bool {
 		name := path.Base(file)
 		// An interrupted `snapshot create` leaves the domain on a lower layer, which still holds its newest data.
 		justFrozen := slices.Contains(disk.Below, name) && !n.Record.InSnapshot(name)

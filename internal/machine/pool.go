@@ -88,7 +88,7 @@ func (p pool) reconcile(record *state.Record) {
 		if top.missing == "" {
 			current[disk] = top.layers[1:]
 		} else {
-			current[disk] = p.frozenNow(*record, disk, below)
+			current[disk] = p.currentFrozenLayers(*record, disk, below)
 		}
 	}
 	record.Generation.Below = current
@@ -97,14 +97,14 @@ func (p pool) reconcile(record *state.Record) {
 	for i, snapshot := range record.Snapshots {
 		frozen := maps.Clone(snapshot.Generation.Below)
 		for disk, below := range frozen {
-			frozen[disk] = p.frozenNow(*record, disk, below)
+			frozen[disk] = p.currentFrozenLayers(*record, disk, below)
 		}
 		record.Snapshots[i].Generation.Below = frozen
 	}
 }
 
-// frozenNow gives the layers that now hold what the recorded ones held. If any is missing, the list stays as it is.
-func (p pool) frozenNow(record state.Record, disk string, recorded []string) []string {
+// currentFrozenLayers gives the layers that now hold what the recorded ones held. If any is missing, the list stays as it is.
+func (p pool) currentFrozenLayers(record state.Record, disk string, recorded []string) []string {
 	if len(recorded) == 0 {
 		return recorded
 	}

@@ -13,8 +13,8 @@ import (
 // ShutdownLimit is how long all of a cluster's nodes may take to shut down.
 const ShutdownLimit = 10 * time.Minute
 
-// pressEvery is how often the power button is pressed, since a guest that is booting does not hear it.
-const pressEvery = 10 * time.Second
+// powerButtonInterval is how often the power button is pressed, since a guest that is booting does not hear it.
+const powerButtonInterval = 10 * time.Second
 
 // Shutdown is the task that turns nodes off. It writes no state.
 type Shutdown struct {
@@ -25,15 +25,15 @@ type Shutdown struct {
 	Force bool
 }
 
-// powered lists the chosen nodes that are not off, on the hosts that answer.
-func (s Shutdown) powered(ctx context.Context) ([]Domain, error) {
+// poweredOnDomains lists the chosen nodes that are not off, on the hosts that answer.
+func (s Shutdown) poweredOnDomains(ctx context.Context) ([]Domain, error) {
 	domains, err := s.Fleet.Domains(ctx)
 	return slices.DeleteFunc(domains, func(d Domain) bool { return d.State == "off" || !s.Selects(d.Node) }), err
 }
 
 // Check ignores a host that is away for as long as there are nodes to stop on the others.
 func (s Shutdown) Check(ctx context.Context) engine.Result {
-	left, err := s.powered(ctx)
+	left, err := s.poweredOnDomains(ctx)
 	if len(left) > 0 {
 		return engine.Pending("shut down %s", nodeNames(left))
 	}
@@ -48,7 +48,7 @@ func (s Shutdown) Apply(ctx context.Context) error {
 	var pressed time.Time
 	var left []Domain
 	for pause := time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
-		now, err := s.powered(ctx)
+		now, err := s.poweredOnDomains(ctx)
 		if ctx.Err() != nil && len(left) > 0 {
 			return report.Errorf(report.KindHost, "%s did not shut down: %w", nodeNames(left), ctx.Err()).
 				WithRemedy("`upikit logs %s` shows what it is doing. Run `upikit stop` to wait again, or add --force to cut the power.", left[0].Node)
@@ -57,9 +57,9 @@ func (s Shutdown) Apply(ctx context.Context) error {
 		if len(left) == 0 {
 			return err
 		}
-		if time.Since(pressed) > pressEvery {
+		if time.Since(pressed) > powerButtonInterval {
 			pressed = time.Now()
-			if err := each(left, func(d Domain) error { return s.press(ctx, d) }); err != nil {
+			if err := forEachParallel(left, func(d Domain) error { return s.stopDomain(ctx, d) }); err != nil {
 				return err
 			}
 		}
@@ -67,7 +67,7 @@ func (s Shutdown) Apply(ctx context.Context) error {
 	}
 }
 
-func (s Shutdown) press(ctx context.Context, domain Domain) error {
+func (s Shutdown) stopDomain(ctx context.Context, domain Domain) error {
 	return s.Fleet.On(domain.Host, func(hypervisor Hypervisor) error {
 		if s.Force || domain.State == "crashed" {
 			return hypervisor.PowerOff(ctx, domain.Name, domain.Owner)

@@ -23,7 +23,7 @@ type externalProvisioner struct {
 // check asks the API only if the record cannot say that the machine has joined.
 func (p externalProvisioner) check(_ context.Context, n node) engine.Result {
 	generation := n.Record.Generation
-	if n.tried() && n.Role != report.RoleBootstrap {
+	if n.bootAttempted() && n.Role != report.RoleBootstrap {
 		if generation.NodesComplete.After(generation.Boots[n.Name].At) || slices.Contains(p.joined(), n.Hostname) {
 			return engine.Done()
 		}

@@ -13,7 +13,7 @@ import (
 type imageProvisioner struct{ fleet Fleet }
 
 func (imageProvisioner) check(_ context.Context, n node) engine.Result {
-	if err := n.obstacle(); err != nil {
+	if err := n.startConflict(); err != nil {
 		return engine.Conflict(err)
 	}
 	if !n.booted() {
@@ -26,13 +26,13 @@ func (p imageProvisioner) start(ctx context.Context, n node) (func(context.Conte
 	return nil, p.fleet.startFromDisk(ctx, n)
 }
 
-// obstacle is whatever a person must fix before the node's VM can run.
-func (n node) obstacle() error {
+// startConflict is whatever a person must fix before the node's VM can run.
+func (n node) startConflict() error {
 	if !n.booted() && n.Role != report.RoleWorker && n.Record.Generation.CertificatesExpired() {
 		return report.Errorf(report.KindBootstrap, "the install's certificates ran out before %s had booted", n.Name).
 			WithRemedy("Start again: %s.", rebuildAdvice)
 	}
-	return cmp.Or(n.nameConflict(), n.lostData())
+	return cmp.Or(n.nameConflict(), n.missingDiskConflict())
 }
 
 // checkPower is the check of a node whose disks are installed and whole.
@@ -43,7 +43,7 @@ func (n node) checkPower() engine.Result {
 			return engine.Note("%s needs a restart to change %s", n.Name, changes)
 		}
 		return engine.Done()
-	case n.superseded():
+	case n.hasStaleDisks():
 		return engine.Drifted("%s has yet to be started on its restored disks", n.Name)
 	case n.domain != nil && n.domain.State == "paused":
 		return engine.Drifted("%s is paused", n.Name)

@@ -16,8 +16,8 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// unattendedLimit is for a live system that needs nobody. A person may take as long as the certificates last.
-const unattendedLimit = time.Hour
+// unattendedInstallTimeout is for a live system that needs nobody. A person may take as long as the certificates last.
+const unattendedInstallTimeout = time.Hour
 
 // liveProvisioner takes one node through its live system to its disk. Each move follows from what libvirt
 // and the disk show, so it carries on from a killed `up` and from what a person has done by hand.
@@ -28,7 +28,7 @@ type liveProvisioner struct {
 }
 
 func (liveProvisioner) check(_ context.Context, n node) engine.Result {
-	switch err := n.obstacle(); {
+	switch err := n.startConflict(); {
 	case err != nil:
 		return engine.Conflict(err)
 	case n.installing():
@@ -40,18 +40,18 @@ func (liveProvisioner) check(_ context.Context, n node) engine.Result {
 }
 
 func (p liveProvisioner) start(ctx context.Context, n node) (func(context.Context) error, error) {
-	installing, err := p.begin(ctx, n)
+	installing, err := p.startNode(ctx, n)
 	if !installing || err != nil {
 		return nil, err
 	}
 	return func(ctx context.Context) error { return p.finish(ctx, n) }, nil
 }
 
-// begin starts an installed node from its disk, and otherwise sees that its live system runs.
-func (p liveProvisioner) begin(ctx context.Context, n node) (installing bool, err error) {
+// startNode starts an installed node from its disk, and otherwise sees that its live system runs.
+func (p liveProvisioner) startNode(ctx context.Context, n node) (installing bool, err error) {
 	owner := nodeboot.Owner(n.Record)
 	// Reading the console now also skips output from earlier boots.
-	failed := len(p.failure(n)) > 0
+	failed := len(p.consoleFailures(n)) > 0
 	switch {
 	case n.installing() && failed:
 		p.report.Note(stepid.ForRole(n.Role), "the last install of %s failed; starting it again", n.Name)
@@ -70,14 +70,14 @@ func (p liveProvisioner) begin(ctx context.Context, n node) (installing bool, er
 	case n.booted():
 		return false, p.fleet.startFromDisk(ctx, n)
 	}
-	if started, err := p.startInstalled(ctx, n); started || err != nil {
+	if started, err := p.startIfInstalled(ctx, n); started || err != nil {
 		return false, err
 	}
 	return true, p.startLive(ctx, n)
 }
 
-// startInstalled reports false for a node that is off and has nothing on its disk.
-func (p liveProvisioner) startInstalled(ctx context.Context, n node) (bool, error) {
+// startIfInstalled reports false for a node that is off and has nothing on its disk.
+func (p liveProvisioner) startIfInstalled(ctx context.Context, n node) (bool, error) {
 	var installed bool
 	err := p.fleet.On(n.Host, func(hypervisor Hypervisor) (err error) {
 		installed, err = hypervisor.Bootable(ctx, n.Record.Libvirt.Pool, n.Disks()[0].Top)
@@ -93,7 +93,7 @@ func (p liveProvisioner) startInstalled(ctx context.Context, n node) (bool, erro
 		}
 		n.Record = p.fleet.State.Record()
 		return true, p.fleet.startFromDisk(ctx, n)
-	case n.domain.powered():
+	case n.domain.poweredOn():
 		return false, report.Errorf(report.KindHost, "%s runs, but not a live system of upikit's, and its disk is not installed", n.Name).
 			WithRemedy("Finish installing it, or stop it with `%s destroy %s`. Then run `upikit up` again.", suggest.Virsh(n.Host), n.DomainName())
 	}
@@ -105,7 +105,7 @@ func (p liveProvisioner) startLive(ctx context.Context, n node) error {
 	disks, err := p.fleet.define(ctx, n)
 	if err == nil {
 		put := func() error {
-			return p.fleet.On(n.Host, func(h Hypervisor) error { return p.putLiveVolumes(ctx, h, n) })
+			return p.fleet.On(n.Host, func(h Hypervisor) error { return p.uploadLiveVolumes(ctx, h, n) })
 		}
 		err = p.fleet.State.Track(put, n.VolumeObjects(n.LiveVolumes()...)...)
 	}
@@ -115,8 +115,8 @@ func (p liveProvisioner) startLive(ctx context.Context, n node) error {
 	return p.fleet.powerOn(ctx, n, func(ctx context.Context, h Hypervisor) error { return h.RunOnce(ctx, n.LiveDomain(disks)) })
 }
 
-// putLiveVolumes gives each node its own kernel and initramfs, since libvirt changes their owner and label while it runs.
-func (p liveProvisioner) putLiveVolumes(ctx context.Context, hypervisor Hypervisor, n node) error {
+// uploadLiveVolumes gives each node its own kernel and initramfs, since libvirt changes their owner and label while it runs.
+func (p liveProvisioner) uploadLiveVolumes(ctx context.Context, hypervisor Hypervisor, n node) error {
 	hash, err := ConfigHash(p.fleet.State, n.Name)
 	if err != nil {
 		return err
@@ -129,16 +129,16 @@ func (p liveProvisioner) putLiveVolumes(ctx context.Context, hypervisor Hypervis
 	if _, err := hypervisor.PutFile(ctx, n.Record.Libvirt.Pool, names.LiveConfig(n.Name), bytes.NewReader(config), int64(len(config))); err != nil {
 		return err
 	}
-	if err := putCopy(ctx, hypervisor, n.Record, names.Kernel(n.Name), n.Record.Live.Kernel); err != nil {
+	if err := uploadFile(ctx, hypervisor, n.Record, names.Kernel(n.Name), n.Record.Live.Kernel); err != nil {
 		return err
 	}
-	return putCopy(ctx, hypervisor, n.Record, names.Initramfs(n.Name), n.Record.Live.Initramfs)
+	return uploadFile(ctx, hypervisor, n.Record, names.Initramfs(n.Name), n.Record.Live.Initramfs)
 }
 
 // finish waits for the live system to end, and starts the node from its disk.
 func (p liveProvisioner) finish(ctx context.Context, n node) error {
 	for {
-		if err := p.await(ctx, n); err != nil {
+		if err := p.waitForLiveSystem(ctx, n); err != nil {
 			return err
 		}
 		inv, err := p.fleet.inventory(ctx)
@@ -146,7 +146,7 @@ func (p liveProvisioner) finish(ctx context.Context, n node) error {
 			return err
 		}
 		n = inv.node(n.Node.Node)
-		if started, err := p.startInstalled(ctx, n); started || err != nil {
+		if started, err := p.startIfInstalled(ctx, n); started || err != nil {
 			return err
 		}
 		if n.Boot != report.BootManual {
@@ -160,7 +160,7 @@ func (p liveProvisioner) finish(ctx context.Context, n node) error {
 	}
 }
 
-func (p liveProvisioner) await(ctx context.Context, n node) error {
+func (p liveProvisioner) waitForLiveSystem(ctx context.Context, n node) error {
 	if n.Boot == report.BootManual {
 		hash, err := ConfigHash(p.fleet.State, n.Name)
 		if err != nil {
@@ -169,11 +169,11 @@ func (p liveProvisioner) await(ctx context.Context, n node) error {
 		p.report.Note(stepid.ForRole(n.Role), "%s waits for you. Run `upikit console %[1]s` in another terminal, and at the prompt type:\n%s", n.Name, strings.Join(n.ConsoleCommands(hash), "\n"))
 	} else {
 		var cancel context.CancelFunc
-		ctx, cancel = engine.WithLimit(ctx, unattendedLimit)
+		ctx, cancel = engine.WithLimit(ctx, unattendedInstallTimeout)
 		defer cancel()
 	}
 	for !p.liveSystemEnded(ctx, n) {
-		if findings := p.failure(n); len(findings) > 0 {
+		if findings := p.consoleFailures(n); len(findings) > 0 {
 			return report.Errorf(failureKind(n), "%s could not be installed: %s", n.Name, findings[0].Message).WithFindings(findings...).
 				WithRemedy("It is left running, for `upikit why` and `upikit logs %s`. `upikit up` installs it again.", n.Name)
 		}
@@ -196,8 +196,8 @@ func (p liveProvisioner) liveSystemEnded(ctx context.Context, n node) bool {
 	return err == nil && (domain == nil || !domain.DirectKernel || domain.State == "off" || domain.State == "crashed")
 }
 
-// failure is what has ended an unattended install. At a manual one, the person just tries again.
-func (p liveProvisioner) failure(n node) []report.Finding {
+// consoleFailures is what has ended an unattended install. At a manual one, the person just tries again.
+func (p liveProvisioner) consoleFailures(n node) []report.Finding {
 	if n.Boot == report.BootManual {
 		return nil
 	}

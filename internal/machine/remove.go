@@ -97,7 +97,7 @@ func (r Remover) RemoveAll(ctx context.Context) error {
 	}
 	// A snapshot made with virsh leaves overlays whose names begin like the node's own volumes.
 	for _, domain := range inv.domains {
-		for _, file := range domain.files("") {
+		for _, file := range domain.diskFiles("") {
 			for _, layer := range inv.pool.chain(path.Base(file)).layers {
 				own[layer] = own[layer] || strings.HasPrefix(layer, inv.pool.names.NodePrefix(domain.Node))
 			}
@@ -146,7 +146,7 @@ func (r Remover) deleteLeftoverLogs(ctx context.Context, inv inventory, nodes []
 
 // delete removes the definitions last, because after a kill they show which volumes are the cluster's.
 func (r Remover) delete(ctx context.Context, inv inventory, domains []*ownDomain, volumes []volume) error {
-	err := each(domains, func(d *ownDomain) error {
+	err := forEachParallel(domains, func(d *ownDomain) error {
 		return r.Fleet.On(d.Host, func(hypervisor Hypervisor) error { return hypervisor.PowerOff(ctx, d.Name, d.Owner) })
 	})
 	if err != nil {
@@ -164,7 +164,7 @@ func (r Remover) delete(ctx context.Context, inv inventory, domains []*ownDomain
 			return err
 		}
 	}
-	return each(domains, func(d *ownDomain) error {
+	return forEachParallel(domains, func(d *ownDomain) error {
 		return r.Fleet.On(d.Host, func(hypervisor Hypervisor) error { return hypervisor.DeleteDomain(ctx, d.Name, d.Owner) })
 	})
 }

@@ -54,7 +54,7 @@ func (d Disks) Sweep(ctx context.Context) error {
 		return err
 	}
 	nodes := inv.remainingNodes()
-	if err := each(inv.domains, func(domain *ownDomain) error { return d.sweepDomain(ctx, domain, nodes) }); err != nil {
+	if err := forEachParallel(inv.domains, func(domain *ownDomain) error { return d.sweepDomain(ctx, domain, nodes) }); err != nil {
 		return err
 	}
 	needed, droppedDisks := neededObjects(inv, nodes)
@@ -76,7 +76,9 @@ func (d Disks) Sweep(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	unneeded = slices.DeleteFunc(unneeded, func(o state.Object) bool { return used[o.Name] != vm.User{} || inv.marksAnyOf(o, maps.Keys(used)) })
+	unneeded = slices.DeleteFunc(unneeded, func(o state.Object) bool {
+		return used[o.Name] != vm.User{} || inv.isMergeMarkerFor(o, maps.Keys(used))
+	})
 	if err := d.Fleet.deleteObjects(ctx, unneeded); err != nil {
 		return err
 	}
@@ -87,7 +89,7 @@ func (d Disks) Sweep(ctx context.Context) error {
 func (inv inventory) remainingNodes() []node {
 	return slices.DeleteFunc(inv.nodes(inv.record.Present().Nodes), func(n node) bool {
 		finished := n.Role == report.RoleBootstrap && !inv.record.Generation.BootstrapComplete.IsZero()
-		return n.External || finished && (n.domain == nil || n.superseded())
+		return n.External || finished && (n.domain == nil || n.hasStaleDisks())
 	})
 }
 
@@ -98,7 +100,7 @@ func (d Disks) sweepDomain(ctx context.Context, domain *ownDomain, nodes []node)
 		if i < 0 {
 			return hypervisor.DeleteDomain(ctx, domain.Name, domain.Owner)
 		}
-		if nodes[i].superseded() {
+		if nodes[i].hasStaleDisks() {
 			return hypervisor.ResetDomain(ctx, domain.Name, domain.Owner)
 		}
 		return nil
@@ -117,9 +119,9 @@ func neededObjects(inv inventory, nodes []node) (needed map[string]bool, dropped
 	for _, n := range nodes {
 		need(n.DomainName())
 		need(n.Volumes()...)
-		if !n.superseded() {
+		if !n.hasStaleDisks() {
 			// A disk that the plan has dropped stays until the node has let go of it.
-			for _, file := range n.domain.files("") {
+			for _, file := range n.domain.diskFiles("") {
 				need(inv.pool.chain(path.Base(file)).layers...)
 			}
 		}
@@ -136,15 +138,15 @@ func neededObjects(inv inventory, nodes []node) (needed map[string]bool, dropped
 	}
 	layers := slices.Collect(maps.Keys(needed))
 	for _, object := range inv.record.Ledger {
-		if inv.marksAnyOf(object, slices.Values(layers)) {
+		if inv.isMergeMarkerFor(object, slices.Values(layers)) {
 			need(object.Name)
 		}
 	}
 	return needed, droppedDisks
 }
 
-// marksAnyOf says whether the object is the marker of a merge into one of the layers.
-func (inv inventory) marksAnyOf(object state.Object, layers iter.Seq[string]) bool {
+// isMergeMarkerFor says whether the object is the marker of a merge into one of the layers.
+func (inv inventory) isMergeMarkerFor(object state.Object, layers iter.Seq[string]) bool {
 	if parsed, _ := inv.pool.names.ParseVolume(object.Name); !parsed.IsMarker {
 		return false
 	}

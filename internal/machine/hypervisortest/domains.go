@@ -88,7 +88,7 @@ func (h *host) start(d *domain, as vm.Domain) error {
 	if network := h.networks[as.Network]; as.Bridge == "" && (network == nil || !network.Active) {
 		return failure("network %q is not active", as.Network)
 	}
-	if as.IgnitionPath != "" && h.at(as.IgnitionPath) == nil {
+	if as.IgnitionPath != "" && h.volumeAt(as.IgnitionPath) == nil {
 		return failure("cannot load %s", as.IgnitionPath)
 	}
 	for _, disk := range as.Disks {

@@ -12,7 +12,7 @@ import (
 
 type networkDriver struct{ h *host }
 
-func (n networkDriver) own(name string, owner vm.Owner) (*vm.NetworkInfo, error) {
+func (n networkDriver) ownNetwork(name string, owner vm.Owner) (*vm.NetworkInfo, error) {
 	network := n.h.networks[name]
 	if network != nil && network.Owner != owner {
 		return nil, vm.ErrForeign
@@ -40,7 +40,7 @@ func (n networkDriver) EnsureNetwork(ctx context.Context, want vm.Network) error
 		if _, err := want.XML(); err != nil {
 			return err
 		}
-		if _, err := n.own(want.Name, want.Owner); err != nil {
+		if _, err := n.ownNetwork(want.Name, want.Owner); err != nil {
 			return err
 		}
 		n.h.networks[want.Name] = &vm.NetworkInfo{
@@ -52,7 +52,7 @@ func (n networkDriver) EnsureNetwork(ctx context.Context, want vm.Network) error
 
 func (n networkDriver) DeleteNetwork(ctx context.Context, name string, owner vm.Owner) error {
 	return n.h.do(ctx, "DeleteNetwork", func() error {
-		_, err := n.own(name, owner)
+		_, err := n.ownNetwork(name, owner)
 		if err == nil {
 			delete(n.h.networks, name)
 		}
@@ -62,7 +62,7 @@ func (n networkDriver) DeleteNetwork(ctx context.Context, name string, owner vm.
 
 func (n networkDriver) UnpluggedDomains(ctx context.Context, name string, owner vm.Owner) ([]string, error) {
 	return query(ctx, n.h, "UnpluggedDomains", func() (names []string, _ error) {
-		network, err := n.own(name, owner)
+		network, err := n.ownNetwork(name, owner)
 		if network == nil || !network.Active {
 			return nil, err
 		}

@@ -52,10 +52,10 @@ func (b ByHand) withDomain(name string, change func(*domain) error) error {
 func (b ByHand) Write(name, target string, block int, value byte) error {
 	return b.withDomain(name, func(d *domain) error {
 		disk, err := d.runningDisk(target)
-		if err != nil || b.h.at(disk.Path) == nil {
+		if err != nil || b.h.volumeAt(disk.Path) == nil {
 			return cmp.Or(err, failure("%s is gone", disk.Path))
 		}
-		b.h.at(disk.Path).blocks[block] = value
+		b.h.volumeAt(disk.Path).blocks[block] = value
 		return nil
 	})
 }
@@ -85,7 +85,7 @@ func (b ByHand) GuestView(name, target string) (blocks map[int]byte, err error) 
 func (b ByHand) Blocks(volume string) (map[int]byte, error) {
 	b.h.mu.Lock()
 	defer b.h.mu.Unlock()
-	return b.h.flatten(b.h.chain(inPool(volume)))
+	return b.h.flatten(b.h.chain(poolPath(volume)))
 }
 
 // Read implements [Person].
@@ -118,13 +118,13 @@ func (b ByHand) Attach(name string, device vm.Device) error {
 func (b ByHand) Snapshot(name, snapshot string) error {
 	return b.withDomain(name, func(d *domain) error {
 		for _, disk := range d.defined.Disks {
-			if b.h.at(disk.Path) == nil {
+			if b.h.volumeAt(disk.Path) == nil {
 				return failure("%s is gone", disk.Path)
 			}
 		}
 		for i, disk := range d.defined.Disks {
 			overlay := strings.TrimSuffix(disk.Path, path.Ext(disk.Path)) + "." + snapshot
-			b.h.volumes[path.Base(overlay)] = &volume{sizeGiB: b.h.at(disk.Path).sizeGiB, backing: disk.Path, blocks: map[int]byte{}}
+			b.h.volumes[path.Base(overlay)] = &volume{sizeGiB: b.h.volumeAt(disk.Path).sizeGiB, backing: disk.Path, blocks: map[int]byte{}}
 			d.setDisk(i, vm.Disk{Path: overlay, Backing: append([]string{disk.Path}, disk.Backing...)})
 		}
 		d.snapshots = append(d.snapshots, snapshot)
@@ -152,7 +152,7 @@ func (b ByHand) Clone(name, clone string) error {
 				return err
 			}
 			def.Disks[i].Path = strings.TrimSuffix(disk.Path, ".qcow2") + "-clone.qcow2"
-			b.h.volumes[path.Base(def.Disks[i].Path)] = &volume{sizeGiB: b.h.at(disk.Path).sizeGiB, blocks: blocks}
+			b.h.volumes[path.Base(def.Disks[i].Path)] = &volume{sizeGiB: b.h.volumeAt(disk.Path).sizeGiB, blocks: blocks}
 		}
 		b.h.lastUUID++
 		b.h.domains[clone] = &domain{uuid: b.h.lastUUID, defined: def}

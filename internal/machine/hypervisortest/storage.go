@@ -21,19 +21,19 @@ type volume struct {
 	raw bool
 }
 
-func inPool(name string) string { return path.Join(PoolDir, name) }
+func poolPath(name string) string { return path.Join(PoolDir, name) }
 
-func (h *host) at(file string) *volume { return h.volumes[path.Base(file)] }
+func (h *host) volumeAt(file string) *volume { return h.volumes[path.Base(file)] }
 
 // chain lists a file and those beneath it, as their headers say.
 func (h *host) chain(file string) []string {
 	var files []string
 	for file != "" {
 		files = append(files, file)
-		if h.at(file) == nil {
+		if h.volumeAt(file) == nil {
 			break
 		}
-		file = h.at(file).backing
+		file = h.volumeAt(file).backing
 	}
 	return files
 }
@@ -42,10 +42,10 @@ func (h *host) chain(file string) []string {
 func (h *host) flatten(files []string) (map[int]byte, error) {
 	blocks := map[int]byte{}
 	for _, file := range slices.Backward(files) {
-		if h.at(file) == nil {
+		if h.volumeAt(file) == nil {
 			return nil, failure("Cannot access storage file %q: No such file or directory", file)
 		}
-		maps.Copy(blocks, h.at(file).blocks)
+		maps.Copy(blocks, h.volumeAt(file).blocks)
 	}
 	return blocks, nil
 }
@@ -77,7 +77,7 @@ func (s storageDriver) Layers(ctx context.Context, _, prefix string) ([]vm.Layer
 	return query(ctx, s.h, "Layers", func() (layers []vm.Layer, _ error) {
 		for _, name := range slices.Sorted(maps.Keys(s.h.volumes)) {
 			if v := s.h.volumes[name]; strings.HasPrefix(name, prefix) {
-				info := vm.VolumeInfo{Name: name, Path: inPool(name)}
+				info := vm.VolumeInfo{Name: name, Path: poolPath(name)}
 				layers = append(layers, vm.Layer{VolumeInfo: info, Backing: v.backing, SizeGiB: v.sizeGiB, Bytes: int64(1+len(v.blocks)) * BlockSize})
 			}
 		}
@@ -90,7 +90,7 @@ func (s storageDriver) Base(ctx context.Context, _, name string) (file string, c
 	if v == nil {
 		return "", false, err
 	}
-	return inPool(name), !v.raw, nil
+	return poolPath(name), !v.raw, nil
 }
 
 func (s storageDriver) EnsureBase(ctx context.Context, _, name string, _ io.ReaderAt, _ int64, _ func(int64)) (string, error) {
@@ -98,7 +98,7 @@ func (s storageDriver) EnsureBase(ctx context.Context, _, name string, _ io.Read
 		if s.h.volumes[name] == nil {
 			s.h.volumes[name] = &volume{sizeGiB: 1, blocks: map[int]byte{}}
 		}
-		return inPool(name), nil
+		return poolPath(name), nil
 	})
 }
 
@@ -107,12 +107,12 @@ func (s storageDriver) EnsureVolume(ctx context.Context, _ string, want vm.Volum
 		switch have := s.h.volumes[want.Name]; {
 		case have != nil && (have.raw || have.backing != want.Backing):
 			return "", vm.ErrForeign
-		case have == nil && want.Backing != "" && s.h.at(want.Backing) == nil:
+		case have == nil && want.Backing != "" && s.h.volumeAt(want.Backing) == nil:
 			return "", failure("no storage vol with matching path %q", want.Backing)
 		case have == nil:
 			s.h.volumes[want.Name] = &volume{sizeGiB: want.SizeGiB, backing: want.Backing, blocks: map[int]byte{}}
 		}
-		return inPool(want.Name), nil
+		return poolPath(want.Name), nil
 	})
 }
 
@@ -122,7 +122,7 @@ func (s storageDriver) PutFile(ctx context.Context, _, name string, _ io.ReaderA
 			return "", failure("the file is empty")
 		}
 		s.h.volumes[name] = &volume{raw: true}
-		return inPool(name), nil
+		return poolPath(name), nil
 	})
 }
 
@@ -223,8 +223,8 @@ func (s storageDriver) pull(disk vm.Disk, base string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.h.at(disk.Path).blocks = blocks
-	s.h.at(disk.Path).backing = base
+	s.h.volumeAt(disk.Path).blocks = blocks
+	s.h.volumeAt(disk.Path).backing = base
 	return disk.Backing[end:], nil
 }
 
@@ -256,11 +256,11 @@ func (s storageDriver) commit(name string, owner vm.Owner, target, upper, lower 
 	}
 	for block, value := range blocks {
 		if finish || block%2 == 1 {
-			s.h.at(lower).blocks[block] = value
+			s.h.volumeAt(lower).blocks[block] = value
 		}
 	}
 	if finish {
-		s.h.at(files[from-1]).backing = lower
+		s.h.volumeAt(files[from-1]).backing = lower
 		d.setBacking(i, slices.Concat(files[1:from], files[to:]))
 	}
 	return nil
