@@ -6,10 +6,11 @@ import (
 	"path/filepath"
 )
 
-// backingFile reads from a qcow2 file's header which file is beneath it. It is "" for any other file, or none.
+// backingFile reads the path of the backing file from a qcow2 header. It returns "" if the file does not exist, is not
+// a qcow2 image or has no backing file.
 func backingFile(path string) (string, error) {
 	info, err := os.Stat(path)
-	if os.IsNotExist(err) || err == nil && (!info.Mode().IsRegular() || info.Size() < headerSize) {
+	if os.IsNotExist(err) || (err == nil && (!info.Mode().IsRegular() || info.Size() < headerSize)) {
 		return "", nil
 	}
 	file, err := os.Open(path)
@@ -22,7 +23,8 @@ func backingFile(path string) (string, error) {
 		return "", err
 	}
 	const longestName = 1023
-	offset, name := binary.BigEndian.Uint64(start[8:]), make([]byte, min(binary.BigEndian.Uint32(start[16:]), longestName))
+	offset := binary.BigEndian.Uint64(start[8:])
+	name := make([]byte, min(binary.BigEndian.Uint32(start[16:]), longestName))
 	if offset == 0 {
 		return "", nil
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// uploadChunkSize bounds what libvirt queues in memory ahead of a slow disk.
+// uploadChunkSize limits how much data libvirt queues in memory when the disk is slow.
 const uploadChunkSize = 64 << 20
 
 // Base reports where a base volume is and whether its upload finished. The path is
@@ -23,7 +23,7 @@ func (h *Hypervisor) Base(ctx context.Context, pool, name string) (path string, 
 		path     string
 		complete bool
 	}
-	b, err := call(ctx, h, fmt.Sprintf("look at volume %q in pool %q", name, pool), func(s *session) (base, error) {
+	b, err := call(ctx, h, fmt.Sprintf("inspect volume %q in pool %q", name, pool), func(s *session) (base, error) {
 		handle, err := s.findVolume(pool, name)
 		if handle == nil {
 			return base{}, err
@@ -34,14 +34,13 @@ func (h *Hypervisor) Base(ctx context.Context, pool, name string) (path string, 
 	return b.path, b.complete, err
 }
 
-// EnsureBase stores a qcow2 image as a read-only volume for overlays to share, unless
-// it is there already. The header is written last, so an interrupted upload is not an
-// image, and is done again. The name must stand for the content, by a hash for example:
-// then concurrent callers write the same bytes and need no lock.
+// EnsureBase stores a qcow2 image as a read-only volume for overlays to share, unless the volume already exists. The
+// header is written last, so an interrupted upload is not a valid image and is repeated. The name must identify the
+// content, for example by a hash, so that concurrent callers write the same bytes and need no lock.
 //
-// progress may be nil. It is not called once EnsureBase has returned.
+// progress may be nil. It is not called after EnsureBase has returned.
 func (h *Hypervisor) EnsureBase(ctx context.Context, pool, name string, image io.ReaderAt, size int64, progress func(done int64)) (path string, err error) {
-	// A cancelled upload winds down after the return.
+	// A cancelled upload may still be running after this function returns.
 	var mu sync.Mutex
 	defer func() {
 		mu.Lock()
@@ -63,8 +62,8 @@ func (h *Hypervisor) EnsureBase(ctx context.Context, pool, name string, image io
 		if size <= headerSize || !want.isQcow2() {
 			return "", report.Errorf(report.KindConfig, "the image is not in qcow2 format").WithRemedy("convert it with `qemu-img convert -O qcow2`")
 		}
-		// Readable by all, so that it does not matter to whom libvirt gives the file
-		// as domains start and stop.
+		// The file is readable by everyone, so it does not matter that libvirt changes its owner when domains start and
+		// stop.
 		document, err := rawXML(name, "0444", size)
 		if err != nil {
 			return "", err
@@ -84,13 +83,14 @@ func (h *Hypervisor) EnsureBase(ctx context.Context, pool, name string, image io
 	})
 }
 
-// checkBase accepts only the wanted image, or what an interrupted upload of it leaves.
+// checkBase reports whether the volume contains the complete image. It returns an error unless the volume contains the
+// expected image or an interrupted upload of it.
 func (s *session) checkBase(handle libvirt.StorageVol, want header, size int64) (complete bool, err error) {
 	have, err := s.readHeader(handle)
 	if err != nil {
 		return false, err
 	}
-	// Capacity is no guide: it becomes the virtual size once libvirt has probed the header.
+	// Use the physical size, because the capacity becomes the virtual size once libvirt has probed the header.
 	_, _, length, err := s.StorageVolGetInfoFlags(handle, uint32(libvirt.StorageVolGetPhysical))
 	switch {
 	case err != nil:
@@ -100,7 +100,7 @@ func (s *session) checkBase(handle libvirt.StorageVol, want header, size int64) 
 	case have == header{} && (length == uint64(size) || length == 0):
 		return false, nil
 	default:
-		return false, foreignVolume(handle, "holds something other than this image")
+		return false, foreignVolume(handle, "does not contain the expected image")
 	}
 }
 
@@ -118,11 +118,11 @@ func (s *session) uploadBase(handle libvirt.StorageVol, image io.ReaderAt, size 
 			return err
 		}
 		if file != nil {
-			// The disk writes this piece while the next is sent.
+			// Start writing this chunk to disk while the next one is sent.
 			_ = unix.SyncFileRange(int(file.Fd()), offset, uploadChunkSize, unix.SYNC_FILE_RANGE_WRITE)
 		}
 	}
-	// A power cut must not leave the header on disk without the body.
+	// Sync first, so that a power failure cannot leave the header on disk without the data.
 	if file != nil {
 		if err := file.Sync(); err != nil {
 			return err
@@ -135,7 +135,8 @@ func (s *session) uploadBase(handle libvirt.StorageVol, image io.ReaderAt, size 
 	return nil
 }
 
-// openVolumeFile opens a volume's file, since libvirt has no call to sync it. It is nil where the file cannot be reached.
+// openVolumeFile opens a volume's file directly, because libvirt has no call to sync it. It returns nil if the file is
+// remote, missing or not readable.
 func (s *session) openVolumeFile(handle libvirt.StorageVol) (*os.File, error) {
 	if !s.local {
 		return nil, nil

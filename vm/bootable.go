@@ -7,8 +7,8 @@ import (
 	"slices"
 )
 
-// Bootable says whether a qcow2 volume's own first sector has a partition table and boot code.
-// A table alone says nothing: coreos-installer leaves an empty one while it works, and if it fails.
+// Bootable reports whether the first sector of a qcow2 volume, ignoring its backing files, has a partition table and
+// boot code. A partition table is not enough: coreos-installer leaves an empty one while it works, and when it fails.
 func (h *Hypervisor) Bootable(ctx context.Context, pool, name string) (bool, error) {
 	return call(ctx, h, fmt.Sprintf("read volume %q in pool %q", name, pool), func(s *session) (bool, error) {
 		handle, err := s.findVolume(pool, name)
@@ -19,7 +19,7 @@ func (h *Hypervisor) Bootable(ctx context.Context, pool, name string) (bool, err
 	})
 }
 
-// bootable follows the first entry of each of qcow2's two tables to the guest's first sector.
+// bootable checks the guest's first sector, which it finds through the first entries of the qcow2 L1 and L2 tables.
 func bootable(read func(offset uint64) (header, error)) (bool, error) {
 	const (
 		l1OffsetAt = 40
@@ -35,13 +35,14 @@ func bootable(read func(offset uint64) (header, error)) (bool, error) {
 	entry := binary.BigEndian.Uint64(sector[l1OffsetAt:])
 	for range 3 {
 		if entry&compressed != 0 {
-			// No guest writes such a cluster, so someone has put a whole image here.
+			// Guests never write compressed clusters, so someone has copied a complete image here.
 			return true, nil
 		}
 		if entry&offsetBits == 0 || entry&allZeros != 0 {
 			return false, nil
 		}
-		if sector, err = read(entry & offsetBits); err != nil {
+		sector, err = read(entry & offsetBits)
+		if err != nil {
 			return false, err
 		}
 		entry = binary.BigEndian.Uint64(sector[:])

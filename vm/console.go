@@ -11,11 +11,12 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Console joins two streams to the serial console of the owner's domain, until in ends, the
-// domain stops or ctx ends. A console has one user, whom force throws off. A read of in may outlast the call.
+// Console connects in and out to the serial console of the owner's domain, until in ends, the domain stops or ctx ends.
+// A console allows one session at a time; force disconnects the existing one. A read from in may still be pending after
+// Console returns.
 func (h *Hypervisor) Console(ctx context.Context, name string, owner Owner, force bool, in io.Reader, out io.Writer) error {
 	what := fmt.Sprintf("open the console of %q", name)
-	// It is not tried again as other calls are: two attempts would both be reading in.
+	// Unlike other calls, this one is not retried, because both attempts would read from in.
 	s, err := h.acquire(ctx)
 	if err != nil {
 		return fmt.Errorf("%s: %w", what, err)
@@ -31,11 +32,11 @@ func (h *Hypervisor) Console(ctx context.Context, name string, owner Owner, forc
 			return none, err
 		}
 		if d.state == libvirt.DomainShutoff {
-			return none, report.Errorf(report.KindHost, "it is off")
+			return none, report.Errorf(report.KindHost, "the VM is not running")
 		}
 		err = s.DomainOpenConsoleBidirectional(d.handle, nil, in, out, uint32(flags))
 		if hasCode(err, libvirt.ErrOperationFailed) && strings.Contains(err.Error(), "console session") {
-			return none, report.Errorf(report.KindBusy, "someone else has it open")
+			return none, report.Errorf(report.KindBusy, "the console is in use by another session")
 		}
 		return none, err
 	})

@@ -9,25 +9,25 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// How long libvirt may stay silent during an operation. Any traffic starts the time again.
+// These timeouts limit how long libvirt may send nothing during an operation. Any traffic resets the timer.
 const (
-	// queryTimeout is for operations that only read. It allows for a new daemon, which first probes QEMU.
+	// queryTimeout is for read-only operations. It leaves time for a newly started daemon to probe QEMU.
 	queryTimeout = 45 * time.Second
-	// changeTimeout allows for a guest with much memory to start, and for a large file to be deleted.
+	// changeTimeout leaves time to start a guest with a lot of memory, or to delete a large file.
 	changeTimeout = 5 * time.Minute
-	// noTimeout is for a console, which is silent for as long as the guest is.
+	// noTimeout is for a console, which is idle for as long as the guest prints nothing.
 	noTimeout = time.Duration(1<<63 - 1)
 )
 
-// ErrNotResponding is wrapped by the error for a daemon that accepts connections but does not answer.
+// ErrNotResponding is wrapped by the error for a daemon that accepts connections but does not respond.
 var ErrNotResponding = errors.New("libvirt is not responding")
 
 func notResponding(limit time.Duration) error {
-	return report.Errorf(report.KindHost, "%w (no answer for %s)", ErrNotResponding, limit).
-		WithRemedy("Restart it on the hypervisor with `sudo systemctl try-restart libvirtd virtqemud`. Running VMs are not affected.")
+	return report.Errorf(report.KindHost, "%w (no response for %s)", ErrNotResponding, limit).
+		WithRemedy("Restart libvirt on the hypervisor: run `sudo systemctl try-restart libvirtd virtqemud`. Running VMs are not affected.")
 }
 
-// timedConn notes when data last passed in either direction.
+// timedConn records when data was last sent or received.
 type timedConn struct {
 	net.Conn
 	last atomic.Pointer[time.Time]

@@ -7,7 +7,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// DomainXML is the owner's domain as libvirt has it now.
+// DomainXML returns the current XML of the owner's domain.
 func (h *Hypervisor) DomainXML(ctx context.Context, name string, owner Owner) (string, error) {
 	return call(ctx, h, fmt.Sprintf("read domain %q", name), func(s *session) (string, error) {
 		d, err := s.requireOwnedDomain(name, owner)
@@ -18,7 +18,7 @@ func (h *Hypervisor) DomainXML(ctx context.Context, name string, owner Owner) (s
 	})
 }
 
-// NetworkXML is the owner's network as libvirt has it now.
+// NetworkXML returns the current XML of the owner's network.
 func (h *Hypervisor) NetworkXML(ctx context.Context, name string, owner Owner) (string, error) {
 	return call(ctx, h, fmt.Sprintf("read network %q", name), func(s *session) (string, error) {
 		n, err := s.findOwnedNetwork(name, owner)
@@ -26,7 +26,7 @@ func (h *Hypervisor) NetworkXML(ctx context.Context, name string, owner Owner) (
 			return "", err
 		}
 		if n == nil {
-			return "", report.Errorf(report.KindHost, "libvirt has no such network")
+			return "", report.Errorf(report.KindHost, "network not found in libvirt")
 		}
 		return s.NetworkGetXMLDesc(n.handle, 0)
 	})

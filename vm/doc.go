@@ -1,9 +1,8 @@
-// Package vm makes and removes a cluster's libvirt objects: its NAT network, its
-// volumes and its domains. It speaks libvirt's own protocol and never runs virsh.
+// Package vm creates and deletes a cluster's libvirt objects: its NAT network, its volumes and its domains. It uses the
+// libvirt RPC protocol directly and never runs virsh.
 //
-// Every operation can be repeated, so one that was interrupted is finished by
-// calling it again. A daemon that stays silent gives [ErrNotResponding].
-// Networks and domains carry their [Owner]; one that has the wanted name and
-// another owner, or none, is left alone and gives [ErrForeign].
+// Every operation is idempotent, so an interrupted operation can be finished by calling it again. If the daemon does
+// not respond, the error wraps [ErrNotResponding]. Networks and domains store their [Owner] in their metadata. If an
+// object has the requested name but a different owner or no owner, it is not changed and the error wraps [ErrForeign].
 // Volumes have no metadata, so callers put the owner's id in their names.
 package vm

@@ -9,8 +9,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// DefineDomain defines the domain, or redefines the owner's and keeps its UUID.
-// A running domain takes the changes at its next start.
+// DefineDomain defines the domain. If the owner already has it, DefineDomain redefines it and keeps its UUID. Changes
+// to a running domain take effect at its next start.
 func (h *Hypervisor) DefineDomain(ctx context.Context, d Domain) error {
 	return h.do(ctx, fmt.Sprintf("define domain %q", d.Name), func(s *session) error {
 		want, err := d.definition()
@@ -40,8 +40,8 @@ func (h *Hypervisor) DefineDomain(ctx context.Context, d Domain) error {
 	})
 }
 
-// DeleteDomain powers the domain off and removes it with its saved memory, its
-// snapshots' metadata and its logs. Its volumes stay. It is fine if there is none.
+// DeleteDomain powers the domain off and deletes it, with its saved memory, its snapshot metadata and its logs. It
+// keeps the volumes. It is not an error if the domain does not exist.
 func (h *Hypervisor) DeleteDomain(ctx context.Context, name string, owner Owner) error {
 	return h.do(ctx, fmt.Sprintf("delete domain %q", name), func(s *session) error {
 		if err := checkName("domain", name); err != nil {
@@ -57,7 +57,7 @@ func (h *Hypervisor) DeleteDomain(ctx context.Context, name string, owner Owner)
 		if err := ignoreCodes(s.DomainDestroy(d.handle), libvirt.ErrOperationInvalid, libvirt.ErrNoDomain); err != nil {
 			return err
 		}
-		// The definition goes last: it is the proof that the logs are the owner's.
+		// Delete the definition last, because it proves that the logs belong to the owner.
 		if err := s.removeLogs(name); err != nil {
 			return err
 		}
@@ -67,7 +67,7 @@ func (h *Hypervisor) DeleteDomain(ctx context.Context, name string, owner Owner)
 	})
 }
 
-// findOwnedDomain returns nil if there is no such domain, or with an error.
+// findOwnedDomain looks up the owner's domain. The result is nil if the domain does not exist or if there is an error.
 func (s *session) findOwnedDomain(name string, owner Owner) (*foundDomain, error) {
 	handle, err := s.DomainLookupByName(name)
 	if err != nil {
@@ -86,7 +86,7 @@ func (s *session) findOwnedDomain(name string, owner Owner) (*foundDomain, error
 func (s *session) requireOwnedDomain(name string, owner Owner) (*foundDomain, error) {
 	d, err := s.findOwnedDomain(name, owner)
 	if d == nil && err == nil {
-		return nil, report.Errorf(report.KindHost, "libvirt has no such domain")
+		return nil, report.Errorf(report.KindHost, "domain not found in libvirt")
 	}
 	return d, err
 }

@@ -24,23 +24,23 @@ type Device struct {
 	ID string
 	// Source is the file, volume, network, bridge or directory behind it.
 	Source string
-	// Temporary is set for a device that the running domain has and its definition lacks.
+	// Temporary is set for a device that is attached to the running domain but is not in its definition.
 	Temporary bool
 }
 
-// DomainDetails is what must be known before a domain's disks are changed.
+// DomainDetails contains the facts that must be checked before a domain's disks are changed.
 type DomainDetails struct {
-	// Install is that of the [Domain] that defined it.
+	// Install is the [Domain.Install] value that the domain was defined with.
 	Install int
-	// Devices has those of the definition, and then those that only the running domain has.
+	// Devices lists the devices in the definition, followed by those that only the running domain has.
 	Devices []Device
-	// Saved says that the domain will resume from saved memory, as after `virsh managedsave`.
+	// Saved is set if the domain will resume from saved memory, as after `virsh managedsave`.
 	Saved bool
-	// Snapshots names the snapshots that were made through libvirt. upikit's own are not among them.
+	// Snapshots lists the snapshots that were created through libvirt. It does not include upikit's own snapshots.
 	Snapshots []string
 }
 
-// InspectDomain describes the owner's domain. The result is zero if there is none.
+// InspectDomain describes the owner's domain. The result is zero if the domain does not exist.
 func (h *Hypervisor) InspectDomain(ctx context.Context, name string, owner Owner) (DomainDetails, error) {
 	return call(ctx, h, fmt.Sprintf("inspect domain %q", name), func(s *session) (DomainDetails, error) {
 		d, err := s.findOwnedDomain(name, owner)

@@ -10,25 +10,25 @@ import (
 	"github.com/digitalocean/go-libvirt"
 )
 
-// DomainInfo describes a domain that libvirt has.
+// DomainInfo describes an existing libvirt domain.
 type DomainInfo struct {
 	Name, Node string
-	// Owner is zero for a domain that upikit did not make.
+	// Owner is zero for a domain that upikit did not create.
 	Owner Owner
 	// State is running, paused, stopping, off, crashed, suspended or unknown.
 	State string
-	// Reason says why a domain is paused or off, such as "I/O error", where libvirt knows.
+	// Reason says why a domain is paused or off, such as "I/O error". It is empty if libvirt does not know.
 	Reason          string
 	CPUs, MemoryMiB int
 	// Disks are the paths of its disk files, without their backing files.
 	Disks []string
-	// MAC is that of its first interface.
+	// MAC is the MAC address of its first interface.
 	MAC string
-	// DirectKernel says that it runs, or would start, a kernel from the hypervisor instead of its disk.
+	// DirectKernel is set if the domain boots a kernel file on the hypervisor instead of its disk.
 	DirectKernel bool
 }
 
-// Domains lists every domain, running or not, by name.
+// Domains lists every domain, running or not, sorted by name.
 func (h *Hypervisor) Domains(ctx context.Context) ([]DomainInfo, error) {
 	return call(ctx, h, "list domains", func(s *session) ([]DomainInfo, error) {
 		handles, _, err := s.ConnectListAllDomains(1, 0)
@@ -50,9 +50,9 @@ func (h *Hypervisor) Domains(ctx context.Context) ([]DomainInfo, error) {
 	})
 }
 
-// FindDomain describes the owner's domain, and gives nil if there is none.
+// FindDomain describes the owner's domain. It returns nil if the domain does not exist.
 func (h *Hypervisor) FindDomain(ctx context.Context, name string, owner Owner) (*DomainInfo, error) {
-	return call(ctx, h, fmt.Sprintf("look at domain %q", name), func(s *session) (*DomainInfo, error) {
+	return call(ctx, h, fmt.Sprintf("look up domain %q", name), func(s *session) (*DomainInfo, error) {
 		d, err := s.findOwnedDomain(name, owner)
 		if d == nil {
 			return nil, err
@@ -66,8 +66,8 @@ type foundDomain struct {
 	metadata ownerMetadata
 	state    libvirt.DomainState
 	reason   int32
-	// def is only what upikit reads, so that no odd device in someone else's
-	// domain can break a listing.
+	// def contains only the fields that upikit reads, so that an unusual device in someone else's domain cannot break a
+	// listing.
 	def struct {
 		Type      string `xml:"type,attr"`
 		UUID      string `xml:"uuid"`
@@ -93,7 +93,8 @@ func (s *session) readDomain(handle libvirt.Domain) (*foundDomain, error) {
 		return nil, err
 	}
 	d := &foundDomain{handle: handle, state: libvirt.DomainState(state), reason: reason}
-	if d.metadata, err = readOwnerMetadata(document); err != nil {
+	d.metadata, err = readOwnerMetadata(document)
+	if err != nil {
 		return nil, err
 	}
 	return d, xml.Unmarshal([]byte(document), &d.def)

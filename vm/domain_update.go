@@ -11,9 +11,9 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// UpdateDomain defines the domain or, if the owner has it already, changes only what d describes:
-// its size, its disks, its first interface and its Ignition file. Everything else stays, such as
-// devices that were attached with virsh. oldDisks lists the files of the disks that d's disks replace.
+// UpdateDomain defines the domain. If the owner already has it, UpdateDomain changes only what d describes: its size,
+// its disks, its first interface and its Ignition file. Everything else is kept, such as devices that were attached
+// with virsh. oldDisks lists the files of the disks that d's disks replace.
 func (h *Hypervisor) UpdateDomain(ctx context.Context, d Domain, oldDisks []string) error {
 	current, err := h.FindDomain(ctx, d.Name, d.Owner)
 	if err != nil {
@@ -74,7 +74,8 @@ func updateSize(def, want *libvirtxml.Domain) {
 	}
 }
 
-// updateInterface finds the node's own interface by its MAC address or, if that is to change, by its network.
+// updateInterface updates the node's own interface, or adds it. It finds the interface by MAC address or, if the MAC
+// address is changing, by network.
 func updateInterface(devices *libvirtxml.DomainDeviceList, want libvirtxml.DomainInterface) {
 	i := slices.IndexFunc(devices.Interfaces, func(have libvirtxml.DomainInterface) bool {
 		return have.MAC != nil && have.MAC.Address == want.MAC.Address
@@ -104,7 +105,7 @@ func interfaceSource(nic libvirtxml.DomainInterface) string {
 	return ""
 }
 
-// updateDisks changes a disk in place, so that it keeps its PCI address and any tuning.
+// updateDisks updates the domain's disks in place, so that each keeps its PCI address and any tuning.
 func updateDisks(devices *libvirtxml.DomainDeviceList, wanted []libvirtxml.DomainDisk, oldDisks []string) error {
 	for _, want := range wanted {
 		i := slices.IndexFunc(devices.Disks, func(have libvirtxml.DomainDisk) bool { return have.Target.Dev == want.Target.Dev })
@@ -113,7 +114,7 @@ func updateDisks(devices *libvirtxml.DomainDeviceList, wanted []libvirtxml.Domai
 			continue
 		}
 		if file := diskFile(devices.Disks[i]); file != diskFile(want) && !slices.Contains(oldDisks, file) {
-			return report.Errorf(report.KindHost, "its disk %s is one that upikit did not attach", want.Target.Dev).
+			return report.Errorf(report.KindHost, "device %s is already used by a disk that upikit did not attach", want.Target.Dev).
 				WithRemedy("Detach that disk with virsh, and attach it again as vdz.")
 		}
 		devices.Disks[i].Source = want.Source
@@ -133,8 +134,8 @@ func diskFile(disk libvirtxml.DomainDisk) string {
 	return disk.Source.File.File
 }
 
-// ResetDomain powers the owner's domain off, and deletes what describes its present disks: its saved memory,
-// its snapshots' metadata and its logs. The definition stays. It is fine if there is no such domain.
+// ResetDomain powers the owner's domain off, and deletes everything that depends on its current disks: its saved
+// memory, its snapshot metadata and its logs. It keeps the definition. It is not an error if the domain does not exist.
 func (h *Hypervisor) ResetDomain(ctx context.Context, name string, owner Owner) error {
 	return h.do(ctx, fmt.Sprintf("reset domain %q", name), func(s *session) error {
 		d, err := s.findOwnedDomain(name, owner)

@@ -9,21 +9,21 @@ import (
 	"libvirt.org/go/libvirtxml"
 )
 
-// maxDisks is what vda to vdz can name.
+// maxDisks is the number of device names from vda to vdz.
 const maxDisks = 26
 
-// Domain is a node's virtual machine, an x86_64 one.
+// Domain is a node's x86_64 virtual machine.
 type Domain struct {
-	// Name is libvirt's name for it, and Node the cluster's.
+	// Name is the domain's name in libvirt, and Node is the node's name in the cluster.
 	Name, Node string
 	Owner      Owner
 	// Install says which of the cluster's installs the disks belong to. It is 0 if that is not known.
 	Install         int
 	CPUs, MemoryMiB int
-	// Emulate runs it without KVM, many times slower.
+	// Emulate runs the domain without KVM, which is many times slower.
 	Emulate      bool
 	Network, MAC string
-	// Bridge, if set, is a bridge of the hypervisor's to join instead of Network.
+	// Bridge, if set, is a bridge on the hypervisor that the domain connects to instead of Network.
 	Bridge string
 	// Disks become vda, vdb and so on. The first one boots.
 	Disks []Disk
@@ -40,14 +40,14 @@ type Kernel struct{ Path, Initrd, Args string }
 // Disk is a qcow2 file.
 type Disk struct {
 	Path string
-	// Backing lists the qcow2 files beneath an overlay, the nearest first.
+	// Backing lists the qcow2 backing files of an overlay, nearest first.
 	Backing []string
 }
 
-// DiskTarget is the device name of a [Domain]'s disk: vda for the first.
+// DiskTarget returns the device name of a [Domain]'s disk: vda for index 0.
 func DiskTarget(index int) string { return "vd" + string(rune('a'+index)) }
 
-// XML is the domain's definition, as `virsh define` takes it.
+// XML returns the domain's definition, in the format of `virsh define`.
 func (d Domain) XML() (string, error) {
 	def, err := d.definition()
 	if err != nil {
@@ -89,17 +89,20 @@ func (d Domain) definition() (*libvirtxml.Domain, error) {
 		Devices: d.devices(mac),
 	}
 	if d.Emulate {
-		def.Type, def.CPU = "qemu", emulatedCPU()
+		def.Type = "qemu"
+		def.CPU = emulatedCPU()
 	}
-	// One socket: libvirt's default is a socket for each CPU.
+	// Use one socket. By default libvirt creates a socket for each CPU.
 	def.CPU.Topology = &libvirtxml.DomainCPUTopology{Sockets: 1, Cores: d.CPUs, Threads: 1}
 	if d.Kernel != nil {
-		def.OS.Kernel, def.OS.Initrd, def.OS.Cmdline = d.Kernel.Path, d.Kernel.Initrd, d.Kernel.Args
-		// Otherwise an installer's closing reboot would start it again.
+		def.OS.Kernel = d.Kernel.Path
+		def.OS.Initrd = d.Kernel.Initrd
+		def.OS.Cmdline = d.Kernel.Args
+		// Otherwise the reboot at the end of the install would start the installer again.
 		def.OnReboot = "destroy"
 	}
 	if d.IgnitionPath != "" {
-		// libvirt labels a sysinfo file for SELinux and AppArmor, and mangles an inline value.
+		// Use a file, because libvirt labels a sysinfo file for SELinux and AppArmor, and corrupts an inline value.
 		def.SysInfo = []libvirtxml.DomainSysInfo{{FWCfg: &libvirtxml.DomainSysInfoFWCfg{
 			Entry: []libvirtxml.DomainSysInfoEntry{{Name: "opt/com.coreos/config", File: d.IgnitionPath}},
 		}}}
@@ -107,9 +110,9 @@ func (d Domain) definition() (*libvirtxml.Domain, error) {
 	return def, nil
 }
 
-// emulatedCPU has all that QEMU can emulate, which from QEMU 7.2 covers the
-// x86-64-v3 that CentOS Stream 10 needs, less what only costs time: a fifth level
-// of page tables, and the hints that make a guest copy memory a byte at a time.
+// emulatedCPU returns a CPU with every feature that QEMU can emulate. From QEMU 7.2 this covers x86-64-v3, which CentOS
+// Stream 10 requires. It disables the features that only slow emulation down: five-level page tables, and the hints
+// that make a guest copy memory one byte at a time.
 func emulatedCPU() *libvirtxml.DomainCPU {
 	cpu := &libvirtxml.DomainCPU{Mode: "maximum"}
 	for _, name := range []string{"la57", "erms", "fsrm"} {
@@ -146,8 +149,8 @@ func (d Domain) devices(mac string) *libvirtxml.DomainDeviceList {
 	return devices
 }
 
-// definition names files and spells out the whole chain, because AppArmor's
-// helper follows neither a pool's volume nor an image's own backing file.
+// definition returns the disk's XML. It refers to files by path and lists the whole backing chain, because AppArmor's
+// helper follows neither a pool volume nor the backing file in an image header.
 func (d Disk) definition(device string) libvirtxml.DomainDisk {
 	file := func(path string) *libvirtxml.DomainDiskSource {
 		return &libvirtxml.DomainDiskSource{File: &libvirtxml.DomainDiskSourceFile{File: path}}
@@ -168,18 +171,18 @@ func (d Disk) definition(device string) libvirtxml.DomainDisk {
 func (d Domain) check() error {
 	switch {
 	case d.CPUs < 1 || d.MemoryMiB < 1:
-		return invalidValue("domain %q needs CPUs and memory, and has %d and %d MiB", d.Name, d.CPUs, d.MemoryMiB)
+		return invalidValue("domain %q needs at least 1 CPU and 1 MiB of memory, but has %d CPUs and %d MiB", d.Name, d.CPUs, d.MemoryMiB)
 	case len(d.Disks) < 1 || len(d.Disks) > maxDisks:
-		return invalidValue("domain %q needs 1 to %d disks, and has %d", d.Name, maxDisks, len(d.Disks))
+		return invalidValue("domain %q needs 1 to %d disks, but has %d", d.Name, maxDisks, len(d.Disks))
 	case d.Kernel != nil && (!path.IsAbs(d.Kernel.Path) || !path.IsAbs(d.Kernel.Initrd)):
-		return invalidValue("the kernel %q and the initrd %q need absolute paths", d.Kernel.Path, d.Kernel.Initrd)
+		return invalidValue("kernel %q and initrd %q must be absolute paths", d.Kernel.Path, d.Kernel.Initrd)
 	case d.IgnitionPath != "" && (!path.IsAbs(d.IgnitionPath) || strings.Contains(d.IgnitionPath, ",")):
 		// libvirt hands this path to QEMU unescaped.
-		return invalidValue("the Ignition file %q needs an absolute path with no comma: use a pool whose directory has none", d.IgnitionPath)
+		return invalidValue("the Ignition file %q must be an absolute path with no comma; use a storage pool with no comma in its directory", d.IgnitionPath)
 	}
 	for _, disk := range d.Disks {
 		if !path.IsAbs(disk.Path) || slices.ContainsFunc(disk.Backing, func(file string) bool { return !path.IsAbs(file) }) {
-			return invalidValue("the disk %q with backing %q needs absolute paths", disk.Path, disk.Backing)
+			return invalidValue("disk %q and its backing files %q must be absolute paths", disk.Path, disk.Backing)
 		}
 	}
 	if err := checkName("network", cmp.Or(d.Bridge, d.Network)); err != nil {

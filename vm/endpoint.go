@@ -21,38 +21,39 @@ const (
 	monolithicSocket = "/run/libvirt/libvirt-sock"
 )
 
-// endpoint is where a daemon may listen.
+// endpoint describes where to connect to a libvirt daemon.
 type endpoint struct {
 	sockets []string
-	// local is false for a socket of the user's choice, which may be forwarded from elsewhere.
+	// local is false for a custom socket, which may be forwarded from another machine.
 	local bool
-	// remote is set for a daemon on another machine, and takes the place of the sockets.
+	// remote is set for a daemon on another machine, and is used instead of the sockets.
 	remote func() (net.Conn, error)
 }
 
 func parseURI(uri string) (endpoint, error) {
-	refuse := func(why string) (endpoint, error) {
-		// The URI is not quoted, since it may hold a password.
+	invalidURI := func(why string) (endpoint, error) {
+		// The message does not include the URI, because it may contain a password.
 		return endpoint{}, report.Errorf(report.KindConfig, "the libvirt URI %s", why).
-			WithRemedy("in libvirt.uri or hosts of lab.yaml, write qemu:///system for this host, and qemu+ssh://root@HOST/system or qemu+tls://HOST/system for another")
+			WithRemedy("in lab.yaml, set libvirt.uri or the URI under hosts to qemu:///system for this host, " +
+				"or to qemu+ssh://root@HOST/system or qemu+tls://HOST/system for a remote host")
 	}
 	u, err := url.Parse(uri)
 	switch {
 	case err != nil:
-		return refuse("is not a URI")
+		return invalidURI("is not a valid URI")
 	case u.Scheme != "qemu" && !strings.HasPrefix(u.Scheme, "qemu+"):
-		return refuse("does not name the QEMU driver")
+		return invalidURI("does not use the QEMU driver")
 	case u.Hostname() != "" && u.Path == "/system" && (u.Scheme == "qemu+ssh" || u.Scheme == "qemu+tls" || u.Scheme == "qemu"):
 		if _, has := u.User.Password(); has || u.Query().Has("no_verify") {
-			return refuse("holds a password or turns checks off, and upikit takes neither")
+			return invalidURI("must not contain a password or the no_verify option")
 		}
 		return remoteEndpoint(u), nil
 	case u.Host != "" && u.Host != "system" && u.Host != "session", u.Scheme != "qemu" && u.Scheme != "qemu+unix":
-		return refuse("is not that of a remote system daemon over SSH or TLS")
+		return invalidURI("is not a supported remote URI: it must use SSH or TLS, include a host name and end in /system")
 	case u.Path == "/session":
-		return refuse("names a user's session, which cannot make a NAT network")
+		return invalidURI("refers to a user session, which cannot create a NAT network")
 	case u.Path != "/system" || u.Host != "":
-		return refuse("does not end in ///system")
+		return invalidURI("does not end in ///system")
 	}
 	switch socket := u.Query().Get("socket"); strings.TrimPrefix(socket, "/var") {
 	case "":
@@ -79,7 +80,7 @@ func (e endpoint) open(ctx context.Context) (*session, error) {
 	return s, nil
 }
 
-// dial tries each socket, since a stopped daemon can leave its own behind.
+// dial connects to the daemon. It tries each socket in turn, because a stopped daemon can leave a stale socket behind.
 func (e endpoint) dial(ctx context.Context) (net.Conn, error) {
 	if e.remote != nil {
 		return e.dialRemote(ctx)

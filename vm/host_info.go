@@ -8,23 +8,23 @@ import (
 
 // HostInfo describes the daemon, and where a pool keeps its files.
 type HostInfo struct {
-	// Version is libvirt's: major × 1,000,000 + minor × 1,000 + patch.
+	// Version is the libvirt version: major × 1,000,000 + minor × 1,000 + patch.
 	Version int
-	// Socket is the one that answered.
+	// Socket is the address of the socket that is connected.
 	Socket string
-	// QEMUUser and QEMUGroup are the ids that guests run with, or -1 where libvirt does not say.
+	// QEMUUser and QEMUGroup are the ids that guests run with, or -1 if libvirt does not report them.
 	QEMUUser, QEMUGroup int
 	MemoryMiB           int
-	// PoolType and PoolDir are the pool's, or those that EnsurePool would give it.
+	// PoolType and PoolDir describe the pool. For a missing pool, they are the values that EnsurePool would use.
 	PoolType, PoolDir string
 	// PoolFreeBytes is 0 for a pool that is not running.
 	PoolFreeBytes int64
 }
 
-// Host describes the daemon and a pool, and starts neither. It fails unless the
-// QEMU, network and storage drivers all answer.
+// Host describes the daemon and a pool, without starting the pool. It fails unless the QEMU, network and storage
+// drivers all respond.
 func (h *Hypervisor) Host(ctx context.Context, pool string) (HostInfo, error) {
-	return call(ctx, h, "ask libvirt about the host", func(s *session) (HostInfo, error) {
+	return call(ctx, h, "get host information from libvirt", func(s *session) (HostInfo, error) {
 		version, err := s.ConnectGetLibVersion()
 		if err != nil {
 			return HostInfo{}, err
@@ -57,10 +57,10 @@ func (h *Hypervisor) Host(ctx context.Context, pool string) (HostInfo, error) {
 	})
 }
 
-// Architecture is the hypervisor's own, as libvirt names it: x86_64, aarch64 and so on.
-// A [Domain] is always x86_64.
+// Architecture returns the hypervisor's CPU architecture as libvirt names it, such as x86_64 or aarch64. A [Domain] is
+// always x86_64.
 func (h *Hypervisor) Architecture(ctx context.Context) (string, error) {
-	return call(ctx, h, "ask libvirt about the host", func(s *session) (string, error) {
+	return call(ctx, h, "get host information from libvirt", func(s *session) (string, error) {
 		model, _, _, _, _, _, _, _, err := s.NodeGetInfo()
 		var name []byte
 		for _, c := range model {

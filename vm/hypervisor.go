@@ -10,14 +10,14 @@ import (
 
 const (
 	maxIdleSessions = 4
-	// daemonRestartTimeout is how long a daemon that once answered may be away.
+	// daemonRestartTimeout is how long to wait for a daemon that was reachable before to come back.
 	daemonRestartTimeout = 20 * time.Second
 	retryInterval        = 100 * time.Millisecond
 	maxAttempts          = 3
 )
 
-// Hypervisor is a libvirt daemon. It is safe for concurrent use, rides out a
-// restart of the daemon, and abandons a call when its context ends or the daemon stays silent.
+// Hypervisor is a client for one libvirt daemon. It is safe for concurrent use, and reconnects if the daemon restarts.
+// It abandons a call when the context ends or the daemon stops responding.
 type Hypervisor struct {
 	endpoint endpoint
 
@@ -26,9 +26,9 @@ type Hypervisor struct {
 	closed bool
 }
 
-// Connect reaches the system instance of libvirt on this host, whether it runs as
-// one daemon or as modular ones, or on another. The URI is qemu:///system, optionally with ?socket=PATH,
-// qemu+ssh://USER@HOST/system or qemu+tls://HOST/system.
+// Connect connects to the system instance of libvirt on this host or on a remote one. It supports both the monolithic
+// daemon and the modular daemons. The URI is qemu:///system, optionally with ?socket=PATH, qemu+ssh://USER@HOST/system
+// or qemu+tls://HOST/system.
 func Connect(ctx context.Context, uri string) (*Hypervisor, error) {
 	endpoint, err := parseURI(uri)
 	if err != nil {
@@ -41,11 +41,12 @@ func Connect(ctx context.Context, uri string) (*Hypervisor, error) {
 	return &Hypervisor{endpoint: endpoint, idle: []*session{s}}, nil
 }
 
-// Close drops the connections. Calls under way finish; later ones fail.
+// Close closes the connections. Calls in progress finish, and later calls fail.
 func (h *Hypervisor) Close() error {
 	h.mu.Lock()
 	idle := h.idle
-	h.idle, h.closed = nil, true
+	h.idle = nil
+	h.closed = true
 	h.mu.Unlock()
 	for _, s := range idle {
 		s.disconnect()
@@ -53,13 +54,13 @@ func (h *Hypervisor) Close() error {
 	return nil
 }
 
-// call is callWithin for an operation that only reads.
+// call runs a read-only operation with callWithTimeout.
 func call[T any](ctx context.Context, h *Hypervisor, what string, op func(*session) (T, error)) (T, error) {
 	return callWithTimeout(ctx, h, queryTimeout, what, op)
 }
 
-// callWithTimeout runs op on a connection of its own, because closing the connection is the
-// only way to cancel a libvirt call. If the daemon goes away, op runs again.
+// callWithTimeout runs op on a dedicated connection, because closing the connection is the only way to cancel a libvirt
+// call. If the connection is lost, op runs again.
 func callWithTimeout[T any](ctx context.Context, h *Hypervisor, limit time.Duration, what string, op func(*session) (T, error)) (T, error) {
 	var none T
 	for attempt := 1; ; attempt++ {
@@ -76,14 +77,14 @@ func callWithTimeout[T any](ctx context.Context, h *Hypervisor, limit time.Durat
 			s.close()
 			return none, explain(what, err)
 		}
-		s.disconnect() // A failed stream spoils its connection.
+		s.disconnect() // A connection cannot be reused after a failed stream.
 		if attempt == maxAttempts || !lostConnection(err) {
 			return none, explain(what, err)
 		}
 	}
 }
 
-// do is callWithin for a change that has no result.
+// do runs a change that has no result with callWithTimeout.
 func (h *Hypervisor) do(ctx context.Context, what string, op func(*session) error) error {
 	_, err := callWithTimeout(ctx, h, changeTimeout, what, func(s *session) (struct{}, error) { return struct{}{}, op(s) })
 	return err
@@ -110,7 +111,7 @@ func (h *Hypervisor) acquire(ctx context.Context) (*session, error) {
 	}
 }
 
-// takeIdle returns nil if no idle session is still connected.
+// takeIdle takes a connected session from the idle list. It returns nil if there is none.
 func (h *Hypervisor) takeIdle() (*session, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -23,7 +23,7 @@ func TestUnusableURIs(t *testing.T) {
 		"qemu:///session":                     "NAT",
 		"qemu://system":                       "///system",
 		"qemu+ssh://me:secret@lab.invalid/sy": "remote",
-		"qemu://%":                            "not a URI",
+		"qemu://%":                            "not a valid URI",
 	} {
 		_, err := parseURI(uri)
 		wantError(t, err, report.KindConfig, want, "libvirt.uri")
@@ -81,7 +81,7 @@ func TestRemedies(t *testing.T) {
 		"enable --now virtnetworkd.socket": {Code: uint32(libvirt.ErrSystemError), Message: "Failed to connect socket to '/var/run/libvirt/virtnetworkd-sock': No such file or directory"},
 		"enable --now virtstoraged.socket": {Code: uint32(libvirt.ErrSystemError), Message: "Failed to connect socket to '/var/run/libvirt/virtstoraged-sock': Connection refused"},
 		"libvirt group":                    {Code: uint32(libvirt.ErrAuthUnavailable), Message: "authentication unavailable: no polkit agent available"},
-		"lacks a driver":                   {Code: uint32(libvirt.ErrNoConnect), Message: "no connection driver available for qemu:///system"},
+		"driver is missing":                {Code: uint32(libvirt.ErrNoConnect), Message: "no connection driver available for qemu:///system"},
 	} {
 		wantError(t, explain("list", err), report.KindHost, want, err.Message)
 		refused := strings.Contains(err.Message, "polkit")

@@ -10,8 +10,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// CheckKVM returns nil if a domain can run without [Domain.Emulate]. DefineDomain
-// and StartDomain check this too; calling it first spares the downloads.
+// CheckKVM returns nil if a domain can run without [Domain.Emulate]. DefineDomain and StartDomain also check this, but
+// calling it first avoids useless downloads.
 func (h *Hypervisor) CheckKVM(ctx context.Context) error {
 	return h.do(ctx, "check the hypervisor", (*session).checkKVM)
 }
@@ -30,17 +30,17 @@ func (s *session) checkKVM() error {
 	return nil
 }
 
-// checkCPU catches a host that has /dev/kvm without the hardware. libvirt offers
-// KVM there, and the guest hangs in silence.
+// checkCPU detects a host that has /dev/kvm but no hardware virtualization. libvirt offers KVM on such a host, and the
+// guest hangs without any message.
 func checkCPU(cpuinfo []byte) error {
 	if regexp.MustCompile(`(?m)^flags\s*:.* (vmx|svm)( |$)`).Match(cpuinfo) {
 		return nil
 	}
-	return noKVM("the CPU shows neither vmx nor svm, so /dev/kvm cannot run a guest")
+	return noKVM("the CPU flags include neither vmx nor svm (hardware virtualization), so /dev/kvm cannot run a VM")
 }
 
 func noKVM(why string) error {
 	return report.Errorf(report.KindHost, "KVM is not usable and libvirt.emulate is off: %s", why).
-		WithRemedy("install QEMU, turn on VT-x or AMD-V in the firmware (in a VM, nested virtualisation) and load kvm_intel or kvm_amd; " +
+		WithRemedy("install QEMU, enable VT-x or AMD-V in the firmware (or nested virtualization, if this host is a VM) and load kvm_intel or kvm_amd; " +
 			"or set `libvirt.emulate: true` in lab.yaml, which is too slow for real OKD")
 }

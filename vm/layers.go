@@ -11,17 +11,17 @@ import (
 	"libvirt.org/go/libvirtxml"
 )
 
-// Layer is a volume, with what its own header says of it.
+// Layer is a volume, with the information from its header.
 type Layer struct {
 	VolumeInfo
-	// Backing is the path of the file beneath it, or "" for none.
+	// Backing is the path of its backing file, or "" if it has none.
 	Backing string
-	// SizeGiB is the size that a guest sees, and Bytes the room that the file takes.
+	// SizeGiB is the size that a guest sees, and Bytes is the disk space that the file uses.
 	SizeGiB int
 	Bytes   int64
 }
 
-// Layers describes the volumes of a pool whose names begin with prefix, in order. A missing pool has none.
+// Layers describes the volumes of a pool whose names begin with prefix, sorted by name. A missing pool has no volumes.
 func (h *Hypervisor) Layers(ctx context.Context, pool, prefix string) ([]Layer, error) {
 	return call(ctx, h, fmt.Sprintf("read the volumes of pool %q", pool), func(s *session) ([]Layer, error) {
 		p, err := s.openPool(pool)

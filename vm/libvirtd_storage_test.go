@@ -50,7 +50,7 @@ func (d *daemon) pools(t *testing.T) {
 
 	virsh(t, "pool-define-as", "lvm", "logical", "--source-name", "upikit-test-none")
 	wantError(t, d.EnsurePool(ctx, "lvm"), report.KindHost, "type logical", "libvirt.pool")
-	wantError(t, d.EnsurePool(ctx, "../etc"), report.KindConfig, "cannot name a pool")
+	wantError(t, d.EnsurePool(ctx, "../etc"), report.KindConfig, "invalid pool name")
 }
 
 // tripwire calls trip when the end of an image is read.
@@ -145,7 +145,7 @@ func (d *daemon) volumes(t *testing.T) {
 	path := must(d.EnsureVolume(ctx, "default", overlay))(t)
 	wantText(t, run(t, "qemu-img", "info", path), "virtual size: 120 GiB", "backing file: "+basePath, "backing file format: qcow2", "compat: 1.1")
 
-	// The file is removed behind libvirt's back.
+	// The file is removed without libvirt's knowledge.
 	ok(t, os.Remove(path))
 	must(os.Stat(must(d.EnsureVolume(ctx, "default", overlay))(t)))(t)
 

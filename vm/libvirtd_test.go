@@ -20,7 +20,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// TestAgainstLibvirtd is one cluster's life. Each stage builds on those before it.
+// TestAgainstLibvirtd tests the lifecycle of one cluster. Each stage builds on those before it.
 func TestAgainstLibvirtd(t *testing.T) {
 	if !testenv.InNamespace(t) {
 		return
@@ -99,7 +99,7 @@ func (d *daemon) network(t *testing.T) {
 	ok(t, d.DeleteNetwork(ctx, clash.Name, clash.Owner))
 }
 
-// node makes the volumes of an emulated domain.
+// node creates the volumes of an emulated domain.
 func (d *daemon) node(t *testing.T, name, mac string) Domain {
 	ctx := t.Context()
 	return changed(sampleDomain(), func(n *Domain) {
@@ -171,7 +171,7 @@ func (d *daemon) domains(t *testing.T) {
 	ok(t, d.StartDomain(ctx, first.Name, first.Owner))
 	equal(t, d.state(t, first.Name), "running/")
 
-	wantError(t, d.EnsureNetwork(ctx, changed(sampleNetwork(), func(n *Network) { n.MTU = 1300 })), report.KindHost, "while machines run")
+	wantError(t, d.EnsureNetwork(ctx, changed(sampleNetwork(), func(n *Network) { n.MTU = 1300 })), report.KindHost, "while VMs are running")
 	ok(t, d.EnsureNetwork(ctx, sampleNetwork()))
 }
 

@@ -11,13 +11,13 @@ import (
 // logDir is the one place where SELinux lets libvirt write a domain's logs.
 const logDir = "/var/log/libvirt/qemu"
 
-// SerialLog is the file on the hypervisor that keeps a domain's console output, across its restarts.
+// SerialLog returns the path of the file on the hypervisor that stores a domain's console output across restarts.
 func SerialLog(domainName string) string {
 	return logDir + "/" + domainName + "-serial.log"
 }
 
-// removeLogs removes a domain's serial and QEMU logs, with their rotated copies.
-// A user who reaches libvirt through its group may not, and is not stopped by that.
+// removeLogs deletes a domain's serial and QEMU logs, with their rotated copies. It ignores permission errors, because
+// a member of the libvirt group may not be allowed to delete them.
 func (s *session) removeLogs(domainName string) error {
 	if !s.local {
 		return nil
@@ -38,8 +38,8 @@ func (s *session) removeLogs(domainName string) error {
 	return nil
 }
 
-// removeLeftoverLogs is for a domain that was removed by other means. Its serial
-// log shows that it was upikit's.
+// removeLeftoverLogs deletes the logs of a domain that was deleted without upikit. It does so only if the serial log
+// exists, which shows that upikit created the domain.
 func (s *session) removeLeftoverLogs(domainName string) error {
 	if _, err := os.Lstat(SerialLog(domainName)); isMissingOrDenied(err) {
 		return nil

@@ -16,8 +16,8 @@ import (
 // A merge never changes what is read through its upper layer or anything above it, so it can be
 // interrupted at any point and started again. It deletes no file.
 
-// PullLayers copies into the top layer of a running domain's disk everything between it and base,
-// and then makes base its backing file. With a base of "" it copies all. It waits for the end.
+// PullLayers copies all layers between the top layer of a running domain's disk and base into the top layer, and then
+// makes base its backing file. If base is "", it copies all layers. It waits until the merge has finished.
 func (h *Hypervisor) PullLayers(ctx context.Context, name string, owner Owner, target, base string) error {
 	return h.do(ctx, fmt.Sprintf("merge the layers of %s in domain %q", target, name), func(s *session) error {
 		d, err := s.requireOwnedDomain(name, owner)
@@ -28,9 +28,9 @@ func (h *Hypervisor) PullLayers(ctx context.Context, name string, owner Owner, t
 	})
 }
 
-// CommitLayers copies the layer upper of a running domain's disk, and those between, down into lower.
-// The layer above upper then rests on lower. Upper must not be the top layer, and nothing
-// else may need the old content of lower. It waits for the end.
+// CommitLayers copies the layer upper of a running domain's disk, and the layers between it and lower, down into lower.
+// Afterwards, lower is the backing file of the layer above upper. upper must not be the top layer, and nothing else may
+// need the old content of lower. It waits until the merge has finished.
 func (h *Hypervisor) CommitLayers(ctx context.Context, name string, owner Owner, target, upper, lower string) error {
 	return h.do(ctx, fmt.Sprintf("merge the layers of %s in domain %q", target, name), func(s *session) error {
 		d, err := s.requireOwnedDomain(name, owner)
@@ -44,10 +44,11 @@ func (h *Hypervisor) CommitLayers(ctx context.Context, name string, owner Owner,
 	})
 }
 
-// PullLayersOffline is PullLayers for a disk that no running domain has. libvirt merges only in a
-// running QEMU, so a paused domain of this name holds the disk meanwhile. It ends with the connection.
+// PullLayersOffline is like PullLayers, for a disk that no running domain uses. libvirt can merge only in a running
+// QEMU process, so the disk is attached to a temporary paused domain with the given name. That domain is destroyed at
+// the latest when the connection closes.
 func (h *Hypervisor) PullLayersOffline(ctx context.Context, name string, disk Disk, base string) error {
-	return h.do(ctx, "merge the layers beneath "+disk.Path, func(s *session) error {
+	return h.do(ctx, "merge the backing files of "+disk.Path, func(s *session) error {
 		if err := checkName("domain", name); err != nil {
 			return err
 		}
@@ -84,8 +85,9 @@ func (s *session) pull(handle libvirt.Domain, target, base string) error {
 	return s.runBlockJob(handle, target, start, func(backing []string) bool { return len(backing) == 0 || backing[0] == base })
 }
 
-// runBlockJob first waits for a job that an interrupted caller has left, which may do the same work.
-// libvirt forgets a job once it has ended, so only the disk's backing files show whether it succeeded.
+// runBlockJob starts a block job and waits for it. It first waits for any job left by an interrupted caller, which may
+// do the same work. libvirt forgets a job once it has ended, so only the disk's backing files show whether it
+// succeeded.
 func (s *session) runBlockJob(handle libvirt.Domain, target string, start func() error, merged func(backing []string) bool) error {
 	backing, err := s.backingAfterJob(handle, target)
 	if err != nil || merged(backing) {
@@ -98,7 +100,7 @@ func (s *session) runBlockJob(handle libvirt.Domain, target string, start func()
 	if err != nil || merged(backing) {
 		return err
 	}
-	return report.Errorf(report.KindHost, "QEMU stopped before the merge had finished").
+	return report.Errorf(report.KindHost, "QEMU stopped before the merge finished").
 		WithRemedy("Check that the storage pool has free space.")
 }
 
@@ -112,9 +114,9 @@ func (s *session) backingAfterJob(handle libvirt.Domain, target string) ([]strin
 		if running == 0 {
 			break
 		}
-		// The other kinds wait for whoever started them, and would never end.
+		// Other job types wait for their creator to finish them, so they would never end.
 		if job := libvirt.DomainBlockJobType(kind); job != libvirt.DomainBlockJobTypePull && job != libvirt.DomainBlockJobTypeCommit {
-			return nil, report.Errorf(report.KindHost, "the disk has a block job that upikit did not start").WithRemedy("Finish or abort it with virsh.")
+			return nil, report.Errorf(report.KindHost, "the disk has a block job that upikit did not start").WithRemedy("Finish or abort it with `virsh blockjob`.")
 		}
 		time.Sleep(pause)
 	}

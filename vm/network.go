@@ -12,13 +12,12 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// DnsmasqDir is where libvirt notes the MACs on every network. Some versions make it only
-// when they first run a dnsmasq, and until then fail to start a domain.
+// DnsmasqDir is where libvirt records the MAC addresses on every network. Some versions create it only when they first
+// run dnsmasq, and cannot start a domain until then.
 const DnsmasqDir = "/var/lib/libvirt/dnsmasq"
 
-// EnsureNetwork defines the network, starts it and has it start with libvirt.
-// Leases change without a restart. Any other change needs one, which makes a new
-// bridge, and is refused while a domain runs on the network.
+// EnsureNetwork defines the network, starts it and enables autostart. Leases are updated without a restart. Any other
+// change requires a restart, which creates a new bridge, and is refused while a domain is running on the network.
 func (h *Hypervisor) EnsureNetwork(ctx context.Context, n Network) error {
 	return h.do(ctx, fmt.Sprintf("set up network %q", n.Name), func(s *session) error {
 		want, err := n.definition()
@@ -30,7 +29,8 @@ func (h *Hypervisor) EnsureNetwork(ctx context.Context, n Network) error {
 			return err
 		}
 		if current != nil {
-			want.UUID, want.MAC = current.def.UUID, current.def.MAC
+			want.UUID = current.def.UUID
+			want.MAC = current.def.MAC
 			if current.active && !sameSettings(&current.def, want) {
 				if err := s.stopIfUnused(current); err != nil {
 					return err
@@ -38,7 +38,7 @@ func (h *Hypervisor) EnsureNetwork(ctx context.Context, n Network) error {
 			}
 		}
 		if len(n.Leases) == 0 && s.local {
-			// A caller that may not make it gets libvirt's own error, if it is missing at all.
+			// Ignore the error: if the directory is missing and cannot be created, libvirt reports its own error.
 			_ = os.Mkdir(DnsmasqDir, 0o755)
 		}
 		document, err := want.Marshal()
@@ -61,7 +61,7 @@ func (h *Hypervisor) EnsureNetwork(ctx context.Context, n Network) error {
 	})
 }
 
-// DeleteNetwork stops and removes the network. It is fine if there is none.
+// DeleteNetwork stops and deletes the network. It is not an error if the network does not exist.
 func (h *Hypervisor) DeleteNetwork(ctx context.Context, name string, owner Owner) error {
 	return h.do(ctx, fmt.Sprintf("delete network %q", name), func(s *session) error {
 		n, err := s.findOwnedNetwork(name, owner)
@@ -75,7 +75,8 @@ func (h *Hypervisor) DeleteNetwork(ctx context.Context, name string, owner Owner
 	})
 }
 
-// findOwnedNetwork returns nil if there is no such network, or with an error.
+// findOwnedNetwork looks up the owner's network. The result is nil if the network does not exist or if there is an
+// error.
 func (s *session) findOwnedNetwork(name string, owner Owner) (*foundNetwork, error) {
 	handle, err := s.NetworkLookupByName(name)
 	if err != nil {
@@ -97,15 +98,15 @@ func (s *session) stopIfUnused(n *foundNetwork) error {
 		return err
 	}
 	if len(ports) > 0 {
-		return report.Errorf(report.KindHost, "its bridge, subnet, resolver, domain, MTU or use of DHCP cannot change while machines run on it").
-			WithRemedy("put the earlier values back, or shut the cluster's machines down first")
+		return report.Errorf(report.KindHost, "cannot change the bridge, subnet, DNS server, search domain, MTU or DHCP setting while VMs are running on the network").
+			WithRemedy("restore the previous values, or shut down the cluster's VMs first")
 	}
 	n.active = false
 	return s.NetworkDestroy(n.handle)
 }
 
-// updateLeases changes the running network. Removals go first, since libvirt
-// refuses a lease that shares anything with another.
+// updateLeases updates the leases of the running network. It deletes leases first, because libvirt refuses a lease that
+// shares a name, MAC address or IP address with another.
 func (s *session) updateLeases(handle libvirt.Network, have, want []libvirtxml.NetworkDHCPHost) error {
 	apply := func(command libvirt.NetworkUpdateCommand, hosts, except []libvirtxml.NetworkDHCPHost) error {
 		for _, host := range hosts {
@@ -117,7 +118,7 @@ func (s *session) updateLeases(handle libvirt.Network, have, want []libvirtxml.N
 				return err
 			}
 			if err := s.NetworkUpdateCompat(handle, command, libvirt.NetworkSectionIPDhcpHost, -1, document, libvirt.NetworkUpdateAffectLive); err != nil {
-				return fmt.Errorf("lease of %s: %w", host.Name, err)
+				return fmt.Errorf("update the DHCP lease of %s: %w", host.Name, err)
 			}
 		}
 		return nil
@@ -128,7 +129,7 @@ func (s *session) updateLeases(handle libvirt.Network, have, want []libvirtxml.N
 	return apply(libvirt.NetworkUpdateCommandAddLast, want, have)
 }
 
-// sameSettings compares what upikit sets and libvirt cannot change live.
+// sameSettings compares the settings that upikit sets and that libvirt cannot change on a running network.
 func sameSettings(a, b *libvirtxml.Network) bool {
 	settings := func(def *libvirtxml.Network) []string {
 		var list []string

@@ -12,20 +12,20 @@ import (
 	"libvirt.org/go/libvirtxml"
 )
 
-// NetworkInfo describes a network that libvirt has.
+// NetworkInfo describes an existing libvirt network.
 type NetworkInfo struct {
 	Name, Bridge string
-	// Owner is zero for a network that upikit did not make.
+	// Owner is zero for a network that upikit did not create.
 	Owner   Owner
 	Active  bool
 	Subnets []netip.Prefix
 	// MTU is 0 for libvirt's default.
 	MTU int
-	// Leases are the fixed ones, whether or not a guest has taken them.
+	// Leases lists the static leases, whether or not a guest is using them.
 	Leases []Lease
 }
 
-// Networks lists every network, running or not, by name.
+// Networks lists every network, running or not, sorted by name.
 func (h *Hypervisor) Networks(ctx context.Context) ([]NetworkInfo, error) {
 	return call(ctx, h, "list networks", func(s *session) ([]NetworkInfo, error) {
 		handles, _, err := s.ConnectListAllNetworks(1, 0)
@@ -47,7 +47,7 @@ func (h *Hypervisor) Networks(ctx context.Context) ([]NetworkInfo, error) {
 	})
 }
 
-// ActiveLeases lists the leases that guests hold now, by address. A missing network has none.
+// ActiveLeases lists the leases that guests are using now, sorted by address. A missing network has no leases.
 func (h *Hypervisor) ActiveLeases(ctx context.Context, network string) ([]Lease, error) {
 	return call(ctx, h, fmt.Sprintf("list the leases of network %q", network), func(s *session) ([]Lease, error) {
 		handle, err := s.NetworkLookupByName(network)
@@ -93,7 +93,8 @@ func (s *session) readNetwork(handle libvirt.Network) (*foundNetwork, error) {
 		return nil, err
 	}
 	n := &foundNetwork{handle: handle, active: active == 1}
-	if n.metadata, err = readOwnerMetadata(document); err != nil {
+	n.metadata, err = readOwnerMetadata(document)
+	if err != nil {
 		return nil, err
 	}
 	return n, n.def.Unmarshal(document)
@@ -120,7 +121,8 @@ func (n *foundNetwork) info() NetworkInfo {
 	return info
 }
 
-// subnetOf reads a prefix, a netmask, or neither, for which libvirt goes by the address's class.
+// subnetOf returns the subnet of an IP element, from its prefix or netmask. If it has neither, libvirt uses the address
+// class.
 func subnetOf(ip libvirtxml.NetworkIP) netip.Prefix {
 	address, err := netip.ParseAddr(ip.Address)
 	if err != nil {
@@ -146,7 +148,7 @@ func dhcpHosts(def *libvirtxml.Network) []libvirtxml.NetworkDHCPHost {
 			continue
 		}
 		for _, host := range ip.DHCP.Hosts {
-			// Only these fields, so that hosts compare equal.
+			// Copy only these fields, so that hosts can be compared with ==.
 			hosts = append(hosts, libvirtxml.NetworkDHCPHost{MAC: host.MAC, Name: host.Name, IP: host.IP})
 		}
 	}

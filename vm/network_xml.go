@@ -9,28 +9,28 @@ import (
 	"libvirt.org/go/libvirtxml"
 )
 
-// Network is a cluster's NAT network. libvirt's dnsmasq hands out its fixed
-// leases and nothing else: no other address, and no DNS. Without leases no dnsmasq runs.
+// Network is a cluster's NAT network. libvirt's dnsmasq serves only the static leases: it assigns no other addresses
+// and provides no DNS. If there are no leases, dnsmasq does not run.
 type Network struct {
 	Name, Bridge string
 	// Domain is the guests' search domain.
 	Domain string
 	Owner  Owner
 	Subnet netip.Prefix
-	// Gateway is the host's address on the bridge, and DNS the guests' resolver.
+	// Gateway is the host's address on the bridge, and DNS is the guests' DNS server.
 	Gateway, DNS netip.Addr
 	// MTU is 0 for libvirt's default.
 	MTU    int
 	Leases []Lease
 }
 
-// Lease ties a MAC to an address and a host name.
+// Lease assigns an IP address and a host name to a MAC address.
 type Lease struct {
 	Name, MAC string
 	Address   netip.Addr
 }
 
-// XML is the network's definition, as `virsh net-define` takes it.
+// XML returns the network's definition, in the format of `virsh net-define`.
 func (n Network) XML() (string, error) {
 	def, err := n.definition()
 	if err != nil {
@@ -56,8 +56,8 @@ func (n Network) definition() (*libvirtxml.Network, error) {
 		Name:     n.Name,
 		Metadata: &libvirtxml.NetworkMetadata{XML: metadata},
 		Forward:  &libvirtxml.NetworkForward{Mode: "nat"},
-		// STP would hold each new port back for seconds. A zone would stop the
-		// network from starting where firewalld is off.
+		// STP would delay each new port by several seconds. A firewalld zone would prevent the network from starting on
+		// hosts where firewalld is off.
 		Bridge: &libvirtxml.NetworkBridge{Name: n.Bridge, STP: "off", Delay: "0"},
 		Domain: &libvirtxml.NetworkDomain{Name: n.Domain},
 		DNS:    &libvirtxml.NetworkDNS{Enable: "no"},
@@ -79,13 +79,13 @@ func (n Network) definition() (*libvirtxml.Network, error) {
 func (n Network) check() error {
 	switch {
 	case !regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,14}$`).MatchString(n.Bridge):
-		return invalidValue("%q cannot name a bridge: use 1 to 15 letters, digits, dots, dashes and underscores", n.Bridge)
+		return invalidValue("invalid bridge name %q: use 1 to 15 letters, digits, dots, dashes and underscores", n.Bridge)
 	case !isDNSName(n.Domain):
-		return invalidValue("the search domain %q is not a DNS name", n.Domain)
+		return invalidValue("the search domain %q is not a valid DNS name", n.Domain)
 	case !n.Gateway.Is4() || !n.Subnet.Contains(n.Gateway):
 		return invalidValue("the gateway %s is not an IPv4 address in %s", n.Gateway, n.Subnet)
 	case !n.DNS.Is4():
-		return invalidValue("the resolver %s is not an IPv4 address", n.DNS)
+		return invalidValue("the DNS server %s is not an IPv4 address", n.DNS)
 	case n.MTU != 0 && (n.MTU < 576 || n.MTU > 65535):
 		return invalidValue("the MTU %d is not between 576 and 65535", n.MTU)
 	default:
@@ -101,15 +101,15 @@ func (n Network) hosts() ([]libvirtxml.NetworkDHCPHost, error) {
 			return nil, err
 		}
 		if !isHostName(lease.Name) {
-			return nil, invalidValue("%q cannot name a lease: use a DNS name that starts with a letter and is not `ignore` or `infinite`", lease.Name)
+			return nil, invalidValue("invalid DHCP lease name %q: use a DNS name that starts with a letter and is not `ignore` or `infinite`", lease.Name)
 		}
 		if !n.Subnet.Contains(lease.Address) || lease.Address == n.Gateway {
-			return nil, invalidValue("the address %s of %s is not a free one in %s", lease.Address, lease.Name, n.Subnet)
+			return nil, invalidValue("the address %s of %s is not available in subnet %s", lease.Address, lease.Name, n.Subnet)
 		}
 		host := libvirtxml.NetworkDHCPHost{MAC: mac, Name: lease.Name, IP: lease.Address.String()}
 		for _, other := range hosts {
 			if other.MAC == host.MAC || other.Name == host.Name || other.IP == host.IP {
-				return nil, invalidValue("the leases of %s and %s share a name, a MAC or an address", other.Name, host.Name)
+				return nil, invalidValue("the DHCP leases of %s and %s share a name, MAC address or IP address", other.Name, host.Name)
 			}
 		}
 		hosts = append(hosts, host)
@@ -117,18 +117,19 @@ func (n Network) hosts() ([]libvirtxml.NetworkDHCPHost, error) {
 	return hosts, nil
 }
 
-// isDNSName guards dnsmasq's files, into which libvirt copies names unquoted.
+// isDNSName reports whether name is a valid DNS name. This protects dnsmasq's config files, into which libvirt copies
+// names without quoting.
 func isDNSName(name string) bool {
 	const label = `[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?`
 	return len(name) <= 253 && regexp.MustCompile(`^`+label+`(\.`+label+`)*$`).MatchString(name)
 }
 
-// isHostName also refuses what dnsmasq would read as a lease time or a keyword.
+// isHostName reports whether name is a DNS name that dnsmasq would not read as a lease time or a keyword.
 func isHostName(name string) bool {
 	return isDNSName(name) && name[0] > '9' && name != "ignore" && name != "infinite"
 }
 
-// parseMAC returns a MAC as libvirt writes it.
+// parseMAC validates a MAC address and returns it in libvirt's format.
 func parseMAC(text string) (string, error) {
 	mac, err := net.ParseMAC(text)
 	if err != nil || len(mac) != 6 || mac[0]&1 != 0 {

@@ -9,16 +9,17 @@ import (
 	"github.com/digitalocean/go-libvirt/socket"
 )
 
-// orderedConn gives go-libvirt a call's packets in the only order that it can take:
-// the reply, the stream up to its end, and nothing more. libvirt may send a download's
-// data ahead of the reply, and sends further packets after an upload has filled the
-// disk; go-libvirt would lose the data or deadlock. It relies on one call at a time.
+// orderedConn passes a call's packets to go-libvirt in the only order that it can handle: the reply, then the stream up
+// to its end, and nothing more. libvirt may send a download's data before the reply, and sends extra packets after an
+// upload has filled the disk. go-libvirt would then lose the data or deadlock. orderedConn supports only one call at a
+// time.
 type orderedConn struct {
 	net.Conn
 	ready bytes.Buffer
 	// streamSerial is the serial number of the call whose stream may pass, or 0.
 	streamSerial int32
-	// lastReplySerial is that of the last reply, and early holds packets that await theirs.
+	// lastReplySerial is the serial number of the last reply. early contains the stream packets that arrived before
+	// their reply.
 	lastReplySerial int32
 	early           []packet
 }
@@ -44,7 +45,8 @@ func (c *orderedConn) enqueue(p packet) {
 	switch {
 	case p.Type == socket.Reply && p.Serial > c.lastReplySerial:
 		c.ready.Write(p.wire)
-		c.lastReplySerial, c.streamSerial = p.Serial, 0
+		c.lastReplySerial = p.Serial
+		c.streamSerial = 0
 		if p.Status == socket.StatusOK {
 			c.streamSerial = p.Serial
 		}

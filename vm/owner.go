@@ -11,14 +11,14 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// ErrForeign is wrapped by the error for an object that has the wanted name but is
-// someone else's. The object is untouched.
-var ErrForeign = errors.New("it is not this cluster's")
+// ErrForeign is wrapped by the error for an object that has the requested name but belongs to someone else. The object
+// is not changed.
+var ErrForeign = errors.New("it does not belong to this cluster")
 
 // Owner is the cluster that a network or domain belongs to.
 type Owner struct {
 	Cluster string
-	// ID is 8 hex digits. It tells apart clusters that have had the same name.
+	// ID is 8 hex digits. It distinguishes clusters that have had the same name.
 	ID string
 }
 
@@ -42,58 +42,60 @@ func (o Owner) metadata(node string, install int) (string, error) {
 	return string(data), err
 }
 
-// readOwnerMetadata takes an object's whole XML, as a namespace may be declared on its root.
+// readOwnerMetadata parses the owner element of an object. It needs the object's whole XML, because the namespace may
+// be declared on the root element.
 func readOwnerMetadata(document string) (ownerMetadata, error) {
 	var object struct {
 		Metadata struct {
-			Mark ownerMetadata `xml:"https://github.com/upikit/upikit owner"`
+			Owner ownerMetadata `xml:"https://github.com/upikit/upikit owner"`
 		} `xml:"metadata"`
 	}
 	err := xml.Unmarshal([]byte(document), &object)
-	return object.Metadata.Mark, err
+	return object.Metadata.Owner, err
 }
 
-// replaceOwnerMetadata puts a new mark among a domain's metadata, in place of the old one. Other programs' elements stay.
-func replaceOwnerMetadata(metadata, newMark string) string {
+// replaceOwnerMetadata replaces the owner element in a domain's metadata, or adds it. The elements of other programs
+// are kept.
+func replaceOwnerMetadata(metadata, newOwner string) string {
 	decoder := xml.NewDecoder(strings.NewReader(metadata))
 	for {
 		start := decoder.InputOffset()
 		token, err := decoder.Token()
 		if err != nil {
-			return metadata + newMark
+			return metadata + newOwner
 		}
 		element, isElement := token.(xml.StartElement)
 		if isElement && decoder.Skip() == nil && element.Name == (xml.Name{Space: "https://github.com/upikit/upikit", Local: "owner"}) {
-			return metadata[:start] + newMark + metadata[decoder.InputOffset():]
+			return metadata[:start] + newOwner + metadata[decoder.InputOffset():]
 		}
 	}
 }
 
 func (m ownerMetadata) owner() Owner { return Owner{Cluster: m.Cluster, ID: m.ID} }
 
-// checkOwner returns nil if owner may change the object that carries m.
+// checkOwner returns nil if owner may change the object that has this metadata.
 func (m ownerMetadata) checkOwner(owner Owner) error {
 	switch {
 	case m.Version > metadataVersion:
-		return report.Errorf(report.KindHost, "a newer upikit made it (format %d; this one knows %d)", m.Version, metadataVersion).
+		return report.Errorf(report.KindHost, "it was created by a newer upikit (metadata format %d; this version supports format %d)", m.Version, metadataVersion).
 			WithRemedy("use the newer upikit")
 	case m.ID == "":
-		return report.Errorf(report.KindHost, "%w: upikit did not make it", ErrForeign).
-			WithRemedy("rename or remove it with virsh as root, or give the cluster another name")
+		return report.Errorf(report.KindHost, "%w: it was not created by upikit", ErrForeign).
+			WithRemedy("rename or delete it with virsh as root, or use a different cluster name")
 	case m.owner() != owner:
 		return report.Errorf(report.KindHost, "%w: it belongs to cluster %q with id %q", ErrForeign, m.Cluster, m.ID).
-			WithRemedy("destroy that cluster with the state directory that it was made in, or give this one another name")
+			WithRemedy("destroy that cluster, using the state directory that it was created with, or use a different name for this cluster")
 	default:
 		return nil
 	}
 }
 
-// checkName refuses a name that libvirt could not use as a file's, or XML could not carry.
+// checkName returns an error for a name that is not valid as a file name or in XML.
 func checkName(kind, name string) error {
 	const longest = 200 // leaves room for suffixes in a file name of 255 bytes
 	if name == "" || len(name) > longest || name[0] == '.' || !utf8.ValidString(name) ||
 		strings.ContainsFunc(name, func(r rune) bool { return r == '/' || !unicode.IsPrint(r) }) {
-		return invalidValue("%q cannot name a %s: use 1 to %d printable bytes, with no slash and no leading dot", name, kind, longest)
+		return invalidValue("invalid %s name %q: use 1 to %d bytes of printable text, with no slash and no leading dot", kind, name, longest)
 	}
 	return nil
 }

@@ -13,13 +13,12 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// imagesDir and everything beneath it is open to guests under SELinux and AppArmor.
+// imagesDir is the directory tree that SELinux and AppArmor allow guests to access.
 const imagesDir = "/var/lib/libvirt/images"
 
-// EnsurePool makes sure that a directory pool is running. A missing one is made and
-// set to start with libvirt: "default" at /var/lib/libvirt/images, any other in a
-// directory of its name beneath that. If a pool of another name already has that
-// directory, it stands in for the missing one, here and in every method that takes a pool.
+// EnsurePool makes sure that a directory pool is running. It creates a missing pool with autostart enabled: "default"
+// in /var/lib/libvirt/images, and any other pool in a subdirectory with the pool's name. If a pool with a different
+// name already uses that directory, that pool is used instead, here and in every method that takes a pool.
 func (h *Hypervisor) EnsurePool(ctx context.Context, name string) error {
 	return h.do(ctx, fmt.Sprintf("set up pool %q", name), func(s *session) error {
 		if p, err := s.openPool(name); p != nil || err != nil {
@@ -35,7 +34,7 @@ func (h *Hypervisor) EnsurePool(ctx context.Context, name string) error {
 				return err
 			}
 		}
-		// If the definition was refused because another creator won, its pool serves.
+		// If the definition failed because another process created the pool first, use that pool.
 		if p, err := s.openPool(name); p != nil || err != nil {
 			return err
 		}
@@ -43,7 +42,7 @@ func (h *Hypervisor) EnsurePool(ctx context.Context, name string) error {
 	})
 }
 
-// Pools names the directory pools that are running, in order.
+// Pools returns the sorted names of the running directory pools.
 func (h *Hypervisor) Pools(ctx context.Context) ([]string, error) {
 	return call(ctx, h, "list pools", func(s *session) ([]string, error) {
 		handles, _, err := s.ConnectListAllStoragePools(1, libvirt.ConnectListStoragePoolsActive|libvirt.ConnectListStoragePoolsDir)
@@ -56,7 +55,7 @@ func (h *Hypervisor) Pools(ctx context.Context) ([]string, error) {
 	})
 }
 
-// PoolDir is the directory that EnsurePool gives a missing pool.
+// PoolDir returns the directory in which EnsurePool creates a missing pool.
 func PoolDir(name string) string {
 	if name == "default" {
 		return imagesDir
@@ -64,7 +63,7 @@ func PoolDir(name string) string {
 	return path.Join(imagesDir, name)
 }
 
-// poolXML sets no permissions, so that a directory that exists keeps its own.
+// poolXML returns the definition of a pool. It sets no permissions, so that an existing directory keeps its own.
 func poolXML(name string) (string, error) {
 	def := libvirtxml.StoragePool{Type: "dir", Name: name, Target: &libvirtxml.StoragePoolTarget{Path: PoolDir(name)}}
 	return def.Marshal()
@@ -76,8 +75,8 @@ type pool struct {
 	handle libvirt.StoragePool
 }
 
-// openPool returns nil if there is no such pool, or with an error. It starts a
-// stopped pool, whose volumes libvirt would hide, and rereads a running one's directory.
+// openPool opens a pool. It starts a stopped pool, because libvirt hides its volumes, and refreshes a running one. The
+// result is nil if the pool does not exist or if there is an error.
 func (s *session) openPool(name string) (*pool, error) {
 	if err := checkName("pool", name); err != nil {
 		return nil, err
@@ -87,8 +86,8 @@ func (s *session) openPool(name string) (*pool, error) {
 		return nil, err
 	}
 	if def.Type != "dir" {
-		return nil, report.Errorf(report.KindHost, "pool %q is of type %s, and qcow2 overlays need a directory pool", def.Name, def.Type).
-			WithRemedy("set libvirt.pool in lab.yaml to a pool of type dir, or to a new name for upikit to make one")
+		return nil, report.Errorf(report.KindHost, "pool %q is of type %s, but qcow2 overlays need a directory pool", def.Name, def.Type).
+			WithRemedy("set libvirt.pool in lab.yaml to a pool of type dir, or to a new name so that upikit creates the pool")
 	}
 	err = retryWhileBusy(func() error {
 		active, err := s.StoragePoolIsActive(handle)
@@ -96,8 +95,8 @@ func (s *session) openPool(name string) (*pool, error) {
 		case err != nil:
 			return err
 		case active == 1:
-			// libvirt declines while someone makes a volume, which can take minutes.
-			// Its list then lacks only what was changed behind its back.
+			// libvirt refuses to refresh while a volume is being created, which can take minutes. Its list then misses
+			// only changes that were made outside libvirt.
 			return ignoreCodes(s.StoragePoolRefresh(handle, 0), libvirt.ErrInternalError)
 		default:
 			return s.StoragePoolCreate(handle, libvirt.StoragePoolCreateWithBuild)
@@ -109,16 +108,16 @@ func (s *session) openPool(name string) (*pool, error) {
 	return &pool{s, handle}, nil
 }
 
-// requirePool is openPool for a caller that is about to write.
+// requirePool is like openPool, but fails if the pool does not exist. It is for callers that are about to write.
 func (s *session) requirePool(name string) (*pool, error) {
 	p, err := s.openPool(name)
 	if p == nil && err == nil {
-		return nil, report.Errorf(report.KindHost, "there is no pool %q", name).WithRemedy("run `upikit up` again, which makes it")
+		return nil, report.Errorf(report.KindHost, "storage pool %q not found", name).WithRemedy("run `upikit up` again to create it")
 	}
 	return p, err
 }
 
-// findPool looks by name, then by directory. The definition is nil if there is no such pool.
+// findPool looks up a pool by name, and then by directory. The definition is nil if the pool does not exist.
 func (s *session) findPool(name string) (handle libvirt.StoragePool, found *libvirtxml.StoragePool, err error) {
 	candidates, _, err := s.ConnectListAllStoragePools(1, 0)
 	if err != nil {
@@ -139,17 +138,18 @@ func (s *session) findPool(name string) (handle libvirt.StoragePool, found *libv
 			return candidate, def, nil
 		}
 		if def.Target != nil && path.Clean(def.Target.Path) == PoolDir(name) {
-			handle, found = candidate, def
+			handle = candidate
+			found = def
 		}
 	}
 	return handle, found, nil
 }
 
-// retryWhileBusy repeats a storage call that libvirt refuses, rather than queues, while
-// another client starts the pool or makes or opens the volume.
+// retryWhileBusy retries a storage call while another client starts the pool, or creates or opens the volume. libvirt
+// refuses such calls instead of queueing them.
 func retryWhileBusy(op func() error) error {
-	const patience = 10 * time.Second
-	for deadline := time.Now().Add(patience); ; time.Sleep(retryInterval) {
+	const timeout = 10 * time.Second
+	for deadline := time.Now().Add(timeout); ; time.Sleep(retryInterval) {
 		if err := op(); !hasCode(err, libvirt.ErrOperationInvalid) || time.Now().After(deadline) {
 			return err
 		}

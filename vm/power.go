@@ -9,8 +9,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// StartDomain makes the owner's domain run: it boots one that is off or has
-// crashed, resumes one that is paused, and leaves a running one alone.
+// StartDomain makes sure that the owner's domain is running. It boots a domain that is off or has crashed, resumes a
+// paused one, and does nothing to a running one.
 func (h *Hypervisor) StartDomain(ctx context.Context, name string, owner Owner) error {
 	return h.do(ctx, fmt.Sprintf("start domain %q", name), func(s *session) error {
 		d, err := s.requireOwnedDomain(name, owner)
@@ -19,7 +19,7 @@ func (h *Hypervisor) StartDomain(ctx context.Context, name string, owner Owner) 
 		}
 		err = s.start(d)
 		if hasCode(err, libvirt.ErrOperationInvalid) {
-			// Another caller may have been quicker.
+			// Another caller may have started it first.
 			if now, readErr := s.readDomain(d.handle); readErr == nil && now.state == libvirt.DomainRunning {
 				return nil
 			}
@@ -37,7 +37,7 @@ func (s *session) start(d *foundDomain) error {
 	case libvirt.DomainPmsuspended:
 		return s.DomainPmWakeup(d.handle, 0)
 	case libvirt.DomainShutdown:
-		return report.Errorf(report.KindHost, "it is shutting down").WithRemedy("try again once it is off")
+		return report.Errorf(report.KindHost, "the VM is shutting down").WithRemedy("wait until it is off, and try again")
 	case libvirt.DomainCrashed:
 		if err := s.DomainDestroy(d.handle); err != nil {
 			return err
@@ -51,8 +51,8 @@ func (s *session) start(d *foundDomain) error {
 	return s.DomainCreate(d.handle)
 }
 
-// RunOnce starts the owner's domain, which must be defined and off, as d says instead.
-// Its definition stays as it is, and applies again once this run has ended.
+// RunOnce starts the owner's domain with the configuration d instead of its stored definition. The domain must be
+// defined and off. The stored definition is not changed, and applies again after this run.
 func (h *Hypervisor) RunOnce(ctx context.Context, d Domain) error {
 	return h.do(ctx, fmt.Sprintf("start domain %q", d.Name), func(s *session) error {
 		want, err := d.definition()
@@ -73,8 +73,8 @@ func (h *Hypervisor) RunOnce(ctx context.Context, d Domain) error {
 	})
 }
 
-// Shutdown presses the power button of the owner's domain, and does not wait. A guest that is
-// still booting may miss it. It is fine if the domain is off, or there is none.
+// Shutdown presses the power button of the owner's domain, and does not wait. A guest that is still booting may ignore
+// it. It is not an error if the domain is off or does not exist.
 func (h *Hypervisor) Shutdown(ctx context.Context, name string, owner Owner) error {
 	return h.do(ctx, fmt.Sprintf("shut down domain %q", name), func(s *session) error {
 		d, err := s.findOwnedDomain(name, owner)
@@ -91,7 +91,7 @@ func (h *Hypervisor) Shutdown(ctx context.Context, name string, owner Owner) err
 	})
 }
 
-// PowerOff cuts the power of the owner's domain. It is fine if it is off, or there is none.
+// PowerOff turns the owner's domain off immediately. It is not an error if the domain is off or does not exist.
 func (h *Hypervisor) PowerOff(ctx context.Context, name string, owner Owner) error {
 	return h.do(ctx, fmt.Sprintf("power off domain %q", name), func(s *session) error {
 		d, err := s.findOwnedDomain(name, owner)

@@ -26,9 +26,9 @@ func remoteEndpoint(u *url.URL) endpoint {
 	return endpoint{remote: func() (net.Conn, error) { return dialers.NewTLS(u.Hostname(), options...).Dial() }}
 }
 
-// dialRemote abandons a dial that outlasts its limit, since the dialers take no context.
+// dialRemote connects to a remote daemon. It abandons the attempt after a timeout, because the dialers take no context.
 func (e endpoint) dialRemote(ctx context.Context) (net.Conn, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, remoteDialTimeout, fmt.Errorf("no answer within %s", remoteDialTimeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, remoteDialTimeout, fmt.Errorf("no response within %s", remoteDialTimeout))
 	defer cancel()
 	var conn net.Conn
 	done := make(chan error)

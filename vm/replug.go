@@ -8,10 +8,10 @@ import (
 	"github.com/vishvananda/netlink"
 )
 
-// A network that is stopped and started again has a new bridge, and libvirt does not connect running domains to it.
+// A network that is restarted gets a new bridge, and libvirt does not reconnect running domains to it.
 
-// UnpluggedDomains names the running domains that have lost their connection to the owner's network.
-// It finds none on another host.
+// UnpluggedDomains lists the running domains that have lost their connection to the owner's network. It always returns
+// none for a remote host.
 func (h *Hypervisor) UnpluggedDomains(ctx context.Context, network string, owner Owner) ([]string, error) {
 	return call(ctx, h, fmt.Sprintf("check the domains on network %q", network), func(s *session) ([]string, error) {
 		_, taps, err := s.unpluggedTaps(network, owner)
@@ -23,7 +23,7 @@ func (h *Hypervisor) UnpluggedDomains(ctx context.Context, network string, owner
 	})
 }
 
-// ReplugDomains connects those domains again. Their guests notice nothing. It needs root.
+// ReplugDomains reconnects the domains that UnpluggedDomains lists. The guests do not notice it. It requires root.
 func (h *Hypervisor) ReplugDomains(ctx context.Context, network string, owner Owner) error {
 	return h.do(ctx, fmt.Sprintf("reconnect the domains to network %q", network), func(s *session) error {
 		bridge, taps, err := s.unpluggedTaps(network, owner)

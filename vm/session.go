@@ -12,23 +12,24 @@ import (
 type session struct {
 	*libvirt.Libvirt
 	conn *timedConn
-	// local says that the daemon's files are this host's.
+	// local is set if the daemon's files are on this host.
 	local bool
-	// notReusable says that it must not be used for another operation.
+	// notReusable is set if the session must not be used for another operation.
 	notReusable bool
 }
 
 func (s *session) close() { _ = s.conn.Close() }
 
-// disconnect says goodbye before it closes, or libvirt would log an I/O error.
+// disconnect ends the libvirt session and then closes the connection. If it only closed the connection, libvirt would
+// log an I/O error.
 func (s *session) disconnect() {
 	defer s.close()
 	defer time.AfterFunc(time.Second, s.close).Stop()
 	_ = s.ConnectClose()
 }
 
-// runWithTimeout runs op until it returns, ctx ends, or libvirt has been silent for the limit.
-// After an error the caller closes s, which ends op too.
+// runWithTimeout runs op until it returns, ctx ends, or the connection has been idle for limit. After an error the
+// caller must close s, which also ends op.
 func runWithTimeout[T any](ctx context.Context, s *session, limit time.Duration, op func(*session) (T, error)) (T, error) {
 	type outcome struct {
 		result T
@@ -46,7 +47,7 @@ func runWithTimeout[T any](ctx context.Context, s *session, limit time.Duration,
 		case o := <-done:
 			return o.result, o.err
 		case <-ctx.Done():
-			return none, fmt.Errorf("libvirt has not answered: %w", ctx.Err())
+			return none, fmt.Errorf("no response from libvirt: %w", ctx.Err())
 		case <-time.After(limit - s.conn.idleTime()):
 		}
 	}

@@ -23,8 +23,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// sshTarget is a daemon behind an SSH server. go-libvirt's own dialer asks for an
-// ECDSA host key whichever is known, and leaves the login open after a close.
+// sshTarget is a daemon behind an SSH server. upikit does not use go-libvirt's SSH dialer, because it always asks for
+// an ECDSA host key, whichever key is known, and leaves the SSH session open after a close.
 type sshTarget struct {
 	user, host, port    string
 	keyFile, knownHosts string
@@ -49,7 +49,8 @@ func parseSSH(u *url.URL) sshTarget {
 	return target
 }
 
-// findSSHFile gives the first of the files that the person who ran sudo has, or else the current user.
+// findSSHFile returns the first of the named files that exists in ~/.ssh. It searches the home of the user who ran sudo
+// first, and then the home of the current user.
 func findSSHFile(names ...string) (path string) {
 	for _, home := range homedir.All() {
 		for _, name := range names {
@@ -64,7 +65,7 @@ func findSSHFile(names ...string) (path string) {
 
 func (t sshTarget) address() string { return net.JoinHostPort(t.host, t.port) }
 
-// tunnel is a socket on the other machine. Closing it ends the login.
+// tunnel is a connection to a socket on the remote machine. Closing it ends the SSH session.
 type tunnel struct {
 	net.Conn
 	client *ssh.Client
@@ -82,7 +83,8 @@ func (t sshTarget) dial() (net.Conn, error) {
 	if err == nil {
 		for _, socket := range t.sockets {
 			var inner net.Conn
-			if inner, err = client.Dial("unix", socket); err == nil {
+			inner, err = client.Dial("unix", socket)
+			if err == nil {
 				_ = conn.SetDeadline(time.Time{})
 				return tunnel{inner, client}, nil
 			}
@@ -97,7 +99,7 @@ func (t sshTarget) login(conn net.Conn) (*ssh.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A missing agent or key leaves the other.
+	// Use the agent and the key file. Either one may be missing.
 	var signers []ssh.Signer
 	if socket, err := net.Dial("unix", os.Getenv("SSH_AUTH_SOCK")); err == nil {
 		defer socket.Close()
@@ -117,13 +119,14 @@ func (t sshTarget) login(conn net.Conn) (*ssh.Client, error) {
 	return ssh.NewClient(client, channels, requests), nil
 }
 
-// hostKeyAlgorithms puts those first for which the host has a known key, since a server shows only one.
+// hostKeyAlgorithms lists the host key algorithms to offer. Those with a known key for the host come first, because a
+// server presents only one key.
 func (t sshTarget) hostKeyAlgorithms(checkHost ssh.HostKeyCallback, remote net.Addr) []string {
 	all := ssh.SupportedAlgorithms().HostKeys
 	plain := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return strings.Contains(name, "-cert-") })
-	// The library lists a host's keys only as it refuses another.
-	stranger, _ := ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))
-	refusal, ok := errors.AsType[*knownhosts.KeyError](checkHost(t.address(), remote, stranger))
+	// The library lists a host's known keys only in the error for a wrong key, so check a dummy key.
+	dummyKey, _ := ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))
+	refusal, ok := errors.AsType[*knownhosts.KeyError](checkHost(t.address(), remote, dummyKey))
 	if !ok {
 		return plain
 	}
@@ -134,7 +137,7 @@ func (t sshTarget) hostKeyAlgorithms(checkHost ssh.HostKeyCallback, remote net.A
 	for _, known := range refusal.Want {
 		switch {
 		case known.Line <= len(lines) && strings.HasPrefix(strings.TrimSpace(lines[known.Line-1]), "@cert-authority"):
-			rest = all // which has the certificates first
+			rest = all // This list starts with the certificate algorithms.
 		case known.Key.Type() == ssh.KeyAlgoRSA:
 			first = append(first, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256)
 		case slices.Contains(plain, known.Key.Type()):
@@ -149,16 +152,18 @@ func (t sshTarget) explain(err error) error {
 	scan := fmt.Sprintf("check the host's fingerprints, then run `ssh-keyscan -p %s %s >>%s`", t.port, t.host, t.knownHosts)
 	switch {
 	case refused && len(keys.Want) > 0:
-		return report.Errorf(report.KindHost, "its host key has changed from the one at %s:%d", t.knownHosts, keys.Want[0].Line).
-			WithRemedy("someone may be in between; if the host was reinstalled, remove the old key with `ssh-keygen -R '%s'`, and %s", knownhosts.Normalize(t.address()), scan)
+		return report.Errorf(report.KindHost, "the SSH host key has changed and does not match the key at %s:%d", t.knownHosts, keys.Want[0].Line).
+			WithRemedy("this could be a man-in-the-middle attack; if the host was reinstalled, remove the old key with `ssh-keygen -R '%s'`, %s",
+				knownhosts.Normalize(t.address()), scan)
 	case refused, errors.Is(err, fs.ErrNotExist):
-		return report.Errorf(report.KindHost, "its host key is not in %s", t.knownHosts).WithRemedy("%s", scan)
+		return report.Errorf(report.KindHost, "the SSH host key is not in %s", t.knownHosts).WithRemedy("%s", scan)
 	case strings.Contains(err.Error(), "unable to authenticate"):
-		return report.Errorf(report.KindHost, "it accepts none of the SSH keys").
-			WithRemedy("use `ssh-copy-id`; give a key with ?keyfile=PATH in the URI, or keep your agent with `sudo --preserve-env=SSH_AUTH_SOCK`")
+		return report.Errorf(report.KindHost, "SSH authentication failed: the host accepts none of the available keys").
+			WithRemedy("copy your key to the host with `ssh-copy-id`, specify a key with ?keyfile=PATH in the URI, " +
+				"or keep your SSH agent available with `sudo --preserve-env=SSH_AUTH_SOCK`")
 	case errors.As(err, new(*ssh.OpenChannelError)):
-		return report.Errorf(report.KindHost, "SSH works, but libvirt's socket is out of reach: %w", err).
-			WithRemedy("start libvirt there, and log in as root or as a member of its libvirt group")
+		return report.Errorf(report.KindHost, "SSH login succeeded, but the libvirt socket is not accessible: %w", err).
+			WithRemedy("start libvirt on that host, and log in as root or as a member of its libvirt group")
 	}
 	return err
 }

@@ -20,14 +20,14 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// newSSHKey also gives the key as a file's content.
+// newSSHKey returns a new key, both as a signer and as the content of a key file.
 func newSSHKey(t *testing.T) (ssh.Signer, string) {
 	_, key, err := ed25519.GenerateKey(nil)
 	ok(t, err)
 	return must(ssh.NewSignerFromKey(key))(t), string(pem.EncodeToMemory(must(ssh.MarshalPrivateKey(key, ""))(t)))
 }
 
-// serveSSH takes one login on loopback, and echoes on the monolithic daemon's socket alone.
+// serveSSH accepts one login on loopback. It runs an echo server only on the monolithic daemon's socket.
 func serveSSH(t *testing.T, user ssh.PublicKey, hostKeys ...ssh.Signer) (address string, loggedOut <-chan struct{}) {
 	config := &ssh.ServerConfig{PublicKeyCallback: func(login ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
 		if login.User() != "lab" || !bytes.Equal(key.Marshal(), user.Marshal()) {
@@ -88,7 +88,7 @@ func TestSSHTakesWhicheverHostKeyIsKnown(t *testing.T) {
 		"a changed key":  {known: stranger, key: userKey, refusal: "has changed"},
 		"a new host":     {marker: "# ", known: edwards, key: userKey, refusal: "is not in"},
 		"another's key":  {known: edwards, key: strangerKey, refusal: "accepts none"},
-		"no such socket": {known: edwards, key: userKey, query: "&socket=/none", refusal: "out of reach"},
+		"no such socket": {known: edwards, key: userKey, query: "&socket=/none", refusal: "not accessible"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			address, loggedOut := serveSSH(t, user.PublicKey(), nist, classic, edwards, certified)

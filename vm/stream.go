@@ -9,7 +9,7 @@ import (
 	"github.com/digitalocean/go-libvirt"
 )
 
-// headerSize is one sector, which a disk writes whole or not at all.
+// headerSize is the size of one sector, which a disk writes atomically.
 const headerSize = 512
 
 // header is the start of a volume. A shorter volume reads as if padded with zeros.
@@ -19,14 +19,14 @@ func (h header) isQcow2() bool { return bytes.HasPrefix(h[:], []byte("QFI\xfb"))
 
 func (h header) virtualSize() uint64 { return binary.BigEndian.Uint64(h[24:]) }
 
-// readHeader looks at the bytes, because the format that libvirt reports is only
-// that of its last probe.
+// readHeader reads the first sector of a volume. The format that libvirt reports cannot be used instead, because it
+// comes from libvirt's last probe.
 func (s *session) readHeader(handle libvirt.StorageVol) (header, error) {
 	return s.readSector(handle, 0)
 }
 
 func (s *session) readSector(handle libvirt.StorageVol, offset uint64) (header, error) {
-	// go-libvirt never closes a download, so libvirt holds the file until the connection ends.
+	// go-libvirt never closes a download, so libvirt keeps the file open until the connection ends.
 	s.notReusable = true
 	var data bytes.Buffer
 	err := retryWhileBusy(func() error { return s.StorageVolDownload(handle, &data, offset, headerSize, 0) })
@@ -49,8 +49,8 @@ func (s *session) upload(handle libvirt.StorageVol, source io.ReaderAt, offset, 
 	})
 }
 
-// rangeReader hands a failure to its owner and ends the stream as usual: libvirt
-// does not answer an aborted stream, and go-libvirt would wait for ever.
+// rangeReader reads a range of source. On a read error it sends the error to failed and ends the stream normally,
+// because libvirt does not reply to an aborted stream and go-libvirt would wait forever.
 type rangeReader struct {
 	source      io.ReaderAt
 	offset, end int64

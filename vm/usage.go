@@ -14,25 +14,25 @@ import (
 	"libvirt.org/go/libvirtxml"
 )
 
-// Usage is libvirt's storage, and what rests on each file of it.
+// Usage describes libvirt's volumes, and which domains and volumes use each file.
 type Usage struct {
-	// Volumes are those of the running pools.
+	// Volumes lists the volumes of the running pools.
 	Volumes []PoolVolume
 
 	local bool
 	users map[string][]User
-	// readErr is the first reason why a pool or a file could not be read.
+	// readErr is the first error from reading a pool or a file.
 	readErr error
 }
 
-// PoolVolume is a volume, with the room that it takes.
+// PoolVolume is a volume, with its pool and the disk space that it uses.
 type PoolVolume struct {
 	VolumeInfo
 	Pool  string
 	Bytes int64
 }
 
-// User is a domain or a volume that has a file as a disk, or beneath one.
+// User is a domain or a volume that uses a file as a disk or as a backing file.
 type User struct {
 	Name     string
 	IsDomain bool
@@ -45,7 +45,8 @@ func (u User) String() string {
 	return "volume " + u.Name
 }
 
-// Users names the domains and volumes, upikit's or not, that have a file as a disk or beneath one.
+// Users lists the domains and volumes that use a file as a disk or as a backing file, whether or not upikit created
+// them.
 func (u Usage) Users(path string) []string {
 	var names []string
 	for _, user := range u.users[u.resolve(path)] {
@@ -54,8 +55,8 @@ func (u Usage) Users(path string) []string {
 	return names
 }
 
-// Usage looks at every pool and domain, and fails if it cannot see into one.
-// On another host it cannot see beneath a disk that is in no running pool.
+// Usage inspects every pool and domain, and fails if one cannot be read. On a remote host it cannot find the backing
+// files of a disk that is not in a running pool.
 func (h *Hypervisor) Usage(ctx context.Context) (Usage, error) {
 	return call(ctx, h, "find what uses each volume", func(s *session) (Usage, error) {
 		u, err := s.usage()
@@ -97,7 +98,7 @@ func (u *Usage) addPool(s *session, pool libvirt.StoragePool) error {
 	} else if active == 0 {
 		return u.addStoppedPool(s, pool)
 	}
-	_ = s.StoragePoolRefresh(pool, 0) // libvirt declines while a volume is being made
+	_ = s.StoragePoolRefresh(pool, 0) // libvirt refuses to refresh while a volume is being created.
 	volumes, _, err := s.StoragePoolListAllVolumes(pool, 1, 0)
 	if err != nil {
 		return err
@@ -116,7 +117,7 @@ func (u *Usage) addPool(s *session, pool libvirt.StoragePool) error {
 	return nil
 }
 
-// addStoppedPool reads the directory, since libvirt hides the volumes.
+// addStoppedPool adds the files of a stopped pool. It reads the directory, because libvirt does not list the volumes.
 func (u *Usage) addStoppedPool(s *session, pool libvirt.StoragePool) error {
 	var def libvirtxml.StoragePool
 	document, err := s.StoragePoolGetXMLDesc(pool, 0)
@@ -127,7 +128,7 @@ func (u *Usage) addStoppedPool(s *session, pool libvirt.StoragePool) error {
 		return err
 	}
 	if !u.local || def.Type != "dir" || def.Target == nil {
-		u.readErr = cmp.Or(u.readErr, fmt.Errorf("pool %q is stopped, which hides its volumes", pool.Name))
+		u.readErr = cmp.Or(u.readErr, fmt.Errorf("pool %q is stopped, so its volumes cannot be listed", pool.Name))
 		return nil
 	}
 	entries, err := os.ReadDir(def.Target.Path)
@@ -140,7 +141,8 @@ func (u *Usage) addStoppedPool(s *session, pool libvirt.StoragePool) error {
 	return nil
 }
 
-// addDomain takes every source at any depth, both as the domain runs and as it would start.
+// addDomain adds every source file in the domain's XML, at any depth, from both the running domain and its stored
+// definition.
 func (u *Usage) addDomain(s *session, domain libvirt.Domain) error {
 	for _, flags := range []libvirt.DomainXMLFlags{0, libvirt.DomainXMLInactive} {
 		document, err := s.DomainGetXMLDesc(domain, flags)
@@ -170,7 +172,7 @@ func (u *Usage) sourcePath(source xml.StartElement) string {
 	return attributes["file"]
 }
 
-// add notes a user of a file and, on this host, of each file beneath it.
+// add records a user of a file and, on the local host, of each of its backing files.
 func (u *Usage) add(path string, user User) {
 	for path != "" {
 		key := u.resolve(path)
@@ -181,12 +183,12 @@ func (u *Usage) add(path string, user User) {
 		if !u.local {
 			return
 		}
-		beneath, err := backingFile(path)
+		backing, err := backingFile(path)
 		if err != nil {
 			u.readErr = cmp.Or(u.readErr, err)
 			return
 		}
-		path = beneath
+		path = backing
 	}
 }
 

@@ -15,14 +15,14 @@ import (
 
 // Volume is a thin qcow2 disk.
 type Volume struct {
-	// Name should end in .qcow2, by which AppArmor knows a disk in any directory.
+	// Name should end in .qcow2, because AppArmor uses that suffix to recognize a disk in any directory.
 	Name    string
 	SizeGiB int
-	// Backing is the path of the base volume beneath it, or "" for a blank disk.
+	// Backing is the path of its backing file, or "" for a blank disk.
 	Backing string
 }
 
-// VolumeInfo describes a volume that a pool has.
+// VolumeInfo describes an existing volume.
 type VolumeInfo struct{ Name, Path string }
 
 func (v Volume) xml() (string, error) {
@@ -30,7 +30,7 @@ func (v Volume) xml() (string, error) {
 		return "", err
 	}
 	if v.SizeGiB < 1 {
-		return "", invalidValue("volume %q needs a size, and has %d GiB", v.Name, v.SizeGiB)
+		return "", invalidValue("volume %q needs a size of at least 1 GiB, but has %d GiB", v.Name, v.SizeGiB)
 	}
 	def := volumeDefinition(v.Name, "qcow2", "0600", uint64(v.SizeGiB)<<30)
 	def.Target.Compat = "1.1" // libvirt's default, 0.10, cannot discard from an overlay.
@@ -52,7 +52,7 @@ func volumeDefinition(name, format, mode string, size uint64) *libvirtxml.Storag
 	}
 }
 
-// Volumes lists a pool's volumes by name. A missing pool has none; a stopped one is started.
+// Volumes lists a pool's volumes, sorted by name. It starts a stopped pool. A missing pool has no volumes.
 func (h *Hypervisor) Volumes(ctx context.Context, pool string) ([]VolumeInfo, error) {
 	return call(ctx, h, fmt.Sprintf("list the volumes of pool %q", pool), func(s *session) ([]VolumeInfo, error) {
 		p, err := s.openPool(pool)
@@ -73,10 +73,10 @@ func (h *Hypervisor) Volumes(ctx context.Context, pool string) ([]VolumeInfo, er
 	})
 }
 
-// EnsureVolume makes the volume and returns its path. One that exists keeps its
-// data and its size; if it has another format or backing, the error wraps [ErrForeign].
+// EnsureVolume creates the volume and returns its path. An existing volume keeps its data and its size. If it has a
+// different format or backing file, the error wraps [ErrForeign].
 func (h *Hypervisor) EnsureVolume(ctx context.Context, pool string, v Volume) (path string, err error) {
-	return callWithTimeout(ctx, h, changeTimeout, fmt.Sprintf("make volume %q in pool %q", v.Name, pool), func(s *session) (string, error) {
+	return callWithTimeout(ctx, h, changeTimeout, fmt.Sprintf("create volume %q in pool %q", v.Name, pool), func(s *session) (string, error) {
 		document, err := v.xml()
 		if err != nil {
 			return "", err
@@ -99,7 +99,8 @@ func (h *Hypervisor) EnsureVolume(ctx context.Context, pool string, v Volume) (p
 	})
 }
 
-// checkBacking refuses an overlay smaller than its base, which QEMU would cut short in silence.
+// checkBacking checks that the backing file is a complete image and is not larger than the overlay. QEMU would silently
+// truncate a larger image.
 func (s *session) checkBacking(v Volume) error {
 	if v.Backing == "" {
 		return nil
@@ -113,17 +114,17 @@ func (s *session) checkBacking(v Volume) error {
 		return err
 	}
 	if !header.isQcow2() {
-		return report.Errorf(report.KindHost, "its base %s is not a complete qcow2 image", v.Backing).WithRemedy("run `upikit up` again, which uploads it")
+		return report.Errorf(report.KindHost, "backing file %s is not a complete qcow2 image", v.Backing).WithRemedy("run `upikit up` again to upload it")
 	}
 	if need := (header.virtualSize() + 1<<30 - 1) >> 30; uint64(v.SizeGiB) < need {
-		return report.Errorf(report.KindConfig, "a disk of %d GiB cannot hold the boot image, which needs %d GiB", v.SizeGiB, need).
-			WithRemedy("raise `disk` in lab.yaml to at least %dGi", need)
+		return report.Errorf(report.KindConfig, "a disk of %d GiB is too small for the boot image, which needs %d GiB", v.SizeGiB, need).
+			WithRemedy("increase `disk` in lab.yaml to at least %dGi", need)
 	}
 	return nil
 }
 
 func (s *session) checkVolume(handle libvirt.StorageVol, want Volume) error {
-	// This also waits for a volume that another caller is still making.
+	// This also waits for a volume that another caller is still creating.
 	header, err := s.readHeader(handle)
 	if err != nil {
 		return err
@@ -143,11 +144,11 @@ func (s *session) checkVolume(handle libvirt.StorageVol, want Volume) error {
 
 func foreignVolume(handle libvirt.StorageVol, why string) error {
 	return report.Errorf(report.KindHost, "%w: %s %s", ErrForeign, handle.Key, why).
-		WithRemedy("move that file away, or remove it if nothing needs it")
+		WithRemedy("move that file out of the pool, or delete it if nothing needs it")
 }
 
-// PutFile stores size bytes, such as a node's Ignition config, as a raw volume of exactly
-// those bytes that only root and the guest can read. It replaces one of that name.
+// PutFile stores size bytes, such as a node's Ignition config, as a raw volume that only root and the guest can read.
+// It replaces any volume with the same name.
 func (h *Hypervisor) PutFile(ctx context.Context, pool, name string, data io.ReaderAt, size int64) (path string, err error) {
 	return callWithTimeout(ctx, h, changeTimeout, fmt.Sprintf("store file %q in pool %q", name, pool), func(s *session) (string, error) {
 		if size == 0 {
@@ -161,7 +162,7 @@ func (h *Hypervisor) PutFile(ctx context.Context, pool, name string, data io.Rea
 		if err != nil {
 			return "", err
 		}
-		// An upload never shortens a file.
+		// Delete the old volume first, because an upload never truncates a file.
 		if err := p.remove(name); err != nil {
 			return "", err
 		}
@@ -183,7 +184,7 @@ func rawXML(name, mode string, size int64) (string, error) {
 	return volumeDefinition(name, "raw", mode, uint64(size)).Marshal()
 }
 
-// DeleteVolume removes a volume. It is fine if there is none, or no such pool.
+// DeleteVolume deletes a volume. It is not an error if the volume or the pool does not exist.
 func (h *Hypervisor) DeleteVolume(ctx context.Context, pool, name string) error {
 	return h.do(ctx, fmt.Sprintf("delete volume %q from pool %q", name, pool), func(s *session) error {
 		p, err := s.openPool(pool)
@@ -194,7 +195,7 @@ func (h *Hypervisor) DeleteVolume(ctx context.Context, pool, name string) error 
 	})
 }
 
-// findVolume returns nil if there is no such volume or pool, or with an error.
+// findVolume looks up a volume. The result is nil if the volume or the pool does not exist, or if there is an error.
 func (s *session) findVolume(pool, name string) (*libvirt.StorageVol, error) {
 	p, err := s.openPool(pool)
 	if p == nil {
@@ -207,7 +208,7 @@ func (s *session) findVolume(pool, name string) (*libvirt.StorageVol, error) {
 	return &handle, nil
 }
 
-// create returns the volume of that name if another creator was quicker.
+// create creates a volume. If another process created it first, it returns the existing volume.
 func (p *pool) create(name, document string) (libvirt.StorageVol, error) {
 	handle, err := p.StorageVolCreateXML(p.handle, document, 0)
 	if hasCode(err, libvirt.ErrStorageVolExist) {

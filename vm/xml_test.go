@@ -60,7 +60,7 @@ func ok(t *testing.T, err error) {
 	}
 }
 
-// wantError checks an error's kind, and that its message or remedy holds each phrase.
+// wantError checks an error's kind, and that its message or remedy contains each phrase.
 func wantError(t *testing.T, err error, kind report.Kind, phrases ...string) {
 	t.Helper()
 	e, isReport := errors.AsType[*report.Error](err)
@@ -158,29 +158,29 @@ func TestBadValuesAreRefused(t *testing.T) {
 		render func() (string, error)
 		want   string
 	}{
-		{network(func(n *Network) { n.Domain = "okd\nport=53" }), "not a DNS name"},
-		{network(func(n *Network) { n.Domain = "okd,other" }), "not a DNS name"},
-		{network(func(n *Network) { n.Bridge = "sixteen-letters-" }), "cannot name a bridge"},
+		{network(func(n *Network) { n.Domain = "okd\nport=53" }), "not a valid DNS name"},
+		{network(func(n *Network) { n.Domain = "okd,other" }), "not a valid DNS name"},
+		{network(func(n *Network) { n.Bridge = "sixteen-letters-" }), "invalid bridge name"},
 		{network(func(n *Network) { n.Gateway = netip.MustParseAddr("10.0.0.1") }), "gateway"},
-		{network(func(n *Network) { n.DNS = netip.Addr{} }), "resolver"},
+		{network(func(n *Network) { n.DNS = netip.Addr{} }), "DNS server"},
 		{network(func(n *Network) { n.MTU = -1 }), "MTU"},
 		{network(func(n *Network) { n.Owner = Owner{} }), "8 hex digits"},
 		{network(func(n *Network) { n.Leases[0].MAC = "52:54" }), "MAC"},
 		{network(func(n *Network) { n.Leases[1].MAC = "52:54:00:00:00:0A" }), "share"},
-		{network(func(n *Network) { n.Leases[0].Address = n.Gateway }), "not a free one"},
-		{leaseName("a,ignore"), "cannot name a lease"},
-		{leaseName("a\nb"), "cannot name a lease"},
-		{leaseName("ignore"), "cannot name a lease"},
-		{leaseName("infinite"), "cannot name a lease"},
-		{leaseName("12h"), "cannot name a lease"},
-		{leaseName(""), "cannot name a lease"},
-		{domain(func(d *Domain) { d.Name = "../x" }), "cannot name a domain"},
-		{domain(func(d *Domain) { d.Name = "a\x00" }), "cannot name a domain"},
-		{domain(func(d *Domain) { d.CPUs = 0 }), "needs CPUs"},
+		{network(func(n *Network) { n.Leases[0].Address = n.Gateway }), "not available in subnet"},
+		{leaseName("a,ignore"), "invalid DHCP lease name"},
+		{leaseName("a\nb"), "invalid DHCP lease name"},
+		{leaseName("ignore"), "invalid DHCP lease name"},
+		{leaseName("infinite"), "invalid DHCP lease name"},
+		{leaseName("12h"), "invalid DHCP lease name"},
+		{leaseName(""), "invalid DHCP lease name"},
+		{domain(func(d *Domain) { d.Name = "../x" }), "invalid domain name"},
+		{domain(func(d *Domain) { d.Name = "a\x00" }), "invalid domain name"},
+		{domain(func(d *Domain) { d.CPUs = 0 }), "needs at least 1 CPU"},
 		{domain(func(d *Domain) { d.Disks = make([]Disk, 27) }), "1 to 26 disks"},
 		{domain(func(d *Domain) { d.Disks[0].Backing = []string{"base"} }), "absolute"},
 		{domain(func(d *Domain) { d.IgnitionPath = "/a,b/c.ign" }), "no comma"},
-		{Volume{Name: "a/b", SizeGiB: 1}.xml, "cannot name a volume"},
+		{Volume{Name: "a/b", SizeGiB: 1}.xml, "invalid volume name"},
 		{Volume{Name: "a"}.xml, "needs a size"},
 	} {
 		t.Run(c.want, func(t *testing.T) {

@@ -1,10 +1,10 @@
-// Package layout has every port that upikit uses, and the name of every object that it makes in libvirt.
+// Package layout defines every port that upikit uses, and the name of every object that it creates in libvirt.
 package layout
 
 // The ports of the cluster's services.
 const (
 	PortDNS = 53
-	// PortHTTP and PortHTTPS lead to the routers.
+	// PortHTTP and PortHTTPS are forwarded to the routers.
 	PortHTTP  = 80
 	PortHTTPS = 443
 	// PortFiles serves the Ignition files and the live system.

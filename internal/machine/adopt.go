@@ -15,18 +15,18 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Adoption is the record as it must be to match the disks.
+// Adoption describes how the record must change to match the disks.
 type Adoption struct {
-	// Differences describes how they differ now. It is empty if there is nothing to adopt.
+	// Differences describes how the record and the disks differ now. It is empty if there is nothing to adopt.
 	Differences []string
-	// Losses describes what is given up, or may go back to an earlier state.
+	// Losses describes what will be deleted, or may revert to an earlier state.
 	Losses []string
 
 	inv  inventory
 	next state.Record
 }
 
-// PlanAdoption works out what Adopt would do, and changes nothing.
+// PlanAdoption computes what Adopt would do, without changing anything.
 func (d Disks) PlanAdoption(ctx context.Context) (*Adoption, error) {
 	inv, err := d.Fleet.inventory(ctx)
 	if err != nil {
@@ -63,8 +63,8 @@ func (d Disks) PlanAdoption(ctx context.Context) (*Adoption, error) {
 	return a, nil
 }
 
-// Adopt makes the record match the disks of a cluster whose nodes are off. Each disk goes on in a new layer.
-// If that adds workers to the plan, addedWorkers may change the new record before it is written.
+// Adopt updates the record to match the disks. The nodes must be off. Each disk continues in a new layer. If workers
+// are added to the plan, addedWorkers may change the new record before it is written.
 func (d Disks) Adopt(ctx context.Context, addedWorkers func(*state.Record)) error {
 	a, err := d.PlanAdoption(ctx)
 	if err != nil {
@@ -72,7 +72,7 @@ func (d Disks) Adopt(ctx context.Context, addedWorkers func(*state.Record)) erro
 	}
 	paths := d.Fleet.State.Generation(a.next.Generation.Number)
 	for _, worker := range a.next.Plan.WithRole(report.RoleWorker) {
-		// The domain needs this file at every start, although Ignition reads it only at the first.
+		// The domain needs this file at every start, although Ignition reads it only on the first boot.
 		if present, _ := state.Exists(paths.NodeConfig(worker.Name)); present {
 			continue
 		}
@@ -94,15 +94,16 @@ func (d Disks) Adopt(ctx context.Context, addedWorkers func(*state.Record)) erro
 }
 
 func cannotAdopt(format string, args ...any) error {
-	return report.Errorf(report.KindHost, "the disks cannot be adopted: "+format, args...).
-		WithRemedy("Nothing was changed. Put a newer copy of the state directory back, or run `upikit destroy` and install again.")
+	return report.Errorf(report.KindHost, "cannot adopt the disks: "+format, args...).
+		WithRemedy("Nothing was changed. Restore a newer copy of the state directory, or run `upikit destroy` and install again.")
 }
 
-// adoptInstall finds the install that the disks belong to, which is a later one if the cluster was rebuilt since.
+// adoptInstall finds the install that the disks belong to. It is a later install if the cluster was rebuilt after the
+// record was written.
 func (a *Adoption) adoptInstall(cluster *state.Cluster, newerData bool) error {
 	generation := &a.next.Generation
 	if a.inv.domainOf(layout.BootstrapNode) != nil || len(a.next.Leaving) > 0 {
-		return cannotAdopt("an install or the removal of a node is unfinished")
+		return cannotAdopt("an install or a node removal has not finished")
 	}
 	number := 0
 	for _, domain := range a.inv.domains {
@@ -112,18 +113,18 @@ func (a *Adoption) adoptInstall(cluster *state.Cluster, newerData bool) error {
 		number = cmp.Or(number, domain.Install)
 	}
 	if number == 0 {
-		// Older versions of upikit did not note the install in the domains.
+		// Older versions of upikit did not store the install number in the domain metadata.
 		unused, err := cluster.UnusedGenerations()
 		if err != nil {
 			return err
 		}
 		if newerData && len(unused) > 0 {
-			return cannotAdopt("the cluster was rebuilt since, and it is not known which install they belong to")
+			return cannotAdopt("the cluster was rebuilt after the state file was written, and upikit cannot tell which install the disks belong to")
 		}
 		number = generation.Number
 	}
 	if present, err := state.Exists(cluster.Generation(number).Kubeconfig()); !present {
-		return errors.Join(err, cannotAdopt("the credentials of their install are not in %s", cluster.Generation(number)))
+		return errors.Join(err, cannotAdopt("the credentials of the install that the disks belong to are missing from %s", cluster.Generation(number)))
 	}
 	if number != generation.Number {
 		generation.Number = number
@@ -170,7 +171,7 @@ func leasedAddress(ctx context.Context, fleet Fleet, domain *ownDomain) (address
 		return err
 	})
 	if err == nil && !address.IsValid() {
-		err = cannotAdopt("%s is not in the state file, and libvirt does not know its address", domain.Node)
+		err = cannotAdopt("%s is not in the state file, and libvirt has no DHCP lease with its IP address", domain.Node)
 	}
 	return address, err
 }

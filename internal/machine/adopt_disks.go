@@ -15,11 +15,11 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// adoptDisks puts each of the node's disks, as it is now, beneath the new layer.
+// adoptDisks records the current layers of each of the node's disks as the frozen layers below the new top layer.
 func (a *Adoption) adoptDisks(planned *report.Node) error {
 	n := a.inv.node(*planned)
 	if n.domain != nil && n.domain.Host != n.Host {
-		return cannotAdopt("%s is on another host than the state file says", n.Name)
+		return cannotAdopt("%s is not on the host that the state file specifies", n.Name)
 	}
 	known := n.Disks()
 	for index := 0; ; index++ {
@@ -29,28 +29,29 @@ func (a *Adoption) adoptDisks(planned *report.Node) error {
 			return err
 		}
 		chain := a.inv.pool.chain(newest)
-		switch whole := newest != "" && chain.missing == ""; {
-		case whole:
+		intact := newest != "" && chain.missing == ""
+		switch {
+		case intact:
 			if index == 0 && n.domain == nil {
-				a.Losses = append(a.Losses, n.Name+", which has no VM now, comes back with the newest disk that is left of it ("+newest+")")
+				a.Losses = append(a.Losses, n.Name+" has no VM and will be recreated from its newest remaining disk ("+newest+")")
 			}
 			a.keepDisk(planned, index, chain)
 			a.next.Generation.Below[name] = chain.layers
 		case index >= len(known):
 			return nil
 		case index == 0 && n.Role == report.RoleMaster:
-			return report.Errorf(report.KindHost, "the boot disk of %s is gone, and its etcd member with it", n.Name).
-				WithRemedy("Nothing was changed. Put the file back, restore a snapshot, or %s.", rebuildAdvice)
+			return report.Errorf(report.KindHost, "the boot disk of %s is missing; it contained the data of an etcd member", n.Name).
+				WithRemedy("Nothing was changed. Restore the disk file, restore a snapshot, or %s.", rebuildAdvice)
 		case index == 0:
-			a.Losses = append(a.Losses, n.Name+" gets a new boot disk, and joins again as a new node")
+			a.Losses = append(a.Losses, n.Name+" will get a new boot disk and rejoin the cluster as a new node")
 			delete(a.next.Generation.Boots, n.Name)
 		case n.missingVolume(known[index]) != "" || newest != "":
-			a.Losses = append(a.Losses, fmt.Sprintf("the disk %s of %s is replaced by a blank one", vm.DiskTarget(index), n.Name))
+			a.Losses = append(a.Losses, fmt.Sprintf("disk %s of %s will be replaced with a blank disk", vm.DiskTarget(index), n.Name))
 		}
 	}
 }
 
-// keepDisk puts a disk that exists in the plan, with the size and the base image that it really has.
+// keepDisk adds an existing disk to the plan, with its actual size and base image.
 func (a *Adoption) keepDisk(planned *report.Node, index int, disk chain) {
 	size := a.inv.pool.byName[disk.layers[0]].SizeGiB
 	if index > 0 {
@@ -70,22 +71,24 @@ func (a *Adoption) keepDisk(planned *report.Node, index int, disk chain) {
 	}
 }
 
-// newestLayer is the volume that the domain has as that disk. Without a domain it is the disk's highest layer,
-// unless the record knows that one to be frozen. It is "" if there is none.
+// newestLayer returns the volume that the node's domain uses as the given disk. If the node has no domain, it returns
+// the disk's highest layer, unless the record lists that layer as frozen. It returns "" if there is no such volume.
 func (a *Adoption) newestLayer(n node, index int) (string, error) {
 	if files := n.domain.diskFiles(vm.DiskTarget(index)); len(files) > 0 {
-		// The last is the one that a running domain has.
+		// If the domain is running, the last file is the one in use.
 		file := files[len(files)-1]
 		name := path.Base(file)
 		if strings.HasPrefix(name, n.pool.names.NodePrefix(n.Name)) && (!n.pool.has(name) || n.pool.byName[name].Path == file) {
 			return name, nil
 		}
 		if index >= len(n.Disks()) {
-			// The user attached it.
+			// The user attached this disk.
 			return "", nil
 		}
-		return "", report.Errorf(report.KindHost, "the disk %s of %s is %s, which is not one of the node's volumes in pool %s", vm.DiskTarget(index), n.Name, file, n.Record.Libvirt.Pool).
-			WithRemedy("If it is an overlay, merge it into the layer beneath with `%s blockcommit --shallow --active --pivot %s %s`. If it is a disk of your own, attach it as vdz instead.",
+		return "", report.Errorf(report.KindHost, "disk %s of %s uses the file %s, which is not one of the node's volumes in pool %s",
+			vm.DiskTarget(index), n.Name, file, n.Record.Libvirt.Pool).
+			WithRemedy("If it is an overlay, merge it into its backing file: run `%s blockcommit --shallow --active --pivot %s %s`. "+
+				"If it is your own disk, attach it as vdz instead.",
 				suggest.Virsh(n.Host), n.DomainName(), vm.DiskTarget(index))
 	}
 	if n.domain != nil {
@@ -103,7 +106,7 @@ func (a *Adoption) newestLayer(n node, index int) (string, error) {
 	return newest, nil
 }
 
-// dropChangedSnapshots forgets the snapshots whose layers are gone, or no longer hold what they held.
+// dropChangedSnapshots removes from the record the snapshots whose layers are missing or have been modified.
 func (a *Adoption) dropChangedSnapshots() {
 	var written []string
 	for _, domain := range a.inv.domains {
@@ -122,7 +125,7 @@ func (a *Adoption) dropChangedSnapshots() {
 	a.next.Snapshots = slices.DeleteFunc(a.next.Snapshots, func(snapshot state.Snapshot) bool {
 		for disk, layers := range snapshot.Generation.Below {
 			if len(layers) > 0 && changed(disk, layers) {
-				a.Losses = append(a.Losses, "the snapshot "+snapshot.Name+" is deleted, because its volumes have changed or are gone")
+				a.Losses = append(a.Losses, "snapshot "+snapshot.Name+" will be deleted because its volumes have changed or are missing")
 				return true
 			}
 		}
@@ -130,14 +133,15 @@ func (a *Adoption) dropChangedSnapshots() {
 	})
 }
 
-// adoptLedger enters all that libvirt has, and starts a layer above all that exist.
+// adoptLedger adds the cluster's existing domains and volumes to the ledger, and starts a new layer above all existing
+// ones.
 func (a *Adoption) adoptLedger() {
 	inUse := a.next.Generation.FrozenLayers()
 	unlisted := false
 	for _, v := range a.inv.pool.all {
 		parsed, _ := a.inv.pool.names.ParseVolume(v.Name)
 		a.next.Layer = max(a.next.Layer, parsed.Layer)
-		if a.inv.inLedger(v.Name) || !a.inv.isUnrecordedVolume(v.Name) && !slices.Contains(inUse, v.Name) {
+		if a.inv.inLedger(v.Name) || (!a.inv.isUnrecordedVolume(v.Name) && !slices.Contains(inUse, v.Name)) {
 			continue
 		}
 		unlisted = unlisted || parsed.Layer > a.inv.record.Layer
@@ -149,6 +153,6 @@ func (a *Adoption) adoptLedger() {
 		a.next.Enter(state.PhaseMade, state.Object{Host: domain.Host, Kind: state.KindDomain, Name: domain.Name, Node: domain.Node})
 	}
 	if unlisted {
-		a.Losses = append(a.Losses, "snapshots that were made after this state file was written are deleted")
+		a.Losses = append(a.Losses, "snapshots that were created after this state file was written will be deleted")
 	}
 }

@@ -13,19 +13,22 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-const rebuildAdvice = "run `upikit rebuild` for a new install"
+const rebuildAdvice = "run `upikit rebuild` to reinstall the cluster"
 
-// foreignObjectError is the error for a name that someone else's object has.
+// foreignObjectError returns the error for a name that is already used by an object that does not belong to this
+// cluster.
 func foreignObjectError(kind, name string, other vm.Owner) error {
 	if other.ID == "" {
-		return report.Errorf(report.KindHost, "libvirt has a %s named %s that upikit did not make", kind, name).
-			WithRemedy("Rename or remove it, or give this cluster another metadata.name.")
+		return report.Errorf(report.KindHost, "a libvirt %s named %s already exists and was not created by upikit", kind, name).
+			WithRemedy("Rename or delete it, or set a different metadata.name for this cluster.")
 	}
-	return report.Errorf(report.KindHost, "the %s %s belongs to another cluster named %s (id %s)", kind, name, other.Cluster, other.ID).
-		WithRemedy("Destroy that cluster with the --state-dir that made it or, if its state is lost, with `upikit destroy --orphans`. Or give this one another metadata.name.")
+	return report.Errorf(report.KindHost, "libvirt %s %s belongs to another cluster named %s (id %s)", kind, name, other.Cluster, other.ID).
+		WithRemedy("Destroy that cluster, using the --state-dir that it was created with. " +
+			"If its state directory is lost, run `upikit destroy --orphans`. Or set a different metadata.name for this cluster.")
 }
 
-// nameConflict finds someone else's object in the place of the node's domain or of one of its volumes.
+// nameConflict returns an error if an object that does not belong to this cluster has the name of the node's domain or
+// of one of its volumes.
 func (n node) nameConflict() error {
 	for _, other := range n.otherDomains {
 		sameOwner := other.Owner == nodeboot.Owner(n.Record)
@@ -36,8 +39,9 @@ func (n node) nameConflict() error {
 		case other.Name == n.DomainName():
 			return foreignObjectError("domain", other.Name, other.Owner)
 		case n.domain == nil && sameOwner && hasOurDisk:
-			return report.Errorf(report.KindHost, "the disk of %s is attached to the domain %s, and there is no domain %s", n.Name, other.Name, n.DomainName()).
-				WithRemedy("If you renamed it, shut it down and run `%s domrename %s %s`.", suggest.Virsh(n.Host), shell.Quote(other.Name), n.DomainName())
+			return report.Errorf(report.KindHost, "the disk of %s is attached to libvirt domain %s, and the expected domain %s does not exist",
+				n.Name, other.Name, n.DomainName()).
+				WithRemedy("If you renamed the domain, shut it down and run `%s domrename %s %s`.", suggest.Virsh(n.Host), shell.Quote(other.Name), n.DomainName())
 		}
 	}
 	for _, name := range n.Volumes() {
@@ -48,7 +52,8 @@ func (n node) nameConflict() error {
 	return nil
 }
 
-// missingDiskConflict finds a disk whose file is gone. upikit never puts a blank disk in its place by itself.
+// missingDiskConflict returns an error if a file of one of the node's disks is missing. upikit never replaces such a
+// disk with a blank one automatically.
 func (n node) missingDiskConflict() error {
 	if !n.booted() || n.External {
 		return nil
@@ -58,29 +63,29 @@ func (n node) missingDiskConflict() error {
 		if missing == "" {
 			continue
 		}
-		err := report.Errorf(report.KindHost, "the disk %s of %s is gone: pool %s has no volume %s", disk.Target, n.Name, n.Record.Libvirt.Pool, missing)
+		err := report.Errorf(report.KindHost, "disk %s of %s is missing: pool %s has no volume %s", disk.Target, n.Name, n.Record.Libvirt.Pool, missing)
 		switch {
 		case n.Role == report.RoleBootstrap:
 			return errBootstrapLost()
 		case n.Role == report.RoleMaster && i == 0:
-			return err.WithRemedy("It held an etcd member. Put the file back, restore a snapshot, or %s.", rebuildAdvice)
+			return err.WithRemedy("The disk contained the data of an etcd member. Restore the disk file, restore a snapshot, or %s.", rebuildAdvice)
 		}
-		return err.WithRemedy("Put the file back, or restore a snapshot. To go on without its data, run `upikit adopt`.")
+		return err.WithRemedy("Restore the disk file, or restore a snapshot. To continue without the data on that disk, run `upikit adopt`.")
 	}
 	return nil
 }
 
 func errBootstrapLost() error {
-	return report.Errorf(report.KindBootstrap, "the bootstrap node stopped before it had finished, and cannot resume").
-		WithRemedy("Start again: %s.", rebuildAdvice)
+	return report.Errorf(report.KindBootstrap, "the bootstrap node stopped before bootstrapping finished, and cannot resume").
+		WithRemedy("Start over: %s.", rebuildAdvice)
 }
 
-// unrecordedChanges lists the signs that libvirt has newer data than the record knows.
+// unrecordedChanges lists the differences that show that libvirt has newer data than the record.
 func (inv inventory) unrecordedChanges() []string {
 	var signs []string
 	for _, domain := range inv.domains {
 		if !inv.record.Entered(state.KindDomain, domain.Name) {
-			signs = append(signs, "the domain "+domain.Name+" is not in the state file")
+			signs = append(signs, "libvirt domain "+domain.Name+" is not in the state file")
 			continue
 		}
 		if planned, present := inv.record.Present().Node(domain.Node); present && !planned.External {
@@ -89,7 +94,7 @@ func (inv inventory) unrecordedChanges() []string {
 	}
 	for _, v := range inv.pool.all {
 		if inv.isUnrecordedVolume(v.Name) {
-			signs = append(signs, "the volume "+v.Name+" is not in the state file")
+			signs = append(signs, "volume "+v.Name+" is not in the state file")
 		}
 	}
 	return signs
@@ -98,7 +103,7 @@ func (inv inventory) unrecordedChanges() []string {
 // unexpectedDisks lists the disks of the node's domain that the next start would replace with older ones.
 func (n node) unexpectedDisks() []string {
 	if n.domain != nil && n.domain.Host != n.Host && !n.hasStaleDisks() {
-		return []string{fmt.Sprintf("%s is on the host %s, not on %s", n.Name, n.Record.Plan.HostName(n.domain.Host), n.Record.Plan.HostName(n.Host))}
+		return []string{fmt.Sprintf("%s is on host %s, but the state file expects host %s", n.Name, n.Record.Plan.HostName(n.domain.Host), n.Record.Plan.HostName(n.Host))}
 	}
 	var signs []string
 	for _, disk := range n.Disks() {
@@ -106,25 +111,26 @@ func (n node) unexpectedDisks() []string {
 			isTop := path.Base(file) == disk.Top && (!n.pool.has(disk.Top) || n.pool.byName[disk.Top].Path == file)
 			awaitsNewLayer := !n.Record.Made(state.KindVolume, disk.Top) && n.isOwnFile(file)
 			if !isTop && !awaitsNewLayer {
-				signs = append(signs, fmt.Sprintf("the disk %s of %s is %s, and the state file expects %s", disk.Target, n.Name, file, disk.Top))
+				signs = append(signs, fmt.Sprintf("disk %s of %s uses the file %s, but the state file expects %s", disk.Target, n.Name, file, disk.Top))
 			}
 		}
 	}
 	return signs
 }
 
-// isUnrecordedVolume says whether upikit made the volume after the record was written. A volume that merely
-// has the name which a new node needs could be anyone's.
+// isUnrecordedVolume reports whether upikit created the volume after the record was written. A volume that only has the
+// name that a new node needs does not count, because it could belong to anyone.
 func (inv inventory) isUnrecordedVolume(name string) bool {
 	parsed, ours := inv.pool.names.ParseVolume(name)
 	if !ours || inv.inLedger(name) {
 		return false
 	}
 	_, planned := inv.record.Present().Node(parsed.Node)
-	return parsed.IsMarker || parsed.Layer != inv.record.Layer && parsed.IsDisk || !planned || inv.domainOf(parsed.Node) != nil
+	return parsed.IsMarker || (parsed.Layer != inv.record.Layer && parsed.IsDisk) || !planned || inv.domainOf(parsed.Node) != nil
 }
 
-// requireRecorded is the check that comes before any machine is started, redefined or deleted.
+// requireRecorded returns an error if libvirt has newer data than the record. It must be called before any VM is
+// started, redefined or deleted.
 func (inv inventory) requireRecorded() error {
 	signs := inv.unrecordedChanges()
 	if len(signs) == 0 {
@@ -134,7 +140,7 @@ func (inv inventory) requireRecorded() error {
 	if len(signs) > 1 {
 		more = fmt.Sprintf(" (and %d more differences)", len(signs)-1)
 	}
-	return report.Errorf(report.KindHost, "libvirt has newer data than the state file knows, so nothing was changed: %s%s", signs[0], more).
-		WithRemedy("This happens after state.json is restored from an older backup, or after a snapshot made with virsh. " +
-			"Run `upikit adopt` to keep the disks as they are now, or put the newest state.json back.")
+	return report.Errorf(report.KindHost, "libvirt has newer data than the state file, so nothing was changed: %s%s", signs[0], more).
+		WithRemedy("This happens after state.json is restored from an older backup, or after a snapshot is created with virsh. " +
+			"Run `upikit adopt` to keep the disks as they are now, or restore the newest state.json.")
 }

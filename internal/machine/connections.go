@@ -5,10 +5,10 @@ import (
 	"sync"
 )
 
-// Connect reaches a hypervisor by its URI, and gives the same answer ever after.
+// Connect returns the connection to the hypervisor at a URI. Repeated calls with the same URI return the same result.
 type Connect func(uri string) (Hypervisor, error)
 
-// Connections reaches each hypervisor when it is first needed. It is safe for concurrent use.
+// Connections connects to each hypervisor when it is first needed. It is safe for concurrent use.
 type Connections struct {
 	dial func(uri string) (Hypervisor, error)
 
@@ -17,7 +17,7 @@ type Connections struct {
 	opened []Hypervisor
 }
 
-// NewConnections returns connections that are dialed under ctx. The caller closes them.
+// NewConnections returns a set of connections that are dialed with ctx. The caller must close it.
 func NewConnections(ctx context.Context, dial Dial) *Connections {
 	return &Connections{
 		dial:   func(uri string) (Hypervisor, error) { return dial(ctx, uri) },
@@ -25,7 +25,7 @@ func NewConnections(ctx context.Context, dial Dial) *Connections {
 	}
 }
 
-// At is a [Connect].
+// At returns the connection to the hypervisor at uri, and dials it on first use. It implements [Connect].
 func (c *Connections) At(uri string) (Hypervisor, error) {
 	c.mu.Lock()
 	if c.dialed[uri] == nil {

@@ -15,7 +15,7 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// define makes the volumes that a stopped node lacks, points its domain at them, and returns its disks.
+// define creates the missing volumes of a stopped node, points its domain at them, and returns its disks.
 func (f Fleet) define(ctx context.Context, n node) (disks []vm.Disk, err error) {
 	if err := cmp.Or(n.nameConflict(), n.missingDiskConflict()); err != nil {
 		return nil, err
@@ -26,7 +26,8 @@ func (f Fleet) define(ctx context.Context, n node) (disks []vm.Disk, err error) 
 			return err
 		}
 		create := func() error {
-			if disks, err = ensureDisks(ctx, hypervisor, n, base); err != nil {
+			disks, err = ensureDisks(ctx, hypervisor, n, base)
+			if err != nil {
 				return err
 			}
 			if err := f.uploadIgnitionConfig(ctx, hypervisor, n); err != nil {
@@ -35,24 +36,26 @@ func (f Fleet) define(ctx context.Context, n node) (disks []vm.Disk, err error) 
 			oldDisks := slices.DeleteFunc(n.domain.diskFiles(""), func(file string) bool { return !n.isOwnFile(file) })
 			return hypervisor.UpdateDomain(ctx, n.Domain(disks), oldDisks)
 		}
-		return f.State.Track(create, n.Objects(n.LastingVolumes())...)
+		return f.State.Track(create, n.Objects(n.PermanentVolumes())...)
 	})
 	return disks, err
 }
 
-// baseImagePath gives the path of the image beneath the node's boot disk. A node that a live system installs has none.
+// baseImagePath returns the path of the base image of the node's boot disk. It returns "" for a node that is installed
+// from a live system.
 func baseImagePath(ctx context.Context, hypervisor Hypervisor, n node) (string, error) {
 	if n.Installs() {
 		return "", hypervisor.EnsurePool(ctx, n.Record.Libvirt.Pool)
 	}
-	base, whole, err := hypervisor.Base(ctx, n.Record.Libvirt.Pool, n.Record.Image.Volume)
-	if err == nil && !whole {
-		err = report.Errorf(report.KindHost, "the base volume %s is gone", n.Record.Image.Volume).WithRemedy("Run `upikit up`, which stores it again.")
+	base, complete, err := hypervisor.Base(ctx, n.Record.Libvirt.Pool, n.Record.Image.Volume)
+	if err == nil && !complete {
+		err = report.Errorf(report.KindHost, "base volume %s is missing or incomplete", n.Record.Image.Volume).WithRemedy("Run `upikit up` to upload it again.")
 	}
 	return base, err
 }
 
-// ensureDisks makes each missing top layer, on the nearest frozen layer or else on the base image.
+// ensureDisks creates each missing top layer. Its backing file is the nearest frozen layer or, if there is none, the
+// base image.
 func ensureDisks(ctx context.Context, hypervisor Hypervisor, n node, base string) ([]vm.Disk, error) {
 	var disks []vm.Disk
 	for i, disk := range n.Disks() {
@@ -63,7 +66,8 @@ func ensureDisks(ctx context.Context, hypervisor Hypervisor, n node, base string
 			backing = []string{base}
 		}
 		if top, exists := n.pool.byName[disk.Top]; exists {
-			// The disk of a node that has never been started holds nothing, and may be of another size or image.
+			// A node that has never been started has no data on its disk, so the disk is recreated if its size or image
+			// has changed.
 			outdated := top.SizeGiB != disk.SizeGiB || top.Backing != firstOrEmpty(backing)
 			if n.bootAttempted() || !outdated {
 				backing = n.pool.chain(disk.Top).files[1:]
@@ -109,7 +113,8 @@ func uploadFile(ctx context.Context, hypervisor Hypervisor, record state.Record,
 	return err
 }
 
-// updateBoot changes the node's entry among the boots. After the first one the configs cannot change.
+// updateBoot applies change to the node's boot entry in the record. Once any node has a boot entry, the configs can no
+// longer change.
 func (f Fleet) updateBoot(n node, change func(*state.Boot)) error {
 	boot, tried := f.State.Record().Generation.Boots[n.Name]
 	if !tried {
@@ -124,10 +129,10 @@ func (f Fleet) updateBoot(n node, change func(*state.Boot)) error {
 	})
 }
 
-// interruptGrace is how long a start may go on after an interrupt, so that it is known whether the node has booted.
+// interruptGrace is how long a VM start may continue after an interrupt, so that upikit knows whether the node booted.
 const interruptGrace = 15 * time.Second
 
-// powerOn records a boot, and then has start make it.
+// powerOn records a boot of the node, and then calls start to boot it.
 func (f Fleet) powerOn(ctx context.Context, n node, start func(context.Context, Hypervisor) error) error {
 	_, tried := f.State.Record().Generation.Boots[n.Name]
 	if err := f.updateBoot(n, func(boot *state.Boot) { boot.At = time.Now().UTC() }); err != nil {
@@ -141,7 +146,7 @@ func (f Fleet) powerOn(ctx context.Context, n node, start func(context.Context, 
 		if err == nil || tried {
 			return err
 		}
-		// After a first start that is seen to have failed, the configs stay open to change.
+		// If the first start is known to have failed, remove the boot entry so that the configs can still change.
 		domain, _ := hypervisor.FindDomain(starting, n.DomainName(), nodeboot.Owner(n.Record))
 		if domain == nil || domain.State != "off" {
 			return err
@@ -159,11 +164,11 @@ func (f Fleet) powerOn(ctx context.Context, n node, start func(context.Context, 
 	return nil
 }
 
-// startFromDisk makes what a node lacks and starts it.
+// startFromDisk creates the node's missing volumes and domain, and starts the node from its disk.
 func (f Fleet) startFromDisk(ctx context.Context, n node) error {
 	if !n.domain.poweredOn() {
 		if _, err := f.define(ctx, n); err != nil {
-			return fmt.Errorf("make %s: %w", n.Name, err)
+			return fmt.Errorf("create %s: %w", n.Name, err)
 		}
 	}
 	if err := f.deleteLiveVolumes(ctx, n); err != nil {
@@ -183,7 +188,8 @@ func (f Fleet) deleteLiveVolumes(ctx context.Context, n node) error {
 	return f.deleteObjects(ctx, leftOver)
 }
 
-// deleteObjects deletes the volumes among the ledger's entries, and then strikes all of them.
+// deleteObjects deletes the volumes among the given ledger entries, and then removes all of those entries from the
+// ledger.
 func (f Fleet) deleteObjects(ctx context.Context, objects []state.Object) error {
 	if len(objects) == 0 {
 		return nil

@@ -32,7 +32,7 @@ func wantError(t *testing.T, err error, part string) {
 	}
 }
 
-// snapshot makes a snapshot, and starts the nodes again.
+// snapshot creates a snapshot, and starts the nodes again.
 func snapshot(t *testing.T, c *stepstest.Cluster, name string) {
 	t.Helper()
 	must(t, c.Disks.RequireFreezable(t.Context()))
@@ -140,15 +140,15 @@ func TestAVirshSnapshotIsAdoptedAndThenBlocksAFreeze(t *testing.T) {
 	must(t, c.Person.Snapshot("okd-control0", "mine"))
 	c.Write("control0", 1, 1)
 	if names := c.Disks.VirshSnapshots(t.Context()); !slices.Equal(names, []string{"control0/mine"}) {
-		t.Errorf("the snapshots made with virsh are %q", names)
+		t.Errorf("the snapshots created with virsh are %q", names)
 	}
 	c.Run(c.Adopt(func(*state.Record) {}))
 	c.Run(c.Start())
 	c.WantDisk("control0", map[int]byte{1: 1})
-	wantError(t, c.Disks.RequireFreezable(t.Context()), "made with virsh")
+	wantError(t, c.Disks.RequireFreezable(t.Context()), "created with virsh")
 }
 
-func TestAMissingDiskIsNeverMadeAgainByItself(t *testing.T) {
+func TestAMissingDiskIsNeverRecreatedAutomatically(t *testing.T) {
 	c := stepstest.Install(t, oneWorker)
 	c.Run(c.Stop(false))
 	disk := c.State.Record().Names().Disk("compute0", 1)
@@ -157,7 +157,7 @@ func TestAMissingDiskIsNeverMadeAgainByItself(t *testing.T) {
 	_, err := c.Try(c.Start())
 	wantError(t, err, "vdb")
 	if slices.Contains(c.Volumes(), disk) {
-		t.Errorf("%s was made again", disk)
+		t.Errorf("%s was recreated", disk)
 	}
 	putBack()
 	c.Run(c.Start())
@@ -184,7 +184,7 @@ func TestANewSizeWaitsForARestartAndAnAddedDeviceStays(t *testing.T) {
 	}
 }
 
-func TestAClusterIsRemovedByItsMetadataAlone(t *testing.T) {
+func TestAClusterIsRemovedUsingOnlyItsMetadata(t *testing.T) {
 	c := stepstest.Install(t, oneWorker)
 	snapshot(t, c, "clean")
 	leftovers, err := machine.Leftovers(t.Context(), c.Hypervisor)
@@ -197,7 +197,7 @@ func TestAClusterIsRemovedByItsMetadataAlone(t *testing.T) {
 	must(t, machine.Remover{Fleet: fleet, Report: c.Report}.RemoveAll(t.Context()))
 	must(t, machine.Network{Fleet: fleet}.Undo(t.Context()))
 	if leftovers, err = machine.Leftovers(t.Context(), c.Hypervisor); err != nil || len(leftovers)+len(c.Volumes()) > 0 {
-		t.Errorf("left are %v and %q, %v", leftovers, c.Volumes(), err)
+		t.Errorf("leftovers %v and volumes %q remain, error %v", leftovers, c.Volumes(), err)
 	}
 }
 

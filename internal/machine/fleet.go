@@ -15,16 +15,16 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// maxParallel bounds how many machines are made or deleted together.
+// maxParallel limits how many VMs are created or deleted at the same time.
 const maxParallel = 8
 
-// Fleet is the hypervisors of one cluster. A cluster whose nodes are all external has none.
+// Fleet gives access to the hypervisors of one cluster. A cluster that has only external nodes has no hypervisors.
 type Fleet struct {
 	State   *state.Cluster
 	Connect Connect
 }
 
-// On calls one hypervisor, and names it in an error.
+// On runs call on the hypervisor at uri, and adds the host's name to any error.
 func (f Fleet) On(uri string, call func(Hypervisor) error) error {
 	hypervisor, err := f.Connect(uri)
 	if err == nil {
@@ -33,23 +33,24 @@ func (f Fleet) On(uri string, call func(Hypervisor) error) error {
 	return Blame(f.State.Record().Plan, uri, err)
 }
 
-// Home is the hypervisor that has a NAT network and the base volume.
+// Home returns the hypervisor that has the NAT network and the base volume.
 func (f Fleet) Home() (Hypervisor, error) { return f.Connect(f.State.Record().Libvirt.URI) }
 
-// Blame names the host in an error, unless it is this one and the only one.
+// Blame adds the host's name to an error, unless the cluster runs only on the local host.
 func Blame(plan report.Plan, uri string, err error) error {
-	if err == nil || len(plan.Hosts) == 0 && !report.Remote(uri) {
+	if err == nil || (len(plan.Hosts) == 0 && !report.Remote(uri)) {
 		return err
 	}
 	blamed := report.Classify(err, report.KindHost)
 	blamed.Message = "host " + plan.HostName(uri) + ": " + blamed.Message
 	if blamed.Remedy == "" {
-		blamed.Remedy = "Bring that host back, and run the command again. Nothing on it is forgotten."
+		blamed.Remedy = "Make sure that the host is running and reachable, and run the command again. upikit still tracks everything on that host."
 	}
 	return blamed
 }
 
-// queryAllHosts asks every host at once. With an error it still gives what the others have said.
+// queryAllHosts runs ask on every host in parallel. If some hosts fail, it returns the error together with the results
+// of the others.
 func queryAllHosts[T any](ctx context.Context, f Fleet, ask func(uri string, hypervisor Hypervisor) (T, error)) ([]T, error) {
 	type answer struct {
 		value T
@@ -76,8 +77,8 @@ func queryAllHosts[T any](ctx context.Context, f Fleet, ask func(uri string, hyp
 		select {
 		case a = <-answers[i]:
 		case <-ctx.Done():
-			a.err = Blame(record.Plan, uri, fmt.Errorf("libvirt has not answered: %w", ctx.Err()))
-			// A silent host must not hide the answers of those after it.
+			a.err = Blame(record.Plan, uri, fmt.Errorf("no response from libvirt: %w", ctx.Err()))
+			// A host that is not responding must not hide the results of the hosts after it.
 			if len(answers[i]) > 0 {
 				a = <-answers[i]
 			}
@@ -97,7 +98,8 @@ type Domain struct {
 	Host string
 }
 
-// IsNode reports whether upikit made the domain. That takes both the mark and the name, because a clone carries the mark too.
+// IsNode reports whether upikit created the domain. Both the owner metadata and the name must match, because a clone
+// has the same metadata.
 func IsNode(domain vm.DomainInfo) bool {
 	names := layout.Names{Cluster: domain.Owner.Cluster, ID: domain.Owner.ID}
 	return domain.Owner.ID != "" && domain.Name == names.Domain(domain.Node)
@@ -107,7 +109,7 @@ func isOwnDomain(record state.Record, domain vm.DomainInfo) bool {
 	return domain.Owner == nodeboot.Owner(record) && IsNode(domain)
 }
 
-// Domains lists the cluster's domains on every host that answers.
+// Domains lists the cluster's domains on every host that responds.
 func (f Fleet) Domains(ctx context.Context) ([]Domain, error) {
 	record := f.State.Record()
 	byHost, err := queryAllHosts(ctx, f, func(uri string, hypervisor Hypervisor) ([]Domain, error) {
@@ -123,7 +125,8 @@ func (f Fleet) Domains(ctx context.Context) ([]Domain, error) {
 	return slices.Concat(byHost...), err
 }
 
-// FreeMemory is a host's MiB, less those promised to the running machines of anyone but the cluster with that id.
+// FreeMemory returns a host's memory in MiB, minus the memory of the running VMs that do not belong to the cluster with
+// the given id.
 func FreeMemory(ctx context.Context, hypervisor Hypervisor, pool, id string) (int, error) {
 	info, err := hypervisor.Host(ctx, pool)
 	if err != nil {

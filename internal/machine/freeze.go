@@ -12,7 +12,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// RequireStartable finds what would keep the nodes from starting again. Call it before any is stopped.
+// RequireStartable returns an error if the nodes could not be started again. Call it before any node is stopped.
 func (d Disks) RequireStartable(ctx context.Context) error {
 	inv, err := d.checkedInventory(ctx)
 	if err != nil {
@@ -26,7 +26,8 @@ func (d Disks) RequireStartable(ctx context.Context) error {
 	return d.Fleet.State.RequireSpace()
 }
 
-// RequireFreezable finds what would make Freeze fail, or its snapshot unsafe. Call it before the nodes are stopped.
+// RequireFreezable returns an error if Freeze would fail or would create an unsafe snapshot. Call it before the nodes
+// are stopped.
 func (d Disks) RequireFreezable(ctx context.Context) error {
 	if err := d.RequireStartable(ctx); err != nil {
 		return err
@@ -52,30 +53,33 @@ func (d Disks) RequireFreezable(ctx context.Context) error {
 	}
 	for _, top := range tops {
 		if user, shared := used[top.Name]; shared && user.IsDomain {
-			return report.Errorf(report.KindHost, "the %s also uses the volume %s, and could change it after it is frozen", user, top.Name).
-				WithRemedy("Give that domain a copy of the disk, or remove it.")
+			return report.Errorf(report.KindHost, "%s also uses volume %s, and could modify it after the snapshot is created", user, top.Name).
+				WithRemedy("Switch that domain to a copy of the disk, or delete the domain.")
 		}
 	}
 	return nil
 }
 
-// libvirtStateConflict finds saved memory or a libvirt snapshot. Going back to either would write to a frozen layer.
+// libvirtStateConflict returns an error if the node has saved memory or a libvirt snapshot. Restoring either would
+// write to a frozen layer.
 func (n node) libvirtStateConflict() error {
 	switch {
 	case n.domain == nil || n.hasStaleDisks():
 		return nil
 	case n.domain.Saved:
-		return report.Errorf(report.KindHost, "libvirt has saved the memory of %s, so its disks are still in use", n.Name).
+		return report.Errorf(report.KindHost, "%s has a saved memory state in libvirt (managed save), so its disks are still in use", n.Name).
 			WithRemedy("Run `upikit start` first.")
 	case len(n.domain.Snapshots) > 0:
-		return report.Errorf(report.KindHost, "%s has snapshots that were made with virsh (%s), and reverting to one would damage upikit's", n.Name, strings.Join(n.domain.Snapshots, ", ")).
-			WithRemedy("Remove each with `%s snapshot-delete --metadata %s %s`. The node's present data stays.", suggest.Virsh(n.Host), n.DomainName(), shell.Quote(n.domain.Snapshots[0]))
+		return report.Errorf(report.KindHost, "%s has snapshots that were created with virsh (%s); reverting to one would damage upikit's snapshots",
+			n.Name, strings.Join(n.domain.Snapshots, ", ")).
+			WithRemedy("Delete each of them, for example with `%s snapshot-delete --metadata %s %s`. This keeps the node's current data.",
+				suggest.Virsh(n.Host), n.DomainName(), shell.Quote(n.domain.Snapshots[0]))
 	}
 	return nil
 }
 
-// Freeze makes a snapshot of a cluster whose nodes are off. The snapshot is recorded last, so
-// it never exists while a domain could still start on one of its layers.
+// Freeze creates a snapshot of a cluster whose nodes are off. The snapshot is recorded last, so it never exists while a
+// domain could still start on one of its layers.
 func (d Disks) Freeze(ctx context.Context, name string, startBy time.Time) error {
 	// This finishes the merges that had to wait for the nodes to be off.
 	if err := d.Merge(ctx); err != nil {
@@ -89,7 +93,7 @@ func (d Disks) Freeze(ctx context.Context, name string, startBy time.Time) error
 	var existing []state.Object
 	for _, n := range inv.nodes(inv.record.Plan.Members()) {
 		if n.domain.poweredOn() {
-			return report.Errorf(report.KindHost, "%s was started while the snapshot was being made", n.Name).WithRemedy("Run the command again.")
+			return report.Errorf(report.KindHost, "%s was started while the snapshot was being created", n.Name).WithRemedy("Run the command again.")
 		}
 		for _, disk := range n.Disks() {
 			disks = append(disks, disk.Name)
@@ -99,7 +103,7 @@ func (d Disks) Freeze(ctx context.Context, name string, startBy time.Time) error
 		}
 	}
 	err = d.Fleet.State.Update(func(r *state.Record) {
-		// The ledger has a disk that a student made only as intended.
+		// A disk that a student created is in the ledger only as intended, so mark it as created.
 		r.Enter(state.PhaseMade, existing...)
 		r.StartLayer(disks)
 	})
@@ -112,7 +116,8 @@ func (d Disks) Freeze(ctx context.Context, name string, startBy time.Time) error
 	return d.Fleet.State.Update(func(r *state.Record) { r.AddSnapshot(name, startBy) })
 }
 
-// defineStopped points the domain of each chosen node that has data, and is off, at its layers as they are now.
+// defineStopped points the domain of each chosen node at the node's current layers. It skips nodes that are external,
+// powered on or have never booted.
 func (d Disks) defineStopped(ctx context.Context, chosen func(node) bool) error {
 	inv, err := d.checkedInventory(ctx)
 	if err != nil {

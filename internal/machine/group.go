@@ -11,21 +11,21 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Membership is what the cluster's API knows of the nodes.
+// Membership asks the cluster's API about the nodes.
 type Membership interface {
-	// JoinedHostnames is empty if the API does not answer.
+	// JoinedHostnames returns the hostnames of the nodes that have joined. It is empty if the API is not responding.
 	JoinedHostnames(ctx context.Context) []string
-	// TookOver asks once whether the control plane no longer needs the bootstrap node.
+	// TookOver checks once whether the control plane no longer needs the bootstrap node.
 	TookOver(ctx context.Context) bool
 }
 
-// Console reads the nodes' serial logs. It is for one goroutine.
+// Console reads the nodes' serial logs. It is not safe for concurrent use.
 type Console interface {
-	// FatalOnConsole gives what a running node has printed, since its last start, that it will not get over.
+	// FatalOnConsole returns the fatal errors that a running node has printed since its last start.
 	FatalOnConsole(node string) []report.Finding
 }
 
-// Group is the task that makes and starts the nodes of one role.
+// Group is the task that creates and starts the nodes of one role.
 type Group struct {
 	Fleet      Fleet
 	Role       report.Role
@@ -37,7 +37,8 @@ type Group struct {
 // provisioner is one way in which a node gets its operating system.
 type provisioner interface {
 	check(ctx context.Context, n node) engine.Result
-	// start returns once the node needs only time. If it is still being installed, finish waits for that.
+	// start returns as soon as the node can continue on its own. If the node is still being installed, finish waits for
+	// the install.
 	start(ctx context.Context, n node) (finish func(context.Context) error, err error)
 }
 
@@ -87,7 +88,7 @@ func (g Group) Check(ctx context.Context) engine.Result {
 	for _, n := range nodes {
 		results = append(results, provisionerOf(n).check(ctx, n))
 		for _, device := range n.addedDevices() {
-			results = append(results, engine.Note("%s keeps the added %s", n.Name, device))
+			results = append(results, engine.Note("%s keeps a manually attached device: %s", n.Name, device))
 		}
 	}
 	return engine.Merge(results...)
@@ -104,7 +105,8 @@ func (g Group) Apply(ctx context.Context) error {
 	}
 	provisionerOf := g.provisioners(ctx)
 	nodes = slices.DeleteFunc(nodes, func(n node) bool { return provisionerOf(n).check(ctx, n).State == report.StepDone })
-	// One node's failure cancels no other's start, which would leave it unknown whether that one booted.
+	// A failure of one node does not cancel the other starts, because it would then be unknown whether those nodes
+	// booted.
 	var starts errgroup.Group
 	starts.SetLimit(maxParallel)
 	if slices.ContainsFunc(nodes, func(n node) bool { return n.External }) {

@@ -1,8 +1,8 @@
-// Package machine makes, starts, stops and deletes a cluster's VMs, their disks and their network.
+// Package machine creates, starts, stops and deletes a cluster's VMs, their disks and their network.
 //
-// The disks are the truth, and the state file is a record of them. Every change starts with an
-// inventory, which compares the two. Where libvirt has data that the record does not know, or
-// lacks data that the record expects, the change is refused with a conflict.
+// The disks are the source of truth, and the state file is a record of them. Every change starts with an inventory,
+// which compares the two. If libvirt has data that is not in the record, or is missing data that the record expects,
+// the change is refused with a conflict.
 package machine
 
 import (
@@ -12,7 +12,7 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// Hypervisor is what upikit needs of libvirt. [vm.Hypervisor] documents each method.
+// Hypervisor is the set of libvirt operations that upikit uses. [vm.Hypervisor] documents each method.
 type Hypervisor interface {
 	io.Closer
 	Host(ctx context.Context, pool string) (vm.HostInfo, error)
@@ -71,7 +71,7 @@ type DomainDriver interface {
 // Dial opens a new connection to a hypervisor.
 type Dial func(ctx context.Context, uri string) (Hypervisor, error)
 
-// DialLibvirt is the Dial of real libvirt.
+// DialLibvirt connects to a real libvirt daemon. It implements [Dial].
 func DialLibvirt(ctx context.Context, uri string) (Hypervisor, error) {
 	hypervisor, err := vm.Connect(ctx, uri)
 	if err != nil {

@@ -11,11 +11,11 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// inventory is the record beside what libvirt has.
+// inventory pairs the record with the objects that exist in libvirt.
 type inventory struct {
 	record state.Record
 	pool   pool
-	// domains has the cluster's own, and others the rest.
+	// domains lists the cluster's own domains, and others lists all other domains.
 	domains []*ownDomain
 	others  []Domain
 }
@@ -25,10 +25,11 @@ type ownDomain struct {
 	vm.DomainDetails
 }
 
-// poweredOn is also true of a domain that is paused or on its way down.
+// poweredOn reports whether the domain is powered on. This includes a domain that is paused or shutting down.
 func (d *ownDomain) poweredOn() bool { return d != nil && d.State != "off" && d.State != "crashed" }
 
-// diskFiles lists the files of its disks. With a target, they are that disk's: two if it runs on another than it would start on.
+// diskFiles lists the files of the domain's disks or, if target is set, of that disk only. A disk has two files if the
+// running domain uses a different file than its definition.
 func (d *ownDomain) diskFiles(target string) []string {
 	if d == nil {
 		return nil
@@ -42,13 +43,14 @@ func (d *ownDomain) diskFiles(target string) []string {
 	return files
 }
 
-// inventory asks every host. With an error it still gives what the others have.
+// inventory lists the objects on every host. If some hosts fail, it returns the error together with the objects of the
+// others.
 func (f Fleet) inventory(ctx context.Context) (inventory, error) {
 	record := f.State.Record()
 	hosts, err := queryAllHosts(ctx, f, func(uri string, hypervisor Hypervisor) (inventory, error) {
 		return hostInventory(ctx, record, uri, hypervisor)
 	})
-	// A step that runs beside this one may have begun to make something while the hosts were asked.
+	// A concurrent step may have started to create something while the hosts were queried.
 	record.Enter(state.PhaseIntended, f.State.Record().Ledger...)
 	inv := inventory{record: record}
 	var volumes []volume
@@ -87,7 +89,7 @@ func hostInventory(ctx context.Context, record state.Record, uri string, hypervi
 	return inv, err
 }
 
-// domainOf is nil for a node that has no domain on any host.
+// domainOf returns the node's domain, or nil if it has none on any host.
 func (inv inventory) domainOf(node string) *ownDomain {
 	for _, domain := range inv.domains {
 		if domain.Node == node {
@@ -97,7 +99,7 @@ func (inv inventory) domainOf(node string) *ownDomain {
 	return nil
 }
 
-// nodes pairs planned nodes with what libvirt has of them.
+// nodes pairs planned nodes with their libvirt objects.
 func (inv inventory) nodes(planned []report.Node) []node {
 	var nodes []node
 	for _, p := range planned {
@@ -116,8 +118,8 @@ func (inv inventory) node(planned report.Node) node {
 	return n
 }
 
-// usedByOthers maps each of the volumes that someone else's domain or volume needs to one such user.
-// own says which volumes are the cluster's.
+// usedByOthers finds the volumes that are needed by a domain or volume outside this cluster, and maps each to one such
+// user. own reports whether a volume belongs to the cluster.
 func (f Fleet) usedByOthers(ctx context.Context, inv inventory, volumes []volume, own func(name string) bool) (map[string]vm.User, error) {
 	pathsByHost := map[string][]string{}
 	for _, v := range volumes {
@@ -152,5 +154,5 @@ func (f Fleet) usedByOthers(ctx context.Context, inv inventory, volumes []volume
 	return used, nil
 }
 
-// inLedger says whether the record knows a volume.
+// inLedger reports whether the record's ledger lists a volume.
 func (inv inventory) inLedger(name string) bool { return inv.record.Entered(state.KindVolume, name) }

@@ -15,18 +15,18 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// merge joins layers that no snapshot needs with the one layer that rests on them.
+// merge combines layers that no snapshot needs with the single layer directly above them.
 type merge struct {
 	node string
-	// upper is that one layer, and lower has the others, the nearest first.
+	// upper is the layer above, and lower lists the unneeded layers, nearest first.
 	upper volume
 	lower []string
-	// base is the path of the file beneath them all, or "" for none.
+	// base is the path of the backing file of the lowest layer, or "" if it has none.
 	base string
 }
 
-// Merge frees the space of the layers that no snapshot needs. A merge that fails or has to wait
-// only gets a warning, because it loses nothing and the next snapshot command tries it again.
+// Merge frees the space used by layers that no snapshot needs. A merge that fails or has to wait causes only a warning,
+// because no data is lost and the next snapshot command tries again.
 func (d Disks) Merge(ctx context.Context) error {
 	attempted := map[string]bool{}
 	for {
@@ -41,7 +41,7 @@ func (d Disks) Merge(ctx context.Context) error {
 		if len(merges) == 0 {
 			return nil
 		}
-		// One merge changes the layers above it, so each node has one in a round.
+		// A merge changes the layers above it, so run at most one merge per node in each round.
 		for _, m := range slices.CompactFunc(merges, func(a, b merge) bool { return a.node == b.node }) {
 			attempted[m.lower[0]] = true
 			err := d.runMerge(ctx, inv, m)
@@ -52,15 +52,16 @@ func (d Disks) Merge(ctx context.Context) error {
 				failure := report.Classify(err, report.KindHost)
 				d.Report.Findings(report.Finding{
 					Severity: report.SeverityWarning, ID: string(warning.MergePostponed), Node: m.node,
-					Message: "the space of " + strings.Join(m.lower, ", ") + " is not freed yet: " + failure.Message,
-					Remedy:  strings.TrimSpace(failure.Remedy + " No data is lost, and the next `upikit snapshot create` tries again."),
+					Message: "could not free the disk space used by " + strings.Join(m.lower, ", ") + " yet: " + failure.Message,
+					Remedy:  strings.TrimSpace(failure.Remedy + " No data is lost. The next `upikit snapshot create` will try again."),
 				})
 			}
 		}
 	}
 }
 
-// possibleMerges lists the longest runs of layers that are not the content of any disk or snapshot, and have one child each.
+// possibleMerges lists the longest sequences of layers that can be merged. Such a layer has exactly one child, and is
+// not the newest layer of any disk or snapshot.
 func (inv inventory) possibleMerges() []merge {
 	heads := map[string]bool{}
 	for _, snapshot := range inv.record.Snapshots {
@@ -69,7 +70,7 @@ func (inv inventory) possibleMerges() []merge {
 		}
 	}
 	for disk, below := range inv.record.Generation.Below {
-		// Until the domain is on the top layer, it may still write to the one beneath.
+		// Until the domain uses the top layer, it may still write to the layer below.
 		if !inv.record.Made(state.KindVolume, inv.record.Top(disk)) {
 			heads[firstOrEmpty(below)] = true
 		}
@@ -105,7 +106,7 @@ func (inv inventory) possibleMerges() []merge {
 	return merges
 }
 
-// runMerge chooses how to merge: inside the node's QEMU if that has the layers open, and otherwise in a temporary one.
+// runMerge runs one merge. It uses the node's QEMU process if that has the layers open, and a temporary one otherwise.
 func (d Disks) runMerge(ctx context.Context, inv inventory, m merge) error {
 	if err := d.requireExclusive(ctx, inv, m); err != nil {
 		return err
@@ -114,7 +115,8 @@ func (d Disks) runMerge(ctx context.Context, inv inventory, m merge) error {
 	if domain.poweredOn() {
 		for _, device := range domain.Devices {
 			layers := inv.pool.chain(path.Base(device.Source)).layers
-			switch depth := slices.Index(layers, m.upper.Name); {
+			depth := slices.Index(layers, m.upper.Name)
+			switch {
 			case depth == 0:
 				return d.runIfSpaceAllows(ctx, inv, m, m.lower, func(hypervisor Hypervisor) error {
 					return hypervisor.PullLayers(ctx, domain.Name, domain.Owner, device.ID, m.base)
@@ -131,11 +133,11 @@ func (d Disks) runMerge(ctx context.Context, inv inventory, m merge) error {
 	if err != nil {
 		return err
 	}
-	// The domain's definition lists every layer.
+	// The domain's definition lists every layer, so it must be updated.
 	return d.defineStopped(ctx, func(n node) bool { return n.Name == m.node })
 }
 
-// requireExclusive refuses layers that anything but upikit still needs.
+// requireExclusive returns an error if anything other than upikit still needs the layers.
 func (d Disks) requireExclusive(ctx context.Context, inv inventory, m merge) error {
 	if planned, present := inv.record.Present().Node(m.node); present {
 		if err := inv.node(planned).libvirtStateConflict(); err != nil {
@@ -149,17 +151,18 @@ func (d Disks) requireExclusive(ctx context.Context, inv inventory, m merge) err
 	used, err := d.Fleet.usedByOthers(ctx, inv, volumes, inv.inLedger)
 	for _, v := range volumes {
 		if user, shared := used[v.Name]; shared {
-			return report.Errorf(report.KindHost, "the %s uses it", user)
+			return report.Errorf(report.KindHost, "the layer is in use by %s", user)
 		}
 	}
 	return err
 }
 
-// commit copies a frozen layer of a running node downwards, which is the only way in which libvirt merges two frozen layers.
-// That changes what the lowest one holds. A marker volume says so, even to a state file that is restored from before.
+// commit copies a frozen layer of a running node into a lower one, which is the only way that libvirt can merge two
+// frozen layers. This changes the content of the lowest layer. A marker volume records the change, so that it is
+// detected even after an older state file is restored.
 func (d Disks) commit(ctx context.Context, inv inventory, m merge, domain *ownDomain, target string) error {
 	if len(inv.pool.children(m.upper.Name)) > 1 {
-		return report.Errorf(report.KindHost, "several snapshots rest on it, so it can be merged only while the node is off")
+		return report.Errorf(report.KindHost, "several snapshots depend on the layer, so it can be merged only while the node is off")
 	}
 	names := inv.record.Names()
 	pool := inv.record.Libvirt.Pool
@@ -188,7 +191,8 @@ func (d Disks) commit(ctx context.Context, inv inventory, m merge, domain *ownDo
 	return d.Fleet.deleteObjects(ctx, olderMarkers)
 }
 
-// runIfSpaceAllows runs a merge if the pool can hold a second copy of these layers. A full pool would pause every node.
+// runIfSpaceAllows runs a merge if the pool has room for a second copy of the copied layers. A full pool would pause
+// every node.
 func (d Disks) runIfSpaceAllows(ctx context.Context, inv inventory, m merge, copied []string, run func(Hypervisor) error) error {
 	var needed int64
 	for _, layer := range copied {
@@ -200,13 +204,13 @@ func (d Disks) runIfSpaceAllows(ctx context.Context, inv inventory, m merge, cop
 			return err
 		}
 		if host.PoolFreeBytes < needed {
-			return report.Errorf(report.KindHost, "the merge needs %d MiB for a while, and the pool has %d MiB free", ceilMiB(needed), host.PoolFreeBytes>>20).
+			return report.Errorf(report.KindHost, "the merge temporarily needs %d MiB, but the storage pool has only %d MiB free", ceilMiB(needed), host.PoolFreeBytes>>20).
 				WithRemedy("Free some space in %s.", host.PoolDir)
 		}
-		d.Report.Waiting(stepid.Merge)(fmt.Sprintf("merging %d MiB into the layers of %s", ceilMiB(needed), m.node))
+		d.Report.Waiting(stepid.Merge)(fmt.Sprintf("merging disk layers of %s (%d MiB)", m.node, ceilMiB(needed)))
 		return run(hypervisor)
 	})
 }
 
-// ceilMiB rounds up.
+// ceilMiB converts bytes to MiB, rounding up.
 func ceilMiB(bytes int64) int64 { return (bytes + 1<<20 - 1) >> 20 }

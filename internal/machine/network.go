@@ -12,10 +12,10 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// Network is the task that makes the cluster's NAT network. It has nothing to do on a network that exists.
+// Network is the task that creates the cluster's NAT network. It does nothing if the cluster uses an existing network.
 type Network struct{ Fleet Fleet }
 
-// NetworkOf is the NAT network that a record calls for.
+// NetworkOf returns the NAT network that a record requires.
 func NetworkOf(r state.Record) vm.Network {
 	network := vm.Network{
 		Name: r.Names().Network(), Bridge: r.Names().Bridge(), Domain: r.Plan.Domain, Owner: nodeboot.Owner(r),
@@ -49,13 +49,13 @@ func (n Network) Check(ctx context.Context) engine.Result {
 	case i >= 0 && networks[i].Owner != want.Owner:
 		return engine.Conflict(foreignObjectError("network", want.Name, networks[i].Owner))
 	case !record.Made(state.KindNetwork, want.Name):
-		return engine.Pending("make network %s on %s", want.Name, want.Subnet)
+		return engine.Pending("create network %s on %s", want.Name, want.Subnet)
 	case i < 0:
-		return engine.Drifted("network %s is gone", want.Name)
+		return engine.Drifted("network %s is missing", want.Name)
 	case !networks[i].Active:
 		return engine.Drifted("network %s is stopped", want.Name)
 	case networks[i].MTU != want.MTU || !sameLeases(networks[i].Leases, want.Leases):
-		return engine.Drifted("network %s differs from the plan", want.Name)
+		return engine.Drifted("network %s does not match the plan", want.Name)
 	}
 	unplugged, err := hypervisor.UnpluggedDomains(ctx, want.Name, want.Owner)
 	if err != nil {
@@ -67,13 +67,14 @@ func (n Network) Check(ctx context.Context) engine.Result {
 	return engine.Done()
 }
 
-// sameLeases ignores order, which live updates do not keep.
+// sameLeases reports whether two lists contain the same leases. It ignores order, because live updates do not preserve
+// it.
 func sameLeases(a, b []vm.Lease) bool {
 	byAddress := func(x, y vm.Lease) int { return x.Address.Compare(y.Address) }
 	return slices.Equal(slices.SortedFunc(slices.Values(a), byAddress), slices.SortedFunc(slices.Values(b), byAddress))
 }
 
-// Apply makes or updates the network, and reconnects the VMs that ran while it was stopped.
+// Apply creates or updates the network, and reconnects the VMs that were running while it was stopped.
 func (n Network) Apply(ctx context.Context) error {
 	record := n.Fleet.State.Record()
 	if !record.Plan.NAT() {
@@ -91,7 +92,7 @@ func (n Network) Apply(ctx context.Context) error {
 	return hypervisor.ReplugDomains(ctx, want.Name, want.Owner)
 }
 
-// Undo deletes the network, unless it is someone else's.
+// Undo deletes the network, unless it belongs to someone else.
 func (n Network) Undo(ctx context.Context) error {
 	record := n.Fleet.State.Record()
 	if !record.Plan.NAT() {

@@ -14,23 +14,23 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// node is a planned node and what libvirt has of it.
+// node is a planned node together with its libvirt objects.
 type node struct {
 	nodeboot.Node
 	pool pool
 	// domain is nil if the node has none.
 	domain *ownDomain
-	// otherDomains are the domains on its host that are not the cluster's.
+	// otherDomains are the domains on the node's host that do not belong to the cluster.
 	otherDomains []vm.DomainInfo
 }
 
-// bootAttempted says whether the node may have read its config.
+// bootAttempted reports whether the node may have read its config.
 func (n node) bootAttempted() bool {
 	_, tried := n.Record.Generation.Boots[n.Name]
 	return tried
 }
 
-// booted says whether the node has run from its disks, so that they hold data.
+// booted reports whether the node has run from its disks, which means that they contain data.
 func (n node) booted() bool { return n.Record.Generation.Boots[n.Name].Confirmed }
 
 func (n node) running() bool {
@@ -41,7 +41,7 @@ func (n node) installing() bool {
 	return n.domain.poweredOn() && n.domain.DirectKernel && !n.hasStaleDisks()
 }
 
-// isOwnFile says whether a disk file is one that upikit gave the node, even if it has been deleted since.
+// isOwnFile reports whether upikit created a disk file for the node, even if the file has since been deleted.
 func (n node) isOwnFile(file string) bool {
 	name := path.Base(file)
 	if n.Record.Entered(state.KindVolume, name) {
@@ -50,7 +50,7 @@ func (n node) isOwnFile(file string) bool {
 	return strings.HasPrefix(name, n.pool.names.NodePrefix(n.Name)) && !n.pool.has(name)
 }
 
-// hasStaleDisks says whether the domain still has disks that a restore or a rebuild has given up.
+// hasStaleDisks reports whether the domain still uses disks that a restore or a rebuild has discarded.
 func (n node) hasStaleDisks() bool {
 	disk := n.Disks()[0]
 	if n.Record.Made(state.KindVolume, disk.Top) {
@@ -58,19 +58,20 @@ func (n node) hasStaleDisks() bool {
 	}
 	return slices.ContainsFunc(n.domain.diskFiles(disk.Target), func(file string) bool {
 		name := path.Base(file)
-		// An interrupted `snapshot create` leaves the domain on a lower layer, which still holds its newest data.
+		// An interrupted `snapshot create` leaves the domain on a lower layer, which still contains its newest data.
 		justFrozen := slices.Contains(disk.Below, name) && !n.Record.InSnapshot(name)
 		return name != disk.Top && !justFrozen && n.isOwnFile(file)
 	})
 }
 
-// missingVolume names the volume without which a disk has lost its data. It is "" if the disk is whole.
+// missingVolume returns the name of a missing volume that contained data of the disk. It returns "" if the disk is
+// intact.
 func (n node) missingVolume(disk nodeboot.Disk) string {
 	switch {
 	case n.pool.has(disk.Top) || n.Record.Made(state.KindVolume, disk.Top):
 		return n.pool.chain(disk.Top).missing
 	case len(disk.Below) > 0:
-		// The top layer is made when the node is next defined.
+		// The top layer is created the next time the node is defined.
 		return n.pool.chain(disk.Below[0]).missing
 	case disk.Target == vm.DiskTarget(0):
 		return disk.Top
@@ -98,7 +99,7 @@ func (n node) addedDevices() []string {
 			description += " (" + device.Source + ")"
 		}
 		if device.Temporary {
-			description += " until it stops, because it was attached without --config"
+			description += ", but only until the VM stops, because it was attached without --config"
 		}
 		added = append(added, description)
 	}
@@ -129,10 +130,10 @@ func PendingChanges(record state.Record, planned report.Node, domain vm.DomainIn
 	return strings.Join(changes, ", ")
 }
 
-// RestartWarnings has a warning for each running node that has yet to get its planned size.
+// RestartWarnings returns a warning for each running node that needs a restart to get its planned size.
 func (f Fleet) RestartWarnings(ctx context.Context) []report.Finding {
 	record := f.State.Record()
-	domains, _ := f.Domains(ctx) // Without an answer there is only no warning.
+	domains, _ := f.Domains(ctx) // Ignore the error: the result is only used for warnings.
 	var warnings []report.Finding
 	for _, domain := range domains {
 		planned, stays := record.Plan.Node(domain.Node)

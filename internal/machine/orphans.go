@@ -10,14 +10,14 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// Leftover is what libvirt has of one cluster, by its owner metadata alone.
+// Leftover lists the libvirt objects of one cluster, identified only by their owner metadata.
 type Leftover struct {
 	Owner vm.Owner
 	// Objects describes its domains and its network.
 	Objects []string
 }
 
-// Leftovers lists the clusters that have a domain or a network on a hypervisor, by name and id.
+// Leftovers lists the clusters that have a domain or a network on a hypervisor, sorted by name and id.
 func Leftovers(ctx context.Context, hypervisor Hypervisor) ([]Leftover, error) {
 	domains, err := hypervisor.Domains(ctx)
 	if err != nil {
@@ -45,7 +45,7 @@ func Leftovers(ctx context.Context, hypervisor Hypervisor) ([]Leftover, error) {
 	return leftovers, err
 }
 
-// RecoverRecord makes enough of a record to destroy what one hypervisor has of a cluster.
+// RecoverRecord builds a minimal record from libvirt, which is enough to destroy a cluster's objects on one hypervisor.
 func RecoverRecord(ctx context.Context, hypervisor Hypervisor, uri string, owner vm.Owner) (state.Record, error) {
 	record := state.Record{ID: owner.ID, Libvirt: state.Libvirt{URI: uri, Pool: "default"}, Destroying: true}
 	record.Plan.Cluster = owner.Cluster

@@ -17,7 +17,7 @@ type volume struct {
 	host string
 }
 
-// pool is those volumes on all of the cluster's hypervisors.
+// pool contains the cluster's volumes on all of its hypervisors.
 type pool struct {
 	names  layout.Names
 	all    []volume
@@ -37,11 +37,11 @@ func (p pool) has(name string) bool {
 	return found
 }
 
-// chain is a volume and everything beneath it, as the files' own headers say.
+// chain is a volume and its backing files, as recorded in the file headers.
 type chain struct {
-	// layers has the volume and then the layers beneath it, the nearest first.
+	// layers lists the volume and then the layers below it, nearest first.
 	layers []string
-	// files has their paths, and last that of the base image if there is one.
+	// files lists the paths of the layers, followed by the path of the base image if there is one.
 	files []string
 	// missing names the first layer that does not exist.
 	missing string
@@ -69,7 +69,7 @@ func (p pool) chain(name string) chain {
 	return c
 }
 
-// children lists the volumes that rest directly on a volume.
+// children lists the volumes that have the named volume as their backing file.
 func (p pool) children(name string) []string {
 	var children []string
 	for _, v := range p.all {
@@ -80,7 +80,7 @@ func (p pool) children(name string) []string {
 	return children
 }
 
-// reconcile brings the record's lists of frozen layers up to date with the files. They differ after a merge.
+// reconcile updates the record's lists of frozen layers to match the files. They differ after a merge.
 func (p pool) reconcile(record *state.Record) {
 	current := maps.Clone(record.Generation.Below)
 	for disk, below := range current {
@@ -103,7 +103,8 @@ func (p pool) reconcile(record *state.Record) {
 	}
 }
 
-// currentFrozenLayers gives the layers that now hold what the recorded ones held. If any is missing, the list stays as it is.
+// currentFrozenLayers returns the layers that now contain the data of the recorded layers. If a layer is missing, it
+// returns the recorded list unchanged.
 func (p pool) currentFrozenLayers(record state.Record, disk string, recorded []string) []string {
 	if len(recorded) == 0 {
 		return recorded
@@ -111,7 +112,8 @@ func (p pool) currentFrozenLayers(record state.Record, disk string, recorded []s
 	parsed, _ := p.names.ParseVolume(disk)
 	head := recorded[0]
 	for _, lower := range recorded[1:] {
-		// A merge into a lower layer is complete once QEMU has put the layer above the merged ones on it.
+		// A merge into a lower layer is complete once QEMU has made that layer the backing file of the layer above the
+		// merged ones.
 		begun := record.Entered(state.KindVolume, p.names.MergeMarker(parsed.Node, lower, recorded[0]))
 		if begun && slices.ContainsFunc(p.children(lower), func(child string) bool { return !slices.Contains(recorded, child) }) {
 			head = lower

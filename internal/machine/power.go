@@ -13,7 +13,7 @@ import (
 // ShutdownLimit is how long all of a cluster's nodes may take to shut down.
 const ShutdownLimit = 10 * time.Minute
 
-// powerButtonInterval is how often the power button is pressed, since a guest that is booting does not hear it.
+// powerButtonInterval is how often the power button is pressed, because a guest that is still booting ignores it.
 const powerButtonInterval = 10 * time.Second
 
 // Shutdown is the task that turns nodes off. It writes no state.
@@ -21,17 +21,18 @@ type Shutdown struct {
 	Fleet Fleet
 	// Selects chooses the nodes by name.
 	Selects func(node string) bool
-	// Force cuts their power instead of pressing the power button.
+	// Force powers the nodes off immediately instead of pressing the power button.
 	Force bool
 }
 
-// poweredOnDomains lists the chosen nodes that are not off, on the hosts that answer.
+// poweredOnDomains lists the selected nodes that are not off, on the hosts that respond.
 func (s Shutdown) poweredOnDomains(ctx context.Context) ([]Domain, error) {
 	domains, err := s.Fleet.Domains(ctx)
 	return slices.DeleteFunc(domains, func(d Domain) bool { return d.State == "off" || !s.Selects(d.Node) }), err
 }
 
-// Check ignores a host that is away for as long as there are nodes to stop on the others.
+// Check reports which nodes still have to be shut down. It ignores an unreachable host while there are nodes to stop on
+// other hosts.
 func (s Shutdown) Check(ctx context.Context) engine.Result {
 	left, err := s.poweredOnDomains(ctx)
 	if len(left) > 0 {
@@ -43,7 +44,7 @@ func (s Shutdown) Check(ctx context.Context) engine.Result {
 	return engine.Done()
 }
 
-// Apply returns once the nodes are off.
+// Apply shuts the nodes down, and returns once they are off.
 func (s Shutdown) Apply(ctx context.Context) error {
 	var pressed time.Time
 	var left []Domain
@@ -51,7 +52,7 @@ func (s Shutdown) Apply(ctx context.Context) error {
 		now, err := s.poweredOnDomains(ctx)
 		if ctx.Err() != nil && len(left) > 0 {
 			return report.Errorf(report.KindHost, "%s did not shut down: %w", nodeNames(left), ctx.Err()).
-				WithRemedy("`upikit logs %s` shows what it is doing. Run `upikit stop` to wait again, or add --force to cut the power.", left[0].Node)
+				WithRemedy("Run `upikit logs %s` to see what the node is doing. Run `upikit stop` to wait again, or add --force to power it off immediately.", left[0].Node)
 		}
 		left = now
 		if len(left) == 0 {

@@ -12,7 +12,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// externalProvisioner tells a person how to install a machine that upikit does not make.
+// externalProvisioner tells the user how to install a machine that upikit does not create.
 type externalProvisioner struct {
 	fleet  Fleet
 	report engine.Reporter
@@ -20,7 +20,7 @@ type externalProvisioner struct {
 	joined func() []string
 }
 
-// check asks the API only if the record cannot say that the machine has joined.
+// check reports whether the machine has joined. It queries the API only if the record does not already show that.
 func (p externalProvisioner) check(_ context.Context, n node) engine.Result {
 	generation := n.Record.Generation
 	if n.bootAttempted() && n.Role != report.RoleBootstrap {
@@ -28,10 +28,11 @@ func (p externalProvisioner) check(_ context.Context, n node) engine.Result {
 			return engine.Done()
 		}
 	}
-	return engine.Pending("say how to install %s at %s", n.Name, n.Address)
+	return engine.Pending("show how to install %s at %s", n.Name, n.Address)
 }
 
-// start records the machine as booted, because from now on it may read its config at any time.
+// start prints the install instructions. It records the machine as booted, because from now on the machine may read its
+// config at any time.
 func (p externalProvisioner) start(_ context.Context, n node) (func(context.Context) error, error) {
 	hash, err := ConfigHash(p.fleet.State, n.Name)
 	if err != nil {
@@ -40,11 +41,11 @@ func (p externalProvisioner) start(_ context.Context, n node) (func(context.Cont
 	if err := p.fleet.updateBoot(n, func(*state.Boot) {}); err != nil {
 		return nil, err
 	}
-	p.report.Note(stepid.ForRole(n.Role), "%s", n.Invitation(hash))
+	p.report.Note(stepid.ForRole(n.Role), "%s", n.InstallInstructions(hash))
 	return nil, nil
 }
 
-// ConfigHash is the hash of a node's config as it was rendered.
+// ConfigHash returns the hash of a node's rendered config.
 func ConfigHash(cluster *state.Cluster, node string) (string, error) {
 	config, err := os.ReadFile(cluster.Current().NodeConfig(node))
 	return nodeboot.ConfigHash(config), err

@@ -17,7 +17,7 @@ func (imageProvisioner) check(_ context.Context, n node) engine.Result {
 		return engine.Conflict(err)
 	}
 	if !n.booted() {
-		return engine.Pending("make %s at %s", n.Name, n.Address)
+		return engine.Pending("create %s at %s", n.Name, n.Address)
 	}
 	return n.checkPower()
 }
@@ -26,16 +26,16 @@ func (p imageProvisioner) start(ctx context.Context, n node) (func(context.Conte
 	return nil, p.fleet.startFromDisk(ctx, n)
 }
 
-// startConflict is whatever a person must fix before the node's VM can run.
+// startConflict returns the problem, if any, that the user must fix before the node's VM can run.
 func (n node) startConflict() error {
 	if !n.booted() && n.Role != report.RoleWorker && n.Record.Generation.CertificatesExpired() {
-		return report.Errorf(report.KindBootstrap, "the install's certificates ran out before %s had booted", n.Name).
-			WithRemedy("Start again: %s.", rebuildAdvice)
+		return report.Errorf(report.KindBootstrap, "the install certificates expired before %s booted", n.Name).
+			WithRemedy("Start over: %s.", rebuildAdvice)
 	}
 	return cmp.Or(n.nameConflict(), n.missingDiskConflict())
 }
 
-// checkPower is the check of a node whose disks are installed and whole.
+// checkPower checks the power state of a node whose disks are installed and intact.
 func (n node) checkPower() engine.Result {
 	switch {
 	case n.running():
@@ -44,17 +44,18 @@ func (n node) checkPower() engine.Result {
 		}
 		return engine.Done()
 	case n.hasStaleDisks():
-		return engine.Drifted("%s has yet to be started on its restored disks", n.Name)
+		return engine.Drifted("%s has not been started from its restored disks yet", n.Name)
 	case n.domain != nil && n.domain.State == "paused":
 		return engine.Drifted("%s is paused", n.Name)
 	case n.Role == report.RoleBootstrap && !bootstrapSurvivesReboot(n.Record.Release):
 		return engine.Conflict(errBootstrapLost())
 	case n.domain == nil:
-		return engine.Drifted("the domain of %s is gone; its disk is intact", n.Name)
+		return engine.Drifted("the VM of %s is missing, but its disk is intact", n.Name)
 	default:
 		return engine.Drifted("%s is %s", n.Name, n.domain.State)
 	}
 }
 
-// From 4.19 the bootstrap node pulls its image again at each boot, and fails on what the first pull left.
+// bootstrapSurvivesReboot reports whether the bootstrap node can continue after a reboot. From 4.19 it pulls its image
+// again at each boot, and fails because of the files that the first pull left.
 func bootstrapSurvivesReboot(r state.Release) bool { return r.Major == 4 && r.Minor < 19 }

@@ -16,11 +16,11 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// unattendedInstallTimeout is for a live system that needs nobody. A person may take as long as the certificates last.
+// unattendedInstallTimeout limits an automatic install. A manual install may take until the certificates expire.
 const unattendedInstallTimeout = time.Hour
 
-// liveProvisioner takes one node through its live system to its disk. Each move follows from what libvirt
-// and the disk show, so it carries on from a killed `up` and from what a person has done by hand.
+// liveProvisioner installs one node from its live system and then boots it from its disk. Each action depends only on
+// the state of libvirt and the disk, so it can continue after a killed `up` or after manual changes.
 type liveProvisioner struct {
 	fleet   Fleet
 	report  engine.Reporter
@@ -28,7 +28,8 @@ type liveProvisioner struct {
 }
 
 func (liveProvisioner) check(_ context.Context, n node) engine.Result {
-	switch err := n.startConflict(); {
+	err := n.startConflict()
+	switch {
 	case err != nil:
 		return engine.Conflict(err)
 	case n.installing():
@@ -47,7 +48,7 @@ func (p liveProvisioner) start(ctx context.Context, n node) (func(context.Contex
 	return func(ctx context.Context) error { return p.finish(ctx, n) }, nil
 }
 
-// startNode starts an installed node from its disk, and otherwise sees that its live system runs.
+// startNode starts an installed node from its disk. For any other node, it makes sure that the live system is running.
 func (p liveProvisioner) startNode(ctx context.Context, n node) (installing bool, err error) {
 	owner := nodeboot.Owner(n.Record)
 	// Reading the console now also skips output from earlier boots.
@@ -76,7 +77,8 @@ func (p liveProvisioner) startNode(ctx context.Context, n node) (installing bool
 	return true, p.startLive(ctx, n)
 }
 
-// startIfInstalled reports false for a node that is off and has nothing on its disk.
+// startIfInstalled starts the node from its disk if the disk is installed. It returns false if the node is off and its
+// disk is empty.
 func (p liveProvisioner) startIfInstalled(ctx context.Context, n node) (bool, error) {
 	var installed bool
 	err := p.fleet.On(n.Host, func(hypervisor Hypervisor) (err error) {
@@ -87,20 +89,20 @@ func (p liveProvisioner) startIfInstalled(ctx context.Context, n node) (bool, er
 	case err != nil:
 		return false, err
 	case installed:
-		// Whoever installed the disk, it now holds data.
+		// The disk now contains data, no matter who installed it.
 		if err := p.fleet.updateBoot(n, func(*state.Boot) {}); err != nil {
 			return false, err
 		}
 		n.Record = p.fleet.State.Record()
 		return true, p.fleet.startFromDisk(ctx, n)
 	case n.domain.poweredOn():
-		return false, report.Errorf(report.KindHost, "%s runs, but not a live system of upikit's, and its disk is not installed", n.Name).
+		return false, report.Errorf(report.KindHost, "%s is running, but not from upikit's live system, and no operating system is installed on its disk", n.Name).
 			WithRemedy("Finish installing it, or stop it with `%s destroy %s`. Then run `upikit up` again.", suggest.Virsh(n.Host), n.DomainName())
 	}
 	return false, nil
 }
 
-// startLive defines the node to boot from its disk, and runs the live system in it this once.
+// startLive defines the node to boot from its disk, and then boots it into the live system once.
 func (p liveProvisioner) startLive(ctx context.Context, n node) error {
 	disks, err := p.fleet.define(ctx, n)
 	if err == nil {
@@ -110,12 +112,13 @@ func (p liveProvisioner) startLive(ctx context.Context, n node) error {
 		err = p.fleet.State.Track(put, n.VolumeObjects(n.LiveVolumes()...)...)
 	}
 	if err != nil {
-		return fmt.Errorf("make %s: %w", n.Name, err)
+		return fmt.Errorf("create %s: %w", n.Name, err)
 	}
 	return p.fleet.powerOn(ctx, n, func(ctx context.Context, h Hypervisor) error { return h.RunOnce(ctx, n.LiveDomain(disks)) })
 }
 
-// uploadLiveVolumes gives each node its own kernel and initramfs, since libvirt changes their owner and label while it runs.
+// uploadLiveVolumes uploads the config, kernel and initramfs of the live system. Each node gets its own copies, because
+// libvirt changes their owner and security label while the node runs.
 func (p liveProvisioner) uploadLiveVolumes(ctx context.Context, hypervisor Hypervisor, n node) error {
 	hash, err := ConfigHash(p.fleet.State, n.Name)
 	if err != nil {
@@ -150,8 +153,8 @@ func (p liveProvisioner) finish(ctx context.Context, n node) error {
 			return err
 		}
 		if n.Boot != report.BootManual {
-			return report.Errorf(failureKind(n), "the live system of %s stopped before it had installed the disk", n.Name).
-				WithRemedy("`upikit logs %s` shows what it printed, and `upikit up` starts it again.", n.Name)
+			return report.Errorf(failureKind(n), "the live system of %s stopped before it finished installing to the disk", n.Name).
+				WithRemedy("Run `upikit logs %s` to see its console output. Run `upikit up` to try again.", n.Name)
 		}
 		p.report.Note(stepid.ForRole(n.Role), "%s stopped with nothing installed on its disk; starting its live system again", n.Name)
 		if err := p.startLive(ctx, n); err != nil {
@@ -166,7 +169,8 @@ func (p liveProvisioner) waitForLiveSystem(ctx context.Context, n node) error {
 		if err != nil {
 			return err
 		}
-		p.report.Note(stepid.ForRole(n.Role), "%s waits for you. Run `upikit console %[1]s` in another terminal, and at the prompt type:\n%s", n.Name, strings.Join(n.ConsoleCommands(hash), "\n"))
+		p.report.Note(stepid.ForRole(n.Role), "%s is waiting for you to install it. Run `upikit console %[1]s` in another terminal, and type at the prompt:\n%s",
+			n.Name, strings.Join(n.ConsoleCommands(hash), "\n"))
 	} else {
 		var cancel context.CancelFunc
 		ctx, cancel = engine.WithLimit(ctx, unattendedInstallTimeout)
@@ -175,7 +179,7 @@ func (p liveProvisioner) waitForLiveSystem(ctx context.Context, n node) error {
 	for !p.liveSystemEnded(ctx, n) {
 		if findings := p.consoleFailures(n); len(findings) > 0 {
 			return report.Errorf(failureKind(n), "%s could not be installed: %s", n.Name, findings[0].Message).WithFindings(findings...).
-				WithRemedy("It is left running, for `upikit why` and `upikit logs %s`. `upikit up` installs it again.", n.Name)
+				WithRemedy("The VM is still running. Run `upikit why` or `upikit logs %s` to investigate. Run `upikit up` to install it again.", n.Name)
 		}
 		select {
 		case <-ctx.Done():
@@ -186,7 +190,8 @@ func (p liveProvisioner) waitForLiveSystem(ctx context.Context, n node) error {
 	return nil
 }
 
-// liveSystemEnded is false after an error: libvirt may be restarting, which does the guest no harm.
+// liveSystemEnded reports whether the live system has stopped. It returns false after an error, because libvirt may be
+// restarting, which does not affect the guest.
 func (p liveProvisioner) liveSystemEnded(ctx context.Context, n node) bool {
 	var domain *vm.DomainInfo
 	err := p.fleet.On(n.Host, func(hypervisor Hypervisor) (err error) {
@@ -196,7 +201,8 @@ func (p liveProvisioner) liveSystemEnded(ctx context.Context, n node) bool {
 	return err == nil && (domain == nil || !domain.DirectKernel || domain.State == "off" || domain.State == "crashed")
 }
 
-// consoleFailures is what has ended an unattended install. At a manual one, the person just tries again.
+// consoleFailures returns the fatal errors of an automatic install. It returns none for a manual install, where the
+// user can simply try again.
 func (p liveProvisioner) consoleFailures(n node) []report.Finding {
 	if n.Boot == report.BootManual {
 		return nil

@@ -17,13 +17,13 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// Remover deletes machines with all that is on their disks.
+// Remover deletes VMs and all data on their disks.
 type Remover struct {
 	Fleet  Fleet
 	Report engine.Reporter
 }
 
-// Remains names the domain and the volumes that a node still has.
+// Remains returns the names of the domains and the paths of the volumes that a node still has.
 func (r Remover) Remains(ctx context.Context, node string) (domains, files []string, err error) {
 	inv, err := r.Fleet.inventory(ctx)
 	if domain := inv.domainOf(node); domain != nil {
@@ -37,15 +37,15 @@ func (r Remover) Remains(ctx context.Context, node string) (domains, files []str
 	return domains, files, err
 }
 
-// RemoveNode deletes a node's domain and its volumes, but not the frozen layers, which Sweep deletes unless a snapshot needs them.
-// forget takes the node out of the record in the same write that forgets its disks.
+// RemoveNode deletes a node's domain and its volumes. It leaves the frozen layers, which Sweep deletes unless a
+// snapshot needs them. forget removes the node from the record, in the same write that removes its disks.
 func (r Remover) RemoveNode(ctx context.Context, planned report.Node, forget func(*state.Record)) error {
 	inv, err := r.Fleet.inventory(ctx)
 	if err != nil {
 		return err
 	}
 	n := inv.node(planned)
-	// Disks that the plan had dropped may still be attached.
+	// Disks that were removed from the plan may still be attached.
 	names := n.Volumes()
 	for disk := range maxDisks {
 		names = append(names, inv.record.Top(inv.pool.names.Disk(n.Name, disk)))
@@ -55,11 +55,11 @@ func (r Remover) RemoveNode(ctx context.Context, planned report.Node, forget fun
 	if err != nil {
 		return err
 	}
-	// A new node of this name must find nothing of this one's, so a volume cannot be left behind.
+	// No volume may be left behind, because a new node with the same name would reuse it.
 	for _, v := range volumes {
 		if user, shared := used[v.Name]; shared && strings.HasSuffix(v.Name, ".qcow2") {
-			return report.Errorf(report.KindHost, "%s cannot be deleted, because the %s also uses its volume %s", n.Name, user, v.Name).
-				WithRemedy("Give that a copy of the disk or remove it, and run `upikit up`.")
+			return report.Errorf(report.KindHost, "cannot delete %s: %s also uses its volume %s", n.Name, user, v.Name).
+				WithRemedy("Switch %s to a copy of the disk, or delete it. Then run `upikit up`.", user)
 		}
 	}
 	var domains []*ownDomain
@@ -83,19 +83,19 @@ func (r Remover) RemoveNode(ctx context.Context, planned report.Node, forget fun
 	})
 }
 
-// maxDisks is what vda to vdz can name.
+// maxDisks is the number of device names from vda to vdz.
 const maxDisks = 26
 
-// RemoveAll deletes all of the cluster's domains and volumes, whether or not the record knows them.
-// It keeps a volume that someone else's domain or volume needs. It writes no state, so that it can free a full disk.
+// RemoveAll deletes all of the cluster's domains and volumes, even those that are not in the record. It keeps any
+// volume that someone else's domain or volume needs. It writes no state, so that it works on a full disk.
 func (r Remover) RemoveAll(ctx context.Context) error {
-	// A host that is away keeps its share until the next time.
-	inv, away := r.Fleet.inventory(ctx)
+	// The objects on an unreachable host are left for the next run.
+	inv, hostsErr := r.Fleet.inventory(ctx)
 	own := map[string]bool{}
 	for _, v := range inv.pool.all {
 		own[v.Name] = inv.inLedger(v.Name) || inv.isUnrecordedVolume(v.Name)
 	}
-	// A snapshot made with virsh leaves overlays whose names begin like the node's own volumes.
+	// A snapshot created with virsh leaves overlays that have the same name prefix as the node's own volumes.
 	for _, domain := range inv.domains {
 		for _, file := range domain.diskFiles("") {
 			for _, layer := range inv.pool.chain(path.Base(file)).layers {
@@ -106,21 +106,21 @@ func (r Remover) RemoveAll(ctx context.Context) error {
 	volumes := slices.DeleteFunc(slices.Clone(inv.pool.all), func(v volume) bool { return !own[v.Name] })
 	used, err := r.Fleet.usedByOthers(ctx, inv, volumes, func(name string) bool { return own[name] })
 	if err != nil {
-		return errors.Join(away, err)
+		return errors.Join(hostsErr, err)
 	}
 	var unused []volume
 	for _, v := range volumes {
 		if user, shared := used[v.Name]; shared {
 			r.Report.Findings(report.Finding{
 				Severity: report.SeverityWarning, ID: string(warning.VolumeKept),
-				Message: "the volume " + v.Path + " is kept, because the " + user.String() + " uses it",
-				Remedy:  "Delete it when that no longer needs it. It may hold the cluster's secrets.",
+				Message: "volume " + v.Path + " was not deleted because " + user.String() + " uses it",
+				Remedy:  "Delete the volume when it is no longer needed. It may contain the cluster's secrets.",
 			})
 		} else {
 			unused = append(unused, v)
 		}
 	}
-	if err := errors.Join(away, r.delete(ctx, inv, inv.domains, unused)); err != nil {
+	if err := errors.Join(hostsErr, r.delete(ctx, inv, inv.domains, unused)); err != nil {
 		return err
 	}
 	return r.deleteLeftoverLogs(ctx, inv, inv.record.Present().Nodes)
@@ -144,7 +144,8 @@ func (r Remover) deleteLeftoverLogs(ctx context.Context, inv inventory, nodes []
 	return nil
 }
 
-// delete removes the definitions last, because after a kill they show which volumes are the cluster's.
+// delete powers off the domains, and deletes the volumes and then the domains. The domains are deleted last because, if
+// upikit is killed, their definitions show which volumes belong to the cluster.
 func (r Remover) delete(ctx context.Context, inv inventory, domains []*ownDomain, volumes []volume) error {
 	err := forEachParallel(domains, func(d *ownDomain) error {
 		return r.Fleet.On(d.Host, func(hypervisor Hypervisor) error { return hypervisor.PowerOff(ctx, d.Name, d.Owner) })
@@ -152,7 +153,7 @@ func (r Remover) delete(ctx context.Context, inv inventory, domains []*ownDomain
 	if err != nil {
 		return err
 	}
-	// The lowest layers go first, so that those above can still be found from the domain.
+	// Delete the lowest layers first, so that the layers above can still be found from the domain.
 	slices.SortStableFunc(volumes, func(a, b volume) int {
 		return cmp.Compare(len(inv.pool.chain(a.Name).layers), len(inv.pool.chain(b.Name).layers))
 	})

@@ -8,10 +8,10 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// RequireWhole checks that another record's nodes could start, before the present disks are given up for them.
+// RequireWhole checks that the nodes of the record next could start. Call it before the current disks are discarded.
 func (d Disks) RequireWhole(ctx context.Context, next state.Record) error {
-	gone := func(what string) error {
-		return report.Errorf(report.KindHost, "%s is gone, so nothing was changed", what).WithRemedy("Put it back, or choose another snapshot.")
+	missingError := func(what string) error {
+		return report.Errorf(report.KindHost, "%s is missing, so nothing was changed", what).WithRemedy("Restore it, or choose another snapshot.")
 	}
 	cluster := d.Fleet.State
 	paths := cluster.Generation(next.Generation.Number)
@@ -21,7 +21,7 @@ func (d Disks) RequireWhole(ctx context.Context, next state.Record) error {
 	}
 	for _, file := range files {
 		if present, err := state.Exists(file); !present {
-			return errors.Join(err, gone(file))
+			return errors.Join(err, missingError(file))
 		}
 	}
 
@@ -42,15 +42,15 @@ func (d Disks) RequireWhole(ctx context.Context, next state.Record) error {
 		}
 		for _, disk := range n.Disks() {
 			if missing := n.missingVolume(disk); missing != "" && len(disk.Below) > 0 {
-				return gone("the volume " + missing)
+				return missingError("volume " + missing)
 			}
 		}
 	}
 	if next.Plan.NeedsImage() {
 		err := future.On(next.Libvirt.URI, func(hypervisor Hypervisor) error {
-			_, whole, err := hypervisor.Base(ctx, next.Libvirt.Pool, next.Image.Volume)
-			if err == nil && !whole {
-				return gone("the volume " + next.Image.Volume)
+			_, complete, err := hypervisor.Base(ctx, next.Libvirt.Pool, next.Image.Volume)
+			if err == nil && !complete {
+				return missingError("volume " + next.Image.Volume)
 			}
 			return err
 		})
@@ -61,7 +61,8 @@ func (d Disks) RequireWhole(ctx context.Context, next state.Record) error {
 	return cluster.RequireSpace()
 }
 
-// Replace gives up all that is on the nodes' disks for another record's. The domains stay, turned off.
+// Replace switches the cluster to the record next, and discards the current data on the nodes' disks. The domains stay
+// defined and are powered off.
 func (d Disks) Replace(ctx context.Context, next state.Record) error {
 	if err := d.Fleet.State.Update(func(r *state.Record) { *r = next }); err != nil {
 		return err
@@ -69,9 +70,10 @@ func (d Disks) Replace(ctx context.Context, next state.Record) error {
 	return d.Sweep(ctx)
 }
 
-// VirshSnapshots lists the snapshots that were made of the nodes with virsh, as NODE/NAME. They go with the disks.
+// VirshSnapshots lists the node snapshots that were created with virsh, as NODE/NAME. They are deleted together with
+// the disks.
 func (d Disks) VirshSnapshots(ctx context.Context) []string {
-	inv, _ := d.Fleet.inventory(ctx) // The operation itself reports a host that is away.
+	inv, _ := d.Fleet.inventory(ctx) // Ignore the error: the operation that follows reports an unreachable host.
 	var names []string
 	for _, domain := range inv.domains {
 		for _, snapshot := range domain.Snapshots {

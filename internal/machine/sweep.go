@@ -14,17 +14,18 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// Disks keeps the layers of the nodes' disks: it freezes, replaces, merges and deletes them.
+// Disks manages the layers of the nodes' disks: it freezes, replaces, merges and deletes them.
 //
-// Each change takes effect in one write of the record, before anything is deleted. What is left after
-// that is what every start does: to sweep, and to make missing layers. So a kill at any point leaves
-// the old cluster or the new one.
+// Each change takes effect in a single write of the record, before anything is deleted. The remaining work is the same
+// as at every start: delete unused objects and create missing layers. So if upikit is killed at any point, the result
+// is either the old cluster or the new one.
 type Disks struct {
 	Fleet  Fleet
 	Report engine.Reporter
 }
 
-// checkedInventory fails if libvirt has data that the record does not know. Otherwise it stores the layers as they are now.
+// checkedInventory returns the inventory, and saves the current layers in the record. It fails if libvirt has data that
+// is not in the record.
 func (d Disks) checkedInventory(ctx context.Context) (inventory, error) {
 	inv, err := d.Fleet.inventory(ctx)
 	if err != nil {
@@ -36,8 +37,8 @@ func (d Disks) checkedInventory(ctx context.Context) (inventory, error) {
 	return inv, d.Fleet.State.Update(inv.pool.reconcile)
 }
 
-// RefuseUnrecorded fails if libvirt is seen to have data that the record does not know. It changes nothing,
-// and leaves a host that is away for later checks to report.
+// RefuseUnrecorded fails if libvirt has data that is not in the record. It changes nothing, and ignores unreachable
+// hosts, which later checks report.
 func (d Disks) RefuseUnrecorded(ctx context.Context) error {
 	inv, err := d.Fleet.inventory(ctx)
 	if ctx.Err() != nil {
@@ -46,8 +47,8 @@ func (d Disks) RefuseUnrecorded(ctx context.Context) error {
 	return inv.requireRecorded()
 }
 
-// Sweep deletes the domains, volumes and credentials that no node and no snapshot needs.
-// Call it before any other change: it fails if libvirt has data that the record does not know.
+// Sweep deletes the domains, volumes and credentials that no node and no snapshot needs. Call it before any other
+// change, because it fails if libvirt has data that is not in the record.
 func (d Disks) Sweep(ctx context.Context) error {
 	inv, err := d.checkedInventory(ctx)
 	if err != nil {
@@ -58,7 +59,8 @@ func (d Disks) Sweep(ctx context.Context) error {
 		return err
 	}
 	needed, droppedDisks := neededObjects(inv, nodes)
-	// A disk is forgotten first, so that a node of the same name can never start on half of it.
+	// Remove the disk from the record first, so that a node with the same name can never start on a partly deleted
+	// disk.
 	err = d.Fleet.State.Update(func(r *state.Record) {
 		maps.DeleteFunc(r.Generation.Below, func(disk string, _ []string) bool { return slices.Contains(droppedDisks, disk) })
 	})
@@ -85,15 +87,16 @@ func (d Disks) Sweep(ctx context.Context) error {
 	return d.Fleet.State.RemoveUnusedGenerations()
 }
 
-// remainingNodes lists the nodes whose machines stay. A finished bootstrap node stays until its own step removes it.
+// remainingNodes lists the nodes whose VMs are kept. A finished bootstrap node is kept until its own step deletes it.
 func (inv inventory) remainingNodes() []node {
 	return slices.DeleteFunc(inv.nodes(inv.record.Present().Nodes), func(n node) bool {
 		finished := n.Role == report.RoleBootstrap && !inv.record.Generation.BootstrapComplete.IsZero()
-		return n.External || finished && (n.domain == nil || n.hasStaleDisks())
+		return n.External || (finished && (n.domain == nil || n.hasStaleDisks()))
 	})
 }
 
-// sweepDomain deletes the domain of a node that has gone or moved, and turns off one whose disks were given up.
+// sweepDomain deletes the domain if its node was removed or moved to another host. It powers off a domain whose disks
+// were discarded.
 func (d Disks) sweepDomain(ctx context.Context, domain *ownDomain, nodes []node) error {
 	i := slices.IndexFunc(nodes, func(n node) bool { return n.Name == domain.Node && n.Host == domain.Host })
 	return d.Fleet.On(domain.Host, func(hypervisor Hypervisor) error {
@@ -107,8 +110,8 @@ func (d Disks) sweepDomain(ctx context.Context, domain *ownDomain, nodes []node)
 	})
 }
 
-// neededObjects names the ledger's objects that a node or a snapshot needs. It also lists the disks that have
-// lost their node or their place in the plan.
+// neededObjects returns the names of the ledger objects that a node or a snapshot needs. It also lists the disks that
+// were removed from the plan, alone or with their node.
 func neededObjects(inv inventory, nodes []node) (needed map[string]bool, droppedDisks []string) {
 	needed = map[string]bool{}
 	need := func(names ...string) {
@@ -120,7 +123,7 @@ func neededObjects(inv inventory, nodes []node) (needed map[string]bool, dropped
 		need(n.DomainName())
 		need(n.Volumes()...)
 		if !n.hasStaleDisks() {
-			// A disk that the plan has dropped stays until the node has let go of it.
+			// A disk that was removed from the plan is kept until it is detached from the node.
 			for _, file := range n.domain.diskFiles("") {
 				need(inv.pool.chain(path.Base(file)).layers...)
 			}
@@ -145,7 +148,7 @@ func neededObjects(inv inventory, nodes []node) (needed map[string]bool, dropped
 	return needed, droppedDisks
 }
 
-// isMergeMarkerFor says whether the object is the marker of a merge into one of the layers.
+// isMergeMarkerFor reports whether the object is the marker of a merge into one of the layers.
 func (inv inventory) isMergeMarkerFor(object state.Object, layers iter.Seq[string]) bool {
 	if parsed, _ := inv.pool.names.ParseVolume(object.Name); !parsed.IsMarker {
 		return false

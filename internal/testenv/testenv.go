@@ -20,23 +20,23 @@ func Program(t testing.TB, name string) string {
 			return path
 		}
 	}
-	missing(t, name+" is not installed; run `make deps`")
+	failOrSkip(t, name+" is not installed; run `make deps`")
 	return ""
 }
 
-// needRoot stops a test that needs root and lacks it.
-func needRoot(t testing.TB) {
+// requireRoot stops the test unless it runs as root.
+func requireRoot(t testing.TB) {
 	t.Helper()
 	if testing.Short() {
 		t.Skip("-short: needs root")
 	}
 	if os.Geteuid() != 0 {
-		missing(t, "this test makes namespaces and needs root; run `make test`")
+		failOrSkip(t, "this test creates namespaces and needs root; run `make test`")
 	}
 }
 
-// Optional returns the path that an environment variable names, and skips the test without it.
-// It is for openshift-install, butane and outside data, which no package provides.
+// Optional returns the path in an environment variable, and skips the test if the variable is not set. It is for
+// openshift-install, butane and external data, which no package provides.
 func Optional(t testing.TB, variable string) string {
 	t.Helper()
 	path := os.Getenv(variable)
@@ -46,7 +46,7 @@ func Optional(t testing.TB, variable string) string {
 	return path
 }
 
-// toolsDir is where `make deps` keeps the programs that the distribution lacks.
+// toolsDir returns the directory where `make deps` installs the programs that the distribution does not provide.
 func toolsDir() string {
 	if dir := os.Getenv("UPIKIT_TOOLS"); dir != "" {
 		return dir
@@ -55,7 +55,7 @@ func toolsDir() string {
 	return filepath.Join(cache, "upikit-dev")
 }
 
-func missing(t testing.TB, reason string) {
+func failOrSkip(t testing.TB, reason string) {
 	t.Helper()
 	if os.Getenv("CI") != "" {
 		t.Fatal(reason)

@@ -14,8 +14,8 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// Contract checks the behaviour that package machine relies on. image is a qcow2 file of 1 GiB that holds only zeros.
-// It makes a network and domains, so a real hypervisor must be a throwaway one.
+// Contract checks the behaviour that package machine relies on. image is a qcow2 file of 1 GiB that contains only
+// zeros. The test creates a network and domains, so a real hypervisor must be a disposable one.
 func Contract(t *testing.T, hypervisor machine.Hypervisor, person Person, image []byte) {
 	c := &contract{h: hypervisor, person: person}
 	for _, part := range []struct {
@@ -28,7 +28,7 @@ func Contract(t *testing.T, hypervisor machine.Hypervisor, person Person, image 
 		{"a restarted network", c.restartedNetwork},
 		{"merges", c.merges},
 		{"a clone", c.clone},
-		{"a snapshot made with virsh", c.virshSnapshot},
+		{"a snapshot created with virsh", c.virshSnapshot},
 		{"deleting", c.deleting},
 	} {
 		if !t.Run(part.name, part.check) {
@@ -93,7 +93,7 @@ func (c *contract) addLayer(t *testing.T, name string) {
 	ok(t, c.h.StartDomain(t.Context(), node, owner))
 }
 
-// backing maps each volume of the cluster's, without the prefix, to the one beneath it.
+// backing maps each of the cluster's volumes to its backing file. The names have no prefix.
 func (c *contract) backing(t *testing.T) map[string]string {
 	t.Helper()
 	layers, err := c.h.Layers(t.Context(), pool, prefix)
@@ -208,7 +208,10 @@ func (c *contract) merges(t *testing.T) {
 	ok(t, c.person.Write(node, "vda", 3, 'c'))
 	c.addLayer(t, "d.qcow2")
 	ok(t, c.person.Write(node, "vda", 4, 'd'))
-	d, layerC, b, a := c.chain[0], c.chain[1], c.chain[2], c.chain[3]
+	d := c.chain[0]
+	layerC := c.chain[1]
+	b := c.chain[2]
+	a := c.chain[3]
 
 	for range 2 {
 		ok(t, c.h.CommitLayers(ctx, node, owner, "vda", b, a))
@@ -220,14 +223,14 @@ func (c *contract) merges(t *testing.T) {
 	frozen := vm.Disk{Path: layerC, Backing: []string{a, c.base}}
 	equal(t, "an offline merge of layers in use is refused", c.h.PullLayersOffline(ctx, prefix+"merge", frozen, c.base) != nil, true)
 	ok(t, c.h.PullLayers(ctx, node, owner, "vda", a))
-	equal(t, "beneath the top after a pull", c.backing(t)["d.qcow2"], "a.qcow2")
-	// The layer is now on a branch of its own, beside the running node.
+	equal(t, "the top layer's backing file after a pull", c.backing(t)["d.qcow2"], "a.qcow2")
+	// The layer is now on a separate branch, which the running node does not use.
 	ok(t, c.h.PullLayersOffline(ctx, prefix+"merge", frozen, ""))
-	equal(t, "beneath it after an offline pull", c.backing(t)["c.qcow2"], "")
+	equal(t, "its backing file after an offline pull", c.backing(t)["c.qcow2"], "")
 	equal(t, "its content", c.blocks(t, "c.qcow2"), [4]byte{'a', 'b', 'c'})
 	ok(t, c.h.DeleteVolume(ctx, pool, prefix+"c.qcow2"))
 
-	// The definition has followed the merges, so the node starts without the deleted layers.
+	// The merges have updated the definition, so the node starts without the deleted layers.
 	ok(t, c.h.PowerOff(ctx, node, owner))
 	equal(t, "the top layer", c.blocks(t, "d.qcow2"), [4]byte{'a', 'b', 'c', 'd'})
 	ok(t, c.h.StartDomain(ctx, node, owner))
@@ -239,8 +242,8 @@ func (c *contract) clone(t *testing.T) {
 	ok(t, c.person.Clone(node, "copy"))
 	domains, err := c.h.Domains(t.Context())
 	ok(t, err)
-	equal(t, "the clone's mark", fmt.Sprintln(domains[1].Name, domains[1].Owner, machine.IsNode(domains[1])), fmt.Sprintln("copy", owner, false))
-	equal(t, "beneath the clone's disk", c.backing(t)["d-clone.qcow2"], "")
+	equal(t, "the clone's owner metadata", fmt.Sprintln(domains[1].Name, domains[1].Owner, machine.IsNode(domains[1])), fmt.Sprintln("copy", owner, false))
+	equal(t, "the backing file of the clone's disk", c.backing(t)["d-clone.qcow2"], "")
 	equal(t, "its content", c.blocks(t, "d-clone.qcow2"), c.blocks(t, "d.qcow2"))
 	users, err := c.h.UsersOf(t.Context(), c.chain[1:2])
 	ok(t, err)
@@ -255,7 +258,7 @@ func (c *contract) virshSnapshot(t *testing.T) {
 	details := c.details(t)
 	equal(t, "the snapshots", details.Snapshots, []string{"mine"})
 	equal(t, "the disk", details.Devices[0], vm.Device{Kind: vm.DeviceDisk, ID: "vda", Source: PoolDir + "/" + prefix + "d.mine"})
-	equal(t, "beneath the overlay", c.backing(t)["d.mine"], "d.qcow2")
+	equal(t, "the backing file of the overlay", c.backing(t)["d.mine"], "d.qcow2")
 	ok(t, c.h.ResetDomain(t.Context(), node, owner))
 	info, err := c.h.FindDomain(t.Context(), node, owner)
 	ok(t, err)
@@ -265,7 +268,7 @@ func (c *contract) virshSnapshot(t *testing.T) {
 func (c *contract) deleting(t *testing.T) {
 	ctx := t.Context()
 	ok(t, c.h.DeleteVolume(ctx, pool, prefix+"a.qcow2"))
-	equal(t, "beneath a layer whose backing file is gone", c.backing(t)["d.qcow2"], "a.qcow2")
+	equal(t, "the recorded backing file after it was deleted", c.backing(t)["d.qcow2"], "a.qcow2")
 	equal(t, "a start on it is refused", c.h.StartDomain(ctx, node, owner) != nil, true)
 	for range 2 {
 		ok(t, errors.Join(c.h.DeleteDomain(ctx, node, owner), c.h.ResetDomain(ctx, node, owner), c.h.DeleteNetwork(ctx, network, owner)))

@@ -28,7 +28,10 @@ func (d *domain) info() vm.DomainInfo {
 		now = *d.running
 		state = "running"
 	}
-	info := vm.DomainInfo{Name: now.Name, Node: now.Node, Owner: now.Owner, State: state, CPUs: now.CPUs, MemoryMiB: now.MemoryMiB, MAC: now.MAC, DirectKernel: now.Kernel != nil}
+	info := vm.DomainInfo{
+		Name: now.Name, Node: now.Node, Owner: now.Owner, State: state,
+		CPUs: now.CPUs, MemoryMiB: now.MemoryMiB, MAC: now.MAC, DirectKernel: now.Kernel != nil,
+	}
 	for _, device := range d.devicesOf(now) {
 		if device.Kind == vm.DeviceDisk {
 			info.Disks = append(info.Disks, device.Source)
@@ -107,7 +110,7 @@ func (h *host) start(d *domain, as vm.Domain) error {
 
 type domainDriver struct{ h *host }
 
-// change runs a call on the owner's domain. It is fine if there is none.
+// change runs a call on the owner's domain. It does nothing if the domain does not exist.
 func (r domainDriver) change(ctx context.Context, call, name string, owner vm.Owner, change func(*domain)) error {
 	return r.h.do(ctx, call, func() error {
 		d, err := r.h.ownDomain(name, owner)
@@ -170,9 +173,9 @@ func (r domainDriver) UpdateDomain(ctx context.Context, want vm.Domain, oldDisks
 		for _, device := range d.devicesOf(d.defined) {
 			isWanted := slices.ContainsFunc(d.devicesOf(want)[:len(want.Disks)], func(w vm.Device) bool { return w == device })
 			switch {
-			case device.Kind == vm.DeviceDisk && (isWanted && !slices.Contains(d.added, device) || slices.Contains(oldDisks, device.Source)):
+			case device.Kind == vm.DeviceDisk && ((isWanted && !slices.Contains(d.added, device)) || slices.Contains(oldDisks, device.Source)):
 			case device.Kind == vm.DeviceDisk && device.ID <= vm.DiskTarget(len(want.Disks)-1):
-				return failure("its disk %s is one that upikit did not attach", device.ID)
+				return failure("device %s is already used by a disk that upikit did not attach", device.ID)
 			case device.Kind == vm.DeviceDisk || slices.Contains(d.added, device):
 				kept = append(kept, device)
 			}
@@ -199,7 +202,7 @@ func (r domainDriver) StartDomain(ctx context.Context, name string, owner vm.Own
 		d, err := r.h.ownDomain(name, owner)
 		switch {
 		case d == nil:
-			return cmp.Or(err, failure("libvirt has no such domain"))
+			return cmp.Or(err, failure("domain not found in libvirt"))
 		case d.running != nil:
 			return nil
 		}
@@ -217,7 +220,7 @@ func (r domainDriver) RunOnce(ctx context.Context, as vm.Domain) error {
 	})
 }
 
-// Shutdown has a guest that obeys at once.
+// Shutdown simulates a guest that shuts down immediately.
 func (r domainDriver) Shutdown(ctx context.Context, name string, owner vm.Owner) error {
 	return r.change(ctx, "Shutdown", name, owner, func(d *domain) { d.running = nil })
 }

@@ -1,5 +1,5 @@
-// Package hypervisortest has a hypervisor that lives in memory, and the contract test that holds it to real libvirt.
-// Only tests import it.
+// Package hypervisortest provides an in-memory hypervisor, and a contract test that checks that it behaves like real
+// libvirt. Only tests import it.
 package hypervisortest
 
 import (
@@ -10,11 +10,11 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// PoolDir is where the volumes of every pool seem to be.
+// PoolDir is the directory that is reported for the volumes of every pool.
 const PoolDir = "/var/lib/libvirt/images"
 
-// Memory is a [machine.Hypervisor] with one pool. Its disks are chains of layers that hold numbered blocks.
-// Make one with New. It is safe for concurrent use.
+// Memory is a [machine.Hypervisor] with one pool. Its disks are chains of layers that contain numbered blocks. Create
+// one with New. It is safe for concurrent use.
 type Memory struct {
 	networkDriver
 	storageDriver
@@ -24,9 +24,10 @@ type Memory struct {
 
 // host is the state that the three drivers share.
 type host struct {
-	// Intercept, if set, runs each call. It may fail instead of the call, or after it. Set it while no call is under way.
+	// Intercept, if set, wraps each call. It may return an error instead of running the call, or after running it. Set
+	// it only while no call is in progress.
 	Intercept func(name string, call func() error) error
-	// FreeBytes is the room in the pool.
+	// FreeBytes is the free space in the pool.
 	FreeBytes int64
 
 	mu       sync.Mutex
@@ -36,7 +37,7 @@ type host struct {
 	lastUUID int
 }
 
-// New returns a hypervisor that has nothing.
+// New returns an empty hypervisor.
 func New() *Memory {
 	h := &host{FreeBytes: 1 << 40, volumes: map[string]*volume{}, domains: map[string]*domain{}, networks: map[string]*vm.NetworkInfo{}}
 	return &Memory{networkDriver{h}, storageDriver{h}, domainDriver{h}, h}
@@ -55,7 +56,7 @@ func (h *host) do(ctx context.Context, name string, call func() error) error {
 	return h.Intercept(name, call)
 }
 
-// query is do for a call that has a result, which is zero after an error.
+// query is like do, for a call that returns a result. The result is zero after an error.
 func query[T any](ctx context.Context, h *host, name string, call func() (T, error)) (T, error) {
 	var result T
 	err := h.do(ctx, name, func() (err error) {
@@ -79,7 +80,7 @@ func (*Memory) Close() error { return nil }
 // CheckKVM always succeeds.
 func (*Memory) CheckKVM(context.Context) error { return nil }
 
-// Architecture is x86_64.
+// Architecture always returns x86_64.
 func (*Memory) Architecture(context.Context) (string, error) { return "x86_64", nil }
 
 // Host describes a large host.

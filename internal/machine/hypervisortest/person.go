@@ -13,29 +13,29 @@ import (
 // BlockSize is the size of one numbered block of a disk. All of its bytes have one value.
 const BlockSize = 64 << 10
 
-// Person is what guests, and someone with virsh, do behind upikit's back.
+// Person simulates the changes that guests and virsh users make without upikit's knowledge.
 type Person interface {
 	// Write writes a block of a running domain's disk, as its guest would.
 	Write(domain, target string, block int, value byte) error
-	// Read reads a block through a volume and the files beneath it.
+	// Read reads a block through a volume and its backing files.
 	Read(volume string, block int) (byte, error)
-	// UUID is a domain's.
+	// UUID returns the UUID of a domain.
 	UUID(domain string) string
 	// Attach adds a disk or an interface to a domain's definition.
 	Attach(domain string, device vm.Device) error
-	// Snapshot is `virsh snapshot-create-as --disk-only`.
+	// Snapshot acts like `virsh snapshot-create-as --disk-only`.
 	Snapshot(domain, name string) error
-	// Clone is virt-clone: the new domain has the old one's metadata, and a flat copy of each disk.
-	// Its XML still lists the old layers beneath the copy, so it cannot start without them.
+	// Clone acts like virt-clone: the new domain has the old one's metadata, and a flat copy of each disk. Its XML
+	// still lists the old layers as backing files of the copy, so it cannot start without them.
 	Clone(domain, name string) error
-	// StopNetwork is `virsh net-destroy`.
+	// StopNetwork acts like `virsh net-destroy`.
 	StopNetwork(name string) error
 }
 
-// ByHand is the Person of a Memory.
+// ByHand implements [Person] for a Memory.
 type ByHand struct{ h *host }
 
-// ByHand returns the way to change the hypervisor as a person would. Its calls are never intercepted.
+// ByHand returns a Person that changes the hypervisor directly. Its calls are never intercepted.
 func (m *Memory) ByHand() ByHand { return ByHand{m.host} }
 
 // withDomain runs a change under the lock.
@@ -53,7 +53,7 @@ func (b ByHand) Write(name, target string, block int, value byte) error {
 	return b.withDomain(name, func(d *domain) error {
 		disk, err := d.runningDisk(target)
 		if err != nil || b.h.volumeAt(disk.Path) == nil {
-			return cmp.Or(err, failure("%s is gone", disk.Path))
+			return cmp.Or(err, failure("%s is missing", disk.Path))
 		}
 		b.h.volumeAt(disk.Path).blocks[block] = value
 		return nil
@@ -66,10 +66,11 @@ func (d *domain) runningDisk(target string) (vm.Disk, error) {
 			return d.running.Disks[i], nil
 		}
 	}
-	return vm.Disk{}, failure("%s does not run with a disk %s", d.defined.Name, target)
+	return vm.Disk{}, failure("%s is not running or has no disk %s", d.defined.Name, target)
 }
 
-// GuestView gives all that a running guest reads from a disk. QEMU follows the domain's XML, not the files' headers.
+// GuestView returns all blocks that a running guest reads from a disk. QEMU follows the domain's XML, not the file
+// headers.
 func (b ByHand) GuestView(name, target string) (blocks map[int]byte, err error) {
 	err = b.withDomain(name, func(d *domain) error {
 		disk, err := d.runningDisk(target)
@@ -81,7 +82,7 @@ func (b ByHand) GuestView(name, target string) (blocks map[int]byte, err error) 
 	return blocks, err
 }
 
-// Blocks gives all that is read through a volume and the files beneath it.
+// Blocks returns all blocks that are read through a volume and its backing files.
 func (b ByHand) Blocks(volume string) (map[int]byte, error) {
 	b.h.mu.Lock()
 	defer b.h.mu.Unlock()
@@ -94,7 +95,7 @@ func (b ByHand) Read(volume string, block int) (byte, error) {
 	return blocks[block], err
 }
 
-// UUID implements [Person]. It is "" for no domain.
+// UUID implements [Person]. It returns "" if the domain does not exist.
 func (b ByHand) UUID(name string) (uuid string) {
 	_ = b.withDomain(name, func(d *domain) error {
 		uuid = strconv.Itoa(d.uuid)
@@ -107,7 +108,7 @@ func (b ByHand) UUID(name string) (uuid string) {
 func (b ByHand) Attach(name string, device vm.Device) error {
 	return b.withDomain(name, func(d *domain) error {
 		if slices.ContainsFunc(d.devices(), func(have vm.Device) bool { return have.ID == device.ID }) {
-			return failure("%s has %s already", name, device.ID)
+			return failure("%s already has the device %s", name, device.ID)
 		}
 		d.added = append(d.added, device)
 		return nil
@@ -119,7 +120,7 @@ func (b ByHand) Snapshot(name, snapshot string) error {
 	return b.withDomain(name, func(d *domain) error {
 		for _, disk := range d.defined.Disks {
 			if b.h.volumeAt(disk.Path) == nil {
-				return failure("%s is gone", disk.Path)
+				return failure("%s is missing", disk.Path)
 			}
 		}
 		for i, disk := range d.defined.Disks {
@@ -132,7 +133,7 @@ func (b ByHand) Snapshot(name, snapshot string) error {
 	})
 }
 
-// ForgetSnapshots is `virsh snapshot-delete --metadata` for each of a domain's snapshots.
+// ForgetSnapshots acts like `virsh snapshot-delete --metadata` on each of a domain's snapshots.
 func (b ByHand) ForgetSnapshots(name string) error {
 	return b.withDomain(name, func(d *domain) error {
 		d.snapshots = nil
@@ -174,7 +175,7 @@ func (b ByHand) StopNetwork(name string) error {
 	return nil
 }
 
-// MoveAway takes a volume's file out of the pool, and returns the function that puts it back.
+// MoveAway moves a volume's file out of the pool, and returns a function that moves it back.
 func (b ByHand) MoveAway(name string) (putBack func()) {
 	b.h.mu.Lock()
 	defer b.h.mu.Unlock()

@@ -25,7 +25,7 @@ func poolPath(name string) string { return path.Join(PoolDir, name) }
 
 func (h *host) volumeAt(file string) *volume { return h.volumes[path.Base(file)] }
 
-// chain lists a file and those beneath it, as their headers say.
+// chain lists a file and its backing files, as recorded in their headers.
 func (h *host) chain(file string) []string {
 	var files []string
 	for file != "" {
@@ -38,7 +38,7 @@ func (h *host) chain(file string) []string {
 	return files
 }
 
-// flatten gives what is read through a chain of files.
+// flatten returns the blocks that are read through a chain of files.
 func (h *host) flatten(files []string) (map[int]byte, error) {
 	blocks := map[int]byte{}
 	for _, file := range slices.Backward(files) {
@@ -50,7 +50,8 @@ func (h *host) flatten(files []string) (map[int]byte, error) {
 	return blocks, nil
 }
 
-// requireUnlocked is QEMU's locking: a file that is open for writing has one user, and one that is open for reading has no writer.
+// requireUnlocked simulates QEMU's image locking: a file that is open for writing has one user, and a file that is open
+// for reading has no writer.
 func (h *host) requireUnlocked(files []string) error {
 	for _, d := range h.domains {
 		if d.running == nil {
@@ -126,12 +127,12 @@ func (s storageDriver) PutFile(ctx context.Context, _, name string, _ io.ReaderA
 	})
 }
 
-// Bootable counts block 0 as the boot sector.
+// Bootable treats block 0 as the boot sector.
 func (s storageDriver) Bootable(ctx context.Context, _, name string) (bool, error) {
 	return query(ctx, s.h, "Bootable", func() (bool, error) { return s.h.volumes[name] != nil && s.h.volumes[name].blocks[0] != 0, nil })
 }
 
-// DeleteVolume does not care who uses the volume, and neither does libvirt.
+// DeleteVolume deletes the volume even if it is in use, as libvirt does.
 func (s storageDriver) DeleteVolume(ctx context.Context, _, name string) error {
 	return s.h.do(ctx, "DeleteVolume", func() error {
 		delete(s.h.volumes, name)
@@ -210,7 +211,7 @@ func (s storageDriver) PullLayersOffline(ctx context.Context, _ string, disk vm.
 	})
 }
 
-// pull returns the files that are beneath the disk afterwards.
+// pull merges the layers above base into the disk's top layer, and returns the remaining backing files.
 func (s storageDriver) pull(disk vm.Disk, base string) ([]string, error) {
 	end := slices.Index(disk.Backing, base)
 	if base == "" {
@@ -228,7 +229,7 @@ func (s storageDriver) pull(disk vm.Disk, base string) ([]string, error) {
 	return disk.Backing[end:], nil
 }
 
-// CommitLayers makes two calls, so that it can be cut short after it has changed the lower layer.
+// CommitLayers runs as two calls, so that a test can interrupt it after it has changed the lower layer.
 func (s storageDriver) CommitLayers(ctx context.Context, name string, owner vm.Owner, target, upper, lower string) error {
 	if err := s.h.do(ctx, "CommitLayers", func() error { return s.commit(name, owner, target, upper, lower, false) }); err != nil {
 		return err

@@ -17,14 +17,14 @@ import (
 
 const (
 	serialConsole = "ttyS0,115200n8"
-	// profileName is that of a node's NetworkManager profile.
+	// profileName is the name of a node's NetworkManager profile.
 	profileName = "cluster"
 )
 
-// ConfigHash pins the bytes of a node's config, as coreos-installer takes it.
+// ConfigHash returns the hash of a node's config, in the format that coreos-installer expects.
 func ConfigHash(config []byte) string { return fmt.Sprintf("sha256-%x", sha256.Sum256(config)) }
 
-// URL is where the node finds a file of port 81.
+// URL returns the address from which the node downloads a file from upikit's HTTP server.
 func (n Node) URL(name string) string {
 	return fmt.Sprintf("http://%s/%s", netip.AddrPortFrom(n.Record.Plan.Services, layout.PortFiles), name)
 }
@@ -35,7 +35,7 @@ func (n Node) prefix() netip.Prefix {
 
 func (n Node) netmask() string { return net.IP(net.CIDRMask(n.prefix().Bits(), 32)).String() }
 
-// LiveConfig is the Ignition config of the node's live system. hash is the ConfigHash of the node's own.
+// LiveConfig returns the Ignition config of the node's live system. hash is the ConfigHash of the config to install.
 func (n Node) LiveConfig(hash string) ([]byte, error) {
 	if n.Boot == report.BootManual {
 		return ignition.Autologin()
@@ -47,7 +47,7 @@ func (n Node) LiveConfig(hash string) ([]byte, error) {
 	return install.Render()
 }
 
-// liveArgs are the kernel arguments of the node's live system.
+// liveArgs returns the kernel arguments of the node's live system.
 func (n Node) liveArgs() string {
 	plan := n.Record.Plan
 	ip := fmt.Sprintf("ip=%s::%s:%s:%s:%s:none", n.Address, plan.Gateway, n.netmask(), n.Hostname, n.Interface)
@@ -62,13 +62,13 @@ func (n Node) liveArgs() string {
 		args = append(args, "ignition.platform.id=qemu", "console="+serialConsole)
 	}
 	if n.Boot == report.BootManual {
-		// The address then serves only to fetch the root file system.
+		// In a manual install, the address is used only to download the root file system.
 		args = append(args, "coreos.no_persist_ip")
 	}
 	return strings.Join(append(args, plan.LiveKernelArgs...), " ")
 }
 
-// setting is one property of the node's network profile, which nmcli and a keyfile both take.
+// setting is one property of the node's network profile. It is used both for nmcli and for a keyfile.
 type setting struct{ section, key, value string }
 
 func (n Node) profile() []setting {
@@ -83,14 +83,15 @@ func (n Node) profile() []setting {
 	if plan.MTU != 0 {
 		settings = append(settings, setting{"ethernet", "mtu", fmt.Sprint(plan.MTU)})
 	}
-	// Without a search domain, systemd-resolved keeps names under .local from the DNS server.
+	// Without a search domain, systemd-resolved does not send names under .local to the DNS server.
 	return append(settings,
 		setting{"ipv4", "method", "manual"}, setting{"ipv4", "addresses", n.prefix().String()}, setting{"ipv4", "gateway", plan.Gateway.String()},
 		setting{"ipv4", "dns", plan.Services.String()}, setting{"ipv4", "dns-search", plan.Domain})
 }
 
 func (n Node) keyfile() string {
-	text, section := "[connection]\nid="+profileName+"\ntype=ethernet\n", "connection"
+	text := "[connection]\nid=" + profileName + "\ntype=ethernet\n"
+	section := "connection"
 	for _, s := range n.profile() {
 		if s.section != section {
 			section = s.section
@@ -104,7 +105,7 @@ func (n Node) keyfile() string {
 	return text
 }
 
-// ConsoleCommands are the lines that install the node from a live system's shell.
+// ConsoleCommands returns the commands that install the node from the shell of a live system.
 func (n Node) ConsoleCommands(hash string) []string {
 	add := "sudo nmcli connection add type ethernet con-name " + profileName
 	for _, s := range n.profile() {
@@ -117,13 +118,14 @@ func (n Node) ConsoleCommands(hash string) []string {
 	return []string{add, "sudo nmcli connection up " + profileName, install, "sudo reboot"}
 }
 
-// IPXEScript boots an external machine into its live system. Under UEFI, older kernels find their initramfs only by name.
+// IPXEScript returns the script that boots an external machine into its live system. It passes initrd= because, under
+// UEFI, older kernels find their initramfs only by name.
 func (n Node) IPXEScript() string {
 	return fmt.Sprintf("#!ipxe\nkernel %s initrd=%s %s\ninitrd %s\nboot\n",
 		n.URL(control.KernelFile), path.Base(control.InitramfsFile), n.liveArgs(), n.URL(control.InitramfsFile))
 }
 
-// IPXECommands reach that script from iPXE's prompt, with no DHCP.
+// IPXECommands returns the commands that load the IPXEScript from the iPXE prompt, without DHCP.
 func (n Node) IPXECommands() []string {
 	return []string{
 		"set net0/ip " + n.Address.String(), "set net0/netmask " + n.netmask(), "set net0/gateway " + n.Record.Plan.Gateway.String(),
@@ -131,27 +133,27 @@ func (n Node) IPXECommands() []string {
 	}
 }
 
-// Invitation tells a person how to install an external machine.
-func (n Node) Invitation(hash string) string {
+// InstallInstructions returns the instructions for installing an external machine.
+func (n Node) InstallInstructions(hash string) string {
 	network := n.Record.Plan.Subnet.String()
 	if n.Record.Plan.NAT() {
 		network = "this host's bridge " + n.Record.Names().Bridge()
 	}
-	iso := "the live ISO that `openshift-install coreos print-stream-json` names"
+	iso := "the live ISO listed by `openshift-install coreos print-stream-json`"
 	if n.Record.Live.ISO != "" {
-		iso = "the live ISO, " + n.Record.Live.ISO
+		iso = "the live ISO at " + n.Record.Live.ISO
 	}
-	ipxe := "Or boot it into iPXE, press Ctrl-B, and type these, which install it with no further question:"
+	ipxe := "Or boot it into iPXE, press Ctrl-B, and type these commands. They install it without asking for confirmation:"
 	if n.Boot == report.BootManual {
-		ipxe = "Or reach the same prompt from iPXE's (Ctrl-B):"
+		ipxe = "To reach the same prompt without the ISO, boot it into iPXE, press Ctrl-B, and type:"
 	}
 	return strings.Join(slices.Concat(
 		[]string{
-			fmt.Sprintf("%s is yours to install, unless you have done so. Connect it to %s. This erases its %s.", n.Name, network, n.Device),
+			fmt.Sprintf("Install %s manually, if you have not done so yet. Connect it to %s. The install erases its disk %s.", n.Name, network, n.Device),
 			"Boot it from " + iso + " and type:",
 		}, indent(n.ConsoleCommands(hash)),
 		[]string{ipxe}, indent(n.IPXECommands()),
-		[]string{"Afterwards it must boot from its disk."},
+		[]string{"After the install, the machine must boot from its disk."},
 	), "\n")
 }
 

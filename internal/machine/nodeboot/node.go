@@ -16,22 +16,22 @@ type Node struct {
 	Record state.Record
 }
 
-// Disk is one of a node's disks, through all its layers.
+// Disk is one of a node's disks, including all of its layers.
 type Disk struct {
 	// Name is the same for every layer. Target is the device, such as vda.
 	Name, Target string
 	SizeGiB      int
-	// Top is the volume that is written to, and Below has the frozen ones beneath it, the nearest first.
+	// Top is the volume that is written to. Below lists the frozen layers under it, nearest first.
 	Top   string
 	Below []string
 }
 
-// Owner is what marks the cluster's objects in libvirt.
+// Owner returns the owner metadata that identifies the cluster's objects in libvirt.
 func Owner(record state.Record) vm.Owner {
 	return vm.Owner{Cluster: record.Plan.Cluster, ID: record.ID}
 }
 
-// DomainName is the name of the node's libvirt domain.
+// DomainName returns the name of the node's libvirt domain.
 func (n Node) DomainName() string { return n.Record.Names().Domain(n.Name) }
 
 // Disks lists the boot disk and then the extra ones.
@@ -44,10 +44,10 @@ func (n Node) Disks() []Disk {
 	return disks
 }
 
-// Volumes lists every volume that the node has at any time, except its frozen layers.
-func (n Node) Volumes() []string { return append(n.LiveVolumes(), n.LastingVolumes()...) }
+// Volumes lists every volume that the node can have, except its frozen layers.
+func (n Node) Volumes() []string { return append(n.LiveVolumes(), n.PermanentVolumes()...) }
 
-// LiveVolumes lists those that exist only while a live system installs the node.
+// LiveVolumes lists the volumes that exist only while a live system installs the node.
 func (n Node) LiveVolumes() []string {
 	if !n.Installs() {
 		return nil
@@ -56,8 +56,8 @@ func (n Node) LiveVolumes() []string {
 	return []string{names.Kernel(n.Name), names.Initramfs(n.Name), names.LiveConfig(n.Name)}
 }
 
-// LastingVolumes lists those that the node needs at every start.
-func (n Node) LastingVolumes() []string {
+// PermanentVolumes lists the volumes that the node needs at every start.
+func (n Node) PermanentVolumes() []string {
 	var names []string
 	if !n.Installs() {
 		names = append(names, n.Record.Names().Config(n.Name))
@@ -68,12 +68,12 @@ func (n Node) LastingVolumes() []string {
 	return names
 }
 
-// Objects gives the ledger's entries for these volumes and the node's domain.
+// Objects returns the ledger entries for the given volumes and for the node's domain.
 func (n Node) Objects(volumes []string) []state.Object {
 	return append(n.VolumeObjects(volumes...), state.Object{Host: n.Host, Kind: state.KindDomain, Name: n.DomainName(), Node: n.Name})
 }
 
-// VolumeObjects gives the ledger's entries for volumes of the node's.
+// VolumeObjects returns the ledger entries for the given volumes of the node.
 func (n Node) VolumeObjects(names ...string) []state.Object {
 	var objects []state.Object
 	for _, name := range names {
@@ -82,7 +82,8 @@ func (n Node) VolumeObjects(names ...string) []state.Object {
 	return objects
 }
 
-// Domain is the node as it runs from its disks. Its other volumes are in the directory of the first.
+// Domain returns the domain that boots the node from its disks. The node's other volumes are in the same directory as
+// the first disk.
 func (n Node) Domain(disks []vm.Disk) vm.Domain {
 	domain := vm.Domain{
 		Name: n.DomainName(), Node: n.Name, Owner: Owner(n.Record), Install: n.Record.Generation.Number,
@@ -95,7 +96,7 @@ func (n Node) Domain(disks []vm.Disk) vm.Domain {
 	return domain
 }
 
-// LiveDomain is the node as it runs its live system.
+// LiveDomain returns the domain that boots the node into its live system.
 func (n Node) LiveDomain(disks []vm.Disk) vm.Domain {
 	dir := path.Dir(disks[0].Path)
 	names := n.Record.Names()

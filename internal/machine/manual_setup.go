@@ -8,8 +8,8 @@ import (
 	"github.com/upikit/upikit/internal/state"
 )
 
-// ReviewByHand says what is missing from the nodes of a role that a student has made. It also
-// records each node that runs, since the configs can then no longer change.
+// ReviewByHand lists what is still missing from the group's nodes when a student creates them manually. It also records
+// each running node as booted, because the configs must not change after a boot.
 func (g Group) ReviewByHand(ctx context.Context) ([]string, error) {
 	_, nodes, err := g.desiredNodes(ctx)
 	var missing []string
@@ -17,8 +17,8 @@ func (g Group) ReviewByHand(ctx context.Context) ([]string, error) {
 		if n.External {
 			continue
 		}
-		if fault := n.manualSetupProblem(); fault != "" {
-			missing = append(missing, fault)
+		if problem := n.manualSetupProblem(); problem != "" {
+			missing = append(missing, problem)
 		}
 		if !n.running() || n.booted() {
 			continue
@@ -33,15 +33,15 @@ func (g Group) ReviewByHand(ctx context.Context) ([]string, error) {
 func (n node) manualSetupProblem() string {
 	switch {
 	case !n.hasBootDisk():
-		return n.Name + " has no disk " + n.Disks()[0].Top
+		return n.Name + " has no disk: volume " + n.Disks()[0].Top + " is missing"
 	case n.domain == nil:
-		return n.Name + " has a disk, but libvirt has no domain " + n.DomainName()
+		return n.Name + " has a disk, but libvirt has no domain named " + n.DomainName()
 	case !strings.EqualFold(n.domain.MAC, n.MAC):
-		return fmt.Sprintf("%s has the MAC %s, and gets its address only as %s", n.Name, n.domain.MAC, n.MAC)
+		return fmt.Sprintf("%s has the MAC address %s, but needs %s to get its IP address", n.Name, n.domain.MAC, n.MAC)
 	case !n.running():
-		return n.Name + " is defined, but " + n.domain.State
+		return n.Name + " is defined but not running (state: " + n.domain.State + ")"
 	case n.domain.DirectKernel:
-		return n.Name + " still runs the live system"
+		return n.Name + " is still running the live system"
 	}
 	return ""
 }
