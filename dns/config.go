@@ -1,27 +1,28 @@
-// Package dns serves a cluster's zone and its reverse zone, and forwards other
-// names for the cluster's own subnet.
+// Package dns serves a cluster's zone and its reverse zone. It forwards queries for other names if they come from
+// the cluster's own subnet.
 //
-// Make a [Server] with [New], and hand open sockets to [Server.Serve].
-// [Server.Update] changes the zone while it runs.
+// Create a [Server] with [New], and pass open sockets to [Server.Serve]. [Server.Update] changes the zone while
+// the server runs.
 package dns
 
 import "net/netip"
 
-// Config describes the zone and where other names go.
+// Config describes the zone and the servers that other queries are forwarded to.
 type Config struct {
 	// Domain is the zone. No name in it is ever forwarded.
 	Domain string
-	// Subnet is the IPv4 network of the reverse zone, and holds the only clients that may ask for other names.
+	// Subnet is the IPv4 network of the reverse zone. Only clients in it may query names outside the zone.
 	Subnet netip.Prefix
-	// ZoneOnly is set instead of Subnet. Then nothing is forwarded for anyone, and only the records have reverse names.
+	// ZoneOnly turns forwarding off, and is set instead of Subnet. Only the addresses in Records then have reverse
+	// names.
 	ZoneOnly bool
 	Records  []Record
-	// Upstreams are tried in order. If there are none, the servers in ResolvConf are.
+	// Upstreams are tried in order. If the list is empty, the servers in ResolvConf are used.
 	Upstreams []netip.AddrPort
-	// ResolvConf is followed as it changes. The default is /etc/resolv.conf.
+	// ResolvConf is read again for each forwarded query. The default is /etc/resolv.conf.
 	ResolvConf string
-	// OnQuery, if set, hears of each query just before its answer is sent.
-	// It is called from many goroutines and must not block.
+	// OnQuery, if set, is called for each query just before the answer is sent. It is called from many goroutines
+	// and must not block.
 	OnQuery func(Query)
 }
 
@@ -40,6 +41,6 @@ type Query struct {
 	// Type and Result are mnemonics, such as "AAAA" and "NXDOMAIN".
 	Type, Result string
 	Forwarded    bool
-	// Err says why no upstream server answered a forwarded query.
+	// Err is the reason why a forwarded query failed.
 	Err error
 }

@@ -8,23 +8,24 @@ import (
 
 const (
 	headerSize = 12
-	// ednsSize fits in one packet on any path, and is what CoreDNS asks for in OpenShift.
+	// ednsSize fits in one packet on any network path. CoreDNS requests the same size in OpenShift.
 	ednsSize = 1232
 )
 
-// exchange is one query on its way to an answer.
+// exchange is one query and the reply that is being built for it.
 type exchange struct {
 	settings     *settings
 	network      string
 	client       netip.Addr
 	query, reply dns.Msg
-	// forwarded means that the reply has to come from upstream, and err that it did not.
+	// forwarded is true if the reply must come from an upstream server. err is set if forwarding failed.
 	forwarded bool
 	err       error
 }
 
-// begin answers a packet as far as the server can alone. It returns nil for one that gets no reply.
-func (s *settings) begin(packet []byte, network string, client netip.AddrPort) *exchange {
+// startExchange parses a query, and either answers it locally or marks it for forwarding. It returns nil for a
+// packet that must not get a reply.
+func (s *settings) startExchange(packet []byte, network string, client netip.AddrPort) *exchange {
 	x := &exchange{settings: s, network: network, client: client.Addr().Unmap()}
 	err := x.query.Unpack(packet)
 	if len(packet) < headerSize || x.query.Response {
@@ -37,7 +38,8 @@ func (s *settings) begin(packet []byte, network string, client netip.AddrPort) *
 	}
 	x.reply.SetReply(&x.query)
 	x.reply.RecursionAvailable = s.Subnet.Contains(x.client)
-	q, edns := x.query.Question[0], x.query.IsEdns0()
+	q := x.query.Question[0]
+	edns := x.query.IsEdns0()
 	switch {
 	case x.query.Opcode != dns.OpcodeQuery:
 		x.reply.Rcode = dns.RcodeNotImplemented
@@ -54,7 +56,7 @@ func (s *settings) begin(packet []byte, network string, client netip.AddrPort) *
 	return x
 }
 
-// finish reports the exchange and packs its reply, cut to what the client can take.
+// finish calls OnQuery and returns the packed reply, truncated to the size that the client accepts.
 func (x *exchange) finish() []byte {
 	if x.err != nil {
 		x.reply.Rcode = dns.RcodeServerFailure

@@ -16,26 +16,27 @@ import (
 
 const (
 	maxForwards = 512
-	// attemptTimeout leaves time for a second server within a stub resolver's five seconds.
+	// attemptTimeout leaves time to try a second server before a stub resolver's five-second timeout.
 	attemptTimeout = 2 * time.Second
-	// forwardTimeout bounds all attempts together.
+	// forwardTimeout limits all attempts together.
 	forwardTimeout = 6 * time.Second
 )
 
 type forwarder struct {
 	slots chan struct{}
-	// flights joins equal questions. So one that comes back through the host's
-	// resolver waits for its own time-out, and does not go round again.
+	// flights merges identical queries. This also breaks forwarding loops: a query that comes back through the
+	// host's resolver waits for the original to time out, and is not forwarded again.
 	flights   singleflight.Group
 	upstreams upstreams
 }
 
 func newForwarder(self netip.AddrPort) *forwarder {
-	return &forwarder{slots: make(chan struct{}, maxForwards), upstreams: upstreams{self: self, silent: map[netip.AddrPort]time.Time{}}}
+	return &forwarder{slots: make(chan struct{}, maxForwards), upstreams: upstreams{self: self, failedAt: map[netip.AddrPort]time.Time{}}}
 }
 
-// admit takes a slot for resolve to give back, or fails the exchange.
-func (f *forwarder) admit(x *exchange) bool {
+// acquireSlot reserves a forwarding slot, which resolve releases. If none is free, it sets x.err and returns
+// false.
+func (f *forwarder) acquireSlot(x *exchange) bool {
 	select {
 	case f.slots <- struct{}{}:
 		return true
@@ -45,30 +46,34 @@ func (f *forwarder) admit(x *exchange) bool {
 	}
 }
 
-// resolve fills in the reply from upstream, asking over the client's own transport.
+// resolve fills in the reply from an upstream server, using the same transport (UDP or TCP) as the client.
 func (f *forwarder) resolve(ctx context.Context, x *exchange) {
 	defer func() { <-f.slots }()
 	q := x.query.Question[0]
 	query := new(dns.Msg).SetQuestion(q.Name, q.Qtype)
-	query.CheckingDisabled, query.AuthenticatedData = x.query.CheckingDisabled, x.query.AuthenticatedData
+	query.CheckingDisabled = x.query.CheckingDisabled
+	query.AuthenticatedData = x.query.AuthenticatedData
 	// EDNS is per hop: the client's cookies and other options are not passed on.
 	edns := x.query.IsEdns0()
 	if edns != nil {
 		query.SetEdns0(ednsSize, edns.Do())
 	}
 	key := fmt.Sprintln(x.network, strings.ToLower(q.Name), q.Qtype, query.CheckingDisabled, query.AuthenticatedData, edns != nil, edns != nil && edns.Do())
-	shared, err, _ := f.flights.Do(key, func() (any, error) { return f.ask(ctx, x.settings, x.network, query) })
+	shared, err, _ := f.flights.Do(key, func() (any, error) { return f.queryUpstreams(ctx, x.settings, x.network, query) })
 	if err != nil {
 		x.err = err
 		return
 	}
 	answer := shared.(*dns.Msg).Copy()
-	x.reply.Rcode, x.reply.Truncated, x.reply.AuthenticatedData = answer.Rcode, answer.Truncated, answer.AuthenticatedData
-	x.reply.Answer, x.reply.Ns = answer.Answer, answer.Ns
+	x.reply.Rcode = answer.Rcode
+	x.reply.Truncated = answer.Truncated
+	x.reply.AuthenticatedData = answer.AuthenticatedData
+	x.reply.Answer = answer.Answer
+	x.reply.Ns = answer.Ns
 	x.reply.Extra = slices.DeleteFunc(answer.Extra, func(rr dns.RR) bool { return rr.Header().Rrtype == dns.TypeOPT })
 }
 
-func (f *forwarder) ask(ctx context.Context, s *settings, network string, query *dns.Msg) (*dns.Msg, error) {
+func (f *forwarder) queryUpstreams(ctx context.Context, s *settings, network string, query *dns.Msg) (*dns.Msg, error) {
 	servers, err := f.upstreams.list(s.Config)
 	if err != nil {
 		return nil, err
@@ -78,14 +83,15 @@ func (f *forwarder) ask(ctx context.Context, s *settings, network string, query 
 	for i, server := range servers {
 		timeout := attemptTimeout
 		if i == len(servers)-1 {
-			timeout *= 2 // Nobody else is left to ask, so a slow answer is worth the wait.
+			timeout *= 2 // This is the last server, so wait longer for a slow answer.
 		}
 		var answer *dns.Msg
-		switch answer, err = askOne(ctx, network, server, query, timeout); {
+		answer, err = queryServer(ctx, network, server, query, timeout)
+		switch {
 		case err != nil:
-			f.upstreams.markSilent(server)
+			f.upstreams.markFailed(server)
 		case answer.Rcode == dns.RcodeServerFailure, answer.Rcode == dns.RcodeRefused:
-			err = fmt.Errorf("it answered %s", dns.RcodeToString[answer.Rcode])
+			err = fmt.Errorf("the server returned %s", dns.RcodeToString[answer.Rcode])
 		default:
 			return answer, nil
 		}
@@ -97,7 +103,7 @@ func (f *forwarder) ask(ctx context.Context, s *settings, network string, query 
 	return nil, err
 }
 
-func askOne(ctx context.Context, network string, server netip.AddrPort, query *dns.Msg, timeout time.Duration) (*dns.Msg, error) {
+func queryServer(ctx context.Context, network string, server netip.AddrPort, query *dns.Msg, timeout time.Duration) (*dns.Msg, error) {
 	deadline := time.Now().Add(timeout)
 	socket, err := (&net.Dialer{Deadline: deadline}).DialContext(ctx, network, server.String())
 	if err != nil {
@@ -106,7 +112,7 @@ func askOne(ctx context.Context, network string, server netip.AddrPort, query *d
 	defer socket.Close()
 	_ = socket.SetDeadline(deadline)
 	defer context.AfterFunc(ctx, func() { _ = socket.SetDeadline(time.Now()) })()
-	// The buffer is larger than was offered, for servers that ignore the offer.
+	// The buffer is larger than the advertised EDNS size, because some servers ignore that size.
 	conn := &dns.Conn{Conn: socket, UDPSize: dns.DefaultMsgSize}
 	if err := conn.WriteMsg(query); err != nil {
 		return nil, err
@@ -116,24 +122,25 @@ func askOne(ctx context.Context, network string, server netip.AddrPort, query *d
 		if answer == nil && !errors.Is(err, dns.ErrShortRead) {
 			return nil, err
 		}
-		if answer == nil || !answers(answer, query) {
+		if answer == nil || !isAnswerTo(answer, query) {
 			continue
 		}
 		if err != nil && answer.Truncated {
-			// Some servers cut a reply in the middle of a record.
+			// Some servers truncate a reply in the middle of a record.
 			return &dns.Msg{MsgHdr: answer.MsgHdr}, nil
 		}
 		return answer, err
 	}
 }
 
-func answers(answer, query *dns.Msg) bool {
+func isAnswerTo(answer, query *dns.Msg) bool {
 	if !answer.Response || answer.Id != query.Id {
 		return false
 	}
 	if len(answer.Question) == 0 {
-		return answer.Truncated || answer.Rcode != dns.RcodeSuccess && answer.Rcode != dns.RcodeNameError
+		return answer.Truncated || (answer.Rcode != dns.RcodeSuccess && answer.Rcode != dns.RcodeNameError)
 	}
-	got, want := answer.Question[0], query.Question[0]
+	got := answer.Question[0]
+	want := query.Question[0]
 	return got.Qtype == want.Qtype && strings.EqualFold(got.Name, want.Name)
 }

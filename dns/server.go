@@ -17,9 +17,9 @@ import (
 )
 
 const (
-	// tcpTimeout is how long a TCP client may take to send a query or to take an answer.
+	// tcpTimeout is how long a TCP client may take to send a query or to read an answer.
 	tcpTimeout = 10 * time.Second
-	// maxQuerySize is far above any real query.
+	// maxQuerySize is much larger than any real query.
 	maxQuerySize = 4096
 )
 
@@ -34,7 +34,7 @@ type settings struct {
 	zone *zone
 }
 
-// New checks the config and makes a Server.
+// New validates the config and creates a Server.
 func New(cfg Config, log *slog.Logger) (*Server, error) {
 	s := &Server{log: log}
 	if err := s.Update(cfg); err != nil {
@@ -43,7 +43,7 @@ func New(cfg Config, log *slog.Logger) (*Server, error) {
 	return s, nil
 }
 
-// Update puts a new config in force. After an error the old one still is.
+// Update applies a new config. If it returns an error, the old config stays in effect.
 func (s *Server) Update(cfg Config) error {
 	zone, err := newZone(cfg)
 	if err != nil {
@@ -54,7 +54,7 @@ func (s *Server) Update(cfg Config) error {
 	return nil
 }
 
-// Serve answers on both sockets until ctx ends, then closes them and returns nil.
+// Serve answers queries on both sockets until ctx is done, then closes them and returns nil.
 func (s *Server) Serve(ctx context.Context, udp *net.UDPConn, tcp *net.TCPListener) error {
 	group, ctx := errgroup.WithContext(ctx)
 	upstream := newForwarder(udp.LocalAddr().(*net.UDPAddr).AddrPort())
@@ -81,11 +81,11 @@ func (s *Server) serveTCP(ctx context.Context, conn net.Conn, upstream *forwarde
 		if _, err := io.ReadFull(conn, packet); err != nil {
 			return
 		}
-		x := s.current.Load().begin(packet, "tcp", conn.RemoteAddr().(*net.TCPAddr).AddrPort())
+		x := s.current.Load().startExchange(packet, "tcp", conn.RemoteAddr().(*net.TCPAddr).AddrPort())
 		if x == nil {
 			return
 		}
-		if x.forwarded && upstream.admit(x) {
+		if x.forwarded && upstream.acquireSlot(x) {
 			upstream.resolve(ctx, x)
 		}
 		_ = conn.SetWriteDeadline(time.Now().Add(tcpTimeout))

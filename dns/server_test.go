@@ -197,7 +197,7 @@ func TestALoopThroughAnotherResolverGoesRoundOnce(t *testing.T) {
 func TestForwardsAreBounded(t *testing.T) {
 	f := newForwarder(netip.AddrPort{})
 	for i := range maxForwards + 1 {
-		if x := new(exchange); f.admit(x) != (i < maxForwards) || (x.err == nil) != (i < maxForwards) {
+		if x := new(exchange); f.acquireSlot(x) != (i < maxForwards) || (x.err == nil) != (i < maxForwards) {
 			t.Fatalf("forward %d: %v", i, x.err)
 		}
 	}
@@ -224,7 +224,7 @@ func TestMalformedPackets(t *testing.T) {
 func TestResolvConfIsFollowed(t *testing.T) {
 	cfg := Config{ResolvConf: filepath.Join(t.TempDir(), "resolv.conf")}
 	u := &newForwarder(netip.MustParseAddrPort("127.0.0.99:53")).upstreams
-	u.markSilent(netip.MustParseAddrPort("127.0.0.2:53"))
+	u.markFailed(netip.MustParseAddrPort("127.0.0.2:53"))
 	for text, want := range map[string]string{
 		"# none\n": "[127.0.0.1:53]",
 		"nameserver 127.0.0.99\r\nnameserver ::1 # vpn\r\n":           "[[::1]:53]",

@@ -9,14 +9,15 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// batchSize is how many waiting queries one system call takes, and one answers.
+// batchSize is the maximum number of packets that one system call reads or writes.
 const batchSize = 32
 
-// serveUDP answers the zone's names in line, so that only forwards cost a goroutine.
+// serveUDP answers UDP queries until ctx is done. It starts a goroutine only for a query that is forwarded.
 func (s *Server) serveUDP(ctx context.Context, group *errgroup.Group, conn *net.UDPConn, upstream *forwarder) error {
-	// Its batches serve a socket of either family.
+	// The batch methods of package ipv4 also work on an IPv6 socket.
 	batches := ipv4.NewPacketConn(conn)
-	queries, replies := make([]ipv4.Message, batchSize), make([]ipv4.Message, 0, batchSize)
+	queries := make([]ipv4.Message, batchSize)
+	replies := make([]ipv4.Message, 0, batchSize)
 	for i := range queries {
 		queries[i].Buffers = [][]byte{make([]byte, maxQuerySize)}
 	}
@@ -31,10 +32,10 @@ func (s *Server) serveUDP(ctx context.Context, group *errgroup.Group, conn *net.
 		replies = replies[:0]
 		for _, query := range queries[:n] {
 			client := query.Addr.(*net.UDPAddr).AddrPort()
-			x := s.current.Load().begin(query.Buffers[0][:query.N], "udp", client)
+			x := s.current.Load().startExchange(query.Buffers[0][:query.N], "udp", client)
 			switch {
 			case x == nil:
-			case x.forwarded && upstream.admit(x):
+			case x.forwarded && upstream.acquireSlot(x):
 				group.Go(func() error {
 					upstream.resolve(ctx, x)
 					_, _ = conn.WriteToUDPAddrPort(x.finish(), client)
@@ -44,13 +45,14 @@ func (s *Server) serveUDP(ctx context.Context, group *errgroup.Group, conn *net.
 				replies = append(replies, ipv4.Message{Buffers: [][]byte{x.finish()}, Addr: query.Addr})
 			}
 		}
-		send(batches, replies)
+		sendReplies(batches, replies)
 	}
 	return nil
 }
 
-// send passes over a reply that cannot be sent, which must not cost other clients theirs.
-func send(conn *ipv4.PacketConn, replies []ipv4.Message) {
+// sendReplies sends a batch of replies. It skips a reply that cannot be sent, so that other clients still get
+// theirs.
+func sendReplies(conn *ipv4.PacketConn, replies []ipv4.Message) {
 	for len(replies) > 0 {
 		sent, _ := conn.WriteBatch(replies, 0)
 		replies = replies[max(sent, 1):]

@@ -10,16 +10,17 @@ import (
 	"github.com/miekg/dns"
 )
 
-// ttl is short so that a node added later is soon found.
+// ttl is short so that a node added later resolves quickly.
 const ttl = 30
 
 const reverseSuffix = ".in-addr.arpa."
 
-// zone is immutable. Its names are lower-case and end in a dot.
+// zone contains the names that the server is authoritative for. It is immutable. Names are lower-case and end in a
+// dot.
 type zone struct {
 	origin string
 	subnet netip.Prefix
-	// names has an entry for every name that exists, an empty one for an empty non-terminal.
+	// names has an entry for every name that exists. The entry of an empty non-terminal has no records.
 	names map[string]records
 }
 
@@ -31,10 +32,10 @@ type records struct {
 func newZone(cfg Config) (*zone, error) {
 	origin := dns.CanonicalName(cfg.Domain)
 	if _, ok := dns.IsDomainName(origin); !ok || origin == "." {
-		return nil, fmt.Errorf("%q is not a domain name", cfg.Domain)
+		return nil, fmt.Errorf("%q is not a valid domain name", cfg.Domain)
 	}
 	if cfg.ZoneOnly && cfg.Subnet.IsValid() {
-		return nil, fmt.Errorf("%s cannot both forward nothing and forward for %s", cfg.Domain, cfg.Subnet)
+		return nil, fmt.Errorf("zone %s sets both ZoneOnly and Subnet (%s); set only one of them", cfg.Domain, cfg.Subnet)
 	}
 	if !cfg.ZoneOnly && (!cfg.Subnet.IsValid() || !cfg.Subnet.Addr().Is4()) {
 		return nil, fmt.Errorf("the subnet of %s must be IPv4, not %s", cfg.Domain, cfg.Subnet)
@@ -43,7 +44,7 @@ func newZone(cfg Config) (*zone, error) {
 	for _, record := range cfg.Records {
 		name := strings.ToLower(record.Name) + "." + origin
 		if _, ok := dns.IsDomainName(name); !ok || !record.Address.Is4() {
-			return nil, fmt.Errorf("%q at %s is not a name with an IPv4 address", name, record.Address)
+			return nil, fmt.Errorf("invalid record %q with address %s: a record requires a valid name and an IPv4 address", name, record.Address)
 		}
 		z.add(name, records{addresses: []netip.Addr{record.Address}})
 		if !strings.HasPrefix(name, "*.") {
@@ -63,7 +64,7 @@ func (z *zone) add(name string, more records) {
 	}
 }
 
-// answer fills in the reply, or returns false if the name is not the zone's.
+// answer fills in the reply, or returns false if the name is not in the zone.
 func (z *zone) answer(reply *dns.Msg, q dns.Question) bool {
 	name := strings.ToLower(q.Name)
 	apex := z.apex(name)
@@ -72,10 +73,11 @@ func (z *zone) answer(reply *dns.Msg, q dns.Question) bool {
 		if !exists {
 			return false
 		}
-		apex = name // The pointer of an address outside the subnet.
+		apex = name // This is the PTR record of an address outside the subnet.
 	}
 	if !exists && name != apex {
-		if found, exists = z.wildcard(name); !exists {
+		found, exists = z.wildcard(name)
+		if !exists {
 			reply.Rcode = dns.RcodeNameError
 		}
 	}
@@ -111,7 +113,7 @@ func (z *zone) wildcard(name string) (records, bool) {
 	return records{}, false
 }
 
-// apex is the top of the zone that holds the name, or "" for a name to forward.
+// apex returns the apex of the zone that contains the name, or "" if the name is in none of the server's zones.
 func (z *zone) apex(name string) string {
 	for suffix := name; len(suffix) >= len(z.origin); suffix = parent(suffix) {
 		if suffix == z.origin {
@@ -148,13 +150,13 @@ func header(owner string, rrtype uint16) dns.RR_Header {
 	return dns.RR_Header{Name: owner, Rrtype: rrtype, Class: dns.ClassINET, Ttl: ttl}
 }
 
-// parent drops the first label. Above a top-level domain it gives "".
+// parent removes the first label of a name. It returns "" for a top-level domain.
 func parent(name string) string {
 	next, _ := dns.NextLabel(name, 0)
 	return name[next:]
 }
 
-// reverseName is the in-addr.arpa name of the address's first octets.
+// reverseName returns the in-addr.arpa name of the address's first octets.
 func reverseName(address netip.Addr, octets int) string {
 	name := reverseSuffix[1:]
 	for _, octet := range address.AsSlice()[:octets] {

@@ -1,5 +1,5 @@
-// Package httpserve hands out Ignition configs and boot files. It serves only
-// the paths that it is given, and lists nothing.
+// Package httpserve serves Ignition configs and boot files over HTTP. It serves only the configured paths, and has
+// no directory listings.
 package httpserve
 
 import (
@@ -10,10 +10,10 @@ import (
 // Config lists what is served.
 type Config struct {
 	Files []File
-	// Allow, if set, says which clients are served at all. It is called from many goroutines.
+	// Allow, if set, reports whether a client may make requests. It is called from many goroutines.
 	Allow func(client netip.Addr) bool
-	// OnFetch, if set, hears of each request once it is answered. It is called
-	// from many goroutines and must not block.
+	// OnFetch, if set, is called for each request after the response is sent. It is called from many goroutines
+	// and must not block.
 	OnFetch func(Fetch)
 }
 
@@ -21,16 +21,16 @@ type Config struct {
 type File struct {
 	// Path starts with a slash.
 	Path string
-	// Open is called for each request. While it is nil or fails the answer is 503,
-	// which Ignition retries; it gives up on any 4xx.
+	// Open is called for each request. If it is nil or fails, the status is 503, because Ignition retries after a
+	// 503 but gives up after any 4xx.
 	Open func() (io.ReadSeekCloser, error)
-	// Only, if set, is the one client that gets the body. Others may still use HEAD.
+	// Only, if set, is the only client that may download the file. Other clients may still use HEAD.
 	Only netip.Addr
-	// Withdrawn files are refused to everyone.
+	// Withdrawn makes the server return 403 for this file to every client.
 	Withdrawn bool
 }
 
-// Fetch is a request and how it was answered. Method and Path are the client's own text.
+// Fetch describes a request and its response. Method and Path come from the client and are not sanitized.
 type Fetch struct {
 	Client       netip.Addr
 	Method, Path string

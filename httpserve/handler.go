@@ -14,11 +14,11 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 	routes := s.current.Load()
 	remote, _ := netip.ParseAddrPort(r.RemoteAddr)
 	fetch := Fetch{Client: remote.Addr().Unmap(), Method: r.Method, Path: r.URL.Path}
-	out := &progress{ResponseWriter: w}
+	out := &trackingWriter{ResponseWriter: w}
 	w.Header().Set("Cache-Control", "no-store")
 	switch file := routes.files[r.URL.Path]; {
 	case routes.allow != nil && !routes.allow(fetch.Client):
-		http.Error(out, "nothing is served to "+fetch.Client.String(), http.StatusForbidden)
+		http.Error(out, "access denied for client "+fetch.Client.String(), http.StatusForbidden)
 	case file == nil:
 		http.Error(out, "no such file", http.StatusNotFound)
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
@@ -31,13 +31,14 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 	default:
 		fetch.Complete = s.send(out, r, file)
 	}
-	if fetch.Status = out.status; routes.onFetch != nil {
+	fetch.Status = out.status
+	if routes.onFetch != nil {
 		routes.onFetch(fetch)
 	}
 }
 
-// send says whether it sent the file's last byte.
-func (s *Server) send(out *progress, r *http.Request, file *route) bool {
+// send writes the file to the client, and reports whether its last byte was sent.
+func (s *Server) send(out *trackingWriter, r *http.Request, file *route) bool {
 	content, err := file.open()
 	if err != nil {
 		if !errors.Is(err, fs.ErrNotExist) && !file.warned.Swap(true) {
@@ -53,7 +54,8 @@ func (s *Server) send(out *progress, r *http.Request, file *route) bool {
 		mediaType = "application/vnd.coreos.ignition+json"
 	}
 	out.Header().Set("Content-Type", mediaType)
-	// No boot client asks for several ranges, and net/http would read them from another goroutine.
+	// Ignore multi-range requests. No boot client sends them, and net/http would read the file from another
+	// goroutine.
 	if strings.Contains(r.Header.Get("Range"), ",") {
 		r.Header.Del("Range")
 	}
@@ -72,18 +74,18 @@ func (f File) open() (io.ReadSeekCloser, error) {
 	return f.Open()
 }
 
-// progress notes the status, and renews the write deadline for as long as the client keeps reading.
-type progress struct {
+// trackingWriter records the status code, and extends the write deadline for as long as the client keeps reading.
+type trackingWriter struct {
 	http.ResponseWriter
 	status int
 }
 
-func (p *progress) WriteHeader(status int) {
+func (p *trackingWriter) WriteHeader(status int) {
 	p.status = status
 	p.ResponseWriter.WriteHeader(status)
 }
 
-func (p *progress) Write(data []byte) (int, error) {
+func (p *trackingWriter) Write(data []byte) (int, error) {
 	_ = http.NewResponseController(p.ResponseWriter).SetWriteDeadline(time.Now().Add(stallTimeout))
 	return p.ResponseWriter.Write(data)
 }

@@ -16,11 +16,12 @@ import (
 const (
 	// requestTimeout is how long a client may take to send a request.
 	requestTimeout = 10 * time.Second
-	// stallTimeout is how long it may take none of the answer. A whole download has no limit.
+	// stallTimeout is how long a client may go without reading any data. The download as a whole has no time
+	// limit.
 	stallTimeout = 30 * time.Second
 )
 
-// Server answers GET and HEAD, with ranges.
+// Server handles GET and HEAD requests, including range requests.
 type Server struct {
 	log     *slog.Logger
 	current atomic.Pointer[routes]
@@ -34,18 +35,18 @@ type routes struct {
 
 type route struct {
 	File
-	// warned keeps a client's retries from repeating one complaint in the log.
+	// warned prevents a client's retries from logging the same warning again.
 	warned atomic.Bool
 }
 
-// New makes a Server.
+// New creates a Server.
 func New(cfg Config, log *slog.Logger) *Server {
 	s := &Server{log: log}
 	s.Update(cfg)
 	return s
 }
 
-// Update puts a new config in force. Downloads in progress go on.
+// Update applies a new config. Downloads in progress continue.
 func (s *Server) Update(cfg Config) {
 	next := &routes{files: map[string]*route{}, allow: cfg.Allow, onFetch: cfg.OnFetch}
 	for _, file := range cfg.Files {
@@ -54,7 +55,7 @@ func (s *Server) Update(cfg Config) {
 	s.current.Store(next)
 }
 
-// Serve answers until ctx ends, then closes the listener and every connection and returns nil.
+// Serve handles requests until ctx is done, then closes the listener and every connection and returns nil.
 func (s *Server) Serve(ctx context.Context, listener *net.TCPListener) error {
 	var connections sync.WaitGroup
 	defer connections.Wait()
@@ -78,7 +79,7 @@ func (s *Server) Serve(ctx context.Context, listener *net.TCPListener) error {
 	}
 	defer server.Close()
 	defer context.AfterFunc(ctx, func() { listener.Close() })()
-	err := server.Serve(accept.Patient(listener, &open, s.log))
+	err := server.Serve(accept.WithRetry(listener, &open, s.log))
 	if ctx.Err() == nil {
 		return err
 	}

@@ -15,29 +15,29 @@ import (
 // dialTimeout allows for one lost SYN before the next backend is tried.
 const dialTimeout = 2500 * time.Millisecond
 
-// Balancer spreads one listener's connections over a pool.
+// Balancer distributes the connections of one listener across a pool of backends.
 type Balancer struct {
-	log     *slog.Logger
-	pool    atomic.Pointer[pool]
-	turn    atomic.Uint64
-	open    atomic.Int64
-	relay   relay
-	updates sync.Mutex
-	updated chan struct{}
+	log        *slog.Logger
+	pool       atomic.Pointer[pool]
+	roundRobin atomic.Uint64
+	open       atomic.Int64
+	relay      relay
+	updates    sync.Mutex
+	updated    chan struct{}
 }
 
-// New makes a Balancer. Checks begin with Serve.
+// New creates a Balancer. Health checks start when Serve is called.
 func New(cfg Config, log *slog.Logger) *Balancer {
 	b := &Balancer{log: log, updated: make(chan struct{}, 1)}
-	b.pool.Store(new(pool).with(cfg))
+	b.pool.Store(new(pool).withConfig(cfg))
 	return b
 }
 
-// Update puts a new config in force. A backend with the same name and address keeps its health.
+// Update applies a new config. A backend with the same name and address keeps its health status.
 func (b *Balancer) Update(cfg Config) {
 	b.updates.Lock()
 	defer b.updates.Unlock()
-	b.pool.Store(b.pool.Load().with(cfg))
+	b.pool.Store(b.pool.Load().withConfig(cfg))
 	select {
 	case b.updated <- struct{}{}:
 	default:
@@ -54,9 +54,9 @@ func (b *Balancer) Status() []Status {
 	return all
 }
 
-// Serve balances until ctx ends, then closes the listener and every connection and
-// returns nil. Call it once. Dead peers are found by TCP keepalive, which package
-// net turns on for a listener unless told not to.
+// Serve runs the health checks and proxies connections until ctx is done. It then closes the listener and every
+// connection and returns nil. Call it only once. Dead peers are detected by TCP keepalive, which package net
+// enables for a listener by default.
 func (b *Balancer) Serve(ctx context.Context, listener *net.TCPListener) error {
 	var checks sync.WaitGroup
 	defer checks.Wait()
@@ -66,12 +66,13 @@ func (b *Balancer) Serve(ctx context.Context, listener *net.TCPListener) error {
 	return accept.Each(ctx, listener, b.log, b.handle)
 }
 
-// ServeAlso balances a further listener over the pool whose checks Serve runs. It ends as Serve does.
+// ServeAlso proxies connections from an additional listener to the same backends. It relies on Serve to run the
+// health checks, and stops in the same way as Serve.
 func (b *Balancer) ServeAlso(ctx context.Context, listener *net.TCPListener) error {
 	return accept.Each(ctx, listener, b.log, b.handle)
 }
 
-// superviseChecks keeps one checking goroutine for each backend in the pool.
+// superviseChecks runs one health check goroutine for each backend in the pool.
 func (b *Balancer) superviseChecks(ctx context.Context, checks *sync.WaitGroup) {
 	running := map[*state]context.CancelFunc{}
 	for {
@@ -107,7 +108,7 @@ func (b *Balancer) handle(ctx context.Context, conn net.Conn) {
 		p.OnConnect(client)
 	}
 	dialer := net.Dialer{Timeout: dialTimeout}
-	for _, m := range p.candidates(client, b.turn.Add(1)) {
+	for _, m := range p.candidates(client, b.roundRobin.Add(1)) {
 		if backend, err := dialer.DialContext(ctx, "tcp", m.Address.String()); err == nil {
 			b.connect(ctx, conn, backend, m)
 			return
@@ -117,12 +118,12 @@ func (b *Balancer) handle(ctx context.Context, conn net.Conn) {
 
 func (b *Balancer) connect(ctx context.Context, client, backend net.Conn, m member) {
 	defer b.open.Add(-1)
-	// In a burst, many clients are accepted before any has its second descriptor.
-	if accept.Crowds(backend, b.open.Add(1)) {
+	// Check again here: in a burst, many clients are accepted before any backend connection is opened.
+	if accept.ShouldDrop(backend, b.open.Add(1)) {
 		backend.Close()
 		return
 	}
 	m.connections.Add(1)
 	defer m.connections.Add(-1)
-	b.relay.join(ctx, client.(*net.TCPConn), backend.(*net.TCPConn))
+	b.relay.proxy(ctx, client.(*net.TCPConn), backend.(*net.TCPConn))
 }

@@ -181,7 +181,7 @@ func TestReadiness(t *testing.T) {
 		ready.Store(up)
 		f.await(up)
 	}
-	if err := f.Status()[0].Err; err == nil || err.Error() != "/readyz answered 500" {
+	if err := f.Status()[0].Err; err == nil || err.Error() != "/readyz returned HTTP 500" {
 		t.Errorf("the check gave %v", err)
 	}
 }

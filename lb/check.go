@@ -15,13 +15,13 @@ import (
 
 const (
 	failuresToGoDown = 3
-	// A busy API server may be slow to answer, but must be out within 30 seconds of failing.
+	// A busy API server may respond slowly, but a failed one must be removed within 30 seconds.
 	checkTimeout = 5 * time.Second
 )
 
 // check probes one backend until ctx ends.
 func (b *Balancer) check(ctx context.Context, m member) {
-	// The connection is kept, since a handshake a second would be most of an idle balancer's work.
+	// Reuse the connection. A TLS handshake every second would be most of an idle load balancer's work.
 	transport := &http.Transport{
 		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
 		TLSClientConfig:     &tls.Config{InsecureSkipVerify: true},
@@ -38,11 +38,11 @@ func (b *Balancer) check(ctx context.Context, m member) {
 		case err == nil:
 			failures = 0
 		case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
-			// The balancer's own lack of descriptors says nothing about the backend.
+			// The load balancer ran out of file descriptors, which is not a failure of the backend.
 		default:
 			failures++
 		}
-		b.record(m, err, failures)
+		b.updateHealth(m, err, failures)
 		select {
 		case <-ctx.Done():
 			return
@@ -51,9 +51,10 @@ func (b *Balancer) check(ctx context.Context, m member) {
 	}
 }
 
-func (b *Balancer) record(m member, err error, failures int) {
+func (b *Balancer) updateHealth(m member, err error, failures int) {
 	was := m.health.Load()
-	now := &health{up: err == nil || was.up && failures < failuresToGoDown, since: was.since, err: err}
+	up := err == nil || (was.up && failures < failuresToGoDown)
+	now := &health{up: up, since: was.since, err: err}
 	if now.up != was.up {
 		now.since = time.Now()
 		if now.up {
@@ -86,7 +87,7 @@ func probe(ctx context.Context, transport *http.Transport, address netip.AddrPor
 	defer resp.Body.Close()
 	_, _ = io.CopyN(io.Discard, resp.Body, 64<<10)
 	if resp.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answered %d", readyPath, resp.StatusCode)
+		return fmt.Errorf("%s returned HTTP %d", readyPath, resp.StatusCode)
 	}
 	return nil
 }

@@ -1,9 +1,8 @@
-// Package lb is a TCP load balancer with health checks, for Linux. It sets no idle
-// limit, passes half-closes on, and cuts no connection when a backend fails its
-// check or leaves the config.
+// Package lb is a TCP load balancer with health checks, for Linux. It has no idle timeout and forwards
+// half-closes. Existing connections stay open when a backend fails its check or is removed from the config.
 //
-// Make a [Balancer] for each port with [New], and hand an open listener to
-// [Balancer.Serve]. [Balancer.Update] changes the backends while it runs.
+// Create a [Balancer] for each port with [New], and pass an open listener to [Balancer.Serve]. [Balancer.Update]
+// changes the backends while it runs.
 package lb
 
 import (
@@ -11,33 +10,33 @@ import (
 	"time"
 )
 
-// Config describes a pool of backends, and how clients are spread over it.
+// Config describes a pool of backends, and how clients are distributed across it.
 type Config struct {
 	Backends []Backend
-	// ReadyPath makes the check an HTTPS GET that must answer 200. The backend's
-	// certificate is not verified. Without it, the check is a TCP connection.
+	// ReadyPath, if set, makes the health check an HTTPS GET that must return 200. The backend's certificate is
+	// not verified. If it is empty, the check only opens a TCP connection.
 	ReadyPath string
 	// Interval is the time between checks. The default is a second.
 	Interval time.Duration
-	// BySource keeps each client address on one backend. Otherwise backends take turns.
+	// BySource keeps each client address on one backend. Otherwise backends are chosen round-robin.
 	BySource bool
-	// Allow, if set, says which clients may connect. It is called from many goroutines.
+	// Allow, if set, reports whether a client may connect. It is called from many goroutines.
 	Allow func(client netip.Addr) bool
-	// OnConnect, if set, hears of each allowed client, even when no backend is up.
+	// OnConnect, if set, is called for each allowed client, even when no backend is up.
 	// It is called from many goroutines and must not block.
 	OnConnect func(client netip.Addr)
 }
 
-// Backend is a server in the pool. It starts down, comes up on its first good
-// check, and goes down after three bad ones in a row.
+// Backend is a server in the pool. It starts as down, is marked up after its first successful check, and is marked
+// down after three consecutive failed checks.
 type Backend struct {
 	Name    string
 	Address netip.AddrPort
-	// Backup backends get only the clients that no other backend takes.
+	// Backup backends are used only when no other backend accepts the connection.
 	Backup bool
 }
 
-// Status is a backend's present state.
+// Status is a backend's current state.
 type Status struct {
 	Backend
 	Up bool

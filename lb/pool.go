@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// pool is a config with its backends' states. An update replaces it whole.
+// pool is a config with its backends' states. An update replaces the whole pool.
 type pool struct {
 	Config
 	members []member
@@ -21,7 +21,7 @@ type member struct {
 	*state
 }
 
-// state outlives updates.
+// state is the part of a backend that is kept across config updates.
 type state struct {
 	health      atomic.Pointer[health]
 	connections atomic.Int64
@@ -33,8 +33,8 @@ type health struct {
 	err   error
 }
 
-// with makes the pool that follows p.
-func (p *pool) with(cfg Config) *pool {
+// withConfig returns a new pool for cfg. Backends that are also in p keep their state.
+func (p *pool) withConfig(cfg Config) *pool {
 	known := map[Backend]*state{}
 	for _, m := range p.members {
 		known[Backend{Name: m.Name, Address: m.Address}] = m.state
@@ -81,9 +81,10 @@ func (p *pool) order(members []member, client netip.Addr, turn uint64) []member 
 	return slices.Concat(members[first:], members[:first])
 }
 
-// rank is a rendezvous hash: when a backend comes or goes, only its own clients move.
+// rank is a rendezvous hash: when a backend is added or removed, only its own clients move.
 func rank(client netip.Addr, backend netip.AddrPort) uint64 {
-	from, to := client.As16(), backend.Addr().As16()
+	from := client.As16()
+	to := backend.Addr().As16()
 	var pair [34]byte
 	copy(pair[:], from[:])
 	copy(pair[16:], to[:])

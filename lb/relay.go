@@ -12,17 +12,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// drainTimeout is how long a peer has to take the last bytes of one that has gone.
+// drainTimeout is how long a peer has to read the remaining data after the other peer has disconnected.
 const drainTimeout = 30 * time.Second
 
 type buffer [32 << 10]byte
 
-// relay copies between connections. An io.Copy would hold a pipe for each direction
-// for as long as the connection lives; a relay holds neither pipe nor buffer while it waits.
+// relay copies data between connections. Unlike io.Copy, which keeps a pipe open in each direction for the life of
+// the connection, it uses no pipe or buffer while a connection is idle.
 type relay struct{ buffers sync.Pool }
 
-// join copies both ways until both have ended, then closes the backend.
-func (r *relay) join(ctx context.Context, client, backend *net.TCPConn) {
+// proxy copies data in both directions until both are finished, then closes the backend connection.
+func (r *relay) proxy(ctx context.Context, client, backend *net.TCPConn) {
 	defer backend.Close()
 	defer context.AfterFunc(ctx, func() { backend.Close() })()
 	var upload sync.WaitGroup
@@ -32,12 +32,14 @@ func (r *relay) join(ctx context.Context, client, backend *net.TCPConn) {
 }
 
 func (r *relay) copy(dst, src *net.TCPConn) {
-	from, to := newSocket(src, &r.buffers), newSocket(dst, &r.buffers)
+	from := newSocket(src, &r.buffers)
+	to := newSocket(dst, &r.buffers)
 	var err error
 	for {
 		var buf *buffer
 		var n int
-		if buf, n, err = from.read(); err != nil {
+		buf, n, err = from.read()
+		if err != nil {
 			break
 		}
 		err = to.write(buf[:n])
@@ -46,7 +48,7 @@ func (r *relay) copy(dst, src *net.TCPConn) {
 			err = spliceQueued(dst, src, from.raw)
 		}
 		if err != nil {
-			// dst has gone, but what it sent first, such as an HTTP error, must still arrive.
+			// dst has disconnected, but data that it sent earlier, such as an HTTP error, must still reach src.
 			_ = src.SetWriteDeadline(time.Now().Add(drainTimeout))
 			return
 		}
@@ -55,12 +57,12 @@ func (r *relay) copy(dst, src *net.TCPConn) {
 		_ = dst.CloseWrite()
 		return
 	}
-	// src is broken, so the other direction has nobody to write to.
+	// src has failed, so stop the copy in the other direction too.
 	dst.Close()
 }
 
-// spliceQueued moves bulk data inside the kernel. It asks only for what has
-// already arrived, so the pipe that package net lends is never held while src is idle.
+// spliceQueued copies bulk data inside the kernel. It copies only data that has already arrived, so the pipe from
+// package net's pool is never in use while src is idle.
 func spliceQueued(dst, src *net.TCPConn, raw syscall.RawConn) error {
 	for {
 		queued := 0

@@ -1,5 +1,5 @@
-// Package accept takes connections from a listener through errors that pass,
-// such as running out of file descriptors.
+// Package accept accepts connections from a listener and retries after temporary errors, such as running out of
+// file descriptors.
 package accept
 
 import (
@@ -18,13 +18,14 @@ const (
 	logInterval = time.Minute
 )
 
-// Patient wraps a listener so that Accept, called by one goroutine, fails only once it is closed.
-// The caller counts its connections in open. One that Crowds the process is closed at once.
-func Patient(listener net.Listener, open *atomic.Int64, log *slog.Logger) net.Listener {
-	return &patient{Listener: listener, open: open, log: log}
+// WithRetry wraps a listener so that Accept fails only after the listener is closed. Only one goroutine may call
+// Accept. The caller keeps the number of open connections in open. A new connection is closed immediately if
+// ShouldDrop reports true for it.
+func WithRetry(listener net.Listener, open *atomic.Int64, log *slog.Logger) net.Listener {
+	return &retryListener{Listener: listener, open: open, log: log}
 }
 
-// ForHTTP is Patient for an HTTP server, whose ConnState it sets to do the counting.
+// ForHTTP is like WithRetry for an HTTP server. It sets server.ConnState to count the open connections.
 func ForHTTP(server *http.Server, listener net.Listener, log *slog.Logger) net.Listener {
 	var open atomic.Int64
 	server.ConnState = func(_ net.Conn, state http.ConnState) {
@@ -35,23 +36,23 @@ func ForHTTP(server *http.Server, listener net.Listener, log *slog.Logger) net.L
 			open.Add(-1)
 		}
 	}
-	return Patient(listener, &open, log)
+	return WithRetry(listener, &open, log)
 }
 
-type patient struct {
+type retryListener struct {
 	net.Listener
 	open   *atomic.Int64
 	log    *slog.Logger
 	logged time.Time
 }
 
-func (p *patient) Accept() (net.Conn, error) {
+func (p *retryListener) Accept() (net.Conn, error) {
 	for {
 		conn, err := p.Listener.Accept()
 		switch {
-		case err == nil && Crowds(conn, p.open.Load()):
+		case err == nil && ShouldDrop(conn, p.open.Load()):
 			conn.Close()
-			p.warn("short of file descriptors; turning new connections away", "open", p.open.Load())
+			p.warn("running out of file descriptors; rejecting new connections", "open", p.open.Load())
 		case err == nil, errors.Is(err, net.ErrClosed):
 			return conn, err
 		default:
@@ -61,15 +62,15 @@ func (p *patient) Accept() (net.Conn, error) {
 	}
 }
 
-func (p *patient) warn(message string, args ...any) {
+func (p *retryListener) warn(message string, args ...any) {
 	if time.Since(p.logged) > logInterval {
 		p.logged = time.Now()
 		p.log.Warn(message, args...)
 	}
 }
 
-// Each handles every connection in its own goroutine and then closes it. When ctx
-// ends it closes the listener and the connections, awaits the handlers and returns nil.
+// Each handles each connection in its own goroutine and then closes it. When ctx is done, it closes the listener
+// and the connections, waits for the handlers and returns nil.
 func Each(ctx context.Context, listener net.Listener, log *slog.Logger, handle func(context.Context, net.Conn)) error {
 	var handlers sync.WaitGroup
 	defer handlers.Wait()
@@ -78,7 +79,7 @@ func Each(ctx context.Context, listener net.Listener, log *slog.Logger, handle f
 	defer cancel()
 	context.AfterFunc(ctx, func() { listener.Close() })
 	var open atomic.Int64
-	for source := Patient(listener, &open, log); ; {
+	for source := WithRetry(listener, &open, log); ; {
 		conn, err := source.Accept()
 		if err != nil {
 			select {

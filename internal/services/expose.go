@@ -18,20 +18,21 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Exposure is the task that offers the cluster to the LAN. The services hold the listeners, and undoing them closes the firewall.
+// Exposure is the task that exposes the cluster to the LAN. The listeners belong to the services, and Manager.Undo
+// removes the firewall rules.
 type Exposure struct{ Setup }
 
-// NeedsExposure says whether a cluster has anything to open or to close.
+// NeedsExposure reports whether a cluster has ports to expose, or exposed ports to close.
 func NeedsExposure(record state.Record) bool {
-	return record.Plan.Expose != nil || slices.ContainsFunc(record.Ledger, ofExposure)
+	return record.Plan.Expose != nil || slices.ContainsFunc(record.Ledger, isExposureObject)
 }
 
-func ofExposure(o state.Object) bool {
+func isExposureObject(o state.Object) bool {
 	return o.Kind == state.KindExposure || o.Kind == state.KindFirewall
 }
 
-// exposure is nil for none. Services that a student runs expose nothing.
-func (e Exposure) exposure() *report.Expose {
+// wantedExposure returns what the plan exposes, or nil for nothing. Services that the user runs are never exposed.
+func (e Exposure) wantedExposure() *report.Expose {
 	if OthersServe(e.State) {
 		return nil
 	}
@@ -50,7 +51,8 @@ func isExposed(record state.Record, want *report.Expose) bool {
 	})
 }
 
-// describeExposure must keep its wording, because older records have nothing else to compare.
+// describeExposure returns the name of an exposure in the ledger. Do not change the wording: in older records,
+// this string is the only thing that can be compared.
 func describeExposure(e *report.Expose) string {
 	return fmt.Sprintf("ports %v of %s", e.Ports, e.Address)
 }
@@ -59,19 +61,21 @@ func (e Exposure) firewall() firewall.Owner { return firewall.Owner(e.State.Reco
 
 // Check compares the listeners and the firewall with the plan.
 func (e Exposure) Check(ctx context.Context) engine.Result {
-	expose, record := e.exposure(), e.State.Record()
+	expose := e.wantedExposure()
+	record := e.State.Record()
 	var results []engine.Result
 	var wanted []firewall.Rule
-	if expose == nil && slices.ContainsFunc(record.Ledger, ofExposure) {
-		results = append(results, engine.Drifted("stop offering the cluster to the LAN"))
+	if expose == nil && slices.ContainsFunc(record.Ledger, isExposureObject) {
+		results = append(results, engine.Drifted("stop exposing the cluster to the LAN"))
 	}
 	if expose != nil {
 		var err error
-		if wanted, err = wantedRules(ctx, expose); err != nil {
+		wanted, err = wantedRules(ctx, expose)
+		if err != nil {
 			return engine.Conflict(err)
 		}
 		if !isExposed(record, expose) {
-			results = append(results, engine.Pending("offer the cluster on %s", describeExposure(expose)))
+			results = append(results, engine.Pending("expose the cluster on %s", describeExposure(expose)))
 		}
 		if seen, err := e.dir().Observe(ctx); err == nil && len(seen.Config.Unexposed) > 0 {
 			results = append(results, engine.Drifted("%v", unexposedError(seen.Config)))
@@ -81,19 +85,23 @@ func (e Exposure) Check(ctx context.Context) engine.Result {
 	if err != nil {
 		return engine.Merge(append(results, engine.Unknown(err))...)
 	}
-	told := map[firewall.Rule]bool{}
+	reported := map[firewall.Rule]bool{}
 	for _, change := range changes {
-		if !told[change.Rule] {
-			told[change.Rule] = true
-			results = append(results, engine.Pending("%s %s", map[bool]string{true: "open", false: "close"}[change.Open], change.Rule))
+		if !reported[change.Rule] {
+			reported[change.Rule] = true
+			action := "close"
+			if change.Open {
+				action = "open"
+			}
+			results = append(results, engine.Pending("%s %s", action, change.Rule))
 		}
 	}
 	return engine.Merge(results...)
 }
 
-// Apply opens and closes the firewall.
+// Apply adds and removes firewall rules to match the plan.
 func (e Exposure) Apply(ctx context.Context) error {
-	expose := e.exposure()
+	expose := e.wantedExposure()
 	if expose == nil {
 		return e.setFirewall(ctx, nil)
 	}
@@ -106,7 +114,7 @@ func (e Exposure) Apply(ctx context.Context) error {
 		return err
 	}
 	if len(seen.Config.Unexposed) > 0 {
-		// A rule for such a port would let the LAN reach whatever program has it.
+		// Do not open a port that the services could not bind: the LAN would reach the other program that uses it.
 		wanted = slices.DeleteFunc(wanted, func(r firewall.Rule) bool { return seen.Config.Unexposed[int(r.To.Port())] != "" })
 		return errors.Join(unexposedError(seen.Config), e.setFirewall(ctx, wanted))
 	}
@@ -116,17 +124,19 @@ func (e Exposure) Apply(ctx context.Context) error {
 		return err
 	}
 	domain := e.State.Record().Plan.Domain
-	e.Report.Note(stepid.Expose, "for a Pi-hole or a router with dnsmasq: address=/api.%s/apps.%s/%s", domain, domain, expose.Address)
+	e.Report.Note(stepid.Expose,
+		"to resolve the cluster's names on the LAN, add this line to Pi-hole or your router's dnsmasq: address=/api.%s/apps.%s/%s", domain, domain, expose.Address)
 	if slices.Contains(expose.Ports, layout.PortDNS) {
-		e.Report.Note(stepid.Expose, "or have it ask this host: server=/%s/%s", domain, expose.Address)
+		e.Report.Note(stepid.Expose, "or forward the cluster's domain to this host: server=/%s/%s", domain, expose.Address)
 	}
 	if slices.Contains(expose.Ports, layout.PortAPI) {
-		e.Report.Note(stepid.Expose, "`upikit kubeconfig --lan` gives a kubeconfig for other machines")
+		e.Report.Note(stepid.Expose, "run `upikit kubeconfig --lan` to get a kubeconfig for other machines")
 	}
 	return nil
 }
 
-// setFirewall leaves just the wanted rules in the firewall, and just them and the objects in the ledger.
+// setFirewall replaces the cluster's firewall rules with the wanted ones. It then replaces the exposure entries in
+// the ledger with those rules and the given objects.
 func (e Exposure) setFirewall(ctx context.Context, wanted []firewall.Rule, objects ...state.Object) error {
 	changes, err := e.firewall().Changes(ctx, wanted)
 	if err != nil {
@@ -139,12 +149,13 @@ func (e Exposure) setFirewall(ctx context.Context, wanted []firewall.Rule, objec
 		return err
 	}
 	return e.State.Update(func(r *state.Record) {
-		r.Strike(ofExposure)
+		r.Strike(isExposureObject)
 		r.Enter(state.PhaseMade, objects...)
 	})
 }
 
-// closeFirewall goes by the marks on the rules, and not by the ledger, which may be lost.
+// closeFirewall removes the cluster's firewall rules. It finds them by their owner marks, because the ledger may
+// be lost.
 func (e Exposure) closeFirewall(ctx context.Context) error {
 	changes, err := e.firewall().Changes(ctx, nil)
 	return errors.Join(err, firewall.Apply(ctx, changes))
@@ -156,25 +167,28 @@ func wantedRules(ctx context.Context, expose *report.Expose) ([]firewall.Rule, e
 		return nil, fmt.Errorf("list the host's interfaces: %w", err)
 	}
 	for _, device := range devices {
-		addresses, _ := device.Addrs() // a device that has just gone has none
+		addresses, _ := device.Addrs() // An interface that was just removed has no addresses.
 		for _, address := range addresses {
 			if network, ok := address.(*net.IPNet); ok && network.IP.Equal(expose.Address.AsSlice()) {
 				return firewall.Wanted(ctx, device.Name, *expose)
 			}
 		}
 	}
-	return nil, report.Errorf(report.KindHost, "expose.address %s is not one of this host's", expose.Address).
-		WithRemedy("Give one that `ip -4 address` lists, in lab.yaml.")
+	return nil, report.Errorf(report.KindHost, "expose.address %s is not an address of this host", expose.Address).
+		WithRemedy("Run `ip -4 address`, and set expose.address in lab.yaml to one of the addresses listed.")
 }
 
 func unexposedError(served control.Config) error {
 	port := slices.Min(slices.Collect(maps.Keys(served.Unexposed)))
 	return report.Errorf(report.KindHost, "port %d cannot be exposed: %s", port, served.Unexposed[port]).
-		WithRemedy("Stop the program that `sudo ss -lntup sport = :%d` names, or leave the port out of expose.ports, and run `upikit up` again. The cluster's own services are running.", port)
+		WithRemedy("Run `sudo ss -lntup sport = :%d` to find the program that uses the port. "+
+			"Stop that program or remove the port from expose.ports, then run `upikit up` again. "+
+			"The cluster's own services are running.", port)
 }
 
-// canExposeMore says that a port which the services could not open is free now. Without root they cannot try again, so they need a restart.
-func canExposeMore(served control.Config) bool {
+// failedPortIsFree reports whether a port that the services could not open is now free. The services have dropped
+// root and cannot retry, so they must be restarted to open it.
+func failedPortIsFree(served control.Config) bool {
 	for port := range served.Unexposed {
 		if isFree(netip.AddrPortFrom(served.Plan.Expose.Address, uint16(port))) {
 			return true

@@ -14,7 +14,7 @@ import (
 	"github.com/upikit/upikit/internal/state"
 )
 
-// servedFiles maps each name on the web server to the file behind it.
+// servedFiles maps each name on the web server to the path of its source file.
 func servedFiles(cluster *state.Cluster) map[string]string {
 	record := cluster.Record()
 	paths := cluster.Current()
@@ -59,10 +59,10 @@ func (s Setup) publish(config control.Config) error {
 
 func webRoot(cluster *state.Cluster) string { return filepath.Join(cluster.Hand(), "www") }
 
-// Stage copies the files that exist so far to where a web server that is not upikit's can take them from.
+// Stage copies the files that exist so far to a directory from which an external web server can serve them.
 func Stage(cluster *state.Cluster) error {
 	for name, source := range servedFiles(cluster) {
-		err := stage(source, filepath.Join(webRoot(cluster), name), slices.Contains(control.BootFiles(), name))
+		err := stageFile(source, filepath.Join(webRoot(cluster), name), slices.Contains(control.BootFiles(), name))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
@@ -73,8 +73,9 @@ func Stage(cluster *state.Cluster) error {
 	return nil
 }
 
-// stage makes a copy that anyone who can enter the directory can read. A large file of the same size is taken to be the same.
-func stage(source, target string, large bool) error {
+// stageFile creates a world-readable copy of source. A large file is not copied again if the target has the same
+// size.
+func stageFile(source, target string, large bool) error {
 	from, err := os.Open(source)
 	if err != nil {
 		return err

@@ -13,24 +13,27 @@ import (
 	"github.com/upikit/upikit/internal/warning"
 )
 
-// HostNames is the task that makes the cluster's names resolve on this host. That is for people and
-// their browsers. The install does not need it, so it warns and never fails.
+// HostNames is the task that makes the cluster's DNS names resolve on this host, for users and their browsers. The
+// install does not need it, so problems are warnings, not errors.
 type HostNames struct{ Setup }
 
-// Names is the cluster as the host's resolver is told of it.
+// Names returns the description of the cluster that is used to configure the host's resolver.
 func Names(cluster *state.Cluster) resolver.Cluster {
 	record := cluster.Record()
 	return resolver.Cluster{Owner: hostOwner(record), Plan: record.Plan, Bridge: record.Names().Bridge(), Dir: cluster.Serve()}
 }
 
-// resolverMethods gives the method to use, nil for none, and those that were used before it and must go.
+// resolverMethods returns the method to use (nil for none), and the methods used earlier that must be removed.
 func (h HostNames) resolverMethods(ctx context.Context) (wanted resolver.Method, unwanted []resolver.Method) {
 	if !h.State.Record().Settings.NoDNS {
 		wanted = Names(h.State).Choose(ctx)
 	}
 	record := h.State.Record()
 	return wanted, slices.DeleteFunc(Names(h.State).Methods(), func(m resolver.Method) bool {
-		return wanted != nil && m.Place() == wanted.Place() || !m.Present() && !record.Made(state.KindResolver, m.Place())
+		if wanted != nil && m.Place() == wanted.Place() {
+			return true
+		}
+		return !m.Present() && !record.Made(state.KindResolver, m.Place())
 	})
 }
 
@@ -39,7 +42,7 @@ func (h HostNames) Check(ctx context.Context) engine.Result {
 	wanted, unwanted := h.resolverMethods(ctx)
 	var results []engine.Result
 	for _, method := range unwanted {
-		results = append(results, engine.Drifted("take the cluster's names out of %s", method.Place()))
+		results = append(results, engine.Drifted("remove the cluster's DNS names from %s", method.Place()))
 	}
 	switch {
 	case wanted == nil:
@@ -54,30 +57,32 @@ func (h HostNames) Check(ctx context.Context) engine.Result {
 // Apply changes the host's resolver.
 func (h HostNames) Apply(ctx context.Context) error {
 	wanted, unwanted := h.resolverMethods(ctx)
-	// After an interrupt the host's resolver only seems not to answer, and the method in use would be removed.
+	// After an interrupt, the host's resolver appears to be unavailable. Stop here, or the method in use would be
+	// removed.
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	warn := func(err error, change string) {
 		if err != nil && ctx.Err() == nil {
 			h.Report.Warn(warning.HostNames, fmt.Sprintf("could not %s: %v", change, err),
-				"The install goes on, and `upikit oc` works without it. Fix that and run `upikit up` again, or set host.dns to false in lab.yaml.")
+				"The install continues, and `upikit oc` works without this change. Fix the error and run `upikit up` again, or set host.dns to false in lab.yaml.")
 		}
 	}
 	for _, method := range unwanted {
-		warn(h.dropResolver(ctx, method), "take the cluster's names out of "+method.Place())
+		warn(h.removeResolver(ctx, method), "remove the cluster's DNS names from "+method.Place())
 	}
 	if wanted == nil {
 		return ctx.Err()
 	}
 	warn(h.State.Track(func() error { return wanted.Apply(ctx) }, h.hostObject(state.KindResolver, wanted.Place())), wanted.Change())
 	if names := Names(h.State).Overridden(); len(names) > 0 {
-		h.Report.Warn(warning.HostNames, "/etc/hosts gives another address to "+strings.Join(names, ", "), "Remove those lines, or programs on this host will miss the cluster.")
+		h.Report.Warn(warning.HostNames, "/etc/hosts has a different address for "+strings.Join(names, ", "),
+			"Remove those lines from /etc/hosts. Otherwise, programs on this host cannot reach the cluster.")
 	}
 	return ctx.Err()
 }
 
-func (h HostNames) dropResolver(ctx context.Context, method resolver.Method) error {
+func (h HostNames) removeResolver(ctx context.Context, method resolver.Method) error {
 	if err := method.Remove(ctx); err != nil {
 		return err
 	}
@@ -86,7 +91,8 @@ func (h HostNames) dropResolver(ctx context.Context, method resolver.Method) err
 	})
 }
 
-// Undo goes by the marks on the host, and not by the ledger, which may be lost.
+// Undo removes the cluster's names from the host. It finds them by their owner marks, because the ledger may be
+// lost.
 func (h HostNames) Undo(ctx context.Context) error {
 	var failures []error
 	for _, method := range Names(h.State).Methods() {

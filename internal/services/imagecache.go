@@ -13,13 +13,13 @@ import (
 
 // CacheSource is where the settings of the image cache come from.
 type CacheSource interface {
-	// config is nil where the cache is off, or the nodes were not told of it.
+	// config returns nil if the cache is disabled or the nodes were not configured to use it.
 	config(cluster *state.Cluster) *control.Cache
-	// secrets reports false if the published ones are to stay.
+	// secrets returns known == false if the published secrets should be left unchanged.
 	secrets(cluster *state.Cluster) (secrets control.CacheSecrets, known bool, err error)
 }
 
-// CacheFromFiles follows the two input files.
+// CacheFromFiles takes the settings from install-config.yaml and lab.yaml.
 type CacheFromFiles struct {
 	Install *installconfig.Config
 	Lab     *labconfig.Lab
@@ -27,11 +27,11 @@ type CacheFromFiles struct {
 
 func (c CacheFromFiles) config(cluster *state.Cluster) *control.Cache {
 	record := cluster.Record()
-	told := record.Generation.Cache
-	if told.Dir == "" || !c.Lab.Cache {
+	installed := record.Generation.Cache
+	if installed.Dir == "" || !c.Lab.Cache {
 		return nil
 	}
-	return &control.Cache{Dir: told.Dir, Limit: imagecache.Limit(c.Lab.CacheLimitGiB), Release: record.Release.Image, Repositories: told.Repositories}
+	return &control.Cache{Dir: installed.Dir, Limit: imagecache.Limit(c.Lab.CacheLimitGiB), Release: record.Release.Image, Repositories: installed.Repositories}
 }
 
 func (c CacheFromFiles) secrets(cluster *state.Cluster) (control.CacheSecrets, bool, error) {
@@ -40,7 +40,7 @@ func (c CacheFromFiles) secrets(cluster *state.Cluster) (control.CacheSecrets, b
 	return control.CacheSecrets{Identity: identity, Pulling: pulling}, true, err
 }
 
-// CacheAsStored keeps the image cache as it was, for a command that has no input files.
+// CacheAsStored keeps the stored settings. It is for commands that do not read the input files.
 type CacheAsStored struct{}
 
 func (CacheAsStored) config(cluster *state.Cluster) *control.Cache {
@@ -60,7 +60,7 @@ func (s Setup) cacheIsPublished(config control.Config) bool {
 		return true
 	}
 	secrets, known, err := s.Cache.secrets(s.State)
-	return err == nil && (!known || s.dir().HoldsCache(secrets))
+	return err == nil && (!known || s.dir().HasCacheSecrets(secrets))
 }
 
 func (s Setup) publishCache(config control.Config) error {
@@ -70,7 +70,8 @@ func (s Setup) publishCache(config control.Config) error {
 	store, err := imagecache.Create(config.Cache.Dir)
 	store.Close()
 	if err != nil {
-		s.Report.Warn(warning.CacheFailing, "the image cache can keep nothing, and passes images through: "+err.Error(), "Make "+config.Cache.Dir+" writable, with room to spare.")
+		s.Report.Warn(warning.CacheFailing, "the image cache cannot store images, so it only proxies them: "+err.Error(),
+			"Make sure that "+config.Cache.Dir+" is writable and has free space.")
 	}
 	secrets, known, err := s.Cache.secrets(s.State)
 	if err != nil || !known {
@@ -80,17 +81,19 @@ func (s Setup) publishCache(config control.Config) error {
 }
 
 func storeInode(config control.Config) uint64 {
-	store, _ := imagecache.Open(config.Cache.Dir) // One that cannot be opened has the inode 0.
+	store, _ := imagecache.Open(config.Cache.Dir) // If the store cannot be opened, Inode returns 0.
 	defer store.Close()
 	return store.Inode()
 }
 
-// storeIsLost says whether the image cache's directory is gone, or is not the one that the services use.
-func storeIsLost(want control.Config, seen control.Observations) bool {
+// storeIsMissingOrReplaced reports whether the image cache's directory is missing, or is not the one that the
+// services have open.
+func storeIsMissingOrReplaced(want control.Config, seen control.Observations) bool {
 	return want.Cache != nil && (storeInode(want) == 0 || storeIsReplaced(want, seen))
 }
 
-// storeIsReplaced says that the services need a restart: they open the directory before they give up root.
+// storeIsReplaced reports whether the image cache's directory is not the one that the services have open. They
+// must then be restarted, because they open it before they drop root.
 func storeIsReplaced(want control.Config, seen control.Observations) bool {
 	return want.Cache != nil && seen.ImageStore != nil && *seen.ImageStore != storeInode(want)
 }

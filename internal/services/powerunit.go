@@ -9,14 +9,16 @@ import (
 	"github.com/upikit/upikit/internal/steps/engine"
 )
 
-// powerUnit shuts the nodes down with the host, and may start them with it.
+// powerUnit is the systemd unit that shuts the nodes down when the host shuts down, and optionally starts them at
+// boot.
 type powerUnit struct{ Setup }
 
 func (p powerUnit) unit() systemd.Unit {
 	return systemd.Unit{Owner: hostOwner(p.State.Record()), Job: systemd.Power, Dir: string(p.Store)}
 }
 
-// wanted leaves out a cluster with no machine of upikit's, and one whose services a student started.
+// wanted reports whether the cluster needs the unit. It does not if it has no VMs, or if a student runs its
+// services.
 func (p powerUnit) wanted() bool {
 	record := p.State.Record()
 	return systemd.Booted() && record.Plan.Virtual() && (!record.StudentServes || !OthersServe(p.State))
@@ -29,7 +31,7 @@ func (p powerUnit) check(ctx context.Context) engine.Result {
 	return p.checkUnit(ctx, p.unit())
 }
 
-// apply never stops or restarts the unit, which would shut the nodes down.
+// apply installs and starts the unit. It never stops or restarts it, because that would shut the nodes down.
 func (p powerUnit) apply(ctx context.Context) error {
 	if !p.wanted() {
 		return nil
@@ -45,7 +47,8 @@ func (p powerUnit) apply(ctx context.Context) error {
 	if err := unit.Start(ctx); err != nil {
 		return err
 	}
-	// The unit takes its start for a boot. It must meet this command's lock, or it could start the nodes afterwards.
+	// The unit treats every start as a host boot. Wait for it to run while this command still has the cluster's
+	// lock. Otherwise it could start the nodes after this command has finished.
 	for deadline := time.Now().Add(unitStartTimeout); unit.Busy(ctx) && time.Now().Before(deadline); {
 		time.Sleep(50 * time.Millisecond)
 	}

@@ -23,12 +23,12 @@ type processProvider struct{ Setup }
 func (p processProvider) check(ctx context.Context) engine.Result { return p.checkProcess(ctx) }
 
 func (p processProvider) apply(ctx context.Context) error {
-	want, err := p.prepare(ctx)
+	want, err := p.writeServiceFiles(ctx)
 	if err != nil {
 		return err
 	}
 	dir := p.dir()
-	if p.reloadable(ctx, want) {
+	if p.canReload(ctx, want) {
 		return dir.Reload(ctx)
 	}
 	if err := dir.Stop(ctx); err != nil {
@@ -41,10 +41,10 @@ func (p processProvider) apply(ctx context.Context) error {
 	return dir.Start(ctx, []string{self, "serve", "--run-dir", string(dir)})
 }
 
-// prepare writes all that upikit's own services read, and returns their config.
-func (s Setup) prepare(ctx context.Context) (control.Config, error) {
+// writeServiceFiles writes all the files that upikit's own services read, and returns their config.
+func (s Setup) writeServiceFiles(ctx context.Context) (control.Config, error) {
 	want := s.config()
-	if err := s.dismissStudents(ctx); err != nil {
+	if err := s.takeOverFromStudent(ctx); err != nil {
 		return want, err
 	}
 	if err := s.publishCache(want); err != nil {
@@ -66,7 +66,7 @@ func (s Setup) config() control.Config {
 	record := s.State.Record()
 	bridge := record.Names().Bridge()
 	if !record.Plan.NAT() {
-		// With none, the services bind the host's own address, or say why they cannot.
+		// If there is no bridge, the services bind to the host's own address, or report why they cannot.
 		bridge, _ = host.BridgeTo(record.Plan.Services)
 	}
 	return control.Config{Plan: record.Present(), Bridge: bridge, BootstrapDone: !record.Generation.BootstrapComplete.IsZero(), Cache: s.Cache.config(s.State)}
@@ -86,35 +86,35 @@ func (s Setup) checkProcess(ctx context.Context) engine.Result {
 		return engine.Drifted("%v", err)
 	}
 	if !want.Attached() {
-		return engine.Drifted("the services are cut off from the bridge %s", want.Bridge)
+		return engine.Drifted("restart the services: they are disconnected from bridge %s", want.Bridge)
 	}
-	if canExposeMore(seen.Config) {
-		return engine.Drifted("a port to expose has come free")
+	if failedPortIsFree(seen.Config) {
+		return engine.Drifted("restart the services: a port in expose.ports is now free")
 	}
 	seen.Config.Unexposed = nil
 	if !sameJSON(seen.Config, want) {
-		return engine.Drifted("the services run with another plan")
+		return engine.Drifted("reload DNS and the load balancer: their configuration has changed")
 	}
-	if storeIsLost(want, seen) {
-		return engine.Drifted("the image cache's directory was deleted")
+	if storeIsMissingOrReplaced(want, seen) {
+		return engine.Drifted("recreate the image cache directory: it was deleted")
 	}
 	if !s.cacheIsPublished(want) {
-		return engine.Drifted("the image cache has another pull secret, proxy, mirrors or certificate")
+		return engine.Drifted("reload the image cache: its pull secret, proxy, mirrors or certificate changed")
 	}
 	for name, path := range servedFiles(s.State) {
 		if slices.Contains(control.BootFiles(), name) {
-			if !s.dir().Holds(name, path) {
-				return engine.Drifted("the services do not hand out the current live system")
+			if !s.dir().IsPublished(name, path) {
+				return engine.Drifted("update the live system's boot files on the HTTP server")
 			}
 			continue
 		}
 		rendered, _ := os.ReadFile(path)
 		if published, err := s.dir().Published(name); err != nil || !bytes.Equal(published, rendered) {
-			return engine.Drifted("the services do not hand out the current Ignition files")
+			return engine.Drifted("update the Ignition files on the HTTP server")
 		}
 	}
 	if _, err := s.dir().Published(control.BootstrapFile); want.BootstrapDone && err == nil {
-		return engine.Drifted("the services still hold %s", control.BootstrapFile)
+		return engine.Drifted("remove %s from the HTTP server", control.BootstrapFile)
 	}
 	return engine.Done()
 }
@@ -125,13 +125,14 @@ func sameJSON(a, b control.Config) bool {
 	return errA == nil && errB == nil && bytes.Equal(encodedA, encodedB)
 }
 
-// reloadable says whether the running process will do. A reload cuts no connection, so one is replaced only if it must be.
-func (s Setup) reloadable(ctx context.Context, want control.Config) bool {
+// canReload reports whether the running process can apply the config without a restart. A reload is preferred
+// because it keeps connections open.
+func (s Setup) canReload(ctx context.Context, want control.Config) bool {
 	seen, err := s.dir().Observe(ctx)
-	return err == nil && !seen.Config.NeedsRestart(want) && want.Attached() && !canExposeMore(seen.Config) && !storeIsReplaced(want, seen)
+	return err == nil && !seen.Config.NeedsRestart(want) && want.Attached() && !failedPortIsFree(seen.Config) && !storeIsReplaced(want, seen)
 }
 
-// removeOwn takes the unit first, which would start the process again.
-func (s Setup) removeOwn(ctx context.Context) error {
+// removeOwnServices stops upikit's own services. It removes the unit first, so that systemd does not restart them.
+func (s Setup) removeOwnServices(ctx context.Context) error {
 	return errors.Join(s.unit().Remove(ctx), s.dir().Stop(ctx))
 }

@@ -1,5 +1,5 @@
-// Package services sees that a cluster has DNS, a load balancer and a web server, whoever provides them,
-// and that the host and the LAN can reach them. Package serve is upikit's own implementation.
+// Package services ensures that a cluster has DNS, a load balancer and a web server, whether upikit or the user
+// runs them, and that the host and the LAN can reach them. Package serve is upikit's own implementation.
 package services
 
 import (
@@ -15,10 +15,10 @@ import (
 	"github.com/upikit/upikit/internal/warning"
 )
 
-// Setup is what each of this package's tasks works with.
+// Setup contains the dependencies that this package's tasks share.
 type Setup struct {
 	State *state.Cluster
-	// Store is the state directory, which the power unit names.
+	// Store is the state directory, which is passed to the power unit.
 	Store  state.Store
 	Cache  CacheSource
 	Report engine.Reporter
@@ -34,16 +34,16 @@ func (s Setup) hostObject(kind state.Kind, name string) state.Object {
 	return state.Object{Host: s.State.Record().Libvirt.URI, Kind: kind, Name: name}
 }
 
-// provider is one way in which the services are run.
+// provider is one way to run the services.
 type provider interface {
 	check(ctx context.Context) engine.Result
 	apply(ctx context.Context) error
 }
 
-// Manager is the task that starts the services, and the way to them afterwards.
+// Manager is the task that starts the services. It also controls them after they have started.
 type Manager struct{ Setup }
 
-// provider is the one place where that is chosen.
+// provider chooses how the services are run. No other code makes this choice.
 func (m Manager) provider() provider {
 	var own provider = processProvider(m)
 	if systemd.Booted() {
@@ -59,30 +59,30 @@ func (m Manager) provider() provider {
 	}
 }
 
-// Check finds out whether the services run as the record needs them.
+// Check reports whether the services are running and match the cluster's record.
 func (m Manager) Check(ctx context.Context) engine.Result {
 	return engine.Merge(m.provider().check(ctx), powerUnit(m).check(ctx))
 }
 
-// Apply starts the services or reloads them. Of someone else's, it says what is missing.
+// Apply starts or reloads the services. For external services, it reports what is missing.
 func (m Manager) Apply(ctx context.Context) error { return m.provider().apply(ctx) }
 
-// Undo removes the services in every form that they may have, since the record may be lost.
+// Undo removes the services. It tries every way in which they can run, because the record may be lost.
 func (m Manager) Undo(ctx context.Context) error {
-	err := errors.Join(Exposure(m).closeFirewall(ctx), powerUnit(m).unit().Remove(ctx), m.removeOwn(ctx), m.stopStudents(ctx))
+	err := errors.Join(Exposure(m).closeFirewall(ctx), powerUnit(m).unit().Remove(ctx), m.removeOwnServices(ctx), m.stopStudentServers(ctx))
 	if err != nil {
 		return err
 	}
 	return m.unit().RemoveProgram()
 }
 
-// Running says whether upikit's own services run.
+// Running reports whether upikit's own services are running.
 func (m Manager) Running() bool { return m.dir().Running() }
 
-// Reachable says whether anyone's services are expected to answer.
+// Reachable reports whether the services, upikit's or the user's, are expected to respond.
 func (m Manager) Reachable() bool { return m.Running() || OthersServe(m.State) }
 
-// Reload brings upikit's own services up to date with the record. It leaves someone else's alone.
+// Reload brings upikit's own services up to date with the record. It does nothing for user-managed services.
 func (m Manager) Reload(ctx context.Context) error {
 	if OthersServe(m.State) {
 		return nil
@@ -100,13 +100,14 @@ func (m Manager) Halt(ctx context.Context) error {
 	return m.dir().Stop(ctx)
 }
 
-// UseBootstrap says whether upikit's own services still send traffic to the bootstrap node.
+// UseBootstrap reports whether upikit's own services still send traffic to the bootstrap node.
 func (m Manager) UseBootstrap() bool {
 	served, err := m.dir().Config()
 	return err == nil && !served.BootstrapDone
 }
 
-// WithdrawBootstrap takes the bootstrap node out of the services, or asks for that.
+// WithdrawBootstrap removes the bootstrap node from the services. For user-managed services, it warns if the user
+// still has to do that.
 func (m Manager) WithdrawBootstrap(ctx context.Context) error {
 	if !OthersServe(m.State) {
 		return m.Apply(ctx)
@@ -115,12 +116,15 @@ func (m Manager) WithdrawBootstrap(ctx context.Context) error {
 		return err
 	}
 	if Expected(m.State).Serves(ctx, control.BootstrapFile) {
-		m.Report.Warn(warning.BootstrapConfigServed, "your web server still has "+control.BootstrapFile+", which holds the cluster's keys", "Delete it there, and take the bootstrap node out of your balancer.")
+		m.Report.Warn(warning.BootstrapConfigServed,
+			"your web server still serves "+control.BootstrapFile+", which contains the cluster's keys",
+			"Delete the file from your web server, and remove the bootstrap node from your load balancer.")
 	}
 	return nil
 }
 
-// KeepRunning starts the services again if they die during a wait. systemd, where it runs them, gets the first try.
+// KeepRunning restarts the services if they stop during a wait. It delays for a few seconds, so that systemd can
+// restart them first.
 func (m Manager) KeepRunning(ctx context.Context, stepID engine.ID) {
 	if OthersServe(m.State) {
 		return
@@ -139,14 +143,15 @@ func (m Manager) KeepRunning(ctx context.Context, stepID engine.ID) {
 		if missed != grace {
 			continue
 		}
-		// The wait's end must not leave them half started.
+		// Ignore cancellation, so that the end of the wait does not leave the services half started.
 		starting, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 		err := m.Apply(starting)
 		cancel()
 		if err != nil {
-			m.Report.Warn(warning.ServicesStopped, "the services have stopped, and could not be started again: "+err.Error(), "Interrupt this and run `upikit up` again, which also repairs the network.")
+			m.Report.Warn(warning.ServicesStopped, "the services stopped and could not be restarted: "+err.Error(),
+				"Press Ctrl-C and run `upikit up` again, which also repairs the network.")
 		} else {
-			m.Report.Note(stepID, "the services had stopped, and run again")
+			m.Report.Note(stepID, "the services stopped unexpectedly and were restarted")
 		}
 	}
 }

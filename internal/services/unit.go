@@ -17,7 +17,7 @@ import (
 
 const unitStartTimeout = time.Minute
 
-// unitProvider has systemd run `upikit serve`.
+// unitProvider runs `upikit serve` as a systemd unit.
 type unitProvider struct{ Setup }
 
 func (u unitProvider) check(ctx context.Context) engine.Result {
@@ -25,11 +25,12 @@ func (u unitProvider) check(ctx context.Context) engine.Result {
 }
 
 func (u unitProvider) apply(ctx context.Context) error {
-	want, err := u.prepare(ctx)
+	want, err := u.writeServiceFiles(ctx)
 	if err != nil {
 		return err
 	}
-	// The services go first: they must see that the shared copy of upikit is old, to restart on the new one.
+	// Handle the services before the power unit. Both use the same copy of upikit, and the services are restarted
+	// only if that copy is still outdated when they are checked.
 	if err := u.runAsUnit(ctx, want); err != nil {
 		return err
 	}
@@ -52,7 +53,7 @@ func (s Setup) checkUnit(ctx context.Context, unit systemd.Unit) engine.Result {
 	case err != nil:
 		return engine.Unknown(err)
 	case !s.State.Record().Made(state.KindUnit, unit.Path()):
-		return engine.Pending("install the unit %s, which runs the copy %s", unit.Path(), unit.Program())
+		return engine.Pending("install the systemd unit %s, which runs a copy of upikit at %s", unit.Path(), unit.Program())
 	case fault != "":
 		return engine.Drifted("%s", fault)
 	}
@@ -71,25 +72,27 @@ func (s Setup) installUnit(ctx context.Context, unit systemd.Unit) error {
 		s.hostObject(state.KindProgram, unit.Program()), s.hostObject(state.KindUnit, unit.Path()))
 }
 
-// runAsUnit leaves a process that has died to systemd, and stops only one that is wrong or stuck.
+// runAsUnit installs, starts or reloads the unit as needed. It stops only a process that is outdated or stuck, and
+// lets systemd restart one that has exited.
 func (u unitProvider) runAsUnit(ctx context.Context, want control.Config) error {
-	unit, dir := u.unit(), u.dir()
+	unit := u.unit()
+	dir := u.dir()
 	fault, err := unit.Fault(ctx)
 	if err != nil {
 		return err
 	}
 	installed := fault == "" && u.State.Record().Made(state.KindUnit, unit.Path())
-	if installed && unit.Active(ctx) && u.reloadable(ctx, want) {
+	if installed && unit.Active(ctx) && u.canReload(ctx, want) {
 		return dir.Reload(ctx)
 	}
 	if _, err := net.InterfaceByName(want.Bridge); err != nil && want.Bridge != "" {
-		return report.Errorf(report.KindHost, "the bridge %s is gone", want.Bridge).WithRemedy("Run `upikit up`, which starts the cluster's network.")
+		return report.Errorf(report.KindHost, "the bridge %s is missing", want.Bridge).WithRemedy("Run `upikit up` to start the cluster's network.")
 	}
 	if !installed || dir.Running() {
 		if err := unit.Stop(ctx); err != nil {
 			return err
 		}
-		// A process that was started by hand holds the directory too.
+		// Also stop a process that was started manually, because it has the directory's lock.
 		if err := dir.Stop(ctx); err != nil {
 			return err
 		}
@@ -106,20 +109,21 @@ func (u unitProvider) runAsUnit(ctx context.Context, want control.Config) error 
 	return dir.Reload(ctx)
 }
 
-// startUnit returns once the services answer, or keep ending.
+// startUnit starts the unit and waits until the services respond. It fails if they time out or keep exiting.
 func (u unitProvider) startUnit(ctx context.Context) error {
 	unit := u.unit()
 	if err := unit.Start(ctx); err != nil {
 		return err
 	}
-	restarts, deadline := unit.Restarts(ctx), time.Now().Add(unitStartTimeout)
+	restarts := unit.Restarts(ctx)
+	deadline := time.Now().Add(unitStartTimeout)
 	for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		if _, err := u.dir().Observe(ctx); err == nil {
 			return nil
 		}
 		if time.Now().After(deadline) || unit.Restarts(ctx) > restarts+1 {
-			return report.Errorf(report.KindHost, "%s does not come up:\n%s", unit.Name(), unit.LastWords(ctx)).
-				WithRemedy("Fix that and run the command again. `sudo journalctl -u %s` has the whole log.", unit.Name())
+			return report.Errorf(report.KindHost, "%s failed to start:\n%s", unit.Name(), unit.LastWords(ctx)).
+				WithRemedy("Fix the error and run the command again. To see the full log, run `sudo journalctl -u %s`.", unit.Name())
 		}
 		select {
 		case <-ctx.Done():

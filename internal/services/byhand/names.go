@@ -13,12 +13,12 @@ import (
 )
 
 func (s Services) missingNames(ctx context.Context) (missing []string) {
-	if _, err := s.ask(ctx, "api."+s.Plan.Domain, dns.TypeA); err != nil {
-		return []string{"no DNS server answers on " + s.address(layout.PortDNS)}
+	if _, err := s.lookup(ctx, "api."+s.Plan.Domain, dns.TypeA); err != nil {
+		return []string{"no DNS server is responding on " + s.address(layout.PortDNS)}
 	}
 	note := func(format string, args ...any) { missing = append(missing, fmt.Sprintf(format, args...)) }
 	forward := func(subject, label string, want netip.Addr) {
-		switch found, _ := s.ask(ctx, label+"."+s.Plan.Domain, dns.TypeA); {
+		switch found, _ := s.lookup(ctx, label+"."+s.Plan.Domain, dns.TypeA); {
 		case len(found) == 0:
 			note("%s has no A record", subject)
 		case !slices.Equal(found, []string{want.String()}):
@@ -31,22 +31,23 @@ func (s Services) missingNames(ctx context.Context) (missing []string) {
 	for _, node := range s.Plan.Nodes {
 		forward(node.Name, node.Name, node.Address)
 		reverse, _ := dns.ReverseAddr(node.Address.String())
-		switch found, _ := s.ask(ctx, reverse, dns.TypePTR); {
+		switch found, _ := s.lookup(ctx, reverse, dns.TypePTR); {
 		case len(found) == 0:
 			note("%s has no PTR record", node.Name)
 		case !slices.Contains(found, node.Name+"."+s.Plan.Domain) && !slices.Contains(found, node.Name):
-			note("the PTR record of %s names %q", node.Name, found[0])
+			note("the PTR record of %s points to %q", node.Name, found[0])
 		}
 	}
-	if found, _ := s.ask(ctx, "quay.io."+s.Plan.Domain, dns.TypeA); len(found) > 0 {
-		note("a wildcard covers all of %s, and will catch outside names that are tried with the search domain; keep it under apps", s.Plan.Domain)
+	if found, _ := s.lookup(ctx, "quay.io."+s.Plan.Domain, dns.TypeA); len(found) > 0 {
+		note("a wildcard record covers all of %s, so it also matches external names with the search domain appended; "+
+			"limit the wildcard to *.apps", s.Plan.Domain)
 	}
 	return missing
 }
 
-// ask gives the addresses or names in the answer.
-func (s Services) ask(ctx context.Context, name string, kind uint16) (found []string, err error) {
-	client := dns.Client{Timeout: askLimit}
+// lookup sends a DNS query and returns the addresses or names in the answer.
+func (s Services) lookup(ctx context.Context, name string, kind uint16) (found []string, err error) {
+	client := dns.Client{Timeout: requestTimeout}
 	reply, _, err := client.ExchangeContext(ctx, new(dns.Msg).SetQuestion(dns.Fqdn(name), kind), s.address(layout.PortDNS))
 	if err != nil {
 		return nil, err

@@ -1,5 +1,5 @@
-// Package byhand deals with services that a person runs instead of upikit: it asks them
-// what a node would, and stops those that a lesson started.
+// Package byhand handles services that the user runs instead of upikit. It checks them by sending the requests
+// that a node would send, and stops the servers that were started in a lesson.
 package byhand
 
 import (
@@ -20,34 +20,34 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-const askLimit = 3 * time.Second
+const requestTimeout = 3 * time.Second
 
 // Services are the servers at one address.
 type Services struct {
 	Plan report.Plan
-	// Files maps each name that the web server must have to the file that it must equal.
+	// Files maps each name that the web server must serve to the local file with the expected content.
 	Files map[string]string
-	// port moves a standard port, for a server that cannot have it.
-	port map[uint16]uint16
+	// portOverrides maps a standard port to another one, for a server that cannot listen on the standard port.
+	portOverrides map[uint16]uint16
 }
 
 func (s Services) address(port uint16) string {
-	if moved, ok := s.port[port]; ok {
+	if moved, ok := s.portOverrides[port]; ok {
 		port = moved
 	}
 	return netip.AddrPortFrom(s.Plan.Services, port).String()
 }
 
-// Missing says, a sentence each, what the nodes would miss.
+// Missing returns one message for each thing that the nodes need and the services do not provide.
 func (s Services) Missing(ctx context.Context) []string {
 	return slices.Concat(s.missingNames(ctx), s.missingPorts(ctx), s.missingFiles(ctx))
 }
 
 func (s Services) missingPorts(ctx context.Context) (missing []string) {
 	for _, port := range layout.BalancedPorts() {
-		conn, err := (&net.Dialer{Timeout: askLimit}).DialContext(ctx, "tcp", s.address(port))
+		conn, err := (&net.Dialer{Timeout: requestTimeout}).DialContext(ctx, "tcp", s.address(port))
 		if err != nil {
-			missing = append(missing, fmt.Sprintf("no balancer listens on %s", s.address(port)))
+			missing = append(missing, fmt.Sprintf("no load balancer is listening on %s", s.address(port)))
 			continue
 		}
 		conn.Close()
@@ -57,36 +57,38 @@ func (s Services) missingPorts(ctx context.Context) (missing []string) {
 
 func (s Services) missingFiles(ctx context.Context) (missing []string) {
 	for _, name := range slices.Sorted(maps.Keys(s.Files)) {
-		fault, err := s.compare(ctx, name)
+		problem, err := s.checkFile(ctx, name)
 		if err != nil {
-			return append(missing, "no web server answers on "+s.address(layout.PortFiles))
+			return append(missing, "no web server is responding on "+s.address(layout.PortFiles))
 		}
-		if fault != "" {
-			missing = append(missing, "http://"+s.address(layout.PortFiles)+"/"+name+" "+fault)
+		if problem != "" {
+			missing = append(missing, "http://"+s.address(layout.PortFiles)+"/"+name+" "+problem)
 		}
 	}
 	return missing
 }
 
-// compare goes by size alone for the boot files, which are large, and for bootstrap.ign, which only its node may read.
-func (s Services) compare(ctx context.Context, name string) (fault string, err error) {
+// checkFile compares a served file with the local one and describes the problem, if any. It compares only the size
+// of the boot files, which are large, and of bootstrap.ign, which only the bootstrap node may download.
+func (s Services) checkFile(ctx context.Context, name string) (problem string, err error) {
 	info, err := os.Stat(s.Files[name])
 	if err != nil {
-		return "has not been rendered yet", nil //nolint:nilerr // It is no fault of the server's.
+		return "has not been rendered yet", nil //nolint:nilerr // This is not an error from the server.
 	}
-	guarded, method := name == "bootstrap.ign", http.MethodGet
-	if guarded || strings.HasPrefix(name, "boot/") {
+	restricted := name == "bootstrap.ign"
+	method := http.MethodGet
+	if restricted || strings.HasPrefix(name, "boot/") {
 		method = http.MethodHead
 	}
 	response, body, err := s.fetch(ctx, method, name, info.Size()+1)
 	if err != nil {
 		return "", err
 	}
-	const stale = "is not this install's file"
+	const stale = "does not match the file generated for this install"
 	switch {
-	case guarded && response.StatusCode == http.StatusForbidden:
+	case restricted && response.StatusCode == http.StatusForbidden:
 	case response.StatusCode != http.StatusOK:
-		return fmt.Sprintf("gives %d %s", response.StatusCode, http.StatusText(response.StatusCode)), nil
+		return fmt.Sprintf("returned %d %s", response.StatusCode, http.StatusText(response.StatusCode)), nil
 	case method == http.MethodHead && response.ContentLength >= 0 && response.ContentLength != info.Size():
 		return stale, nil
 	case method == http.MethodGet:
@@ -97,29 +99,29 @@ func (s Services) compare(ctx context.Context, name string) (fault string, err e
 	return "", nil
 }
 
-// Serves says whether the web server has a file.
+// Serves reports whether the web server has a file.
 func (s Services) Serves(ctx context.Context, name string) bool {
 	response, _, err := s.fetch(ctx, http.MethodHead, name, 0)
 	return err == nil && response.StatusCode == http.StatusOK
 }
 
-type answer struct {
+type responseInfo struct {
 	StatusCode    int
 	ContentLength int64
 }
 
-func (s Services) fetch(ctx context.Context, method, name string, limit int64) (answer, []byte, error) {
+func (s Services) fetch(ctx context.Context, method, name string, limit int64) (responseInfo, []byte, error) {
 	request, err := http.NewRequestWithContext(ctx, method, "http://"+s.address(layout.PortFiles)+"/"+name, nil)
 	if err != nil {
-		return answer{}, nil, err
+		return responseInfo{}, nil, err
 	}
-	// A transport of its own takes no proxy from the environment.
-	client := http.Client{Timeout: askLimit, Transport: &http.Transport{DisableKeepAlives: true, DisableCompression: true}}
+	// Use a separate transport, so that proxy settings in the environment are ignored.
+	client := http.Client{Timeout: requestTimeout, Transport: &http.Transport{DisableKeepAlives: true, DisableCompression: true}}
 	response, err := client.Do(request)
 	if err != nil {
-		return answer{}, nil, err
+		return responseInfo{}, nil, err
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, limit))
-	return answer{response.StatusCode, response.ContentLength}, body, err
+	return responseInfo{response.StatusCode, response.ContentLength}, body, err
 }

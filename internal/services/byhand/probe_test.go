@@ -34,7 +34,7 @@ func serveZone(t *testing.T, lines ...string) uint16 {
 	return netip.MustParseAddrPort(socket.LocalAddr().String()).Port()
 }
 
-func TestMissingNamesEachFault(t *testing.T) {
+func TestMissingReportsEachProblem(t *testing.T) {
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case "/bootstrap.ign":
@@ -61,17 +61,17 @@ func TestMissingNamesEachFault(t *testing.T) {
 		Plan: report.Plan{Domain: "okd.lab", Services: open.Addr(), Nodes: []report.Node{
 			{Name: "control0", Address: netip.MustParseAddr("10.0.0.1")}, {Name: "control1", Address: netip.MustParseAddr("10.0.0.2")},
 		}},
-		Files: map[string]string{"bootstrap.ign": file, "master.ign": file, "worker.ign": file, "nodes/control0.ign": file},
-		port:  map[uint16]uint16{53: zone, 81: open.Port(), 6443: open.Port(), 80: open.Port(), 443: open.Port(), 22623: shut.Port()},
+		Files:         map[string]string{"bootstrap.ign": file, "master.ign": file, "worker.ign": file, "nodes/control0.ign": file},
+		portOverrides: map[uint16]uint16{53: zone, 81: open.Port(), 6443: open.Port(), 80: open.Port(), 443: open.Port(), 22623: shut.Port()},
 	}
 	want := []string{
 		"api-int.okd.lab resolves to 127.0.0.9, not 127.0.0.1",
 		"*.apps.okd.lab has no A record",
 		"control1 has no PTR record",
-		"a wildcard covers all of okd.lab, and will catch outside names that are tried with the search domain; keep it under apps",
-		"no balancer listens on " + shut.String(),
-		web.URL + "/nodes/control0.ign gives 404 Not Found",
-		web.URL + "/worker.ign is not this install's file",
+		"a wildcard record covers all of okd.lab, so it also matches external names with the search domain appended; limit the wildcard to *.apps",
+		"no load balancer is listening on " + shut.String(),
+		web.URL + "/nodes/control0.ign returned 404 Not Found",
+		web.URL + "/worker.ign does not match the file generated for this install",
 	}
 	if diff := cmp.Diff(want, services.Missing(t.Context())); diff != "" {
 		t.Error(diff)

@@ -12,13 +12,13 @@ import (
 
 const cacheSecretsName = "cache-secrets.json"
 
-// oldLinkSuffix ends the name of a link beside a Dir. A unit that an earlier upikit wrote reaches the
-// image cache's store through that link, so it stays for as long as the cache is on.
+// oldLinkSuffix is the suffix of a symlink next to a Dir. Units written by older versions of upikit reach the
+// image cache's store through that link, so it is kept for as long as the cache is enabled.
 const oldLinkSuffix = "-images"
 
-// Cache is the part of the image cache's config that anyone may see.
+// Cache is the part of the image cache's config that is not secret.
 type Cache struct {
-	// Dir is the cache directory, and Limit the most that its images may take, in bytes.
+	// Dir is the cache directory, and Limit is the maximum size of its images in bytes.
 	Dir   string `json:"dir"`
 	Limit int64  `json:"limit"`
 	// Release is the release image.
@@ -26,23 +26,24 @@ type Cache struct {
 	Repositories []string `json:"repositories"`
 }
 
-// CacheSecrets is the rest. It is no part of Config, which the process reports. Its format goes with the config's.
+// CacheSecrets is the secret part of the image cache's config. It is separate from Config, because the process
+// reports its Config to clients. The config's version number also covers this format.
 type CacheSecrets struct {
 	Identity []byte                `json:"identity"`
 	Pulling  installconfig.Pulling `json:"pulling"`
 }
 
-// WriteCache stores the secrets, which a running process takes up on Reload.
+// WriteCache stores the secrets. A running process reads them on Reload.
 func (d Dir) WriteCache(secrets CacheSecrets) error {
 	data, err := json.Marshal(secrets)
 	if err != nil {
 		return err
 	}
-	return d.share(cacheSecretsName, data)
+	return d.writeShared(cacheSecretsName, data)
 }
 
-// HoldsCache says whether these secrets are the stored ones.
-func (d Dir) HoldsCache(secrets CacheSecrets) bool {
+// HasCacheSecrets reports whether the stored secrets are equal to the given ones.
+func (d Dir) HasCacheSecrets(secrets CacheSecrets) bool {
 	stored, err := decodeSecrets(os.ReadFile(d.path(sharedName, cacheSecretsName)))
 	return err == nil && reflect.DeepEqual(stored, secrets)
 }
@@ -63,9 +64,9 @@ func (e *Endpoint) CacheSecrets() (CacheSecrets, error) {
 }
 
 func decodeSecrets(data []byte, err error) (secrets CacheSecrets, _ error) {
-	// A parser's error could quote a secret.
+	// Do not return the parser's error, which could quote a secret.
 	if err == nil && json.Unmarshal(data, &secrets) != nil {
-		err = errors.New(cacheSecretsName + " is damaged")
+		err = errors.New(cacheSecretsName + " is corrupt")
 	}
 	return secrets, err
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// callTimeout bounds one exchange, at both ends.
+// callTimeout limits one request and its response, on both the client and the server.
 const callTimeout = 15 * time.Second
 
 // ErrNotRunning is wrapped by the errors of Observe and Reload when no process holds the lock.
@@ -36,36 +36,38 @@ type response struct {
 	Observations Observations  `json:"observations,omitzero"`
 }
 
-// Observe asks the process what it has seen.
+// Observe returns what the process has observed since it started.
 func (d Dir) Observe(ctx context.Context) (Observations, error) {
 	return d.call(ctx, opObserve)
 }
 
-// Reload returns once the written config is in force. After an error the old one still is.
+// Reload makes the process apply the stored config, and waits until it has. After an error, the old config stays
+// in effect.
 func (d Dir) Reload(ctx context.Context) error {
 	_, err := d.call(ctx, opReload)
 	return err
 }
 
 func (d Dir) call(ctx context.Context, op operation) (Observations, error) {
-	resp, err := d.exchange(ctx, op)
+	resp, err := d.roundTrip(ctx, op)
 	switch {
 	case err == nil && resp.Error != nil:
 		return Observations{}, resp.Error
 	case err == nil:
 		return resp.Observations, nil
 	case ctx.Err() != nil:
-		return Observations{}, fmt.Errorf("ask the services to %s: %w", op, ctx.Err())
+		return Observations{}, fmt.Errorf("send the %s request to the services: %w", op, ctx.Err())
 	case errors.Is(err, os.ErrPermission):
-		return Observations{}, report.Errorf(report.KindHost, "ask the services to %s: %w", op, err).WithRemedy("Run the command with sudo.")
+		return Observations{}, report.Errorf(report.KindHost, "send the %s request to the services: %w", op, err).WithRemedy("Run the command with sudo.")
 	case !d.Running():
-		return Observations{}, report.Errorf(report.KindHost, "%w", ErrNotRunning).WithRemedy("Run `upikit up`, which starts them.")
+		return Observations{}, report.Errorf(report.KindHost, "%w", ErrNotRunning).
+			WithRemedy("Run `upikit start`, or `upikit up` if the install has not finished.")
 	default:
-		return Observations{}, report.Errorf(report.KindHost, "the services do not answer: %w", err).WithRemedy("See %s.", d.LogPath())
+		return Observations{}, report.Errorf(report.KindHost, "the services are not responding: %w", err).WithRemedy("Check the log at %s.", d.LogPath())
 	}
 }
 
-func (d Dir) exchange(ctx context.Context, op operation) (response, error) {
+func (d Dir) roundTrip(ctx context.Context, op operation) (response, error) {
 	var resp response
 	conn, err := d.dial()
 	if err != nil {
@@ -90,7 +92,8 @@ func (d Dir) dial() (*net.UnixConn, error) {
 	return net.DialUnix("unix", nil, socketAddress(dir))
 }
 
-// socketAddress goes through the open directory, since a socket's path is limited to 108 bytes.
+// socketAddress returns the socket's path through the open directory's descriptor, because a socket path is
+// limited to 108 bytes.
 func socketAddress(dir *os.File) *net.UnixAddr {
 	return &net.UnixAddr{Net: "unix", Name: fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), socketName)}
 }

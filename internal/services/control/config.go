@@ -11,26 +11,28 @@ import (
 
 const configVersion = 1
 
-// Config is all that the services know of their cluster.
+// Config is everything that the services know about their cluster.
 type Config struct {
 	Plan report.Plan `json:"plan"`
-	// Bridge is where the services join the cluster's network. Without one,
-	// their address must be one of the host's.
+	// Bridge is the bridge that connects the services to the cluster's network. If it is empty, the services'
+	// address must be an address of the host.
 	Bridge string `json:"bridge,omitempty"`
-	// BootstrapDone takes the bootstrap node out of the pools and withdraws bootstrap.ign.
+	// BootstrapDone removes the bootstrap node from the load balancer and stops serving bootstrap.ign.
 	BootstrapDone bool `json:"bootstrapDone"`
-	// Cache is nil where the image cache is off.
+	// Cache is nil if the image cache is disabled.
 	Cache *Cache `json:"cache,omitempty"`
-	// Unexposed is set only by the running services. It says why each of these ports of Plan.Expose is not open.
+	// Unexposed maps each port of Plan.Expose that could not be opened to the reason. Only the running services
+	// set it.
 	Unexposed map[int]string `json:"unexposed,omitempty"`
 }
 
-// NeedsRestart says whether next moves the listeners or opens another image store, which a reload cannot do.
+// NeedsRestart reports whether next changes the listeners or the image store, which a reload cannot do.
 func (c Config) NeedsRestart(next Config) bool {
 	if next.Cache != nil && (c.Cache == nil || c.Cache.Dir != next.Cache.Dir) {
 		return true
 	}
-	a, b := c.Plan, next.Plan
+	a := c.Plan
+	b := next.Plan
 	return c.Bridge != next.Bridge || a.Services != b.Services || a.Subnet != b.Subnet || a.Gateway != b.Gateway || a.MTU != b.MTU ||
 		!reflect.DeepEqual(a.Expose, b.Expose)
 }
@@ -40,10 +42,10 @@ type storedConfig struct {
 	Config
 }
 
-// WriteConfig stores the config. A running process takes it up on Reload.
+// WriteConfig stores the config. A running process applies it on Reload.
 func (d Dir) WriteConfig(cfg Config) error {
 	if old, err := os.ReadFile(d.path(sharedName, configName)); err == nil {
-		if err := d.refuseNewer(old); err != nil {
+		if err := d.rejectNewerVersion(old); err != nil {
 			return err
 		}
 	}
@@ -51,10 +53,10 @@ func (d Dir) WriteConfig(cfg Config) error {
 	if err != nil {
 		return fmt.Errorf("encode the services' config: %w", err)
 	}
-	return d.share(configName, append(data, '\n'))
+	return d.writeShared(configName, append(data, '\n'))
 }
 
-// Config reads the stored config. Where there is none, the error wraps fs.ErrNotExist.
+// Config reads the stored config. If there is none, the error wraps fs.ErrNotExist.
 func (d Dir) Config() (Config, error) {
 	return d.decodeConfig(os.ReadFile(d.path(sharedName, configName)))
 }
@@ -62,28 +64,29 @@ func (d Dir) Config() (Config, error) {
 func (d Dir) decodeConfig(data []byte, err error) (Config, error) {
 	var stored storedConfig
 	if err == nil {
-		if err := d.refuseNewer(data); err != nil {
+		if err := d.rejectNewerVersion(data); err != nil {
 			return Config{}, err
 		}
 		err = json.Unmarshal(data, &stored)
 	}
 	if err == nil && stored.Version != configVersion {
-		err = fmt.Errorf("unknown format %d", stored.Version)
+		err = fmt.Errorf("unknown format version %d", stored.Version)
 	}
 	if err != nil {
 		return Config{}, report.Errorf(report.KindHost, "read the services' config in %s: %w", d, err).
-			WithRemedy("Run `upikit up`, which writes it again.")
+			WithRemedy("Run `upikit up` to write the config again.")
 	}
 	return stored.Config, nil
 }
 
-func (d Dir) refuseNewer(data []byte) error {
+func (d Dir) rejectNewerVersion(data []byte) error {
 	var header struct {
 		Version int `json:"version"`
 	}
 	if json.Unmarshal(data, &header) == nil && header.Version > configVersion {
-		return report.Errorf(report.KindHost, "the services' config in %s has format %d, and this upikit knows only %d", d, header.Version, configVersion).
-			WithRemedy("Use the newer upikit that wrote it.")
+		return report.Errorf(report.KindHost, "the services' config in %s has format version %d, but this upikit supports only version %d",
+			d, header.Version, configVersion).
+			WithRemedy("Use the newer version of upikit that wrote the config.")
 	}
 	return nil
 }

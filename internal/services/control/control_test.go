@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 	defer stop()
 	started := time.Now()
 	handler := Handler{Stop: stop, Observe: func() Observations { return Observations{Started: started} }}
-	handler.Reload = func() error { return report.Errorf(report.KindConfig, "bad zone").WithRemedy("Mend it.") }
+	handler.Reload = func() error { return report.Errorf(report.KindConfig, "bad zone").WithRemedy("Fix it.") }
 	if os.Args[1] == "stubborn" {
 		handler.Stop = func() {}
 	}
@@ -60,7 +60,7 @@ func TestTheLinkOfAnOlderUnitStaysWhileTheCacheIsOn(t *testing.T) {
 	}
 }
 
-func TestLifeOfAProcess(t *testing.T) {
+func TestProcessLifecycle(t *testing.T) {
 	for _, manner := range []string{"obedient", "stubborn"} {
 		t.Run(manner, func(t *testing.T) {
 			if manner == "stubborn" && testing.Short() {
@@ -76,7 +76,7 @@ func TestLifeOfAProcess(t *testing.T) {
 			if _, err := dir.Acquire(); err == nil || report.Classify(err, "").Kind != report.KindBusy {
 				t.Errorf("a second process got %v", err)
 			}
-			if err, ok := errors.AsType[*report.Error](dir.Reload(ctx)); !ok || err.Kind != report.KindConfig || err.Remedy != "Mend it." {
+			if err, ok := errors.AsType[*report.Error](dir.Reload(ctx)); !ok || err.Kind != report.KindConfig || err.Remedy != "Fix it." {
 				t.Errorf("reload: %+v", err)
 			}
 			must(t, dir.Stop(ctx))
@@ -87,7 +87,7 @@ func TestLifeOfAProcess(t *testing.T) {
 	}
 }
 
-func TestStartReportsOnlyThisRunsWords(t *testing.T) {
+func TestStartReportsOnlyThisRunsOutput(t *testing.T) {
 	dir := newDir(t)
 	for _, words := range []string{"first", "second"} {
 		err := dir.Start(t.Context(), []string{"sh", "-c", "echo $0 >&2; exit 4", words})
@@ -124,7 +124,7 @@ func TestConfigFormats(t *testing.T) {
 		t.Errorf("with none: %v", err)
 	}
 	for stored, replaceable := range map[string]bool{`{"version":2,"plan":[]}`: false, `{"vers`: true, `{}`: true} {
-		must(t, dir.share(configName, []byte(stored)))
+		must(t, dir.writeShared(configName, []byte(stored)))
 		if _, err := dir.Config(); err == nil {
 			t.Errorf("%s was read", stored)
 		}
@@ -142,7 +142,7 @@ func TestLogKeepsItsLastLines(t *testing.T) {
 	fmt.Fprint(log, strings.Repeat("some line\n", logLimit/5), "last\n")
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	boundLog(ctx, log)
+	limitLogSize(ctx, log)
 	data, err := os.ReadFile(log.Name())
 	must(t, err)
 	if len(data) > logKept || !bytes.HasPrefix(data, []byte("some line\n")) || !bytes.HasSuffix(data, []byte("last\n")) {

@@ -1,6 +1,5 @@
-// Package control is the link between the commands and a cluster's serve process:
-// a directory that the commands write and the process reads, a lock that shows the
-// process is alive, and a socket on which it answers.
+// Package control connects the commands to a cluster's serve process. It consists of a directory that the commands
+// write and the process reads, a lock that shows that the process is alive, and a control socket.
 package control
 
 import (
@@ -22,25 +21,25 @@ const (
 	lockName   = "lock"
 	socketName = "control.sock"
 	logName    = "serve.log"
-	// sharedName is readable by all, but out of everyone's reach inside the closed
-	// Dir. The process opens it as root, and so can still read it afterwards.
+	// sharedName is a world-readable subdirectory, which other users cannot reach because Dir is private. The
+	// process opens it as root, so it can still read it after it drops root.
 	sharedName = "shared"
 	configName = "config.json"
 )
 
-// LogPath is the log of a process that Start ran.
+// LogPath returns the path of the log of a process that Start launched.
 func (d Dir) LogPath() string { return d.path(logName) }
 
-// Publish hands a file to the HTTP server at once, with no reload. The name is
+// Publish makes a file available on the HTTP server immediately, without a reload. The name is
 // "bootstrap.ign", "master.ign", "worker.ign" or one of NodeFiles.
 func (d Dir) Publish(name string, data []byte) error {
 	if err := checkName(name); err != nil {
 		return err
 	}
-	return d.share(name, data)
+	return d.writeShared(name, data)
 }
 
-// Unpublish deletes a published file. It is fine if there is none.
+// Unpublish deletes a published file. A missing file is not an error.
 func (d Dir) Unpublish(name string) error {
 	if err := checkName(name); err != nil {
 		return err
@@ -61,12 +60,12 @@ func (d Dir) Published(name string) ([]byte, error) {
 
 func checkName(name string) error {
 	if !regexp.MustCompile(`^((nodes/|live/)?[^/]*\.ign|ipxe/[^/]*\.ipxe)$`).MatchString(name) && !slices.Contains(BootFiles(), name) {
-		return fmt.Errorf("%q is not the name of a file that the services hand out", name)
+		return fmt.Errorf("%q is not the name of a file that the services can serve", name)
 	}
 	return nil
 }
 
-func (d Dir) share(name string, data []byte) error {
+func (d Dir) writeShared(name string, data []byte) error {
 	if err := d.createFor(name); err != nil {
 		return err
 	}
@@ -75,7 +74,7 @@ func (d Dir) share(name string, data []byte) error {
 		renameio.WithTempDir(d.path(sharedName)), renameio.WithStaticPermissions(0o644))
 }
 
-// create makes the directories, with their modes whatever the umask.
+// create creates the directories, and sets their modes regardless of the umask.
 func (d Dir) create() error {
 	for _, dir := range []struct {
 		path string
@@ -91,7 +90,7 @@ func (d Dir) create() error {
 	return nil
 }
 
-// createFor also makes the directory of a shared file.
+// createFor is like create, but also creates the parent directory of a shared file.
 func (d Dir) createFor(name string) error {
 	if err := d.create(); err != nil {
 		return err

@@ -17,7 +17,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Handler is the process as its socket shows it.
+// Handler contains the functions that handle requests on the control socket.
 type Handler struct {
 	Observe func() Observations
 	Reload  func() error
@@ -25,7 +25,8 @@ type Handler struct {
 	Stop func()
 }
 
-// Endpoint is the process's end of a Dir. It holds open all that it needs, so it works on after root is dropped.
+// Endpoint is the serve process's side of a Dir. It keeps all the files that it needs open, so it still works
+// after the process drops root.
 type Endpoint struct {
 	dir    Dir
 	lock   *os.File
@@ -34,7 +35,7 @@ type Endpoint struct {
 	log    *os.File
 }
 
-// Acquire takes the directory for this process.
+// Acquire locks the directory for this process and opens the control socket.
 func (d Dir) Acquire() (*Endpoint, error) {
 	if err := d.create(); err != nil {
 		return nil, err
@@ -52,10 +53,12 @@ func (d Dir) Acquire() (*Endpoint, error) {
 }
 
 func (e *Endpoint) open() (err error) {
-	if e.shared, err = os.OpenRoot(e.dir.path(sharedName)); err != nil {
+	e.shared, err = os.OpenRoot(e.dir.path(sharedName))
+	if err != nil {
 		return err
 	}
-	if e.log, err = e.dir.openLog(); err != nil {
+	e.log, err = e.dir.openLog()
+	if err != nil {
 		return err
 	}
 	if err := os.Remove(e.dir.path(socketName)); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -66,10 +69,11 @@ func (e *Endpoint) open() (err error) {
 		return err
 	}
 	defer dir.Close()
-	if e.socket, err = net.ListenUnix("unix", socketAddress(dir)); err != nil {
+	e.socket, err = net.ListenUnix("unix", socketAddress(dir))
+	if err != nil {
 		return err
 	}
-	// The address names a descriptor that will by then be something else.
+	// Do not unlink the socket on close: its path contains a descriptor number that may have been reused by then.
 	e.socket.SetUnlinkOnClose(false)
 	return nil
 }
@@ -99,17 +103,17 @@ func (e *Endpoint) Open(name string) (io.ReadSeekCloser, error) {
 	return e.shared.Open(name)
 }
 
-// Serve answers on the socket, and keeps the log within its bound, until ctx ends.
+// Serve handles requests on the socket and limits the size of the log until ctx is done.
 func (e *Endpoint) Serve(ctx context.Context, handler Handler, log *slog.Logger) error {
 	var trimming sync.WaitGroup
 	defer trimming.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	trimming.Go(func() { boundLog(ctx, e.log) })
-	return accept.Each(ctx, e.socket, log, handler.answer)
+	trimming.Go(func() { limitLogSize(ctx, e.log) })
+	return accept.Each(ctx, e.socket, log, handler.handle)
 }
 
-func (h Handler) answer(_ context.Context, conn net.Conn) {
+func (h Handler) handle(_ context.Context, conn net.Conn) {
 	_ = conn.SetDeadline(time.Now().Add(callTimeout))
 	var req request
 	if json.NewDecoder(io.LimitReader(conn, 4096)).Decode(&req) != nil {
@@ -126,8 +130,8 @@ func (h Handler) answer(_ context.Context, conn net.Conn) {
 	case opStop:
 		defer h.Stop()
 	default:
-		resp.Error = report.Errorf(report.KindHost, "the running services do not know the request %q", req.Operation).
-			WithRemedy("Use the upikit that started them.")
+		resp.Error = report.Errorf(report.KindHost, "the running services do not support the request %q", req.Operation).
+			WithRemedy("Use the version of upikit that started the services.")
 	}
 	_ = json.NewEncoder(conn).Encode(resp)
 }

@@ -7,16 +7,16 @@ import (
 	"os"
 )
 
-// PublishLarge is Publish for a file that anyone may read and nobody changes. It is
-// linked or, from another file system, copied.
+// PublishLarge is like Publish for a large file that is world-readable and never changes. It creates a hard link,
+// or copies the file if it is on another file system.
 func (d Dir) PublishLarge(name, source string) error {
-	if err := checkName(name); err != nil || d.Holds(name, source) {
+	if err := checkName(name); err != nil || d.IsPublished(name, source) {
 		return err
 	}
 	if err := d.createFor(name); err != nil {
 		return err
 	}
-	// With a fixed name, what a killed command leaves does not pile up.
+	// Use a fixed name, so that temporary files from killed commands do not accumulate.
 	staged := d.path(sharedName, name+".staged")
 	if err := os.Remove(staged); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -30,8 +30,8 @@ func (d Dir) PublishLarge(name, source string) error {
 	return os.Rename(staged, d.path(sharedName, name))
 }
 
-// Holds says whether PublishLarge has published this source, by its size and time.
-func (d Dir) Holds(name, source string) bool {
+// IsPublished reports whether PublishLarge has published this source. It compares the size and modification time.
+func (d Dir) IsPublished(name, source string) bool {
 	want, sourceErr := os.Stat(source)
 	have, err := os.Stat(d.path(sharedName, name))
 	return sourceErr == nil && err == nil && have.Size() == want.Size() && have.ModTime().Unix() == want.ModTime().Unix()

@@ -11,17 +11,17 @@ func TestPublishLarge(t *testing.T) {
 	for _, content := range []string{"one", "another"} {
 		source := filepath.Join(sources, content)
 		must(t, os.WriteFile(source, []byte(content), 0o644))
-		if dir.Holds(RootfsFile, source) {
-			t.Errorf("%s is held before it is published", content)
+		if dir.IsPublished(RootfsFile, source) {
+			t.Errorf("%s is reported as published too early", content)
 		}
 		must(t, dir.PublishLarge(RootfsFile, source))
-		if data, err := dir.Published(RootfsFile); err != nil || string(data) != content || !dir.Holds(RootfsFile, source) {
+		if data, err := dir.Published(RootfsFile); err != nil || string(data) != content || !dir.IsPublished(RootfsFile, source) {
 			t.Errorf("got %q, %v", data, err)
 		}
 		// As from another file system.
 		must(t, copyWithTime(source, dir.path(sharedName, KernelFile)))
-		if !dir.Holds(KernelFile, source) {
-			t.Errorf("a copy of %s is not held", content)
+		if !dir.IsPublished(KernelFile, source) {
+			t.Errorf("a copy of %s is not reported as published", content)
 		}
 	}
 }

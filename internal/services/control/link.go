@@ -17,15 +17,16 @@ func (c Config) LinkName() string {
 	return fmt.Sprintf("upks%x", sum[:5])
 }
 
-// Attached says whether the services' veth is on the bridge. A network's restart makes a new bridge without it.
+// Attached reports whether the services' veth is attached to the bridge. Restarting the network creates a new
+// bridge without it.
 func (c Config) Attached() bool {
 	bridge, bridgeErr := netlink.LinkByName(c.Bridge)
 	link, linkErr := netlink.LinkByName(c.LinkName())
-	return c.Bridge == "" || bridgeErr == nil && linkErr == nil && link.Attrs().MasterIndex == bridge.Attrs().Index
+	return c.Bridge == "" || (bridgeErr == nil && linkErr == nil && link.Attrs().MasterIndex == bridge.Attrs().Index)
 }
 
-// RemoveLink deletes the veth of a process that has ended. The kernel does so
-// too, but only once the last connection in its namespace has timed out.
+// RemoveLink deletes the veth of a process that has exited. The kernel also deletes it, but only after the last
+// connection in its namespace has timed out.
 func (c Config) RemoveLink() error {
 	if c.Bridge == "" {
 		return nil
@@ -38,7 +39,7 @@ func (c Config) RemoveLink() error {
 		err = netlink.LinkDel(link)
 	}
 	if err != nil && !errors.Is(err, unix.ENODEV) {
-		return report.Errorf(report.KindHost, "remove the services' link %s: %w", c.LinkName(), err).
+		return report.Errorf(report.KindHost, "delete the services' network interface %s: %w", c.LinkName(), err).
 			WithRemedy("Run `sudo ip link delete %s`.", c.LinkName())
 	}
 	return nil

@@ -10,14 +10,15 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Running says whether a process holds the directory's lock.
+// Running reports whether a process holds the directory's lock.
 func (d Dir) Running() bool {
 	file, err := os.Open(d.path(lockName))
 	if err != nil {
 		return false
 	}
 	defer file.Close()
-	// Unlike flock, this kind of lock can be tested without taking it, so a look never fails a start.
+	// Unlike flock, an OFD lock can be tested without taking it, so this check never makes a concurrent start
+	// fail.
 	lock := unix.Flock_t{Type: unix.F_WRLCK}
 	return unix.FcntlFlock(file.Fd(), unix.F_OFD_GETLK, &lock) == nil && lock.Type != unix.F_UNLCK
 }
@@ -31,8 +32,8 @@ func (d Dir) lock() (*os.File, error) {
 	if err := unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK}); err != nil {
 		file.Close()
 		if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) {
-			return nil, report.Errorf(report.KindBusy, "another process already serves %s", d).
-				WithRemedy("`upikit status` shows what it is doing.")
+			return nil, report.Errorf(report.KindBusy, "another process is already running the services for %s", d).
+				WithRemedy("Run `upikit status` to see what it is doing.")
 		}
 		return nil, fmt.Errorf("lock %s: %w", file.Name(), err)
 	}

@@ -13,14 +13,14 @@ const (
 	logKept  = logLimit / 4
 )
 
-// openLog opens the log for appending, so that every writer follows a truncation.
+// openLog opens the log in append mode, so that every writer continues at the new end after a truncation.
 func (d Dir) openLog() (*os.File, error) {
 	return os.OpenFile(d.LogPath(), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 }
 
-// boundLog cuts the log back to its last lines whenever it has outgrown the limit.
-// It works in place, because a process without root cannot make a new file.
-func boundLog(ctx context.Context, log *os.File) {
+// limitLogSize truncates the log to its last lines whenever it exceeds the limit. It rewrites the file in place,
+// because the process cannot create a new file after it drops root.
+func limitLogSize(ctx context.Context, log *os.File) {
 	for {
 		if info, err := log.Stat(); err == nil && info.Size() > logLimit {
 			if kept := tail(log, 0, logKept); log.Truncate(0) == nil {

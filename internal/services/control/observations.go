@@ -9,9 +9,9 @@ import (
 // bounded, and all text that came from the network is printable ASCII.
 type Observations struct {
 	Started time.Time `json:"started"`
-	// Config is the config in force.
+	// Config is the config in effect.
 	Config Config `json:"config"`
-	// Clients has every planned node that was heard from, and some other addresses.
+	// Clients contains every planned node that has used the services, and a limited number of other addresses.
 	Clients  map[netip.Addr]Client `json:"clients"`
 	Backends []Backend             `json:"backends"`
 	// Queries and Fetches are the most recent ones, oldest first.
@@ -23,10 +23,11 @@ type Observations struct {
 	ImageStore *uint64 `json:"imageStore,omitempty"`
 }
 
-// Client says when an address last used each service. A zero time means never.
+// Client records when an address last used each service. A zero time means never.
 type Client struct {
 	LastQuery time.Time `json:"lastQuery,omitzero"`
-	// LastInstall is when it was given the live root file system or a node's own config, as an install is.
+	// LastInstall is when the client last downloaded the live root file system or a node's config, as it does
+	// during an install.
 	LastInstall time.Time `json:"lastInstall,omitzero"`
 	// ConfigFetched is when the whole body of a role's Ignition file was sent.
 	ConfigFetched time.Time `json:"configFetched,omitzero"`
@@ -70,7 +71,7 @@ type Fetch struct {
 type Upstream struct {
 	LastAnswer  time.Time `json:"lastAnswer,omitzero"`
 	LastFailure time.Time `json:"lastFailure,omitzero"`
-	// Failures counts the queries that no upstream server answered since the last that one did.
+	// Failures counts the forwarded queries that have failed since the last successful one.
 	Failures  int    `json:"failures"`
 	LastError string `json:"lastError,omitempty"`
 }

@@ -12,30 +12,30 @@ import (
 )
 
 const (
-	reportVersion = 1
-	progressName  = "progress.json"
-	sightName     = "sight.json"
+	reportVersion     = 1
+	progressName      = "progress.json"
+	clusterStatusName = "sight.json"
 )
 
-// Report is what the holder of the cluster's lock has told the status page, with no secret in it.
-// Each part has its own time, since a command may run steps without looking at the cluster.
-// A part that was never written is zero.
+// Report is the data that the command with the cluster's lock has written for the status page. It contains no
+// secrets. Each part has its own timestamp, because a command may run steps without checking the cluster. A part
+// that was never written is zero.
 type Report struct {
 	Progress Progress
 	Sight    Sight
 }
 
-// Progress is how far the steps have come.
+// Progress is the state of a command's steps.
 type Progress struct {
 	Written time.Time `json:"written"`
 	Command string    `json:"command"`
-	// Ended is false while the command runs, and stays so if it is killed.
+	// Ended is false while the command runs, and stays false if the command is killed.
 	Ended      bool        `json:"ended"`
 	Generation int         `json:"generation"`
 	Steps      []TimedStep `json:"steps"`
 }
 
-// TimedStep is a step as it last ran.
+// TimedStep is the state and duration of a step's most recent run.
 type TimedStep struct {
 	ID      string           `json:"id"`
 	Title   string           `json:"title"`
@@ -46,7 +46,7 @@ type TimedStep struct {
 	Detail string `json:"detail,omitempty"`
 }
 
-// Sight is one look at the cluster, and what was found wrong with it.
+// Sight is the cluster's status at one point in time, with the problems that were found.
 type Sight struct {
 	Taken    time.Time        `json:"taken"`
 	Status   report.Status    `json:"status"`
@@ -58,21 +58,22 @@ type storedPart[T Progress | Sight] struct {
 	Part    T   `json:"report"`
 }
 
-var errNewerReport = errors.New("a newer upikit wrote it")
+var errNewerReport = errors.New("the file was written by a newer version of upikit")
 
-// WriteProgress replaces the progress. It makes no directory: without one, the error wraps fs.ErrNotExist.
+// WriteProgress replaces the stored progress. It does not create the directory: if that is missing, the error
+// wraps fs.ErrNotExist.
 func (d Dir) WriteProgress(progress Progress) error { return writePart(d, progressName, progress) }
 
-// WriteSight does the same for the sight.
-func (d Dir) WriteSight(sight Sight) error { return writePart(d, sightName, sight) }
+// WriteSight is like WriteProgress for the cluster's status.
+func (d Dir) WriteSight(status Sight) error { return writePart(d, clusterStatusName, status) }
 
-// Report reads what is stored. After an error, a part that could be read is still there.
+// Report reads the stored report. Even after an error, the result contains any part that could be read.
 func (d Dir) Report() (Report, error) { return readReport(os.DirFS(d.path(sharedName))) }
 
 func readReport(shared fs.FS) (Report, error) {
 	progress, progressErr := readPart[Progress](shared, progressName)
-	sight, sightErr := readPart[Sight](shared, sightName)
-	return Report{progress, sight}, errors.Join(progressErr, sightErr)
+	status, statusErr := readPart[Sight](shared, clusterStatusName)
+	return Report{progress, status}, errors.Join(progressErr, statusErr)
 }
 
 func readPart[T Progress | Sight](shared fs.FS, name string) (none T, _ error) {
@@ -82,19 +83,20 @@ func readPart[T Progress | Sight](shared fs.FS, name string) (none T, _ error) {
 	}
 	var stored storedPart[T]
 	if err == nil {
-		// A field of another type does not keep the version from being read.
+		// Unmarshal still reads the version if another field has an unexpected type.
 		err = json.Unmarshal(data, &stored)
 	}
 	switch {
 	case stored.Version > reportVersion:
-		return none, fmt.Errorf("%s has format %d: %w", name, stored.Version, errNewerReport)
+		return none, fmt.Errorf("%s has format version %d: %w", name, stored.Version, errNewerReport)
 	case err != nil:
 		return none, fmt.Errorf("read %s: %w", name, err)
 	}
 	return stored.Part, nil
 }
 
-// writePart does not sync: it runs every second, often on etcd's disk, and the next one mends a loss.
+// writePart replaces one part of the report. It does not call fsync, because it runs every second, often on etcd's
+// disk, and the next write replaces any lost data.
 func writePart[T Progress | Sight](d Dir, name string, part T) error {
 	if _, err := readPart[T](os.DirFS(d.path(sharedName)), name); errors.Is(err, errNewerReport) {
 		return err

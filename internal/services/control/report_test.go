@@ -14,14 +14,14 @@ func TestReportFormats(t *testing.T) {
 		t.Fatalf("with no directory: %v", err)
 	}
 	for stored, replaced := range map[string]bool{`{"version": 1, "rep`: true, `{"version": 2, "report": []}`: false} {
-		if err := errors.Join(dir.share(sightName, []byte(stored)), dir.WriteProgress(Progress{Command: "up"})); err != nil {
+		if err := errors.Join(dir.writeShared(clusterStatusName, []byte(stored)), dir.WriteProgress(Progress{Command: "up"})); err != nil {
 			t.Fatal(err)
 		}
 		if got, err := dir.Report(); err == nil || got.Progress.Command != "up" {
 			t.Errorf("%s gave %+v, %v", stored, got, err)
 		}
 		err := dir.WriteSight(Sight{})
-		if now, _ := os.ReadFile(dir.path(sharedName, sightName)); (err == nil) != replaced || (string(now) != stored) != replaced {
+		if now, _ := os.ReadFile(dir.path(sharedName, clusterStatusName)); (err == nil) != replaced || (string(now) != stored) != replaced {
 			t.Errorf("%s became %s: %v", stored, now, err)
 		}
 	}

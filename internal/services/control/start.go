@@ -18,13 +18,13 @@ const (
 	pollInterval = 10 * time.Millisecond
 )
 
-// Start runs argv detached, and returns once its socket answers. If a process
-// answers already, it starts none. A process that never answered is not left behind.
+// Start runs argv as a detached process, and waits until its socket responds. It does nothing if a process is
+// already responding. If the new process never responds, Start kills it.
 func (d Dir) Start(ctx context.Context, argv []string) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout,
-		report.Errorf(report.KindHost, "no answer within %s", startTimeout).WithRemedy("See %s.", d.LogPath()))
+		report.Errorf(report.KindHost, "no response within %s", startTimeout).WithRemedy("Check the log at %s.", d.LogPath()))
 	defer cancel()
-	// The holder of the lock may be on its way up or on its way out.
+	// The process that has the lock may be starting or shutting down.
 	for d.Running() {
 		if _, err := d.Observe(ctx); err == nil {
 			return nil
@@ -41,7 +41,7 @@ func (d Dir) Start(ctx context.Context, argv []string) error {
 
 func (d Dir) launch(ctx context.Context, argv []string) error {
 	if len(argv) == 0 {
-		return errors.New("start the services: no command")
+		return errors.New("start the services: no command was specified")
 	}
 	log, err := d.openLog()
 	if err != nil {
@@ -53,7 +53,8 @@ func (d Dir) launch(ctx context.Context, argv []string) error {
 		return err
 	}
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Stdout = log
+	cmd.Stderr = log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return report.Errorf(report.KindHost, "start the services: %w", err)
@@ -69,8 +70,8 @@ func (d Dir) launch(ctx context.Context, argv []string) error {
 		}
 		select {
 		case <-exited:
-			return report.Errorf(report.KindHost, "the services ended as they started (%s): %s", cmd.ProcessState, bytes.TrimSpace(tail(log, earlier, 2048))).
-				WithRemedy("Mend that and run the command again. The whole log is %s.", d.LogPath())
+			return report.Errorf(report.KindHost, "the services exited during startup (%s): %s", cmd.ProcessState, bytes.TrimSpace(tail(log, earlier, 2048))).
+				WithRemedy("Fix the error and run the command again. The full log is at %s.", d.LogPath())
 		case <-ctx.Done():
 			_ = cmd.Process.Kill()
 			<-exited

@@ -12,36 +12,37 @@ import (
 )
 
 const (
-	// stopGrace is how long the process has to end by itself before it is killed.
+	// stopGrace is how long the process has to exit before it is killed.
 	stopGrace   = 5 * time.Second
 	stopTimeout = 30 * time.Second
 )
 
-// Stop returns once the process and its veth are gone. It is fine if they already are.
+// Stop stops the process and deletes its veth. It succeeds if the process is not running.
 func (d Dir) Stop(ctx context.Context) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, stopTimeout,
-		report.Errorf(report.KindHost, "they still run after %s", stopTimeout).
-			WithRemedy("End the process that `fuser %s` names.", d.path(lockName)))
+		report.Errorf(report.KindHost, "the process is still running after %s", stopTimeout).
+			WithRemedy("Run `fuser %s` to find the process, and kill it.", d.path(lockName)))
 	defer cancel()
 	for d.Running() {
-		d.end(ctx)
+		d.terminate(ctx)
 		if d.Running() && pause(ctx, pollInterval) != nil {
 			return fmt.Errorf("stop the services: %w", context.Cause(ctx))
 		}
 	}
-	// Without a readable config the veth has no known name, and goes with its namespace a little later.
+	// If the config cannot be read, the veth's name is unknown. The kernel deletes the veth later, with its
+	// namespace.
 	if cfg, err := d.Config(); err == nil {
 		return cfg.RemoveLink()
 	}
 	return nil
 }
 
-// end asks the process to stop, and kills it if it does not.
-func (d Dir) end(ctx context.Context) {
+// terminate asks the process to stop, and kills it if it does not.
+func (d Dir) terminate(ctx context.Context) {
 	pidfd, known := d.openProcess()
 	grace, cancel := context.WithTimeout(ctx, stopGrace)
 	defer cancel()
-	_, _ = d.exchange(grace, opStop)
+	_, _ = d.roundTrip(grace, opStop)
 	if !known {
 		return
 	}
@@ -52,7 +53,7 @@ func (d Dir) end(ctx context.Context) {
 	}
 }
 
-// openProcess returns a descriptor of the other process that listens on the socket.
+// openProcess returns a pidfd for the process that listens on the socket, unless that is the current process.
 func (d Dir) openProcess() (pidfd int, ok bool) {
 	pid := d.listenerPID()
 	if pid == 0 || pid == os.Getpid() {
@@ -62,7 +63,7 @@ func (d Dir) openProcess() (pidfd int, ok bool) {
 	if err != nil {
 		return 0, false
 	}
-	// If it still listens, its number had not passed to another process.
+	// Check again, to be sure that the PID was not reused by another process before the pidfd was opened.
 	if d.listenerPID() != pid {
 		unix.Close(pidfd)
 		return 0, false
@@ -70,7 +71,8 @@ func (d Dir) openProcess() (pidfd int, ok bool) {
 	return pidfd, true
 }
 
-// listenerPID asks the kernel, which answers even for a frozen process. It is 0 if unknown.
+// listenerPID returns the PID of the process that listens on the socket, or 0 if it is unknown. The PID comes from
+// the kernel, so this works even if the process is frozen.
 func (d Dir) listenerPID() (pid int) {
 	conn, err := d.dial()
 	if err != nil {

@@ -1,5 +1,5 @@
-// Package imagecache is a read-only pull-through registry for a release's images. Several
-// processes share its store. Whatever goes wrong with the store, content is passed through.
+// Package imagecache is a read-only pull-through registry for a release's images. Several processes share its
+// store. If the store fails for any reason, content is proxied without being cached.
 package imagecache
 
 import (
@@ -14,15 +14,15 @@ import (
 	"github.com/upikit/upikit/installconfig"
 )
 
-// DefaultLimit is the store's size limit, in bytes, where none is set.
+// DefaultLimit is the store's size limit, in bytes, if none is set.
 const DefaultLimit = 60 << 30
 
-// Limit is the store's size limit in bytes, for a setting in GiB that may be 0.
+// Limit converts a size limit from GiB to bytes. It returns DefaultLimit for 0.
 func Limit(gib int) int64 { return cmp.Or(int64(gib)<<30, DefaultLimit) }
 
 // Settings are what can change while a Cache runs.
 type Settings struct {
-	// Repositories are those that ServeHTTP answers for.
+	// Repositories lists the repositories that ServeHTTP serves.
 	Repositories []string
 	Limit        int64
 	Pulling      installconfig.Pulling
@@ -32,70 +32,70 @@ type Settings struct {
 type Cache struct {
 	store   *Store
 	log     *slog.Logger
-	current atomic.Pointer[configured]
+	current atomic.Pointer[activeSettings]
 	health  health
 	retries retries
 
-	// Fetches outlive the requests that began them, and end with life.
-	life    context.Context
-	end     context.CancelFunc
-	working sync.WaitGroup
+	// Fetches continue after the requests that started them have ended. They stop when ctx is cancelled.
+	ctx        context.Context
+	cancel     context.CancelFunc
+	background sync.WaitGroup
 
-	mu      sync.Mutex
-	flights map[string]*flight
+	mu        sync.Mutex
+	transfers map[string]*transfer
 }
 
-type configured struct {
+type activeSettings struct {
 	Settings
 	upstream *upstream
 }
 
-// New makes a cache. With a nil store it keeps nothing.
+// New creates a cache. If store is nil, nothing is cached.
 func New(store *Store, settings Settings, log *slog.Logger) *Cache {
-	c := &Cache{store: store, log: log, flights: map[string]*flight{}}
-	c.life, c.end = context.WithCancel(context.Background())
+	c := &Cache{store: store, log: log, transfers: map[string]*transfer{}}
+	c.ctx, c.cancel = context.WithCancel(context.Background())
 	c.Update(settings)
 	return c
 }
 
-// Update changes the settings, and cuts no transfer.
+// Update changes the settings without interrupting any download.
 func (c *Cache) Update(settings Settings) {
-	c.current.Store(&configured{settings, newUpstream(settings.Pulling)})
+	c.current.Store(&activeSettings{settings, newUpstream(settings.Pulling)})
 }
 
-// Close ends the fetches. What they had so far stays, to be resumed.
+// Close stops all fetches. Partial downloads are kept, so that they can be resumed.
 func (c *Cache) Close() {
 	c.mu.Lock()
-	c.end()
+	c.cancel()
 	c.mu.Unlock()
-	c.working.Wait()
+	c.background.Wait()
 	c.upstream().client.Close()
 }
 
 func (c *Cache) upstream() *upstream { return c.current.Load().upstream }
 
-// open gives an object from the store or, as it arrives, from upstream.
+// open returns an object from the store, or streams it from upstream while it is being downloaded.
 func (c *Cache) open(ctx context.Context, o object) (io.ReadSeekCloser, error) {
-	if file, err := c.store.use(o.name()); err == nil {
+	if file, err := c.store.openAndTouch(o.name()); err == nil {
 		return file, nil
 	}
-	r := &reader{ctx: ctx, cache: c, object: o, flight: c.join(o)}
-	if err := r.learnSize(); err != nil {
+	r := &reader{ctx: ctx, cache: c, object: o, transfer: c.joinTransfer(o)}
+	if err := r.waitForSize(); err != nil {
 		r.Close()
 		return nil, err
 	}
 	return r, nil
 }
 
-// keep returns once the object is in the store.
-func (c *Cache) keep(ctx context.Context, o object) error {
-	if file, err := c.store.use(o.name()); err == nil {
+// ensureStored downloads an object if necessary, and returns when it is in the store.
+func (c *Cache) ensureStored(ctx context.Context, o object) error {
+	if file, err := c.store.openAndTouch(o.name()); err == nil {
 		return file.Close()
 	}
-	f := c.join(o)
-	defer f.leave()
-	_, err := f.await(ctx, func(p progress) bool { return p.kept })
-	if errors.Is(err, errUnstored) && c.store.has(o.name()) {
+	f := c.joinTransfer(o)
+	defer f.release()
+	_, err := f.await(ctx, func(p progress) bool { return p.stored })
+	if errors.Is(err, errNotStored) && c.store.has(o.name()) {
 		return nil
 	}
 	return err

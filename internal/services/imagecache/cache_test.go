@@ -95,7 +95,7 @@ func TestABrokenTransferIsResumed(t *testing.T) {
 	finish()
 }
 
-func TestWrongContentIsNeitherKeptNorFinishedAndManifestsAreRefusedMeanwhile(t *testing.T) {
+func TestCorruptContentIsNotStoredOrFullyServedAndManifestsAreRejected(t *testing.T) {
 	w := newWorld(t)
 	f := w.start()
 	f.pull(w.image(1))
@@ -112,11 +112,11 @@ func TestWrongContentIsNeitherKeptNorFinishedAndManifestsAreRefusedMeanwhile(t *
 	f.want(http.StatusServiceUnavailable, http.MethodGet, w.image(2), "")
 	f.pull(w.image(1))
 
-	f.working.Wait()
+	f.background.Wait()
 	w.meddle.Store(nil)
 	f.health.probed = time.Time{}
-	f.sick()
-	f.working.Wait()
+	f.unhealthy()
+	f.background.Wait()
 	f.pull(w.image(2))
 }
 
@@ -180,7 +180,7 @@ func TestTheLeastRecentlyUsedGoesFirst(t *testing.T) {
 	w := newWorld(t)
 	w.settings.Limit = testLayer * 7 / 2
 	f := w.start()
-	whole := func(i int) bool { return f.store.parts(w.image(i), map[string]bool{}) }
+	whole := func(i int) bool { return f.store.collectImageFiles(w.image(i), map[string]bool{}) }
 	for _, i := range []int{1, 2, 1, 3} {
 		for _, file := range must(f.store.files()) {
 			earlier := file.ModTime().Add(-time.Minute)
@@ -217,7 +217,7 @@ func TestABlobThatTheDiskDamagedIsFetchedAgainOnARetry(t *testing.T) {
 	w := newWorld(t)
 	f := w.start()
 	f.want(http.StatusOK, http.MethodGet, w.base(), "")
-	f.working.Wait()
+	f.background.Wait()
 	if err := os.WriteFile(filepath.Join(Dir(w.dir), w.base().name()), make([]byte, len(w.layer())), 0o600); err != nil {
 		t.Fatal(err)
 	}

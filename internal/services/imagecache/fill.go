@@ -13,12 +13,12 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-const fillWidth = 4
+const fillConcurrency = 4
 
-// Fill brings every image of a release into the store, with its signature, and returns their size.
-// It calls tell, one call at a time, with the bytes so far and in all.
-func (c *Cache) Fill(ctx context.Context, release Release, tell func(done, total int64)) (int64, error) {
-	sizes, err := c.blobsOf(ctx, release)
+// Fill downloads every image of a release into the store, with its signature, and returns the total size. It calls
+// onProgress with the downloaded and total bytes, never concurrently.
+func (c *Cache) Fill(ctx context.Context, release Release, onProgress func(done, total int64)) (int64, error) {
+	sizes, err := c.releaseBlobs(ctx, release)
 	var done, total int64
 	for _, blob := range sizes {
 		total += blob.size
@@ -27,25 +27,26 @@ func (c *Cache) Fill(ctx context.Context, release Release, tell func(done, total
 		err = errOverLimit
 	}
 	if err != nil {
-		return total, explainFill(err, total)
+		return total, fillError(err, total)
 	}
-	// What is here already must not be what makes room for the rest.
+	// Mark the blobs that are already stored as recently used, so that they are not evicted to free space for the
+	// rest.
 	for name := range sizes {
-		if file, err := c.store.use(name); err == nil {
+		if file, err := c.store.openAndTouch(name); err == nil {
 			file.Close()
 		}
 	}
 	var mu sync.Mutex
 	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(fillWidth)
+	group.SetLimit(fillConcurrency)
 	for _, blob := range sizes {
 		group.Go(func() error {
 			if err := running.Err(); err != nil {
 				return err
 			}
-			err := c.keep(running, blob.object)
+			err := c.ensureStored(running, blob.object)
 			if errors.Is(err, errDigest) {
-				err = c.keep(running, blob.object) // the fault may have been in the part that was resumed
+				err = c.ensureStored(running, blob.object) // Retry once: the partial file that was resumed may have been corrupt.
 			}
 			if err != nil {
 				return fmt.Errorf("%s: %w", blob.object, err)
@@ -53,33 +54,34 @@ func (c *Cache) Fill(ctx context.Context, release Release, tell func(done, total
 			mu.Lock()
 			defer mu.Unlock()
 			done += blob.size
-			tell(done, total)
+			onProgress(done, total)
 			return nil
 		})
 	}
-	if err = group.Wait(); err == nil && !c.store.releaseParts(release, map[string]bool{}) {
+	err = group.Wait()
+	if err == nil && !c.store.collectReleaseFiles(release, map[string]bool{}) {
 		err = errOverLimit
 	}
-	return total, explainFill(err, total)
+	return total, fillError(err, total)
 }
 
-type sized struct {
+type sizedObject struct {
 	object
 	size int64
 }
 
-// blobsOf keeps the release's manifests, and lists the blobs that they name, by file.
-func (c *Cache) blobsOf(ctx context.Context, release Release) (map[string]sized, error) {
+// releaseBlobs stores the release's manifests, and returns the blobs that they reference, keyed by file name.
+func (c *Cache) releaseBlobs(ctx context.Context, release Release) (map[string]sizedObject, error) {
 	var mu sync.Mutex
-	found := map[string]sized{}
+	found := map[string]sizedObject{}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(2 * fillWidth)
+	group.SetLimit(2 * fillConcurrency)
 	for _, listed := range release.images() {
 		group.Go(func() error {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			o, m, err := c.image(ctx, listed)
+			o, m, err := c.imageManifest(ctx, listed)
 			if err != nil {
 				return fmt.Errorf("%s: %w", listed, err)
 			}
@@ -91,7 +93,7 @@ func (c *Cache) blobsOf(ctx context.Context, release Release) (map[string]sized,
 			defer mu.Unlock()
 			for _, d := range named {
 				blob := object{o.repository, blobs, d.Digest}
-				found[blob.name()] = sized{blob, d.Size}
+				found[blob.name()] = sizedObject{blob, d.Size}
 			}
 			return nil
 		})
@@ -99,7 +101,8 @@ func (c *Cache) blobsOf(ctx context.Context, release Release) (map[string]sized,
 	return found, group.Wait()
 }
 
-// signatureBlobs notes a missing signature with an empty file, so that offline nobody waits to be told so.
+// signatureBlobs returns the blobs of a signature. It records a missing signature as an empty file, so that nodes
+// do not wait for upstream when the host is offline.
 func (c *Cache) signatureBlobs(ctx context.Context, o object) []descriptor {
 	m, err := c.fetchSignature(ctx, o)
 	if errors.Is(err, registry.ErrNotFound) && !c.store.has(o.name()) {
@@ -111,7 +114,7 @@ func (c *Cache) signatureBlobs(ctx context.Context, o object) []descriptor {
 	return m.blobs()
 }
 
-func explainFill(err error, total int64) error {
+func fillError(err error, total int64) error {
 	if err == nil || errors.Is(err, context.Canceled) {
 		return err
 	}
@@ -119,8 +122,8 @@ func explainFill(err error, total int64) error {
 	switch {
 	case errors.Is(err, errOverLimit):
 		return failure.WithRemedy("Set cacheLimit in lab.yaml to at least %dGi.", total>>30+2)
-	case errors.Is(err, errUnstored):
-		return failure.WithRemedy("Free some space, with `upikit cache prune` for one, or choose another --cache-dir.")
+	case errors.Is(err, errNotStored):
+		return failure.WithRemedy("Free some disk space, for example with `upikit cache prune`, or specify another --cache-dir.")
 	}
-	return failure.WithRemedy("Check the network, and the install-config's pullSecret, proxy and mirrors. Run the command again; it resumes.")
+	return failure.WithRemedy("Check the network, and the install-config's pullSecret, proxy and mirrors. Then run the command again to resume the download.")
 }

@@ -61,7 +61,7 @@ func TestPrefetchLeavesOutOtherPlatforms(t *testing.T) {
 		t.Fatal(err)
 	}
 	for i, want := range []bool{true, true, true, false, true} {
-		if got := f.store.parts(w.image(i), map[string]bool{}); got != want {
+		if got := f.store.collectImageFiles(w.image(i), map[string]bool{}); got != want {
 			t.Errorf("image %d kept: %v", i, got)
 		}
 	}

@@ -17,43 +17,46 @@ import (
 )
 
 var (
-	pathForm = regexp.MustCompile(`^/v2/(.+)/(blobs|manifests)/([^/]+)$`)
-	errSick  = errors.New("blobs are failing")
+	pathPattern  = regexp.MustCompile(`^/v2/(.+)/(blobs|manifests)/([^/]+)$`)
+	errUnhealthy = errors.New("blob downloads are failing")
 )
 
-// ServeHTTP answers the pulling half of the registry protocol.
+// ServeHTTP implements the pull operations of the registry API.
 func (c *Cache) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Docker-Distribution-API-Version", "registry/2.0")
 	if r.Method != http.MethodGet && r.Method != http.MethodHead {
 		w.Header().Set("Allow", "GET, HEAD")
-		refuse(w, http.StatusMethodNotAllowed, "UNSUPPORTED", "the image cache is read-only")
+		writeError(w, http.StatusMethodNotAllowed, "UNSUPPORTED", "the image cache is read-only")
 		return
 	}
 	if r.URL.Path == "/v2/" {
 		return
 	}
-	parts, repositories := pathForm.FindStringSubmatch(r.URL.Path), c.current.Load().Repositories
+	parts := pathPattern.FindStringSubmatch(r.URL.Path)
+	repositories := c.current.Load().Repositories
 	i := slices.IndexFunc(repositories, func(repository string) bool { return parts != nil && Path(repository) == parts[1] })
 	if i < 0 {
-		refuse(w, http.StatusNotFound, "NAME_UNKNOWN", "the image cache has only the release's repositories")
+		writeError(w, http.StatusNotFound, "NAME_UNKNOWN", "the image cache serves only the release's repositories")
 		return
 	}
 	o := object{repositories[i], registry.Kind(parts[2]), parts[3]}
-	err, unknown := registry.ErrNotFound, "MANIFEST_UNKNOWN"
-	switch byDigest := digestForm.MatchString(o.reference); {
+	err := registry.ErrNotFound
+	notFoundCode := "MANIFEST_UNKNOWN"
+	switch byDigest := digestPattern.MatchString(o.reference); {
 	case o.kind == blobs:
-		if unknown = "BLOB_UNKNOWN"; byDigest {
+		notFoundCode = "BLOB_UNKNOWN"
+		if byDigest {
 			err = c.serveBlob(w, r, o)
 		}
 	case byDigest:
 		err = c.serveManifest(w, r, o)
-	case signatureForm.MatchString(o.reference):
+	case signaturePattern.MatchString(o.reference):
 		err = c.serveSignature(w, r, o)
 	}
 	if errors.Is(err, registry.ErrNotFound) {
-		refuse(w, http.StatusNotFound, unknown, strings.ToLower(strings.ReplaceAll(unknown, "_", " ")))
+		writeError(w, http.StatusNotFound, notFoundCode, strings.ToLower(strings.ReplaceAll(notFoundCode, "_", " ")))
 	} else if err != nil {
-		refuse(w, http.StatusServiceUnavailable, "UNAVAILABLE", "the image cache cannot get it from upstream; its log says why")
+		writeError(w, http.StatusServiceUnavailable, "UNAVAILABLE", "the image cache cannot fetch this content from the upstream registry; see the services' log")
 	}
 }
 
@@ -73,7 +76,7 @@ func (c *Cache) serveBlob(w http.ResponseWriter, r *http.Request, o object) erro
 		return err
 	}
 	defer content.Close()
-	// ServeContent would read several ranges in a goroutine that outlives it.
+	// Ignore multi-range requests: ServeContent would read them in a goroutine that outlives the call.
 	if _, arriving := content.(*reader); arriving && strings.Contains(r.Header.Get("Range"), ",") {
 		r.Header.Del("Range")
 	}
@@ -82,8 +85,8 @@ func (c *Cache) serveBlob(w http.ResponseWriter, r *http.Request, o object) erro
 }
 
 func (c *Cache) serveManifest(w http.ResponseWriter, r *http.Request, o object) error {
-	if c.sick() && !c.store.parts(o, map[string]bool{}) {
-		return errSick
+	if c.unhealthy() && !c.store.collectImageFiles(o, map[string]bool{}) {
+		return errUnhealthy
 	}
 	m, err := c.manifest(r.Context(), o)
 	if err == nil {
@@ -92,14 +95,15 @@ func (c *Cache) serveManifest(w http.ResponseWriter, r *http.Request, o object) 
 	return err
 }
 
-// serveSignature calls any failure "not found": a client takes another answer for a failed pull, even where it needs no signature.
+// serveSignature serves a signature's manifest. It reports any failure as "not found", because a client fails the
+// pull on any other error, even if it does not require a signature.
 func (c *Cache) serveSignature(w http.ResponseWriter, r *http.Request, o object) error {
 	var m manifest
 	raw, err := c.store.load(o.name())
 	if err == nil {
 		m, err = parseManifest(raw)
 	} else {
-		ctx, cancel := context.WithTimeout(r.Context(), signatureLimit)
+		ctx, cancel := context.WithTimeout(r.Context(), signatureTimeout)
 		defer cancel()
 		m, err = c.fetchSignature(ctx, o)
 	}
@@ -116,7 +120,7 @@ func (m manifest) serve(w http.ResponseWriter, r *http.Request) {
 	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(m.raw))
 }
 
-func refuse(w http.ResponseWriter, status int, code, message string) {
+func writeError(w http.ResponseWriter, status int, code, message string) {
 	w.Header().Del("Docker-Content-Digest")
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)

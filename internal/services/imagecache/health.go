@@ -12,14 +12,15 @@ import (
 )
 
 const (
-	// failureMemory is longer than the five minutes that a kubelet may wait before it tries again.
-	failureMemory = 10 * time.Minute
-	probeInterval = 15 * time.Second
-	maxFailures   = 64
+	// failureRetention is longer than the five minutes that a kubelet may wait before it tries again.
+	failureRetention = 10 * time.Minute
+	probeInterval    = 15 * time.Second
+	maxFailures      = 64
 )
 
-// health remembers the blobs that could not be had. A client chooses between mirror and source
-// once, at the manifest, so manifests are refused meanwhile and its next try goes to the source.
+// health records the blobs that could not be downloaded. A client chooses between the mirror and the source only
+// once, when it fetches the manifest. So the cache rejects manifest requests while blobs are failing, and the
+// client's next attempt goes to the source.
 type health struct {
 	mu      sync.Mutex
 	failing map[object]time.Time
@@ -27,7 +28,7 @@ type health struct {
 	warned  time.Time
 }
 
-func (c *Cache) noteFetch(o object, err error) {
+func (c *Cache) recordFetchResult(o object, err error) {
 	h := &c.health
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -36,33 +37,33 @@ func (c *Cache) noteFetch(o object, err error) {
 	case err == nil:
 		delete(h.failing, o)
 	case errors.Is(err, registry.ErrNotFound), errors.Is(err, context.Canceled):
-	case o.kind == blobs && !errors.Is(err, errUnstored):
+	case o.kind == blobs && !errors.Is(err, errNotStored):
 		if h.failing == nil {
 			h.failing = map[object]time.Time{}
 		}
 		if !known && len(h.failing) < maxFailures {
 			h.failing[o] = time.Now()
-			c.log.Warn("a blob failed; sending nodes to the source for what is not cached", "blob", o, "error", err)
+			c.log.Warn("cannot download a blob; nodes will pull uncached images from the source registry", "blob", o, "error", err)
 		}
 	case time.Since(h.warned) > time.Minute:
 		h.warned = time.Now()
-		c.log.Warn("not cached", "object", o, "error", err)
+		c.log.Warn("cannot cache an object", "object", o, "error", err)
 	}
 }
 
-// sick says whether blobs are failing. If so it tries them again, in the background.
-func (c *Cache) sick() bool {
+// unhealthy reports whether blob downloads are failing. If they are, it retries them in the background.
+func (c *Cache) unhealthy() bool {
 	h := &c.health
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	maps.DeleteFunc(h.failing, func(_ object, since time.Time) bool { return time.Since(since) > failureMemory })
+	maps.DeleteFunc(h.failing, func(_ object, since time.Time) bool { return time.Since(since) > failureRetention })
 	if len(h.failing) > 0 && time.Since(h.probed) > probeInterval {
 		// No other probe starts while this one runs.
-		h.probed = time.Now().Add(failureMemory)
+		h.probed = time.Now().Add(failureRetention)
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if failing := maps.Clone(h.failing); c.life.Err() == nil {
-			c.working.Go(func() { c.probe(failing) })
+		if failing := maps.Clone(h.failing); c.ctx.Err() == nil {
+			c.background.Go(func() { c.probe(failing) })
 		}
 	}
 	return len(h.failing) > 0
@@ -70,10 +71,10 @@ func (c *Cache) sick() bool {
 
 func (c *Cache) probe(failing map[object]time.Time) {
 	for o := range failing {
-		if c.read(c.life, o, func(io.Reader) error { return nil }) != nil {
+		if c.read(c.ctx, o, func(io.Reader) error { return nil }) != nil {
 			break
 		}
-		c.noteFetch(o, nil)
+		c.recordFetchResult(o, nil)
 	}
 	c.health.mu.Lock()
 	defer c.health.mu.Unlock()

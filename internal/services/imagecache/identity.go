@@ -15,18 +15,22 @@ import (
 	"time"
 )
 
-// Identity is the cache's certificate, then its CA's, then its key, in PEM.
+// Identity contains the cache's certificate, the CA certificate and the cache's private key, in that order, in PEM
+// format.
 type Identity []byte
 
-// NewIdentity makes a CA that can vouch for one address and no name, has it do so, and forgets the CA's key.
+// NewIdentity creates a CA that is constrained to one IP address and no DNS names, issues the cache's certificate
+// with it, and discards the CA's key.
 func NewIdentity(address netip.Addr) (Identity, error) {
 	caKey, caErr := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err := errors.Join(caErr, err); err != nil {
 		return nil, err
 	}
-	from, until := time.Now().AddDate(0, 0, -1), time.Now().AddDate(10, 0, 0)
-	// A kind of name that has no constraint is allowed, so each is held to a domain that cannot exist.
+	from := time.Now().AddDate(0, 0, -1)
+	until := time.Now().AddDate(10, 0, 0)
+	// X.509 allows any name of a type that has no constraint, so constrain each type to a domain that cannot
+	// exist.
 	nothing := []string{"invalid"}
 	ca := &x509.Certificate{
 		Subject: pkix.Name{CommonName: "upikit image cache CA for " + address.String()}, NotBefore: from, NotAfter: until,
@@ -53,10 +57,11 @@ func encode(kind string, der []byte) []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})
 }
 
-// Certificate is what the server presents.
+// Certificate returns the server's TLS certificate.
 func (i Identity) Certificate() (tls.Certificate, error) { return tls.X509KeyPair(i, i) }
 
-// CA is what the nodes must trust. It is "" unless the identity is sound, and is that address's.
+// CA returns the CA certificate that the nodes must trust. It returns "" if the identity is invalid or is for
+// another address.
 func (i Identity) CA(address netip.Addr) string {
 	pair, err := i.Certificate()
 	if err != nil || len(pair.Certificate) != 2 || pair.Leaf.VerifyHostname(address.String()) != nil {

@@ -5,71 +5,75 @@ import (
 	"strings"
 )
 
-// Holding is what the store has of one release or, with no Image, of none.
+// Holding describes the stored files of one release. If Image is empty, it describes the files that belong to no
+// known release.
 type Holding struct {
 	Image, Name string
-	// Bytes counts layers that releases share for each of them.
+	// Bytes is the size of the files. A layer that several releases share is counted in each of them.
 	Bytes int64
-	// Whole says that every image is there.
+	// Whole is true if every image of the release is stored.
 	Whole bool
 
 	files map[string]bool
 }
 
-// releaseParts is parts for a whole release.
-func (s *Store) releaseParts(release Release, names map[string]bool) (whole bool) {
-	whole = true
+// collectReleaseFiles is like collectImageFiles for every image of a release.
+func (s *Store) collectReleaseFiles(release Release, names map[string]bool) (complete bool) {
+	complete = true
 	for _, o := range release.images() {
-		whole = s.parts(o, names) && whole
+		complete = s.collectImageFiles(o, names) && complete
 	}
-	return whole
+	return complete
 }
 
-// Holds says whether the store has every image of a release.
+// Holds reports whether the store has every image of a release.
 func (s *Store) Holds(image string) bool {
 	o, err := parseImage(image)
 	if err != nil {
 		return false
 	}
-	release, found := s.note(noteName(o))
-	return found && s.releaseParts(release, map[string]bool{})
+	release, found := s.loadRelease(releaseFileName(o))
+	return found && s.collectReleaseFiles(release, map[string]bool{})
 }
 
-// Holdings sorts the store's files by release. It uses no network.
+// Holdings groups the store's files by release. It does not use the network.
 func (s *Store) Holdings() ([]Holding, error) {
 	files, err := s.files()
-	var holdings []Holding
+	var releases []Holding
 	for _, file := range files {
-		if !strings.HasPrefix(file.Name(), notePrefix) || strings.HasSuffix(file.Name(), partialSuffix) {
+		if !strings.HasPrefix(file.Name(), releaseFilePrefix) || strings.HasSuffix(file.Name(), partialSuffix) {
 			continue
 		}
-		if release, found := s.note(file.Name()); found {
+		if release, found := s.loadRelease(file.Name()); found {
 			h := Holding{Image: release.Image, Name: release.Name, files: map[string]bool{file.Name(): true}}
-			h.Whole = s.releaseParts(release, h.files)
-			holdings = append(holdings, h)
+			h.Whole = s.collectReleaseFiles(release, h.files)
+			releases = append(releases, h)
 		}
 	}
 	rest := Holding{files: map[string]bool{}}
 	for _, file := range files {
-		name, owned := strings.TrimSuffix(file.Name(), partialSuffix), false
-		for i := range holdings {
-			if holdings[i].files[name] {
-				holdings[i].Bytes, owned = holdings[i].Bytes+file.Size(), true
+		name := strings.TrimSuffix(file.Name(), partialSuffix)
+		owned := false
+		for i := range releases {
+			if releases[i].files[name] {
+				releases[i].Bytes += file.Size()
+				owned = true
 			}
 		}
 		if !owned {
-			rest.Bytes, rest.files[name] = rest.Bytes+file.Size(), true
+			rest.Bytes += file.Size()
+			rest.files[name] = true
 		}
 	}
 	if len(rest.files) > 0 {
-		holdings = append(holdings, rest)
+		releases = append(releases, rest)
 	}
-	return holdings, err
+	return releases, err
 }
 
-// Remove deletes a holding's files, but for those that the kept ones share.
-func (s *Store) Remove(doomed Holding, kept []Holding) (err error) {
-	for name := range doomed.files {
+// Remove deletes the files of target, except for those that it shares with a release in kept.
+func (s *Store) Remove(target Holding, kept []Holding) (err error) {
+	for name := range target.files {
 		shared := false
 		for _, h := range kept {
 			shared = shared || h.files[name]

@@ -14,7 +14,7 @@ const (
 	ociManifest = "application/vnd.oci.image.manifest.v1+json"
 )
 
-var errNotManifest = errors.New("it is not an image manifest")
+var errNotManifest = errors.New("the content is not an image manifest")
 
 // manifest is an image's manifest, or a list of them.
 type manifest struct {
@@ -36,10 +36,10 @@ type descriptor struct {
 func parseManifest(raw []byte) (manifest, error) {
 	m := manifest{raw: raw}
 	if json.Unmarshal(raw, &m) != nil || m.SchemaVersion != 2 ||
-		slices.ContainsFunc(slices.Concat(m.blobs(), m.Manifests), func(d descriptor) bool { return !digestForm.MatchString(d.Digest) }) {
+		slices.ContainsFunc(slices.Concat(m.blobs(), m.Manifests), func(d descriptor) bool { return !digestPattern.MatchString(d.Digest) }) {
 		return manifest{}, errNotManifest
 	}
-	// Only OCI's may leave their type out.
+	// Only OCI manifests may omit their media type.
 	if m.MediaType == "" && m.Manifests != nil {
 		m.MediaType = ociIndex
 	} else if m.MediaType == "" {
@@ -55,7 +55,7 @@ func (m manifest) blobs() []descriptor {
 	return append([]descriptor{m.Config}, m.Layers...)
 }
 
-// forNodes picks from a list the manifest that the nodes pull.
+// forNodes returns the linux/amd64 entry of a manifest list, which is the one that the nodes pull.
 func (m manifest) forNodes(list object) (object, bool) {
 	for _, d := range m.Manifests {
 		if d.Platform.OS == "linux" && d.Platform.Architecture == "amd64" {
@@ -77,16 +77,16 @@ func (c *Cache) manifest(ctx context.Context, o object) (manifest, error) {
 	return parseManifest(raw)
 }
 
-// image is manifest, but follows a list.
-func (c *Cache) image(ctx context.Context, o object) (object, manifest, error) {
+// imageManifest is like manifest, but resolves a manifest list to the manifest that the nodes pull.
+func (c *Cache) imageManifest(ctx context.Context, o object) (object, manifest, error) {
 	m, err := c.manifest(ctx, o)
 	if child, listed := m.forNodes(o); listed {
-		return c.image(ctx, child)
+		return c.imageManifest(ctx, child)
 	}
 	return o, m, err
 }
 
-// fetchSignature asks upstream for a signature's manifest, and keeps it.
+// fetchSignature downloads and stores a signature's manifest.
 func (c *Cache) fetchSignature(ctx context.Context, o object) (manifest, error) {
 	content, err := c.upstream().open(ctx, o, 0)
 	if err != nil {
@@ -99,27 +99,28 @@ func (c *Cache) fetchSignature(ctx context.Context, o object) (manifest, error) 
 	}
 	m, err := parseManifest(raw)
 	if err == nil {
-		_ = c.store.put(o.name(), raw) // it is served all the same
+		_ = c.store.put(o.name(), raw) // The manifest is served even if it cannot be stored.
 	}
 	return m, err
 }
 
-// parts adds the names of an image's files, as far as the store knows them, and says whether it has them all.
-func (s *Store) parts(o object, names map[string]bool) (whole bool) {
+// collectImageFiles adds the names of an image's files to names, as far as the stored manifests list them. It
+// reports whether all of the files are stored.
+func (s *Store) collectImageFiles(o object, names map[string]bool) (complete bool) {
 	names[o.name()] = true
 	raw, _ := s.load(o.name())
 	m, err := parseManifest(raw)
-	if digestForm.MatchString(o.reference) {
-		s.parts(o.signature(), names)
+	if digestPattern.MatchString(o.reference) {
+		s.collectImageFiles(o.signature(), names)
 	}
-	whole = err == nil
+	complete = err == nil
 	if child, listed := m.forNodes(o); listed {
-		whole = s.parts(child, names)
+		complete = s.collectImageFiles(child, names)
 	}
 	for _, d := range m.blobs() {
 		name := object{o.repository, blobs, d.Digest}.name()
 		names[name] = true
-		whole = whole && s.has(name)
+		complete = complete && s.has(name)
 	}
-	return whole
+	return complete
 }

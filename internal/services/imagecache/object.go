@@ -19,15 +19,15 @@ const (
 )
 
 var (
-	errDigest   = errors.New("the content does not match its digest")
-	errUnstored = errors.New("it cannot be stored")
+	errDigest    = errors.New("the content does not match its digest")
+	errNotStored = errors.New("cannot store the content in the cache")
 
-	digestForm     = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
-	signatureForm  = regexp.MustCompile(`^sha256-[0-9a-f]{64}\.sig$`)
-	repositoryForm = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9.-]*(:\d+)?(/[a-z0-9]+([._-]+[a-z0-9]+)*)+$`)
+	digestPattern     = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
+	signaturePattern  = regexp.MustCompile(`^sha256-[0-9a-f]{64}\.sig$`)
+	repositoryPattern = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9.-]*(:\d+)?(/[a-z0-9]+([._-]+[a-z0-9]+)*)+$`)
 )
 
-// object is a blob or a manifest by its digest, or a signature's manifest by its tag.
+// object identifies a blob or a manifest by its digest, or a signature's manifest by its tag.
 type object struct {
 	repository string
 	kind       registry.Kind
@@ -36,16 +36,17 @@ type object struct {
 
 func parseImage(image string) (object, error) {
 	parsed := registry.ParseImage(image)
-	if !repositoryForm.MatchString(parsed.Repository) || !digestForm.MatchString(parsed.Digest) {
-		return object{}, fmt.Errorf("%.200q is not an image named by its digest, and mirrors serve no other", image)
+	if !repositoryPattern.MatchString(parsed.Repository) || !digestPattern.MatchString(parsed.Digest) {
+		return object{}, fmt.Errorf("%.200q is not an image reference with a digest; mirrors serve images only by digest", image)
 	}
 	return object{parsed.Repository, manifests, parsed.Digest}, nil
 }
 
 func (o object) String() string { return o.repository + "@" + o.reference }
 
-// name is the object's file. The repositories of one namespace share layers, but a cluster
-// cannot get another namespace's content, which may need a pull secret, by knowing its digest.
+// name returns the object's file name, which includes a hash of its registry namespace. Repositories in one
+// namespace share layers. A cluster that knows a digest still cannot get content from another namespace, which may
+// require a pull secret.
 func (o object) name() string {
 	namespace := sha256.Sum256([]byte(path.Dir(o.repository)))
 	return fmt.Sprintf("%s-%x-%s", o.kind, namespace[:8], strings.TrimPrefix(o.reference, "sha256:"))
@@ -55,7 +56,7 @@ func (o object) signature() object {
 	return object{o.repository, manifests, strings.Replace(o.reference, ":", "-", 1) + ".sig"}
 }
 
-// Path is where the cache serves a repository, beneath its own address.
+// Path returns the path under which the cache serves a repository.
 func Path(repository string) string { return strings.ToLower(strings.ReplaceAll(repository, ":", "-")) }
 
 type sum struct{ hash.Hash }

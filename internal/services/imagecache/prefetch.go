@@ -8,14 +8,16 @@ import (
 )
 
 var (
-	// neededFirst are the images that a node pulls before there is an API.
-	neededFirst = regexp.MustCompile(`^((rhel|stream|fedora)-coreos|machine-config-operator|pod|etcd|hyperkube|cli|cluster-bootstrap|cluster-(etcd|config|kube-.*)-operator)$`)
-	// seldomNeeded are those of other platforms, and tools.
-	seldomNeeded = regexp.MustCompile(`^(agent|alibaba|aws|azure|baremetal|gcp|ibm|ironic|kubevirt|libvirt|nutanix|openstack|ovirt|powervs|vsphere|installer|tests|driver-toolkit|machine-os-images)|-(artifacts|extensions)$`)
+	// neededFirst matches the images that a node pulls before there is an API.
+	neededFirst = regexp.MustCompile(`^((rhel|stream|fedora)-coreos|machine-config-operator|pod|etcd|hyperkube|cli|` +
+		`cluster-bootstrap|cluster-(etcd|config|kube-.*)-operator)$`)
+	// seldomNeeded matches the images for other platforms, and tools.
+	seldomNeeded = regexp.MustCompile(`^(agent|alibaba|aws|azure|baremetal|gcp|ibm|ironic|kubevirt|` +
+		`libvirt|nutanix|openstack|ovirt|powervs|vsphere|installer|tests|driver-toolkit|machine-os-images)|-(artifacts|extensions)$`)
 )
 
-// Prefetch fetches what an install is likely to pull, one blob at a time and only while
-// no node waits for upstream. It stops at the first failure, and at the size limit.
+// Prefetch downloads the images that an install is likely to pull. It fetches one blob at a time, and only while
+// no node is waiting for a download. It stops at the first failure or at the size limit.
 func (c *Cache) Prefetch(ctx context.Context, image string) error {
 	release, err := c.Release(ctx, image)
 	if err != nil {
@@ -30,9 +32,10 @@ func (c *Cache) Prefetch(ctx context.Context, image string) error {
 		}
 	}
 	release.Components = slices.Concat(first, later)
-	room, seen := c.current.Load().Limit, map[string]bool{}
+	remaining := c.current.Load().Limit
+	seen := map[string]bool{}
 	for _, listed := range release.images() {
-		o, m, err := c.image(ctx, listed)
+		o, m, err := c.imageManifest(ctx, listed)
 		if err != nil {
 			return err
 		}
@@ -40,10 +43,12 @@ func (c *Cache) Prefetch(ctx context.Context, image string) error {
 			if seen[d.Digest] {
 				continue
 			}
-			if seen[d.Digest], room = true, room-d.Size; room < 0 {
+			seen[d.Digest] = true
+			remaining -= d.Size
+			if remaining < 0 {
 				return errOverLimit
 			}
-			if err := c.keepWhenIdle(ctx, object{o.repository, blobs, d.Digest}); err != nil {
+			if err := c.storeWhenIdle(ctx, object{o.repository, blobs, d.Digest}); err != nil {
 				return err
 			}
 		}
@@ -51,7 +56,7 @@ func (c *Cache) Prefetch(ctx context.Context, image string) error {
 	return nil
 }
 
-func (c *Cache) keepWhenIdle(ctx context.Context, o object) error {
+func (c *Cache) storeWhenIdle(ctx context.Context, o object) error {
 	for c.fetching() {
 		select {
 		case <-ctx.Done():
@@ -59,5 +64,5 @@ func (c *Cache) keepWhenIdle(ctx context.Context, o object) error {
 		case <-time.After(100 * time.Millisecond):
 		}
 	}
-	return c.keep(ctx, o)
+	return c.ensureStored(ctx, o)
 }

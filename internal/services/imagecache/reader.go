@@ -6,37 +6,41 @@ import (
 	"io"
 )
 
-// reader reads an object behind its flight. If that cannot store it, the reader goes on by itself from where it is.
+// reader reads an object while a transfer downloads it. If the transfer cannot store the object, the reader
+// continues from its current offset with a direct download.
 type reader struct {
 	ctx          context.Context
 	cache        *Cache
 	object       object
-	flight       *flight
+	transfer     *transfer
 	size, offset int64
 	direct       io.ReadCloser
 }
 
-func (r *reader) learnSize() error {
-	now, err := r.flight.await(r.ctx, func(p progress) bool { return p.size >= 0 })
-	if r.size = now.size; errors.Is(err, errUnstored) {
-		return r.goDirect()
+func (r *reader) waitForSize() error {
+	now, err := r.transfer.await(r.ctx, func(p progress) bool { return p.size >= 0 })
+	r.size = now.size
+	if errors.Is(err, errNotStored) {
+		return r.openDirect()
 	}
 	return err
 }
 
-func (r *reader) goDirect() error {
-	if file, err := r.cache.store.use(r.object.name()); err == nil {
+func (r *reader) openDirect() error {
+	if file, err := r.cache.store.openAndTouch(r.object.name()); err == nil {
 		r.direct = file
-		if r.size, err = file.Seek(0, io.SeekEnd); err == nil {
+		r.size, err = file.Seek(0, io.SeekEnd)
+		if err == nil {
 			_, err = file.Seek(r.offset, io.SeekStart)
 		}
 		return err
 	}
 	body, err := r.cache.upstream().open(r.ctx, r.object, r.offset)
 	if err == nil {
-		r.direct, r.size = body, body.size
+		r.direct = body
+		r.size = body.size
 	}
-	return r.noted(err)
+	return r.recordFailure(err)
 }
 
 func (r *reader) Read(data []byte) (int, error) {
@@ -44,14 +48,14 @@ func (r *reader) Read(data []byte) (int, error) {
 		return 0, io.EOF
 	}
 	if r.direct == nil {
-		now, err := r.flight.await(r.ctx, func(p progress) bool { return p.readable() > r.offset })
+		now, err := r.transfer.await(r.ctx, func(p progress) bool { return p.readable() > r.offset })
 		if err == nil {
-			n, err := r.flight.file.ReadAt(data[:min(int64(len(data)), now.readable()-r.offset)], r.offset)
+			n, err := r.transfer.file.ReadAt(data[:min(int64(len(data)), now.readable()-r.offset)], r.offset)
 			r.offset += int64(n)
 			return n, err
 		}
-		if errors.Is(err, errUnstored) {
-			err = r.goDirect()
+		if errors.Is(err, errNotStored) {
+			err = r.openDirect()
 		}
 		if err != nil {
 			return 0, err
@@ -59,18 +63,19 @@ func (r *reader) Read(data []byte) (int, error) {
 	}
 	n, err := r.direct.Read(data)
 	r.offset += int64(n)
-	return n, r.noted(err)
+	return n, r.recordFailure(err)
 }
 
-// noted counts a failure against the cache's health, unless the client has left.
-func (r *reader) noted(err error) error {
+// recordFailure records err in the cache's health, unless the client has disconnected. It returns err.
+func (r *reader) recordFailure(err error) error {
 	if err != nil && !errors.Is(err, io.EOF) && r.ctx.Err() == nil {
-		r.cache.noteFetch(r.object, err)
+		r.cache.recordFetchResult(r.object, err)
 	}
 	return err
 }
 
-// Seek takes its end for granted, which is how http.ServeContent asks for the size.
+// Seek sets the offset. For io.SeekEnd it only returns the size, because that is all that http.ServeContent uses
+// it for.
 func (r *reader) Seek(offset int64, whence int) (int64, error) {
 	switch whence {
 	case io.SeekEnd:
@@ -90,6 +95,6 @@ func (r *reader) Close() error {
 	if r.direct != nil {
 		r.direct.Close()
 	}
-	r.flight.leave()
+	r.transfer.release()
 	return nil
 }

@@ -8,48 +8,50 @@ import (
 	"time"
 )
 
-// retries tells a client's second try at a blob from the same address's pull in a later install.
+// retries distinguishes a client's retry of a blob from a pull by the same address in a later install.
 type retries struct {
-	mu      sync.Mutex
-	asked   map[asking]time.Time
-	checked map[string]bool
+	mu          sync.Mutex
+	lastRequest map[blobRequest]time.Time
+	checked     map[string]bool
 }
 
-type asking struct {
+type blobRequest struct {
 	client netip.Addr
 	blob   string
 }
 
-// first notes an asking, and says whether it is the first retry that anyone has made of that blob.
-func (r *retries) first(a asking, now time.Time) bool {
+// isFirstRetry records a request, and reports whether it is the first retry of that blob by any client.
+func (r *retries) isFirstRetry(a blobRequest, now time.Time) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.asked == nil {
-		r.asked, r.checked = map[asking]time.Time{}, map[string]bool{}
+	if r.lastRequest == nil {
+		r.lastRequest = map[blobRequest]time.Time{}
+		r.checked = map[string]bool{}
 	}
-	last, again := r.asked[a]
-	r.asked[a] = now
-	if !again || now.Sub(last) > failureMemory || r.checked[a.blob] {
+	last, again := r.lastRequest[a]
+	r.lastRequest[a] = now
+	if !again || now.Sub(last) > failureRetention || r.checked[a.blob] {
 		return false
 	}
 	r.checked[a.blob] = true
 	return true
 }
 
-// recheck hashes a stored blob that a client soon asks for again, as one does that has refused it.
-// A blob that the disk has damaged is dropped, or every retry would fail alike. Each is hashed once.
+// recheck verifies the digest of a stored blob when a client soon requests it again, which suggests that the
+// client rejected it. A corrupt blob is deleted, because otherwise every retry would fail. Each blob is verified
+// only once.
 func (c *Cache) recheck(r *http.Request, o object) {
 	client, _ := netip.ParseAddrPort(r.RemoteAddr)
-	if r.Method != http.MethodGet || !c.store.has(o.name()) || !c.retries.first(asking{client.Addr(), o.reference}, time.Now()) {
+	if r.Method != http.MethodGet || !c.store.has(o.name()) || !c.retries.isFirstRetry(blobRequest{client.Addr(), o.reference}, time.Now()) {
 		return
 	}
-	file, err := c.store.use(o.name())
+	file, err := c.store.openAndTouch(o.name())
 	if err != nil {
 		return
 	}
 	defer file.Close()
 	sum := newSum()
 	if _, err := io.Copy(sum, file); err != nil || !sum.matches(o) {
-		c.log.Warn("a stored blob is damaged, and is fetched again", "blob", o.reference, "removal", c.store.remove(o.name()))
+		c.log.Warn("a stored blob is corrupt; downloading it again", "blob", o.reference, "removal", c.store.remove(o.name()))
 	}
 }

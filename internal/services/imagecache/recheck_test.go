@@ -21,7 +21,7 @@ func TestOnlyARetryHasABlobHashed(t *testing.T) {
 		{"a retry after the kubelet's longest pause", node, time.Hour + 5*time.Minute, true},
 		{"one more", node, time.Hour + 6*time.Minute, false},
 	} {
-		if got := seen.first(asking{pull.client, "blob"}, began.Add(pull.after)); got != pull.hashed {
+		if got := seen.isFirstRetry(blobRequest{pull.client, "blob"}, began.Add(pull.after)); got != pull.hashed {
 			t.Errorf("%s: hashed is %t", pull.name, got)
 		}
 	}

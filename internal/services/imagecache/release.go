@@ -17,11 +17,11 @@ import (
 )
 
 const (
-	referencesFile = "release-manifests/image-references"
-	notePrefix     = "release-"
+	referencesFile    = "release-manifests/image-references"
+	releaseFilePrefix = "release-"
 )
 
-// Release is a release image and the images that it names.
+// Release is a release image and the images that it references.
 type Release struct {
 	Image      string      `json:"image"`
 	Name       string      `json:"name"`
@@ -34,7 +34,8 @@ type component struct {
 	Image string `json:"image"`
 }
 
-// images begins with the release image. It leaves out what is not named by digest, which nodes ask no mirror for.
+// images returns the release image, followed by its components. It omits images that are not referenced by digest,
+// because nodes do not pull those from a mirror.
 func (r Release) images() []object {
 	var images []object
 	for _, c := range append([]component{{Image: r.Image}}, r.Components...) {
@@ -45,7 +46,7 @@ func (r Release) images() []object {
 	return images
 }
 
-// Repositories lists where the release's images are, each place once.
+// Repositories lists the repositories of the release's images, without duplicates.
 func (r Release) Repositories() []string {
 	var repositories []string
 	for _, o := range r.images() {
@@ -56,40 +57,40 @@ func (r Release) Repositories() []string {
 	return repositories
 }
 
-func noteName(release object) string {
-	return notePrefix + strings.TrimPrefix(release.name(), string(manifests)+"-")
+func releaseFileName(release object) string {
+	return releaseFilePrefix + strings.TrimPrefix(release.name(), string(manifests)+"-")
 }
 
-func (s *Store) note(name string) (release Release, found bool) {
+func (s *Store) loadRelease(name string) (release Release, found bool) {
 	data, err := s.load(name)
 	found = err == nil && json.Unmarshal(data, &release) == nil
 	return release, found
 }
 
-// Release reads the list of images in a release image. After an error the result still has that one.
+// Release reads the list of images in a release image. After an error, the result contains only the release image.
 func (c *Cache) Release(ctx context.Context, image string) (Release, error) {
 	release := Release{Image: image}
 	o, err := parseImage(image)
 	if err != nil {
 		return release, err
 	}
-	if noted, found := c.store.note(noteName(o)); found {
-		noted.Image = image
-		return noted, nil
+	if cached, found := c.store.loadRelease(releaseFileName(o)); found {
+		cached.Image = image
+		return cached, nil
 	}
-	_, m, err := c.image(ctx, o)
-	// The list is in the top layer, as a rule.
+	_, m, err := c.imageManifest(ctx, o)
+	// The list is usually in the top layer.
 	for i := len(m.Layers) - 1; i >= 0 && err == nil && release.Components == nil; i-- {
 		err = c.read(ctx, object{o.repository, blobs, m.Layers[i].Digest}, release.readLayer)
 	}
 	if err == nil && release.Components == nil {
-		err = errors.New("it has no " + referencesFile)
+		err = errors.New("the image does not contain " + referencesFile)
 	}
 	if err != nil {
 		return Release{Image: image}, fmt.Errorf("read %s: %w", image, err)
 	}
 	data, err := json.Marshal(release)
-	_ = c.store.put(noteName(o), data) // without it, the layer is read again
+	_ = c.store.put(releaseFileName(o), data) // If this fails, the layer is read again next time.
 	return release, err
 }
 

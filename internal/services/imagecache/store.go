@@ -14,28 +14,28 @@ import (
 
 // layout is the store's format version. Another version has another directory, which this one never touches.
 //
-//	registry-v1/            closed to all but its owner
-//	registry-v1/objects/    open to all, so that a process which opened it as root can go on as nobody
+//	registry-v1/            accessible only to its owner
+//	registry-v1/objects/    world-writable, so that a process that opened it as root can still use it as nobody
 //	    blobs-<namespace>-<sha256>, manifests-<namespace>-<sha256 or signature tag>
-//	    release-<sha256>    the images that a release names
+//	    release-<sha256>    the images that a release references
 //	    <any of those>.partial, locked by the process that writes it
 const (
 	layout        = "registry-v1"
 	partialSuffix = ".partial"
 )
 
-// Store is the directory of kept content. A file gets its name only once it is verified and on disk.
-// A nil Store holds nothing and takes nothing.
+// Store is the directory of cached content. A file gets its final name only after it is verified and synced to
+// disk. A nil Store is empty and stores nothing.
 type Store struct{ root *os.Root }
 
-// Dir is the store's place in a cache directory.
+// Dir returns the path of the store in a cache directory.
 func Dir(cacheDir string) string { return filepath.Join(cacheDir, layout, "objects") }
 
-// Create opens a cache directory's store, and makes it if need be.
+// Create opens a cache directory's store, and creates it if necessary.
 func Create(cacheDir string) (*Store, error) {
 	dir := Dir(cacheDir)
 	if _, err := os.Stat(cacheDir); errors.Is(err, fs.ErrNotExist) {
-		// The downloads beside the store are public, whatever the umask.
+		// The downloads next to the store must be world-readable, regardless of the umask.
 		if err := errors.Join(os.MkdirAll(cacheDir, 0o755), os.Chmod(cacheDir, 0o755)); err != nil {
 			return nil, err
 		}
@@ -61,7 +61,7 @@ func Open(cacheDir string) (*Store, error) {
 	return &Store{root}, nil
 }
 
-// Inode identifies the directory that is open, which may have been deleted since. It is 0 for none.
+// Inode identifies the directory that is open, which may have been deleted since. It returns 0 for a nil Store.
 func (s *Store) Inode() uint64 {
 	if s == nil {
 		return 0
@@ -73,7 +73,7 @@ func (s *Store) Inode() uint64 {
 	return info.Sys().(*syscall.Stat_t).Ino
 }
 
-// Close lets go of the directory.
+// Close closes the directory.
 func (s *Store) Close() {
 	if s != nil {
 		s.root.Close()
@@ -88,7 +88,7 @@ func (s *Store) has(name string) bool {
 	return err == nil
 }
 
-// load reads a small file, which does not count as using it.
+// load reads a small file without marking it as recently used.
 func (s *Store) load(name string) ([]byte, error) {
 	if s == nil {
 		return nil, fs.ErrNotExist
@@ -96,29 +96,30 @@ func (s *Store) load(name string) ([]byte, error) {
 	return s.root.ReadFile(name)
 }
 
-// use opens a file, and notes in its time that it was used.
-func (s *Store) use(name string) (*os.File, error) {
+// openAndTouch opens a file, and updates its modification time to mark it as recently used.
+func (s *Store) openAndTouch(name string) (*os.File, error) {
 	if s == nil {
 		return nil, fs.ErrNotExist
 	}
 	file, err := s.root.Open(name)
 	if err == nil {
-		// Anyone who may write a file may set its time to now, but only its owner to a stated one.
+		// Pass nil: anyone who can write a file may set its time to now, but only its owner may set a specific
+		// time.
 		_ = unix.Futimes(int(file.Fd()), nil)
 	}
 	return file, err
 }
 
-// partial opens the unfinished file of a name. It may be written only under its lock.
-func (s *Store) partial(name string) (*os.File, error) {
+// openPartial opens or creates the partial file for a name. The caller must lock the file before writing to it.
+func (s *Store) openPartial(name string) (*os.File, error) {
 	if s == nil {
-		return nil, errUnstored
+		return nil, errNotStored
 	}
 	file, err := s.root.OpenFile(name+partialSuffix, os.O_RDWR|os.O_CREATE, 0o666)
 	if err != nil {
-		return nil, unstored(err)
+		return nil, notStoredError(err)
 	}
-	_ = file.Chmod(0o666) // fails where another user made it, and has done this
+	_ = file.Chmod(0o666) // This fails if another user created the file, but then the mode is already set.
 	return file, nil
 }
 
@@ -126,14 +127,14 @@ func tryLock(file *os.File) bool { return unix.Flock(int(file.Fd()), unix.LOCK_E
 
 func unlock(file *os.File) { _ = unix.Flock(int(file.Fd()), unix.LOCK_UN) }
 
-// isNamed says whether an open file has this name now.
-func (s *Store) isNamed(file *os.File, name string) bool {
+// hasName reports whether an open file currently has the given name.
+func (s *Store) hasName(file *os.File, name string) bool {
 	held, heldErr := file.Stat()
 	named, err := s.root.Stat(name)
 	return heldErr == nil && err == nil && os.SameFile(held, named)
 }
 
-// publish gives a locked, finished file its name.
+// publish renames a locked, complete partial file to its final name.
 func (s *Store) publish(file *os.File, name string) error {
 	if err := file.Sync(); err != nil {
 		return err
@@ -141,17 +142,18 @@ func (s *Store) publish(file *os.File, name string) error {
 	return s.root.Rename(name+partialSuffix, name)
 }
 
-// put stores a small file whole. If another process is storing it, that one's stands.
+// put stores a small file atomically. It does nothing if another process is storing the same file.
 func (s *Store) put(name string, data []byte) error {
-	file, err := s.partial(name)
+	file, err := s.openPartial(name)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	if !tryLock(file) || !s.isNamed(file, name+partialSuffix) {
+	if !tryLock(file) || !s.hasName(file, name+partialSuffix) {
 		return nil
 	}
-	if _, err = file.Write(data); err == nil {
+	_, err = file.Write(data)
+	if err == nil {
 		err = file.Truncate(int64(len(data)))
 	}
 	if err == nil {
@@ -159,7 +161,7 @@ func (s *Store) put(name string, data []byte) error {
 	}
 	if err != nil {
 		_ = s.root.Remove(name + partialSuffix)
-		return unstored(err)
+		return notStoredError(err)
 	}
 	return nil
 }
@@ -172,7 +174,7 @@ func (s *Store) remove(name string) error {
 	file, err := s.root.Open(name)
 	if err == nil {
 		defer file.Close()
-		if !strings.HasSuffix(name, partialSuffix) || tryLock(file) && s.isNamed(file, name) {
+		if !strings.HasSuffix(name, partialSuffix) || (tryLock(file) && s.hasName(file, name)) {
 			err = s.root.Remove(name)
 		}
 	}
@@ -182,4 +184,4 @@ func (s *Store) remove(name string) error {
 	return err
 }
 
-func unstored(cause error) error { return fmt.Errorf("%w: %w", errUnstored, cause) }
+func notStoredError(cause error) error { return fmt.Errorf("%w: %w", errNotStored, cause) }

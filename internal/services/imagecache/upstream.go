@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	stallLimit = 30 * time.Second
-	// signatureLimit is how long a node waits while upstream is asked for a signature.
-	signatureLimit = 10 * time.Second
+	stallTimeout = 30 * time.Second
+	// signatureTimeout is how long a node waits while the cache requests a signature from upstream.
+	signatureTimeout = 10 * time.Second
 )
 
 // upstream is where the cache gets its content: the install-config's mirrors, and then the source.
@@ -27,8 +27,8 @@ func newUpstream(pulling installconfig.Pulling) *upstream {
 	return &upstream{pulling: pulling, client: registry.New(pulling)}
 }
 
-// ask tries each place in turn. The error is registry.ErrNotFound only if every one says so.
-func (u *upstream) ask(ctx context.Context, method string, o object, offset int64) (*http.Response, error) {
+// request tries each mirror and then the source. It returns registry.ErrNotFound only if all of them do.
+func (u *upstream) request(ctx context.Context, method string, o object, offset int64) (*http.Response, error) {
 	failure := registry.ErrNotFound
 	for _, place := range u.pulling.Places(o.repository) {
 		response, err := u.client.Do(ctx, registry.Request{Method: method, Repository: place, Kind: o.kind, Reference: o.reference, Offset: offset})
@@ -36,7 +36,7 @@ func (u *upstream) ask(ctx context.Context, method string, o object, offset int6
 			return response, nil
 		}
 		if errors.Is(err, registry.ErrPastEnd) {
-			err = errDigest // More was kept than there is.
+			err = errDigest // The partial file is larger than the object.
 		}
 		if !errors.Is(err, registry.ErrNotFound) {
 			failure = fmt.Errorf("%s: %w", place, err)

@@ -17,7 +17,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// cacheServer is the image cache on its port. The nodes fall back to the source without it, so its failures are only logged.
+// cacheServer serves the image cache. The nodes fall back to the source registry without it, so its failures are
+// only logged.
 type cacheServer struct {
 	log     *slog.Logger
 	secrets func() (control.CacheSecrets, error)
@@ -25,11 +26,11 @@ type cacheServer struct {
 	inode   uint64
 	images  *imagecache.Cache
 	current atomic.Pointer[cacheState]
-	// booting hears of each Ignition file that is fetched.
+	// booting is signalled when an Ignition file is fetched.
 	booting chan struct{}
-	// on ends when the cache is turned off.
-	on  context.Context
-	off context.CancelFunc
+	// enabled is cancelled, by disable, when the cache is turned off.
+	enabled context.Context
+	disable context.CancelFunc
 }
 
 type cacheState struct {
@@ -38,13 +39,15 @@ type cacheState struct {
 	mayPull     func(netip.Addr) bool
 }
 
-// newCacheServer must be called before root is dropped, after which the store is out of reach.
+// newCacheServer opens the store and creates the server. It must be called before the process drops root, because
+// the store cannot be opened afterwards.
 func newCacheServer(cfg control.Config, secrets func() (control.CacheSecrets, error), log *slog.Logger) *cacheServer {
 	c := &cacheServer{log: log.With("port", layout.PortImageCache), secrets: secrets, booting: make(chan struct{}, 1)}
-	c.on, c.off = context.WithCancel(context.Background())
+	c.enabled, c.disable = context.WithCancel(context.Background())
 	var err error
-	if c.store, err = imagecache.Open(cfg.Cache.Dir); err != nil {
-		c.log.Warn("images are passed through and not kept", "error", err)
+	c.store, err = imagecache.Open(cfg.Cache.Dir)
+	if err != nil {
+		c.log.Warn("cannot open the image cache directory; images are proxied but not cached", "error", err)
 	}
 	c.inode = c.store.Inode()
 	c.images = imagecache.New(c.store, imagecache.Settings{}, c.log)
@@ -54,24 +57,24 @@ func newCacheServer(cfg control.Config, secrets func() (control.CacheSecrets, er
 
 func (c *cacheServer) update(cfg control.Config) {
 	if cfg.Cache == nil {
-		c.off()
+		c.disable()
 		return
 	}
-	next := &cacheState{Config: cfg, mayPull: insiders(cfg.Plan)}
+	next := &cacheState{Config: cfg, mayPull: allowedClients(cfg.Plan)}
 	secrets, err := c.secrets()
 	if err == nil {
 		next.certificate, err = imagecache.Identity(secrets.Identity).Certificate()
 	}
 	if err != nil {
-		c.log.Warn("the image cache cannot answer", "error", err, "remedy", "Run `upikit up`.")
+		c.log.Warn("the image cache cannot serve requests", "error", err, "remedy", "Run `upikit up`.")
 	}
 	c.images.Update(imagecache.Settings{Repositories: cfg.Cache.Repositories, Limit: cfg.Cache.Limit, Pulling: secrets.Pulling})
 	c.current.Store(next)
 }
 
-// watching has the cache learn from the Ignition server that nodes are booting. Any earlier,
-// a prefetch would take bandwidth from the boot image.
-func (c *cacheServer) watching(open opener) opener {
+// prefetchOnOpen wraps open so that fetching an Ignition file, which means that a node is booting, starts the
+// prefetch. An earlier prefetch would compete for bandwidth with the download of the boot image.
+func (c *cacheServer) prefetchOnOpen(open opener) opener {
 	return func(name string) (io.ReadSeekCloser, error) {
 		select {
 		case c.booting <- struct{}{}:
@@ -84,15 +87,17 @@ func (c *cacheServer) watching(open opener) opener {
 func (c *cacheServer) prefetch() {
 	for {
 		select {
-		case <-c.on.Done():
+		case <-c.enabled.Done():
 			return
 		case <-c.booting:
 		}
-		if now := c.current.Load(); now.BootstrapDone {
+		cfg := c.current.Load()
+		if cfg.BootstrapDone {
 			continue
-		} else if err := c.images.Prefetch(c.on, now.Cache.Release); err == nil {
+		}
+		if err := c.images.Prefetch(c.enabled, cfg.Cache.Release); err == nil {
 			c.log.Info("prefetched the release")
-		} else if c.on.Err() == nil {
+		} else if c.enabled.Err() == nil {
 			c.log.Warn("stopped prefetching", "error", err)
 		}
 	}
@@ -101,7 +106,7 @@ func (c *cacheServer) prefetch() {
 func (c *cacheServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	client, _ := netip.ParseAddrPort(r.RemoteAddr)
 	if !c.current.Load().mayPull(client.Addr().Unmap()) {
-		http.Error(w, "the image cache is for the cluster's nodes", http.StatusForbidden)
+		http.Error(w, "only the cluster's nodes may use the image cache", http.StatusForbidden)
 		return
 	}
 	c.images.ServeHTTP(w, r)
@@ -111,9 +116,9 @@ func (c *cacheServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (c *cacheServer) serve(ctx context.Context, ports *ports) {
 	defer c.store.Close()
 	defer c.images.Close()
-	defer c.off()
+	defer c.disable()
 	if ports.cacheErr != nil {
-		c.log.Warn("there is no image cache", "error", ports.cacheErr, "remedy", report.Classify(ports.cacheErr, report.KindHost).Remedy)
+		c.log.Warn("cannot start the image cache", "error", ports.cacheErr, "remedy", report.Classify(ports.cacheErr, report.KindHost).Remedy)
 		return
 	}
 	server := &http.Server{
@@ -123,11 +128,11 @@ func (c *cacheServer) serve(ctx context.Context, ports *ports) {
 	listener := tls.NewListener(accept.ForHTTP(server, ports.tcp[layout.PortImageCache], c.log), &tls.Config{
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return &c.current.Load().certificate, nil },
 	})
-	defer context.AfterFunc(ctx, c.off)()
-	context.AfterFunc(c.on, func() { listener.Close() })
+	defer context.AfterFunc(ctx, c.disable)()
+	context.AfterFunc(c.enabled, func() { listener.Close() })
 	go c.prefetch()
-	_ = server.Serve(listener) // ends only when the listener is closed
-	// Pulls that are under way when the cache is turned off may finish.
+	_ = server.Serve(listener) // Serve returns only when the listener is closed
+	// Pulls that are in progress when the cache is turned off may finish.
 	_ = server.Shutdown(ctx)
 	server.Close()
 }

@@ -13,16 +13,18 @@ import (
 	"github.com/upikit/upikit/internal/layout"
 )
 
-// listenOnLAN opens the exposed ports, in the host's namespace. The nodes can do without them, so a failure is only noted.
+// listenOnLAN opens the exposed ports in the host's network namespace. The nodes do not need them, so a failure is
+// only logged and recorded in s.unexposed.
 func (s *servers) listenOnLAN(ctx context.Context) *ports {
-	lan, expose := &ports{tcp: map[uint16]*net.TCPListener{}}, s.cfg.Plan.Expose
+	lan := &ports{tcp: map[uint16]*net.TCPListener{}}
+	expose := s.cfg.Plan.Expose
 	if expose == nil {
 		return lan
 	}
 	s.unexposed = map[int]string{}
 	for _, port := range expose.Ports {
 		if err := lan.bindOnLAN(ctx, expose.Address, port); err != nil {
-			s.log.Warn("a port is not exposed", "port", port, "error", err)
+			s.log.Warn("cannot expose a port", "port", port, "error", err)
 			s.unexposed[port] = err.Error()
 		}
 	}
@@ -32,11 +34,12 @@ func (s *servers) listenOnLAN(ctx context.Context) *ports {
 func (p *ports) bindOnLAN(ctx context.Context, address netip.Addr, port int) error {
 	switch {
 	case !address.Is4() || address.IsUnspecified():
-		return errors.New("it needs one IPv4 address")
+		return errors.New("expose.address must be a specific IPv4 address")
 	case port != layout.PortDNS && port != layout.PortHTTP && port != layout.PortHTTPS && port != layout.PortAPI && port != layout.PortStatusPage:
-		return errors.New("it is not for the LAN")
+		return errors.New("this port is not allowed on the LAN")
 	}
-	config, at := net.ListenConfig{Control: freeBind}, netip.AddrPortFrom(address, uint16(port))
+	config := net.ListenConfig{Control: freeBind}
+	at := netip.AddrPortFrom(address, uint16(port))
 	listener, err := config.Listen(ctx, "tcp4", at.String())
 	if err != nil {
 		return err
@@ -53,7 +56,7 @@ func (p *ports) bindOnLAN(ctx context.Context, address netip.Addr, port int) err
 	return nil
 }
 
-// freeBind lets a socket take an address that the host has yet to get, as at boot.
+// freeBind lets a socket bind to an address that the host does not have yet, for example during boot.
 func freeBind(_, _ string, conn syscall.RawConn) error {
 	var err error
 	controlErr := conn.Control(func(fd uintptr) { err = unix.SetsockoptInt(int(fd), unix.IPPROTO_IP, unix.IP_FREEBIND, 1) })

@@ -6,10 +6,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// wantedDescriptors is room for over 20,000 balanced connections, which take two each.
+// wantedDescriptors is enough for over 20,000 load-balanced connections, which use two descriptors each.
 const wantedDescriptors = 1 << 16
 
-// raiseDescriptorLimit lifts a low hard limit, which only root may do. Go has already raised the soft one to it.
+// raiseDescriptorLimit raises a low hard limit on open files, which only root may do. The Go runtime has already
+// raised the soft limit to the hard limit.
 func raiseDescriptorLimit(log *slog.Logger) {
 	var limit unix.Rlimit
 	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) != nil || limit.Max >= wantedDescriptors {

@@ -19,10 +19,10 @@ import (
 
 const innerLinkName = "services"
 
-// link is the veth pair from the bridge into the services' namespace. Only the
-// sockets hold that namespace, so the pair goes when they do.
+// link is the veth pair from the bridge into the services' network namespace. Only the sockets keep that namespace
+// alive, so the kernel deletes the pair when they are closed.
 type link struct {
-	// host stays open, so that watching needs no free descriptor.
+	// host stays open, so that watch works even when no file descriptor is free.
 	host   *netlink.Handle
 	name   string
 	bridge *netlink.LinkAttrs
@@ -39,9 +39,9 @@ func joinBridge(cfg control.Config, bind func() error) (*link, error) {
 		l.close()
 		failure := report.Classify(fmt.Errorf("join bridge %s: %w", cfg.Bridge, err), report.KindHost)
 		if errors.Is(err, os.ErrPermission) {
-			failure.Remedy = "Run the command with sudo. It gives up root once its ports are open."
-		} else if isGone(err) {
-			failure.Remedy = "Run `upikit up`, which starts the cluster's network."
+			failure.Remedy = "Run the command with sudo. upikit drops root privileges after it opens its ports."
+		} else if isLinkNotFound(err) {
+			failure.Remedy = "Run `upikit up` to start the cluster's network."
 		}
 		return nil, failure
 	}
@@ -58,13 +58,16 @@ func (l *link) join(cfg control.Config, bind func() error) error {
 		return err
 	}
 	return inNewNamespace(func(inner netns.NsHandle) error {
-		// Fixed MACs keep the nodes' ARP caches right across a restart. The outer one
-		// is high because a bridge without a MAC of its own takes its lowest port's.
+		// Fixed MAC addresses keep the nodes' ARP caches valid across a restart. The host side gets a high
+		// address, because a bridge without its own MAC address uses the lowest address of its ports.
 		address := cfg.Plan.Services.AsSlice()
 		veth := netlink.NewVeth(netlink.NewLinkAttrs())
-		veth.Name, veth.MTU, veth.MasterIndex = l.name, l.bridge.MTU, l.bridge.Index
+		veth.Name = l.name
+		veth.MTU = l.bridge.MTU
+		veth.MasterIndex = l.bridge.Index
 		veth.HardwareAddr = append(net.HardwareAddr{0xfe, 0x75}, address...)
-		veth.PeerName, veth.PeerNamespace = innerLinkName, netlink.NsFd(inner)
+		veth.PeerName = innerLinkName
+		veth.PeerNamespace = netlink.NsFd(inner)
 		veth.PeerHardwareAddr = append(net.HardwareAddr{0x02, 0x75}, address...)
 		if err := l.host.LinkAdd(veth); err != nil {
 			return fmt.Errorf("add veth %s: %w", l.name, err)
@@ -95,11 +98,12 @@ func configureInner(plan report.Plan) error {
 	return netlink.RouteAdd(&netlink.Route{LinkIndex: inner.Attrs().Index, Gw: plan.Gateway.AsSlice()})
 }
 
-// inNewNamespace runs f on a thread that is in a new network namespace meanwhile.
+// inNewNamespace creates a network namespace and runs f on a thread inside it.
 func inNewNamespace(f func(netns.NsHandle) error) error {
 	result := make(chan error)
 	go func() {
-		// A thread that cannot switch back stays locked, and so ends with the goroutine.
+		// If the thread cannot switch back, it stays locked, so the runtime terminates it when the goroutine
+		// exits.
 		runtime.LockOSThread()
 		result <- func() error {
 			host, err := netns.Get()
@@ -109,7 +113,7 @@ func inNewNamespace(f func(netns.NsHandle) error) error {
 			defer host.Close()
 			inner, err := netns.New()
 			if err != nil {
-				return fmt.Errorf("make a network namespace: %w", err)
+				return fmt.Errorf("create a network namespace: %w", err)
 			}
 			defer inner.Close()
 			err = f(inner)
@@ -123,7 +127,7 @@ func inNewNamespace(f func(netns.NsHandle) error) error {
 	return <-result
 }
 
-// watch fails once the veth is no longer a port of the bridge that it joined.
+// watch returns an error when the veth is no longer attached to the bridge.
 func (l *link) watch(ctx context.Context) error {
 	for ticks := time.Tick(time.Second); ; {
 		select {
@@ -132,16 +136,16 @@ func (l *link) watch(ctx context.Context) error {
 		case <-ticks:
 		}
 		veth, err := l.host.LinkByName(l.name)
-		if isGone(err) || err == nil && veth.Attrs().MasterIndex != l.bridge.Index {
-			return report.Errorf(report.KindHost, "the services lost their link to bridge %s", l.bridge.Name).
-				WithRemedy("Run `upikit up`, which starts the network and the services again.")
+		if isLinkNotFound(err) || (err == nil && veth.Attrs().MasterIndex != l.bridge.Index) {
+			return report.Errorf(report.KindHost, "the services were disconnected from bridge %s", l.bridge.Name).
+				WithRemedy("Run `upikit up` to restart the network and the services.")
 		}
 	}
 }
 
 func (l *link) close() { l.host.Close() }
 
-func isGone(err error) bool {
+func isLinkNotFound(err error) bool {
 	_, gone := errors.AsType[netlink.LinkNotFoundError](err)
 	return gone
 }

@@ -17,11 +17,11 @@ import (
 type ports struct {
 	udp *net.UDPConn
 	tcp map[uint16]*net.TCPListener
-	// pageErr is why the status page has no port, which stops nothing else.
+	// pageErr is the error from opening the status page's port. It does not stop the other services.
 	pageErr error
 	// cacheErr is the same for the image cache.
 	cacheErr error
-	// link is nil where the address is the host's.
+	// link is nil if the services use an address of the host.
 	link *link
 }
 
@@ -29,7 +29,7 @@ type ports struct {
 func listen(cfg control.Config) (*ports, error) {
 	address := cfg.Plan.Services
 	if !address.Is4() || address.IsUnspecified() {
-		return nil, report.Errorf(report.KindConfig, "the services need one IPv4 address, not %s", address).
+		return nil, report.Errorf(report.KindConfig, "the services require a specific IPv4 address, not %s", address).
 			WithRemedy("Set network.services in lab.yaml.")
 	}
 	local, err := isHostAddress(address)
@@ -47,8 +47,9 @@ func listen(cfg control.Config) (*ports, error) {
 	case local:
 		err = bind()
 	case cfg.Bridge == "":
-		err = report.Errorf(report.KindHost, "the services' address %s is not one of this host's", address).
-			WithRemedy("Add it with `sudo ip address add %s/%d dev INTERFACE`, or set network.services in lab.yaml to an address that the host has.", address, cfg.Plan.Subnet.Bits())
+		err = report.Errorf(report.KindHost, "the services' address %s is not an address of this host", address).
+			WithRemedy("Add it with `sudo ip address add %s/%d dev INTERFACE`, "+
+				"or set network.services in lab.yaml to an address that the host has.", address, cfg.Plan.Subnet.Bits())
 	default:
 		p.link, err = joinBridge(cfg, bind)
 	}
@@ -60,7 +61,8 @@ func listen(cfg control.Config) (*ports, error) {
 }
 
 func (p *ports) bind(address netip.Addr) (err error) {
-	if p.udp, err = net.ListenUDP("udp4", net.UDPAddrFromAddrPort(netip.AddrPortFrom(address, layout.PortDNS))); err != nil {
+	p.udp, err = net.ListenUDP("udp4", net.UDPAddrFromAddrPort(netip.AddrPortFrom(address, layout.PortDNS)))
+	if err != nil {
 		return bindError(err, layout.PortDNS)
 	}
 	for _, port := range append(layout.BalancedPorts(), layout.PortDNS, layout.PortFiles) {
@@ -97,9 +99,10 @@ func bindError(err error, port uint16) error {
 	failure := report.Errorf(report.KindHost, "open port %d: %w", port, err)
 	switch {
 	case errors.Is(err, syscall.EADDRINUSE):
-		return failure.WithRemedy("Stop the program that `sudo ss -lntup sport = :%d` names, or keep it off this address.", port)
+		return failure.WithRemedy("Run `sudo ss -lntup sport = :%d` to find the program that uses the port. "+
+			"Stop that program, or configure it not to listen on this address.", port)
 	case errors.Is(err, syscall.EACCES):
-		return failure.WithRemedy("Run the command with sudo. It gives up root once its ports are open.")
+		return failure.WithRemedy("Run the command with sudo. upikit drops root privileges after it opens its ports.")
 	}
 	return failure
 }

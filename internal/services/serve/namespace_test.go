@@ -257,7 +257,7 @@ func TestRunOnABridge(t *testing.T) {
 	moved := cfg
 	moved.Plan.Services = moved.Plan.Services.Prev()
 	must(t, dir.WriteConfig(moved))
-	if err := dir.Reload(ctx); err == nil || !strings.Contains(err.Error(), "cannot move") {
+	if err := dir.Reload(ctx); err == nil || !strings.Contains(err.Error(), "cannot change their address") {
 		t.Errorf("reload with another address: %v", err)
 	}
 	cfg.BootstrapDone = true
@@ -283,7 +283,7 @@ func TestRunOnABridge(t *testing.T) {
 
 	shell(t, "ip link delete br0; ip link add br0 type bridge; ip link set br0 up; ip link set ctl master br0")
 	eventually(t, "the process end with its bridge", func() bool { return !dir.Running() })
-	eventually(t, "the reason in the log", func() bool { return strings.Contains(shell(t, "cat "+dir.LogPath()), "lost their link") })
+	eventually(t, "the reason in the log", func() bool { return strings.Contains(shell(t, "cat "+dir.LogPath()), "were disconnected from bridge") })
 	start(t, dir)
 	check(t, afterBootstrap[1])
 
@@ -317,7 +317,7 @@ func TestRunAloneWithPrivateFiles(t *testing.T) {
 		rule{"host", "rm " + dir + "/master.ign; " + curl + "127.0.0.99:81/master.ign", "=503"},
 		rule{"host", os.Args[0] + " serve-alone " + dir, "open port 53"},
 	)
-	if _, err := listen(control.Config{Plan: testPlan("192.168.100.")}); err == nil || !strings.Contains(err.Error(), "not one of this host's") {
+	if _, err := listen(control.Config{Plan: testPlan("192.168.100.")}); err == nil || !strings.Contains(err.Error(), "not an address of this host") {
 		t.Errorf("with a foreign address: %v", err)
 	}
 }

@@ -13,10 +13,10 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// servePage serves the status page until ctx ends. The nodes can do without it, so a failure is only logged.
+// servePage serves the status page until ctx ends. The nodes do not need it, so a failure is only logged.
 func (s *servers) servePage(ctx context.Context, ports *ports) {
 	if ports.pageErr != nil {
-		s.log.Warn("there is no status page", "error", ports.pageErr, "remedy", report.Classify(ports.pageErr, report.KindHost).Remedy)
+		s.log.Warn("cannot start the status page", "error", ports.pageErr, "remedy", report.Classify(ports.pageErr, report.KindHost).Remedy)
 		return
 	}
 	s.servePageOn(ctx, ports.tcp[layout.PortStatusPage])
@@ -25,7 +25,7 @@ func (s *servers) servePage(ctx context.Context, ports *ports) {
 func (s *servers) servePageOn(ctx context.Context, listener *net.TCPListener) {
 	log := s.log.With("port", layout.PortStatusPage)
 	page := statuspage.New(statuspage.Source{Domain: s.domain, Observe: s.observe, Report: s.report})
-	page.Handle("/metrics", page.Metrics(s.seen.totals.queries, s.seen.totals.fetches))
+	page.Handle("/metrics", page.Metrics(s.activity.counters.queries, s.activity.counters.fetches))
 	server := &http.Server{
 		Handler:        page,
 		ReadTimeout:    10 * time.Second,
@@ -35,7 +35,7 @@ func (s *servers) servePageOn(ctx context.Context, listener *net.TCPListener) {
 	}
 	defer server.Close()
 	defer context.AfterFunc(ctx, func() { listener.Close() })()
-	s.log.Info("showing the status page", "url", "http://"+listener.Addr().String()+"/")
+	s.log.Info("serving the status page", "url", "http://"+listener.Addr().String()+"/")
 	if err := server.Serve(accept.ForHTTP(server, listener, log)); ctx.Err() == nil {
 		log.Warn("the status page has stopped", "error", err)
 	}

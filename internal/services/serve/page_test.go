@@ -42,7 +42,7 @@ func TestStatusPage(t *testing.T) {
 	check(t, rule{"host", curl + "127.0.0.99:81/master.ign", "=503"})
 	eventually(t, "a warning about the taken port", func() bool {
 		log, _ := os.ReadFile(dir.LogPath())
-		return strings.Contains(string(log), "WARN there is no status page")
+		return strings.Contains(string(log), "WARN cannot start the status page")
 	})
 	must(t, dir.Stop(t.Context()))
 	other.Close()
@@ -50,5 +50,5 @@ func TestStatusPage(t *testing.T) {
 	alone := exec.CommandContext(t.Context(), os.Args[0], "serve-alone", "")
 	must(t, alone.Start())
 	t.Cleanup(func() { _ = alone.Wait() })
-	eventually(t, "the page of services that stand alone", func() bool { return strings.Contains(shell(t, curl+page+" || true"), "stand alone") })
+	eventually(t, "the page of standalone services", func() bool { return strings.Contains(shell(t, curl+page+" || true"), "running standalone") })
 }

@@ -12,16 +12,16 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// nobody is the user and group that own nothing, on every distribution.
+// nobody is the ID of the unprivileged user and group that own no files, on every distribution.
 const nobody = 65534
 
-// dropRoot gives up root, and with it every capability, on all threads and for good.
+// dropRoot permanently drops root privileges and all capabilities, on all threads.
 func dropRoot(log *slog.Logger) error {
 	if os.Geteuid() != 0 {
 		return nil
 	}
 	if rootIsTheOnlyUser() {
-		log.Info("staying root of this user namespace, which has no other user")
+		log.Info("not dropping root privileges: root is the only user in this user namespace")
 		return nil
 	}
 	err := errors.Join(
@@ -33,13 +33,14 @@ func dropRoot(log *slog.Logger) error {
 		unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0),
 	)
 	if err != nil {
-		return report.Errorf(report.KindHost, "give up root: %w", err).
-			WithRemedy("Let the process change its user and group (CAP_SETUID and CAP_SETGID).")
+		return report.Errorf(report.KindHost, "drop root privileges: %w", err).
+			WithRemedy("Grant the process CAP_SETUID and CAP_SETGID, so that it can change its user and group.")
 	}
 	return nil
 }
 
-// rootIsTheOnlyUser recognises a user namespace like that of `unshare -r`.
+// rootIsTheOnlyUser reports whether the process is in a user namespace with a single user, as `unshare -r`
+// creates.
 func rootIsTheOnlyUser() bool {
 	data, _ := os.ReadFile("/proc/self/uid_map")
 	mapping := strings.Fields(string(data))

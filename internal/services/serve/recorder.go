@@ -17,35 +17,35 @@ import (
 )
 
 const (
-	// maxStrangers bounds the clients that are not planned nodes.
-	maxStrangers = 256
-	maxRecent    = 200
-	maxText      = 256
+	// maxUnknownClients limits the number of recorded clients that are not planned nodes.
+	maxUnknownClients = 256
+	maxRecent         = 200
+	maxText           = 256
 )
 
-// recorder keeps what the servers see, in bounded memory.
+// recorder records the servers' activity, using a bounded amount of memory.
 type recorder struct {
-	log     *slog.Logger
-	started time.Time
-	totals  totals
+	log      *slog.Logger
+	started  time.Time
+	counters counters
 
-	mu       sync.Mutex
-	planned  map[netip.Addr]string
-	clients  map[netip.Addr]control.Client
-	queries  ring[control.Query]
-	fetches  ring[control.Fetch]
-	upstream control.Upstream
-	warned   time.Time
+	mu          sync.Mutex
+	planned     map[netip.Addr]string
+	clients     map[netip.Addr]control.Client
+	queries     ring[control.Query]
+	fetches     ring[control.Fetch]
+	upstream    control.Upstream
+	lastWarning time.Time
 }
 
 func newRecorder(plan report.Plan, log *slog.Logger) *recorder {
-	r := &recorder{log: log, started: time.Now(), totals: newTotals(), clients: map[netip.Addr]control.Client{}}
-	r.expect(plan)
+	r := &recorder{log: log, started: time.Now(), counters: newCounters(), clients: map[netip.Addr]control.Client{}}
+	r.setPlannedNodes(plan)
 	return r
 }
 
-// expect names the clients that are recorded however many others there are.
-func (r *recorder) expect(plan report.Plan) {
+// setPlannedNodes sets the clients that are always recorded, regardless of maxUnknownClients.
+func (r *recorder) setPlannedNodes(plan report.Plan) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.planned = map[netip.Addr]string{}
@@ -54,34 +54,40 @@ func (r *recorder) expect(plan report.Plan) {
 	}
 }
 
-func (r *recorder) query(q dns.Query) {
+func (r *recorder) recordQuery(q dns.Query) {
 	now := time.Now()
-	r.totals.query(q)
-	r.touch(q.Client, func(c *control.Client) { c.LastQuery = now })
+	r.counters.countQuery(q)
+	r.updateClient(q.Client, func(c *control.Client) { c.LastQuery = now })
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.queries.add(control.Query{Time: now, Client: q.Client, Name: printable(q.Name), Type: q.Type, Result: q.Result, Forwarded: q.Forwarded})
 	switch {
 	case q.Err != nil:
-		r.upstream.LastFailure, r.upstream.LastError = now, printable(q.Err.Error())
+		r.upstream.LastFailure = now
+		r.upstream.LastError = printable(q.Err.Error())
 		r.upstream.Failures++
-		if now.Sub(r.warned) > time.Minute {
-			r.warned = now
+		if now.Sub(r.lastWarning) > time.Minute {
+			r.lastWarning = now
 			r.log.Warn("cannot forward a DNS query", "error", r.upstream.LastError)
 		}
 	case q.Forwarded:
-		r.upstream.LastAnswer, r.upstream.Failures = now, 0
+		r.upstream.LastAnswer = now
+		r.upstream.Failures = 0
 	}
 }
 
-func (r *recorder) fetch(f httpserve.Fetch) {
-	now, first := time.Now(), false
-	r.totals.fetch(f)
+func (r *recorder) recordFetch(f httpserve.Fetch) {
+	now := time.Now()
+	first := false
+	r.counters.countFetch(f)
 	if f.Complete && slices.Contains(roleFiles(), strings.TrimPrefix(f.Path, "/")) {
-		r.touch(f.Client, func(c *control.Client) { first, c.ConfigFetched = c.ConfigFetched.IsZero(), now })
+		r.updateClient(f.Client, func(c *control.Client) {
+			first = c.ConfigFetched.IsZero()
+			c.ConfigFetched = now
+		})
 	}
 	if f.Status == http.StatusOK && (f.Path == "/"+control.RootfsFile || strings.HasPrefix(f.Path, "/nodes/")) {
-		r.touch(f.Client, func(c *control.Client) { c.LastInstall = now })
+		r.updateClient(f.Client, func(c *control.Client) { c.LastInstall = now })
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -91,19 +97,19 @@ func (r *recorder) fetch(f httpserve.Fetch) {
 	}
 }
 
-func (r *recorder) api(client netip.Addr) {
-	r.touch(client, func(c *control.Client) { c.LastAPI = time.Now() })
+func (r *recorder) recordAPIConnection(client netip.Addr) {
+	r.updateClient(client, func(c *control.Client) { c.LastAPI = time.Now() })
 }
 
-func (r *recorder) mcs(client netip.Addr) {
-	r.touch(client, func(c *control.Client) { c.LastMCS = time.Now() })
+func (r *recorder) recordMCSConnection(client netip.Addr) {
+	r.updateClient(client, func(c *control.Client) { c.LastMCS = time.Now() })
 }
 
-func (r *recorder) touch(address netip.Addr, change func(*control.Client)) {
+func (r *recorder) updateClient(address netip.Addr, change func(*control.Client)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	client, known := r.clients[address]
-	if known || r.planned[address] != "" || len(r.clients) < maxStrangers {
+	if known || r.planned[address] != "" || len(r.clients) < maxUnknownClients {
 		change(&client)
 		r.clients[address] = client
 	}
@@ -115,12 +121,12 @@ func (r *recorder) snapshot() control.Observations {
 	return control.Observations{Started: r.started, Clients: maps.Clone(r.clients), Queries: r.queries.list(), Fetches: r.fetches.list(), Upstream: r.upstream}
 }
 
-// printable makes text from the network short, and harmless to a terminal.
+// printable truncates text from the network, and replaces characters that are unsafe to print to a terminal.
 func printable(text string) string {
 	if len(text) > maxText {
 		text = text[:maxText-3] + "..."
 	}
-	// The copy lets go of the request that the text is a slice of.
+	// Clone the text, so that the request that it is a slice of can be garbage collected.
 	return strings.Clone(strings.Map(func(r rune) rune {
 		if r < ' ' || r > '~' {
 			return '?'

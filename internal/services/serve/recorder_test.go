@@ -19,14 +19,14 @@ func TestRecorderIsBoundedAndPrintable(t *testing.T) {
 	stranger := netip.MustParseAddr("127.1.0.0")
 	for i := range 1000 {
 		stranger = stranger.Next()
-		r.query(dns.Query{Client: stranger, Name: fmt.Sprint(i), Forwarded: true, Err: errors.New("down")})
+		r.recordQuery(dns.Query{Client: stranger, Name: fmt.Sprint(i), Forwarded: true, Err: errors.New("down")})
 	}
-	r.fetch(httpserve.Fetch{Client: node, Path: "/\x1b[2J\u202e\xff" + strings.Repeat("x", 9000)})
-	r.fetch(httpserve.Fetch{Client: node, Path: "/master.ign"})
-	r.fetch(httpserve.Fetch{Client: node, Path: "/nodes/control0.ign", Complete: true})
-	r.api(node)
+	r.recordFetch(httpserve.Fetch{Client: node, Path: "/\x1b[2J\u202e\xff" + strings.Repeat("x", 9000)})
+	r.recordFetch(httpserve.Fetch{Client: node, Path: "/master.ign"})
+	r.recordFetch(httpserve.Fetch{Client: node, Path: "/nodes/control0.ign", Complete: true})
+	r.recordAPIConnection(node)
 	seen := r.snapshot()
-	if len(seen.Clients) != maxStrangers+1 || seen.Clients[node].LastAPI.IsZero() || !seen.Clients[node].ConfigFetched.IsZero() {
+	if len(seen.Clients) != maxUnknownClients+1 || seen.Clients[node].LastAPI.IsZero() || !seen.Clients[node].ConfigFetched.IsZero() {
 		t.Errorf("%d clients, the node as %+v", len(seen.Clients), seen.Clients[node])
 	}
 	if len(seen.Queries) != maxRecent || seen.Queries[0].Name != "800" || seen.Queries[maxRecent-1].Name != "999" {
@@ -35,7 +35,7 @@ func TestRecorderIsBoundedAndPrintable(t *testing.T) {
 	if path := seen.Fetches[0].Path; !strings.HasPrefix(path, "/?[2J??x") || len(path) > maxText {
 		t.Errorf("path %q", path)
 	}
-	r.query(dns.Query{Client: node, Forwarded: true})
+	r.recordQuery(dns.Query{Client: node, Forwarded: true})
 	if after := r.snapshot().Upstream; seen.Upstream.Failures != 1000 || after.Failures != 0 {
 		t.Errorf("upstream was %+v, then %+v", seen.Upstream, after)
 	}

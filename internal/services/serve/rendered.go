@@ -12,24 +12,24 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// rendered reads the output of `upikit render`. Those files are usually private,
-// so the ones that exist are held open from before root is dropped.
-type rendered struct {
-	root *os.Root
-	held map[string]*os.File
+// renderedFiles reads the output of `upikit render`. Those files are usually private, so the ones that exist are
+// opened before the process drops root, and are kept open.
+type renderedFiles struct {
+	root      *os.Root
+	preopened map[string]*os.File
 }
 
-func openRendered(dir string, plan report.Plan, log *slog.Logger) (*rendered, error) {
+func openRendered(dir string, plan report.Plan, log *slog.Logger) (*renderedFiles, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, err
 	}
-	r := &rendered{root: root, held: map[string]*os.File{}}
+	r := &renderedFiles{root: root, preopened: map[string]*os.File{}}
 	var missing []string
 	for _, name := range fileNames(plan) {
 		switch file, err := r.openRegular(name); {
 		case err == nil:
-			r.held[name] = file
+			r.preopened[name] = file
 		case errors.Is(err, fs.ErrNotExist):
 			missing = append(missing, name)
 		default:
@@ -38,27 +38,28 @@ func openRendered(dir string, plan report.Plan, log *slog.Logger) (*rendered, er
 		}
 	}
 	if len(missing) > 0 {
-		log.Warn("some files are missing, and are answered with 503", "dir", dir, "files", missing)
+		log.Warn("some files are missing; requests for them return HTTP 503", "dir", dir, "files", missing)
 	}
 	return r, nil
 }
 
-// open prefers the file as it is now, and never serves one that has been replaced or deleted.
-func (r *rendered) open(name string) (io.ReadSeekCloser, error) {
+// open opens the current file. If permission is denied, it uses the file that was opened at startup, unless that
+// has since been replaced or deleted.
+func (r *renderedFiles) open(name string) (io.ReadSeekCloser, error) {
 	file, err := r.openRegular(name)
 	if !errors.Is(err, fs.ErrPermission) {
 		return file, err
 	}
-	if held := r.held[name]; held != nil {
+	if held := r.preopened[name]; held != nil {
 		if info, err := held.Stat(); err == nil && info.Sys().(*syscall.Stat_t).Nlink > 0 {
 			return section{io.NewSectionReader(held, 0, info.Size())}, nil
 		}
 	}
-	return nil, fmt.Errorf("restart serve to read private files that were written after it started: %w", err)
+	return nil, fmt.Errorf("%w; restart `upikit serve` to read private files that were written after it started", err)
 }
 
-// openRegular refuses a link, which could lead into auth/.
-func (r *rendered) openRegular(name string) (*os.File, error) {
+// openRegular opens a regular file. It rejects a symlink, which could point into auth/.
+func (r *renderedFiles) openRegular(name string) (*os.File, error) {
 	info, err := r.root.Lstat(name)
 	if err != nil {
 		return nil, err
@@ -69,14 +70,14 @@ func (r *rendered) openRegular(name string) (*os.File, error) {
 	return r.root.Open(name)
 }
 
-func (r *rendered) close() {
-	for _, file := range r.held {
+func (r *renderedFiles) close() {
+	for _, file := range r.preopened {
 		file.Close()
 	}
 	r.root.Close()
 }
 
-// section is one request's view of a held file.
+// section is one request's view of a file that is kept open.
 type section struct{ *io.SectionReader }
 
 func (section) Close() error { return nil }

@@ -1,6 +1,5 @@
-// Package serve is the serve process: one cluster's DNS, load balancer, Ignition
-// server, image cache and status page, on the services' address. Run and RunAlone drop root for
-// the whole process once their ports are open.
+// Package serve implements the serve process, which runs one cluster's DNS server, load balancer, Ignition server,
+// image cache and status page on the services' address. The process drops root after it opens its ports.
 package serve
 
 import (
@@ -11,11 +10,10 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Run serves what the directory describes, and returns nil when ctx ends or the
-// directory's Stop is called. If the bridge goes away it returns an error, so
-// that a supervisor starts it again on the new one.
+// Run runs the services with the config in dir. It returns nil when ctx is done or dir.Stop is called. If the
+// bridge is deleted, it returns an error, so that a supervisor restarts it on the new bridge.
 func Run(ctx context.Context, dir control.Dir, log *slog.Logger) error {
-	// A mistyped directory is not to be made or have its mode changed.
+	// Read the config first, so that a mistyped directory is not created and does not have its mode changed.
 	if _, err := dir.Config(); err != nil {
 		return err
 	}
@@ -32,28 +30,29 @@ func Run(ctx context.Context, dir control.Dir, log *slog.Logger) error {
 	open := opener(endpoint.Open)
 	if cfg.Cache != nil {
 		cache = newCacheServer(cfg, endpoint.CacheSecrets, log)
-		open = cache.watching(open)
+		open = cache.prefetchOnOpen(open)
 	}
 	s, err := newServers(cfg, open, log)
 	if err != nil {
 		return err
 	}
-	s.report, s.cache = endpoint.Report, cache
+	s.report = endpoint.Report
+	s.cache = cache
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	handler := control.Handler{Observe: s.observe, Reload: func() error { return s.reload(endpoint.Config) }, Stop: stop}
 	return s.run(ctx, func(ctx context.Context) error { return endpoint.Serve(ctx, handler, log) })
 }
 
-// RunAlone serves a fixed config and the Ignition files that `upikit render` wrote,
-// until ctx ends. With no ignitionDir, every file is answered with 503.
+// RunAlone runs the services with a fixed config and the Ignition files that `upikit render` wrote, until ctx is
+// done. If ignitionDir is empty, every request for a file returns 503.
 func RunAlone(ctx context.Context, cfg control.Config, ignitionDir string, log *slog.Logger) error {
 	var open opener
 	if ignitionDir != "" {
 		files, err := openRendered(ignitionDir, cfg.Plan, log)
 		if err != nil {
 			return report.Errorf(report.KindConfig, "read the Ignition files: %w", err).
-				WithRemedy("Give the directory that `upikit render --out DIR` wrote, as a user who may read it.")
+				WithRemedy("Specify the directory that `upikit render --out DIR` wrote, and run the command as a user who can read it.")
 		}
 		defer files.close()
 		open = files.open

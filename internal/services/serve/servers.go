@@ -15,20 +15,20 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// servers is one cluster's services, kept in step with its config.
+// servers is one cluster's services, kept in sync with its config.
 type servers struct {
 	log       *slog.Logger
 	open      opener
-	seen      *recorder
+	activity  *recorder
 	dns       *dns.Server
 	http      *httpserve.Server
 	balancers map[uint16]*lb.Balancer
-	// cache is nil where the image cache was off at the start.
+	// cache is nil if the image cache was disabled at startup.
 	cache *cacheServer
-	// report is nil where the services stand alone.
+	// report is nil if the services run standalone.
 	report func() (control.Report, error)
 
-	// unexposed does not change once the servers run.
+	// unexposed does not change after the servers have started.
 	unexposed map[int]string
 
 	mu  sync.Mutex
@@ -36,14 +36,15 @@ type servers struct {
 }
 
 func newServers(cfg control.Config, open opener, log *slog.Logger) (*servers, error) {
-	s := &servers{log: log, open: open, cfg: cfg, seen: newRecorder(cfg.Plan, log), balancers: map[uint16]*lb.Balancer{}}
+	s := &servers{log: log, open: open, cfg: cfg, activity: newRecorder(cfg.Plan, log), balancers: map[uint16]*lb.Balancer{}}
 	var err error
-	if s.dns, err = dns.New(dnsConfig(cfg.Plan, s.seen), log.With("port", layout.PortDNS)); err != nil {
-		return nil, report.Errorf(report.KindConfig, "make the cluster's zone: %w", err)
+	s.dns, err = dns.New(dnsConfig(cfg.Plan, s.activity), log.With("port", layout.PortDNS))
+	if err != nil {
+		return nil, report.Errorf(report.KindConfig, "create the cluster's DNS zone: %w", err)
 	}
-	s.http = httpserve.New(httpConfig(cfg, open, s.seen), log.With("port", layout.PortFiles))
+	s.http = httpserve.New(httpConfig(cfg, open, s.activity), log.With("port", layout.PortFiles))
 	for _, port := range layout.BalancedPorts() {
-		s.balancers[port] = lb.New(poolConfig(cfg, port, s.seen), log.With("port", port))
+		s.balancers[port] = lb.New(poolConfig(cfg, port, s.activity), log.With("port", port))
 	}
 	return s, nil
 }
@@ -82,7 +83,8 @@ func (s *servers) run(ctx context.Context, tasks ...func(context.Context) error)
 	return group.Wait()
 }
 
-// reload reads under the lock, so that of two reloads the later config wins.
+// reload reads the config and applies it. It reads under the lock, so that the newer config wins if two reloads
+// overlap.
 func (s *servers) reload(read func() (control.Config, error)) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -91,17 +93,17 @@ func (s *servers) reload(read func() (control.Config, error)) error {
 		return err
 	}
 	if s.cfg.NeedsRestart(cfg) {
-		return report.Errorf(report.KindHost, "the services cannot move to another address or network, change what they expose, or begin to cache images, while they run").
-			WithRemedy("Stop them and start them again.")
+		return report.Errorf(report.KindHost, "the services cannot change their address, network or exposed ports, or enable the image cache, while they are running").
+			WithRemedy("Restart the services.")
 	}
-	// Only the zone can be refused, so it goes first and a bad config changes nothing.
-	if err := s.dns.Update(dnsConfig(cfg.Plan, s.seen)); err != nil {
-		return report.Errorf(report.KindConfig, "make the cluster's zone: %w", err)
+	// Only the DNS update can fail. Do it first, so that an invalid config changes nothing.
+	if err := s.dns.Update(dnsConfig(cfg.Plan, s.activity)); err != nil {
+		return report.Errorf(report.KindConfig, "create the cluster's DNS zone: %w", err)
 	}
-	s.seen.expect(cfg.Plan)
-	s.http.Update(httpConfig(cfg, s.open, s.seen))
+	s.activity.setPlannedNodes(cfg.Plan)
+	s.http.Update(httpConfig(cfg, s.open, s.activity))
 	for port, balancer := range s.balancers {
-		balancer.Update(poolConfig(cfg, port, s.seen))
+		balancer.Update(poolConfig(cfg, port, s.activity))
 	}
 	if s.cache != nil {
 		s.cache.update(cfg)
@@ -114,7 +116,7 @@ func (s *servers) reload(read func() (control.Config, error)) error {
 func (s *servers) observe() control.Observations {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	seen := s.seen.snapshot()
+	seen := s.activity.snapshot()
 	seen.Config = s.cfg
 	seen.Config.Unexposed = s.unexposed
 	if s.cache != nil {

@@ -38,7 +38,7 @@ func TestInChromium(t *testing.T) {
 	tab.Await("#freshness", "upikit up is running")
 	tab.Await("#steps", "1m\u00a001s", "Wait for the control plane")
 	tab.Await("#findings", "do not resolve", "first seen 3h")
-	tab.Await("#operators", "1 of 2 settled", "waiting for a quorum")
+	tab.Await("#operators", "1 of 2 stable", "waiting for a quorum")
 	tab.Await("#backends", "backup, 3\u00a0open")
 	tab.Await("#queries", "control0", "api-int.okd.test.")
 	is(reached, "lease,DNS,config,API,CSR")
@@ -60,7 +60,7 @@ func TestInChromium(t *testing.T) {
 	is(`document.querySelectorAll("main img, main script").length + " " + window.ran`, "0 undefined")
 	is(`document.querySelector("#backends [title]").title.startsWith('"><img')`, "true")
 	tab.CheckScreens("hostile")
-	// The policy is the second fence, should markup ever get through.
+	// The Content Security Policy is a second defence, in case markup ever gets through.
 	is(`(document.body.appendChild(document.createElement("script")).text = "window.ran = 1", window.ran)`, "undefined")
 
 	w.change(func() {
@@ -68,15 +68,15 @@ func TestInChromium(t *testing.T) {
 		w.told.Progress.Ended, w.told.Progress.Written, w.told.Sight.Taken = true, time.Now().Add(-2*time.Hour), time.Now().Add(-2*time.Hour)
 		w.seen.Queries = []control.Query{{Time: time.Now(), Client: w.seen.Config.Plan.Services, Name: "still.live.test."}}
 	})
-	tab.Await("#freshness", "No command is watching", "ended 2h")
-	tab.Await("#findings", "as seen 2h")
+	tab.Await("#freshness", "No command is monitoring", "ended 2h")
+	tab.Await("#findings", "last checked 2h")
 	tab.Await("#node-control0", "was CSR")
 	tab.Await("#queries", "still.live.test.")
 	is(reached, "lease,DNS,config")
 	tab.CheckScreens("old")
 
 	down.Store(true)
-	tab.Await("#lost", "do not answer")
+	tab.Await("#lost", "are not responding")
 	down.Store(false)
 	w.change(func() { w.told.Progress.Ended = false })
 	tab.Await("#freshness", "is running")

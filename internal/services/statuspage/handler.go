@@ -1,5 +1,5 @@
-// Package statuspage shows a cluster in a browser: what its services see now, and what
-// the last command reported. It changes nothing and diagnoses nothing.
+// Package statuspage shows a cluster's status in a browser: what its services currently observe, and what the last
+// command reported. It is read-only and runs no diagnosis.
 package statuspage
 
 import (
@@ -17,14 +17,14 @@ import (
 //go:embed assets templates
 var files embed.FS
 
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 
 // Source is where the page's data comes from.
 type Source struct {
 	Domain  func() string
 	Observe func() control.Observations
-	// Report is nil where the services stand alone.
+	// Report is nil if the services run standalone.
 	Report func() (control.Report, error)
 }
 
@@ -32,15 +32,15 @@ type Source struct {
 type Page struct {
 	source Source
 	routes *http.ServeMux
-	// rendering keeps a crowd of viewers to one core, since the process has the nodes to serve.
+	// rendering limits all viewers together to one CPU core, because the process must also serve the nodes.
 	rendering sync.Mutex
 }
 
-// New makes a Page.
+// New creates a Page.
 func New(source Source) *Page {
 	p := &Page{source: source, routes: http.NewServeMux()}
-	p.Handle("/{$}", p.rendered("text/html; charset=utf-8", newHTML()))
-	p.Handle("/status.json", p.rendered("application/json", asJSON))
+	p.Handle("/{$}", p.renderHandler("text/html; charset=utf-8", newHTML()))
+	p.Handle("/status.json", p.renderHandler("application/json", asJSON))
 	p.Handle("/stats", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		// http.Redirect would make the address absolute, which is wrong behind a proxy's prefix.
 		w.Header().Set("Location", "./#backends")
@@ -55,35 +55,36 @@ func (p *Page) Handle(path string, handler http.Handler) { p.routes.Handle("GET 
 
 func (p *Page) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header := w.Header()
-	header.Set("Content-Security-Policy", policy)
+	header.Set("Content-Security-Policy", contentSecurityPolicy)
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Cross-Origin-Resource-Policy", "same-origin")
 	header.Set("Referrer-Policy", "no-referrer")
 	header.Set("Cache-Control", "no-store")
-	if !ownHost(r.Host, p.source.Domain()) {
-		http.Error(w, "This page does not answer to that name. Use an IP address, localhost, or a name in the cluster's domain.", http.StatusForbidden)
+	if !isAllowedHost(r.Host, p.source.Domain()) {
+		http.Error(w, "The status page is not available under this host name. Use an IP address, localhost, or a name in the cluster's domain.", http.StatusForbidden)
 		return
 	}
 	p.routes.ServeHTTP(w, r)
 }
 
-// ownHost refuses the names that another site could point here, to read the page from a visitor's browser.
-func ownHost(header, domain string) bool {
+// isAllowedHost checks the Host header. It rejects names that another site could point at this address in order to
+// read the page from a visitor's browser (DNS rebinding).
+func isAllowedHost(header, domain string) bool {
 	host := strings.ToLower(strings.TrimSuffix((&url.URL{Host: header}).Hostname(), "."))
 	_, err := netip.ParseAddr(host)
 	return err == nil || host == "localhost" || strings.HasSuffix("."+host, "."+strings.ToLower(domain))
 }
 
-func (p *Page) rendered(contentType string, render func(view) ([]byte, error)) http.Handler {
+func (p *Page) renderHandler(contentType string, render func(view) ([]byte, error)) http.Handler {
 	body := func() ([]byte, error) {
 		p.rendering.Lock()
 		defer p.rendering.Unlock()
-		return render(look(p.source, time.Now()))
+		return render(buildView(p.source, time.Now()))
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		data, err := body()
 		if err != nil {
-			http.Error(w, "show the status: "+err.Error(), http.StatusInternalServerError)
+			http.Error(w, "cannot render the status page: "+err.Error(), http.StatusInternalServerError)
 			return
 		}
 		w.Header().Set("Content-Type", contentType)

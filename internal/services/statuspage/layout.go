@@ -13,18 +13,18 @@ import (
 type group struct {
 	Title string
 	Nodes []node
-	// Ports are those on which one of the nodes is up.
+	// Ports lists the ports on which at least one of the nodes is up.
 	Ports []int
 }
 
-// pool is one balanced port.
+// pool is one port of the load balancer.
 type pool struct {
 	Port      int
 	Purpose   string
 	Up, Total int
 }
 
-// Groups leaves out a role that has no node.
+// Groups returns the nodes grouped by role. It omits roles that have no nodes.
 func (v view) Groups() []group {
 	titles := map[report.Role]string{report.RoleBootstrap: "Bootstrap", report.RoleMaster: "Control plane", report.RoleWorker: "Workers"}
 	var groups []group
@@ -42,14 +42,15 @@ func (v view) Groups() []group {
 	return groups
 }
 
-// Pools sums up the backends by port.
+// Pools counts the backends by port.
 func (v view) Pools() []pool {
 	purposes := map[int]string{layout.PortAPI: "API", layout.PortMachineConfig: "Machine config", layout.PortHTTP: "Apps, HTTP", layout.PortHTTPS: "Apps, HTTPS"}
 	var pools []pool
 	for _, b := range v.Backends {
 		i := slices.IndexFunc(pools, func(p pool) bool { return p.Port == b.Port })
 		if i < 0 {
-			i, pools = len(pools), append(pools, pool{Port: b.Port, Purpose: purposes[b.Port]})
+			i = len(pools)
+			pools = append(pools, pool{Port: b.Port, Purpose: purposes[b.Port]})
 		}
 		pools[i].Total++
 		if b.Up {
@@ -59,7 +60,7 @@ func (v view) Pools() []pool {
 	return pools
 }
 
-// Backend is nil for a node that is not in the port's pool.
+// Backend returns a node's backend for a port, or nil if the node is not in that port's pool.
 func (v view) Backend(name string, port int) *control.Backend {
 	if i := slices.IndexFunc(v.Backends, func(b control.Backend) bool { return b.Node == name && b.Port == port }); i >= 0 {
 		return &v.Backends[i]
@@ -67,7 +68,7 @@ func (v view) Backend(name string, port int) *control.Backend {
 	return nil
 }
 
-// Client names the node that has an address, if there is one.
+// Client returns the name of the node that has the address, or the address itself if no node has it.
 func (v view) Client(address netip.Addr) string {
 	if i := slices.IndexFunc(v.Nodes, func(n node) bool { return n.Address == address }); i >= 0 {
 		return v.Nodes[i].Name
@@ -75,7 +76,7 @@ func (v view) Client(address netip.Addr) string {
 	return address.String()
 }
 
-// Share is a step's time as a percentage of the longest one's.
+// Share returns a step's duration as a percentage of the longest step's duration.
 func (v view) Share(step control.TimedStep) int {
 	longest := 1.0
 	for _, s := range v.Progress.Steps {
@@ -84,10 +85,10 @@ func (v view) Share(step control.TimedStep) int {
 	return int(100 * max(0, step.Seconds) / longest)
 }
 
-// LatestQueries is as many as fit a screen.
-func (v view) LatestQueries() []control.Query { return v.Queries[:min(len(v.Queries), latest)] }
+// LatestQueries returns the most recent queries, as many as fit on a screen.
+func (v view) LatestQueries() []control.Query { return v.Queries[:min(len(v.Queries), maxRows)] }
 
-// LatestFetches is the same for fetches.
-func (v view) LatestFetches() []control.Fetch { return v.Fetches[:min(len(v.Fetches), latest)] }
+// LatestFetches returns the most recent fetches, as many as fit on a screen.
+func (v view) LatestFetches() []control.Fetch { return v.Fetches[:min(len(v.Fetches), maxRows)] }
 
-const latest = 12
+const maxRows = 12

@@ -40,7 +40,7 @@ func TestMetrics(t *testing.T) {
 	}
 	for _, name := range regexp.MustCompile(`(?m)^upikit_\w+`).FindAllString(text, -1) {
 		if !strings.Contains(string(manual), "`"+name+"`") {
-			t.Errorf("docs/scripting.md lacks %s", name)
+			t.Errorf("docs/scripting.md does not mention %s", name)
 		}
 	}
 

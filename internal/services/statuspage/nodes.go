@@ -9,60 +9,69 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// node is one machine of the picture.
+// node is one machine in the cluster diagram.
 type node struct {
 	Name    string       `json:"name"`
 	Role    report.Role  `json:"role"`
 	Address netip.Addr   `json:"address"`
 	Stage   report.Stage `json:"stage"`
-	// Old says that the stage is from a sight that is no longer current.
+	// Old is true if Stage comes from a cluster status that is out of date.
 	Old bool `json:"old"`
-	// Heard is when it last used DNS, the Ignition server or the balanced API.
-	Heard time.Time `json:"heard,omitzero"`
+	// LastSeen is when the node last used DNS, the Ignition server or the API through the load balancer.
+	LastSeen time.Time `json:"heard,omitzero"`
 
 	Track []milestone `json:"-"`
 }
 
-// milestone is one stage on a node's way. Its State is "reached", "old" or "ahead".
+// milestone is one stage in a node's progress bar. Its State is "reached", "old" or "ahead".
 type milestone struct{ Label, State string }
 
-func way(role report.Role) []report.Stage {
+func stagesFor(role report.Role) []report.Stage {
 	if role == report.RoleBootstrap {
 		return []report.Stage{report.StageLease, report.StageDNS, report.StageConfig, report.StageServing}
 	}
 	return []report.Stage{report.StageLease, report.StageDNS, report.StageConfig, report.StageAPI, report.StageCSR, report.StageReady}
 }
 
-// place takes the stage from a current sight. Without one it takes the further of the last sight and what the services saw.
-func (v view) place(planned report.Node, seen control.Observations) node {
-	client, stages := seen.Clients[planned.Address], way(planned.Role)
-	n := node{Name: planned.Name, Role: planned.Role, Address: planned.Address, Stage: ownStage(planned, seen)}
-	n.Heard = slices.MaxFunc([]time.Time{client.LastQuery, client.ConfigFetched, client.LastMCS, client.LastAPI}, time.Time.Compare)
-	reached, reported := slices.Index(stages, n.Stage), -1
+// buildNode returns a node with its stage and progress bar. It uses the stage that a running command reports. If
+// there is no current report, it uses the later of the last reported stage and the stage that the services
+// observed.
+func (v view) buildNode(planned report.Node, seen control.Observations) node {
+	client := seen.Clients[planned.Address]
+	stages := stagesFor(planned.Role)
+	n := node{Name: planned.Name, Role: planned.Role, Address: planned.Address, Stage: observedStage(planned, seen)}
+	n.LastSeen = slices.MaxFunc([]time.Time{client.LastQuery, client.ConfigFetched, client.LastMCS, client.LastAPI}, time.Time.Compare)
+	reached := slices.Index(stages, n.Stage)
+	reported := -1
 
-	if i := slices.IndexFunc(v.Sight.Status.Nodes, func(s report.NodeStatus) bool { return s.Name == n.Name }); i >= 0 {
-		stage := v.Sight.Status.Nodes[i].Stage
+	if i := slices.IndexFunc(v.Cluster.Status.Nodes, func(s report.NodeStatus) bool { return s.Name == n.Name }); i >= 0 {
+		stage := v.Cluster.Status.Nodes[i].Stage
 		reported = slices.Index(stages, stage)
 		down := stage == report.StageOff || stage == report.StagePlanned || stage == report.StageRemoved
 		switch {
 		case v.Watched && down:
-			n.Stage, reached = stage, -1
+			n.Stage = stage
+			reached = -1
 		case v.Watched && reached > reported && (reported >= 0 || stage == report.StageBooting):
-			// The services are a moment ahead of the command.
+			// The services have seen progress that the command has not reported yet.
 		case v.Watched:
-			n.Stage, reached = stage, max(reached, reported)
+			n.Stage = stage
+			reached = max(reached, reported)
 		case n.Stage == report.StageRemoved:
 			reported = -1
-		case down && !n.Heard.After(v.Sight.Taken):
-			n.Stage, n.Old, reached = stage, true, -1
+		case down && !n.LastSeen.After(v.Cluster.Taken):
+			n.Stage = stage
+			n.Old = true
+			reached = -1
 		case reported > reached || reached < 0:
-			n.Stage, n.Old = stage, true
+			n.Stage = stage
+			n.Old = true
 		}
 	}
 	for i, stage := range stages {
 		next := milestone{label(stage), "ahead"}
 		if stage == report.StageLease && planned.Boot != report.BootImage {
-			next.Label = "IP" // it has no lease, but a static address
+			next.Label = "IP" // The node has a static address instead of a DHCP lease.
 		}
 		if i <= reached {
 			next.State = "reached"
@@ -74,9 +83,10 @@ func (v view) place(planned report.Node, seen control.Observations) node {
 	return n
 }
 
-// ownStage is as far as the services can follow a node by themselves.
-func ownStage(planned report.Node, seen control.Observations) report.Stage {
-	client, bootstrap := seen.Clients[planned.Address], planned.Role == report.RoleBootstrap
+// observedStage returns the latest stage of a node that the services can detect from their own traffic.
+func observedStage(planned report.Node, seen control.Observations) report.Stage {
+	client := seen.Clients[planned.Address]
+	bootstrap := planned.Role == report.RoleBootstrap
 	switch {
 	case bootstrap && seen.Config.BootstrapDone:
 		return report.StageRemoved
@@ -92,7 +102,7 @@ func ownStage(planned report.Node, seen control.Observations) report.Stage {
 	return report.StageUnknown
 }
 
-// label spells a stage for people. One that it does not know keeps its name.
+// label returns the display name of a stage. The default is the stage's own name.
 func label(stage report.Stage) string {
 	if name, known := map[report.Stage]string{
 		report.StageDNS: "DNS", report.StageAPI: "API", report.StageCSR: "CSR", report.StageReady: "Ready", report.StagePlanned: "not started",

@@ -35,7 +35,7 @@ func TestRoutesAndHosts(t *testing.T) {
 	}
 }
 
-func TestWhatCurlPrintsIsHarmless(t *testing.T) {
+func TestOutputIsSafeForATerminal(t *testing.T) {
 	w := newWorld()
 	w.poison(hostile)
 	for _, path := range []string{"/", "/status.json"} {
@@ -48,19 +48,19 @@ func TestWhatCurlPrintsIsHarmless(t *testing.T) {
 	if err := json.NewDecoder(ask(w.source(), "GET", "localhost", "/status.json").Body).Decode(&got); err != nil {
 		t.Fatal(err)
 	}
-	if got.Version != 1 || got.Sight.Findings[0].Message != hostile || got.Nodes[1].Stage != report.StageCSR {
+	if got.Version != 1 || got.Cluster.Findings[0].Message != hostile || got.Nodes[1].Stage != report.StageCSR {
 		t.Errorf("got %+v", got)
 	}
 }
 
-func TestThePageSaysWhatItLacks(t *testing.T) {
+func TestThePageReportsMissingData(t *testing.T) {
 	killed := newWorld().told
 	killed.Progress.Written = time.Now().Add(-5 * time.Minute)
 	reading := func(told control.Report, err error) func() (control.Report, error) {
 		return func() (control.Report, error) { return told, err }
 	}
 	for want, read := range map[string]func() (control.Report, error){
-		"stand alone":             nil,
+		"running standalone":      nil,
 		"No command has reported": reading(control.Report{}, nil),
 		"cannot be read (torn)":   reading(control.Report{}, errors.New("torn")),
 		"stopped reporting 5m":    reading(killed, nil),
@@ -92,7 +92,7 @@ func TestStages(t *testing.T) {
 		w := newWorld()
 		w.told.Progress.Ended, w.told.Sight.Taken = !c.watched, time.Now().Add(-time.Hour)
 		w.told.Sight.Status.Nodes[1].Stage = c.reported
-		n := look(w.source(), time.Now()).Nodes[1]
+		n := buildView(w.source(), time.Now()).Nodes[1]
 		got := map[bool]string{true: "was "}[n.Old] + string(n.Stage) + " "
 		for _, m := range n.Track {
 			got += m.State[:1]

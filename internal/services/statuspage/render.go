@@ -15,19 +15,19 @@ import (
 func newHTML() func(view) ([]byte, error) {
 	page := template.Must(template.New("page.html").Funcs(template.FuncMap{
 		"label": label, "clip": clip,
-		"took":  func(seconds float64) string { return took(time.Duration(seconds * float64(time.Second))) },
+		"took":  func(seconds float64) string { return formatStepDuration(time.Duration(seconds * float64(time.Second))) },
 		"clock": func(t time.Time) string { return t.Local().Format(time.TimeOnly) },
 	}).ParseFS(files, "templates/*.html"))
 	return func(v view) ([]byte, error) {
 		var out bytes.Buffer
 		err := page.Execute(&out, v)
-		return spellOut(out.Bytes(), func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") }), err
+		return escapeNonGraphic(out.Bytes(), func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") }), err
 	}
 }
 
 func asJSON(v view) ([]byte, error) {
 	data, err := json.MarshalIndent(v, "", "  ")
-	return spellOut(append(data, '\n'), func(r rune) (escaped string) {
+	return escapeNonGraphic(append(data, '\n'), func(r rune) (escaped string) {
 		for _, unit := range utf16.AppendRune(nil, r) {
 			escaped += fmt.Sprintf(`\u%04x`, unit)
 		}
@@ -35,24 +35,24 @@ func asJSON(v view) ([]byte, error) {
 	}), err
 }
 
-// spellOut replaces what neither escaper does: the characters that would turn the text
-// around in a browser, or steer the terminal of someone who uses curl.
-func spellOut(document []byte, spell func(rune) string) []byte {
+// escapeNonGraphic escapes the characters that the HTML and JSON encoders do not: those that change the text
+// direction in a browser, or control the terminal of someone who uses curl.
+func escapeNonGraphic(document []byte, escape func(rune) string) []byte {
 	out := bytes.NewBuffer(make([]byte, 0, len(document)))
 	for _, r := range string(document) {
 		if r == '\n' || r == '\t' || unicode.IsGraphic(r) {
 			out.WriteRune(r)
 		} else {
-			out.WriteString(spell(r))
+			out.WriteString(escape(r))
 		}
 	}
 	return out.Bytes()
 }
 
-// Age goes by the services' clock, which made the times, and not by the viewer's.
-func (v view) Age(t time.Time) string { return span(v.Now.Sub(t)) }
+// Age formats the time since t. It uses the services' clock, which produced the timestamps, not the viewer's.
+func (v view) Age(t time.Time) string { return formatDuration(v.Now.Sub(t)) }
 
-func span(d time.Duration) string {
+func formatDuration(d time.Duration) string {
 	switch seconds := int(max(0, d).Seconds()); {
 	case d < time.Minute:
 		return fmt.Sprintf("%ds", seconds)
@@ -65,18 +65,18 @@ func span(d time.Duration) string {
 	}
 }
 
-func took(d time.Duration) string {
+func formatStepDuration(d time.Duration) string {
 	if d < 10*time.Second {
 		return fmt.Sprintf("%.1fs", max(0, d).Seconds())
 	}
-	return span(d)
+	return formatDuration(d)
 }
 
-// clip keeps one long message from pushing the rest off the screen.
+// clip truncates a long message, so that it does not push the rest of the page off the screen.
 func clip(text string) string {
-	const most = 300
-	if runes := []rune(text); len(runes) > most {
-		return string(runes[:most]) + "…"
+	const maxRunes = 300
+	if runes := []rune(text); len(runes) > maxRunes {
+		return string(runes[:maxRunes]) + "…"
 	}
 	return text
 }

@@ -11,24 +11,26 @@ import (
 
 const (
 	jsonVersion = 1
-	// freshFor is several times the pause between a running command's reports.
+	// freshFor is several times the interval between a running command's reports.
 	freshFor = 15 * time.Second
 )
 
-// view is all that is shown, as HTML and as JSON. It leaves out the plan, which names the host's files and accounts.
+// view is the data of the HTML page and of status.json. It omits the plan, which contains the host's file paths
+// and account names.
 type view struct {
-	Version  int        `json:"version"`
-	Now      time.Time  `json:"now"`
-	Domain   string     `json:"domain"`
-	Services netip.Addr `json:"services"`
-	Started  time.Time  `json:"started"`
-	Alone    bool       `json:"alone"`
+	Version    int        `json:"version"`
+	Now        time.Time  `json:"now"`
+	Domain     string     `json:"domain"`
+	Services   netip.Addr `json:"services"`
+	Started    time.Time  `json:"started"`
+	Standalone bool       `json:"alone"`
 
-	// Running says that a command is at work, and Watched that the sight is current.
+	// Running is true while a command is running. Watched is true if that command's cluster status is also up to
+	// date.
 	Running     bool             `json:"running"`
 	Watched     bool             `json:"watched"`
 	Progress    control.Progress `json:"progress,omitzero"`
-	Sight       control.Sight    `json:"sight,omitzero"`
+	Cluster     control.Sight    `json:"sight,omitzero"`
 	ReportError string           `json:"reportError,omitempty"`
 
 	Nodes    []node            `json:"nodes"`
@@ -39,21 +41,22 @@ type view struct {
 	Upstream control.Upstream `json:"upstream"`
 }
 
-func look(source Source, now time.Time) view {
+func buildView(source Source, now time.Time) view {
 	seen := source.Observe()
 	plan := seen.Config.Plan
 	v := view{
-		Version: jsonVersion, Now: now, Domain: plan.Domain, Services: plan.Services, Started: seen.Started, Alone: source.Report == nil,
+		Version: jsonVersion, Now: now, Domain: plan.Domain, Services: plan.Services, Started: seen.Started, Standalone: source.Report == nil,
 		Backends: seen.Backends, Queries: newestFirst(seen.Queries), Fetches: newestFirst(seen.Fetches), Upstream: seen.Upstream,
 	}
-	if !v.Alone {
-		told, err := source.Report()
+	if !v.Standalone {
+		stored, err := source.Report()
 		if err != nil {
 			v.ReportError = err.Error()
 		}
-		v.Progress, v.Sight = told.Progress, told.Sight
-		v.Running = !told.Progress.Ended && now.Sub(told.Progress.Written).Abs() < freshFor
-		v.Watched = v.Running && now.Sub(told.Sight.Taken).Abs() < freshFor
+		v.Progress = stored.Progress
+		v.Cluster = stored.Sight
+		v.Running = !stored.Progress.Ended && now.Sub(stored.Progress.Written).Abs() < freshFor
+		v.Watched = v.Running && now.Sub(stored.Sight.Taken).Abs() < freshFor
 	}
 	v.Progress.Steps = slices.Clone(v.Progress.Steps)
 	for i, s := range v.Progress.Steps {
@@ -62,11 +65,12 @@ func look(source Source, now time.Time) view {
 		case v.Running:
 			v.Progress.Steps[i].Seconds = now.Sub(s.Started).Seconds()
 		default:
-			v.Progress.Steps[i].State, v.Progress.Steps[i].Seconds = report.StepStopped, v.Progress.Written.Sub(s.Started).Seconds()
+			v.Progress.Steps[i].State = report.StepStopped
+			v.Progress.Steps[i].Seconds = v.Progress.Written.Sub(s.Started).Seconds()
 		}
 	}
 	for _, planned := range plan.Nodes {
-		v.Nodes = append(v.Nodes, v.place(planned, seen))
+		v.Nodes = append(v.Nodes, v.buildNode(planned, seen))
 	}
 	return v
 }

@@ -1,9 +1,9 @@
-// Keeps the page live by fetching it again. All markup is the server's, which escapes it.
+// This script keeps the page up to date by fetching it again. All markup comes from the server, which escapes it.
 "use strict";
 
-const every = 2000;
-const patience = 8000;
-let answered = Date.now();
+const refreshInterval = 2000;
+const requestTimeout = 8000;
+let lastResponse = Date.now();
 
 // patch changes only what differs, so that a selection and the scroll position survive.
 function patch(shown, next) {
@@ -27,19 +27,20 @@ function patch(shown, next) {
 async function refresh() {
   const lost = document.getElementById("lost");
   try {
-    const response = await fetch("./", { signal: AbortSignal.timeout(patience) });
+    const response = await fetch("./", { signal: AbortSignal.timeout(requestTimeout) });
     if (!response.ok) throw new Error(response.statusText);
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     patch(document.querySelector("main"), page.querySelector("main"));
     document.title = page.title;
-    answered = Date.now();
+    lastResponse = Date.now();
     lost.hidden = true;
   } catch {
-    lost.textContent = `The services do not answer. Everything here is from ${new Date(answered).toLocaleString()}.`;
-    // One failure may only be the browser's, which drops its requests whenever the host's links change.
-    lost.hidden = Date.now() - answered < 2 * every;
+    lost.textContent = `The services are not responding. This page was last updated at ${new Date(lastResponse).toLocaleString()}.`;
+    // Ignore a single failure: the browser aborts its requests whenever the host's network interfaces
+    // change.
+    lost.hidden = Date.now() - lastResponse < 2 * refreshInterval;
   }
-  setTimeout(refresh, every);
+  setTimeout(refresh, refreshInterval);
 }
 
-setTimeout(refresh, every);
+setTimeout(refresh, refreshInterval);

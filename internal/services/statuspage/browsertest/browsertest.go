@@ -17,10 +17,10 @@ import (
 	"github.com/upikit/upikit/internal/testenv"
 )
 
-// patience allows for a machine that is busy with emulated guests.
-const patience = 5 * time.Minute
+// timeout is long, because the machine may be busy with emulated VMs.
+const timeout = 5 * time.Minute
 
-// Tab is one page of a browser that ends with the test.
+// Tab is one page of a browser that is closed when the test ends.
 type Tab struct {
 	t   *testing.T
 	ctx context.Context
@@ -29,7 +29,7 @@ type Tab struct {
 // Open starts a browser and loads the address.
 func Open(t *testing.T, url string) *Tab {
 	t.Helper()
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program(t)), chromedp.DisableGPU, chromedp.StartTimeout(patience))
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program(t)), chromedp.DisableGPU, chromedp.StartTimeout(timeout))
 	for _, flag := range []string{"disable-quic", "disable-background-networking", "disable-component-update", "disable-sync", "no-proxy-server"} {
 		options = append(options, chromedp.Flag(flag, true))
 	}
@@ -61,7 +61,7 @@ func (tab *Tab) must(err error) {
 	}
 }
 
-// Eval gives the value of a JavaScript expression, as a string.
+// Eval returns the value of a JavaScript expression, as a string.
 func (tab *Tab) Eval(expression string) string {
 	tab.t.Helper()
 	value, err := chromedp.Run(tab.ctx, chromedp.Evaluate[string]("String("+expression+")"))
@@ -69,10 +69,10 @@ func (tab *Tab) Eval(expression string) string {
 	return value
 }
 
-// Await returns once the text that a person sees in an element has every wanted part.
+// Await waits until the visible text of an element contains every wanted string.
 func (tab *Tab) Await(selector string, wanted ...string) {
 	tab.t.Helper()
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(timeout)
 	for _, want := range wanted {
 		for {
 			text := tab.Eval(fmt.Sprintf(`[document.querySelector(%q)].filter(e => e?.checkVisibility()).map(e => e.innerText)`, selector))
@@ -80,7 +80,7 @@ func (tab *Tab) Await(selector string, wanted ...string) {
 				break
 			}
 			if time.Now().After(deadline) {
-				tab.t.Fatalf("%s never showed %q, but:\n%s", selector, want, text)
+				tab.t.Fatalf("%s never showed %q; its text is:\n%s", selector, want, text)
 			}
 			time.Sleep(200 * time.Millisecond)
 		}

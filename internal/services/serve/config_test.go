@@ -32,14 +32,14 @@ func TestOnABridgeOnlyNodesAreServed(t *testing.T) {
 		must(t, err)
 		answer.Body.Close()
 		mayJoin := poolConfig(cfg, layout.PortMachineConfig, seen).Allow(client)
-		mayPull := insiders(cfg.Plan)(client)
+		mayPull := allowedClients(cfg.Plan)(client)
 		if answer.StatusCode != want || mayJoin != (client == node) || mayPull != (client == node) {
 			t.Errorf("%s gets status %d, the config server %t and the cache %t", client, answer.StatusCode, mayJoin, mayPull)
 		}
 	}
 }
 
-func TestWhoMayAskToJoin(t *testing.T) {
+func TestMachineConfigServerAccess(t *testing.T) {
 	node, neighbour, outsider := netip.MustParseAddr("127.0.0.2"), netip.MustParseAddr("127.0.0.3"), netip.MustParseAddr("127.0.1.2")
 	for _, external := range []bool{false, true} {
 		plan := report.Plan{Subnet: netip.MustParsePrefix("127.0.0.0/24"), Nodes: []report.Node{{Address: node, External: external}}}
@@ -50,7 +50,7 @@ func TestWhoMayAskToJoin(t *testing.T) {
 	}
 }
 
-func TestAnAddressThatIsNotThereYetIsBound(t *testing.T) {
+func TestBindToAnAddressThatTheHostDoesNotHaveYet(t *testing.T) {
 	lan, address := &ports{tcp: map[uint16]*net.TCPListener{}}, netip.MustParseAddr("192.0.2.77")
 	defer lan.close()
 	must(t, lan.bindOnLAN(t.Context(), address, layout.PortAPI))

@@ -9,12 +9,12 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-func TestOthersNeedNoNameForARemovedBootstrapNode(t *testing.T) {
+func TestExternalDNSNeedsNoRecordForARemovedBootstrapNode(t *testing.T) {
 	record := state.Record{Plan: report.Plan{Nodes: []report.Node{{Name: "bootstrap", Role: report.RoleBootstrap}, {Name: "control0", Role: report.RoleMaster}}}}
 	for complete, first := range map[time.Time]string{{}: "bootstrap", time.Now(): "control0"} {
 		record.Generation.BootstrapComplete = complete
 		if nodes := Expected(state.View("", record)).Plan.Nodes; nodes[0].Name != first {
-			t.Errorf("bootstrap complete at %s: names are asked for %+v", complete, nodes)
+			t.Errorf("bootstrap complete at %s: DNS records are required for %+v", complete, nodes)
 		}
 	}
 }

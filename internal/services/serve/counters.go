@@ -13,11 +13,12 @@ import (
 	"github.com/upikit/upikit/internal/services/control"
 )
 
-// totals counts for /metrics. No label holds a client's text, so clients cannot add series without end.
-type totals struct{ queries, fetches *prometheus.CounterVec }
+// counters contains the counters for /metrics. No label contains text from a client, so clients cannot create an
+// unlimited number of series.
+type counters struct{ queries, fetches *prometheus.CounterVec }
 
-func newTotals() totals {
-	t := totals{
+func newCounters() counters {
+	t := counters{
 		queries: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "upikit_dns_queries_total", Help: "DNS queries answered, by response code.",
 		}, []string{"result", "forwarded"}),
@@ -25,17 +26,18 @@ func newTotals() totals {
 			Name: "upikit_fetches_total", Help: "Requests to the Ignition server, by file and HTTP status.",
 		}, []string{"file", "code"}),
 	}
-	// A series that begins at 1 shows no increase, and this is the one to alert on.
+	// Create this series at 0, because alerts use it, and a series that first appears at 1 shows no increase.
 	t.queries.WithLabelValues("SERVFAIL", "true")
 	return t
 }
 
-func (t totals) query(q dns.Query) {
+func (t counters) countQuery(q dns.Query) {
 	t.queries.WithLabelValues(cmp.Or(q.Result, "other"), strconv.FormatBool(q.Forwarded)).Inc()
 }
 
-func (t totals) fetch(f httpserve.Fetch) {
-	file, known := "other", slices.Concat(roleFiles(), control.BootFiles())
+func (t counters) countFetch(f httpserve.Fetch) {
+	file := "other"
+	known := slices.Concat(roleFiles(), control.BootFiles())
 	if i := slices.Index(known, strings.TrimPrefix(f.Path, "/")); i >= 0 {
 		file = known[i]
 	} else if strings.HasPrefix(f.Path, "/nodes/") {

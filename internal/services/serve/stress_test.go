@@ -22,9 +22,9 @@ import (
 	"github.com/upikit/upikit/internal/testenv"
 )
 
-// TestStrain puts one serve process through each strain. Afterwards it must serve,
-// hold no more than before, and never have taken its healthy node for down.
-func TestStrain(t *testing.T) {
+// TestStress runs each stress scenario against one serve process. Afterwards the process must still serve, use no
+// more resources than before, and never have marked its healthy node as down.
+func TestStress(t *testing.T) {
 	if !testenv.InNamespace(t) {
 		return
 	}
@@ -33,7 +33,7 @@ func TestStrain(t *testing.T) {
 	w := startWatched(t, "256:")
 	awaitUp(t, w.dir, "control0", layout.PortAPI, layout.PortMachineConfig, layout.PortHTTP, layout.PortHTTPS)
 	healthy, rest := time.Now(), w.usage(t, 0)
-	// A check may be under way at any one look.
+	// A health check may be in progress during any single measurement.
 	for range 20 {
 		now := w.usage(t, 0)
 		rest.goroutines, rest.descriptors = min(rest.goroutines, now.goroutines), min(rest.descriptors, now.descriptors)
@@ -44,7 +44,7 @@ func TestStrain(t *testing.T) {
 	}
 	for _, c := range []struct {
 		name   string
-		strain func(*testing.T, *watched)
+		stress func(*testing.T, *watched)
 	}{
 		{"5,000 idle connections", idleConnections},
 		{"slow clients", slowClients},
@@ -52,7 +52,7 @@ func TestStrain(t *testing.T) {
 		{"one port flooded past the limit", floodedPort},
 		{"no descriptor left", noDescriptors},
 	} {
-		t.Run(c.name, func(t *testing.T) { c.strain(t, w) })
+		t.Run(c.name, func(t *testing.T) { c.stress(t, w) })
 		w.usage(t, rest.soft)
 		eventually(t, fmt.Sprintf("%+v again after %s", rest, c.name), func() bool {
 			now := w.usage(t, 0)

@@ -11,11 +11,11 @@ import (
 )
 
 func TestPathsAddNoSeries(t *testing.T) {
-	counted := newTotals()
-	counted.fetch(httpserve.Fetch{Path: "/master.ign", Status: 200})
+	counted := newCounters()
+	counted.countFetch(httpserve.Fetch{Path: "/master.ign", Status: 200})
 	for i := range 300 {
-		counted.fetch(httpserve.Fetch{Path: fmt.Sprintf("/\xff%d", i), Status: 404})
-		counted.fetch(httpserve.Fetch{Path: fmt.Sprintf("/nodes/%d.ign", i), Status: 404})
+		counted.countFetch(httpserve.Fetch{Path: fmt.Sprintf("/\xff%d", i), Status: 404})
+		counted.countFetch(httpserve.Fetch{Path: fmt.Sprintf("/nodes/%d.ign", i), Status: 404})
 	}
 	must(t, testutil.CollectAndCompare(counted.fetches, strings.NewReader(`
 # HELP upikit_fetches_total Requests to the Ignition server, by file and HTTP status.

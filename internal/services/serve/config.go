@@ -18,7 +18,7 @@ type opener func(name string) (io.ReadSeekCloser, error)
 
 func roleFiles() []string { return []string{control.BootstrapFile, "master.ign", "worker.ign"} }
 
-// fileNames is everything that is ever served.
+// fileNames lists every file that the HTTP server can serve.
 func fileNames(plan report.Plan) []string {
 	names := roleFiles()
 	for _, node := range plan.Nodes {
@@ -30,9 +30,9 @@ func fileNames(plan report.Plan) []string {
 	return names
 }
 
-// insiders says who may reach the ports that hold or use secrets. A network that
-// upikit did not make is a LAN, with strangers on it.
-func insiders(plan report.Plan) func(netip.Addr) bool {
+// allowedClients returns a function that reports whether a client may use the ports that serve or use secrets. A
+// network that upikit did not create is a LAN with other machines on it, so only the nodes are allowed there.
+func allowedClients(plan report.Plan) func(netip.Addr) bool {
 	if plan.NAT() {
 		return plan.Subnet.Contains
 	}
@@ -41,8 +41,8 @@ func insiders(plan report.Plan) func(netip.Addr) bool {
 	}
 }
 
-func dnsConfig(plan report.Plan, seen *recorder) dns.Config {
-	cfg := dns.Config{Domain: plan.Domain, Subnet: plan.Subnet, Upstreams: plan.UpstreamDNS, OnQuery: seen.query}
+func dnsConfig(plan report.Plan, activity *recorder) dns.Config {
+	cfg := dns.Config{Domain: plan.Domain, Subnet: plan.Subnet, Upstreams: plan.UpstreamDNS, OnQuery: activity.recordQuery}
 	for _, name := range []string{"api", "api-int", "*.apps"} {
 		cfg.Records = append(cfg.Records, dns.Record{Name: name, Address: plan.Services})
 	}
@@ -52,18 +52,19 @@ func dnsConfig(plan report.Plan, seen *recorder) dns.Config {
 	return cfg
 }
 
-func httpConfig(cfg control.Config, open opener, seen *recorder) httpserve.Config {
-	served := httpserve.Config{OnFetch: seen.fetch}
-	// Where every machine is external, one may boot from the network before it has its planned address.
+func httpConfig(cfg control.Config, open opener, activity *recorder) httpserve.Config {
+	served := httpserve.Config{OnFetch: activity.recordFetch}
+	// Restrict clients only on a bridged network. If every machine is external, one may boot from the network
+	// before it has its planned address.
 	if cfg.Plan.Bridge != "" {
-		served.Allow = insiders(cfg.Plan)
+		served.Allow = allowedClients(cfg.Plan)
 	}
 	for _, name := range fileNames(cfg.Plan) {
 		file := httpserve.File{Path: "/" + name}
 		if open != nil {
 			file.Open = func() (io.ReadSeekCloser, error) { return open(name) }
 		}
-		// bootstrap.ign holds the cluster's admin credentials.
+		// bootstrap.ign contains the cluster's admin credentials.
 		if name == control.BootstrapFile {
 			for _, node := range cfg.Plan.WithRole(report.RoleBootstrap) {
 				file.Only = node.Address
@@ -75,7 +76,7 @@ func httpConfig(cfg control.Config, open opener, seen *recorder) httpserve.Confi
 	return served
 }
 
-func poolConfig(cfg control.Config, port uint16, seen *recorder) lb.Config {
+func poolConfig(cfg control.Config, port uint16, activity *recorder) lb.Config {
 	roles := []report.Role{report.RoleMaster}
 	if !cfg.BootstrapDone {
 		roles = append(roles, report.RoleBootstrap)
@@ -83,12 +84,13 @@ func poolConfig(cfg control.Config, port uint16, seen *recorder) lb.Config {
 	var pool lb.Config
 	switch port {
 	case layout.PortAPI:
-		pool = lb.Config{ReadyPath: "/readyz", OnConnect: seen.api}
+		pool = lb.Config{ReadyPath: "/readyz", OnConnect: activity.recordAPIConnection}
 	case layout.PortMachineConfig:
-		pool = lb.Config{Allow: insiders(cfg.Plan), OnConnect: seen.mcs}
+		pool = lb.Config{Allow: allowedClients(cfg.Plan), OnConnect: activity.recordMCSConnection}
 	default:
-		// The routers may run on any node, and the checks find out which.
-		pool, roles = lb.Config{BySource: true}, []report.Role{report.RoleMaster, report.RoleWorker}
+		// The routers may run on any node, and the health checks find them.
+		pool = lb.Config{BySource: true}
+		roles = []report.Role{report.RoleMaster, report.RoleWorker}
 	}
 	for _, node := range cfg.Plan.WithRole(roles...) {
 		pool.Backends = append(pool.Backends, lb.Backend{Name: node.Name, Address: netip.AddrPortFrom(node.Address, port), Backup: node.Role == report.RoleBootstrap})

@@ -11,20 +11,21 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// OthersServe says that the services are not upikit's: lab.yaml says so, or a student's still run.
+// OthersServe reports whether the user runs the services instead of upikit. That is the case if lab.yaml sets
+// `services: external`, or if servers that a student started in a lesson are still running.
 func OthersServe(cluster *state.Cluster) bool {
 	record := cluster.Record()
-	return record.Plan.ExternalServices || record.StudentServes && byhand.Running(cluster.Hand())
+	return record.Plan.ExternalServices || (record.StudentServes && byhand.Running(cluster.Hand()))
 }
 
-// Expected is what someone else's services must provide now.
+// Expected returns what user-managed services must currently provide.
 func Expected(cluster *state.Cluster) byhand.Services {
 	record := cluster.Record()
 	services := byhand.Services{Plan: record.Plan}
 	if !record.Generation.BootstrapComplete.IsZero() {
 		services.Plan.Nodes = record.Plan.Members()
 	}
-	// The files matter only while a node has yet to join.
+	// The files are needed only until every node has joined.
 	unbooted := func(node report.Node) bool { return !record.Generation.Boots[node.Name].Confirmed }
 	if record.Generation.NodesComplete.IsZero() || slices.ContainsFunc(record.Plan.Members(), unbooted) {
 		services.Files = servedFiles(cluster)
@@ -32,7 +33,7 @@ func Expected(cluster *state.Cluster) byhand.Services {
 	return services
 }
 
-// externalProvider is `services: external`.
+// externalProvider implements `services: external`.
 type externalProvider struct{ Setup }
 
 func (e externalProvider) check(ctx context.Context) engine.Result {
@@ -46,9 +47,10 @@ func (e externalProvider) check(ctx context.Context) engine.Result {
 	return engine.Merge(results...)
 }
 
-// apply can only lay the files out and say what is missing.
+// apply stages the files for the external web server and reports what is missing. It cannot start external
+// services.
 func (e externalProvider) apply(ctx context.Context) error {
-	if err := errors.Join(powerUnit(e).apply(ctx), e.removeOwn(ctx), Stage(e.State)); err != nil {
+	if err := errors.Join(powerUnit(e).apply(ctx), e.removeOwnServices(ctx), Stage(e.State)); err != nil {
 		return err
 	}
 	var findings []report.Finding
@@ -58,11 +60,14 @@ func (e externalProvider) apply(ctx context.Context) error {
 	if len(findings) == 0 || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return report.Errorf(report.KindHost, "the services on %s are not upikit's, and are not ready", e.State.Record().Plan.Services).WithFindings(findings...).
-		WithRemedy("Serve the files of %s on port 81; `upikit export` writes configs for dnsmasq, HAProxy and Apache. Then run `upikit up` again.", webRoot(e.State))
+	return report.Errorf(report.KindHost, "the external services on %s are not ready", e.State.Record().Plan.Services).
+		WithFindings(findings...).
+		WithRemedy("Serve the files in %s on port 81. Run `upikit export` to get configs for dnsmasq, HAProxy and Apache. "+
+			"Then run `upikit up` again.", webRoot(e.State))
 }
 
-// studentProvider is the servers that a student started in a lesson. Once they fall short, upikit's own take over.
+// studentProvider represents the servers that a student started in a lesson. If they fail a check, upikit's own
+// services replace them.
 type studentProvider struct {
 	externalProvider
 	successor provider
@@ -70,18 +75,18 @@ type studentProvider struct {
 
 func (s studentProvider) apply(ctx context.Context) error { return s.successor.apply(ctx) }
 
-// dismissStudents makes way for upikit's own.
-func (s Setup) dismissStudents(ctx context.Context) error {
+// takeOverFromStudent stops the student's servers so that upikit's own services can start.
+func (s Setup) takeOverFromStudent(ctx context.Context) error {
 	if present, err := state.Exists(s.State.Hand()); !present {
 		return err
 	}
-	if err := s.stopStudents(ctx); err != nil {
+	if err := s.stopStudentServers(ctx); err != nil {
 		return err
 	}
 	return s.State.Update(func(r *state.Record) { r.StudentServes = false })
 }
 
-func (s Setup) stopStudents(ctx context.Context) error {
+func (s Setup) stopStudentServers(ctx context.Context) error {
 	record := s.State.Record()
 	if present, err := state.Exists(s.State.Hand()); !present {
 		return err

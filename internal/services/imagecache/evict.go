@@ -10,11 +10,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The nodes' thin disks often grow on the same file system, so the store leaves a tenth of it free, up to this much.
-const mostSpared = 20 << 30
+// The nodes' thin-provisioned disks often grow on the same file system, so the store leaves a tenth of it free, up
+// to maxReservedBytes.
+const maxReservedBytes = 20 << 30
 
 var (
-	errOverLimit = errors.New("it does not fit within the cache's size limit")
+	errOverLimit = errors.New("the image cache's size limit would be exceeded")
 	errDiskFull  = errors.New("the cache's disk is nearly full")
 )
 
@@ -32,9 +33,9 @@ func (s *Store) files() ([]fs.FileInfo, error) {
 	return files, err
 }
 
-// makeRoom removes the blobs that were used longest ago, until so many more bytes fit.
-// Manifests are small and say which release a blob belongs to, so only pruning removes them.
-func (s *Store) makeRoom(more, limit int64) error {
+// evict deletes the least recently used blobs until the store has space for the given number of additional bytes.
+// It never deletes manifests, which are small and link blobs to their release. Only pruning deletes those.
+func (s *Store) evict(more, limit int64) error {
 	if more > limit {
 		return errOverLimit
 	}
@@ -70,8 +71,9 @@ func (s *Store) checkDisk(more int64) error {
 	if err := unix.Fstatfs(int(dir.Fd()), &disk); err != nil {
 		return err
 	}
-	free, total := int64(disk.Bavail)*disk.Bsize, int64(disk.Blocks)*disk.Bsize
-	if total > 0 && free-more < min(total/10, mostSpared) {
+	free := int64(disk.Bavail) * disk.Bsize
+	total := int64(disk.Blocks) * disk.Bsize
+	if total > 0 && free-more < min(total/10, maxReservedBytes) {
 		return errDiskFull
 	}
 	return nil
