@@ -11,11 +11,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// DomainStatusDir is where libvirt keeps a status file for each domain that runs, also while the daemon does not.
+// DomainStatusDir is where libvirt keeps a status file for each running domain, even while the daemon is stopped.
 const DomainStatusDir = "/run/libvirt/qemu"
 
-// MayRunDomainOf says whether a domain that carries the cluster's id may be running. It reads the status
-// files in dir, and does not connect to libvirt. If it cannot read them, the answer is true.
+// MayRunDomainOf reports whether a domain with the cluster's id may be running. It reads the status files in dir,
+// and does not connect to libvirt. It returns true if it cannot read them.
 func MayRunDomainOf(dir, clusterID string) bool {
 	entries, err := os.ReadDir(dir)
 	if err != nil {

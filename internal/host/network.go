@@ -1,4 +1,4 @@
-// Package host looks at the machine that upikit runs on, and at who ran it.
+// Package host inspects the machine that upikit runs on, and the user who ran it.
 package host
 
 import (
@@ -16,8 +16,9 @@ import (
 	"github.com/upikit/upikit/internal/config/plan"
 )
 
-// widestClaim leaves out default routes, and the halves with which VPNs replace them.
-const widestClaim = 8
+// minClaimBits is the shortest prefix that counts as in use. It excludes default routes, and the /1 routes with
+// which VPNs replace them.
+const minClaimBits = 8
 
 // Claims lists the IPv4 addresses that the host relies on: its routes in every table,
 // their gateways, and its resolvers. Routes on ownBridge are left out.
@@ -38,7 +39,7 @@ func Claims(ownBridge string) ([]plan.Claim, error) {
 		if route.Table != unix.RT_TABLE_MAIN && route.Table != unix.RT_TABLE_LOCAL {
 			device += fmt.Sprint(" in table ", route.Table)
 		}
-		if prefix := prefixOf(route.Dst); prefix.Bits() >= widestClaim && route.Type != unix.RTN_BROADCAST {
+		if prefix := prefixOf(route.Dst); prefix.Bits() >= minClaimBits && route.Type != unix.RTN_BROADCAST {
 			claims = append(claims, plan.Claim{Prefix: prefix, Owner: "the host's route" + device})
 		}
 		if gateway, ok := netip.AddrFromSlice(route.Gw.To4()); ok {
@@ -51,7 +52,7 @@ func Claims(ownBridge string) ([]plan.Claim, error) {
 	return claims, nil
 }
 
-// allRoutes lists the IPv4 routes of every table, again if they change meanwhile.
+// allRoutes lists the IPv4 routes of every table. It retries if they change while they are being read.
 func allRoutes() ([]netlink.Route, error) {
 	for attempt := 1; ; attempt++ {
 		routes, err := netlink.RouteListFiltered(netlink.FAMILY_V4, &netlink.Route{Table: unix.RT_TABLE_UNSPEC}, netlink.RT_FILTER_TABLE)
@@ -59,7 +60,7 @@ func allRoutes() ([]netlink.Route, error) {
 			return routes, nil
 		}
 		if attempt == 5 || !errors.Is(err, netlink.ErrDumpInterrupted) {
-			return nil, fmt.Errorf("list the host's routes: %w", err)
+			return nil, fmt.Errorf("could not list the host's routes: %w", err)
 		}
 	}
 }
@@ -68,12 +69,12 @@ func allRoutes() ([]netlink.Route, error) {
 type Path struct {
 	To     netip.Prefix
 	Device string
-	// MTU is the route's own, or else its device's.
+	// MTU is the route's MTU if it has one, and otherwise the device's.
 	MTU                int
 	Bridge, ViaGateway bool
 }
 
-// Paths lists the IPv4 routes of every table, but those on ownBridge.
+// Paths lists the IPv4 routes of every table, except those on ownBridge.
 func Paths(ownBridge string) ([]Path, error) {
 	routes, err := allRoutes()
 	links := map[int]netlink.Link{}
@@ -84,7 +85,7 @@ func Paths(ownBridge string) ([]Path, error) {
 			index = route.MultiPath[0].LinkIndex
 		}
 		if _, known := links[index]; !known && index != 0 {
-			links[index], _ = netlink.LinkByIndex(index) // a link that has just gone is no path
+			links[index], _ = netlink.LinkByIndex(index) // A link that was just deleted is skipped below.
 		}
 		link := links[index]
 		if link == nil || route.Type != unix.RTN_UNICAST || link.Attrs().Name == ownBridge {
@@ -102,7 +103,7 @@ func Paths(ownBridge string) ([]Path, error) {
 	return paths, err
 }
 
-// resolvers includes the servers behind systemd-resolved's stub.
+// resolvers returns the host's IPv4 DNS servers, including those behind the systemd-resolved stub.
 func resolvers() []netip.Addr {
 	var found []netip.Addr
 	for _, path := range []string{"/etc/resolv.conf", "/run/systemd/resolve/resolv.conf"} {
@@ -119,12 +120,12 @@ func resolvers() []netip.Addr {
 	return found
 }
 
-// BridgeTo names the bridge through which addr can join its subnet. It is "" where addr is
-// the host's own already, or where no bridge has an address in the subnet.
+// BridgeTo returns the name of the bridge that is connected to the subnet of addr. It returns "" if the host
+// already has addr, or if no bridge has an address in that subnet.
 func BridgeTo(addr netip.Addr) (string, error) {
 	addresses, err := netlink.AddrList(nil, netlink.FAMILY_V4)
 	if err != nil {
-		return "", fmt.Errorf("list the host's addresses: %w", err)
+		return "", fmt.Errorf("could not list the host's addresses: %w", err)
 	}
 	bridge := ""
 	for _, address := range addresses {

@@ -5,8 +5,9 @@ import (
 	"encoding/pem"
 )
 
-// Authorities keeps the CAs of a bundle, since a browser imports only a file's first certificate
-// and the ingress bundle begins with the routers' own. A bundle with no CA keeps its certificates.
+// Authorities returns only the CA certificates of a PEM bundle. A browser imports only the first certificate of a
+// file, and the ingress bundle begins with the routers' own certificate. If the bundle has no CA, all of its
+// certificates are returned.
 func Authorities(bundle []byte) []byte {
 	var authorities, others []byte
 	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {

@@ -9,22 +9,21 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// WaitBootstrap returns once the bootstrap node can be removed: it has reported
-// completion, and etcd has since dropped its member. Removing it between the two
-// can cost etcd its quorum.
+// WaitBootstrap waits until the bootstrap node can be removed: it has reported completion, and etcd has then
+// removed its member. Removing the node between those two events can make etcd lose quorum.
 func (c *Client) WaitBootstrap(ctx context.Context, progress Progress) error {
-	w := &witness{progress: progress}
+	w := &waitTracker{progress: progress}
 	reported := func(found []corev1.ConfigMap) bool {
 		if len(found) == 1 && found[0].Data["status"] == "complete" {
 			return true
 		}
-		w.see("the API is up; the bootstrap node has not reported completion")
+		w.observe("the API is up; the bootstrap node has not reported completion")
 		return false
 	}
 	removed := func(found []operatorv1.Etcd) bool {
 		var details []string
 		for _, etcd := range found {
-			if bootstrapMemberGone(etcd) {
+			if bootstrapMemberRemoved(etcd) {
 				return true
 			}
 			for _, kind := range []string{"EtcdRunningInCluster", "BootstrapTeardownDegraded"} {
@@ -33,23 +32,23 @@ func (c *Client) WaitBootstrap(ctx context.Context, progress Progress) error {
 				}
 			}
 		}
-		w.see("bootstrap has reported completion; etcd has not removed the bootstrap member", details...)
+		w.observe("bootstrap has reported completion; etcd has not removed the bootstrap member", details...)
 		return false
 	}
-	if until(ctx, c, Query{Path: "/api/v1/namespaces/kube-system/configmaps", Name: "bootstrap"}, w, reported) &&
-		until(ctx, c, Query{Path: etcdsPath, Name: "cluster"}, w, removed) {
+	if waitUntil(ctx, c, Query{Path: "/api/v1/namespaces/kube-system/configmaps", Name: "bootstrap"}, w, reported) &&
+		waitUntil(ctx, c, Query{Path: etcdsPath, Name: "cluster"}, w, removed) {
 		return nil
 	}
-	return w.giveUp(ctx, report.KindBootstrap, "bootstrap")
+	return w.abortError(ctx, report.KindBootstrap, "bootstrap")
 }
 
-func bootstrapMemberGone(etcd operatorv1.Etcd) bool {
+func bootstrapMemberRemoved(etcd operatorv1.Etcd) bool {
 	removed := etcdCondition(etcd, "EtcdBootstrapMemberRemoved")
 	if removed.Status != "" {
 		return removed.Status == operatorv1.ConditionTrue
 	}
-	// Releases before 4.15 lack that condition. Their operator gives this reason
-	// instead, and only once etcd's member list no longer holds the bootstrap node.
+	// Releases before 4.15 do not have that condition. Their operator sets this reason instead, and only after the
+	// bootstrap node has left etcd's member list.
 	running := etcdCondition(etcd, "EtcdRunningInCluster")
 	return running.Status == operatorv1.ConditionTrue && running.Reason == "BootstrapAlreadyRemoved"
 }

@@ -28,24 +28,24 @@ func TestBootstrapWaitsInOrderThroughARestart(t *testing.T) {
 	reportBootstrap(t, "progressing")
 	client := api.Connect(t, api.Address())
 	w, abandoned := start(t, client.WaitBootstrap), start(t, client.WaitBootstrap)
-	w.says(notReported)
-	abandoned.says(notReported)
+	w.waitForNote(notReported)
+	abandoned.waitForNote(notReported)
 
 	api.Kill()
-	w.says("refuses connections")
-	abandoned.says("refuses connections")
-	abandoned.stops(report.KindBootstrap, "stopped waiting for bootstrap: the API at api.okd.test:", "refuses connections; before that,", notReported)
+	w.waitForNote("refused the connection")
+	abandoned.waitForNote("refused the connection")
+	abandoned.stops(report.KindBootstrap, "stopped waiting for bootstrap: the API at api.okd.test:", "refused the connection; last known state:", notReported)
 	if _, err := client.Snapshot(t.Context(), time.Time{}); err == nil {
 		t.Error("a snapshot of an absent API gave no error")
 	}
 	api.Start(t)
-	w.says(notReported)
+	w.waitForNote(notReported)
 
 	api.Do(t, http.MethodPatch, systemMaps+"/bootstrap", `{"data":{"status":"complete"}}`)
-	w.says(notRemoved)
+	w.waitForNote(notRemoved)
 	api.DefineReal(t, etcdKind)
 	etcd := api.Etcd(t, is("EtcdBootstrapMemberRemoved", "False", ""))
-	w.says(notRemoved)
+	w.waitForNote(notRemoved)
 	etcd.SetConditions(is("EtcdBootstrapMemberRemoved", "True", ""))
 	w.succeeds()
 }
@@ -57,17 +57,17 @@ func TestBootstrapBeforeTheRemovalCondition(t *testing.T) {
 	reportBootstrap(t, "complete")
 	etcd := api.Etcd(t, kubetest.Condition("EtcdRunningInCluster", "True", "EnoughEtcdMembers", "enough members found", time.Now()))
 	w := start(t, client.WaitBootstrap)
-	w.says(notRemoved)
+	w.waitForNote(notRemoved)
 	w.stops(report.KindBootstrap, notRemoved, "enough members found")
 
 	etcd.SetConditions(kubetest.Condition("EtcdRunningInCluster", "True", "BootstrapAlreadyRemoved", "", time.Now()))
 	start(t, client.WaitBootstrap).succeeds()
 }
 
-func TestWaitRidesOutAMovingAPI(t *testing.T) {
+func TestWaitSurvivesAPIFailures(t *testing.T) {
 	api := shared.Use(t)
 	var status, watches atomic.Int32
-	front := api.Front(t, func(w http.ResponseWriter, r *http.Request, api http.Handler) {
+	proxy := api.Proxy(t, func(w http.ResponseWriter, r *http.Request, api http.Handler) {
 		if code := status.Load(); code != 0 {
 			w.Header().Set("Retry-After", "600")
 			http.Error(w, "not\x1b[2J now", int(code))
@@ -78,31 +78,31 @@ func TestWaitRidesOutAMovingAPI(t *testing.T) {
 		}
 		api.ServeHTTP(w, r)
 	})
-	front.Untrusted.Store(true)
-	w := start(t, api.Connect(t, front.Address()).WaitBootstrap)
-	w.says("a certificate that the kubeconfig does not trust")
-	front.Untrusted.Store(false)
-	for code, note := range map[int32]string{401: "credentials (401)", 403: "answers 403", 429: "answers 429", 500: "answers 500", 503: "answers 503"} {
+	proxy.Untrusted.Store(true)
+	w := start(t, api.Connect(t, proxy.Address()).WaitBootstrap)
+	w.waitForNote("a certificate that the kubeconfig does not trust")
+	proxy.Untrusted.Store(false)
+	for code, note := range map[int32]string{401: "credentials in the kubeconfig (HTTP 401)", 403: "returned HTTP 403", 429: "returned HTTP 429", 500: "returned HTTP 500", 503: "returned HTTP 503"} {
 		status.Store(code)
-		w.says(note)
+		w.waitForNote(note)
 	}
 	status.Store(0)
-	w.says(notReported)
+	w.waitForNote(notReported)
 
-	front.Drop()
+	proxy.Drop()
 	seen := watches.Load()
 	kubetest.Eventually(t, "the watch is back", func() bool { return watches.Load() > seen })
-	front.Mute()
+	proxy.Mute()
 	reportBootstrap(t, "complete")
-	w.says(notRemoved)
+	w.waitForNote(notRemoved)
 }
 
 func TestTimeOutWrapsTheDeadline(t *testing.T) {
 	api := shared.Use(t)
-	front := api.Front(t, func(_ http.ResponseWriter, r *http.Request, _ http.Handler) { <-r.Context().Done() })
+	proxy := api.Proxy(t, func(_ http.ResponseWriter, r *http.Request, _ http.Handler) { <-r.Context().Done() })
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	err := api.Connect(t, front.Address()).WaitBootstrap(ctx, nil)
+	err := api.Connect(t, proxy.Address()).WaitBootstrap(ctx, nil)
 	wantError(t, err, report.KindBootstrap, "timed out waiting for bootstrap: the API ")
 	if !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("%v does not wrap the deadline", err)

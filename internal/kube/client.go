@@ -20,8 +20,8 @@ import (
 const (
 	dialTimeout      = 2 * time.Second
 	handshakeTimeout = 10 * time.Second
-	// A machine that is switched off closes no connection, so a quiet one is pinged. A server
-	// that is only overloaded gets time to answer, since new handshakes would add to its load.
+	// A machine that is powered off does not close its connections, so idle connections are pinged. The timeout is
+	// long enough for an overloaded server to respond, because new handshakes would add to its load.
 	pingAfter   = 5 * time.Second
 	pingTimeout = 12 * time.Second
 	idleTimeout = 15 * time.Second
@@ -35,9 +35,8 @@ type Client struct {
 	clock     *clusterClock
 }
 
-// Connect prepares a client for the kubeconfig's current context, and sends nothing.
-// With a valid via it dials that address, never a proxy, and still checks the
-// certificate against the API's name.
+// Connect creates a client for the kubeconfig's current context. It sends no request. If via is valid, the client
+// dials that address directly, without a proxy, and still verifies the certificate against the API's name.
 func Connect(data []byte, via netip.Addr) (*Client, error) {
 	file, _, err := kubeconfig.Parse(data)
 	if err != nil {
@@ -45,7 +44,7 @@ func Connect(data []byte, via netip.Addr) (*Client, error) {
 	}
 	config, err := clientcmd.NewNonInteractiveClientConfig(*file, file.CurrentContext, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
 	if err != nil {
-		return nil, kubeconfig.Unusable(err.Error())
+		return nil, kubeconfig.InvalidError(err.Error())
 	}
 	statusOnly := runtime.NewScheme()
 	metav1.AddToGroupVersion(statusOnly, schema.GroupVersion{Version: "v1"})
@@ -56,16 +55,16 @@ func Connect(data []byte, via netip.Addr) (*Client, error) {
 
 	transport, err := newTransport(config, via)
 	if err != nil {
-		return nil, kubeconfig.Unusable(err.Error())
+		return nil, kubeconfig.InvalidError(err.Error())
 	}
 	client, err := newClient(config, transport, new(clusterClock))
 	if err != nil {
-		return nil, kubeconfig.Unusable(err.Error())
+		return nil, kubeconfig.InvalidError(err.Error())
 	}
 	return client, nil
 }
 
-// newTransport replaces client-go's own, which takes 45 seconds to notice a dead peer.
+// newTransport creates the HTTP transport. The default of client-go takes 45 seconds to notice a dead peer.
 func newTransport(config *rest.Config, via netip.Addr) (*http.Transport, error) {
 	tlsConfig, err := rest.TLSConfigFor(config)
 	if err != nil {
@@ -85,7 +84,7 @@ func newTransport(config *rest.Config, via netip.Addr) (*http.Transport, error) 
 		transport.Proxy = config.Proxy
 	}
 	if via.IsValid() {
-		// No name is looked up and the address is near, so silence means absence.
+		// There is no DNS lookup and the address is local, so a server that does not respond quickly is down.
 		dialer.Timeout = dialTimeout
 		transport.Proxy = nil
 		transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
@@ -100,7 +99,7 @@ func newTransport(config *rest.Config, via netip.Addr) (*http.Transport, error) 
 }
 
 func newClient(config *rest.Config, transport *http.Transport, clock *clusterClock) (*Client, error) {
-	authenticated, err := rest.HTTPWrappersForConfig(config, clock.reading(transport))
+	authenticated, err := rest.HTTPWrappersForConfig(config, clock.wrapTransport(transport))
 	if err != nil {
 		return nil, err
 	}
@@ -111,8 +110,8 @@ func newClient(config *rest.Config, transport *http.Transport, clock *clusterClo
 	return &Client{config: config, transport: transport, rest: restClient, clock: clock}, nil
 }
 
-// apart returns a client that shares no connection with c. A watch pins its connection
-// to one server behind the balancer, and must not hold other requests there.
-func (c *Client) apart() (*Client, error) {
+// withOwnConnections returns a client that shares no connection with c. A watch pins its connection to one server
+// behind the load balancer, and other requests must not be pinned to that server too.
+func (c *Client) withOwnConnections() (*Client, error) {
 	return newClient(c.config, c.transport.Clone(), c.clock)
 }

@@ -6,19 +6,20 @@ import (
 	"time"
 )
 
-// clusterClock follows the API server's clock through the Date of its answers. The
-// cluster writes its own timestamps, and its clock need not agree with this host's.
+// clusterClock tracks the API server's clock, using the Date header of its responses. The cluster writes its own
+// timestamps, and its clock may differ from this host's.
 type clusterClock struct {
 	skew atomic.Int64
 }
 
-// at gives the cluster's time for a moment on this host. Date is cut to whole
-// seconds, so the result can be a second early, and is never late.
+// at converts a time on this host to the cluster's time. The Date header has whole seconds, so the result can be
+// up to a second early, but is never late.
 func (c *clusterClock) at(host time.Time) time.Time {
 	return host.Add(time.Duration(c.skew.Load()))
 }
 
-func (c *clusterClock) reading(next http.RoundTripper) http.RoundTripper {
+// wrapTransport returns a RoundTripper that updates the clock from every response.
+func (c *clusterClock) wrapTransport(next http.RoundTripper) http.RoundTripper {
 	return roundTripper(func(request *http.Request) (*http.Response, error) {
 		response, err := next.RoundTrip(request)
 		if err != nil {

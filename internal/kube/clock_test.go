@@ -15,7 +15,7 @@ func clockAheadBy(skew time.Duration) *clusterClock {
 	return clock
 }
 
-func TestOperatorsRestWhateverTheClocks(t *testing.T) {
+func TestOperatorStabilityWithClockSkew(t *testing.T) {
 	now := time.Now()
 	stoppedAt := func(at time.Time) []configv1.ClusterOperator {
 		var operator configv1.ClusterOperator
@@ -25,11 +25,11 @@ func TestOperatorsRestWhateverTheClocks(t *testing.T) {
 		}
 		return []configv1.ClusterOperator{operator}
 	}
-	rest := restWatch{clock: clockAheadBy(-time.Hour)}
-	for _, look := range []struct {
+	tracker := stabilityTracker{clock: clockAheadBy(-time.Hour)}
+	for _, step := range []struct {
 		name           string
 		stopped, after time.Duration
-		resting        bool
+		stable         bool
 	}{
 		{"just stopped, by a cluster an hour behind", -time.Hour, 0, false},
 		{"long stopped, by that cluster", -time.Hour - time.Minute, 0, true},
@@ -38,13 +38,13 @@ func TestOperatorsRestWhateverTheClocks(t *testing.T) {
 		{"20 s after the flap", time.Hour + time.Second, 40 * time.Second, false},
 		{"31 s after the flap", time.Hour + time.Second, 51 * time.Second, true},
 	} {
-		if got := len(rest.restless(stoppedAt(now.Add(look.stopped)), now.Add(look.after))) == 0; got != look.resting {
-			t.Errorf("%s: resting is %v", look.name, got)
+		if got := len(tracker.unstable(stoppedAt(now.Add(step.stopped)), now.Add(step.after))) == 0; got != step.stable {
+			t.Errorf("%s: stable is %v", step.name, got)
 		}
 	}
 }
 
-func TestLeaseFreshnessWhateverTheClocks(t *testing.T) {
+func TestLeaseFreshnessWithClockSkew(t *testing.T) {
 	now := time.Now()
 	for _, test := range []struct {
 		name        string
@@ -61,7 +61,7 @@ func TestLeaseFreshnessWhateverTheClocks(t *testing.T) {
 		{"node behind, seen twice unchanged", 0, -time.Minute, []time.Duration{-time.Hour, -time.Hour}, false},
 		{"node behind, seen to renew", 0, -time.Minute, []time.Duration{-time.Hour, -time.Hour + 10*time.Second}, true},
 	} {
-		leases := leaseWatch{clock: clockAheadBy(test.skew), since: now.Add(test.since)}
+		leases := leaseTracker{clock: clockAheadBy(test.skew), since: now.Add(test.since)}
 		for _, stamp := range test.stamps {
 			renewed := metav1.NewMicroTime(now.Add(stamp))
 			leases.update([]coordinationv1.Lease{{ObjectMeta: metav1.ObjectMeta{Name: "n"}, Spec: coordinationv1.LeaseSpec{RenewTime: &renewed}}}, now)

@@ -14,31 +14,32 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Drain cordons a node and evicts its pods, within their disruption budgets, until none is left but those
-// that belong to the node itself. If it gives up, the node takes pods again. A node that is not there is drained.
+// Drain cordons a node and evicts its pods, respecting their disruption budgets. Static pods, DaemonSet pods and
+// finished pods stay. If the drain does not finish, the node is uncordoned. A node that does not exist counts as
+// drained.
 func (c *Client) Drain(ctx context.Context, hostname string, progress Progress) error {
-	w := &witness{progress: progress}
+	w := &waitTracker{progress: progress}
 	for {
-		left, err := c.evictFrom(ctx, hostname)
+		remaining, err := c.evictPods(ctx, hostname)
 		switch {
 		case ctx.Err() != nil:
 		case err != nil:
-			w.lose(err)
-		case len(left) == 0:
+			w.observeError(err)
+		case len(remaining) == 0:
 			return nil
 		default:
-			w.see(fmt.Sprintf("%s still has %s", hostname, someOf(left)), left...)
+			w.observe(fmt.Sprintf("draining %s; not evicted yet: %s", hostname, shortList(remaining)), remaining...)
 		}
 		select {
 		case <-ctx.Done():
-			_ = c.Uncordon(context.WithoutCancel(ctx), hostname) // the drain's failure is the one to report
-			return w.giveUp(ctx, report.KindUnsettled, "the drain of "+hostname)
+			_ = c.Uncordon(context.WithoutCancel(ctx), hostname) // Report the drain's error, not this one.
+			return w.abortError(ctx, report.KindUnsettled, "node "+hostname+" to drain")
 		case <-time.After(time.Second):
 		}
 	}
 }
 
-// Uncordon lets a node take pods again. It is fine if there is none.
+// Uncordon marks a node as schedulable. A node that does not exist is not an error.
 func (c *Client) Uncordon(ctx context.Context, hostname string) error {
 	if _, err := c.cordon(ctx, hostname, false); !apierrors.IsNotFound(err) {
 		return err
@@ -51,8 +52,8 @@ func (c *Client) cordon(ctx context.Context, hostname string, on bool) (corev1.N
 	return decode[corev1.Node](c.send(ctx, c.rest.Patch(types.MergePatchType).AbsPath(nodesPath, hostname).Body(patch)))
 }
 
-// evictFrom makes one round, and names the pods that have yet to go.
-func (c *Client) evictFrom(ctx context.Context, hostname string) (left []string, err error) {
+// evictPods tries once to evict each pod of a node, and returns the pods that are still there.
+func (c *Client) evictPods(ctx context.Context, hostname string) (remaining []string, err error) {
 	node, err := c.cordon(ctx, hostname, true)
 	if apierrors.IsNotFound(err) {
 		return nil, nil
@@ -60,34 +61,38 @@ func (c *Client) evictFrom(ctx context.Context, hostname string) (left []string,
 		return nil, err
 	}
 	pods, err := decode[list[corev1.Pod]](c.send(ctx, c.rest.Get().AbsPath("/api/v1/pods").Param("fieldSelector", "spec.nodeName="+hostname)))
-	for _, pod := range slices.DeleteFunc(pods.Items, staysWithNode) {
+	for _, pod := range slices.DeleteFunc(pods.Items, ignoredByDrain) {
 		name := "pod " + pod.Namespace + "/" + pod.Name
 		if pod.DeletionTimestamp != nil {
-			// Only a kubelet finishes a deletion.
+			// Only the kubelet can finish a deletion, so do not wait for it on a node that is not Ready.
 			if isReady(node) {
-				left = append(left, name)
+				remaining = append(remaining, name)
 			}
 			continue
 		}
 		eviction := fmt.Appendf(nil, `{"apiVersion":"policy/v1","kind":"Eviction","metadata":{"name":%q}}`, pod.Name)
-		_, err := c.send(ctx, c.rest.Post().AbsPath("/api/v1/namespaces", pod.Namespace, "pods", pod.Name, "eviction").SetHeader("Content-Type", "application/json").Body(eviction))
+		request := c.rest.Post().AbsPath("/api/v1/namespaces", pod.Namespace, "pods", pod.Name, "eviction")
+		_, err := c.send(ctx, request.SetHeader("Content-Type", "application/json").Body(eviction))
 		if apierrors.IsTooManyRequests(err) {
-			name += " (its disruption budget forbids the eviction)"
+			name += " (its disruption budget does not allow eviction)"
 		} else if err != nil && !apierrors.IsNotFound(err) {
 			name += " (" + err.Error() + ")"
 		}
-		left = append(left, name)
+		remaining = append(remaining, name)
 	}
-	return left, err
+	return remaining, err
 }
 
-func staysWithNode(pod corev1.Pod) bool {
+// ignoredByDrain reports whether a pod is a static pod, belongs to a DaemonSet, or has finished.
+func ignoredByDrain(pod corev1.Pod) bool {
 	_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	owner := metav1.GetControllerOf(&pod)
-	return static || owner != nil && owner.Kind == "DaemonSet" || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	daemon := owner != nil && owner.Kind == "DaemonSet"
+	finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	return static || daemon || finished
 }
 
-// DeleteNode removes a Node. It is fine if there is none.
+// DeleteNode deletes a Node object. A node that does not exist is not an error.
 func (c *Client) DeleteNode(ctx context.Context, hostname string) error {
-	return c.Discard(ctx, nodesPath+"/"+hostname)
+	return c.Delete(ctx, nodesPath+"/"+hostname)
 }

@@ -12,16 +12,16 @@ import (
 )
 
 const (
-	// RetryInterval is the pause after a failure. It never grows: outages are part of
-	// an install, and a lone client cannot overload the server at this rate. It also
-	// bounds the reaction to what has no watch: a server or a kind that appears, or time passing.
+	// RetryInterval is the pause after a failure. There is no backoff: outages are a normal part of an install,
+	// and a single client cannot overload the server at this rate. It is also the polling interval for what cannot
+	// be watched: a server or a resource type that appears, or the passing of time.
 	RetryInterval = 200 * time.Millisecond
-	// relistInterval ends each watch, since a server that has lost etcd keeps its
-	// connections alive and sends nothing.
+	// relistInterval limits the duration of each watch, because a server that has lost etcd keeps its connections
+	// open and sends nothing.
 	relistInterval = 30 * time.Second
 )
 
-// View is a collection as it is now, sorted by name, or the reason why that is not known.
+// View is the current content of a collection, sorted by name, or the error that prevented reading it.
 type View[T any] struct {
 	Items []T
 	Err   error
@@ -32,11 +32,11 @@ type named[T any] interface {
 	GetName() string
 }
 
-// Follow sends a view of a collection at each change, until ctx ends. A slow reader
-// gets only the newest. A kind that does not exist yet has no items.
+// Follow sends a view of a collection after each change, until ctx ends. A slow reader gets only the newest view.
+// A resource type that does not exist yet has no items.
 //
-// It lists and then watches, which every server allows. client-go's reflector would
-// not say that its cache is stale, and backs off for up to a minute.
+// It lists and then watches, which every server supports. The reflector of client-go is not used, because it does
+// not report that its cache is stale, and backs off for up to a minute.
 func Follow[T any, P named[T]](ctx context.Context, c *Client, query Query) <-chan View[T] {
 	views := make(chan View[T], 1)
 	publish := func(view View[T]) {
@@ -50,7 +50,7 @@ func Follow[T any, P named[T]](ctx context.Context, c *Client, query Query) <-ch
 		views <- view
 	}
 	go func() {
-		own, err := c.apart()
+		own, err := c.withOwnConnections()
 		if err != nil {
 			publish(View[T]{Err: err})
 			return
@@ -78,8 +78,8 @@ func Follow[T any, P named[T]](ctx context.Context, c *Client, query Query) <-ch
 	return views
 }
 
-// watchFrom publishes a list and the changes to it until the watch ends. Why it ended
-// does not matter: the next list either mends that or says what is wrong.
+// watchFrom publishes a list, and then each change to it until the watch ends. It ignores why the watch ended: the
+// next list request either succeeds or reports the error.
 func watchFrom[T any, P named[T]](ctx context.Context, c *Client, query Query, from list[T], publish func(View[T])) {
 	objects := make(map[string]T, len(from.Items))
 	for _, object := range from.Items {
@@ -87,7 +87,7 @@ func watchFrom[T any, P named[T]](ctx context.Context, c *Client, query Query, f
 	}
 	publish(viewOf(objects))
 
-	ctx, cancel := context.WithTimeout(quiet(ctx), relistInterval)
+	ctx, cancel := context.WithTimeout(withoutLogging(ctx), relistInterval)
 	defer cancel()
 	stream, err := c.collection(query).Param("watch", "true").Param("resourceVersion", from.Metadata.ResourceVersion).MaxRetries(0).Stream(ctx)
 	if err != nil {

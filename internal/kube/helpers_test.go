@@ -22,8 +22,8 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// waiting is a wait that runs beside the test.
-type waiting struct {
+// backgroundWait is a wait that runs beside the test.
+type backgroundWait struct {
 	t      *testing.T
 	cancel context.CancelFunc
 	result chan error
@@ -31,10 +31,10 @@ type waiting struct {
 	notes  []string
 }
 
-func start(t *testing.T, wait func(context.Context, kube.Progress) error) *waiting {
-	ctx, cancel := context.WithTimeout(t.Context(), kubetest.Patience)
+func start(t *testing.T, wait func(context.Context, kube.Progress) error) *backgroundWait {
+	ctx, cancel := context.WithTimeout(t.Context(), kubetest.Timeout)
 	t.Cleanup(cancel)
-	w := &waiting{t: t, cancel: cancel, result: make(chan error, 1)}
+	w := &backgroundWait{t: t, cancel: cancel, result: make(chan error, 1)}
 	go func() {
 		w.result <- wait(ctx, func(note string) {
 			w.mu.Lock()
@@ -45,8 +45,8 @@ func start(t *testing.T, wait func(context.Context, kube.Progress) error) *waiti
 	return w
 }
 
-// says waits until the newest note holds the text, and fails if the wait ends first.
-func (w *waiting) says(text string) {
+// waitForNote waits until the newest note contains the text, and fails if the wait ends first.
+func (w *backgroundWait) waitForNote(text string) {
 	w.t.Helper()
 	kubetest.Eventually(w.t, "a note says "+text, func() bool {
 		w.t.Helper()
@@ -59,7 +59,7 @@ func (w *waiting) says(text string) {
 	})
 }
 
-func (w *waiting) succeeds() {
+func (w *backgroundWait) succeeds() {
 	w.t.Helper()
 	if err := <-w.result; err != nil {
 		w.t.Fatal(err)
@@ -69,7 +69,7 @@ func (w *waiting) succeeds() {
 	}
 }
 
-func (w *waiting) stops(kind report.Kind, texts ...string) {
+func (w *backgroundWait) stops(kind report.Kind, texts ...string) {
 	w.t.Helper()
 	w.cancel()
 	err := <-w.result
@@ -87,7 +87,7 @@ func wantError(t *testing.T, err error, kind report.Kind, texts ...string) {
 	}
 	for _, text := range texts {
 		if !strings.Contains(err.Error(), text) {
-			t.Errorf("%q lacks %q", err, text)
+			t.Errorf("%q does not contain %q", err, text)
 		}
 	}
 }

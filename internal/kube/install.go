@@ -18,13 +18,14 @@ const (
 	inUseAfter = time.Hour
 )
 
-// Expectation is what a caller knows of the cluster that it waits for. The zero value suits a first install.
+// Expectation is what the caller knows about the cluster that it waits for. Use the zero value for a first
+// install.
 type Expectation struct {
-	// InUse says that the first install has finished.
+	// InUse is true if the first install has finished.
 	InUse bool
-	// Started is when the control plane was last started, by this host's clock.
+	// Started is when the control plane was last started, according to this host's clock.
 	Started time.Time
-	// Required names operators that must settle, even in a cluster in use.
+	// Required lists the operators that must settle, even in a cluster in use.
 	Required []string
 }
 
@@ -35,32 +36,32 @@ type Expectation struct {
 //
 // In a cluster in use, the ClusterVersion is not waited for, because a single degraded operator
 // or an upgrade keeps it from being complete. An operator gets 15 minutes to settle.
-// Warnings then tells what is left.
+// Call Warnings afterwards to get the remaining problems.
 func (c *Client) WaitOperators(ctx context.Context, expected Expectation, progress Progress) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var (
-		w         = &witness{progress: progress}
+		w         = &waitTracker{progress: progress}
 		versions  = Follow[configv1.ClusterVersion](ctx, c, versionQuery)
 		operators = Follow[configv1.ClusterOperator](ctx, c, Query{Path: operatorsPath})
 		tick      = time.Tick(RetryInterval)
 		version   *View[configv1.ClusterVersion]
 		current   *View[configv1.ClusterOperator]
-		judge     = operatorJudge{Expectation: expected, began: time.Now(), rest: restWatch{clock: c.clock}}
+		filter    = operatorFilter{Expectation: expected, began: time.Now(), stability: stabilityTracker{clock: c.clock}}
 		complete  = expected.InUse
 	)
 	for {
 		select {
 		case <-ctx.Done():
 			if complete {
-				return w.giveUp(ctx, report.KindUnsettled, "the operators to settle")
+				return w.abortError(ctx, report.KindUnsettled, "the operators to become stable")
 			}
-			return w.giveUp(ctx, report.KindInstall, "the install")
+			return w.abortError(ctx, report.KindInstall, "the install")
 		case view := <-versions:
 			version = &view
 			if len(view.Items) == 1 {
-				judge.InUse = judge.InUse || completedBefore(view.Items[0], c.clock.at(judge.began).Add(-inUseAfter))
-				complete = complete || judge.InUse || installComplete(view.Items[0])
+				filter.InUse = filter.InUse || completedBefore(view.Items[0], c.clock.at(filter.began).Add(-inUseAfter))
+				complete = complete || filter.InUse || installComplete(view.Items[0])
 			}
 		case view := <-operators:
 			current = &view
@@ -68,72 +69,74 @@ func (c *Client) WaitOperators(ctx context.Context, expected Expectation, progre
 		}
 		switch {
 		case !complete && version != nil && version.Err != nil:
-			w.lose(version.Err)
+			w.observeError(version.Err)
 		case current != nil && current.Err != nil:
-			w.lose(current.Err)
+			w.observeError(current.Err)
 		case version == nil || current == nil:
 		case !complete:
-			judge.awaited(current.Items, time.Now())
+			filter.pending(current.Items, time.Now())
 			note, details := describeVersion(version.Items)
-			w.see(note+"; "+countOperators(current.Items), append(details, operatorTroubles(current.Items)...)...)
+			w.observe(note+"; "+summarizeOperators(current.Items), append(details, operatorMessages(current.Items)...)...)
 		default:
-			if len(current.Items) > 0 && len(judge.awaited(current.Items, time.Now())) == 0 {
-				// Time passing is no evidence while a watch may be dead, so look once more.
+			if len(current.Items) > 0 && len(filter.pending(current.Items, time.Now())) == 0 {
+				// The watch may have stalled, in which case the operators only seem unchanged. List them again to
+				// confirm.
 				items, err := List[configv1.ClusterOperator](ctx, c, Query{Path: operatorsPath})
 				if ctx.Err() != nil {
 					continue
 				}
 				if err != nil {
-					w.lose(err)
+					w.observeError(err)
 					continue
 				}
 				current.Items = items
 			}
-			awaited := judge.awaited(current.Items, time.Now())
-			note := countOperators(current.Items)
-			if len(awaited) > 0 {
-				note += "; waiting for these to stay stable for 30s: " + someOf(awaited)
+			pending := filter.pending(current.Items, time.Now())
+			note := summarizeOperators(current.Items)
+			if len(pending) > 0 {
+				note += "; waiting for " + shortList(pending) + " to stay stable for 30s"
 			}
-			w.see(note, operatorTroubles(current.Items)...)
-			if len(current.Items) > 0 && len(awaited) == 0 {
+			w.observe(note, operatorMessages(current.Items)...)
+			if len(current.Items) > 0 && len(pending) == 0 {
 				return nil
 			}
 		}
 	}
 }
 
-// operatorJudge decides which operators one wait still has to wait for.
-type operatorJudge struct {
+// operatorFilter decides which operators a wait still has to wait for.
+type operatorFilter struct {
 	Expectation
-	began time.Time
-	rest  restWatch
+	began     time.Time
+	stability stabilityTracker
 }
 
-// awaited names the operators that keep the wait from ending.
-func (j *operatorJudge) awaited(objects []configv1.ClusterOperator, now time.Time) []string {
-	restless := j.rest.restless(objects, now)
+// pending returns the operators that the wait still has to wait for.
+func (f *operatorFilter) pending(objects []configv1.ClusterOperator, now time.Time) []string {
+	unstable := f.stability.unstable(objects, now)
 	var names []string
 	for _, object := range objects {
-		if slices.Contains(restless, object.Name) && !j.excused(object, now) {
+		if slices.Contains(unstable, object.Name) && !f.canSkip(object, now) {
 			names = append(names, object.Name)
 		}
 	}
 	return names
 }
 
-// excused reports whether the wait should go on without an operator that has not settled.
-func (j *operatorJudge) excused(object configv1.ClusterOperator, now time.Time) bool {
-	if !j.InUse || slices.Contains(j.Required, object.Name) {
+// canSkip reports whether the wait should continue without an operator that has not settled.
+func (f *operatorFilter) canSkip(object configv1.ClusterOperator, now time.Time) bool {
+	if !f.InUse || slices.Contains(f.Required, object.Name) {
 		return false
 	}
-	if now.Sub(j.began) > operatorGrace {
+	if now.Sub(f.began) > operatorGrace {
 		return true
 	}
-	started := j.rest.clock.at(j.Started)
+	started := f.stability.clock.at(f.Started)
 	all := conditions(object.Status.Conditions)
 	degraded := all.get(configv1.OperatorDegraded)
 	if degraded.Status == configv1.ConditionTrue && degraded.LastTransitionTime.Time.Before(started) {
-		// It was broken before the start, so the start is not what it has to recover from.
+		// The operator was already degraded before the cluster started, so waiting for it to recover from the
+		// start will not help.
 		return true
 	}
 	// The time for which the cluster was off does not count against an operator.
@@ -142,9 +145,10 @@ func (j *operatorJudge) excused(object configv1.ClusterOperator, now time.Time) 
 		all.get(configv1.OperatorAvailable).LastTransitionTime.Time,
 		all.get(configv1.OperatorProgressing).LastTransitionTime.Time,
 	}, time.Time.Compare)
-	return j.rest.clock.at(now).Sub(lastChange) > operatorGrace
+	return f.stability.clock.at(now).Sub(lastChange) > operatorGrace
 }
 
+// describeVersion returns a progress note for the ClusterVersion, and details for the timeout error.
 func describeVersion(found []configv1.ClusterVersion) (note string, details []string) {
 	if len(found) == 0 {
 		return "the cluster has no ClusterVersion yet", nil

@@ -20,21 +20,21 @@ func TestInstall(t *testing.T) {
 		t.Errorf("before the kinds exist, got %+v, %v", snapshot, err)
 	}
 	w := start(t, waitOperators(client, kube.Expectation{}))
-	w.says("no ClusterVersion yet")
+	w.waitForNote("no ClusterVersion yet")
 
 	defineConfigKinds(t)
 	available := is("Available", "True", "")
 	version := api.ClusterVersion(t, available, is("Failing", "True", "console is\nnot available"), is("Progressing", "False", "Unable to apply 4.20.0"))
 	api.ClusterOperator(t, "dns", available, is("Progressing", "False", ""), is("Degraded", "True", "one pod\r is down"))
 	console := api.ClusterOperator(t, "console")
-	w.says("Unable to apply 4.20.0; 1 of 2 operators settled; degraded: dns")
+	w.waitForNote("Unable to apply 4.20.0; 1 of 2 operators are available and not progressing; degraded: dns")
 	w.stops(report.KindInstall, "waiting for the install", "failing: console is not available", "dns: one pod is down")
 
 	version.SetConditions(available, is("Failing", "False", ""), is("Progressing", "False", "Cluster version is 4.20.0"))
 	console.SetConditions(available, is("Progressing", "True", "rolling out"))
 	w = start(t, waitOperators(client, kube.Expectation{}))
-	w.says("stable for 30s: console")
-	w.stops(report.KindUnsettled, "waiting for the operators to settle", "console: rolling out")
+	w.waitForNote("waiting for console to stay stable for 30s")
+	w.stops(report.KindUnsettled, "waiting for the operators to become stable", "console: rolling out")
 
 	snapshot, err := client.Snapshot(t.Context(), time.Time{})
 	want := kube.Snapshot{Version: "4.20.0", Installed: true, Operators: []kube.Operator{
@@ -48,16 +48,16 @@ func TestInstall(t *testing.T) {
 	// After a restart the ClusterVersion still says what it said before.
 	console.SetConditions(is("Available", "False", "no route"), kubetest.Condition("Progressing", "False", "", "", time.Now().Add(-time.Hour)))
 	w = start(t, waitOperators(client, kube.Expectation{}))
-	w.says("stable for 30s: console")
+	w.waitForNote("waiting for console to stay stable for 30s")
 	w.stops(report.KindUnsettled, "console: no route")
 
 	for _, skew := range []time.Duration{0, -20 * time.Minute, 20 * time.Minute} {
-		front := api.Front(t, func(w http.ResponseWriter, r *http.Request, api http.Handler) { api.ServeHTTP(clockAhead{w, skew}, r) })
+		proxy := api.Proxy(t, func(w http.ResponseWriter, r *http.Request, api http.Handler) { api.ServeHTTP(clockAhead{w, skew}, r) })
 		stopped := time.Now().Add(-28 * time.Second).Truncate(time.Second)
 		console.SetConditions(available, kubetest.Condition("Progressing", "False", "", "", stopped.Add(skew)))
-		start(t, waitOperators(api.Connect(t, front.Address()), kube.Expectation{})).succeeds()
-		if rested := time.Since(stopped); rested <= 30*time.Second {
-			t.Errorf("with the cluster's clock %v ahead, the wait ended after a rest of %v", skew, rested)
+		start(t, waitOperators(api.Connect(t, proxy.Address()), kube.Expectation{})).succeeds()
+		if stable := time.Since(stopped); stable <= 30*time.Second {
+			t.Errorf("with the cluster's clock %v ahead, the wait ended after the operator was stable for %v", skew, stable)
 		}
 	}
 }

@@ -112,7 +112,7 @@ func TestClusterInUse(t *testing.T) {
 
 			w := start(t, waitOperators(client, c.expected))
 			if c.keepWaiting {
-				w.says("stable for 30s: subject")
+				w.waitForNote("waiting for subject to stay stable for 30s")
 				w.stops(report.KindUnsettled, "subject: about")
 			} else {
 				w.succeeds()

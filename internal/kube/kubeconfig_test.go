@@ -46,7 +46,7 @@ func TestUserKubeconfigNeedsNoResolver(t *testing.T) {
 
 func TestViaIgnoresAProxy(t *testing.T) {
 	api := shared.Use(t)
-	notAProxy := api.Front(t, nil).Address()
+	notAProxy := api.Proxy(t, nil).Address()
 	admin := bytes.Replace(api.Kubeconfig(t, api.Address()), []byte("    server:"), []byte("    proxy-url: http://"+notAProxy+"\n    server:"), 1)
 	for via, reaches := range map[netip.Addr]bool{{}: false, netip.MustParseAddr("127.0.0.1"): true} {
 		client, err := kube.Connect(admin, via)
@@ -65,7 +65,7 @@ func TestBadKubeconfig(t *testing.T) {
 		"":               "no current context",
 		"users: *SECRET": "not valid kubeconfig YAML",
 		"kind: SECRET":   "not valid kubeconfig YAML",
-		head:             "names no server",
+		head:             "does not specify a server",
 		head + "clusters: [{name: c, cluster: {server: 'https://a', certificate-authority-data: AAAA}}]": "root certificates",
 	} {
 		_, err := kube.Connect([]byte(input), netip.Addr{})

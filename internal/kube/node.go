@@ -13,22 +13,23 @@ const (
 	nodesPath    = "/api/v1/nodes"
 	leasesPath   = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 	probeTimeout = 5 * time.Second
-	// kubeletLease is how long a kubelet's Lease lasts unless it says otherwise.
-	kubeletLease = 40 * time.Second
+	// defaultLeaseDuration is used for a kubelet's Lease that does not specify a duration.
+	defaultLeaseDuration = 40 * time.Second
 )
 
 // Node is the state of a Kubernetes Node.
 type Node struct {
 	Name  string
 	Ready bool
-	// LeaseFresh says that the kubelet has renewed its Lease since the given time, and that it has not run out.
+	// LeaseFresh is true if the kubelet has renewed its Lease since the given time, and the Lease has not expired.
 	LeaseFresh bool
-	// KubeletReachable says that the API server reaches the kubelet, which takes its serving certificate.
+	// KubeletReachable is true if the API server can reach the kubelet. That requires the kubelet's serving
+	// certificate.
 	KubeletReachable bool
 }
 
-// Done says whether the node has joined and is alive. Ready alone is no evidence: it
-// comes before the serving certificate, and etcd keeps it while a cluster is off.
+// Done reports whether the node has joined and is alive. Ready is not enough: a node is Ready before it has a
+// serving certificate, and etcd keeps the condition while the cluster is stopped.
 func (n Node) Done() bool { return n.Ready && n.LeaseFresh && n.KubeletReachable }
 
 func isReady(node corev1.Node) bool {
@@ -37,31 +38,31 @@ func isReady(node corev1.Node) bool {
 	})
 }
 
-// leaseWatch tells which kubelets have renewed their Lease since a moment on this host.
-type leaseWatch struct {
+// leaseTracker tracks which kubelets have renewed their Lease since a given time on this host.
+type leaseTracker struct {
 	clock    *clusterClock
 	since    time.Time
 	renewals map[string]renewal
 }
 
 type renewal struct {
-	stamp time.Time
-	lasts time.Duration
-	// seen is when this host saw the stamp change, if it has.
+	renewTime time.Time
+	duration  time.Duration
+	// seen is when this host saw renewTime change. It is zero if no change has been seen.
 	seen time.Time
 }
 
-func (l *leaseWatch) update(leases []coordinationv1.Lease, now time.Time) {
+func (l *leaseTracker) update(leases []coordinationv1.Lease, now time.Time) {
 	renewals := make(map[string]renewal, len(leases))
 	for _, lease := range leases {
 		if lease.Spec.RenewTime == nil {
 			continue
 		}
-		next := renewal{stamp: lease.Spec.RenewTime.Time, lasts: kubeletLease}
+		next := renewal{renewTime: lease.Spec.RenewTime.Time, duration: defaultLeaseDuration}
 		if seconds := lease.Spec.LeaseDurationSeconds; seconds != nil {
-			next.lasts = time.Duration(*seconds) * time.Second
+			next.duration = time.Duration(*seconds) * time.Second
 		}
-		if last, known := l.renewals[lease.Name]; known && !last.stamp.Equal(next.stamp) {
+		if last, known := l.renewals[lease.Name]; known && !last.renewTime.Equal(next.renewTime) {
 			next.seen = now
 		} else {
 			next.seen = last.seen
@@ -71,20 +72,22 @@ func (l *leaseWatch) update(leases []coordinationv1.Lease, now time.Time) {
 	l.renewals = renewals
 }
 
-// fresh goes by the Lease's own stamp, or by having seen it change, which covers a
-// node whose clock is behind the API server's.
-func (l *leaseWatch) fresh(name string, now time.Time) bool {
+// fresh reports whether a node's Lease was renewed after l.since and has not expired. It uses the Lease's own
+// timestamp, or the time when this host saw it change. The second handles a node whose clock is behind the API
+// server's.
+func (l *leaseTracker) fresh(name string, now time.Time) bool {
 	last := l.renewals[name]
 	within := func(renewed, since, now time.Time) bool {
-		return !renewed.IsZero() && renewed.After(since) && now.Sub(renewed) < last.lasts
+		return !renewed.IsZero() && renewed.After(since) && now.Sub(renewed) < last.duration
 	}
-	return within(last.stamp, l.clock.at(l.since), l.clock.at(now)) || within(last.seen, l.since, now)
+	return within(last.renewTime, l.clock.at(l.since), l.clock.at(now)) || within(last.seen, l.since, now)
 }
 
 // probeKubelet asks the API server to call the node's kubelet.
 func (c *Client) probeKubelet(ctx context.Context, name string) error {
-	ctx, cancel := context.WithTimeout(quiet(ctx), probeTimeout)
+	ctx, cancel := context.WithTimeout(withoutLogging(ctx), probeTimeout)
 	defer cancel()
-	// Not through send: a failure here is the kubelet's, and the connection is worth keeping.
+	// Do not use send, which closes connections after an error. An error here comes from the kubelet, and the
+	// connection to the API is still good.
 	return c.rest.Get().AbsPath(nodesPath, name, "proxy", "healthz").MaxRetries(0).Do(ctx).Error()
 }

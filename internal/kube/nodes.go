@@ -12,28 +12,29 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// WaitNodes returns once each of the named nodes is done: Ready, with its Lease renewed
-// after since, and its kubelet answering through the API.
+// WaitNodes waits until each of the given nodes is Ready, has renewed its Lease after since, and has a kubelet
+// that responds through the API.
 func (c *Client) WaitNodes(ctx context.Context, hostnames []string, since time.Time, progress Progress) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var (
-		w          = &witness{progress: progress}
+		w          = &waitTracker{progress: progress}
 		nodeViews  = Follow[corev1.Node](ctx, c, Query{Path: nodesPath})
 		leaseViews = Follow[coordinationv1.Lease](ctx, c, Query{Path: leasesPath})
 		nodes      *View[corev1.Node]
 		leases     *View[coordinationv1.Lease]
-		renewals   = leaseWatch{clock: c.clock, since: since}
+		renewals   = leaseTracker{clock: c.clock, since: since}
 		kubelets   = newProber(c)
 	)
 	for {
 		select {
 		case <-ctx.Done():
-			return w.giveUp(ctx, report.KindUnsettled, "the nodes")
+			return w.abortError(ctx, report.KindUnsettled, "the nodes")
 		case view := <-nodeViews:
 			nodes = &view
 		case view := <-leaseViews:
-			if leases = &view; view.Err == nil {
+			leases = &view
+			if view.Err == nil {
 				renewals.update(view.Items, time.Now())
 			}
 		case result := <-kubelets.results:
@@ -41,36 +42,37 @@ func (c *Client) WaitNodes(ctx context.Context, hostnames []string, since time.T
 		}
 		switch {
 		case nodes != nil && nodes.Err != nil:
-			w.lose(nodes.Err)
+			w.observeError(nodes.Err)
 		case leases != nil && leases.Err != nil:
-			w.lose(leases.Err)
+			w.observeError(leases.Err)
 		case nodes != nil && leases != nil:
 			var waiting, details []string
 			for _, name := range hostnames {
-				lack := nodeLacks(nodes.Items, name, renewals.fresh(name, time.Now()))
-				if lack != "" {
+				problem := notReadyReason(nodes.Items, name, renewals.fresh(name, time.Now()))
+				if problem != "" {
 					kubelets.forget(name)
-				} else if answered, err := kubelets.check(ctx, name); !answered {
-					lack = "has a kubelet that does not answer"
+				} else if responded, err := kubelets.check(ctx, name); !responded {
+					problem = "has a kubelet that is not responding"
 					if err != nil {
-						details = append(details, fmt.Sprintf("%s, whose serving certificate may await approval: %s", name, oneLine(err.Error())))
+						details = append(details, fmt.Sprintf("the serving certificate of %s may be waiting for approval: %s", name, oneLine(err.Error())))
 					}
 				}
-				if lack != "" {
-					waiting = append(waiting, name+" "+lack)
+				if problem != "" {
+					waiting = append(waiting, name+" "+problem)
 				}
 			}
-			note := fmt.Sprintf("%d of %d nodes done", len(hostnames)-len(waiting), len(hostnames))
+			note := fmt.Sprintf("%d of %d nodes are ready", len(hostnames)-len(waiting), len(hostnames))
 			if len(waiting) == 0 {
-				w.see(note)
+				w.observe(note)
 				return nil
 			}
-			w.see(note+"; "+someOf(waiting), details...)
+			w.observe(note+"; "+shortList(waiting), details...)
 		}
 	}
 }
 
-func nodeLacks(nodes []corev1.Node, name string, leaseFresh bool) string {
+// notReadyReason says why a node is not ready, or returns "" if it is Ready and its Lease is fresh.
+func notReadyReason(nodes []corev1.Node, name string, leaseFresh bool) string {
 	switch i := slices.IndexFunc(nodes, func(node corev1.Node) bool { return node.Name == name }); {
 	case i < 0:
 		return "has not joined"

@@ -22,10 +22,10 @@ func TestNodes(t *testing.T) {
 		leases = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 	)
 	api := shared.Use(t)
-	// The API server proxies to no loopback address, so the front answers for the kubelet.
+	// The API server proxies to no loopback address, so the proxy answers for the kubelet.
 	var serving atomic.Bool
 	var probes atomic.Int32
-	front := api.Front(t, func(w http.ResponseWriter, r *http.Request, api http.Handler) {
+	proxy := api.Proxy(t, func(w http.ResponseWriter, r *http.Request, api http.Handler) {
 		switch {
 		case r.URL.Path != "/api/v1/nodes/"+name+"/proxy/healthz":
 			api.ServeHTTP(w, r)
@@ -36,7 +36,7 @@ func TestNodes(t *testing.T) {
 			http.Error(w, "remote error: tls: internal error", http.StatusServiceUnavailable)
 		}
 	})
-	client, since := api.Connect(t, front.Address()), time.Now()
+	client, since := api.Connect(t, proxy.Address()), time.Now()
 	wait := func(ctx context.Context, progress kube.Progress) error {
 		return client.WaitNodes(ctx, []string{name}, since, progress)
 	}
@@ -56,19 +56,19 @@ func TestNodes(t *testing.T) {
 
 	api.Create(t, leases, name, lease(since.Add(-10*time.Minute)))
 	w, abandoned := start(t, wait), start(t, wait)
-	w.says("0 of 1 nodes done; " + name + " has not joined")
+	w.waitForNote("0 of 1 nodes are ready; " + name + " has not joined")
 	api.Create(t, "/api/v1/nodes", name, node("True"))
-	w.says("has not renewed its lease")
+	w.waitForNote("has not renewed its lease")
 	wantNode(kube.Node{Name: name, Ready: true})
 
 	api.Do(t, http.MethodPatch, "/api/v1/nodes/"+name+"/status", node("False"))
 	api.Do(t, http.MethodPatch, leases+"/"+name, lease(time.Now()))
-	w.says("is not Ready")
-	abandoned.says("is not Ready")
+	w.waitForNote("is not Ready")
+	abandoned.waitForNote("is not Ready")
 	abandoned.stops(report.KindUnsettled, "waiting for the nodes", name+" is not Ready")
 
 	api.Do(t, http.MethodPatch, "/api/v1/nodes/"+name+"/status", node("True"))
-	w.says("has a kubelet that does not answer")
+	w.waitForNote("has a kubelet that is not responding")
 	seen := probes.Load()
 	kubetest.Eventually(t, "the kubelet is probed again", func() bool { return probes.Load() > seen+1 })
 	serving.Store(true)

@@ -17,10 +17,10 @@ const (
 
 var versionQuery = Query{Path: versionsPath, Name: "version"}
 
-// conditions are those of a ClusterOperator or of the ClusterVersion.
+// conditions is the list of conditions of a ClusterOperator or of the ClusterVersion.
 type conditions []configv1.ClusterOperatorStatusCondition
 
-// get returns the condition of that type. One that is absent is neither true nor false.
+// get returns the condition of the given type. A missing condition is neither true nor false.
 func (all conditions) get(kind configv1.ClusterStatusConditionType) configv1.ClusterOperatorStatusCondition {
 	for _, condition := range all {
 		if condition.Type == kind {
@@ -38,7 +38,7 @@ func (all conditions) isFalse(kind configv1.ClusterStatusConditionType) bool {
 	return all.get(kind).Status == configv1.ConditionFalse
 }
 
-// installComplete is openshift-install's test for the end of an install.
+// installComplete reports whether the install has finished, using the same test as openshift-install.
 func installComplete(version configv1.ClusterVersion) bool {
 	all := conditions(version.Status.Conditions)
 	return all.isTrue(configv1.OperatorAvailable) && all.isFalse(versionFailing) && all.isFalse(configv1.OperatorProgressing)
@@ -54,13 +54,13 @@ func completedBefore(version configv1.ClusterVersion, when time.Time) bool {
 	return false
 }
 
-// upgrading reports whether an installed cluster is on its way to another release.
+// upgrading reports whether an installed cluster is being upgraded to another release.
 func upgrading(version configv1.ClusterVersion) bool {
 	history := version.Status.History
 	return len(history) > 1 && history[0].State == configv1.PartialUpdate
 }
 
-// summarizeVersion returns the release once it is installed, and until then how far the install has come.
+// summarizeVersion returns the release version, or the progress message if the install has not finished.
 func summarizeVersion(version configv1.ClusterVersion) string {
 	progress := conditions(version.Status.Conditions).get(configv1.OperatorProgressing).Message
 	release := version.Status.Desired.Version

@@ -9,26 +9,26 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 )
 
-// restPeriod is how long openshift-install wants each operator not to have been progressing.
-const restPeriod = 30 * time.Second
+// stablePeriod is how long openshift-install requires each operator to have stopped progressing.
+const stablePeriod = 30 * time.Second
 
 // Operator is the state of a ClusterOperator.
 type Operator struct {
 	Name      string
 	Available bool
-	// Progressing is also true of an operator that has not said yet.
+	// Progressing is also true if the operator has not reported that condition yet.
 	Progressing bool
 	Degraded    bool
-	// Message is the operator's account of what is wrong or under way, on one line.
+	// Message is the operator's description of what is wrong or in progress, on one line.
 	Message string
-	// Since is when Progressing last changed, by the cluster's clock.
+	// Since is when Progressing last changed, according to the cluster's clock.
 	Since time.Time
 }
 
-// Settled says whether the operator is available and not progressing. It may still be degraded.
+// Settled reports whether the operator is available and not progressing. It may still be degraded.
 func (o Operator) Settled() bool { return o.Available && !o.Progressing }
 
-// Operators takes one look at the ClusterOperators.
+// Operators returns the current state of all ClusterOperators.
 func (c *Client) Operators(ctx context.Context) ([]Operator, error) {
 	objects, err := List[configv1.ClusterOperator](ctx, c, Query{Path: operatorsPath})
 	var operators []Operator
@@ -47,56 +47,58 @@ func operatorOf(object configv1.ClusterOperator) Operator {
 		Degraded:    all.isTrue(configv1.OperatorDegraded),
 		Since:       all.get(configv1.OperatorProgressing).LastTransitionTime.Time,
 	}
-	explain := func(applies bool, kind configv1.ClusterStatusConditionType) {
+	useMessage := func(applies bool, kind configv1.ClusterStatusConditionType) {
 		if applies && operator.Message == "" {
 			operator.Message = oneLine(all.get(kind).Message)
 		}
 	}
-	explain(operator.Degraded, configv1.OperatorDegraded)
-	explain(!operator.Available, configv1.OperatorAvailable)
-	explain(operator.Progressing, configv1.OperatorProgressing)
+	useMessage(operator.Degraded, configv1.OperatorDegraded)
+	useMessage(!operator.Available, configv1.OperatorAvailable)
+	useMessage(operator.Progressing, configv1.OperatorProgressing)
 	return operator
 }
 
-// restWatch tells which operators have been at rest for long enough.
-type restWatch struct {
+// stabilityTracker tracks which operators have been settled for stablePeriod.
+type stabilityTracker struct {
 	clock   *clusterClock
-	resting map[string]sighting
+	settled map[string]observedTransition
 }
 
-// sighting is when this host first saw an operator's transition.
-type sighting struct{ transition, seen time.Time }
+// observedTransition is the time of an operator's transition, and the time when this host first saw it.
+type observedTransition struct{ transition, seen time.Time }
 
-// restless names the operators that have not settled, or only lately. One rests
-// when the cluster's clock says so, or when this host has seen it unchanged for the
-// whole period, which covers a timestamp from a node whose clock runs ahead.
-func (r *restWatch) restless(objects []configv1.ClusterOperator, now time.Time) []string {
+// unstable returns the operators that have not settled, or have settled only recently. An operator is stable when
+// stablePeriod has passed on the cluster's clock, or when this host has seen it unchanged for that long. The
+// second rule handles a timestamp from a node whose clock is ahead.
+func (r *stabilityTracker) unstable(objects []configv1.ClusterOperator, now time.Time) []string {
 	var names []string
-	resting := make(map[string]sighting, len(objects))
+	settled := make(map[string]observedTransition, len(objects))
 	for _, object := range objects {
 		operator := operatorOf(object)
 		if !operator.Settled() {
 			names = append(names, operator.Name)
 			continue
 		}
-		first, known := r.resting[operator.Name]
+		first, known := r.settled[operator.Name]
 		if !known || !first.transition.Equal(operator.Since) {
-			first = sighting{transition: operator.Since, seen: now}
+			first = observedTransition{transition: operator.Since, seen: now}
 		}
-		resting[operator.Name] = first
-		if r.clock.at(now).Sub(operator.Since) <= restPeriod && now.Sub(first.seen) <= restPeriod {
+		settled[operator.Name] = first
+		if r.clock.at(now).Sub(operator.Since) <= stablePeriod && now.Sub(first.seen) <= stablePeriod {
 			names = append(names, operator.Name)
 		}
 	}
-	r.resting = resting
+	r.settled = settled
 	return names
 }
 
-func countOperators(objects []configv1.ClusterOperator) string {
+// summarizeOperators returns a progress note that counts the settled operators and lists the degraded ones.
+func summarizeOperators(objects []configv1.ClusterOperator) string {
 	if len(objects) == 0 {
-		return "no operator has reported yet"
+		return "no operator has reported its status yet"
 	}
-	settled, degraded := 0, []string{}
+	settled := 0
+	var degraded []string
 	for _, object := range objects {
 		operator := operatorOf(object)
 		if operator.Settled() {
@@ -106,26 +108,30 @@ func countOperators(objects []configv1.ClusterOperator) string {
 			degraded = append(degraded, operator.Name)
 		}
 	}
-	note := fmt.Sprintf("%d of %d operators settled", settled, len(objects))
+	note := fmt.Sprintf("%d of %d operators are available and not progressing", settled, len(objects))
+	if settled == len(objects) {
+		note = fmt.Sprintf("all %d operators are available", settled)
+	}
 	if len(degraded) > 0 {
-		note += "; degraded: " + someOf(degraded)
+		note += "; degraded: " + shortList(degraded)
 	}
 	return note
 }
 
-// operatorTroubles quotes the first few operators that have something to say.
-func operatorTroubles(objects []configv1.ClusterOperator) []string {
+// operatorMessages returns the messages of the first few operators that have one.
+func operatorMessages(objects []configv1.ClusterOperator) []string {
 	const limit = 5
-	var troubles []string
+	var messages []string
 	for _, object := range objects {
-		if operator := operatorOf(object); operator.Message != "" && len(troubles) < limit {
-			troubles = append(troubles, operator.Name+": "+operator.Message)
+		if operator := operatorOf(object); operator.Message != "" && len(messages) < limit {
+			messages = append(messages, operator.Name+": "+operator.Message)
 		}
 	}
-	return troubles
+	return messages
 }
 
-func someOf(names []string) string {
+// shortList joins the first few names with commas, and counts the others.
+func shortList(names []string) string {
 	const limit = 4
 	if len(names) > limit {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)

@@ -5,26 +5,26 @@ import (
 	"time"
 )
 
-// prober polls kubelets, for which there is no watch, each apart so that a silent one
-// delays no other. Its owner passes what arrives on results to record.
+// prober polls kubelets, which cannot be watched. Each probe runs in its own goroutine, so that an unresponsive
+// kubelet does not delay the others. The caller must pass each value from results to record.
 type prober struct {
 	client  *Client
-	results chan probe
+	results chan probeResult
 	running map[string]bool
 	last    map[string]error
 }
 
-type probe struct {
+type probeResult struct {
 	node string
 	err  error
 }
 
 func newProber(c *Client) *prober {
-	return &prober{client: c, results: make(chan probe), running: map[string]bool{}, last: map[string]error{}}
+	return &prober{client: c, results: make(chan probeResult), running: map[string]bool{}, last: map[string]error{}}
 }
 
-// check says whether the node's kubelet has answered, with its last failure if there
-// was one. Until it has, check keeps a probe under way.
+// check reports whether the node's kubelet has responded, and returns its last error if there was one. Until the
+// kubelet responds, check keeps a probe running.
 func (p *prober) check(ctx context.Context, node string) (bool, error) {
 	err, tried := p.last[node]
 	if tried && err == nil {
@@ -37,8 +37,8 @@ func (p *prober) check(ctx context.Context, node string) (bool, error) {
 	return false, err
 }
 
-func (p *prober) run(ctx context.Context, node string, again bool) {
-	if again {
+func (p *prober) run(ctx context.Context, node string, isRetry bool) {
+	if isRetry {
 		select {
 		case <-ctx.Done():
 		case <-time.After(RetryInterval):
@@ -50,11 +50,11 @@ func (p *prober) run(ctx context.Context, node string, again bool) {
 	}
 	select {
 	case <-ctx.Done():
-	case p.results <- probe{node, err}:
+	case p.results <- probeResult{node, err}:
 	}
 }
 
-func (p *prober) record(result probe) {
+func (p *prober) record(result probeResult) {
 	delete(p.running, result.node)
 	p.last[result.node] = result.err
 }

@@ -14,7 +14,7 @@ import (
 
 const requestTimeout = 15 * time.Second
 
-// Query names a collection by its path. With a Name it selects that object alone.
+// Query selects a collection by its path. If Name is set, it selects only the object with that name.
 type Query struct {
 	Path string
 	Name string
@@ -30,7 +30,7 @@ func Get[T any](ctx context.Context, c *Client, path string) (T, error) {
 	return decode[T](c.send(ctx, c.rest.Get().AbsPath(path)))
 }
 
-// Find is Get for an object that may be absent, or of a kind that the cluster lacks. It is then nil.
+// Find is like Get, but returns nil if the object or its resource type does not exist.
 func Find[T any](ctx context.Context, c *Client, path string) (*T, error) {
 	object, err := Get[*T](ctx, c, path)
 	if apierrors.IsNotFound(err) {
@@ -39,7 +39,7 @@ func Find[T any](ctx context.Context, c *Client, path string) (*T, error) {
 	return object, err
 }
 
-// List reads a collection. A kind that does not exist yet has no items.
+// List reads a collection. A resource type that does not exist yet has no items.
 func List[T any](ctx context.Context, c *Client, query Query) ([]T, error) {
 	all, err := decode[list[T]](c.send(ctx, c.collection(query)))
 	if apierrors.IsNotFound(err) {
@@ -56,17 +56,18 @@ func (c *Client) collection(query Query) *rest.Request {
 	return request
 }
 
-// send makes one attempt: client-go's own retries would hide an outage for ten seconds.
+// send sends a request once. The retries of client-go are disabled, because they would hide an outage for ten
+// seconds.
 func (c *Client) send(ctx context.Context, request *rest.Request) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(quiet(ctx), requestTimeout)
+	ctx, cancel := context.WithTimeout(withoutLogging(ctx), requestTimeout)
 	defer cancel()
 	result := request.MaxRetries(0).Do(ctx)
 	if err := result.Error(); err != nil {
 		if !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
-			// The balancer may have a better server for the next connection.
+			// The load balancer may send a new connection to a healthier server.
 			c.transport.CloseIdleConnections()
 		}
-		return nil, c.explain(err)
+		return nil, c.wrapError(err)
 	}
 	return result.Raw()
 }
@@ -77,12 +78,12 @@ func decode[T any](body []byte, err error) (T, error) {
 		return value, err
 	}
 	if err := json.Unmarshal(body, &value); err != nil {
-		return value, fmt.Errorf("the API's answer cannot be read: %w", err)
+		return value, fmt.Errorf("could not decode the API response: %w", err)
 	}
 	return value, nil
 }
 
-// quiet keeps client-go's log off the terminal.
-func quiet(ctx context.Context) context.Context {
+// withoutLogging returns a context in which client-go writes no log messages to the terminal.
+func withoutLogging(ctx context.Context) context.Context {
 	return klog.NewContext(ctx, klog.Logger{})
 }

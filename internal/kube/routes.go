@@ -30,7 +30,7 @@ var oauthRouteQuery = Query{Path: "/apis/route.openshift.io/v1/namespaces/opensh
 func (c *Client) ConsoleURL(ctx context.Context) (string, error) {
 	console, err := Get[routev1.Route](ctx, c, consoleRoutePath)
 	if err != nil && !apierrors.IsNotFound(err) {
-		return "", fmt.Errorf("read the console's route: %w", err)
+		return "", fmt.Errorf("could not read the console's route: %w", err)
 	}
 	host := admittedHost(console)
 	if host == "" {
@@ -52,20 +52,20 @@ func admittedHost(route routev1.Route) string {
 	return ""
 }
 
-// WaitRoutes returns once CheckRoutes passes.
+// WaitRoutes waits until CheckRoutes succeeds.
 func (c *Client) WaitRoutes(ctx context.Context, balancer netip.AddrPort, progress Progress) error {
-	w := &witness{progress: progress}
+	w := &waitTracker{progress: progress}
 	for {
 		err := c.CheckRoutes(ctx, balancer)
 		if err == nil {
 			return nil
 		}
 		if ctx.Err() == nil {
-			w.see(err.Error())
+			w.observe(err.Error())
 		}
 		select {
 		case <-ctx.Done():
-			return w.giveUp(ctx, report.KindUnsettled, "the routes").
+			return w.abortError(ctx, report.KindUnsettled, "the routes").
 				WithRemedy("Check the routers with `upikit oc -- get pods -n openshift-ingress`, and the OAuth server with " +
 					"`upikit oc -- get pods -n openshift-authentication`. Run the command again to keep waiting.")
 		case <-time.After(routeInterval):
@@ -73,9 +73,9 @@ func (c *Client) WaitRoutes(ctx context.Context, balancer netip.AddrPort, progre
 	}
 }
 
-// CheckRoutes asks for live evidence that the cluster works: the route API answers, and the
-// OAuth route answers through the balancer. The operators' conditions are no such evidence,
-// because etcd keeps them while the cluster is off.
+// CheckRoutes checks that the cluster works right now: the route API responds, and the OAuth route responds
+// through the load balancer. The operators' conditions do not prove that, because etcd keeps them while the
+// cluster is stopped.
 func (c *Client) CheckRoutes(ctx context.Context, balancer netip.AddrPort) error {
 	// List is not used here, because it would treat a missing route API as an empty list.
 	routes, err := decode[list[routev1.Route]](c.send(ctx, c.collection(oauthRouteQuery)))
@@ -87,13 +87,13 @@ func (c *Client) CheckRoutes(ctx context.Context, balancer netip.AddrPort) error
 	}
 	host := admittedHost(routes.Items[0])
 	if host == "" {
-		return NotYet("no router has admitted the OAuth route")
+		return NotReadyError("no router has admitted the OAuth route")
 	}
 	return probeOAuth(ctx, balancer, host)
 }
 
-// probeOAuth makes the request that the authentication operator makes, but dials the balancer,
-// so that this host does not have to resolve the route's name.
+// probeOAuth sends the same health check as the authentication operator. It dials the load balancer, so that this
+// host does not have to resolve the route's name.
 func probeOAuth(ctx context.Context, balancer netip.AddrPort, host string) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -104,7 +104,7 @@ func probeOAuth(ctx context.Context, balancer netip.AddrPort, host string) error
 	}
 	transport := &http.Transport{
 		DisableKeepAlives: true,
-		// The request carries no credentials, and the route may have a certificate from any CA of the user's.
+		// The request carries no credentials, and the route may have a certificate from any CA that the user chose.
 		TLSClientConfig: &tls.Config{InsecureSkipVerify: true},
 		DialContext: func(ctx context.Context, network, _ string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, network, balancer.String())
@@ -112,11 +112,11 @@ func probeOAuth(ctx context.Context, balancer netip.AddrPort, host string) error
 	}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
-		return NotYet(fmt.Sprintf("the OAuth route %s is not responding: the load balancer at %s %s", oneLine(host), balancer, symptom(err)))
+		return NotReadyError(fmt.Sprintf("the OAuth route %s is not responding: the load balancer at %s %s", oneLine(host), balancer, describeFailure(err)))
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return NotYet(fmt.Sprintf("the OAuth route %s returns HTTP %d through the load balancer at %s", oneLine(host), response.StatusCode, balancer))
+		return NotReadyError(fmt.Sprintf("the OAuth route %s returned HTTP %d through the load balancer at %s", oneLine(host), response.StatusCode, balancer))
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ import (
 
 const routeKind = "routes.route.openshift.io"
 
-func TestRoutesMustAnswerNow(t *testing.T) {
+func TestRoutesMustRespond(t *testing.T) {
 	const host = "login.apps.okd.test"
 	api := shared.Use(t)
 	var status, routeAPIStatus atomic.Int32
@@ -29,22 +29,22 @@ func TestRoutesMustAnswerNow(t *testing.T) {
 		}
 	}))
 	defer router.Close()
-	front := api.Front(t, func(w http.ResponseWriter, r *http.Request, api http.Handler) {
+	proxy := api.Proxy(t, func(w http.ResponseWriter, r *http.Request, api http.Handler) {
 		if code := routeAPIStatus.Load(); code != 0 {
 			w.WriteHeader(int(code))
 			return
 		}
 		api.ServeHTTP(w, r)
 	})
-	client := api.Connect(t, front.Address())
+	client := api.Connect(t, proxy.Address())
 	balancer := netip.MustParseAddrPort(router.Listener.Addr().String())
 	wait := func(ctx context.Context, progress kube.Progress) error {
 		return client.WaitRoutes(ctx, balancer, progress)
 	}
 
 	w := start(t, wait)
-	w.says("the route API is not responding")
-	w.stops(report.KindUnsettled, "waiting for the routes", "answers 404")
+	w.waitForNote("the route API is not responding")
+	w.stops(report.KindUnsettled, "waiting for the routes", "returned HTTP 404")
 
 	api.DefineReal(t, routeKind)
 	if err := client.CheckRoutes(t.Context(), balancer); err != nil {
@@ -53,15 +53,15 @@ func TestRoutesMustAnswerNow(t *testing.T) {
 
 	route := api.Route(t, "openshift-authentication", "oauth-openshift", host)
 	w = start(t, wait)
-	w.says("no router has admitted the OAuth route")
+	w.waitForNote("no router has admitted the OAuth route")
 	route.SetAdmitted(host, "True")
-	w.says("closes connections without an answer")
+	w.waitForNote("closed the connection without a response")
 	status.Store(http.StatusServiceUnavailable)
-	w.says("returns HTTP 503")
+	w.waitForNote("returned HTTP 503")
 
 	// kube-apiserver answers 503 for the route API until openshift-apiserver runs.
 	routeAPIStatus.Store(http.StatusServiceUnavailable)
-	w.says("the route API is not responding")
+	w.waitForNote("the route API is not responding")
 	status.Store(http.StatusOK)
 	routeAPIStatus.Store(0)
 	w.succeeds()

@@ -11,35 +11,36 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Snapshot is the cluster at one moment. Its lists are sorted by name.
+// Snapshot is the state of the cluster at one moment. Its lists are sorted by name.
 type Snapshot struct {
 	Nodes     []Node
 	Operators []Operator
-	// Version is the release once it is installed, and until then how far the install has come.
+	// Version is the release version, or the progress message if the install has not finished.
 	Version string
-	// Installed says that the ClusterVersion is available, and neither failing nor progressing.
+	// Installed is true if the ClusterVersion is available, and neither failing nor progressing.
 	Installed bool
 }
 
-// Snapshot takes one look, counting Leases renewed after since. Kinds that do not exist yet are empty.
+// Snapshot reads the cluster's state once. A Lease is fresh only if it was renewed after since. Resource types
+// that do not exist yet are treated as empty.
 func (c *Client) Snapshot(ctx context.Context, since time.Time) (Snapshot, error) {
 	var snapshot Snapshot
-	renewals := leaseWatch{clock: c.clock, since: since}
-	parts, ctx := errgroup.WithContext(ctx)
-	parts.Go(func() (err error) {
+	renewals := leaseTracker{clock: c.clock, since: since}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
 		snapshot.Nodes, err = c.probedNodes(ctx)
 		return err
 	})
-	parts.Go(func() error {
+	group.Go(func() error {
 		leases, err := List[coordinationv1.Lease](ctx, c, Query{Path: leasesPath})
 		renewals.update(leases, time.Now())
 		return err
 	})
-	parts.Go(func() (err error) {
+	group.Go(func() (err error) {
 		snapshot.Operators, err = c.Operators(ctx)
 		return err
 	})
-	parts.Go(func() error {
+	group.Go(func() error {
 		versions, err := List[configv1.ClusterVersion](ctx, c, versionQuery)
 		for _, version := range versions {
 			snapshot.Version = summarizeVersion(version)
@@ -47,7 +48,7 @@ func (c *Client) Snapshot(ctx context.Context, since time.Time) (Snapshot, error
 		}
 		return err
 	})
-	if err := parts.Wait(); err != nil {
+	if err := group.Wait(); err != nil {
 		return Snapshot{}, err
 	}
 	for i, node := range snapshot.Nodes {

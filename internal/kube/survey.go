@@ -12,58 +12,61 @@ import (
 )
 
 const (
-	// A node that was proven done is not probed again for reprobeAfter, and stays done for
-	// proofLasts while it is Ready: a busy API server delays both Leases and probes.
+	// A node that was verified as healthy is not probed again for reprobeAfter. While it is Ready, it counts as
+	// healthy for healthyGrace, because a busy API server delays both Leases and probes.
 	reprobeAfter = time.Minute
-	proofLasts   = 3 * time.Minute
+	healthyGrace = 3 * time.Minute
 )
 
-// Survey looks at a cluster again and again, at little cost to it. It is not safe for concurrent use.
+// Survey polls a cluster's nodes and operators, and puts little load on the cluster. It is not safe for concurrent
+// use.
 type Survey struct {
-	client   *Client
-	renewals leaseWatch
-	proven   map[string]time.Time
+	client     *Client
+	renewals   leaseTracker
+	verifiedAt map[string]time.Time
 }
 
-// Glance is one look of a Survey.
+// Glance is the result of one poll.
 type Glance struct {
 	Nodes     []Node
 	Operators []Operator
-	// NodeTroubles has the nodes that are not done, and OperatorTroubles the operators that are degraded or unavailable.
-	NodeTroubles, OperatorTroubles map[string]Trouble
-	// Skew is the API server's clock less this host's.
+	// NodeTroubles has an entry for each node that is not healthy.
+	NodeTroubles map[string]Trouble
+	// OperatorTroubles has an entry for each operator that is degraded or unavailable.
+	OperatorTroubles map[string]Trouble
+	// Skew is the API server's clock minus this host's.
 	Skew time.Duration
 }
 
-// Trouble is the cluster's account of what is wrong, and since when by this host's clock.
+// Trouble is the cluster's description of what is wrong, and when it began according to this host's clock.
 type Trouble struct {
 	Message string
 	Since   time.Time
 }
 
-// Survey starts a survey, and sends nothing.
+// Survey returns a poller for the cluster. It sends no request.
 func (c *Client) Survey() *Survey {
-	return &Survey{client: c, renewals: leaseWatch{clock: c.clock}, proven: map[string]time.Time{}}
+	return &Survey{client: c, renewals: leaseTracker{clock: c.clock}, verifiedAt: map[string]time.Time{}}
 }
 
-// Look reads the nodes and the operators. Kinds that do not exist yet are empty.
+// Look reads the nodes and the operators. Resource types that do not exist yet are treated as empty.
 func (s *Survey) Look(ctx context.Context) (Glance, error) {
-	// The first request makes the connection that the others share.
+	// The first request opens the connection that the others share.
 	nodes, err := List[corev1.Node](ctx, s.client, Query{Path: nodesPath})
 	if err != nil {
 		return Glance{}, err
 	}
-	glance := Glance{NodeTroubles: map[string]Trouble{}, OperatorTroubles: map[string]Trouble{}, Skew: time.Duration(s.client.clock.skew.Load())}
-	var parts errgroup.Group
-	parts.Go(func() error { return s.nodes(ctx, nodes, &glance) })
-	parts.Go(func() error { return s.operators(ctx, &glance) })
-	if err := parts.Wait(); err != nil {
+	result := Glance{NodeTroubles: map[string]Trouble{}, OperatorTroubles: map[string]Trouble{}, Skew: time.Duration(s.client.clock.skew.Load())}
+	var group errgroup.Group
+	group.Go(func() error { return s.readNodes(ctx, nodes, &result) })
+	group.Go(func() error { return s.readOperators(ctx, &result) })
+	if err := group.Wait(); err != nil {
 		return Glance{}, err
 	}
-	return glance, nil
+	return result, nil
 }
 
-func (s *Survey) nodes(ctx context.Context, objects []corev1.Node, glance *Glance) error {
+func (s *Survey) readNodes(ctx context.Context, objects []corev1.Node, result *Glance) error {
 	if len(objects) == 0 {
 		return nil
 	}
@@ -73,53 +76,54 @@ func (s *Survey) nodes(ctx context.Context, objects []corev1.Node, glance *Glanc
 	}
 	now := time.Now()
 	s.renewals.update(leases, now)
-	glance.Nodes = make([]Node, len(objects))
+	result.Nodes = make([]Node, len(objects))
 	var probes sync.WaitGroup
 	for i, object := range objects {
-		node := &glance.Nodes[i]
+		node := &result.Nodes[i]
 		*node = Node{Name: object.Name, Ready: isReady(object), LeaseFresh: s.renewals.fresh(object.Name, now)}
-		if node.Ready && node.LeaseFresh && now.Sub(s.proven[node.Name]) > reprobeAfter {
+		if node.Ready && node.LeaseFresh && now.Sub(s.verifiedAt[node.Name]) > reprobeAfter {
 			probes.Go(func() { node.KubeletReachable = s.client.probeKubelet(ctx, node.Name) == nil })
 		}
 	}
 	probes.Wait()
 	for i, object := range objects {
-		switch node := &glance.Nodes[i]; {
+		switch node := &result.Nodes[i]; {
 		case node.Done():
-			s.proven[node.Name] = now
-		case node.Ready && now.Sub(s.proven[node.Name]) < proofLasts:
-			node.LeaseFresh, node.KubeletReachable = true, true
+			s.verifiedAt[node.Name] = now
+		case node.Ready && now.Sub(s.verifiedAt[node.Name]) < healthyGrace:
+			node.LeaseFresh = true
+			node.KubeletReachable = true
 		default:
-			trouble := nodeTrouble(object, *node, glance.Skew)
-			if proven := s.proven[node.Name]; proven.After(trouble.Since) {
-				trouble.Since = proven
+			problem := nodeProblem(object, *node, result.Skew)
+			if verified := s.verifiedAt[node.Name]; verified.After(problem.Since) {
+				problem.Since = verified
 			}
-			glance.NodeTroubles[node.Name] = trouble
+			result.NodeTroubles[node.Name] = problem
 		}
 	}
 	return nil
 }
 
-func nodeTrouble(object corev1.Node, node Node, skew time.Duration) Trouble {
-	trouble := Trouble{Since: object.CreationTimestamp.Add(-skew)}
+func nodeProblem(object corev1.Node, node Node, skew time.Duration) Trouble {
+	problem := Trouble{Since: object.CreationTimestamp.Add(-skew)}
 	for _, condition := range object.Status.Conditions {
 		if condition.Type == corev1.NodeReady && !condition.LastTransitionTime.IsZero() {
-			trouble = Trouble{oneLine(condition.Message), condition.LastTransitionTime.Add(-skew)}
+			problem = Trouble{oneLine(condition.Message), condition.LastTransitionTime.Add(-skew)}
 		}
 	}
 	if node.Ready && !node.LeaseFresh {
-		trouble.Message = "its kubelet does not renew its Lease"
+		problem.Message = "the kubelet is not renewing its Lease"
 	} else if node.Ready {
-		trouble.Message = "the API server cannot reach its kubelet on port 10250"
+		problem.Message = "the API server cannot reach the kubelet on port 10250"
 	}
-	return trouble
+	return problem
 }
 
-func (s *Survey) operators(ctx context.Context, glance *Glance) error {
+func (s *Survey) readOperators(ctx context.Context, result *Glance) error {
 	objects, err := List[configv1.ClusterOperator](ctx, s.client, Query{Path: operatorsPath})
 	for _, object := range objects {
 		operator := operatorOf(object)
-		glance.Operators = append(glance.Operators, operator)
+		result.Operators = append(result.Operators, operator)
 		if operator.Available && !operator.Degraded {
 			continue
 		}
@@ -130,7 +134,7 @@ func (s *Survey) operators(ctx context.Context, glance *Glance) error {
 		if since.IsZero() {
 			since = object.CreationTimestamp
 		}
-		glance.OperatorTroubles[operator.Name] = Trouble{operator.Message, since.Add(-glance.Skew)}
+		result.OperatorTroubles[operator.Name] = Trouble{operator.Message, since.Add(-result.Skew)}
 	}
 	return err
 }

@@ -8,60 +8,63 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Progress receives what a wait sees now. It is called only on a change, from the
-// goroutine that waits, and may be nil.
+// Progress receives the current status of a wait. It is called only when the status changes, from the goroutine
+// that waits. It may be nil.
 type Progress func(note string)
 
-// witness remembers what a wait saw, for its progress and for its time-out.
-type witness struct {
-	progress Progress
-	note     string
-	seen     string
-	outage   error
+// waitTracker remembers what a wait last observed, for progress messages and for the timeout error.
+type waitTracker struct {
+	progress  Progress
+	lastNote  string
+	lastState string
+	lastErr   error
 }
 
-// see records the cluster's state: a short note, and details that only a time-out shows.
-func (w *witness) see(note string, details ...string) {
-	w.seen, w.outage = note, nil
+// observe records the cluster's state: a short note, and details that appear only in the timeout error.
+func (w *waitTracker) observe(note string, details ...string) {
+	w.lastState = note
+	w.lastErr = nil
 	for _, detail := range details {
-		w.seen += "; " + detail
+		w.lastState += "; " + detail
 	}
-	w.say(note)
+	w.notify(note)
 }
 
-func (w *witness) lose(err error) {
-	w.outage = err
-	w.say(err.Error())
+// observeError records that the cluster's state could not be read.
+func (w *waitTracker) observeError(err error) {
+	w.lastErr = err
+	w.notify(err.Error())
 }
 
-func (w *witness) say(note string) {
-	if note != w.note && w.progress != nil {
+// notify passes a note to the progress callback, unless it is the same as the previous note.
+func (w *waitTracker) notify(note string) {
+	if note != w.lastNote && w.progress != nil {
 		w.progress(note)
 	}
-	w.note = note
+	w.lastNote = note
 }
 
-// giveUp is the error of a wait whose context has ended.
-func (w *witness) giveUp(ctx context.Context, kind report.Kind, goal string) *report.Error {
-	last := w.seen
+// abortError returns the error for a wait that timed out or was cancelled.
+func (w *waitTracker) abortError(ctx context.Context, kind report.Kind, goal string) *report.Error {
+	last := w.lastState
 	switch {
-	case w.outage != nil && w.seen != "":
-		last = fmt.Sprintf("%v; before that, %s", w.outage, w.seen)
-	case w.outage != nil:
-		last = w.outage.Error()
-	case w.seen == "":
-		last = "the API has not answered"
+	case w.lastErr != nil && w.lastState != "":
+		last = fmt.Sprintf("%v; last known state: %s", w.lastErr, w.lastState)
+	case w.lastErr != nil:
+		last = w.lastErr.Error()
+	case w.lastState == "":
+		last = "the API has not responded"
 	}
 	verb := "stopped"
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		verb = "timed out"
 	}
-	return report.Errorf(kind, "%w", explained{fmt.Sprintf("%s waiting for %s: %s", verb, goal, last), ctx.Err()}).
-		WithRemedy("The cluster may only be slow. `upikit status` shows each node and operator; run the command again to keep waiting.")
+	return report.Errorf(kind, "%w", plainError{fmt.Sprintf("%s waiting for %s: %s", verb, goal, last), ctx.Err()}).
+		WithRemedy("The cluster may just be slow. Run `upikit status` to check the nodes and operators, or run the command again to keep waiting.")
 }
 
-// until follows a collection, and is true once done says so. It is false if ctx ends first.
-func until[T any, P named[T]](ctx context.Context, c *Client, query Query, w *witness, done func([]T) bool) bool {
+// waitUntil watches a collection until done returns true. It returns false if ctx ends first.
+func waitUntil[T any, P named[T]](ctx context.Context, c *Client, query Query, w *waitTracker, done func([]T) bool) bool {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	views := Follow[T, P](ctx, c, query)
@@ -71,7 +74,7 @@ func until[T any, P named[T]](ctx context.Context, c *Client, query Query, w *wi
 			return false
 		case view := <-views:
 			if view.Err != nil {
-				w.lose(view.Err)
+				w.observeError(view.Err)
 			} else if done(view.Items) {
 				return true
 			}

@@ -12,8 +12,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Warnings returns what is wrong with a running cluster and does not make a wait fail:
-// operators that are degraded, unavailable or stuck, and an upgrade that has not finished.
+// Warnings returns the problems of a running cluster that do not make a wait fail: operators that are degraded,
+// unavailable or stuck, and an upgrade that has not finished.
 func (c *Client) Warnings(ctx context.Context) ([]report.Finding, error) {
 	operators, err := c.Operators(ctx)
 	if err != nil {
@@ -25,7 +25,7 @@ func (c *Client) Warnings(ctx context.Context) ([]report.Finding, error) {
 	}
 	var warnings []report.Finding
 	for _, operator := range operators {
-		details := shell.Sprintf("Run `upikit oc -- describe clusteroperator %s` for the details.", operator.Name)
+		details := shell.Sprintf("Run `upikit oc -- describe clusteroperator %s` for details.", operator.Name)
 		switch {
 		case operator.Degraded:
 			warnings = append(warnings, clusterWarning(warning.OperatorDegraded, "the operator "+operator.Name+" is degraded", operator.Message, details))
@@ -36,13 +36,13 @@ func (c *Client) Warnings(ctx context.Context) ([]report.Finding, error) {
 		}
 	}
 	for _, version := range versions {
-		const details = "Run `upikit oc -- adm upgrade` for the details."
+		const details = "Run `upikit oc -- adm upgrade` for details."
 		all := conditions(version.Status.Conditions)
 		switch {
 		case upgrading(version):
 			warnings = append(warnings, clusterWarning(warning.ClusterVersion, "an upgrade has not finished", summarizeVersion(version), details))
 		case all.isTrue(versionFailing) && len(warnings) == 0:
-			// With an operator in trouble, this condition only repeats that.
+			// If an operator has a problem, this condition only repeats it.
 			warnings = append(warnings, clusterWarning(warning.ClusterVersion, "the cluster version operator is failing", oneLine(all.get(versionFailing).Message), details))
 		}
 	}

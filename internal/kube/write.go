@@ -10,13 +10,14 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// ApplyObject makes or updates an object, given as YAML or JSON, by server-side apply.
-// It takes over the fields that it names, and an unknown one is an error.
+// ApplyObject creates or updates an object, given as YAML or JSON, with server-side apply. It takes ownership of
+// the fields that the object sets. An unknown field is an error.
 func (c *Client) ApplyObject(ctx context.Context, path, object string) error {
 	return c.writeStrictly(ctx, c.rest.Patch(types.ApplyPatchType).AbsPath(path).Param("force", "true"), []byte(object))
 }
 
-// Create posts an object, given as JSON, to a collection. One that exists already is no error, and stays as it is.
+// Create posts an object, given as JSON, to a collection. If the object already exists, it is left unchanged and
+// no error is returned.
 func (c *Client) Create(ctx context.Context, collection string, object []byte) error {
 	err := c.writeStrictly(ctx, c.rest.Post().AbsPath(collection).SetHeader("Content-Type", "application/json"), object)
 	if apierrors.IsAlreadyExists(err) {
@@ -52,8 +53,8 @@ func (c *Client) writeStrictly(ctx context.Context, request *rest.Request, body 
 	return err
 }
 
-// Discard asks for an object's deletion. One that is gone already is no error.
-func (c *Client) Discard(ctx context.Context, path string) error {
+// Delete requests the deletion of an object. An object that does not exist is not an error.
+func (c *Client) Delete(ctx context.Context, path string) error {
 	if _, err := c.send(ctx, c.rest.Delete().AbsPath(path)); !apierrors.IsNotFound(err) {
 		return err
 	}

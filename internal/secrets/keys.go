@@ -3,43 +3,45 @@ package secrets
 import "strings"
 
 const (
-	// longestKey is in lines, with room for other programs' lines in between.
-	longestKey = 200
-	keyLabel   = "PRIVATE KEY"
+	// maxKeyLines is the maximum number of lines in a private key, with room for other programs' log lines in
+	// between.
+	maxKeyLines = 200
+	keyLabel    = "PRIVATE KEY"
 )
 
-// withoutKeys blanks PEM private keys, whether on one line or on many with a log's prefix before each.
-func (s *Stream) withoutKeys(line string) string {
+// redactKeys redacts PEM private keys. A key may be on one line, or on many lines that each have a log prefix.
+func (s *Stream) redactKeys(line string) string {
 	if !strings.Contains(line, keyLabel) {
 		if s.keyLines == 0 {
 			return line
 		}
 		s.keyLines--
-		return withoutLastWord(line)
+		return redactTrailingBase64(line)
 	}
 	var out strings.Builder
 	for {
-		begin, afterBegin := armour(line, "-----BEGIN ")
+		begin, afterBegin := findKeyBoundary(line, "-----BEGIN ")
 		if begin < 0 {
 			break
 		}
 		out.WriteString(line[:begin] + Mark)
-		end, afterEnd := armour(line[afterBegin:], "-----END ")
+		end, afterEnd := findKeyBoundary(line[afterBegin:], "-----END ")
 		if end < 0 {
-			s.keyLines = longestKey
+			s.keyLines = maxKeyLines
 			return out.String()
 		}
 		line = line[afterBegin+afterEnd:]
 	}
-	if end, afterEnd := armour(line, "-----END "); end >= 0 {
+	if end, afterEnd := findKeyBoundary(line, "-----END "); end >= 0 {
 		s.keyLines = 0
 		return out.String() + line[:end] + Mark + line[afterEnd:]
 	}
 	return out.String() + line
 }
 
-// armour finds the first line of dashes that opens or closes a private key, or gives -1.
-func armour(text, opening string) (start, end int) {
+// findKeyBoundary returns the position of the first BEGIN or END marker of a private key, as selected by opening.
+// It returns -1, -1 if there is none.
+func findKeyBoundary(text, opening string) (start, end int) {
 	for {
 		found := strings.Index(text[end:], opening)
 		if found < 0 {
@@ -53,8 +55,8 @@ func armour(text, opening string) (start, end int) {
 	}
 }
 
-// withoutLastWord blanks the base64 that a line ends with.
-func withoutLastWord(line string) string {
+// redactTrailingBase64 redacts the base64 text at the end of a line.
+func redactTrailingBase64(line string) string {
 	body := strings.TrimRight(line, ` "',`)
 	head := strings.TrimRightFunc(body, func(r rune) bool { return r == '=' || isBase64(r) })
 	if (len(body)-len(head))%4 != 0 || head == body {

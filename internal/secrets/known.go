@@ -9,35 +9,40 @@ import (
 	"strings"
 )
 
-// shortest keeps a placeholder such as "pass" from blanking ordinary words.
-const shortest = 6
+// minSecretLength prevents a placeholder such as "pass" from causing ordinary words to be redacted.
+const minSecretLength = 6
 
-func replacerOf(secrets []string) *strings.Replacer {
+// newReplacer returns a Replacer that redacts each line of the secrets in all of its encodings.
+func newReplacer(secrets []string) *strings.Replacer {
 	var forms []string
 	for _, secret := range secrets {
 		for line := range strings.Lines(secret) {
-			if line = strings.TrimSpace(line); len(line) >= shortest && !strings.HasPrefix(line, "-----") {
+			line = strings.TrimSpace(line)
+			if len(line) >= minSecretLength && !strings.HasPrefix(line, "-----") {
 				forms = append(forms, encodings(line)...)
 			}
 		}
 	}
-	// A Replacer prefers the earlier of two matches at one place.
+	// Sort the longest first: if two strings match at the same position, a Replacer uses the one that is listed
+	// first.
 	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	var pairs []string
 	for _, form := range slices.Compact(forms) {
-		if len(form) >= shortest {
+		if len(form) >= minSecretLength {
 			pairs = append(pairs, form, Mark)
 		}
 	}
 	return strings.NewReplacer(pairs...)
 }
 
+// encodings returns a secret as plain text and in its JSON, URL and base64 encodings.
 func encodings(secret string) []string {
-	quoted, _ := json.Marshal(secret) // a string always can be
+	quoted, _ := json.Marshal(secret) // Marshalling a string cannot fail.
 	forms := []string{secret, string(quoted[1 : len(quoted)-1]), url.QueryEscape(secret), url.PathEscape(secret), url.User(secret).String()}
 	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
 		forms = append(forms, encoding.EncodeToString([]byte(secret)))
-		// Inside a longer text it starts at one of three offsets, and shares its outer characters with its neighbours.
+		// Inside longer base64 text, the secret starts at one of three offsets. Its first and last characters also
+		// depend on the neighbouring bytes, so they are left out.
 		for offset := range 3 {
 			encoded := encoding.EncodeToString(append(make([]byte, offset), secret...))
 			forms = append(forms, encoded[(offset*8+5)/6:(offset+len(secret))*8/6])
@@ -46,7 +51,8 @@ func encodings(secret string) []string {
 	return forms
 }
 
-// PullSecret lists what is secret in a pull secret: each credential, the password inside it, and the address of its owner.
+// PullSecret returns the sensitive values in a pull secret: each credential, the password inside it, and the
+// owner's email address.
 func PullSecret(text string) []string {
 	var parsed struct {
 		Auths map[string]struct{ Auth, Password, IdentityToken, RegistryToken, Email string }

@@ -1,21 +1,21 @@
-// Package secrets takes secrets out of text that is about to be shown or shared: those
-// that it is told of, and whatever has the shape of one.
+// Package secrets redacts text before it is shown or shared. It removes known secrets, and anything that looks
+// like a secret.
 package secrets
 
 import "strings"
 
-// Mark stands where a secret stood.
+// Mark is the text that replaces a secret.
 const Mark = "[redacted]"
 
-// Redactor is safe for concurrent use.
+// Redactor removes secrets from text. It is safe for concurrent use.
 type Redactor struct {
 	known *strings.Replacer
 	rules []rule
 }
 
-// New makes a Redactor that also knows these secrets, in their usual encodings.
+// New returns a Redactor that also removes the given secrets, in their common encodings.
 func New(known ...string) *Redactor {
-	return &Redactor{known: replacerOf(known), rules: rules()}
+	return &Redactor{known: newReplacer(known), rules: rules()}
 }
 
 // String redacts a text of any number of lines, and keeps its line breaks.
@@ -33,16 +33,17 @@ func (r *Redactor) String(text string) string {
 // Stream redacts one text line by line, and remembers when it is inside a private key.
 type Stream struct {
 	redactor *Redactor
-	// keyLines is how many more lines may belong to a key whose end has not come.
+	// keyLines is how many more lines may belong to a private key whose END marker has not been seen.
 	keyLines int
 }
 
-// Stream starts a text.
+// Stream returns a Stream for a new text.
 func (r *Redactor) Stream() *Stream { return &Stream{redactor: r} }
 
 // Line redacts the next line, which has no line break.
 func (s *Stream) Line(line string) string {
-	// Known secrets go before shapes, which might take a part of one and leave the rest unrecognisable.
-	line = s.redactor.known.Replace(s.withoutKeys(line))
-	return withoutBlobs(s.redactor.withoutShapes(line))
+	// Redact known secrets before patterns. A pattern might replace part of a known secret, and the rest would
+	// then not be recognised.
+	line = s.redactor.known.Replace(s.redactKeys(line))
+	return redactBase64(s.redactor.redactPatterns(line))
 }

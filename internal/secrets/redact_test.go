@@ -12,7 +12,7 @@ import (
 	"testing"
 )
 
-func TestShapes(t *testing.T) {
+func TestPatterns(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"auths":{"quay.io":{"auth":"aWQ6cGFzcwo=","email":"a@b.c"}}}`: `{"auths":{"quay.io":{"auth":"*","email":"*"}}}`,
 		`msg="{\"auth\":\"aWQ6cGFzcwo=\"}"`:                             `msg="{\"auth\":\"*\"}"`,
@@ -36,7 +36,7 @@ func TestShapes(t *testing.T) {
 	}
 }
 
-func TestEvidenceStays(t *testing.T) {
+func TestOrdinaryTextIsKept(t *testing.T) {
 	for _, text := range []string{
 		"unable to retrieve auth token: invalid username/password: unauthorized: authentication required",
 		"pulling quay.io/okd/scos-content@sha256:" + strings.Repeat("0f3a", 16),

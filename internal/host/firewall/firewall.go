@@ -1,5 +1,5 @@
-// Package firewall opens single ports of one address in firewalld and ufw. Each rule carries
-// its cluster's mark, so it is found without a record, and no one else's is ever removed.
+// Package firewall opens individual ports of one address in firewalld and ufw. Each rule contains its cluster's
+// marker, so it can be found without saved state, and other rules are never removed.
 package firewall
 
 import (
@@ -17,7 +17,7 @@ import (
 
 // Rule lets anyone reach one port.
 type Rule struct {
-	// Zone is firewalld's, and "" for a rule of ufw.
+	// Zone is the firewalld zone, or "" for a ufw rule.
 	Zone     string
 	To       netip.AddrPort
 	Protocol string
@@ -34,7 +34,8 @@ func (r Rule) String() string {
 type Change struct {
 	Rule
 	Open bool
-	// command does it. Changes whose commands are equal are done in one run, with all their options.
+	// command applies the change. Consecutive changes with the same command are applied in one run, with all their
+	// options.
 	command []string
 	option  string
 }
@@ -42,12 +43,13 @@ type Change struct {
 // Owner is a cluster's id.
 type Owner string
 
-func (o Owner) mark() string { return "upikit-" + string(o) }
+func (o Owner) marker() string { return "upikit-" + string(o) }
 
-// Wanted lists the rules that the active firewalls need for the ports, whose address is on the device.
+// Wanted returns the rules that the active firewalls need for the exposed ports. device is the interface that has
+// the exposed address.
 func Wanted(ctx context.Context, device string, expose report.Expose) ([]Rule, error) {
 	var zones []string
-	if firewalldRuns(ctx) {
+	if firewalldRunning(ctx) {
 		zone, err := zoneOf(ctx, device)
 		if err != nil {
 			return nil, err
@@ -61,7 +63,8 @@ func Wanted(ctx context.Context, device string, expose report.Expose) ([]Rule, e
 	for _, zone := range zones {
 		for _, port := range expose.Ports {
 			to := netip.AddrPortFrom(expose.Address, uint16(port))
-			if rules = append(rules, Rule{zone, to, "tcp"}); port == layout.PortDNS {
+			rules = append(rules, Rule{zone, to, "tcp"})
+			if port == layout.PortDNS {
 				rules = append(rules, Rule{zone, to, "udp"})
 			}
 		}
@@ -69,7 +72,8 @@ func Wanted(ctx context.Context, device string, expose report.Expose) ([]Rule, e
 	return rules, nil
 }
 
-// Changes lists, in order, what leaves the owner with just the wanted rules. It changes nothing.
+// Changes returns, in order, the changes after which the owner has exactly the wanted rules. It does not apply
+// them.
 func (o Owner) Changes(ctx context.Context, wanted []Rule) ([]Change, error) {
 	forFirewalld := slices.DeleteFunc(slices.Clone(wanted), func(r Rule) bool { return r.Zone == "" })
 	forUFW := slices.DeleteFunc(slices.Clone(wanted), func(r Rule) bool { return r.Zone != "" })
@@ -96,13 +100,13 @@ func Apply(ctx context.Context, changes []Change) error {
 }
 
 func run(ctx context.Context, argv ...string) (string, error) {
-	var complaint strings.Builder
+	var stderr strings.Builder
 	command := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	command.Stderr = &complaint
+	command.Stderr = &stderr
 	out, err := command.Output()
 	if err != nil {
-		return "", report.Errorf(report.KindHost, "%s: %w: %s", strings.Join(argv, " "), err, strings.TrimSpace(complaint.String()+string(out))).
-			WithRemedy("Mend the firewall, and run the command again.")
+		return "", report.Errorf(report.KindHost, "%s failed: %w: %s", strings.Join(argv, " "), err, strings.TrimSpace(stderr.String()+string(out))).
+			WithRemedy("Fix the firewall error, then run the command again.")
 	}
 	return strings.TrimSpace(string(out)), nil
 }

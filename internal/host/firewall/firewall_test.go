@@ -12,7 +12,7 @@ func rule(zone string, port uint16) Rule {
 	return Rule{zone, netip.AddrPortFrom(netip.MustParseAddr("192.0.2.1"), port), "tcp"}
 }
 
-func TestUFWSparesOthersRules(t *testing.T) {
+func TestUFWKeepsOtherRules(t *testing.T) {
 	tuple := func(action string, port int, comment string) string {
 		return fmt.Sprintf("### tuple ### %s tcp %d 192.0.2.1 any 0.0.0.0/0 in comment=%s\n", action, port, hex.EncodeToString([]byte(comment)))
 	}
@@ -28,7 +28,7 @@ func TestUFWSparesOthersRules(t *testing.T) {
 
 func TestFirewalldRulesAreFoundByTheirMark(t *testing.T) {
 	listing := "home (active)\n  rich rules: \n\t" + Owner("aa").richRule(rule("", 80)) + "\n\npublic\n  rich rules: \n\t" + Owner("aabb").richRule(rule("", 443)) + "\n"
-	if got := Owner("aa").marked(listing); !slices.Equal(got, []Rule{rule("home", 80)}) {
+	if got := Owner("aa").ownRules(listing); !slices.Equal(got, []Rule{rule("home", 80)}) {
 		t.Errorf("got %v", got)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"strings"
 )
 
-func firewalldRuns(ctx context.Context) bool {
+func firewalldRunning(ctx context.Context) bool {
 	_, err := run(ctx, "firewall-cmd", "--state")
 	return err == nil
 }
@@ -24,29 +24,32 @@ func zoneOf(ctx context.Context, device string) (string, error) {
 	return run(ctx, "firewall-cmd", "--get-default-zone")
 }
 
-// richRule carries the mark as the prefix of a log line an hour, since a rich rule has no comment.
-// A service could have a name, but needs a reload, which drops the user's runtime settings.
+// richRule returns the firewalld rich rule for r. A rich rule cannot have a comment, so the marker is stored as
+// the prefix of a log message that is limited to one per hour. A firewalld service could have a name, but adding
+// one requires a reload, which drops the user's runtime settings.
 func (o Owner) richRule(r Rule) string {
 	return fmt.Sprintf(`rule family="ipv4" destination address="%s" port port="%d" protocol="%s" log prefix="%s" level="debug" limit value="1/h" accept`,
-		r.To.Addr(), r.To.Port(), r.Protocol, o.mark())
+		r.To.Addr(), r.To.Port(), r.Protocol, o.marker())
 }
 
-// inZoneFiles spares a cluster with no rules the cost of asking firewalld.
+// inZoneFiles reports whether a zone file contains the owner's marker. It avoids a slow query to firewalld for a
+// cluster that has no rules.
 func (o Owner) inZoneFiles() bool {
 	paths, _ := filepath.Glob("/etc/firewalld/zones/*.xml")
 	return slices.ContainsFunc(paths, func(path string) bool {
 		data, _ := os.ReadFile(path)
-		return strings.Contains(string(data), `"`+o.mark()+`"`)
+		return strings.Contains(string(data), `"`+o.marker()+`"`)
 	})
 }
 
-// firewalldChanges adds to the stored config first and removes from it last, so that the files always show a rule in force.
+// firewalldChanges returns the changes for firewalld. Rules are added to the permanent configuration first and
+// removed from it last, so that every active rule is also in the zone files.
 func (o Owner) firewalldChanges(ctx context.Context, wanted []Rule) ([]Change, error) {
 	if _, err := exec.LookPath("firewall-cmd"); len(wanted) == 0 && (err != nil || !o.inZoneFiles()) {
-		return nil, nil //nolint:nilerr // A firewalld that is gone holds nothing open.
+		return nil, nil //nolint:nilerr // If firewalld is not installed, it has no rules to remove.
 	}
 	configs := [][]string{{"firewall-cmd", "--permanent"}, {"firewall-cmd"}}
-	if len(wanted) == 0 && !firewalldRuns(ctx) {
+	if len(wanted) == 0 && !firewalldRunning(ctx) {
 		configs = [][]string{{"firewall-offline-cmd"}}
 	}
 	var closing, opening []Change
@@ -55,7 +58,7 @@ func (o Owner) firewalldChanges(ctx context.Context, wanted []Rule) ([]Change, e
 		if err != nil {
 			return nil, err
 		}
-		have := o.marked(listing)
+		have := o.ownRules(listing)
 		change := func(r Rule, open bool, option string) Change {
 			return Change{r, open, append(slices.Clone(config), "--zone="+r.Zone), option + o.richRule(r)}
 		}
@@ -73,13 +76,14 @@ func (o Owner) firewalldChanges(ctx context.Context, wanted []Rule) ([]Change, e
 	return append(closing, opening...), nil
 }
 
-// marked finds the owner's rules in the output of --list-all-zones.
-func (o Owner) marked(listing string) (rules []Rule) {
-	parts, zone := regexp.MustCompile(`destination address="(.*?)" port port="(\d+)" protocol="(\w+)"`), ""
+// ownRules finds the owner's rules in the output of --list-all-zones.
+func (o Owner) ownRules(listing string) (rules []Rule) {
+	pattern := regexp.MustCompile(`destination address="(.*?)" port port="(\d+)" protocol="(\w+)"`)
+	zone := ""
 	for line := range strings.Lines(listing) {
 		if words := strings.Fields(line); len(words) > 0 && strings.HasPrefix(line, words[0]) {
 			zone = words[0]
-		} else if found := parts.FindStringSubmatch(line); found != nil {
+		} else if found := pattern.FindStringSubmatch(line); found != nil {
 			to, _ := netip.ParseAddrPort(found[1] + ":" + found[2])
 			if rule := (Rule{zone, to, found[3]}); strings.TrimSpace(line) == o.richRule(rule) {
 				rules = append(rules, rule)

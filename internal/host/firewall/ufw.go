@@ -23,7 +23,8 @@ func ufwEnabled() bool {
 	return ufwInstalled() && regexp.MustCompile(`(?mi)^ENABLED=["']?yes`).Match(config)
 }
 
-// ufwChanges reads ufw's file, which unlike its commands' output is never translated.
+// ufwChanges returns the changes for ufw. It reads ufw's rules file, because the output of the ufw command may be
+// translated.
 func (o Owner) ufwChanges(wanted []Rule) ([]Change, error) {
 	stored, err := os.ReadFile("/etc/ufw/user.rules")
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && len(wanted) > 0 {
@@ -35,10 +36,11 @@ func (o Owner) ufwChanges(wanted []Rule) ([]Change, error) {
 	return o.ufwChangesTo(string(stored), wanted), nil
 }
 
-// ufwChangesTo adds no rule where the user has one for the same port, allowing or not: ufw would overwrite theirs.
+// ufwChangesTo compares the content of ufw's rules file with the wanted rules. It adds no rule for a port that
+// already has an allow or deny rule from the user, because ufw would overwrite that rule.
 func (o Owner) ufwChangesTo(stored string, wanted []Rule) (changes []Change) {
-	words := func(r Rule) []string {
-		return []string{"allow", "proto", r.Protocol, "to", r.To.Addr().String(), "port", strconv.Itoa(int(r.To.Port())), "comment", o.mark()}
+	ruleArgs := func(r Rule) []string {
+		return []string{"allow", "proto", r.Protocol, "to", r.To.Addr().String(), "port", strconv.Itoa(int(r.To.Port())), "comment", o.marker()}
 	}
 	var present []Rule
 	tuple := regexp.MustCompile(`(?m)^### tuple ### [\w-]+ (tcp|udp) (\d+) (\S+) any 0\.0\.0\.0/0 in( comment=\w+)?$`)
@@ -46,13 +48,13 @@ func (o Owner) ufwChangesTo(stored string, wanted []Rule) (changes []Change) {
 		to, _ := netip.ParseAddrPort(found[3] + ":" + found[2])
 		rule := Rule{To: to, Protocol: found[1]}
 		present = append(present, rule)
-		if strings.TrimPrefix(found[4], " comment=") == hex.EncodeToString([]byte(o.mark())) && !slices.Contains(wanted, rule) {
-			changes = append(changes, Change{Rule: rule, command: append([]string{"ufw", "delete"}, words(rule)...)})
+		if strings.TrimPrefix(found[4], " comment=") == hex.EncodeToString([]byte(o.marker())) && !slices.Contains(wanted, rule) {
+			changes = append(changes, Change{Rule: rule, command: append([]string{"ufw", "delete"}, ruleArgs(rule)...)})
 		}
 	}
 	for _, rule := range wanted {
 		if !slices.Contains(present, rule) {
-			changes = append(changes, Change{Rule: rule, Open: true, command: append([]string{"ufw"}, words(rule)...)})
+			changes = append(changes, Change{Rule: rule, Open: true, command: append([]string{"ufw"}, ruleArgs(rule)...)})
 		}
 	}
 	return changes

@@ -17,7 +17,8 @@ import (
 
 const lockTimeout = 30 * time.Second
 
-// Edit rewrites a text file that others write too. It follows links, and keeps the owner, mode and labels.
+// Edit rewrites a text file that other programs also write. It follows symbolic links, and keeps the owner, mode
+// and labels.
 func Edit(ctx context.Context, path string, owner Owner, change func(string) string) error {
 	path, err := filepath.EvalSymlinks(path)
 	if err != nil {
@@ -25,13 +26,13 @@ func Edit(ctx context.Context, path string, owner Owner, change func(string) str
 	}
 	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
-	// The file is replaced, so its directory is what two clusters can both lock.
+	// Lock the directory, because the file itself is replaced and cannot serve as a lock between two clusters.
 	lock := flock.New(filepath.Dir(path), flock.SetFlag(os.O_RDONLY))
 	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
-		return fmt.Errorf("lock %s: %w", lock.Path(), err)
+		return fmt.Errorf("could not lock %s: %w", lock.Path(), err)
 	}
 	defer lock.Close()
-	if err := RemoveDraft(path, owner); err != nil {
+	if err := RemoveTemp(path, owner); err != nil {
 		return err
 	}
 	old, err := os.ReadFile(path)
@@ -59,13 +60,13 @@ func copyAttributes(path string, to *os.File) error {
 		return err
 	}
 	if stat.Nlink > 1 {
-		return errors.New("the file has other names")
+		return errors.New("the file has other hard links")
 	}
 	if err := errors.Join(to.Chown(int(stat.Uid), int(stat.Gid)), to.Chmod(os.FileMode(stat.Mode).Perm())); err != nil {
 		return err
 	}
-	const largest = 64 << 10 // Linux's limit, for the list and for a value
-	buffer := make([]byte, largest)
+	const maxXattrSize = 64 << 10 // Linux's size limit for the list of attributes and for each value.
+	buffer := make([]byte, maxXattrSize)
 	size, err := unix.Listxattr(path, buffer)
 	if err != nil {
 		return err
@@ -82,7 +83,8 @@ func copyAttributes(path string, to *os.File) error {
 	return nil
 }
 
-// overwrite never empties the file. Cut short, it leaves at worst some blank lines at the end.
+// overwrite rewrites a file in place, without emptying it first. If it is interrupted, at worst some blank lines
+// remain at the end.
 func overwrite(path string, old, next []byte) error {
 	file, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err != nil {

@@ -1,5 +1,5 @@
-// Package hostfile changes the host's own files. What it writes carries a cluster's
-// mark, and it replaces or removes nothing that lacks the mark.
+// Package hostfile changes the host's system files. Everything that it writes contains a cluster's marker, and it
+// never replaces or removes anything without that marker.
 package hostfile
 
 import (
@@ -13,22 +13,22 @@ import (
 	"path/filepath"
 )
 
-// ErrForeign is the error for a file that is not the cluster's.
-var ErrForeign = errors.New("it is not this cluster's")
+// ErrForeign is the error for a file that does not belong to the cluster.
+var ErrForeign = errors.New("the file does not belong to this cluster")
 
 // Owner is the cluster that a change belongs to.
 type Owner struct{ Cluster, ID string }
 
-// Mark is a comment that names the owner and the format.
+// Mark returns the marker: a comment line that identifies the owner and the format version.
 func (o Owner) Mark() string { return fmt.Sprintf("# upikit/v1 cluster=%s id=%s", o.Cluster, o.ID) }
 
-// File is a whole file of one cluster's. Its first line is the mark.
+// File is a file that belongs entirely to one cluster. Its first line is the marker.
 type File struct {
 	Path  string
 	Owner Owner
 }
 
-// Read returns what follows the mark. Its error may wrap fs.ErrNotExist or ErrForeign.
+// Read returns the content after the marker. Its error may wrap fs.ErrNotExist or ErrForeign.
 func (f File) Read() (string, error) {
 	info, err := os.Lstat(f.Path)
 	if err != nil {
@@ -40,10 +40,10 @@ func (f File) Read() (string, error) {
 			return string(body), err
 		}
 	}
-	return "", fmt.Errorf("%s exists, and %w", f.Path, ErrForeign)
+	return "", fmt.Errorf("%s already exists: %w", f.Path, ErrForeign)
 }
 
-// Write makes or replaces the file.
+// Write creates or replaces the file.
 func (f File) Write(ctx context.Context, body string) error {
 	if _, err := f.Read(); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -57,9 +57,9 @@ func (f File) Write(ctx context.Context, body string) error {
 	})
 }
 
-// Remove deletes the file if it is the cluster's, and says whether it was.
+// Remove deletes the file if it belongs to the cluster, and reports whether it did.
 func (f File) Remove() (bool, error) {
-	if err := RemoveDraft(f.Path, f.Owner); err != nil {
+	if err := RemoveTemp(f.Path, f.Owner); err != nil {
 		return false, err
 	}
 	if _, err := f.Read(); errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrForeign) {
@@ -70,12 +70,12 @@ func (f File) Remove() (bool, error) {
 	return true, os.Remove(f.Path)
 }
 
-// Replace puts what fill writes at path, all at once.
+// Replace atomically replaces the file at path with the content that fill writes.
 func Replace(path string, owner Owner, fill func(*os.File) error) error {
-	if err := RemoveDraft(path, owner); err != nil {
+	if err := RemoveTemp(path, owner); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(draft(path, owner), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := os.OpenFile(tempPath(path, owner), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
@@ -86,15 +86,17 @@ func Replace(path string, owner Owner, fill func(*os.File) error) error {
 	return os.Rename(file.Name(), path)
 }
 
-// draft is hidden, so systemd and dnsmasq pass it by, and has a fixed name, so one left by a crash is found.
-func draft(path string, owner Owner) string {
+// tempPath returns the path of the temporary file that Replace uses. The file is hidden, so that systemd and
+// dnsmasq ignore it. Its name is fixed, so that it can be found after a crash.
+func tempPath(path string, owner Owner) string {
 	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".upikit-"+owner.ID)
 }
 
-// RemoveDraft deletes what an interrupted Replace left.
-func RemoveDraft(path string, owner Owner) error { return Delete(draft(path, owner)) }
+// RemoveTemp deletes the temporary file that an interrupted Replace left behind.
+func RemoveTemp(path string, owner Owner) error { return Delete(tempPath(path, owner)) }
 
-// Delete removes a path if it is there. It looks first, since a read-only file system refuses even a missing name.
+// Delete removes a path if it exists. It checks first, because on a read-only file system, removing a missing file
+// also fails.
 func Delete(path string) error {
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -102,7 +104,7 @@ func Delete(path string) error {
 	return os.Remove(path)
 }
 
-// Relabel gives paths the SELinux labels that the policy has for them, on a host that has SELinux.
+// Relabel restores the default SELinux labels of the paths. It does nothing on a host without SELinux.
 func Relabel(ctx context.Context, paths ...string) {
 	_ = exec.CommandContext(ctx, "restorecon", paths...).Run()
 }

@@ -9,14 +9,14 @@ import (
 
 func TestForeignFilesAreLeftAlone(t *testing.T) {
 	owner := Owner{Cluster: "okd", ID: "0a1b2c3d"}
-	holding := func(text string) func(string) error {
+	withContent := func(text string) func(string) error {
 		return func(path string) error { return os.WriteFile(path, []byte(text), 0o600) }
 	}
 	for name, create := range map[string]func(string) error{
-		"a person's":     holding("[Service]\n"),
-		"empty":          holding(""),
-		"another id":     holding("# upikit/v1 cluster=okd id=ffffffff\n"),
-		"a newer format": holding("# upikit/v2 cluster=okd id=0a1b2c3d\n"),
+		"a person's":     withContent("[Service]\n"),
+		"empty":          withContent(""),
+		"another id":     withContent("# upikit/v1 cluster=okd id=ffffffff\n"),
+		"a newer format": withContent("# upikit/v2 cluster=okd id=0a1b2c3d\n"),
 		"a masked unit":  func(path string) error { return os.Symlink(os.DevNull, path) },
 	} {
 		file := File{Path: filepath.Join(t.TempDir(), "file"), Owner: owner}
@@ -35,10 +35,10 @@ func TestForeignFilesAreLeftAlone(t *testing.T) {
 	}
 }
 
-func TestRemoveTakesWhatACrashLeft(t *testing.T) {
+func TestRemoveDeletesALeftoverTempFile(t *testing.T) {
 	dir := t.TempDir()
 	file := File{Path: filepath.Join(dir, "file"), Owner: Owner{Cluster: "okd", ID: "0a1b2c3d"}}
-	if err := errors.Join(file.Write(t.Context(), "body\n"), os.WriteFile(draft(file.Path, file.Owner), nil, 0o600)); err != nil {
+	if err := errors.Join(file.Write(t.Context(), "body\n"), os.WriteFile(tempPath(file.Path, file.Owner), nil, 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	if body, err := file.Read(); body != "body\n" || err != nil {

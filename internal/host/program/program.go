@@ -1,5 +1,5 @@
-// Package program says which file is upikit. The services and the units run it, and it is
-// the running program unless that is somebody else's, which calls upikit as a library.
+// Package program locates the upikit binary, which the services and the systemd units run. That is normally the
+// running program, but not when another program uses upikit as a library.
 package program
 
 import (
@@ -9,22 +9,23 @@ import (
 
 type key struct{}
 
-// With has everything that is done under the context take the file at path for upikit.
+// With returns a context in which path is used as the upikit binary.
 func With(ctx context.Context, path string) context.Context {
 	return context.WithValue(ctx, key{}, path)
 }
 
-// ToRun is upikit's path.
+// ToRun returns the path with which to run upikit.
 func ToRun(ctx context.Context) (string, error) {
-	if path, named := ctx.Value(key{}).(string); named {
+	if path, ok := ctx.Value(key{}).(string); ok {
 		return path, nil
 	}
 	return os.Executable()
 }
 
-// ToRead opens upikit even after the running program's file was replaced or deleted.
-func ToRead(ctx context.Context) string {
-	if path, named := ctx.Value(key{}).(string); named {
+// ReadablePath returns a path from which the upikit binary can be read, even after the running program's file was
+// replaced or deleted.
+func ReadablePath(ctx context.Context) string {
+	if path, ok := ctx.Value(key{}).(string); ok {
 		return path
 	}
 	return "/proc/self/exe"

@@ -16,11 +16,11 @@ import (
 const (
 	networkManager     = "org.freedesktop.NetworkManager"
 	networkManagerPath = "/org/freedesktop/NetworkManager"
-	// restartDNS is the flag of Reload that restarts dnsmasq, which reads its files only as it starts.
+	// restartDNS is the Reload flag that restarts dnsmasq, which reads its configuration only at startup.
 	restartDNS = uint32(4)
 )
 
-// dnsmasq has the dnsmasq that NetworkManager runs forward the cluster's domain to the services.
+// dnsmasq configures NetworkManager's dnsmasq to forward the cluster's domain to the services.
 type dnsmasq struct {
 	Cluster
 	file hostfile.File
@@ -46,7 +46,7 @@ func (d dnsmasq) usable(ctx context.Context) bool {
 func (d dnsmasq) Place() string { return d.file.Path }
 
 func (d dnsmasq) Change() string {
-	return fmt.Sprintf("have NetworkManager's dnsmasq ask %s for %s, in %s", d.Plan.Services, d.Plan.Domain, d.file.Path)
+	return fmt.Sprintf("configure NetworkManager's dnsmasq to forward DNS queries for %s to %s (in %s)", d.Plan.Domain, d.Plan.Services, d.file.Path)
 }
 
 func (d dnsmasq) Present() bool {
@@ -81,12 +81,12 @@ func runsDnsmasq(ctx context.Context) bool {
 
 func restartDnsmasq(ctx context.Context) error {
 	if err := callNetworkManager(ctx, networkManagerPath, networkManager+".Reload", restartDNS).Err; err != nil {
-		return fmt.Errorf("have NetworkManager restart its dnsmasq: %w", err)
+		return fmt.Errorf("could not restart NetworkManager's dnsmasq: %w", err)
 	}
 	return nil
 }
 
-// callNetworkManager never starts one that is stopped.
+// callNetworkManager calls a D-Bus method of NetworkManager. It does not start NetworkManager if that is stopped.
 func callNetworkManager(ctx context.Context, path dbus.ObjectPath, method string, args ...any) *dbus.Call {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()

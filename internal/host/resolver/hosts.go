@@ -14,8 +14,8 @@ import (
 	"github.com/upikit/upikit/internal/host/hostfile"
 )
 
-// hosts lists the names in /etc/hosts. Every line of the block ends in the
-// mark, so that a line which someone puts among them is not taken for the cluster's.
+// hosts adds the cluster's names to /etc/hosts. Every line ends with the marker, so that a line that someone
+// inserts between them is not mistaken for one of the cluster's.
 type hosts struct {
 	Cluster
 	path string
@@ -28,7 +28,8 @@ type entry struct {
 	name    string
 }
 
-// entries has the routes of a new cluster, since the file can hold no wildcard.
+// entries returns the names for /etc/hosts. It lists the default routes of a new cluster one by one, because the
+// file does not support wildcards.
 func (c Cluster) entries() []entry {
 	var all []entry
 	for _, name := range []string{
@@ -54,10 +55,10 @@ func (h hosts) block() string {
 	return block.String()
 }
 
-// HostsLines are the cluster's lines for /etc/hosts, with the mark by which they are removed again.
+// HostsLines returns the cluster's lines for /etc/hosts, including the marker that is used to remove them later.
 func (c Cluster) HostsLines() string { return c.hosts().block() }
 
-// Unlisted gives the names that have no such line.
+// Unlisted returns the cluster's names that have no marked line in /etc/hosts.
 func (c Cluster) Unlisted() (names []string) {
 	own, _ := c.hosts().read()
 	for _, e := range c.entries() {
@@ -68,7 +69,7 @@ func (c Cluster) Unlisted() (names []string) {
 	return names
 }
 
-// split parts the cluster's lines from the rest.
+// split separates the cluster's lines from the rest.
 func (h hosts) split(text string) (own, rest string) {
 	var marked, others strings.Builder
 	for line := range strings.Lines(text) {
@@ -105,7 +106,7 @@ func (h hosts) Current(context.Context) bool {
 func (h hosts) Apply(ctx context.Context) error {
 	return hostfile.Edit(ctx, h.path, h.Owner, func(text string) string {
 		_, rest := h.split(text)
-		// The block goes before a last line that has no newline, which so needs none.
+		// If the last line has no newline, insert the block before it, so that the line stays unchanged.
 		end := strings.LastIndexByte(rest, '\n') + 1
 		return rest[:end] + h.block() + rest[end:]
 	})
@@ -125,10 +126,11 @@ func (h hosts) Remove(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return hostfile.RemoveDraft(path, h.Owner)
+	return hostfile.RemoveTemp(path, h.Owner)
 }
 
-// Overridden lists the cluster's names to which other lines of /etc/hosts give another address. Those win over DNS.
+// Overridden returns the cluster's names that other lines of /etc/hosts map to a different address. Those lines
+// take precedence over DNS.
 func (c Cluster) Overridden() []string { return c.hosts().overridden() }
 
 func (h hosts) overridden() (names []string) {

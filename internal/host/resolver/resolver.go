@@ -1,5 +1,5 @@
-// Package resolver makes a cluster's names resolve on the host. It never writes resolv.conf, and
-// sends the services only their own zone, which they never forward, so no query can go round.
+// Package resolver makes a cluster's names resolve on the host. It never writes resolv.conf. The services get only
+// queries for their own zone, which they never forward, so there can be no forwarding loop.
 package resolver
 
 import (
@@ -12,7 +12,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Cluster is whose names are to resolve. Removal needs no Plan.
+// Cluster is the cluster whose names should resolve. Plan is not needed to remove the names.
 type Cluster struct {
 	Owner  hostfile.Owner
 	Plan   report.Plan
@@ -23,27 +23,29 @@ type Cluster struct {
 
 // Method is one way to make the names resolve.
 type Method interface {
-	// Place names the file or the link that it changes.
+	// Place returns the file or the network link that the method changes.
 	Place() string
-	// Change says what Apply does, as an order.
+	// Change describes what Apply does, in the imperative.
 	Change() string
-	// Present says whether there is anything to remove, and Current whether there is nothing to apply.
+	// Present reports whether there is anything to remove.
 	Present() bool
+	// Current reports whether the configuration is up to date.
 	Current(context.Context) bool
 	Apply(context.Context) error
-	// Remove is fine with nothing to remove.
+	// Remove undoes Apply. It succeeds if there is nothing to remove.
 	Remove(context.Context) error
 }
 
 // Methods lists every method, whether or not this host can use it.
 func (c Cluster) Methods() []Method { return []Method{resolved{c}, c.dnsmasq(), c.hosts()} }
 
-// Choose picks the method for the resolver that the host's programs really ask. One that merely runs does not count.
+// Choose returns the method for the resolver that the host's programs actually use. A resolver that is running but
+// not used is ignored.
 func (c Cluster) Choose(ctx context.Context) Method {
 	server := firstServer("/etc/resolv.conf")
 	switch {
-	// resolved's settings belong to a link, and only a bridge of upikit's own may be changed.
-	case server == netip.AddrFrom4([4]byte{127, 0, 0, 53}) && c.Plan.NAT() && resolvedAnswers(ctx):
+	// The settings of systemd-resolved belong to a link, and upikit may change only a bridge that it created.
+	case server == netip.AddrFrom4([4]byte{127, 0, 0, 53}) && c.Plan.NAT() && resolvedResponds(ctx):
 		return resolved{c}
 	case server.IsLoopback() && c.dnsmasq().usable(ctx):
 		return c.dnsmasq()

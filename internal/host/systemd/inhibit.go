@@ -12,7 +12,7 @@ import (
 
 const inhibitTimeout = 10 * time.Second
 
-// InhibitSleep has logind keep the host awake until the result is closed or this process ends, however it ends.
+// InhibitSleep asks logind to keep the host awake until the result is closed or this process exits for any reason.
 func InhibitSleep(ctx context.Context, why string) (io.Closer, error) {
 	ctx, cancel := context.WithTimeout(ctx, inhibitTimeout)
 	defer cancel()
@@ -27,7 +27,7 @@ func InhibitSleep(ctx context.Context, why string) (io.Closer, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A child that outlives the command must not hold it.
+	// A child process that outlives the command must not keep the lock.
 	syscall.CloseOnExec(int(lock))
 	return os.NewFile(uintptr(lock), "inhibitor"), nil
 }

@@ -1,9 +1,11 @@
 package systemd
 
-// The unit only follows others, and requires none: a restart of a required unit would stop the nodes.
-// libvirt orders each guest's scope before virt-guest-shutdown.target, so with that target active the
-// guests outlive this unit. A start that is still under way is ended first, or it would undo the stop.
-// The time limit is above the ten minutes that the nodes get.
+// powerText is the template of the power unit.
+//
+// The unit is ordered after other units but requires none, because restarting a required unit would stop the
+// nodes. libvirt orders each guest's scope before virt-guest-shutdown.target, so while that target is active, the
+// guests are stopped after this unit. The first ExecStop ends a start that is still running, which would otherwise
+// undo the stop. The stop timeout is longer than the ten minutes that the nodes get to shut down.
 const powerText = `# upikit up writes this file, and upikit destroy removes it. Put changes in a drop-in.
 [Unit]
 Description=Start and stop of cluster %[1]s with the host

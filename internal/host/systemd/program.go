@@ -16,16 +16,18 @@ import (
 	"github.com/upikit/upikit/internal/host/program"
 )
 
-// programDir is where SELinux lets systemd run a program from. A home directory or /var/lib is not.
+// programDir is a directory from which SELinux allows systemd to run programs. It does not allow that from a home
+// directory or /var/lib.
 const programDir = "/usr/local/libexec/upikit"
 
-// Program is the copy of upikit that a cluster's units share. Each cluster has its own, so that a newer upikit changes only the cluster that it is run for.
+// Program returns the path of the copy of upikit that a cluster's units run. Each cluster has its own copy, so
+// that running a newer upikit for one cluster does not affect the others.
 func (u Unit) Program() string {
 	return filepath.Join(programDir, "upikit-"+cmp.Or(u.Owner.ID, "<id>"))
 }
 
 func (u Unit) programIsCurrent(ctx context.Context) bool {
-	self := program.ToRead(ctx)
+	self := program.ReadablePath(ctx)
 	original, errOriginal := os.Stat(self)
 	copied, errCopied := os.Stat(u.Program())
 	if errOriginal != nil || errCopied != nil || original.Size() != copied.Size() {
@@ -45,7 +47,7 @@ func (u Unit) copyProgram(ctx context.Context) error {
 	}
 	err := u.writeProgram(ctx)
 	if errors.Is(err, fs.ErrNotExist) {
-		// Another cluster was destroyed at this moment, and took the empty directory with it.
+		// Another cluster was destroyed at the same time, which deleted the empty directory.
 		err = u.writeProgram(ctx)
 	}
 	hostfile.Relabel(ctx, programDir, u.Program())
@@ -53,7 +55,7 @@ func (u Unit) copyProgram(ctx context.Context) error {
 }
 
 func (u Unit) writeProgram(ctx context.Context) error {
-	original, err := os.Open(program.ToRead(ctx))
+	original, err := os.Open(program.ReadablePath(ctx))
 	if err != nil {
 		return err
 	}
@@ -63,8 +65,8 @@ func (u Unit) writeProgram(ctx context.Context) error {
 		return err
 	}
 	for _, dir := range []string{filepath.Dir(programDir), programDir} {
-		if !present(dir) {
-			// The mode is set whatever the umask, so that `plan` can look without root.
+		if !exists(dir) {
+			// Set the mode regardless of the umask, so that `plan` can read the directory without root.
 			if err := errors.Join(os.MkdirAll(dir, 0o755), os.Chmod(dir, 0o755)); err != nil {
 				return err
 			}
@@ -76,11 +78,11 @@ func (u Unit) writeProgram(ctx context.Context) error {
 	})
 }
 
-// RemoveProgram deletes the copy, once both units are removed.
+// RemoveProgram deletes the cluster's copy of upikit. Call it after both units are removed.
 func (u Unit) RemoveProgram() error {
-	if err := errors.Join(hostfile.RemoveDraft(u.Program(), u.Owner), hostfile.Delete(u.Program())); err != nil {
+	if err := errors.Join(hostfile.RemoveTemp(u.Program(), u.Owner), hostfile.Delete(u.Program())); err != nil {
 		return err
 	}
-	_ = syscall.Rmdir(programDir) // succeeds for the last cluster
+	_ = syscall.Rmdir(programDir) // This succeeds only for the last cluster.
 	return nil
 }

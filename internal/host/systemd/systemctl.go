@@ -1,5 +1,5 @@
-// Package systemd runs a cluster's services as a unit, ties its nodes to the host's boot and
-// shutdown with another, and keeps the host awake.
+// Package systemd manages a cluster's two units: one runs the services, and the other starts and stops the nodes
+// with the host. It can also keep the host awake.
 package systemd
 
 import (
@@ -12,13 +12,14 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Booted says whether systemd is this host's init.
+// Booted reports whether systemd is this host's init system.
 func Booted() bool {
 	info, err := os.Lstat("/run/systemd/system")
 	return err == nil && info.IsDir()
 }
 
-// systemctl needs no message bus when root runs it, and waits for its job.
+// systemctl runs systemctl and returns its output. The command is used instead of D-Bus, because it needs no
+// message bus when run as root, and waits for its job to finish.
 func systemctl(ctx context.Context, args ...string) (string, error) {
 	out, err := exec.CommandContext(ctx, "systemctl", append([]string{"--no-ask-password"}, args...)...).CombinedOutput()
 	text := strings.TrimSpace(string(out))
@@ -26,18 +27,18 @@ func systemctl(ctx context.Context, args ...string) (string, error) {
 		return "", context.Cause(ctx)
 	}
 	if err != nil {
-		return "", report.Errorf(report.KindHost, "systemctl %s: %w: %s", strings.Join(args, " "), err, text)
+		return "", report.Errorf(report.KindHost, "systemctl %s failed: %w: %s", strings.Join(args, " "), err, text)
 	}
 	return text, nil
 }
 
-// Start starts the unit, or joins a start that systemd has under way.
+// Start starts the unit, or waits for a start that is already in progress.
 func (u Unit) Start(ctx context.Context) error {
 	_, err := systemctl(ctx, "start", u.Name())
 	return err
 }
 
-// Stop ends the unit's process and any pending restart. It is fine if systemd does not know the unit.
+// Stop stops the unit and cancels any pending restart. A unit that systemd does not know is not an error.
 func (u Unit) Stop(ctx context.Context) error {
 	_, err := systemctl(ctx, "stop", u.Name())
 	if err != nil && u.property(ctx, "ActiveState") == "inactive" {
@@ -46,25 +47,25 @@ func (u Unit) Stop(ctx context.Context) error {
 	return err
 }
 
-// Active says whether the unit is started.
+// Active reports whether the unit is started.
 func (u Unit) Active(ctx context.Context) bool { return u.property(ctx, "ActiveState") == "active" }
 
-// CheckActive is Active with an error if systemd could not be asked.
+// CheckActive is like Active, but returns an error if systemd could not be queried.
 func (u Unit) CheckActive(ctx context.Context) (bool, error) {
 	state, err := systemctl(ctx, "show", "--value", "--property", "ActiveState", u.Name())
 	return state == "active", err
 }
 
-// Busy says whether the unit's main command has yet to end.
+// Busy reports whether the unit's main process is still running.
 func (u Unit) Busy(ctx context.Context) bool { return u.property(ctx, "SubState") == "running" }
 
-// Restarts counts how often systemd has started the process again.
+// Restarts returns how many times systemd has restarted the unit.
 func (u Unit) Restarts(ctx context.Context) int {
 	count, _ := strconv.Atoi(u.property(ctx, "NRestarts"))
 	return count
 }
 
-// LastWords is the end of the unit's journal.
+// LastWords returns the last lines of the unit's journal.
 func (u Unit) LastWords(ctx context.Context) string {
 	out, _ := exec.CommandContext(ctx, "journalctl", "--unit", u.Name(), "--lines", "8", "--output", "cat", "--no-pager").Output()
 	return strings.TrimSpace(string(out))

@@ -10,8 +10,11 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// The unit wants no libvirt unit, because the two kinds of libvirt conflict and a host can change kind.
-// The process connects instead, which starts whichever is there. It has no private /tmp, where a state directory may be.
+// unitText is the template of the services unit.
+//
+// The unit does not depend on a libvirt unit, because the monolithic and modular daemons conflict, and a host can
+// switch between them. Instead the process connects to libvirt, which starts whichever daemon is installed.
+// PrivateTmp is not set, because the state directory may be under /tmp.
 const unitText = `# upikit up writes this file, and upikit destroy removes it. Put changes in a drop-in.
 [Unit]
 Description=DNS, load balancer and Ignition server of cluster %[1]s
@@ -58,25 +61,27 @@ WantedBy=multi-user.target
 
 func (u Unit) text() (string, error) {
 	dir := realPath(u.Dir)
-	if !canName(dir) {
-		return "", report.Errorf(report.KindHost, "a systemd unit cannot name the directory %q", dir).
-			WithRemedy("Choose a --state-dir in UTF-8, without control characters.")
+	if !validInUnit(dir) {
+		return "", report.Errorf(report.KindHost, "the directory %q cannot be used in a systemd unit", dir).
+			WithRemedy("Set --state-dir to a path that is valid UTF-8 and has no control characters.")
 	}
 	path := quote(dir)
-	// Only a command line expands variables.
+	// systemd expands variables only in command lines.
 	argument := strings.ReplaceAll(path, "$", "$$")
 	if u.Job == Power {
 		return fmt.Sprintf(powerText, u.Owner.Cluster, u.Program(), path, argument, Unit{Owner: u.Owner}.Name()), nil
 	}
-	// The cache passes images through if it cannot write, so a store that is missing or cannot be named stops nothing.
+	// The cache still serves images when it cannot store them, so a store that is missing or has an unusable path
+	// is not an error.
 	storeLine := ""
-	if store := realPath(u.ImageStore); u.ImageStore != "" && canName(store) {
+	if store := realPath(u.ImageStore); u.ImageStore != "" && validInUnit(store) {
 		storeLine = "ReadWritePaths=" + quote("-"+store) + "\n"
 	}
 	return fmt.Sprintf(unitText, u.Owner.Cluster, u.Program(), path, argument, storeLine), nil
 }
 
-func canName(path string) bool {
+// validInUnit reports whether a path can be written in a unit file.
+func validInUnit(path string) bool {
 	return utf8.ValidString(path) && !strings.ContainsFunc(path, unicode.IsControl)
 }
 
@@ -84,8 +89,9 @@ func quote(path string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%").Replace(path) + `"`
 }
 
-// realPath resolves the symbolic links in a path. SELinux does not let systemd follow a link in a home
-// directory, and the unit then fails to start. An end that is missing, or closed to this user, stays as it is.
+// realPath resolves the symbolic links in a path. SELinux does not allow systemd to follow a link in a home
+// directory, and the unit then fails to start. Trailing elements that are missing, or that this user cannot
+// access, are kept unchanged.
 func realPath(path string) string {
 	resolved, err := filepath.EvalSymlinks(path)
 	if err == nil {

@@ -21,7 +21,7 @@ type Job int
 const (
 	// Services runs `upikit serve`.
 	Services Job = iota
-	// Power passes the host's boot and shutdown on to the cluster. Stopping it stops the nodes.
+	// Power starts and stops the cluster when the host boots and shuts down. Stopping this unit stops the nodes.
 	Power
 )
 
@@ -35,7 +35,8 @@ type Unit struct {
 	ImageStore string
 }
 
-// Name is the name that systemctl takes. The two differ before the cluster's name begins, so no two clusters' can clash.
+// Name returns the unit's name. The two jobs use different prefixes, so the units of two clusters can never have
+// the same name.
 func (u Unit) Name() string {
 	if u.Job == Power {
 		return "upikit_power-" + u.Owner.Cluster + ".service"
@@ -43,14 +44,15 @@ func (u Unit) Name() string {
 	return "upikit-" + u.Owner.Cluster + ".service"
 }
 
-// Path is the unit's file.
+// Path returns the path of the unit file.
 func (u Unit) Path() string { return filepath.Join(unitDir, u.Name()) }
 
 func (u Unit) file() hostfile.File { return hostfile.File{Path: u.Path(), Owner: u.Owner} }
 
 func (u Unit) bootLink() string { return filepath.Join(unitDir, "multi-user.target.wants", u.Name()) }
 
-// Fault says why the unit must be installed, and is empty if it need not be. With an error it cannot be.
+// Fault returns the reason why the unit must be installed, or "" if it is up to date. An error means that it
+// cannot be installed.
 func (u Unit) Fault(ctx context.Context) (string, error) {
 	want, err := u.text()
 	if err != nil {
@@ -58,10 +60,10 @@ func (u Unit) Fault(ctx context.Context) (string, error) {
 	}
 	have, err := u.file().Read()
 	if errors.Is(err, fs.ErrNotExist) {
-		return u.Path() + " is missing", u.refuseToShadow()
+		return u.Path() + " is missing", u.checkNotShadowing()
 	}
 	if errors.Is(err, hostfile.ErrForeign) {
-		return "", taken(err)
+		return "", nameConflictError(err)
 	}
 	if err != nil {
 		return "", err
@@ -69,39 +71,40 @@ func (u Unit) Fault(ctx context.Context) (string, error) {
 	switch {
 	case have != want:
 		return u.Path() + " has changed", nil
-	case !present(u.bootLink()):
-		return u.Name() + " does not start at boot", nil
+	case !exists(u.bootLink()):
+		return u.Name() + " is not enabled to start at boot", nil
 	case !u.programIsCurrent(ctx):
-		return u.Program() + " is not this upikit", nil
+		return u.Program() + " is missing or differs from the running upikit binary", nil
 	}
 	return "", nil
 }
 
-// refuseToShadow looks where a package or a person may keep a unit of the same name.
-func (u Unit) refuseToShadow() error {
+// checkNotShadowing returns an error if a package or a user has installed a unit with the same name in another
+// directory. upikit's unit would override it.
+func (u Unit) checkNotShadowing() error {
 	for _, dir := range []string{"/run/systemd/system", "/run/systemd/transient", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system"} {
-		if path := filepath.Join(dir, u.Name()); present(path) {
-			return taken(fmt.Errorf("%s exists, and %w", path, hostfile.ErrForeign))
+		if path := filepath.Join(dir, u.Name()); exists(path) {
+			return nameConflictError(fmt.Errorf("%s already exists: %w", path, hostfile.ErrForeign))
 		}
 	}
 	return nil
 }
 
-func taken(err error) error {
-	return report.Errorf(report.KindHost, "%w", err).WithRemedy("Rename, unmask or remove that unit, or give this cluster another metadata.name.")
+func nameConflictError(err error) error {
+	return report.Errorf(report.KindHost, "%w", err).WithRemedy("Rename, unmask or remove that unit, or set a different metadata.name for this cluster.")
 }
 
-// Install writes the program and the unit, and has it start at boot. It stops nothing.
+// Install copies the upikit binary, writes the unit file and enables the unit. It does not stop a running unit.
 func (u Unit) Install(ctx context.Context) error {
 	text, err := u.text()
 	if err != nil {
 		return err
 	}
 	if err := u.copyProgram(ctx); err != nil {
-		return report.Errorf(report.KindHost, "copy upikit to %s: %w", u.Program(), err).
-			WithRemedy("Make %s writable, with room for one copy of upikit.", programDir)
+		return report.Errorf(report.KindHost, "could not copy upikit to %s: %w", u.Program(), err).
+			WithRemedy("Make sure that %s is writable and has enough free space for a copy of upikit.", programDir)
 	}
-	// The boot link goes first and comes back last, so an install that was cut short shows as a Fault.
+	// Disable the unit first and enable it last, so that an interrupted install is detected as incomplete.
 	if err := hostfile.Delete(u.bootLink()); err != nil {
 		return err
 	}
@@ -115,11 +118,11 @@ func (u Unit) Install(ctx context.Context) error {
 	return err
 }
 
-// Remove deletes the unit and ends it. It needs no Dir, and leaves a foreign unit alone.
-// systemd is made to forget the file first, so that no stop command of it is run.
+// Remove deletes and stops the unit. It does not need Dir, and does not touch a unit that belongs to someone else.
+// systemd is reloaded before the stop, so that the unit's ExecStop commands do not run.
 func (u Unit) Remove(ctx context.Context) error {
 	if _, err := u.file().Read(); err != nil && !u.runsWithoutFile(ctx) {
-		_, err := u.file().Remove() // a draft may be left
+		_, err := u.file().Remove() // A temporary file may be left over.
 		return err
 	}
 	if err := hostfile.Delete(u.bootLink()); err != nil {
@@ -134,20 +137,20 @@ func (u Unit) Remove(ctx context.Context) error {
 	if err := u.Stop(ctx); err != nil {
 		return err
 	}
-	_, _ = systemctl(ctx, "reset-failed", u.Name()) // fails for a unit that is not loaded
+	_, _ = systemctl(ctx, "reset-failed", u.Name()) // This fails if the unit is not loaded.
 	return nil
 }
 
-// runsWithoutFile recognises a unit whose file was deleted by hand. systemd keeps such a one running.
+// runsWithoutFile reports whether the unit's file was deleted manually. systemd keeps such a unit running.
 func (u Unit) runsWithoutFile(ctx context.Context) bool {
-	if present(u.Path()) || !present(u.Program()) || !Booted() {
+	if exists(u.Path()) || !exists(u.Program()) || !Booted() {
 		return false
 	}
 	path := u.property(ctx, "FragmentPath")
 	return path == "" || path == u.Path()
 }
 
-func present(path string) bool {
+func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
 }

@@ -1,4 +1,4 @@
-// Package access gives the person who ran sudo what they need to reach the cluster.
+// Package access gives the user who ran sudo the credentials and settings for reaching the cluster.
 package access
 
 import (
@@ -15,23 +15,23 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// HandOver gives the person who ran sudo a kubeconfig and the password.
-func HandOver(cluster *state.Cluster, ingressCA []byte) error {
+// WriteCredentials writes a kubeconfig and the kubeadmin password for the user who ran sudo.
+func WriteCredentials(cluster *state.Cluster, ingressCA []byte) error {
 	paths := cluster.Current()
 	admin, adminErr := os.ReadFile(paths.Kubeconfig())
 	password, passwordErr := os.ReadFile(paths.Password())
 	if err := errors.Join(adminErr, passwordErr); err != nil {
 		return err
 	}
-	personal, err := kubeconfig.ForUser(admin, cluster.Record().Plan.Services, ingressCA)
+	userConfig, err := kubeconfig.ForUser(admin, cluster.Record().Plan.Services, ingressCA)
 	if err != nil {
 		return err
 	}
-	person := host.Caller()
-	if err := person.MakeDir(cluster.Access()); err != nil {
+	user := host.Caller()
+	if err := user.MakeDir(cluster.Access()); err != nil {
 		return err
 	}
-	if err := person.WriteFile(cluster.Password(), password, 0o600); err != nil {
+	if err := user.WriteFile(cluster.Password(), password, 0o600); err != nil {
 		return err
 	}
 	present, err := state.Exists(cluster.Kubeconfig())
@@ -39,15 +39,15 @@ func HandOver(cluster *state.Cluster, ingressCA []byte) error {
 		return err
 	}
 	if present {
-		// It may hold the person's logins and their choice of project, so it is not replaced.
+		// The file may contain the user's logins and current project, so it is not replaced.
 		EnableLogin(cluster)
 		return nil
 	}
-	return person.WriteFile(cluster.Kubeconfig(), personal, 0o600)
+	return user.WriteFile(cluster.Kubeconfig(), userConfig, 0o600)
 }
 
-// EnableLogin adds the entry that `oc login` needs to the person's kubeconfig, if it lacks one.
-// The file is theirs: it keeps its owner and mode, and is left alone if it is a link or cannot be used.
+// EnableLogin adds the entry that `oc login` needs to the user's kubeconfig, if it is missing. The file belongs to
+// the user: it keeps its owner and mode, and is not changed if it is a symbolic link or is invalid.
 func EnableLogin(cluster *state.Cluster) {
 	file, err := os.OpenFile(cluster.Kubeconfig(), os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 	if err != nil {
@@ -58,11 +58,11 @@ func EnableLogin(cluster *state.Cluster) {
 	if err != nil || !info.Mode().IsRegular() {
 		return
 	}
-	personal, err := io.ReadAll(file)
+	userConfig, err := io.ReadAll(file)
 	if err != nil {
 		return
 	}
-	updated, err := kubeconfig.WithLoginEntry(personal)
+	updated, err := kubeconfig.WithLoginEntry(userConfig)
 	if err != nil || updated == nil {
 		return
 	}
@@ -72,13 +72,13 @@ func EnableLogin(cluster *state.Cluster) {
 	_ = owner.WriteFile(cluster.Kubeconfig(), updated, info.Mode().Perm())
 }
 
-// NoProxy gives the variables with which a program reaches the cluster directly, as no proxy could.
-// There are two, since oc prefers the upper-case one and curl the other.
+// NoProxy returns the environment variables that make a program connect to the cluster directly, because a proxy
+// cannot reach it. oc prefers the upper-case variable, and curl the lower-case one.
 func NoProxy(plan report.Plan) []string {
 	direct := strings.FieldsFunc(os.Getenv("NO_PROXY")+","+os.Getenv("no_proxy"), func(r rune) bool { return r == ',' })
 	list := strings.Join(append(direct, plan.Services.String(), "."+plan.Domain), ",")
 	if slices.Contains(direct, "*") {
-		list = "*" // curl takes it only where it stands alone
+		list = "*" // curl accepts "*" only as the whole value.
 	}
 	return []string{"NO_PROXY=" + list, "no_proxy=" + list}
 }

@@ -1,6 +1,6 @@
-// Package addons makes an installed cluster ready to use: a storage class, the image
-// registry, users, and a person's own objects. Each part compares the cluster with
-// lab.yaml and lists changes, so looking and doing cannot disagree.
+// Package addons makes an installed cluster ready to use: it sets up a storage class, the image registry, users,
+// and the user's own objects. Each part compares the cluster with lab.yaml and returns a list of changes. Checking
+// and applying use the same list, so they always agree.
 package addons
 
 import (
@@ -16,31 +16,36 @@ import (
 	"github.com/upikit/upikit/internal/warning"
 )
 
-// patience is how long one part may get nowhere: an API server's restart, or an operator's bringing its kinds.
-const patience = 5 * time.Minute
+// retryLimit is how long one part may retry without progress, for example while an API server restarts or an
+// operator installs its CRDs.
+const retryLimit = 5 * time.Minute
 
-// managed is the label of what upikit made, and so may change or delete.
-const managed = "app.kubernetes.io/managed-by: upikit"
+// managedLabel marks the objects that upikit created, and may therefore change or delete.
+const managedLabel = "app.kubernetes.io/managed-by: upikit"
 
-// Installer brings one cluster in line with lab.yaml. Pending needs only the first three fields.
+// Installer makes one cluster match lab.yaml. Pending needs only the first three fields.
 type Installer struct {
 	Client *kube.Client
 	State  *state.Cluster
 	Wanted labconfig.Addons
-	// Did is told of each change once it is made.
-	Did     func(what string)
-	Waiting kube.Progress
-	Warn    func(id warning.ID, message, remedy string)
+	// OnChange is called with a description of each change after it is made.
+	OnChange func(what string)
+	Progress kube.Progress
+	Warn     func(id warning.ID, message, remedy string)
 }
 
 // Change is one difference between the cluster and lab.yaml.
 type Change struct {
+	// What describes the change in the imperative, as in "enable the image registry".
 	What string
-	// Chore marks what only upikit can do or see, which nobody who works by hand is asked for.
+	// Chore marks a change that only upikit can make or see. Users who set up the cluster manually are not asked to
+	// make it.
 	Chore bool
-	// rolls names an operator that the change sets to work.
-	rolls string
-	do    func(context.Context) error
+	// done describes the change in the past tense. If it is empty, the change is not reported.
+	done string
+	// operator is the name of the operator that starts a rollout after the change, if any.
+	operator string
+	apply    func(context.Context) error
 }
 
 type part struct {
@@ -64,96 +69,100 @@ func (in Installer) Pending(ctx context.Context) ([]Change, error) {
 	}
 	parts := in.parts(objects)
 	found := make([][]Change, len(parts))
-	var looks errgroup.Group
+	var checks errgroup.Group
 	for i, part := range parts {
-		looks.Go(func() (err error) {
+		checks.Go(func() (err error) {
 			found[i], err = part.changes(ctx)
 			return err
 		})
 	}
-	err = looks.Wait()
+	err = checks.Wait()
 	var all []Change
 	for _, changes := range found {
 		all = append(all, changes...)
 	}
 	if len(in.recorded().Rollouts) > 0 {
-		all = append(all, Change{What: "wait for the operators to settle", Chore: true})
+		all = append(all, Change{What: "wait for the operators to finish their rollouts", Chore: true})
 	}
 	if digestOf(objects) != in.recorded().Applied {
-		all = append(all, Change{What: fmt.Sprintf("apply %d of your objects", len(objects)), Chore: true})
+		all = append(all, Change{What: fmt.Sprintf("apply your objects (%d in total)", len(objects)), Chore: true})
 	}
 	return all, err
 }
 
-// Apply makes every change, and returns once the operators have taken them in.
+// Apply makes every change, and waits until the operators have rolled the changes out.
 func (in Installer) Apply(ctx context.Context) error {
 	objects, err := ReadObjects(in.Wanted.Apply)
 	if err != nil {
 		return err
 	}
-	// Pods that are made before the registry runs get no secret to pull from it.
+	// Set up the registry before the user's objects: pods that are created before it runs get no pull secret for
+	// it.
 	if err := in.converge(ctx, objects); err != nil {
 		return err
 	}
 	if digest := digestOf(objects); digest != in.recorded().Applied {
 		if err := in.applyObjects(ctx, objects); err != nil {
-			return fmt.Errorf("apply: %w", err)
+			return fmt.Errorf("could not apply your objects: %w", err)
 		}
 		if err := in.record(func(a *state.Addons) { a.Applied = digest }); err != nil {
 			return err
 		}
-		// The objects may have brought a default class, or replaced the identity providers.
+		// The objects may have added a default storage class, or replaced the identity providers.
 		if err := in.converge(ctx, objects); err != nil {
 			return err
 		}
 	}
-	return in.warnOfGaps(ctx, objects)
+	return in.warnIfIncomplete(ctx, objects)
 }
 
-// converge looks again after each round, since the cluster changes meanwhile.
+// converge applies the changes of each part until none are left, and then waits for the rollouts. It compares
+// again after each round, because the cluster changes in the meantime.
 func (in Installer) converge(ctx context.Context, objects []Object) error {
 	for _, part := range in.parts(objects) {
-		err := kube.Insist(ctx, patience, in.Waiting, func() error {
+		err := kube.Insist(ctx, retryLimit, in.Progress, func() error {
 			for range 5 {
 				changes, err := part.changes(ctx)
 				if err != nil || len(changes) == 0 {
 					return err
 				}
-				if err := in.carryOut(ctx, changes); err != nil {
+				if err := in.applyChanges(ctx, changes); err != nil {
 					return err
 				}
 			}
-			return kube.NotYet("something else keeps undoing upikit's changes")
+			return kube.NotReadyError("something else in the cluster keeps reverting upikit's changes")
 		})
 		if err != nil {
 			return fmt.Errorf("%s: %w", part.name, err)
 		}
 	}
-	return in.settle(ctx)
+	return in.waitForRollouts(ctx)
 }
 
-func (in Installer) carryOut(ctx context.Context, changes []Change) error {
+func (in Installer) applyChanges(ctx context.Context, changes []Change) error {
 	for _, change := range changes {
-		err := in.expectRollout(ctx, change.rolls)
+		err := in.expectRollout(ctx, change.operator)
 		if err == nil {
-			err = change.do(ctx)
+			err = change.apply(ctx)
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %w", change.What, err)
+			return fmt.Errorf("could not %s: %w", change.What, err)
 		}
-		if !change.Chore || change.rolls != "" {
-			in.Did(change.What + ": done")
+		if change.done != "" {
+			in.OnChange(change.done)
 		}
 	}
 	return nil
 }
 
-func (in Installer) applying(what, path, object string) Change {
-	return Change{What: what, do: func(ctx context.Context) error { return in.Client.ApplyObject(ctx, path, object) }}
+// newApplyChange returns a change that creates or updates an object.
+func (in Installer) newApplyChange(what, done, path, object string) Change {
+	return Change{What: what, done: done, apply: func(ctx context.Context) error { return in.Client.ApplyObject(ctx, path, object) }}
 }
 
-func (in Installer) discarding(what, path string) Change {
-	return Change{What: what, do: func(ctx context.Context) error { return in.Client.Discard(ctx, path) }}
+// newDeleteChange returns a change that deletes an object.
+func (in Installer) newDeleteChange(what, done, path string) Change {
+	return Change{What: what, done: done, apply: func(ctx context.Context) error { return in.Client.Delete(ctx, path) }}
 }
 
 func (in Installer) recorded() state.Addons { return in.State.Record().Generation.Addons }

@@ -16,48 +16,53 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// applyObjects goes on past an object that has to wait, since a later one may be what it waits for.
+// applyObjects applies the user's objects. If an object cannot be applied yet, it continues with the others and
+// retries later, because the object may depend on a later one.
 func (in Installer) applyObjects(ctx context.Context, objects []Object) error {
 	for waiting := objects; len(waiting) > 0; {
 		before := len(waiting)
-		err := kube.Insist(ctx, patience, in.Waiting, func() (err error) {
-			if waiting, err = in.applyRound(ctx, waiting); len(waiting) < before && kube.Passing(err) {
+		err := kube.Insist(ctx, retryLimit, in.Progress, func() (err error) {
+			waiting, err = in.applyRound(ctx, waiting)
+			if len(waiting) < before && kube.IsRetryable(err) {
 				return nil
 			}
 			return err
 		})
 		if err != nil {
-			return report.Errorf(report.KindConfig, "%w", err).WithRemedy("Mend that object, or add what it needs, and run `upikit up` again.")
+			return report.Errorf(report.KindConfig, "%w", err).WithRemedy("Fix that object, or add what it depends on, and run `upikit up` again.")
 		}
 	}
 	if len(objects) > 0 {
-		in.Did(fmt.Sprintf("applied %d of your objects", len(objects)))
+		in.OnChange(fmt.Sprintf("applied your objects (%d in total)", len(objects)))
 	}
 	return nil
 }
 
-// applyRound gives the objects that have to wait, and why the first does.
-func (in Installer) applyRound(ctx context.Context, objects []Object) (waiting []Object, why error) {
+// applyRound tries to apply each object once. It returns the objects that must be retried and the first of their
+// errors. It stops at an error that is not retryable.
+func (in Installer) applyRound(ctx context.Context, objects []Object) (waiting []Object, firstErr error) {
 	served := map[string][]metav1.APIResource{}
 	for i, object := range objects {
-		address, err := in.locate(ctx, object, served)
+		address, err := in.objectPath(ctx, object, served)
 		if err == nil {
-			err = withoutValues(object, in.applyObject(ctx, address, object))
+			err = hideSecretData(object, in.applyObject(ctx, address, object))
 		}
 		if err == nil {
 			continue
 		}
 		err = fmt.Errorf("%s: %w", object, err)
-		if !kube.Passing(err) || ctx.Err() != nil {
+		if !kube.IsRetryable(err) || ctx.Err() != nil {
 			return append(waiting, objects[i:]...), err
 		}
-		waiting, why = append(waiting, object), cmp.Or(why, err)
+		waiting = append(waiting, object)
+		firstErr = cmp.Or(firstErr, err)
 	}
-	return waiting, why
+	return waiting, firstErr
 }
 
-// applyObject makes in the plain way what OpenShift only translates to Kubernetes' own kinds,
-// such as a Project. There a patch makes nothing, and a ProjectRequest takes none at all.
+// applyObject applies one object. It falls back to a create request for the kinds that OpenShift only translates
+// to Kubernetes kinds, such as Project. A patch cannot create those, and ProjectRequest does not support patches
+// at all.
 func (in Installer) applyObject(ctx context.Context, address string, object Object) error {
 	err := in.Client.ApplyObject(ctx, address, string(object.JSON))
 	group, _, _ := strings.Cut(object.APIVersion, "/")
@@ -68,13 +73,13 @@ func (in Installer) applyObject(ctx context.Context, address string, object Obje
 	return err
 }
 
-// locate gives an object's path. served remembers the API's kinds, by group and version.
-func (in Installer) locate(ctx context.Context, object Object, served map[string][]metav1.APIResource) (string, error) {
+// objectPath returns an object's API path. served caches the API's resource types by group and version.
+func (in Installer) objectPath(ctx context.Context, object Object, served map[string][]metav1.APIResource) (string, error) {
 	base := "/apis/" + object.APIVersion
 	if !strings.Contains(object.APIVersion, "/") {
 		base = "/api/" + object.APIVersion
 	}
-	if _, asked := served[base]; !asked {
+	if _, cached := served[base]; !cached {
 		list, err := kube.Get[metav1.APIResourceList](ctx, in.Client, base)
 		if err != nil && !apierrors.IsNotFound(err) {
 			return "", err
@@ -83,7 +88,7 @@ func (in Installer) locate(ctx context.Context, object Object, served map[string
 	}
 	i := slices.IndexFunc(served[base], func(r metav1.APIResource) bool { return r.Kind == object.Kind && !strings.Contains(r.Name, "/") })
 	if i < 0 {
-		return "", kube.NotYet("the cluster has no such kind in " + object.APIVersion)
+		return "", kube.NotReadyError("the cluster does not serve this kind in API version " + object.APIVersion)
 	}
 	resource := served[base][i]
 	if resource.Namespaced {
@@ -92,10 +97,10 @@ func (in Installer) locate(ctx context.Context, object Object, served map[string
 	return path.Join(base, resource.Name, object.Metadata.Name), nil
 }
 
-// withoutValues drops the API's reason for refusing a Secret, which can quote its data.
-func withoutValues(object Object, err error) error {
-	if object.Kind != "Secret" || err == nil || kube.Passing(err) {
+// hideSecretData replaces the API's error for a rejected Secret, because that error can quote the Secret's data.
+func hideSecretData(object Object, err error) error {
+	if object.Kind != "Secret" || err == nil || kube.IsRetryable(err) {
 		return err
 	}
-	return errors.New("the API refuses it; `upikit oc -- apply --server-side -f FILE` shows why, and may show its data")
+	return errors.New("the API rejected the Secret; run `upikit oc -- apply --server-side -f FILE` to see why (the output may contain the secret data)")
 }

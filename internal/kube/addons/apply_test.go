@@ -12,7 +12,7 @@ import (
 	"github.com/upikit/upikit/internal/config/labconfig"
 )
 
-func applying(t *testing.T, files map[string]string) *lab {
+func labWithFiles(t *testing.T, files map[string]string) *lab {
 	dir := t.TempDir()
 	for name, text := range files {
 		write(t, dir+"/"+name, text)
@@ -21,7 +21,7 @@ func applying(t *testing.T, files map[string]string) *lab {
 }
 
 func TestApplyInAnyOrder(t *testing.T) {
-	l := applying(t, map[string]string{
+	l := labWithFiles(t, map[string]string{
 		"a.yaml": "---\n{apiVersion: late.test/v1, kind: Gadget, metadata: {name: g}}\n---\n# nothing\n---\n{apiVersion: early.test/v1, kind: Widget, metadata: {name: w, namespace: shop}}",
 		"b.json": `{"apiVersion":"v1","kind":"List","items":[{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"plain"},"data":{"a":"1"}}]}`,
 		"z/z.yml": `{apiVersion: v1, kind: Namespace, metadata: {name: shop}}
@@ -30,18 +30,18 @@ func TestApplyInAnyOrder(t *testing.T) {
   names: {kind: Widget, plural: widgets}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`,
 		"README.md": "not an object", ".git/x.yaml": "{",
 	})
-	l.Waiting = func(note string) {
+	l.Progress = func(note string) {
 		if strings.Contains(note, "Gadget g") && !shared.Has("/apis/late.test/v1/gadgets") {
 			shared.Define(t, "late.test", "Gadget", "Cluster")
 		}
 	}
 	l.up()
-	l.holds("/apis/late.test/v1/gadgets/g", `"kind":"Gadget"`)
-	l.holds("/apis/early.test/v1/namespaces/shop/widgets/w", `"kind":"Widget"`)
+	l.wantContains("/apis/late.test/v1/gadgets/g", `"kind":"Gadget"`)
+	l.wantContains("/apis/early.test/v1/namespaces/shop/widgets/w", `"kind":"Widget"`)
 
 	write(t, l.Wanted.Apply[0]+"/b.json", `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"plain"},"data":{"b":"2"}}`)
 	l.up()
-	l.holds("/api/v1/namespaces/default/configmaps/plain", `"data":{"b":"2"}`, `"manager":"upikit","operation":"Apply"`)
+	l.wantContains("/api/v1/namespaces/default/configmaps/plain", `"data":{"b":"2"}`, `"manager":"upikit","operation":"Apply"`)
 }
 
 func TestApplyReadsWholeFiles(t *testing.T) {
@@ -52,25 +52,25 @@ func TestApplyReadsWholeFiles(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	l := applying(t, map[string]string{
+	l := labWithFiles(t, map[string]string{
 		"joined.json": configMap("joined-1") + configMap("joined-2"),
 		"wide.yaml":   wide,
 		"long.json":   fmt.Sprintf("%4096s", configMap("long")),
 	})
 	l.up()
 	for _, name := range []string{"joined-1", "joined-2", "wide-1", "wide-2", "long"} {
-		l.holds("/api/v1/namespaces/default/configmaps/"+name, `"kind":"ConfigMap"`)
+		l.wantContains("/api/v1/namespaces/default/configmaps/"+name, `"kind":"ConfigMap"`)
 	}
 }
 
-func TestApplyMakesWhatNoPatchCan(t *testing.T) {
+func TestApplyCreatesKindsThatCannotBePatched(t *testing.T) {
 	const project = "{apiVersion: project.openshift.io/v1, kind: Project, metadata: {name: shop}}\n---\n"
-	l := applying(t, map[string]string{"a.yaml": project + "{apiVersion: project.openshift.io/v1, kind: ProjectRequest, metadata: {name: till}}"})
+	l := labWithFiles(t, map[string]string{"a.yaml": project + "{apiVersion: project.openshift.io/v1, kind: ProjectRequest, metadata: {name: till}}"})
 	const projects, requests = "/apis/project.openshift.io/v1/projects/", "/apis/project.openshift.io/v1/projectrequests/"
 	shared.Define(t, "project.openshift.io", "Project", "Cluster")
 	shared.Define(t, "project.openshift.io", "ProjectRequest", "Cluster")
-	// The front answers patches as openshift-apiserver does.
-	front := shared.Front(t, func(w http.ResponseWriter, r *http.Request, api http.Handler) {
+	// The proxy answers patches as openshift-apiserver does.
+	proxy := shared.Proxy(t, func(w http.ResponseWriter, r *http.Request, api http.Handler) {
 		switch patch := r.Method == http.MethodPatch; {
 		case patch && strings.HasPrefix(r.URL.Path, requests):
 			w.WriteHeader(http.StatusMethodNotAllowed)
@@ -80,29 +80,29 @@ func TestApplyMakesWhatNoPatchCan(t *testing.T) {
 			api.ServeHTTP(w, r)
 		}
 	})
-	l.Client = shared.Connect(t, front.Address())
-	l.Waiting = func(note string) { t.Fatalf("it waits: %s", note) }
+	l.Client = shared.Connect(t, proxy.Address())
+	l.Progress = func(note string) { t.Fatalf("it waits: %s", note) }
 	l.up()
-	l.holds(projects+"shop", `"kind":"Project"`)
-	l.holds(requests+"till", `"kind":"ProjectRequest"`)
+	l.wantContains(projects+"shop", `"kind":"Project"`)
+	l.wantContains(requests+"till", `"kind":"ProjectRequest"`)
 
 	write(t, l.Wanted.Apply[0]+"/b.yaml", strings.Replace(project, "shop", "bank", 1))
 	l.up()
-	l.holds(projects+"bank", `"kind":"Project"`)
+	l.wantContains(projects+"bank", `"kind":"Project"`)
 }
 
 func TestApplyRefusesAtOnceAndQuotesNoSecret(t *testing.T) {
 	for text, want := range map[string]string{
 		"{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, date: {}}":                     ".date: field not declared",
 		"{apiVersion: route.openshift.io/v1, kind: Route, metadata: {name: r}, spec: {ot: 1}}": ".spec.ot: field not declared",
-		"{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {pin: 987654}}":       "Secret s of",
+		"{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {pin: 987654}}":       "Secret s in",
 		"kind: Secret\nstringData: *x987654":                                                   "line 1: the object has an alias that names no anchor",
 		"{apiVersion: v1, kind: Secret, metadata: {name: ../s}}":                               "missing or invalid name",
 		"resources: [a.yaml]": "needs an apiVersion",
 	} {
-		l := applying(t, map[string]string{"bad.yaml": text})
+		l := labWithFiles(t, map[string]string{"bad.yaml": text})
 		ctx, cancel := context.WithCancel(t.Context())
-		l.Waiting = func(note string) { t.Errorf("it waits: %s", note); cancel() }
+		l.Progress = func(note string) { t.Errorf("it waits: %s", note); cancel() }
 		if err := l.Apply(ctx); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "bad.yaml") || strings.Contains(err.Error(), "987654") {
 			t.Errorf("%s: %v", text, err)
 		}

@@ -41,7 +41,7 @@ func newLab(t *testing.T, wanted labconfig.Addons) *lab {
 	t.Cleanup(cluster.Close)
 	l := &lab{T: t}
 	l.Installer = Installer{Client: shared.Connect(t, shared.Address()), State: cluster, Wanted: wanted,
-		Did: func(string) {}, Warn: func(_ warning.ID, message, _ string) { l.warnings = append(l.warnings, message) }}
+		OnChange: func(string) {}, Warn: func(_ warning.ID, message, _ string) { l.warnings = append(l.warnings, message) }}
 	l.plan(true, "control0", "compute0")
 	return l
 }
@@ -65,7 +65,7 @@ func (l *lab) plan(schedulable bool, names ...string) {
 	l.must(l.State.Update(func(r *state.Record) { r.Plan = plan }))
 }
 
-// up applies, and wants nothing left to do.
+// up runs Apply, and fails the test if any change is still pending.
 func (l *lab) up() {
 	l.Helper()
 	l.must(l.Apply(l.Context()))
@@ -74,12 +74,12 @@ func (l *lab) up() {
 	}
 }
 
-func (l *lab) holds(path string, wanted ...string) {
+func (l *lab) wantContains(path string, wanted ...string) {
 	l.Helper()
 	object := string(shared.Do(l, http.MethodGet, path, ""))
 	for _, want := range wanted {
 		if !strings.Contains(object, want) {
-			l.Errorf("%s lacks %s:\n%s", path, want, object)
+			l.Errorf("%s does not contain %s:\n%s", path, want, object)
 		}
 	}
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// logins gives the users of lab.yaml. One whose password is new has no hash yet.
-// Hashes are kept, since a fresh one would differ and restart the login server.
+// logins returns a login for each user in lab.yaml. A login with a new password has no hash yet. Existing hashes
+// are reused, because a new hash would differ and would restart the OAuth server.
 func (in Installer) logins(stored []state.Login) ([]state.Login, error) {
 	var logins []state.Login
 	for _, user := range in.Wanted.Users {
@@ -28,8 +28,10 @@ func (in Installer) logins(stored []state.Login) ([]state.Login, error) {
 		login := state.Login{Login: report.Login{Username: user.Name, Password: old.Password, PasswordFile: user.PasswordFile}}
 		if user.PasswordFile != "" {
 			var err error
-			if login.Password, err = labconfig.ReadPassword(user.PasswordFile); err != nil {
-				return nil, report.Errorf(report.KindConfig, "read the password of %s: %w", user.Name, err).WithRemedy("Check the passwordFile in lab.yaml.")
+			login.Password, err = labconfig.ReadPassword(user.PasswordFile)
+			if err != nil {
+				return nil, report.Errorf(report.KindConfig, "could not read the password of user %s: %w", user.Name, err).
+					WithRemedy("Check the passwordFile in lab.yaml.")
 			}
 		} else if old.Password == "" || old.PasswordFile != "" {
 			login.Password = strings.ToLower(rand.Text())
@@ -42,13 +44,14 @@ func (in Installer) logins(stored []state.Login) ([]state.Login, error) {
 	return logins, nil
 }
 
-// loginChanges stores the passwords before the cluster gets them, so that none is ever lost.
+// loginChanges returns the change that saves the passwords on the host, if they have changed. They are saved
+// before they are sent to the cluster, so that a password is never lost.
 func (in Installer) loginChanges(stored, logins []state.Login) []Change {
 	shared, _ := os.ReadFile(in.State.SharedLogins())
 	if slices.Equal(stored, logins) && (len(logins) == 0 || bytes.Equal(shared, state.Shareable(logins))) {
 		return nil
 	}
-	return []Change{{What: "store the users' passwords", Chore: true, do: func(context.Context) error {
+	return []Change{{What: "store the users' passwords", Chore: true, apply: func(context.Context) error {
 		for i, login := range logins {
 			if login.Hash == "" {
 				hash, err := bcrypt.GenerateFromPassword([]byte(login.Password), bcrypt.DefaultCost)
@@ -58,11 +61,11 @@ func (in Installer) loginChanges(stored, logins []state.Login) []Change {
 				logins[i].Hash = string(hash)
 			}
 		}
-		person := host.Caller()
-		if err := person.MakeDir(in.State.Access()); err != nil {
+		user := host.Caller()
+		if err := user.MakeDir(in.State.Access()); err != nil {
 			return err
 		}
-		if err := person.WriteFile(in.State.SharedLogins(), state.Shareable(logins), 0o600); err != nil {
+		if err := user.WriteFile(in.State.SharedLogins(), state.Shareable(logins), 0o600); err != nil {
 			return err
 		}
 		return in.State.SaveLogins(logins)

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	largestFile = 32 << 20
-	pathRemedy  = "Check the paths in lab.yaml's `apply`."
+	maxFileSize = 32 << 20
+	pathRemedy  = "Check the paths under `apply` in lab.yaml."
 )
 
 // Object is one of the user's own objects.
@@ -24,10 +24,11 @@ type Object struct {
 	file string
 }
 
-func (o Object) String() string { return fmt.Sprintf("%s %s of %s", o.Kind, o.Metadata.Name, o.file) }
+func (o Object) String() string { return fmt.Sprintf("%s %s in %s", o.Kind, o.Metadata.Name, o.file) }
 
-// ReadObjects reads files, and the .yaml, .yml and .json files in directories to any depth.
-// What other objects rest on comes first; the rest keep their order.
+// ReadObjects reads the objects in the given files and directories. Directories are searched recursively for
+// .yaml, .yml and .json files. Kinds that other objects depend on come first, and the other objects keep their
+// order.
 func ReadObjects(paths []string) ([]Object, error) {
 	var objects []Object
 	for _, root := range paths {
@@ -57,7 +58,7 @@ func filesUnder(root string) (files []string, err error) {
 	if info, err := os.Stat(root); err != nil || !info.IsDir() {
 		return []string{root}, err
 	}
-	// The slash has a link to a directory followed.
+	// The trailing slash makes WalkDir follow root if it is a symbolic link to a directory.
 	root += "/"
 	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		switch {
@@ -81,9 +82,9 @@ func readFile(path string) ([]*objectfile.Object, error) {
 	case err != nil:
 		return nil, report.Errorf(report.KindConfig, "%w", err).WithRemedy(pathRemedy)
 	case !info.Mode().IsRegular():
-		return nil, report.Errorf(report.KindConfig, "it is not a regular file").WithRemedy(pathRemedy)
-	case info.Size() > largestFile:
-		return nil, report.Errorf(report.KindConfig, "it is larger than %d MiB", largestFile>>20).WithRemedy("Split it into several files.")
+		return nil, report.Errorf(report.KindConfig, "not a regular file").WithRemedy(pathRemedy)
+	case info.Size() > maxFileSize:
+		return nil, report.Errorf(report.KindConfig, "the file is larger than %d MiB", maxFileSize>>20).WithRemedy("Split it into several files.")
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -92,7 +93,8 @@ func readFile(path string) ([]*objectfile.Object, error) {
 	return objectfile.Parse(data)
 }
 
-// digestOf is "" for no objects, as is the record of a cluster that never had any.
+// digestOf returns a digest of the objects. It returns "" if there are none, which matches the recorded value for
+// a cluster that never had any.
 func digestOf(objects []Object) string {
 	if len(objects) == 0 {
 		return ""

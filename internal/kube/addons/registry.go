@@ -22,14 +22,15 @@ const (
 	registryClaim     = "upikit-registry"
 	registryClaimPath = "/api/v1/namespaces/" + registryNamespace + "/persistentvolumeclaims/" + registryClaim
 	registrySize      = "20Gi"
-	// registrySpec has one replica and no rolling update, as the operator demands of a ReadWriteOnce claim.
+	// registrySpec has one replica and no rolling update, which the operator requires for a ReadWriteOnce claim.
 	registrySpec = `{"managementState": "Managed", "replicas": 1, "rolloutStrategy": "Recreate", "storage": {"pvc": {"claim": "` + registryClaim + `"}}}`
 )
 
 // registryConfig is the registry operator's Config.
 type registryConfig imageregistryv1.Config
 
-// hasStorage reports whether any kind of storage is chosen. The storage's managementState chooses none.
+// hasStorage reports whether any type of storage is configured. The storage's managementState field does not
+// count.
 func (c registryConfig) hasStorage() bool {
 	storage := c.Spec.Storage
 	storage.ManagementState = ""
@@ -40,7 +41,7 @@ func (c registryConfig) onOwnClaim() bool {
 	return c.Spec.Storage.PVC != nil && c.Spec.Storage.PVC.Claim == registryClaim
 }
 
-// registry gives the config, or nil where the registry is not upikit's to set up.
+// registry returns the registry operator's config, or nil if upikit should not set up the registry.
 func (in Installer) registry(ctx context.Context, objects []Object) (*registryConfig, error) {
 	if in.Wanted.NoRegistry || slices.ContainsFunc(objects, setsRegistryStorage) {
 		return nil, nil
@@ -69,22 +70,29 @@ func (in Installer) registryChanges(ctx context.Context, objects []Object) ([]Ch
 	}
 	changes, err := in.claimChanges(ctx)
 	if !config.hasStorage() {
-		changes = append(changes, Change{What: "turn the image registry on", rolls: "image-registry", do: func(ctx context.Context) error {
-			return kube.MergeSpec(ctx, in.Client, RegistryPath, config.ObjectMeta, json.RawMessage(registrySpec))
-		}})
+		changes = append(changes, Change{
+			What:     "enable the image registry",
+			done:     "enabled the image registry",
+			operator: "image-registry",
+			apply: func(ctx context.Context) error {
+				return kube.MergeSpec(ctx, in.Client, RegistryPath, config.ObjectMeta, json.RawMessage(registrySpec))
+			},
+		})
 	}
 	return changes, err
 }
 
-// warnOfGaps tells of what lab.yaml asks for and Apply could not give.
-func (in Installer) warnOfGaps(ctx context.Context, objects []Object) error {
-	if nodes := in.exhausted(); len(nodes) > 0 {
-		in.Warn(warning.StorageExhausted, fmt.Sprintf("all %d volume directories of %s have been given out", directories, strings.Join(nodes, ", ")), "Add a node, or rebuild the cluster.")
+// warnIfIncomplete warns about anything that lab.yaml specifies and Apply could not set up.
+func (in Installer) warnIfIncomplete(ctx context.Context, objects []Object) error {
+	if nodes := in.exhaustedNodes(); len(nodes) > 0 {
+		message := fmt.Sprintf("cannot create more volumes: all %d volume directories of %s have been used", directoriesPerNode, strings.Join(nodes, ", "))
+		in.Warn(warning.StorageExhausted, message, "Add a node with `upikit node add`, or reinstall the cluster with `upikit rebuild`.")
 	}
-	return kube.Insist(ctx, patience, in.Waiting, func() error {
+	return kube.Insist(ctx, retryLimit, in.Progress, func() error {
 		config, err := in.registry(ctx, objects)
 		if config != nil && !config.hasStorage() {
-			in.Warn(warning.RegistryOff, "the image registry stays off, since there is no default storage class", "Add one, or write `storage: true` or `registry: false` in lab.yaml.")
+			in.Warn(warning.RegistryOff, "the image registry was not enabled, because there is no default storage class",
+				"Add a default storage class, or set `storage: true` or `registry: false` in lab.yaml.")
 		}
 		return err
 	})

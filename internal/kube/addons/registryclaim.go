@@ -23,14 +23,15 @@ metadata:
 spec:
   accessModes: [ReadWriteOnce]
   resources: {requests: {storage: %s}}
-`, registryClaim, registryNamespace, managed, registrySize)
+`, registryClaim, registryNamespace, managedLabel, registrySize)
 	if local {
 		object += "  storageClassName: " + className + "\n"
 	}
 	return object
 }
 
-// registryVolumeObject is reserved for the claim, which keeps the registry off nodes that come and go.
+// registryVolumeObject returns a volume that is reserved for the registry's claim. The reservation keeps the
+// registry off nodes that are added and removed later.
 func registryVolumeObject(node report.Node, number int) string {
 	return volumeObject(node.Name, node.Hostname, strconv.Itoa(number), registrySize) +
 		"  claimRef: {namespace: " + registryNamespace + ", name: " + registryClaim + "}\n"
@@ -41,15 +42,19 @@ func forRegistry(volume corev1.PersistentVolume) bool {
 	return claim != nil && claim.Namespace == registryNamespace && claim.Name == registryClaim
 }
 
+// claimChanges returns the changes that give the image registry a claim with a usable volume.
 func (in Installer) claimChanges(ctx context.Context) (changes []Change, err error) {
 	claim, err := kube.Find[corev1.PersistentVolumeClaim](ctx, in.Client, registryClaimPath)
 	if err != nil {
 		return nil, err
 	}
-	create := in.applying("claim "+registrySize+" for the image registry", registryClaimPath, claimObject(!in.Wanted.NoStorage))
+	const newClaim = "a " + registrySize + " volume claim for the image registry"
+	create := in.newApplyChange("create "+newClaim, "created "+newClaim, registryClaimPath, claimObject(!in.Wanted.NoStorage))
 	switch {
 	case claim != nil && claim.DeletionTimestamp != nil:
-		return []Change{{What: "replace the image registry's claim", do: func(context.Context) error { return kube.NotYet("a pod still uses the old one") }}}, nil
+		return []Change{{What: "replace the image registry's volume claim", apply: func(context.Context) error {
+			return kube.NotReadyError("a pod is still using the old claim")
+		}}}, nil
 	case claim == nil && in.Wanted.NoStorage:
 		return []Change{create}, nil
 	case claim != nil && (in.Wanted.NoStorage || claim.Spec.StorageClassName == nil || *claim.Spec.StorageClassName != className):
@@ -58,21 +63,23 @@ func (in Installer) claimChanges(ctx context.Context) (changes []Change, err err
 	if claim != nil && claim.Spec.VolumeName != "" {
 		volume, err := kube.Find[corev1.PersistentVolume](ctx, in.Client, volumesPath+"/"+claim.Spec.VolumeName)
 		if err == nil && strings.HasPrefix(claim.Spec.VolumeName, "upikit-") && (volume == nil || volume.DeletionTimestamp != nil) {
-			changes = append(changes, in.discarding("delete the image registry's claim, whose volume is gone", registryClaimPath))
+			const oldClaim = "the image registry's volume claim, because its volume no longer exists"
+			changes = append(changes, in.newDeleteChange("delete "+oldClaim, "deleted "+oldClaim, registryClaimPath))
 		}
 		return changes, err
 	}
-	s, err := in.stock(ctx)
+	s, err := in.listVolumes(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// A volume that is bound to an earlier claim of this name will not be bound again.
 	reserved := slices.ContainsFunc(s.volumes, func(v corev1.PersistentVolume) bool {
-		return forRegistry(v) && (v.Spec.ClaimRef.UID == "" || claim != nil && v.Spec.ClaimRef.UID == claim.UID)
+		return forRegistry(v) && (v.Spec.ClaimRef.UID == "" || (claim != nil && v.Spec.ClaimRef.UID == claim.UID))
 	})
-	if node := holders(in.State.Record().Plan)[0]; !reserved && s.used[node.Name] < directories {
+	if node := storageNodes(in.State.Record().Plan)[0]; !reserved && s.used[node.Name] < directoriesPerNode {
 		number := s.used[node.Name]
-		changes = append(changes, Change{What: "reserve a volume on " + node.Name + " for the image registry", do: func(ctx context.Context) error {
+		volume := "a volume on " + node.Name + " for the image registry"
+		changes = append(changes, Change{What: "reserve " + volume, done: "reserved " + volume, apply: func(ctx context.Context) error {
 			return in.addVolume(ctx, node, number, registryVolumeObject(node, number))
 		}})
 	}

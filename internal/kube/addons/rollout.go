@@ -15,7 +15,8 @@ import (
 // rolloutGrace is how long an operator gets to show that it has noticed a change.
 const rolloutGrace = 2 * time.Minute
 
-// expectRollout is recorded before the change, so that an interrupted `up` still waits the next time.
+// expectRollout records that an operator is about to start a rollout. It is called before the change, so that the
+// next `up` still waits for the rollout if this one is interrupted.
 func (in Installer) expectRollout(ctx context.Context, name string) error {
 	if _, expected := in.recorded().Rollouts[name]; expected || name == "" {
 		return nil
@@ -29,26 +30,27 @@ func (in Installer) expectRollout(ctx context.Context, name string) error {
 	return err
 }
 
-// settle first waits for the rollouts to begin: until then every operator still looks at rest.
-func (in Installer) settle(ctx context.Context) error {
+// waitForRollouts waits for the recorded rollouts to finish. It first waits for them to start, because until then
+// every operator still looks stable.
+func (in Installer) waitForRollouts(ctx context.Context) error {
 	expected := in.recorded().Rollouts
 	if len(expected) == 0 {
 		return nil
 	}
-	err := kube.Insist(ctx, rolloutGrace, in.Waiting, func() error {
+	err := kube.Insist(ctx, rolloutGrace, in.Progress, func() error {
 		operators, err := in.Client.Operators(ctx)
 		for _, operator := range operators {
 			if before, found := expected[operator.Name]; found && !operator.Progressing && operator.Since.Equal(before) {
-				return kube.NotYet("the " + operator.Name + " operator has yet to begin its rollout")
+				return kube.NotReadyError("the " + operator.Name + " operator has not started its rollout yet")
 			}
 		}
 		return err
 	})
-	if errors.As(err, new(kube.NotYet)) && ctx.Err() == nil {
-		in.Warn(warning.RolloutSlow, err.Error()+", and is no longer waited for", "Look at `upikit oc -- get clusteroperators`.")
+	if errors.As(err, new(kube.NotReadyError)) && ctx.Err() == nil {
+		in.Warn(warning.RolloutSlow, err.Error()+"; continuing without it", "Run `upikit oc -- get clusteroperators` to check the operators.")
 	}
 	rolledOut := kube.Expectation{InUse: true, Required: slices.Collect(maps.Keys(expected))}
-	if err := in.Client.WaitOperators(ctx, rolledOut, in.Waiting); err != nil {
+	if err := in.Client.WaitOperators(ctx, rolledOut, in.Progress); err != nil {
 		return err
 	}
 	return in.record(func(a *state.Addons) { a.Rollouts = nil })

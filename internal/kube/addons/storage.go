@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	className    = "upikit-local"
-	classesPath  = "/apis/storage.k8s.io/v1/storageclasses"
-	defaultClass = "storageclass.kubernetes.io/is-default-class"
+	className              = "upikit-local"
+	classesPath            = "/apis/storage.k8s.io/v1/storageclasses"
+	defaultClassAnnotation = "storageclass.kubernetes.io/is-default-class"
 )
 
 func classObject(isDefault bool) string {
@@ -27,16 +27,17 @@ metadata:
 provisioner: kubernetes.io/no-provisioner
 volumeBindingMode: WaitForFirstConsumer
 reclaimPolicy: Retain
-`, className, managed, defaultClass, isDefault)
+`, className, managedLabel, defaultClassAnnotation, isDefault)
 }
 
-// classes gives upikit's class, if it is there, and says whether another is the default.
+// classes returns upikit's storage class, or nil if it does not exist, and reports whether another class is the
+// default.
 func (in Installer) classes(ctx context.Context) (own *storagev1.StorageClass, otherDefault bool, err error) {
 	all, err := kube.List[storagev1.StorageClass](ctx, in.Client, kube.Query{Path: classesPath})
 	for _, class := range all {
 		if class.Name == className {
 			own = &class
-		} else if class.Annotations[defaultClass] == "true" {
+		} else if class.Annotations[defaultClassAnnotation] == "true" {
 			otherDefault = true
 		}
 	}
@@ -52,18 +53,19 @@ func (in Installer) storageChanges(ctx context.Context) ([]Change, error) {
 		return nil, err
 	}
 	var changes []Change
-	if own == nil || (own.Annotations[defaultClass] == "true") == otherDefault {
-		what := "make " + className + " the default storage class"
+	if own == nil || (own.Annotations[defaultClassAnnotation] == "true") == otherDefault {
+		class := className + " as the default storage class"
 		if otherDefault {
-			what = "offer the storage class " + className + " beside your default"
+			class = className + " as an additional storage class (your default class is unchanged)"
 		}
-		changes = append(changes, in.applying(what, classesPath+"/"+className, classObject(!otherDefault)))
+		changes = append(changes, in.newApplyChange("set up "+class, "set up "+class, classesPath+"/"+className, classObject(!otherDefault)))
 	}
-	stock, err := in.stock(ctx)
-	return append(changes, in.volumeChanges(stock)...), err
+	inventory, err := in.listVolumes(ctx)
+	return append(changes, in.volumeChanges(inventory)...), err
 }
 
-// holders are the nodes that run workloads, and so have volumes. The first has the registry's.
-func holders(plan report.Plan) []report.Node {
+// storageNodes returns the nodes that run workloads and therefore have volumes. The registry's volume is on the
+// first one.
+func storageNodes(plan report.Plan) []report.Node {
 	return slices.DeleteFunc(plan.Members(), func(n report.Node) bool { return n.Role == report.RoleMaster && !plan.Schedulable })
 }

@@ -55,12 +55,12 @@ func TestNoDirectoryServesTwoClaims(t *testing.T) {
 	l := newLab(t, labconfig.Addons{})
 	l.withBinder()
 	l.up()
-	l.holds(classesPath+"/"+className, `is-default-class":"true"`, "WaitForFirstConsumer")
+	l.wantContains(classesPath+"/"+className, `is-default-class":"true"`, "WaitForFirstConsumer")
 
 	l.claimAndRelease("upikit-compute0-9")
 	l.up()
 	l.awaitGone("upikit-compute0-9")
-	l.holds(volumesPath+"/upikit-compute0-10", `"/var/lib/upikit/volumes/10"`, `"upikit.io/node":"compute0"`, `["compute0.okd.test"]`)
+	l.wantContains(volumesPath+"/upikit-compute0-10", `"/var/lib/upikit/volumes/10"`, `"upikit.io/node":"compute0"`, `["compute0.okd.test"]`)
 
 	t.Log("a volume that was deleted by hand does not come back either")
 	shared.Do(t, http.MethodDelete, volumesPath+"/upikit-compute0-10", "")
@@ -71,7 +71,7 @@ func TestNoDirectoryServesTwoClaims(t *testing.T) {
 	}
 
 	t.Log("the directories run out")
-	l.must(l.record(func(a *state.Addons) { a.Directories = state.With(a.Directories, "compute0", directories) }))
+	l.must(l.record(func(a *state.Addons) { a.Directories = state.With(a.Directories, "compute0", directoriesPerNode) }))
 	l.claimAndRelease("upikit-compute0-0")
 	l.up()
 	if len(l.warnings) != 1 || !strings.Contains(l.warnings[0], "directories of compute0") {
@@ -83,12 +83,12 @@ func TestRegistryFollowsItsNode(t *testing.T) {
 	l := newLab(t, labconfig.Addons{})
 	l.withBinder()
 	l.registryIs(freshRegistry)
-	shared.Create(t, classesPath, "mine", `{"metadata":{"name":"mine","annotations":{"`+defaultClass+`":"true"}},"provisioner":"example.test/mine"}`)
+	shared.Create(t, classesPath, "mine", `{"metadata":{"name":"mine","annotations":{"`+defaultClassAnnotation+`":"true"}},"provisioner":"example.test/mine"}`)
 	l.plan(false, "control0", "compute0", "compute1")
 	l.up()
 	l.await("upikit-compute0-10", corev1.VolumeBound)
-	l.holds(RegistryPath, `"managementState":"Managed"`, `"rolloutStrategy":"Recreate"`, `"claim":"upikit-registry"`)
-	l.holds(classesPath+"/"+className, `is-default-class":"false"`)
+	l.wantContains(RegistryPath, `"managementState":"Managed"`, `"rolloutStrategy":"Recreate"`, `"claim":"upikit-registry"`)
+	l.wantContains(classesPath+"/"+className, `is-default-class":"false"`)
 	if shared.Has(volumesPath + "/upikit-control0-0") {
 		t.Error("a node that runs no workloads has volumes")
 	}
@@ -128,7 +128,7 @@ func TestDirectoriesByHand(t *testing.T) {
 	testenv.Program(t, "jq")
 	byHand, err := exec.Command("bash", "-c", DirectoriesByHand()).Output()
 	parsed, findings, _ := config.Parse(byHand)
-	if err != nil || !bytes.Equal(byHand, Directories()) || len(parsed.Storage.Directories) != directories+1 || len(findings.Entries) > 0 {
+	if err != nil || !bytes.Equal(byHand, Directories()) || len(parsed.Storage.Directories) != directoriesPerNode+1 || len(findings.Entries) > 0 {
 		t.Errorf("%v %v\n%s\n%s", err, findings, byHand, Directories())
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	configv1 "github.com/openshift/api/config/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -30,7 +31,7 @@ const (
 )
 
 type oauthSpec struct {
-	// Providers stay as they were read. Writing them back as typed values would drop the fields of a newer release.
+	// Providers is kept as raw JSON. Writing it back as typed values would drop the fields of a newer release.
 	Providers []json.RawMessage `json:"identityProviders"`
 }
 
@@ -57,7 +58,7 @@ func (in Installer) userChanges(ctx context.Context) ([]Change, error) {
 		return nil, err
 	}
 	admins, err := in.adminChanges(ctx)
-	// A provider without its secret degrades the operator.
+	// The order matters: a provider without its secret degrades the authentication operator.
 	if len(logins) == 0 {
 		return slices.Concat(admins, providers, secret, in.loginChanges(stored, logins)), err
 	}
@@ -67,24 +68,39 @@ func (in Installer) userChanges(ctx context.Context) ([]Change, error) {
 func (in Installer) secretChanges(ctx context.Context, logins []state.Login) ([]Change, error) {
 	secret, err := kube.Find[corev1.Secret](ctx, in.Client, secretPath)
 	switch {
-	case err != nil || secret == nil && len(logins) == 0:
+	case err != nil || (secret == nil && len(logins) == 0):
 		return nil, err
 	case len(logins) == 0:
-		return []Change{in.discarding("delete the secret "+secretName, secretPath)}, nil
+		return []Change{in.newDeleteChange("delete the secret "+secretName, "deleted the secret "+secretName, secretPath)}, nil
 	case secret != nil && string(secret.Data["htpasswd"]) == htpasswd(logins):
 		return nil, nil
 	}
-	// The object is written late, when the change before it has made the hashes.
-	return []Change{{What: "put the users in the secret " + secretName, Chore: secret != nil, rolls: "authentication", do: func(ctx context.Context) error {
-		return in.Client.ApplyObject(ctx, secretPath, secretObject(base64.StdEncoding.EncodeToString([]byte(htpasswd(logins)))))
-	}}}, nil
+	// The object is built only when the change is applied, because the previous change computes the hashes.
+	return []Change{{
+		What:     "store the users in the secret " + secretName,
+		done:     "stored the users in the secret " + secretName,
+		Chore:    secret != nil,
+		operator: "authentication",
+		apply: func(ctx context.Context) error {
+			encoded := base64.StdEncoding.EncodeToString([]byte(htpasswd(logins)))
+			return in.Client.ApplyObject(ctx, secretPath, secretObject(encoded))
+		},
+	}}, nil
 }
 
 func secretObject(encoded string) string {
-	return fmt.Sprintf("apiVersion: v1\nkind: Secret\nmetadata:\n  name: %s\n  namespace: openshift-config\n  labels: {%s}\ndata: {htpasswd: %q}\n", secretName, managed, encoded)
+	return fmt.Sprintf(`apiVersion: v1
+kind: Secret
+metadata:
+  name: %s
+  namespace: openshift-config
+  labels: {%s}
+data: {htpasswd: %q}
+`, secretName, managedLabel, encoded)
 }
 
-// providerChanges writes the whole list back, since the API merges nothing within it.
+// providerChanges returns the change that adds or removes upikit's identity provider. The change writes the whole
+// list of providers, because the API does not merge list entries.
 func (in Installer) providerChanges(ctx context.Context) ([]Change, error) {
 	wanted := len(in.Wanted.Users) > 0
 	config, err := kube.Find[oauth](ctx, in.Client, oauthPath)
@@ -105,7 +121,7 @@ func (in Installer) providerChanges(ctx context.Context) ([]Change, error) {
 		case entry.Name != providerName || (!usesOurSecret && !wanted):
 			others = append(others, raw)
 		case !usesOurSecret:
-			return nil, report.Errorf(report.KindConfig, "the cluster has an identity provider named %s that upikit did not make", providerName).
+			return nil, report.Errorf(report.KindConfig, "the cluster has an identity provider named %s that upikit did not create", providerName).
 				WithRemedy("Rename it with `upikit oc -- edit oauth cluster`, or remove `users` from lab.yaml.")
 		}
 	}
@@ -113,24 +129,39 @@ func (in Installer) providerChanges(ctx context.Context) ([]Change, error) {
 		return nil, nil
 	}
 	what := "remove the identity provider " + providerName
+	done := "removed the identity provider " + providerName
 	if wanted {
-		what, others = "add the identity provider "+providerName, append(others, json.RawMessage(provider))
+		what = "add the identity provider " + providerName
+		done = "added the identity provider " + providerName
+		others = append(others, json.RawMessage(provider))
 	}
-	return []Change{{What: what, rolls: "authentication", do: func(ctx context.Context) error {
+	return []Change{{What: what, done: done, operator: "authentication", apply: func(ctx context.Context) error {
 		return kube.MergeSpec(ctx, in.Client, oauthPath, config.ObjectMeta, oauthSpec{others})
 	}}}, nil
 }
 
+// adminChanges returns the change that makes upikit's cluster-admin binding list exactly the admins in lab.yaml.
 func (in Installer) adminChanges(ctx context.Context) ([]Change, error) {
 	binding, err := kube.Find[rbacv1.ClusterRoleBinding](ctx, in.Client, adminsPath)
-	switch subjects := admins(in.Wanted.Users); {
-	case err != nil || binding == nil && len(subjects) == 0 || binding != nil && len(subjects) > 0 && slices.Equal(binding.Subjects, subjects):
+	if err != nil {
 		return nil, err
-	case len(subjects) == 0:
-		return []Change{in.discarding("take cluster-admin from the users", adminsPath)}, nil
-	default:
-		return []Change{in.applying("give cluster-admin to the admins alone", adminsPath, adminsObject(subjects))}, nil
 	}
+	subjects := admins(in.Wanted.Users)
+	switch {
+	case len(subjects) == 0 && binding == nil:
+		return nil, nil
+	case len(subjects) == 0:
+		const role = "cluster-admin from the users that upikit created"
+		return []Change{in.newDeleteChange("revoke "+role, "revoked "+role, adminsPath)}, nil
+	case binding != nil && slices.Equal(binding.Subjects, subjects):
+		return nil, nil
+	}
+	var names []string
+	for _, subject := range subjects {
+		names = append(names, subject.Name)
+	}
+	users := strings.Join(names, ", ")
+	return []Change{in.newApplyChange("grant cluster-admin to "+users, "granted cluster-admin to: "+users, adminsPath, adminsObject(subjects))}, nil
 }
 
 func admins(users []labconfig.User) (subjects []rbacv1.Subject) {
@@ -143,7 +174,7 @@ func admins(users []labconfig.User) (subjects []rbacv1.Subject) {
 }
 
 func adminsObject(subjects []rbacv1.Subject) string {
-	listed, _ := json.Marshal(subjects) // strings always can be
+	listed, _ := json.Marshal(subjects) // Marshalling strings cannot fail.
 	return fmt.Sprintf(`apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
@@ -151,5 +182,5 @@ metadata:
   labels: {%s}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
 subjects: %s
-`, adminsName, managed, listed)
+`, adminsName, managedLabel, listed)
 }

@@ -22,7 +22,7 @@ func withUsers(t *testing.T, providers string, users ...labconfig.User) *lab {
 	l.config(oauthPath, "config.openshift.io/v1", "OAuth", `{"identityProviders":[`+providers+`]}`)
 	t.Cleanup(func() {
 		for _, path := range []string{secretPath, adminsPath} {
-			l.must(l.Client.Discard(context.WithoutCancel(t.Context()), path))
+			l.must(l.Client.Delete(context.WithoutCancel(t.Context()), path))
 		}
 	})
 	return l
@@ -39,16 +39,22 @@ func TestUsersComeAndGoBesideOtherProviders(t *testing.T) {
 	const theirs = `{"github":{"clientID":"abc"},"name":"hub","type":"GitHub"}`
 	file := write(t, t.TempDir()+"/ann.txt", "first secret\r\n")
 	l := withUsers(t, theirs, labconfig.User{Name: "dev"}, labconfig.User{Name: "ann", PasswordFile: file, Admin: true})
+	var reported []string
+	l.OnChange = func(what string) { reported = append(reported, what) }
 	l.up()
-	l.holds(oauthPath, `[`+theirs+`,{"htpasswd":{"fileData":{"name":"upikit-htpasswd"}}`)
-	l.holds(adminsPath, `"name":"ann"}]`)
+	want := []string{"stored the users in the secret upikit-htpasswd", "added the identity provider upikit", "granted cluster-admin to: ann"}
+	if !slices.Equal(reported, want) {
+		t.Errorf("Apply reported %q, want %q", reported, want)
+	}
+	l.wantContains(oauthPath, `[`+theirs+`,{"htpasswd":{"fileData":{"name":"upikit-htpasswd"}}`)
+	l.wantContains(adminsPath, `"name":"ann"}]`)
 	logins, err := l.State.Logins()
 	l.must(err)
 	if !l.logsIn("dev", logins[0].Password) || !l.logsIn("ann", "first secret") {
-		t.Error("a password does not fit its hash")
+		t.Error("a password does not match its hash")
 	}
 	if copied, _ := os.ReadFile(l.State.SharedLogins()); strings.Contains(string(copied), "first secret") || !strings.Contains(string(copied), logins[0].Password) {
-		t.Error("the person's copy is not of the passwords that upikit made")
+		t.Error("the user's copy must contain only the passwords that upikit generated")
 	}
 
 	t.Log("a rebuild keeps the password that upikit made, and a file's change is followed")
@@ -57,12 +63,12 @@ func TestUsersComeAndGoBesideOtherProviders(t *testing.T) {
 	write(t, file, "second secret")
 	l.up()
 	if !l.logsIn("dev", logins[0].Password) || !l.logsIn("ann", "second secret") {
-		t.Error("a password does not fit its hash")
+		t.Error("a password does not match its hash")
 	}
 
 	l.Wanted.Users = nil
 	l.up()
-	l.holds(oauthPath, `[`+theirs+`]`)
+	l.wantContains(oauthPath, `[`+theirs+`]`)
 	if shared.Has(secretPath) || shared.Has(adminsPath) {
 		t.Error("the secret or the binding is left")
 	}
@@ -70,10 +76,10 @@ func TestUsersComeAndGoBesideOtherProviders(t *testing.T) {
 
 func TestAnotherProviderOfOurNameIsKept(t *testing.T) {
 	l := withUsers(t, `{"name":"upikit","type":"HTPasswd","htpasswd":{"fileData":{"name":"theirs"}}}`, labconfig.User{Name: "dev"})
-	if err := l.Apply(t.Context()); err == nil || !strings.Contains(err.Error(), "upikit did not make") {
+	if err := l.Apply(t.Context()); err == nil || !strings.Contains(err.Error(), "upikit did not create") {
 		t.Error(err)
 	}
-	l.holds(oauthPath, `"theirs"`)
+	l.wantContains(oauthPath, `"theirs"`)
 }
 
 func TestAnInterruptedWaitForARolloutIsResumed(t *testing.T) {
@@ -87,7 +93,7 @@ func TestAnInterruptedWaitForARolloutIsResumed(t *testing.T) {
 	interruptAt := func(note string) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		l.Waiting = func(seen string) {
+		l.Progress = func(seen string) {
 			if strings.Contains(seen, note) {
 				cancel()
 			}
@@ -96,7 +102,7 @@ func TestAnInterruptedWaitForARolloutIsResumed(t *testing.T) {
 			t.Fatalf("Apply never said %q: %v", note, err)
 		}
 	}
-	interruptAt("has yet to begin")
+	interruptAt("has not started its rollout")
 	authentication.SetConditions(progressing("True", 2021)...)
 	interruptAt("stable for 30s")
 	authentication.SetConditions(progressing("False", 2022)...)

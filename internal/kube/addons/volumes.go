@@ -16,19 +16,21 @@ import (
 )
 
 const (
-	// nodeLabel is on each of upikit's volumes, with its node's name in the plan.
+	// nodeLabel is set on each of upikit's volumes. Its value is the node's name in the plan.
 	nodeLabel = "upikit.io/node"
 
 	volumesPath = "/api/v1/persistentvolumes"
-	// A node has volumesPerNode, or more where fewer than spareVolumes of them would be free.
-	volumesPerNode, spareVolumes = 10, 3
-	// volumeSize only bounds what a claim may ask for. The volumes share their node's disk.
+	// A node has volumesPerNode volumes, or more if that is needed to keep spareVolumes of them free.
+	volumesPerNode = 10
+	spareVolumes   = 3
+	// volumeSize only limits the size that a claim may request. The volumes share their node's disk.
 	volumeSize = "100Gi"
 )
 
 func volumeName(node, number string) string { return "upikit-" + node + "-" + number }
 
-// volumeObject takes its number as text, so that a lesson can put a shell's variable there.
+// volumeObject returns the YAML of a PersistentVolume. number is a string, so that a lesson can pass a shell
+// variable.
 func volumeObject(node, hostname, number, size string) string {
 	return fmt.Sprintf(`apiVersion: v1
 kind: PersistentVolume
@@ -43,20 +45,20 @@ spec:
   local: {path: %s/%s}
   nodeAffinity:
     required: {nodeSelectorTerms: [matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [%q]}]]}
-`, volumeName(node, number), managed, nodeLabel, node, className, size, volumeRoot, number, hostname)
+`, volumeName(node, number), managedLabel, nodeLabel, node, className, size, volumeRoot, number, hostname)
 }
 
-// stock is upikit's volumes in the cluster, but for those that are being deleted.
-type stock struct {
+// volumeInventory lists upikit's volumes in the cluster, except those that are being deleted.
+type volumeInventory struct {
 	volumes []corev1.PersistentVolume
-	// used counts each planned node's directories that a volume has or once had.
+	// used counts, for each planned node, the directories that a volume uses or has ever used.
 	used map[string]int
 }
 
-func (in Installer) stock(ctx context.Context) (stock, error) {
+func (in Installer) listVolumes(ctx context.Context) (volumeInventory, error) {
 	all, err := kube.List[corev1.PersistentVolume](ctx, in.Client, kube.Query{Path: volumesPath})
 	record := in.State.Record()
-	s := stock{used: map[string]int{}}
+	s := volumeInventory{used: map[string]int{}}
 	maps.Copy(s.used, record.Generation.Addons.Directories)
 	for _, volume := range all {
 		node := volume.Labels[nodeLabel]
@@ -69,7 +71,7 @@ func (in Installer) stock(ctx context.Context) (stock, error) {
 			s.volumes = append(s.volumes, volume)
 		}
 	}
-	// A node that comes back has a new disk.
+	// Forget removed nodes: a node that is added again has a new disk.
 	maps.DeleteFunc(s.used, func(node string, _ int) bool {
 		_, planned := record.Plan.Node(node)
 		return !planned
@@ -77,9 +79,9 @@ func (in Installer) stock(ctx context.Context) (stock, error) {
 	return s, err
 }
 
-// lacking is how many more volumes a node should have.
-func (s stock) lacking(node string) int {
-	live, free := 0, 0
+// missing returns how many more volumes a node should have.
+func (s volumeInventory) missing(node string) int {
+	var live, free int
 	for _, volume := range s.volumes {
 		if volume.Labels[nodeLabel] == node && volume.Status.Phase != corev1.VolumeReleased && !forRegistry(volume) {
 			live++
@@ -91,26 +93,33 @@ func (s stock) lacking(node string) int {
 	return max(volumesPerNode-live, spareVolumes-free)
 }
 
-func (in Installer) volumeChanges(s stock) (changes []Change) {
+func (in Installer) volumeChanges(s volumeInventory) (changes []Change) {
 	plan := in.State.Record().Plan
-	// This comes before any deletion, after which only the record knows that a directory holds data.
+	// Record this before deleting any volume. After the deletion, only the record shows that a directory contains
+	// data.
 	if !maps.Equal(s.used, in.recorded().Directories) {
-		changes = append(changes, Change{What: "record which volume directories are used", Chore: true, do: func(context.Context) error {
+		changes = append(changes, Change{What: "record which volume directories are used", Chore: true, apply: func(context.Context) error {
 			return in.record(func(a *state.Addons) { a.Directories = s.used })
 		}})
 	}
 	for _, volume := range s.volumes {
 		path := volumesPath + "/" + volume.Name
 		if _, planned := plan.Node(volume.Labels[nodeLabel]); !planned {
-			changes = append(changes, in.discarding("delete the volume "+volume.Name+", whose node is gone", path))
+			object := "the volume " + volume.Name + ", because its node was removed"
+			changes = append(changes, in.newDeleteChange("delete "+object, "deleted "+object, path))
 		} else if volume.Status.Phase == corev1.VolumeReleased {
-			changes = append(changes, in.discarding("retire the released volume "+volume.Name+", leaving its data on the node", path))
+			object := "the released volume " + volume.Name + " (its data stays on the node)"
+			changes = append(changes, in.newDeleteChange("delete "+object, "deleted "+object, path))
 		}
 	}
-	for _, node := range holders(plan) {
+	for _, node := range storageNodes(plan) {
 		first := s.used[node.Name]
-		if count := min(s.lacking(node.Name), directories-first); count > 0 {
-			changes = append(changes, Change{What: fmt.Sprintf("add %d to the volumes of %s", count, node.Name), do: func(ctx context.Context) (err error) {
+		if count := min(s.missing(node.Name), directoriesPerNode-first); count > 0 {
+			volumes := fmt.Sprintf("%d volumes on %s", count, node.Name)
+			if count == 1 {
+				volumes = "1 volume on " + node.Name
+			}
+			changes = append(changes, Change{What: "create " + volumes, done: "created " + volumes, apply: func(ctx context.Context) (err error) {
 				for number := first; number < first+count && err == nil; number++ {
 					err = in.addVolume(ctx, node, number, volumeObject(node.Name, node.Hostname, strconv.Itoa(number), volumeSize))
 				}
@@ -128,10 +137,10 @@ func (in Installer) addVolume(ctx context.Context, node report.Node, number int,
 	return in.record(func(a *state.Addons) { a.Directories = state.With(a.Directories, node.Name, number+1) })
 }
 
-// exhausted names the nodes that can get no more volumes.
-func (in Installer) exhausted() (names []string) {
+// exhaustedNodes returns the nodes that have no unused volume directory left.
+func (in Installer) exhaustedNodes() (names []string) {
 	for node, used := range in.recorded().Directories {
-		if used >= directories {
+		if used >= directoriesPerNode {
 			names = append(names, node)
 		}
 	}

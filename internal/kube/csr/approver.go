@@ -25,13 +25,13 @@ const (
 type Approver struct {
 	Client *kube.Client
 	Nodes  []report.Node
-	// Domain, if set, lets a node whose hostname is short also serve under its full name.
+	// Domain, if set, allows a node with a short hostname to also request its fully qualified name.
 	Domain string
-	// Progress, if set, hears from Watch when the API is lost, and when it answers.
+	// Progress, if set, is called by Watch when the API stops responding and when it responds again.
 	Progress kube.Progress
 }
 
-// ForPlan gives the approver of a plan's nodes.
+// ForPlan returns an Approver for the nodes of a plan.
 func ForPlan(client *kube.Client, plan report.Plan) Approver {
 	return Approver{Client: client, Nodes: plan.Nodes, Domain: plan.Domain}
 }
@@ -41,14 +41,14 @@ func (a Approver) List(ctx context.Context) ([]Request, error) {
 	objects, err := a.list(ctx)
 	requests := make([]Request, len(objects))
 	for i, object := range objects {
-		requests[i] = judge(object, a.Nodes, a.Domain)
+		requests[i] = evaluate(object, a.Nodes, a.Domain)
 	}
 	return requests, err
 }
 
-// Approve approves the named requests or, with no names, all that are pending and fit.
-// It returns those that it approved, even beside an error. Naming a request that does
-// not fit is an error; naming one that is already approved is not.
+// Approve approves the named requests. With no names, it approves all pending requests that pass the policy. It
+// returns the requests that it approved, even if it also returns an error. Naming a request that fails the policy
+// is an error; naming one that is already approved is not.
 func (a Approver) Approve(ctx context.Context, names ...string) ([]Request, error) {
 	objects, err := a.list(ctx)
 	if err != nil {
@@ -57,8 +57,8 @@ func (a Approver) Approve(ctx context.Context, names ...string) ([]Request, erro
 	var failures []error
 	for _, name := range names {
 		if !slices.ContainsFunc(objects, func(object signingRequest) bool { return object.Name == name }) {
-			failures = append(failures, report.Errorf(report.KindUsage, "there is no certificate request %q", name).
-				WithRemedy("`upikit csr list` shows their names."))
+			failures = append(failures, report.Errorf(report.KindUsage, "certificate request %q not found", name).
+				WithRemedy("Run `upikit csr list` to see the names of the requests."))
 		}
 	}
 	approved := []Request{}
@@ -67,45 +67,45 @@ func (a Approver) Approve(ctx context.Context, names ...string) ([]Request, erro
 		if len(names) > 0 && !named {
 			continue
 		}
-		request, changed, err := a.settle(ctx, object)
+		request, changed, err := a.approveIfAllowed(ctx, object)
 		switch {
 		case changed:
 			approved = append(approved, request)
 		case apierrors.IsNotFound(err) && !named:
 		case err != nil:
-			failures = append(failures, fmt.Errorf("approve %s: %w", object.Name, err))
+			failures = append(failures, fmt.Errorf("could not approve %s: %w", object.Name, err))
 		case named && request.State != StateApproved:
-			failures = append(failures, refusal(request))
+			failures = append(failures, notApprovedError(request))
 		}
 	}
 	return approved, errors.Join(failures...)
 }
 
-func refusal(request Request) error {
+func notApprovedError(request Request) error {
 	if request.State != StatePending {
 		return report.Errorf(report.KindOther, "%s cannot be approved: its state is %s", request.Name, request.State).
-			WithRemedy("The kubelet will make a new request; approve that one.")
+			WithRemedy("The kubelet will create a new request. Approve that one instead.")
 	}
-	return report.Errorf(report.KindOther, "%s stays pending: %s", request.Name, request.Reason).
-		WithRemedy("If you trust it anyway, run `oc adm certificate approve` with its name.")
+	return report.Errorf(report.KindOther, "%s was not approved: %s", request.Name, request.Reason).
+		WithRemedy("If you trust the request anyway, run `oc adm certificate approve NAME` with its name.")
 }
 
 func (a Approver) list(ctx context.Context) ([]signingRequest, error) {
 	objects, err := kube.List[signingRequest](ctx, a.Client, kube.Query{Path: requestsPath})
 	if err != nil {
-		return nil, fmt.Errorf("list certificate requests: %w", err)
+		return nil, fmt.Errorf("could not list certificate requests: %w", err)
 	}
 	slices.SortStableFunc(objects, func(a, b signingRequest) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
 	return objects, nil
 }
 
-// settle approves a request if it is pending and fits. The write names the version that
-// was judged, so a request that was changed or replaced meanwhile is judged again.
-func (a Approver) settle(ctx context.Context, object signingRequest) (request Request, changed bool, err error) {
+// approveIfAllowed approves a request if it is pending and passes the policy. The update includes the resource
+// version that was evaluated, so a request that was changed or replaced in the meantime is evaluated again.
+func (a Approver) approveIfAllowed(ctx context.Context, object signingRequest) (request Request, changed bool, err error) {
 	const attempts = 5
 	location := path.Join(requestsPath, object.Name)
 	for range attempts {
-		request = judge(object, a.Nodes, a.Domain)
+		request = evaluate(object, a.Nodes, a.Domain)
 		if request.State != StatePending || !request.Fits {
 			return request, false, nil
 		}
@@ -117,21 +117,23 @@ func (a Approver) settle(ctx context.Context, object signingRequest) (request Re
 		if !apierrors.IsConflict(err) {
 			break
 		}
-		var unread error
-		if object, unread = kube.Get[signingRequest](ctx, a.Client, location); unread != nil {
-			return request, false, unread
+		var getErr error
+		object, getErr = kube.Get[signingRequest](ctx, a.Client, location)
+		if getErr != nil {
+			return request, false, getErr
 		}
 	}
 	return request, false, err
 }
 
 func withApproval(object signingRequest, request Request) signingRequest {
-	object.APIVersion, object.Kind = certificatesv1.SchemeGroupVersion.String(), "CertificateSigningRequest"
+	object.APIVersion = certificatesv1.SchemeGroupVersion.String()
+	object.Kind = "CertificateSigningRequest"
 	object.Status.Conditions = append(slices.Clone(object.Status.Conditions), certificatesv1.CertificateSigningRequestCondition{
 		Type:           certificatesv1.CertificateApproved,
 		Status:         corev1.ConditionTrue,
 		Reason:         approvalReason,
-		Message:        fmt.Sprintf("This %s request fits the planned node %s.", request.Kind, request.Node),
+		Message:        fmt.Sprintf("This %s request matches the planned node %s.", request.Kind, request.Node),
 		LastUpdateTime: metav1.Now(),
 	})
 	return object

@@ -46,9 +46,9 @@ func TestApproveByName(t *testing.T) {
 	if len(approved) != 1 || approved[0].Name != "named" || err == nil {
 		t.Fatalf("got %+v, %v", approved, err)
 	}
-	for _, want := range []string{`unfit stays pending: "stranger" is not a planned node`, "its state is denied", `no certificate request "typo"`} {
+	for _, want := range []string{`unfit was not approved: "stranger" is not a planned node`, "its state is denied", `certificate request "typo" not found`} {
 		if !strings.Contains(err.Error(), want) {
-			t.Errorf("%q lacks %q", err, want)
+			t.Errorf("%q does not contain %q", err, want)
 		}
 	}
 	if again, err := approver.Approve(t.Context(), "named"); len(again) != 0 || err != nil {
@@ -62,7 +62,7 @@ func TestApproveByName(t *testing.T) {
 	}
 }
 
-func TestARequestReplacedAfterJudgingIsJudgedAgain(t *testing.T) {
+func TestARequestReplacedAfterEvaluationIsEvaluatedAgain(t *testing.T) {
 	api, approver := cluster(t)
 	submit(t, clientDraft(compute1).sign(t, "csr"))
 	replacement := clientDraft("stranger").sign(t, "csr")
@@ -70,7 +70,7 @@ func TestARequestReplacedAfterJudgingIsJudgedAgain(t *testing.T) {
 		api.Do(t, http.MethodDelete, requestsPath+"/csr", "")
 		submit(t, replacement)
 	})
-	approver.Client = api.Connect(t, api.Front(t, func(w http.ResponseWriter, r *http.Request, api http.Handler) {
+	approver.Client = api.Connect(t, api.Proxy(t, func(w http.ResponseWriter, r *http.Request, api http.Handler) {
 		if r.Method == http.MethodPut {
 			replace()
 		}

@@ -11,19 +11,19 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// checkNames allows a serving certificate the node's own names and address, a client
-// certificate none, and neither any other extension.
+// checkNames checks the subject alternative names. A serving certificate may have only the node's own names and
+// address, and a client certificate may have none. No other extension is allowed.
 func checkNames(content *x509.CertificateRequest, kind string, node report.Node, domain string) error {
 	count, err := countAltNames(content)
 	switch {
 	case err != nil:
 		return err
 	case kind == KindClient && count > 0:
-		return errors.New("it asks for alternative names, which a kubelet's client certificate never has")
+		return errors.New("the request has subject alternative names, which are not allowed in a kubelet client certificate")
 	case kind == KindServing && count == 0:
-		return errors.New("it asks for a serving certificate with no name or address")
+		return errors.New("the request is for a serving certificate, but has no DNS name or IP address")
 	case count != len(content.DNSNames)+len(content.IPAddresses):
-		return errors.New("it asks for an alternative name that is neither a DNS name nor an address")
+		return errors.New("the request has a subject alternative name that is neither a DNS name nor an IP address")
 	}
 	own := []string{node.Hostname, node.Name}
 	if domain != "" {
@@ -31,27 +31,28 @@ func checkNames(content *x509.CertificateRequest, kind string, node report.Node,
 	}
 	for _, name := range content.DNSNames {
 		if !slices.Contains(own, name) {
-			return fmt.Errorf("the name %q is not %s's", name, node.Name)
+			return fmt.Errorf("the DNS name %q does not belong to %s", name, node.Name)
 		}
 	}
 	for _, ip := range content.IPAddresses {
 		if address, _ := netip.AddrFromSlice(ip); address.Unmap() != node.Address {
-			return fmt.Errorf("the address %s is not %s's, which is %s", ip, node.Name, node.Address)
+			return fmt.Errorf("the IP address %s does not belong to %s (expected %s)", ip, node.Name, node.Address)
 		}
 	}
 	return nil
 }
 
-// countAltNames reads the extension itself, because crypto/x509 skips the types of name that it does not know.
+// countAltNames counts the subject alternative names, and fails for any other extension. It parses the extension
+// itself, because crypto/x509 skips name types that it does not know.
 func countAltNames(content *x509.CertificateRequest) (int, error) {
 	count := 0
 	for _, extension := range content.Extensions {
 		if !extension.Id.Equal(asn1.ObjectIdentifier{2, 5, 29, 17}) {
-			return 0, fmt.Errorf("it asks for the extension %s, which a kubelet never does", extension.Id)
+			return 0, fmt.Errorf("the request has the extension %s, which a kubelet never requests", extension.Id)
 		}
 		var names []asn1.RawValue
 		if rest, err := asn1.Unmarshal(extension.Value, &names); err != nil || len(rest) > 0 {
-			return 0, errors.New("its alternative names cannot be read")
+			return 0, errors.New("the subject alternative names in the request cannot be parsed")
 		}
 		count += len(names)
 	}

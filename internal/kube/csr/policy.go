@@ -21,9 +21,9 @@ const (
 	bootstrapper  = "system:serviceaccount:" + mcoNamespace + ":node-bootstrapper"
 )
 
-// judge is the policy. It does not ask whether the Node exists: a node whose
-// certificates ran out while it was off has to ask again as a new one does.
-func judge(object signingRequest, nodes []report.Node, domain string) Request {
+// evaluate applies the approval policy to a request. It does not check whether the Node already exists: a node
+// whose certificates expired while it was stopped sends the same request as a new node.
+func evaluate(object signingRequest, nodes []report.Node, domain string) Request {
 	request := Request{
 		Name:      object.Name,
 		Kind:      kindOf(object.Spec.SignerName),
@@ -32,7 +32,8 @@ func judge(object signingRequest, nodes []report.Node, domain string) Request {
 		Created:   object.CreationTimestamp.UTC(),
 	}
 	node, err := check(object.Spec, nodes, domain)
-	request.Node, request.Fits = node.Name, err == nil
+	request.Node = node.Name
+	request.Fits = err == nil
 	if err != nil {
 		request.Reason = err.Error()
 	}
@@ -49,11 +50,11 @@ func kindOf(signer string) string {
 	return KindOther
 }
 
-// check returns the node that a request claims to be, and the first thing that does not fit.
+// check returns the node that a request claims to come from, and the first violation of the policy.
 func check(spec certificatesv1.CertificateSigningRequestSpec, nodes []report.Node, domain string) (report.Node, error) {
 	kind := kindOf(spec.SignerName)
 	if kind == KindOther {
-		return report.Node{}, fmt.Errorf("the signer %q is not a kubelet's, so the request is left to its own approver", spec.SignerName)
+		return report.Node{}, fmt.Errorf("the signer %q is not a kubelet signer, so upikit leaves the request to that signer's approver", spec.SignerName)
 	}
 	content, err := parse(spec.Request)
 	if err != nil {
@@ -79,14 +80,14 @@ func check(spec certificatesv1.CertificateSigningRequestSpec, nodes []report.Nod
 func parse(data []byte) (*x509.CertificateRequest, error) {
 	block, _ := pem.Decode(data)
 	if block == nil || block.Type != "CERTIFICATE REQUEST" {
-		return nil, errors.New("it holds no PEM certificate request")
+		return nil, errors.New("the request does not contain a PEM certificate request")
 	}
 	content, err := x509.ParseCertificateRequest(block.Bytes)
 	if err != nil {
-		return nil, fmt.Errorf("its certificate request cannot be read: %w", err)
+		return nil, fmt.Errorf("the certificate request cannot be parsed: %w", err)
 	}
 	if content.CheckSignature() != nil {
-		return nil, errors.New("it is not signed by its own key")
+		return nil, errors.New("the request is not signed by its own key")
 	}
 	return content, nil
 }
@@ -94,16 +95,16 @@ func parse(data []byte) (*x509.CertificateRequest, error) {
 func plannedNode(commonName string, nodes []report.Node) (report.Node, error) {
 	name, isNode := strings.CutPrefix(commonName, nodePrefix)
 	if !isNode {
-		return report.Node{}, fmt.Errorf("the common name %q is not a node's", commonName)
+		return report.Node{}, fmt.Errorf("the common name %q is not a node identity (system:node:HOSTNAME)", commonName)
 	}
 	if i := slices.IndexFunc(nodes, func(n report.Node) bool { return n.Hostname == name }); i >= 0 {
 		if nodes[i].Role == report.RoleBootstrap {
-			return nodes[i], errors.New("the bootstrap machine never joins the cluster as a node")
+			return nodes[i], errors.New("the bootstrap machine is not allowed to join the cluster as a node")
 		}
 		return nodes[i], nil
 	}
 	if i := slices.IndexFunc(nodes, func(n report.Node) bool { return n.Name == name }); i >= 0 {
-		return report.Node{}, fmt.Errorf("%q is not a planned hostname; that node's is %q", name, nodes[i].Hostname)
+		return report.Node{}, fmt.Errorf("%q does not match the node's planned hostname %q", name, nodes[i].Hostname)
 	}
 	return report.Node{}, fmt.Errorf("%q is not a planned node", name)
 }
@@ -121,17 +122,17 @@ func checkRequester(spec certificatesv1.CertificateSigningRequestSpec, kind stri
 		return fmt.Errorf("the requester %q is neither the node bootstrapper nor the node itself", spec.Username)
 	}
 	if !sameSet(spec.Groups, groups) {
-		return fmt.Errorf("the requester's groups are %q, not %q", spec.Groups, groups)
+		return fmt.Errorf("the requester's groups are %q (expected %q)", spec.Groups, groups)
 	}
 	return nil
 }
 
 func checkSubject(content *x509.CertificateRequest) error {
 	if groups := content.Subject.Organization; !slices.Equal(groups, []string{nodesGroup}) {
-		return fmt.Errorf("the subject's groups are %q, not %s alone", groups, nodesGroup)
+		return fmt.Errorf("the subject's groups are %q (expected only %s)", groups, nodesGroup)
 	}
 	if len(content.Subject.Names) != 2 {
-		return errors.New("the subject holds more than a common name and a group")
+		return errors.New("the subject contains more than a common name and a group")
 	}
 	return nil
 }
@@ -143,7 +144,7 @@ func checkUsages(usages []certificatesv1.KeyUsage, kind string) error {
 	}
 	// Older kubelets, and those with RSA keys, also ask for key encipherment.
 	if !sameSet(usages, want) && !sameSet(usages, append(want, certificatesv1.UsageKeyEncipherment)) {
-		return fmt.Errorf("the usages are %q, not %q", usages, want)
+		return fmt.Errorf("the key usages are %q (expected %q)", usages, want)
 	}
 	return nil
 }

@@ -49,29 +49,29 @@ func policyCases(t *testing.T) []policyCase {
 	add("compute10", clientDraft("compute10.okd.test"), "not a planned node", nil)
 	add("compute10-serving", servingDraft("compute10.okd.test"), "not a planned node", nil)
 	add("longer-domain", clientDraft(compute1+".example"), "not a planned node", nil)
-	add("short-hostname", clientDraft("compute1"), `that node's is "compute1.okd.test"`, nil)
-	add("bootstrap", clientDraft("bootstrap.okd.test"), "bootstrap machine never joins", nil)
+	add("short-hostname", clientDraft("compute1"), `does not match the node's planned hostname "compute1.okd.test"`, nil)
+	add("bootstrap", clientDraft("bootstrap.okd.test"), "bootstrap machine is not allowed to join", nil)
 
-	serving("other-address", "192.168.127.100 is not compute1's", func(d *draft) {
+	serving("other-address", "192.168.127.100 does not belong to compute1", func(d *draft) {
 		d.content.IPAddresses = append(d.content.IPAddresses, net.ParseIP("192.168.127.100"))
 	})
-	serving("other-name", `"control0.okd.test" is not compute1's`, alsoNamed("control0.okd.test"))
-	serving("wildcard", "is not compute1's", alsoNamed("*.okd.test"))
-	serving("email", "neither a DNS name nor an address", func(d *draft) { d.content.EmailAddresses = []string{"a@okd.test"} })
-	serving("uri", "neither a DNS name nor an address", func(d *draft) { d.content.URIs = []*url.URL{{Scheme: "spiffe", Host: "okd.test"}} })
-	serving("no-san", "no name or address", func(d *draft) { d.content.DNSNames, d.content.IPAddresses = nil, nil })
+	serving("other-name", `"control0.okd.test" does not belong to compute1`, alsoNamed("control0.okd.test"))
+	serving("wildcard", "does not belong to compute1", alsoNamed("*.okd.test"))
+	serving("email", "neither a DNS name nor an IP address", func(d *draft) { d.content.EmailAddresses = []string{"a@okd.test"} })
+	serving("uri", "neither a DNS name nor an IP address", func(d *draft) { d.content.URIs = []*url.URL{{Scheme: "spiffe", Host: "okd.test"}} })
+	serving("no-san", "no DNS name or IP address", func(d *draft) { d.content.DNSNames, d.content.IPAddresses = nil, nil })
 	client("client-san", "alternative names", alsoNamed(compute1))
 	client("ca", "extension 2.5.29.19", func(d *draft) {
 		d.content.ExtraExtensions = []pkix.Extension{{Id: asn1.ObjectIdentifier{2, 5, 29, 19}, Value: []byte{0x30, 3, 1, 1, 0xff}}}
 	})
 
-	client("further-group", "not system:nodes alone", func(d *draft) { d.content.Subject.Organization = []string{"system:nodes", "system:masters"} })
+	client("further-group", "expected only system:nodes", func(d *draft) { d.content.Subject.Organization = []string{"system:nodes", "system:masters"} })
 	client("further-attribute", "more than a common name", func(d *draft) { d.content.Subject.OrganizationalUnit = []string{"x"} })
-	client("not-a-node", `"admin" is not a node's`, func(d *draft) { d.content.Subject.CommonName = "admin" })
-	client("further-usage", "the usages are", func(d *draft) { d.Usages = append(d.Usages, "server auth") })
+	client("not-a-node", `"admin" is not a node identity`, func(d *draft) { d.content.Subject.CommonName = "admin" })
+	client("further-usage", "the key usages are", func(d *draft) { d.Usages = append(d.Usages, "server auth") })
 
-	client("other-signer", `"example.com/nodes" is not a kubelet's`, func(d *draft) { d.SignerName = "example.com/nodes" })
-	client("ovn", "left to its own approver", func(d *draft) {
+	client("other-signer", `"example.com/nodes" is not a kubelet signer`, func(d *draft) { d.SignerName = "example.com/nodes" })
+	client("ovn", "leaves the request to that signer's approver", func(d *draft) {
 		fromNode(compute1)(d)
 		d.SignerName = "kubernetes.io/kube-apiserver-client"
 		d.content.Subject = pkix.Name{CommonName: "system:ovn-node:" + compute1, Organization: []string{"system:ovn-nodes"}}
@@ -100,7 +100,7 @@ func TestPolicy(t *testing.T) {
 	altered.Spec.Request = pem.EncodeToMemory(block)
 
 	for _, c := range append(policyCases(t), policyCase{garbage, "no PEM"}, policyCase{altered, "not signed by its own key"}) {
-		c.verify(t, judge(c.object, planned, "okd.test"))
+		c.verify(t, evaluate(c.object, planned, "okd.test"))
 	}
 }
 

@@ -1,8 +1,8 @@
 // Package csr approves the certificate requests of planned nodes, and no others.
 //
-// Anyone who reaches the machine config server can ask to become a node, so approval
-// is where the cluster decides whom to trust. A request that does not fit the plan
-// exactly is left pending with a reason. Nothing is ever denied.
+// Anyone who can reach the machine config server can ask to become a node, so approval is where the cluster
+// decides whom to trust. A request that does not match the plan exactly is left pending with a reason. No request
+// is ever denied.
 package csr
 
 import (
@@ -28,7 +28,7 @@ const (
 	StateFailed   = "failed"
 )
 
-// Request is a CertificateSigningRequest and the policy's verdict on it.
+// Request is a CertificateSigningRequest and the result of the policy check.
 type Request struct {
 	Name string `json:"name"`
 	// Node is the short name of the planned node that the request claims to be, if any.
@@ -36,18 +36,18 @@ type Request struct {
 	Kind      string `json:"kind"`
 	Requester string `json:"requester"`
 	State     string `json:"state"`
-	// Reason says why the request does not fit, or why approving one that fits has failed.
+	// Reason says why the request does not pass the policy, or why the approval of a valid request failed.
 	Reason  string    `json:"reason"`
 	Fits    bool      `json:"fits"`
 	Created time.Time `json:"created"`
 }
 
-// String says in a sentence what became of the request.
+// String describes in one sentence what happened to the request.
 func (r Request) String() string {
 	if r.State == StateApproved {
 		return fmt.Sprintf("approved the %s certificate request of %s (%s)", r.Kind, r.Node, r.Name)
 	}
-	return fmt.Sprintf("certificate request %s stays %s: %s", r.Name, r.State, r.Reason)
+	return fmt.Sprintf("certificate request %s is still %s: %s", r.Name, r.State, r.Reason)
 }
 
 type signingRequest = certificatesv1.CertificateSigningRequest

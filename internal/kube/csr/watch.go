@@ -13,20 +13,19 @@ import (
 	"github.com/upikit/upikit/internal/kube"
 )
 
-// outcome is what Watch has last told of a request.
+// outcome is what Watch last reported about a request.
 type outcome int
 
 const (
-	untold outcome = iota
-	toldRefused
-	toldFailing
-	toldApproved
+	notReported outcome = iota
+	reportedRefused
+	reportedFailing
+	reportedApproved
 )
 
-// Watch approves requests as they come, until ctx ends, and then returns nil. It tells
-// of each approval, and once of each request that it leaves pending. It rides out an
-// API that is absent or restarts.
-func (a Approver) Watch(ctx context.Context, tell func(Request)) error {
+// Watch approves requests as they arrive until ctx ends, and then returns nil. It calls notify for each approval,
+// and once for each request that it leaves pending. It keeps running while the API is down or restarting.
+func (a Approver) Watch(ctx context.Context, notify func(Request)) error {
 	var (
 		views    = kube.Follow[signingRequest](ctx, a.Client, kube.Query{Path: requestsPath})
 		view     kube.View[signingRequest]
@@ -48,44 +47,46 @@ func (a Approver) Watch(ctx context.Context, tell func(Request)) error {
 		if note != lastNote && a.Progress != nil {
 			a.Progress(note)
 		}
-		lastNote, retry = note, nil
+		lastNote = note
+		retry = nil
 		if view.Err != nil {
 			continue
 		}
 		next := make(map[types.UID]outcome, len(view.Items))
-		for i, result := range a.advanceAll(ctx, view.Items, outcomes) {
-			object, now := view.Items[i], result.now
-			if now != outcomes[object.UID] && tell != nil {
-				tell(result.request)
+		for i, result := range a.processAll(ctx, view.Items, outcomes) {
+			object := view.Items[i]
+			if result.outcome != outcomes[object.UID] && notify != nil {
+				notify(result.request)
 			}
-			if now == toldFailing && stateOf(object) == StatePending {
+			if result.outcome == reportedFailing && stateOf(object) == StatePending {
 				retry = time.After(kube.RetryInterval)
 			}
-			next[object.UID] = now
+			next[object.UID] = result.outcome
 		}
 		outcomes = next
 	}
 }
 
-type advanced struct {
+type processResult struct {
 	request Request
-	now     outcome
+	outcome outcome
 }
 
-// advanceAll works on several requests at once, since nodes that boot together ask together.
-func (a Approver) advanceAll(ctx context.Context, objects []signingRequest, outcomes map[types.UID]outcome) []advanced {
-	const atOnce = 16
-	results := make([]advanced, len(objects))
+// processAll processes several requests in parallel, because nodes that boot together send their requests
+// together.
+func (a Approver) processAll(ctx context.Context, objects []signingRequest, outcomes map[types.UID]outcome) []processResult {
+	const maxParallel = 16
+	results := make([]processResult, len(objects))
 	var approvals errgroup.Group
-	approvals.SetLimit(atOnce)
+	approvals.SetLimit(maxParallel)
 	for i, object := range objects {
 		before := outcomes[object.UID]
-		if before == toldApproved || before == toldRefused || before == untold && stateOf(object) != StatePending {
-			results[i].now = before
+		if before == reportedApproved || before == reportedRefused || (before == notReported && stateOf(object) != StatePending) {
+			results[i].outcome = before
 			continue
 		}
 		approvals.Go(func() error {
-			results[i].request, results[i].now = a.advance(ctx, object, before)
+			results[i].request, results[i].outcome = a.process(ctx, object, before)
 			return nil
 		})
 	}
@@ -93,22 +94,23 @@ func (a Approver) advanceAll(ctx context.Context, objects []signingRequest, outc
 	return results
 }
 
-func (a Approver) advance(ctx context.Context, object signingRequest, before outcome) (Request, outcome) {
-	request, changed, err := a.settle(ctx, object)
+// process tries to approve one request, and returns its new outcome.
+func (a Approver) process(ctx context.Context, object signingRequest, before outcome) (Request, outcome) {
+	request, changed, err := a.approveIfAllowed(ctx, object)
 	switch {
-	// An approval can take effect although its answer was lost.
-	case changed, request.State == StateApproved && before == toldFailing && approvedHere(object):
-		return request, toldApproved
+	// An approval can take effect although its response was lost.
+	case changed, request.State == StateApproved && before == reportedFailing && approvedByUpikit(object):
+		return request, reportedApproved
 	case ctx.Err() != nil, apierrors.IsNotFound(err), request.State != StatePending:
 		return request, before
 	case err != nil:
-		request.Reason = "it fits, but approving it failed and will be tried again: " + err.Error()
-		return request, toldFailing
+		request.Reason = "the request is valid, but the approval failed and will be retried: " + err.Error()
+		return request, reportedFailing
 	}
-	return request, toldRefused
+	return request, reportedRefused
 }
 
-func approvedHere(object signingRequest) bool {
+func approvedByUpikit(object signingRequest) bool {
 	return slices.ContainsFunc(object.Status.Conditions, func(condition certificatesv1.CertificateSigningRequestCondition) bool {
 		return condition.Reason == approvalReason
 	})

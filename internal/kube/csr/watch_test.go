@@ -11,21 +11,21 @@ import (
 	"github.com/upikit/upikit/internal/kube/kubetest"
 )
 
-// watch starts Watch, and returns a check of the next thing that it tells.
+// watch starts Watch, and returns a check of the next request that it reports.
 func watch(t *testing.T, approver Approver) func(name, state, reason string) {
-	ctx, cancel := context.WithTimeout(t.Context(), kubetest.Patience)
-	told, ended := make(chan Request, 100), make(chan error)
-	go func() { ended <- approver.Watch(ctx, func(request Request) { told <- request }) }()
+	ctx, cancel := context.WithTimeout(t.Context(), kubetest.Timeout)
+	reported, ended := make(chan Request, 100), make(chan error)
+	go func() { ended <- approver.Watch(ctx, func(request Request) { reported <- request }) }()
 	t.Cleanup(func() {
 		cancel()
-		if err := <-ended; err != nil || len(told) > 0 {
-			t.Errorf("Watch ended with %v and %d reports too many", err, len(told))
+		if err := <-ended; err != nil || len(reported) > 0 {
+			t.Errorf("Watch ended with %v and %d reports too many", err, len(reported))
 		}
 	})
 	return func(name, state, reason string) {
 		t.Helper()
 		select {
-		case got := <-told:
+		case got := <-reported:
 			if got.Name != name || got.State != state || !strings.Contains(got.Reason, reason) {
 				t.Fatalf("got %+v, want %s %s %q", got, name, state, reason)
 			}
@@ -38,7 +38,7 @@ func watch(t *testing.T, approver Approver) func(name, state, reason string) {
 func TestWatchThroughARestart(t *testing.T) {
 	api, approver := cluster(t)
 	var lost atomic.Bool
-	approver.Progress = func(note string) { lost.Store(strings.Contains(note, "refuses connections")) }
+	approver.Progress = func(note string) { lost.Store(strings.Contains(note, "refused the connection")) }
 	sample := samples(t)
 	submit(t, sample[0])
 	next := watch(t, approver)
@@ -47,7 +47,7 @@ func TestWatchThroughARestart(t *testing.T) {
 	next("a-stranger", StatePending, "not a planned node")
 
 	api.Kill()
-	kubetest.Eventually(t, "the outage is told", lost.Load)
+	kubetest.Eventually(t, "the outage is reported", lost.Load)
 	api.Start(t)
 	submit(t, sample[1])
 	next(sample[1].Name, StateApproved, "")
@@ -56,7 +56,7 @@ func TestWatchThroughARestart(t *testing.T) {
 func TestWatchRetriesAnApproval(t *testing.T) {
 	api, approver := cluster(t)
 	var puts atomic.Int32
-	approver.Client = api.Connect(t, api.Front(t, func(w http.ResponseWriter, r *http.Request, api http.Handler) {
+	approver.Client = api.Connect(t, api.Proxy(t, func(w http.ResponseWriter, r *http.Request, api http.Handler) {
 		if r.Method != http.MethodPut {
 			api.ServeHTTP(w, r)
 			return
@@ -69,6 +69,6 @@ func TestWatchRetriesAnApproval(t *testing.T) {
 	}).Address())
 	next := watch(t, approver)
 	submit(t, clientDraft(compute1).sign(t, "csr"))
-	next("csr", StatePending, "will be tried again")
+	next("csr", StatePending, "will be retried")
 	next("csr", StateApproved, "")
 }

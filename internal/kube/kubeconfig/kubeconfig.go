@@ -19,8 +19,9 @@ import (
 // AdminContext is the installer's name for the context of system:admin.
 const AdminContext = "admin"
 
-// ForUser returns a kubeconfig for a person. With a valid via it needs no resolver, and with
-// the ingress CA `oc login` trusts the OAuth server. The same input gives the same bytes.
+// ForUser converts the installer's kubeconfig to one for the user. If via is valid, the result connects to that
+// address and needs no DNS. The ingress CA is added so that `oc login` trusts the OAuth server. The same input
+// always gives the same bytes.
 func ForUser(admin []byte, via netip.Addr, ingressCA []byte) ([]byte, error) {
 	file, cluster, err := Parse(admin)
 	if err != nil {
@@ -29,7 +30,7 @@ func ForUser(admin []byte, via netip.Addr, ingressCA []byte) ([]byte, error) {
 	if via.IsValid() {
 		server, err := url.Parse(cluster.Server)
 		if err != nil || server.Hostname() == "" {
-			return nil, Unusable("its server is not a URL")
+			return nil, InvalidError("its server is not a URL")
 		}
 		cluster.TLSServerName = cmp.Or(cluster.TLSServerName, server.Hostname())
 		server.Host = net.JoinHostPort(via.String(), cmp.Or(server.Port(), "443"))
@@ -58,10 +59,10 @@ func loginEntry(cluster *clientcmdapi.Cluster) (string, *clientcmdapi.Cluster) {
 	return strings.ReplaceAll(server.Host, ".", "-"), entry
 }
 
-// WithLoginEntry adds the entry that `oc login` needs to a kubeconfig that a person has been using.
-// It returns nil if there is nothing to add. Their logins and their current context stay as they are.
-func WithLoginEntry(personal []byte) ([]byte, error) {
-	file, err := load(personal)
+// WithLoginEntry adds the entry that `oc login` needs to a kubeconfig that is already in use. It returns nil if
+// there is nothing to add. The user's logins and current context are not changed.
+func WithLoginEntry(userConfig []byte) ([]byte, error) {
+	file, err := load(userConfig)
 	if err != nil {
 		return nil, err
 	}
@@ -77,23 +78,23 @@ func WithLoginEntry(personal []byte) ([]byte, error) {
 	return clientcmd.Write(*file)
 }
 
-// AdminOnly returns the admin's part of a kubeconfig in which a person may have logged in as someone else.
-func AdminOnly(personal []byte) ([]byte, error) {
-	file, err := load(personal)
+// AdminOnly returns only the admin context of a kubeconfig, to which the user may have added other logins.
+func AdminOnly(userConfig []byte) ([]byte, error) {
+	file, err := load(userConfig)
 	if err != nil {
 		return nil, err
 	}
 	if file.Contexts[AdminContext] == nil {
-		return personal, nil // The person has renamed it, so their current context is the best choice.
+		return userConfig, nil // The user has renamed the context, so their current context is the best choice.
 	}
 	file.CurrentContext = AdminContext
 	if err := clientcmdapi.MinifyConfig(file); err != nil {
-		return nil, Unusable(err.Error())
+		return nil, InvalidError(err.Error())
 	}
 	return clientcmd.Write(*file)
 }
 
-// Parse returns the file and, within it, the current context's cluster.
+// Parse parses a kubeconfig. It also returns the cluster of the current context.
 func Parse(data []byte) (*clientcmdapi.Config, *clientcmdapi.Cluster, error) {
 	file, err := load(data)
 	if err != nil {
@@ -101,11 +102,11 @@ func Parse(data []byte) (*clientcmdapi.Config, *clientcmdapi.Cluster, error) {
 	}
 	current := file.Contexts[file.CurrentContext]
 	if current == nil {
-		return nil, nil, Unusable("it has no current context")
+		return nil, nil, InvalidError("it has no current context")
 	}
 	cluster := file.Clusters[current.Cluster]
 	if cluster == nil || cluster.Server == "" {
-		return nil, nil, Unusable("its current context names no server")
+		return nil, nil, InvalidError("its current context does not specify a server")
 	}
 	return file, cluster, nil
 }
@@ -113,14 +114,14 @@ func Parse(data []byte) (*clientcmdapi.Config, *clientcmdapi.Cluster, error) {
 func load(data []byte) (*clientcmdapi.Config, error) {
 	file, err := clientcmd.Load(data)
 	if err != nil {
-		// The parser's message can quote the file, and the file holds a key.
-		return nil, Unusable("it is not valid kubeconfig YAML")
+		// The parser's message can quote the file, and the file contains a private key.
+		return nil, InvalidError("it is not valid kubeconfig YAML")
 	}
 	return file, nil
 }
 
-// Unusable returns the error for a kubeconfig that cannot be used for that reason.
-func Unusable(reason string) error {
+// InvalidError returns the error for a kubeconfig that cannot be used for the given reason.
+func InvalidError(reason string) error {
 	return report.Errorf(report.KindConfig, "the kubeconfig cannot be used: %s", reason).
-		WithRemedy("Use the auth/kubeconfig that was rendered with this cluster's Ignition files.")
+		WithRemedy("Use the auth/kubeconfig file that was generated together with this cluster's Ignition files.")
 }

@@ -10,12 +10,13 @@ import (
 	"github.com/upikit/upikit/internal/testenv"
 )
 
-// Controllers runs some of kube-controller-manager's until the test ends.
+// Controllers runs the named controllers of kube-controller-manager until the test ends.
 func (s *Server) Controllers(t testing.TB, names ...string) {
 	t.Helper()
 	config, err := clientcmd.Load(s.Kubeconfig(t, s.address))
 	must(t, err)
-	config.Clusters["okd"].Server, config.Clusters["okd"].TLSServerName = "https://"+s.address, APIName
+	config.Clusters["okd"].Server = "https://" + s.address
+	config.Clusters["okd"].TLSServerName = APIName
 	data, err := clientcmd.Write(*config)
 	must(t, err)
 	must(t, os.WriteFile(s.path("kubeconfig"), data, 0o600))

@@ -30,7 +30,7 @@ func parseDefinition(t testing.TB, document []byte) definition {
 	return definition{object.Name, string(body)}
 }
 
-// collection is the path at which the kind is served.
+// collection returns the path at which the kind is served.
 func (d definition) collection() string {
 	plural, group, _ := strings.Cut(d.name, ".")
 	return "/apis/" + group + "/v1/" + plural
@@ -49,7 +49,8 @@ func realDefinitions(t testing.TB) []definition {
 	return definitions
 }
 
-// OpenShiftKinds adds all of the kinds that the rig has, unless they are there. They stay after the test.
+// OpenShiftKinds installs all the CRDs that the test rig uses, once per server. They are not deleted after the
+// test.
 func (s *Server) OpenShiftKinds(t testing.TB) {
 	t.Helper()
 	s.kindsOnce.Do(func() {
@@ -78,7 +79,7 @@ func (s *Server) DefineReal(t testing.TB, name string) {
 	t.Fatalf("kinds/real.txt lists no CRD named %s", name)
 }
 
-// Define adds a kind that takes any fields, for as long as the test runs.
+// Define adds a kind that accepts any fields, for as long as the test runs.
 func (s *Server) Define(t testing.TB, group, kind, scope string) {
 	t.Helper()
 	plural := strings.ToLower(kind) + "s"
@@ -91,7 +92,7 @@ func (s *Server) Define(t testing.TB, group, kind, scope string) {
 func (s *Server) define(t testing.TB, d definition) {
 	t.Helper()
 	t.Cleanup(func() {
-		Eventually(t, d.name+" is gone", func() bool { return !s.Has(definitionsPath + "/" + d.name) })
+		Eventually(t, d.name+" is deleted", func() bool { return !s.Has(definitionsPath + "/" + d.name) })
 	})
 	s.Create(t, definitionsPath, d.name, d.body)
 	Eventually(t, d.name+" is served", func() bool { return s.Has(d.collection()) })

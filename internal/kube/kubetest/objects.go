@@ -20,22 +20,22 @@ type Identity struct {
 	client *http.Client
 }
 
-// Do sends JSON as the administrator and returns the answer. PATCH is a merge patch.
+// Do sends JSON as the administrator and returns the response body. PATCH is a merge patch.
 func (s *Server) Do(t testing.TB, method, path, body string) []byte {
 	t.Helper()
 	return s.DoAs(t, Identity{}, method, path, body)
 }
 
-// DoAs is Do for someone else.
+// DoAs is like Do, but sends the request as the given identity.
 func (s *Server) DoAs(t testing.TB, who Identity, method, path, body string) []byte {
 	t.Helper()
 	if who.Certificate || who.Token != "" {
 		who = Identity{Token: who.Token, client: &http.Client{Transport: s.transport(t, who.User, who.Groups...)}}
 		defer who.client.CloseIdleConnections()
 	}
-	answer, err := s.try(who, method, path, body)
+	responseBody, err := s.try(who, method, path, body)
 	must(t, err)
-	return answer
+	return responseBody
 }
 
 // Create posts an object, and deletes it when the test ends if it is still there.
@@ -45,7 +45,8 @@ func (s *Server) Create(t testing.TB, collection, name, body string) {
 	t.Cleanup(func() { _, _ = s.try(Identity{}, http.MethodDelete, collection+"/"+name, "") })
 }
 
-// Namespace makes a namespace unless it exists. It stays, since no controller runs to remove one.
+// Namespace creates a namespace if it does not exist. It is never deleted, because no namespace controller is
+// running.
 func (s *Server) Namespace(t testing.TB, name string) {
 	t.Helper()
 	if _, err := s.try(Identity{}, http.MethodGet, "/api/v1/namespaces/"+name, ""); err != nil {
@@ -53,7 +54,7 @@ func (s *Server) Namespace(t testing.TB, name string) {
 	}
 }
 
-// Has says whether a path can be read.
+// Has reports whether a path can be read.
 func (s *Server) Has(path string) bool {
 	_, err := s.try(Identity{}, http.MethodGet, path, "")
 	return err == nil
@@ -83,9 +84,9 @@ func (s *Server) try(who Identity, method, path, body string) ([]byte, error) {
 		return nil, err
 	}
 	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
+	responseBody, err := io.ReadAll(response.Body)
 	if err == nil && response.StatusCode >= http.StatusMultipleChoices {
-		err = fmt.Errorf("%s %s: %s: %s", method, path, response.Status, answer)
+		err = fmt.Errorf("%s %s: %s: %s", method, path, response.Status, responseBody)
 	}
-	return answer, err
+	return responseBody, err
 }

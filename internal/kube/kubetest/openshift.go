@@ -14,14 +14,14 @@ func Condition(kind, status, reason, message string, changed time.Time) string {
 		kind, status, reason, message, changed.UTC().Format(time.RFC3339))
 }
 
-// Object is an object of OpenShift's that a test has made. It is deleted when the test ends.
+// Object is an OpenShift object that a test has created. It is deleted when the test ends.
 type Object struct {
 	t      testing.TB
 	server *Server
 	path   string
 }
 
-// ClusterOperator makes one with these conditions.
+// ClusterOperator creates a ClusterOperator with these conditions.
 func (s *Server) ClusterOperator(t testing.TB, name string, conditions ...string) Object {
 	t.Helper()
 	operator := s.object(t, "config.openshift.io", "ClusterOperator", name, `{}`)
@@ -29,7 +29,7 @@ func (s *Server) ClusterOperator(t testing.TB, name string, conditions ...string
 	return operator
 }
 
-// ClusterVersion makes the one of a cluster that wants release 4.20.0, with these conditions.
+// ClusterVersion creates the ClusterVersion, with the desired release 4.20.0 and these conditions.
 func (s *Server) ClusterVersion(t testing.TB, conditions ...string) Object {
 	t.Helper()
 	version := s.object(t, "config.openshift.io", "ClusterVersion", "version", `{"clusterID":"6d1f1b0e-52a5-4c0b-9d0c-0d6b6f1c7a11"}`)
@@ -38,7 +38,7 @@ func (s *Server) ClusterVersion(t testing.TB, conditions ...string) Object {
 	return version
 }
 
-// Etcd makes the etcd operator's config with these conditions.
+// Etcd creates the etcd operator's config with these conditions.
 func (s *Server) Etcd(t testing.TB, conditions ...string) Object {
 	t.Helper()
 	etcd := s.object(t, "operator.openshift.io", "Etcd", "cluster", `{"managementState":"Managed"}`)
@@ -46,7 +46,7 @@ func (s *Server) Etcd(t testing.TB, conditions ...string) Object {
 	return etcd
 }
 
-// Route makes a route that no router has admitted yet.
+// Route creates a route that no router has admitted yet.
 func (s *Server) Route(t testing.TB, namespace, name, host string) Object {
 	t.Helper()
 	s.Namespace(t, namespace)
@@ -63,7 +63,7 @@ func (s *Server) object(t testing.TB, group, kind, name, spec string) Object {
 	return Object{t, s, collection + "/" + name}
 }
 
-// SetStatus merges JSON into the object's status. A field that the kind lacks fails the test.
+// SetStatus merges JSON into the object's status. An unknown field fails the test.
 func (o Object) SetStatus(status string) {
 	o.t.Helper()
 	o.server.Do(o.t, http.MethodPatch, o.path+"/status?fieldValidation=Strict", `{"status":`+status+`}`)
@@ -75,7 +75,7 @@ func (o Object) SetConditions(conditions ...string) {
 	o.SetStatus(`{"conditions":[` + strings.Join(conditions, ",") + `]}`)
 }
 
-// SetAdmitted gives a route the router's verdict, "True" or "False", on that host.
+// SetAdmitted sets a route's Admitted condition for the host to "True" or "False".
 func (o Object) SetAdmitted(host, status string) {
 	o.t.Helper()
 	o.SetStatus(fmt.Sprintf(`{"ingress":[{"host":%q,"routerName":"default","conditions":[%s]}]}`, host, Condition("Admitted", status, "", "", time.Now())))

@@ -22,7 +22,7 @@ import (
 	"github.com/upikit/upikit/internal/kube"
 )
 
-// APIName is the only name in the server's certificate. It resolves nowhere.
+// APIName is the only name in the server's certificate. It does not resolve in DNS.
 const APIName = "api.okd.test"
 
 type authority struct {
@@ -31,14 +31,17 @@ type authority struct {
 	pem         []byte
 }
 
-// issue signs a certificate. An empty authority becomes that certificate, signed by itself.
+// issue signs a certificate. If the authority has no key yet, the certificate is self-signed and becomes its CA
+// certificate.
 func (a *authority) issue(t testing.TB, template x509.Certificate) (certPEM, keyPEM []byte) {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	must(t, err)
-	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
+	template.NotBefore = time.Now().Add(-time.Hour)
+	template.NotAfter = time.Now().Add(24 * time.Hour)
 	if a.key == nil {
-		a.certificate, a.key = &template, key
+		a.certificate = &template
+		a.key = key
 	}
 	der, err := x509.CreateCertificate(rand.Reader, &template, a.certificate, key.Public(), a.key)
 	must(t, err)
@@ -61,7 +64,7 @@ func (s *Server) credentials(t testing.TB, user string, groups []string) (certPE
 	return s.ca.issue(t, x509.Certificate{Subject: pkix.Name{CommonName: user, Organization: groups}, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}})
 }
 
-// transport logs in with a client certificate, unless user is empty.
+// transport returns a transport that authenticates with a client certificate, unless user is empty.
 func (s *Server) transport(t testing.TB, user string, groups ...string) *http.Transport {
 	t.Helper()
 	config := &tls.Config{ServerName: APIName, RootCAs: x509.NewCertPool()}
@@ -74,7 +77,7 @@ func (s *Server) transport(t testing.TB, user string, groups ...string) *http.Tr
 	return &http.Transport{TLSClientConfig: config, ForceAttemptHTTP2: true}
 }
 
-// Kubeconfig is shaped as the installer's is, for the API's name at the port of address.
+// Kubeconfig returns a kubeconfig like the installer's. Its server is APIName with the port of address.
 func (s *Server) Kubeconfig(t testing.TB, address string) []byte {
 	t.Helper()
 	_, port, err := net.SplitHostPort(address)
@@ -90,7 +93,7 @@ func (s *Server) Kubeconfig(t testing.TB, address string) []byte {
 	return data
 }
 
-// Connect returns an administrator's client for address: the server's own, or one that stands before it.
+// Connect returns an administrator's client for address: that of the server or of a Proxy.
 func (s *Server) Connect(t testing.TB, address string) *kube.Client {
 	t.Helper()
 	client, err := kube.Connect(s.Kubeconfig(t, address), netip.MustParseAddrPort(address).Addr())

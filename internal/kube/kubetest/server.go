@@ -15,8 +15,8 @@ import (
 	"github.com/upikit/upikit/internal/testenv"
 )
 
-// Patience bounds each wait of a test. It is long because the machine may be busy.
-const Patience = 3 * time.Minute
+// Timeout is the time limit for each wait in a test. It is long because the machine may be busy.
+const Timeout = 3 * time.Minute
 
 // Server is one API server for a package's tests. The zero value is ready: the first
 // Use starts it, and TestMain calls Close.
@@ -42,8 +42,9 @@ func (s *Server) Use(t testing.TB) *Server {
 		s.dir, err = os.MkdirTemp("", "kubetest") //nolint:usetesting // it outlives the first test
 		must(t, err)
 		s.writePKI(t)
-		s.admin = &http.Client{Transport: s.transport(t, "system:admin", "system:masters"), Timeout: Patience}
-		s.etcdURL, s.address = "http://"+freeAddress(t), freeAddress(t)
+		s.admin = &http.Client{Transport: s.transport(t, "system:admin", "system:masters"), Timeout: Timeout}
+		s.etcdURL = "http://" + freeAddress(t)
+		s.address = freeAddress(t)
 		s.etcd = s.run(t, etcd, "--data-dir="+s.path("data"), "--listen-client-urls="+s.etcdURL,
 			"--advertise-client-urls="+s.etcdURL, "--listen-peer-urls=http://127.0.0.1:0")
 		s.Start(t)
@@ -102,7 +103,8 @@ func (s *Server) run(t testing.TB, program string, args ...string) *process {
 	log, err := os.Create(p.log)
 	must(t, err)
 	defer log.Close()
-	p.command.Stdout, p.command.Stderr = log, log
+	p.command.Stdout = log
+	p.command.Stderr = log
 	p.command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	must(t, p.command.Start())
 	go func() {
@@ -137,10 +139,10 @@ func freeAddress(t testing.TB) string {
 	return listener.Addr().String()
 }
 
-// Eventually fails the test unless the condition comes to hold.
-func Eventually(t testing.TB, what string, holds func() bool) {
+// Eventually waits until the condition is true, and fails the test after Timeout.
+func Eventually(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(25 * time.Millisecond) {
+	for deadline := time.Now().Add(Timeout); !condition(); time.Sleep(25 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("timed out waiting until %s", what)
 		}

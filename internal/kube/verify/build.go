@@ -19,56 +19,60 @@ import (
 
 const (
 	buildAPI = "build.openshift.io/v1"
-	// toolsPath names an image of the release itself, which has ncat. So no other registry and no Git host is needed.
+	// toolsPath is the image stream of an image that is part of the release and contains ncat. Using it means that
+	// no other registry and no Git server is needed.
 	toolsPath = "/apis/image.openshift.io/v1/namespaces/openshift/imagestreams/tools"
 	pageFile  = "/usr/share/upikit-verify"
 )
 
-func (t *trial) prepare(ctx context.Context, progress kube.Progress) error {
-	if err := kube.Insist(ctx, apiLimit, progress, func() error { return t.survey(ctx) }); err != nil {
+// prepare checks what the cluster supports, and creates the test namespace.
+func (v *verifier) prepare(ctx context.Context, progress kube.Progress) error {
+	if err := kube.Insist(ctx, apiLimit, progress, func() error { return v.inspectCluster(ctx) }); err != nil {
 		return err
 	}
-	progress("making the namespace " + t.namespace)
-	// A request that is cut short may still have been carried out.
-	t.made = true
+	progress("creating the namespace " + v.namespace)
+	// Set this first, because an interrupted request may still create the namespace.
+	v.namespaceCreated = true
 	return kube.Insist(ctx, apiLimit, progress, func() error {
-		return t.Client.ApplyObject(ctx, namespacesPath+"/"+t.namespace,
-			fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: %[1]s, labels: {%[2]s: %[1]s}}}", t.namespace, ownLabel))
+		return v.Client.ApplyObject(ctx, namespacesPath+"/"+v.namespace,
+			fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: %[1]s, labels: {%[2]s: %[1]s}}}", v.namespace, ownLabel))
 	})
 }
 
-// survey finds the image to start from, and whether the cluster can build.
-func (t *trial) survey(ctx context.Context) error {
-	tools, err := kube.Find[imagev1.ImageStream](ctx, t.Client, toolsPath)
+// inspectCluster finds the base image, and checks whether the cluster can run builds.
+func (v *verifier) inspectCluster(ctx context.Context) error {
+	tools, err := kube.Find[imagev1.ImageStream](ctx, v.Client, toolsPath)
 	if err != nil {
 		return err
 	}
 	if tools == nil || len(tools.Spec.Tags) == 0 || tools.Spec.Tags[0].From == nil {
-		return errors.New("the cluster has no image stream openshift/tools")
+		return errors.New("the image stream openshift/tools is missing or has no image")
 	}
-	t.image = tools.Spec.Tags[0].From.Name
-	builds, buildsErr := kube.Find[metav1.APIResourceList](ctx, t.Client, "/apis/"+buildAPI)
-	config, configErr := kube.Find[imageregistryv1.Config](ctx, t.Client, addons.RegistryPath)
+	v.image = tools.Spec.Tags[0].From.Name
+	builds, buildsErr := kube.Find[metav1.APIResourceList](ctx, v.Client, "/apis/"+buildAPI)
+	config, configErr := kube.Find[imageregistryv1.Config](ctx, v.Client, addons.RegistryPath)
 	switch {
 	case buildsErr != nil || configErr != nil:
 		return errors.Join(buildsErr, configErr)
 	case builds == nil:
-		t.noBuild = "the cluster lacks the Build capability"
+		v.skipBuildReason = "the cluster does not have the Build capability"
 	case config == nil:
-		t.noBuild = "the cluster lacks the ImageRegistry capability"
+		v.skipBuildReason = "the cluster does not have the ImageRegistry capability"
 	case config.Spec.ManagementState == operatorv1.Removed:
-		t.noBuild = "the image registry is off"
+		v.skipBuildReason = "the image registry is disabled"
 	}
 	return nil
 }
 
-func (t *trial) build(ctx context.Context, progress kube.Progress) error {
-	// A pod keeps the registry secrets that its account had when it was made.
+// build builds the test app's image and pushes it to the cluster's registry.
+func (v *verifier) build(ctx context.Context, progress kube.Progress) error {
+	// Wait for the pull secrets first: a pod gets only those that its service account had when the pod was
+	// created.
 	for _, name := range []string{"builder", "default"} {
 		err := kube.Insist(ctx, routeLimit, progress, func() error {
-			account, err := kube.Find[corev1.ServiceAccount](ctx, t.Client, t.path("v1", "serviceaccounts/"+name))
+			account, err := kube.Find[corev1.ServiceAccount](ctx, v.Client, v.path("v1", "serviceaccounts/"+name))
 			if err == nil && (account == nil || len(account.ImagePullSecrets) == 0) {
-				return kube.NotYet("the account " + name + " has no secret for the registry")
+				return kube.NotReadyError("the service account " + name + " has no pull secret for the registry yet")
 			}
 			return err
 		})
@@ -76,36 +80,38 @@ func (t *trial) build(ctx context.Context, progress kube.Progress) error {
 			return err
 		}
 	}
-	if err := t.create(ctx, progress, "image.openshift.io/v1", "ImageStream", "{lookupPolicy: {local: false}}"); err != nil {
+	if err := v.create(ctx, progress, "image.openshift.io/v1", "ImageStream", "{lookupPolicy: {local: false}}"); err != nil {
 		return err
 	}
-	dockerfile := fmt.Sprintf("FROM %s\nRUN echo %s >%s\n", t.image, t.token, pageFile)
-	err := t.create(ctx, progress, buildAPI, "BuildConfig", fmt.Sprintf(`
+	dockerfile := fmt.Sprintf("FROM %s\nRUN echo %s >%s\n", v.image, v.token, pageFile)
+	err := v.create(ctx, progress, buildAPI, "BuildConfig", fmt.Sprintf(`
   source: {type: Dockerfile, dockerfile: %q}
   strategy: {type: Docker, dockerStrategy: {from: {kind: DockerImage, name: %q}}}
   output: {to: {kind: ImageStreamTag, name: "app:latest"}}
-  triggers: [type: ConfigChange]`, dockerfile, t.image))
+  triggers: [type: ConfigChange]`, dockerfile, v.image))
 	if err != nil {
 		return err
 	}
-	return kube.Insist(ctx, imageLimit, progress, func() error { return t.built(ctx) })
+	return kube.Insist(ctx, imageLimit, progress, func() error { return v.checkBuild(ctx) })
 }
 
-func (t *trial) built(ctx context.Context) error {
-	first, err := kube.Find[buildv1.Build](ctx, t.Client, t.path(buildAPI, "builds/app-1"))
+// checkBuild returns nil if the build is complete, and a retryable error if it has not finished yet.
+func (v *verifier) checkBuild(ctx context.Context) error {
+	first, err := kube.Find[buildv1.Build](ctx, v.Client, v.path(buildAPI, "builds/app-1"))
 	if err != nil {
 		return err
 	} else if first == nil {
-		return kube.NotYet("no build has been started")
+		return kube.NotReadyError("the build has not started yet")
 	}
 	status := first.Status
-	account := strings.Join(strings.Fields(fmt.Sprintf("the build is %s. %.300s %.600s", status.Phase, status.Message, status.LogSnippet)), " ")
+	summary := fmt.Sprintf("the build status is %s. %.300s %.600s", status.Phase, status.Message, status.LogSnippet)
+	summary = strings.Join(strings.Fields(summary), " ")
 	switch status.Phase {
 	case buildv1.BuildPhaseComplete:
-		t.image = status.OutputDockerImageReference
+		v.image = status.OutputDockerImageReference
 		return nil
 	case buildv1.BuildPhaseFailed, buildv1.BuildPhaseError, buildv1.BuildPhaseCancelled:
-		return errors.New(account)
+		return errors.New(summary)
 	}
-	return kube.NotYet(account)
+	return kube.NotReadyError(summary)
 }

@@ -15,9 +15,9 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// play runs a trial on a real API server, and does a controller's work whenever the trial
-// says that it waits for it. It interrupts the trial at a note that holds stopAt.
-func play(t *testing.T, api *kubetest.Server, buildStatus, stopAt string, router func(w http.ResponseWriter, token string)) (report.Verification, error) {
+// runVerify runs the verification on a real API server, and does a controller's work whenever the progress shows
+// that it is waiting for one. It interrupts the run at a note that contains stopAt.
+func runVerify(t *testing.T, api *kubetest.Server, buildStatus, stopAt string, router func(w http.ResponseWriter, token string)) (report.Verification, error) {
 	var namespace string
 	var token atomic.Value
 	balancer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -26,7 +26,7 @@ func play(t *testing.T, api *kubetest.Server, buildStatus, stopAt string, router
 		}
 	}))
 	defer balancer.Close()
-	ctx, cancel := context.WithTimeout(t.Context(), kubetest.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), kubetest.Timeout)
 	defer cancel()
 	learnToken := func(path string) {
 		if match := regexp.MustCompile(`echo (\w+)`).FindSubmatch(api.Do(t, http.MethodGet, path, "")); match != nil {
@@ -38,14 +38,14 @@ func play(t *testing.T, api *kubetest.Server, buildStatus, stopAt string, router
 		switch words := strings.Fields(note); {
 		case stopAt != "" && strings.Contains(note, stopAt):
 			cancel()
-		case strings.HasPrefix(note, "making the namespace"):
+		case strings.HasPrefix(note, "creating the namespace"):
 			namespace = words[3]
-		case strings.HasPrefix(note, "the account"):
-			api.Do(t, http.MethodPost, namespacesPath+"/"+namespace+"/serviceaccounts", `{"metadata":{"name":"`+words[2]+`"},"imagePullSecrets":[{"name":"x"}]}`)
-		case note == "no build has been started":
+		case strings.HasPrefix(note, "the service account"):
+			api.Do(t, http.MethodPost, namespacesPath+"/"+namespace+"/serviceaccounts", `{"metadata":{"name":"`+words[3]+`"},"imagePullSecrets":[{"name":"x"}]}`)
+		case note == "the build has not started yet":
 			learnToken(builds + "/buildconfigs/app")
 			api.Do(t, http.MethodPost, builds+"/builds", `{"apiVersion":"build.openshift.io/v1","kind":"Build","metadata":{"name":"app-1"},"status":`+buildStatus+`}`)
-		case note == "no pod of it is ready":
+		case note == "no pod is ready yet":
 			deployment := "/apis/apps/v1/namespaces/" + namespace + "/deployments/app"
 			learnToken(deployment)
 			api.Do(t, http.MethodPatch, deployment+"/status", `{"status":{"replicas":1,"readyReplicas":1,"availableReplicas":1}}`)
@@ -67,13 +67,13 @@ func TestVerify(t *testing.T) {
 		"spec":{"tags":[{"name":"latest","from":{"kind":"DockerImage","name":"release.test/tools"}}]}}`)
 	app := func(w http.ResponseWriter, token string) { fmt.Fprintln(w, token) }
 
-	if result, err := play(t, &api, "", "", app); err != nil || !strings.Contains(result.Parts[1].Skipped, "ImageRegistry") {
+	if result, err := runVerify(t, &api, "", "", app); err != nil || !strings.Contains(result.Parts[1].Skipped, "ImageRegistry") {
 		t.Errorf("without a registry: %+v, %v", result, err)
 	}
 	api.Do(t, http.MethodPost, "/apis/imageregistry.operator.openshift.io/v1/configs",
 		`{"apiVersion":"imageregistry.operator.openshift.io/v1","kind":"Config","metadata":{"name":"cluster"},"spec":{"managementState":"Managed","replicas":1}}`)
 	const complete = `{"phase":"Complete","outputDockerImageReference":"registry.test/app:latest"}`
-	if result, err := play(t, &api, complete, "", app); err != nil || len(result.Parts) != 5 || result.Parts[1].Skipped != "" {
+	if result, err := runVerify(t, &api, complete, "", app); err != nil || len(result.Parts) != 5 || result.Parts[1].Skipped != "" {
 		t.Errorf("with one: %+v, %v", result, err)
 	}
 
@@ -81,13 +81,13 @@ func TestVerify(t *testing.T) {
 		build, stopAt, want string
 		router              func(http.ResponseWriter, string)
 	}{
-		{`{"phase":"Failed","message":"Failed to push."}`, "", "build: the app could not be built: the build is Failed. Failed to push.", app},
-		{complete, "no pod", "deploy: the app did not start", app},
-		{complete, "503", "its route did not answer", func(w http.ResponseWriter, _ string) { w.WriteHeader(http.StatusServiceUnavailable) }},
-		{complete, "not the app's", "its route did not answer", func(w http.ResponseWriter, _ string) { fmt.Fprintln(w, "It works!") }},
-		{complete, "no router", "no router answers", func(http.ResponseWriter, string) { panic(http.ErrAbortHandler) }},
+		{`{"phase":"Failed","message":"Failed to push."}`, "", "build: could not build the test app: the build status is Failed. Failed to push.", app},
+		{complete, "no pod", "deploy: the test app did not start", app},
+		{complete, "503", "its route did not respond", func(w http.ResponseWriter, _ string) { w.WriteHeader(http.StatusServiceUnavailable) }},
+		{complete, "not from the test app", "its route did not respond", func(w http.ResponseWriter, _ string) { fmt.Fprintln(w, "It works!") }},
+		{complete, "no router", "no router is responding", func(http.ResponseWriter, string) { panic(http.ErrAbortHandler) }},
 	} {
-		if _, err := play(t, &api, c.build, c.stopAt, c.router); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := runVerify(t, &api, c.build, c.stopAt, c.router); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}

@@ -19,11 +19,11 @@ type Addons struct {
 	Wanted labconfig.Addons
 }
 
-// Installer does that work, once it is given a client.
+// Installer returns the installer for this task. The caller must set its Client.
 func (a Addons) Installer(progress kube.Progress) addons.Installer {
 	return addons.Installer{
-		State: a.State, Wanted: a.Wanted, Waiting: progress, Warn: a.Report.Warn,
-		Did: func(what string) { a.Report.Note(stepid.Addons, "%s", what) },
+		State: a.State, Wanted: a.Wanted, Progress: progress, Warn: a.Report.Warn,
+		OnChange: func(what string) { a.Report.Note(stepid.Addons, "%s", what) },
 	}
 }
 
@@ -34,13 +34,13 @@ func (a Addons) Apply(ctx context.Context) error {
 	}))
 }
 
-// Check lists the changes that are left.
+// Check lists the changes that still have to be made.
 func (a Addons) Check(ctx context.Context) engine.Result {
 	if a.State.Record().Generation.NodesComplete.IsZero() {
 		if _, err := addons.ReadObjects(a.Wanted.Apply); err != nil {
 			return engine.Conflict(err)
 		}
-		return engine.Pending("set up the storage, registry, users and objects that lab.yaml asks for")
+		return engine.Pending("set up the storage, registry, users and objects specified in lab.yaml")
 	}
 	client, err := a.Connect()
 	if err != nil {
@@ -61,15 +61,16 @@ func (a Addons) Check(ctx context.Context) engine.Result {
 	return engine.Merge(results...)
 }
 
-// ClusterIsUp keeps a late failure from being taken for a failed install.
+// ClusterIsUp wraps an error that occurred after the install, so that the user does not mistake it for a failed
+// install.
 func ClusterIsUp(err error) error {
 	if err == nil {
 		return nil
 	}
-	failure := report.Classify(fmt.Errorf("the cluster itself is up, but %w", err), report.KindOther)
+	failure := report.Classify(fmt.Errorf("the cluster is running, but its setup did not finish: %w", err), report.KindOther)
 	if failure.Remedy == "" {
-		failure.Remedy = "Run `upikit up` to try this again."
+		failure.Remedy = "Run `upikit up` to try again."
 	}
-	failure.Remedy += " Meanwhile `upikit credentials` and `upikit oc` get you in."
+	failure.Remedy += " You can already use the cluster: run `upikit credentials` or `upikit oc`."
 	return failure
 }

@@ -1,4 +1,4 @@
-// Package waits holds the tasks that wait for a cluster's API to show progress, and records the milestones.
+// Package waits contains the tasks that wait for a cluster's API to show progress, and records the milestones.
 package waits
 
 import (
@@ -13,7 +13,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// API is what the steps ask of a cluster. [kube.Client] documents most of the methods.
+// API contains the cluster operations that the steps use. [kube.Client] documents most of the methods.
 type API interface {
 	WaitBootstrap(ctx context.Context, progress kube.Progress) error
 	WaitOperators(ctx context.Context, expected kube.Expectation, progress kube.Progress) error
@@ -33,8 +33,8 @@ type API interface {
 	Uncordon(ctx context.Context, hostname string) error
 	DeleteNode(ctx context.Context, hostname string) error
 
-	// ApproveRequests approves the planned nodes' certificate requests until ctx ends, and tells of each verdict.
-	ApproveRequests(ctx context.Context, plan report.Plan, tell func(csr.Request)) error
+	// ApproveRequests approves the planned nodes' certificate requests until ctx ends, and calls notify with each result.
+	ApproveRequests(ctx context.Context, plan report.Plan, notify func(csr.Request)) error
 	Requests(ctx context.Context, plan report.Plan) ([]csr.Request, error)
 	// PendingAddons and ApplyAddons run the installer with this cluster as its Client.
 	PendingAddons(ctx context.Context, installer addons.Installer) ([]addons.Change, error)
@@ -44,7 +44,7 @@ type API interface {
 // Client is the API of a real cluster.
 type Client struct{ *kube.Client }
 
-// Connect returns the admin's client for a cluster that upikit made. It dials the balancer's address.
+// Connect returns an admin client for a cluster that upikit created. The client dials the load balancer's address.
 func Connect(cluster *state.Cluster) (Client, error) {
 	admin, err := cluster.AdminKubeconfig()
 	if err != nil {
@@ -55,8 +55,8 @@ func Connect(cluster *state.Cluster) (Client, error) {
 }
 
 // ApproveRequests implements [API].
-func (c Client) ApproveRequests(ctx context.Context, plan report.Plan, tell func(csr.Request)) error {
-	return csr.ForPlan(c.Client, plan).Watch(ctx, tell)
+func (c Client) ApproveRequests(ctx context.Context, plan report.Plan, notify func(csr.Request)) error {
+	return csr.ForPlan(c.Client, plan).Watch(ctx, notify)
 }
 
 // Requests implements [API].

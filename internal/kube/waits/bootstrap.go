@@ -14,17 +14,20 @@ import (
 // Bootstrap is the task that waits for the control plane to take over.
 type Bootstrap struct{ *Waiter }
 
-// Check goes by the record, unless the certificates have run out.
+// Check reports whether bootstrap is recorded as complete. If it is not and the install certificates have expired,
+// it asks the API, and reports a conflict unless bootstrap has finished.
 func (b Bootstrap) Check(ctx context.Context) engine.Result {
 	generation := b.State.Record().Generation
 	switch {
 	case !generation.BootstrapComplete.IsZero():
 		return engine.Done()
 	case generation.CertificatesExpired() && !b.TookOver(ctx):
-		return engine.Conflict(report.Errorf(report.KindBootstrap, "the install's certificates, made at %s, lasted a day and ran out before bootstrap had finished", generation.Rendered.Local().Format(time.DateTime)).
-			WithRemedy("Start again: %s.", rebuildAdvice))
+		created := generation.Rendered.Local().Format(time.DateTime)
+		return engine.Conflict(report.Errorf(report.KindBootstrap,
+			"the install certificates expired before bootstrap finished: they were created at %s and are valid for 24 hours", created).
+			WithRemedy("Run `upikit rebuild` to start a new install."))
 	}
-	return engine.Pending("wait until bootstrap reports completion and etcd has dropped it")
+	return engine.Pending("wait until bootstrap is complete and etcd has removed the bootstrap member")
 }
 
 // Apply waits, and records the milestone.

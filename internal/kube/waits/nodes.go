@@ -11,14 +11,14 @@ import (
 	"github.com/upikit/upikit/internal/steps/stepid"
 )
 
-// Nodes is the task that waits until every node is Ready and its kubelet answers.
+// Nodes is the task that waits until every node is Ready and its kubelet responds.
 type Nodes struct{ *Waiter }
 
-// Check asks the API once.
+// Check reports which nodes are not ready. It queries the API once, and only if the nodes were ready before.
 func (t Nodes) Check(ctx context.Context) engine.Result {
 	record := t.State.Record()
 	if record.Generation.NodesComplete.IsZero() {
-		return engine.Pending("approve the nodes' requests until each is Ready and its kubelet answers")
+		return engine.Pending("approve the nodes' certificate requests, and wait until every node is Ready and its kubelet responds")
 	}
 	client, err := t.Connect()
 	if err != nil {

@@ -17,13 +17,13 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// consoleLimit is as long as openshift-install waits for the console's route.
+// consoleLimit is how long to wait for the console's route. openshift-install uses the same limit.
 const consoleLimit = 2 * time.Minute
 
-// Operators is the task that waits until the operators have settled and the routes answer.
+// Operators is the task that waits until the operators have settled and the routes respond.
 type Operators struct{ *Waiter }
 
-// Apply waits, hands the credentials over, and records the milestone.
+// Apply waits, writes the user's credentials, and records the milestone.
 func (o Operators) Apply(ctx context.Context) error {
 	limit := InstallLimit
 	if !o.State.Record().Generation.InstallComplete.IsZero() {
@@ -32,22 +32,22 @@ func (o Operators) Apply(ctx context.Context) error {
 	return o.Wait(ctx, stepid.WaitInstall, limit, o.finishInstall)
 }
 
-// Check asks the routes, unless the record shows that there is something to wait for.
+// Check reports whether there is anything to wait for. It checks the recorded state first, and then the routes.
 func (o Operators) Check(ctx context.Context) engine.Result {
 	record := o.State.Record()
 	generation := record.Generation
 	if generation.InstallComplete.IsZero() {
-		return engine.Pending("wait until every operator has settled")
+		return engine.Pending("wait until all operators are available and stable")
 	}
 	if generation.LastBoot(record.Plan.Nodes).After(generation.InstallComplete) {
-		return engine.Drifted("nodes have started since the operators were seen to settle")
+		return engine.Drifted("nodes were started after the operators were last checked")
 	}
 	present, err := state.Exists(o.State.Kubeconfig())
 	if err != nil {
 		return engine.Unknown(err)
 	}
 	if !present {
-		return engine.Drifted("%s is gone", o.State.Kubeconfig())
+		return engine.Drifted("%s is missing", o.State.Kubeconfig())
 	}
 	client, err := o.Connect()
 	if err != nil {
@@ -61,12 +61,12 @@ func (o Operators) Check(ctx context.Context) engine.Result {
 	return engine.Done()
 }
 
-// routerAddress is where the balancer takes HTTPS connections for the routers.
+// routerAddress returns the address at which the load balancer accepts HTTPS connections for the routers.
 func routerAddress(plan report.Plan) netip.AddrPort {
 	return netip.AddrPortFrom(plan.Services, layout.PortHTTPS)
 }
 
-// ForInstall waits until a cluster's operators have settled and its routes answer.
+// ForInstall waits until a cluster's operators have settled and its routes respond.
 func ForInstall(ctx context.Context, client API, record state.Record, progress kube.Progress) error {
 	generation := record.Generation
 	expected := kube.Expectation{
@@ -75,7 +75,7 @@ func ForInstall(ctx context.Context, client API, record state.Record, progress k
 	}
 	balancer := routerAddress(record.Plan)
 	if expected.InUse {
-		// Until the routes answer, the operators' conditions may date from before the cluster was stopped.
+		// Until the routes respond, the operators' conditions may date from before the cluster was stopped.
 		if err := client.WaitRoutes(ctx, balancer, progress); err != nil {
 			return err
 		}
@@ -96,13 +96,14 @@ func (o Operators) finishInstall(ctx context.Context, client API, progress kube.
 	if err != nil {
 		return err
 	}
-	if err := access.HandOver(o.State, ingressCA); err != nil {
+	if err := access.WriteCredentials(o.State, ingressCA); err != nil {
 		return err
 	}
 	progress("looking for the console's route")
 	console, err := consoleURL(ctx, client, record.Generation.ConsoleURL)
 	if err != nil {
-		o.Report.Warn(warning.ConsoleAddress, "the console has no address: "+err.Error(), "Look at `upikit oc -- get route -n openshift-console`.")
+		o.Report.Warn(warning.ConsoleAddress, "could not find the web console URL: "+err.Error(),
+			"Run `upikit oc -- get route -n openshift-console` to check the route.")
 	}
 	return o.State.Update(func(r *state.Record) {
 		r.Generation.InstallComplete = time.Now().UTC()
@@ -111,7 +112,7 @@ func (o Operators) finishInstall(ctx context.Context, client API, progress kube.
 }
 
 // consoleURL returns the console's address, or "" for a cluster without the console capability.
-// An address that is known already is kept unless the cluster gives another.
+// A known address is kept unless the cluster reports a different one.
 func consoleURL(ctx context.Context, client API, known string) (string, error) {
 	if known != "" {
 		current, _ := client.ConsoleURL(ctx) // After an error it is empty, and the known address stays.
@@ -127,7 +128,7 @@ func consoleURL(ctx context.Context, client API, known string) (string, error) {
 		operators, err := client.Operators(ctx)
 		for _, operator := range operators {
 			if operator.Name == "console" {
-				return "", errors.New("no router has admitted its route")
+				return "", errors.New("no router has admitted the console's route")
 			}
 		}
 		return "", err

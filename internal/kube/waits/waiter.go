@@ -12,7 +12,8 @@ import (
 	"github.com/upikit/upikit/internal/warning"
 )
 
-// The limits of the waits: openshift-install's own, added up, with a margin for home connections.
+// The time limits of the waits. Each is the sum of openshift-install's own limits, plus a margin for slow
+// connections.
 const (
 	BootstrapLimit = 90 * time.Minute
 	InstallLimit   = 90 * time.Minute
@@ -21,12 +22,10 @@ const (
 	RestartLimit = 45 * time.Minute
 )
 
-// CheckLimit bounds a check's one request to the API.
+// CheckLimit is the time limit for a check's single request to the API.
 const CheckLimit = 5 * time.Second
 
-const rebuildAdvice = "run `upikit rebuild` for a new install"
-
-// Services is what a wait needs of DNS and the load balancer, through which it reaches the API.
+// Services controls DNS and the load balancer, through which a wait reaches the API.
 type Services interface {
 	Reachable() bool
 	KeepRunning(ctx context.Context, stepID engine.ID)
@@ -39,44 +38,48 @@ type Waiter struct {
 	Services Services
 	Report   engine.Reporter
 
-	toldRequests sync.Map
+	reportedRequests sync.Map
 }
 
-// Wait runs a wait under its limit, and meanwhile keeps the services running and approves planned nodes' requests.
+// Wait calls until with a time limit. While it runs, Wait keeps the services running and approves the certificate
+// requests of planned nodes.
 func (w *Waiter) Wait(ctx context.Context, stepID engine.ID, limit time.Duration, until func(context.Context, API, kube.Progress) error) error {
 	client, err := w.Connect()
 	if err != nil {
 		return err
 	}
 	ctx, cancel := engine.WithLimit(ctx, limit)
-	var meanwhile sync.WaitGroup
-	defer meanwhile.Wait()
+	var background sync.WaitGroup
+	defer background.Wait()
 	defer cancel()
-	meanwhile.Go(func() { w.Services.KeepRunning(ctx, stepID) })
+	background.Go(func() { w.Services.KeepRunning(ctx, stepID) })
 	if record := w.State.Record(); !record.Settings.ManualCSR {
-		meanwhile.Go(func() {
-			if err := client.ApproveRequests(ctx, record.Plan, func(request csr.Request) { w.tellRequest(stepID, request) }); err != nil {
-				w.Report.Warn(warning.CSRApproval, "requests are no longer approved: "+err.Error(), "Run `upikit csr watch` in another terminal.")
+		background.Go(func() {
+			if err := client.ApproveRequests(ctx, record.Plan, func(request csr.Request) { w.reportRequest(stepID, request) }); err != nil {
+				w.Report.Warn(warning.CSRApproval, "stopped approving certificate requests: "+err.Error(),
+					"Run `upikit csr watch` in another terminal.")
 			}
 		})
-	} else if _, told := w.toldRequests.LoadOrStore("", true); !told {
-		w.Report.Note(stepID, "csr is manual: approve each worker's two requests with `upikit csr approve`")
+	} else if _, reported := w.reportedRequests.LoadOrStore("", true); !reported {
+		w.Report.Note(stepID, "csr is set to manual: run `upikit csr approve` to approve the two certificate requests of each worker")
 	}
 	return until(ctx, client, w.Report.Waiting(stepID))
 }
 
-// tellRequest reports each verdict once, though each wait has its own watch.
-func (w *Waiter) tellRequest(stepID engine.ID, request csr.Request) {
-	if _, told := w.toldRequests.LoadOrStore(request.Name+" "+request.State, true); told {
+// reportRequest reports the result for a certificate request. Each result is reported only once, although every
+// wait starts its own watch.
+func (w *Waiter) reportRequest(stepID engine.ID, request csr.Request) {
+	if _, reported := w.reportedRequests.LoadOrStore(request.Name+" "+request.State, true); reported {
 		return
 	}
-	// A request that does not fit is the diagnosis's to report.
+	// Requests that do not match the plan are reported by the diagnosis instead.
 	if request.State == csr.StateApproved || request.Fits {
 		w.Report.Note(stepID, "%s", request)
 	}
 }
 
-// Retry repeats a read through API restarts, and gives its last error when ctx ends.
+// Retry repeats a read until it succeeds, for example while the API restarts. It returns the last error if ctx
+// ends.
 func Retry[T any](ctx context.Context, read func(context.Context) (T, error)) (T, error) {
 	for {
 		value, err := read(ctx)

@@ -1,4 +1,4 @@
-// Package kinds says which of OpenShift's kinds the unit tests and the rig add to a Kubernetes API server.
+// Package kinds lists the OpenShift kinds that the unit tests and the rig add to a Kubernetes API server.
 package kinds
 
 import _ "embed"
@@ -9,8 +9,8 @@ import _ "embed"
 //go:embed real.txt
 var Real string
 
-// Aggregated has CRDs of our own for the kinds that OpenShift serves without a CRD. Each has a
-// part of the kind's fields, named and typed as in that module. Strict validation refuses any other field.
+// Aggregated contains our own CRDs for the kinds that OpenShift serves without a CRD. Each has a
+// subset of the kind's fields, named and typed as in that module. Strict validation refuses any other field.
 //
 //go:embed aggregated.yaml
 var Aggregated string

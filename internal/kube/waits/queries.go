@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// JoinedHostnames lists the cluster's Nodes. It is empty if the API does not answer.
+// JoinedHostnames returns the names of the cluster's Nodes. The result is empty if the API is not responding.
 func (w *Waiter) JoinedHostnames(ctx context.Context) []string {
 	client, err := w.Connect()
 	if err != nil {
@@ -21,7 +21,7 @@ func (w *Waiter) JoinedHostnames(ctx context.Context) []string {
 	return hostnames
 }
 
-// TookOver asks the control plane once whether it has taken over.
+// TookOver reports whether the control plane has taken over from the bootstrap node. It waits at most CheckLimit.
 func (w *Waiter) TookOver(ctx context.Context) bool {
 	client, err := w.Connect()
 	if err != nil {
@@ -32,7 +32,9 @@ func (w *Waiter) TookOver(ctx context.Context) bool {
 	return client.WaitBootstrap(ctx, nil) == nil
 }
 
-// StartBy is when the certificate expires that lets the API reach the kubelets. It warns of what else a stop now means.
+// StartBy returns the time by which a stopped cluster must be started again: when the certificate that the API
+// server uses to reach the kubelets expires. For a cluster that is less than a day old, it also notes that a later
+// start will be slower.
 func (w *Waiter) StartBy(ctx context.Context) time.Time {
 	const signerLifetime = 365 * 24 * time.Hour
 	record := w.State.Record()
@@ -40,7 +42,8 @@ func (w *Waiter) StartBy(ctx context.Context) time.Time {
 		return record.Generation.Rendered.Add(24 * time.Hour)
 	}
 	if time.Since(record.Generation.Rendered) < 24*time.Hour {
-		w.Report.Note("", "the cluster is in its first day and has not renewed its first certificates; after %s its start takes longer, while it recovers them",
+		w.Report.Note("", "the cluster is less than 24 hours old and has not renewed its initial certificates; "+
+			"if you start it after %s, the start takes longer because the expired certificates must be renewed",
 			record.Generation.Rendered.Add(24*time.Hour).Local().Format("2006-01-02 15:04"))
 	}
 	if client, err := w.Connect(); err == nil && w.Services.Reachable() {
@@ -50,21 +53,22 @@ func (w *Waiter) StartBy(ctx context.Context) time.Time {
 			return expiry
 		}
 	}
-	// The first such certificate lasts a year, and any later one longer.
+	// The first certificate is valid for a year, and later ones expire after that, so this is a safe estimate.
 	return record.Generation.Rendered.Add(signerLifetime)
 }
 
-// WorkerConfig asks for the cluster's own worker config. A stopped cluster is not waited for, but one whose API is restarting is.
+// WorkerConfig reads the Ignition config for new workers from the cluster. It waits for an API that is restarting,
+// but not for a stopped cluster.
 func (w *Waiter) WorkerConfig(ctx context.Context) ([]byte, error) {
 	client, err := w.Connect()
 	if err != nil {
 		return nil, err
 	}
-	patience := CheckLimit
+	timeout := CheckLimit
 	if w.Services.Reachable() {
-		patience = time.Minute
+		timeout = time.Minute
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	return Retry(ctx, client.WorkerConfig)
 }

@@ -19,10 +19,10 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Person is who upikit works for: the user who ran sudo, or else the current one.
+// Person is the user that upikit works for: the user who ran sudo, or otherwise the current user.
 type Person struct{ UID, GID int }
 
-// Caller finds the person.
+// Caller returns the user who ran sudo, or otherwise the current user.
 func Caller() Person {
 	uid, uidErr := strconv.Atoi(os.Getenv("SUDO_UID"))
 	gid, gidErr := strconv.Atoi(os.Getenv("SUDO_GID"))
@@ -32,15 +32,15 @@ func Caller() Person {
 	return Person{uid, gid}
 }
 
-// RequireRoot fails at once for a command that cannot do without root.
+// RequireRoot returns an error unless the process runs as root. needs says what the command needs root for.
 func RequireRoot(command, needs string) error {
 	if os.Geteuid() == 0 {
 		return nil
 	}
-	return report.Errorf(report.KindHost, "`upikit %s` needs root to %s: %w", command, needs, fs.ErrPermission).WithRemedy("Run it with sudo.")
+	return report.Errorf(report.KindHost, "`upikit %s` requires root to %s: %w", command, needs, fs.ErrPermission).WithRemedy("Run the command again with sudo.")
 }
 
-// WriteFile atomically replaces a file with one that the person owns. It follows no link at path.
+// WriteFile atomically replaces a file with one that the user owns. It does not follow a symbolic link at path.
 func (p Person) WriteFile(path string, data []byte, mode fs.FileMode) error {
 	return p.WriteFrom(path, bytes.NewReader(data), mode)
 }
@@ -49,7 +49,7 @@ func (p Person) WriteFile(path string, data []byte, mode fs.FileMode) error {
 func (p Person) WriteFrom(path string, content io.Reader, mode fs.FileMode) error {
 	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(mode))
 	if err != nil {
-		return fmt.Errorf("write %s: %w", path, err)
+		return fmt.Errorf("could not write %s: %w", path, err)
 	}
 	defer func() { _ = file.Cleanup() }()
 	_, err = io.Copy(file.File, content)
@@ -60,12 +60,13 @@ func (p Person) WriteFrom(path string, content io.Reader, mode fs.FileMode) erro
 		err = file.CloseAtomicallyReplace()
 	}
 	if err != nil {
-		return fmt.Errorf("write %s: %w", path, err)
+		return fmt.Errorf("could not write %s: %w", path, err)
 	}
 	return nil
 }
 
-// MakeDir makes a directory and its missing parents, for the person alone. One that exists is left as it is.
+// MakeDir creates a directory and its missing parents, accessible only to the user. An existing directory is not
+// changed.
 func (p Person) MakeDir(path string) error {
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -79,7 +80,7 @@ func (p Person) MakeDir(path string) error {
 	return os.Lchown(path, p.UID, p.GID)
 }
 
-// SSHKeys returns the person's usual public keys.
+// SSHKeys returns the user's public keys from the default files in ~/.ssh.
 func (p Person) SSHKeys() []string {
 	account, err := user.LookupId(strconv.Itoa(p.UID))
 	if err != nil {

@@ -2,14 +2,14 @@ package secrets
 
 import "strings"
 
-// withoutBlobs blanks long runs of base64. Nobody can see what one holds before sharing
-// it, and a key's lines are known this way even where a log has lost its first.
-func withoutBlobs(line string) string {
+// redactBase64 redacts long runs of base64, because users cannot see what they contain before sharing them. This
+// also catches the lines of a private key when a log has lost the BEGIN line.
+func redactBase64(line string) string {
 	var out strings.Builder
 	copied := 0
 	for start := 0; start < len(line); start++ {
 		if line[start] == '\\' {
-			start++ // The n of \n is no part of what follows.
+			start++ // Skip the escaped character: the n of \n is not part of the following text.
 			continue
 		}
 		end := start
@@ -29,10 +29,11 @@ func withoutBlobs(line string) string {
 }
 
 func isBase64(r rune) bool {
-	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '+' || r == '/'
+	return ('a' <= r && r <= 'z') || ('A' <= r && r <= 'Z') || ('0' <= r && r <= '9') || r == '+' || r == '/'
 }
 
-// looksEncoded tells base64 from digests, paths and CamelCase by its share of capitals.
+// looksEncoded reports whether run looks like base64. The share of upper-case letters distinguishes it from
+// digests, paths and CamelCase names.
 func looksEncoded(run string) bool {
 	if len(run) < 32 {
 		return false
@@ -49,7 +50,7 @@ func looksEncoded(run string) bool {
 		}
 	}
 	if len(run) >= 60 {
-		return lower > 0 && (upper*4 >= len(run) || digits > 1 && upper*8 >= len(run))
+		return lower > 0 && (upper*4 >= len(run) || (digits > 1 && upper*8 >= len(run)))
 	}
 	return lower > 0 && digits > 0 && upper*4 >= len(run)
 }

@@ -15,30 +15,32 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// explained is a failed request in words that stay the same from one attempt to the
-// next. Go's own text holds ports and times, so each would look like news.
-type explained struct {
+// plainError describes a failure with text that stays the same from one attempt to the next. Go's own errors
+// contain ports and times, so every attempt would be reported as a new status.
+type plainError struct {
 	text  string
 	cause error
 }
 
-func (e explained) Error() string { return e.text }
-func (e explained) Unwrap() error { return e.cause }
+func (e plainError) Error() string { return e.text }
+func (e plainError) Unwrap() error { return e.cause }
 
-func (c *Client) explain(err error) error {
+// wrapError converts the error of a failed request to a plainError that includes the API's address.
+func (c *Client) wrapError(err error) error {
 	server := c.config.Host
 	if address, err := url.Parse(server); err == nil && address.Host != "" {
 		server = address.Host
 	}
-	return explained{fmt.Sprintf("the API at %s %s", server, symptom(err)), err}
+	return plainError{fmt.Sprintf("the API at %s %s", server, describeFailure(err)), err}
 }
 
-func symptom(err error) string {
+// describeFailure says why a request failed. The result completes a sentence whose subject is the server.
+func describeFailure(err error) string {
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
 		if apierrors.IsUnauthorized(err) {
-			return "does not accept the kubeconfig's credentials (401)"
+			return "rejected the credentials in the kubeconfig (HTTP 401)"
 		}
-		return fmt.Sprintf("answers %d: %s", status.ErrStatus.Code, oneLine(status.ErrStatus.Message))
+		return fmt.Sprintf("returned HTTP %d: %s", status.ErrStatus.Code, oneLine(status.ErrStatus.Message))
 	}
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
 		return "has a certificate that has expired or is not valid yet"
@@ -47,35 +49,36 @@ func symptom(err error) string {
 		return "has a certificate that the kubeconfig does not trust: " + oneLine(untrusted.Err.Error())
 	}
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
-		return "cannot be found: this host does not resolve " + lookup.Name
+		return "cannot be reached: this host cannot resolve " + lookup.Name
 	}
 	operation, _ := errors.AsType[*net.OpError](err)
 	network, _ := errors.AsType[net.Error](err)
 	switch {
 	case errors.Is(err, syscall.ECONNREFUSED):
-		return "refuses connections"
+		return "refused the connection"
 	case errors.Is(err, syscall.EHOSTUNREACH), errors.Is(err, syscall.ENETUNREACH):
 		return "cannot be reached from this host"
 	case errors.Is(err, context.DeadlineExceeded), network != nil && network.Timeout():
-		return "does not answer in time"
+		return "did not respond in time"
 	case operation != nil && operation.Op == "remote error":
-		return "refuses the handshake: " + operation.Err.Error()
-	case operation != nil, isHangUp(err):
-		return "closes connections without an answer"
+		return "rejected the TLS handshake: " + operation.Err.Error()
+	case operation != nil, isConnectionClosed(err):
+		return "closed the connection without a response"
 	}
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		err = request.Err
 	}
-	return "does not answer: " + oneLine(err.Error())
+	return "is not responding: " + oneLine(err.Error())
 }
 
-// isHangUp goes by the text because net/http exports none of these errors.
-func isHangUp(err error) bool {
+// isConnectionClosed reports whether the server closed the connection. It matches the error's text, because
+// net/http does not export these errors.
+func isConnectionClosed(err error) bool {
 	text := err.Error()
 	return strings.HasSuffix(text, "EOF") || strings.Contains(text, "http2: ")
 }
 
-// oneLine makes the cluster's text, which can run to pages, safe for a line of a terminal.
+// oneLine converts text from the cluster, which can be pages long, to one short line that is safe to print.
 func oneLine(text string) string {
 	const limit = 300
 	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) })

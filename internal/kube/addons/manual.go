@@ -9,37 +9,39 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// ByHand gives the commands that do with oc what an Installer does to a new cluster, with the same objects.
+// ByHand returns the oc commands that do to a new cluster what an Installer does, using the same objects.
 func ByHand(plan report.Plan, wanted labconfig.Addons) (actions []report.Action) {
 	if !wanted.NoStorage {
-		actions = append(actions, storageByHand(plan))
+		actions = append(actions, manualStorage(plan))
 	}
 	if !wanted.NoRegistry && !wanted.NoStorage {
 		actions = append(actions, report.Action{
-			Purpose: "Give the image registry a volume and turn it on. With a ReadWriteOnce claim, its operator accepts only one replica and no rolling update.",
+			Purpose: "Create a volume for the image registry and enable the registry. " +
+				"With a ReadWriteOnce claim, the registry operator allows only one replica and no rolling update.",
 			Commands: []string{
 				"if oc get configs.imageregistry.operator.openshift.io cluster; then",
-				applyByHand(registryVolumeObject(holders(plan)[0], volumesPerNode) + "---\n" + claimObject(true)),
+				applyCommand(registryVolumeObject(storageNodes(plan)[0], volumesPerNode) + "---\n" + claimObject(true)),
 				shell.Sprintf("oc patch configs.imageregistry.operator.openshift.io cluster --type merge --patch %s", `{"spec": `+registrySpec+`}`), "fi",
 			},
 		})
 	}
 	if len(wanted.Users) > 0 {
-		actions = append(actions, usersByHand(wanted.Users))
+		actions = append(actions, manualUsers(wanted.Users))
 	}
 	if len(wanted.Apply) > 0 {
-		actions = append(actions, objectsByHand(wanted.Apply))
+		actions = append(actions, manualObjects(wanted.Apply))
 	}
 	return actions
 }
 
-// AppliedFile is a file in which lab.yaml's `apply` finds objects.
+// AppliedFile is a file that contains objects and is selected by `apply` in lab.yaml.
 type AppliedFile struct {
 	Path      string
 	HasSecret bool
 }
 
-// AppliedFiles lists each such file once, in the order in which their first objects are applied.
+// AppliedFiles lists the files under paths that contain objects, in the order in which their first objects are
+// applied.
 func AppliedFiles(paths []string) ([]AppliedFile, error) {
 	objects, err := ReadObjects(paths)
 	if err != nil {
@@ -61,8 +63,9 @@ func AppliedFiles(paths []string) ([]AppliedFile, error) {
 	return files, nil
 }
 
-// objectsByHand applies all paths in one command, because an object in one may need an object in a later one.
-func objectsByHand(paths []string) report.Action {
+// manualObjects returns one command that applies all paths, because an object in one path may depend on an object
+// in a later one.
+func manualObjects(paths []string) report.Action {
 	commands := []string{`until oc apply --server-side --force-conflicts --recursive \`}
 	for _, path := range paths {
 		// oc reads the value of --filename as a line of CSV.
@@ -74,32 +77,35 @@ func objectsByHand(paths []string) report.Action {
 	last := len(commands) - 1
 	commands[last] = strings.TrimSuffix(commands[last], ` \`)
 	return report.Action{
-		Purpose:  "Apply your own objects. One whose kind or namespace comes from another fails at first. A Project must be made with `oc create` beforehand.",
+		Purpose: "Apply your own objects. An object fails at first if another object defines its kind or namespace, so the command retries. " +
+			"Create any Project first with `oc create`.",
 		Commands: append(commands, "do sleep 10; done"),
 	}
 }
 
-func applyByHand(object string) string {
+func applyCommand(object string) string {
 	return "oc apply --server-side --filename - <<END\n" + object + "END"
 }
 
-func storageByHand(plan report.Plan) report.Action {
+func manualStorage(plan report.Plan) report.Action {
 	action := report.Action{
-		Purpose: "Make the default class, and a volume of each of a node's first directories. A claim is bound only once its pod has a node.",
+		Purpose: "Create the default storage class, and a PersistentVolume for each of the first volume directories on each node. " +
+			"A claim is bound only after its pod is scheduled to a node.",
 		Commands: []string{
-			applyByHand(classObject(true)), "volumes() { # NODE HOSTNAME", fmt.Sprintf("for number in {0..%d}; do", volumesPerNode-1),
-			applyByHand(volumeObject("$1", "$2", "$number", volumeSize)), "done", "}",
+			applyCommand(classObject(true)), "volumes() { # NODE HOSTNAME", fmt.Sprintf("for number in {0..%d}; do", volumesPerNode-1),
+			applyCommand(volumeObject("$1", "$2", "$number", volumeSize)), "done", "}",
 		},
 	}
-	for _, node := range holders(plan) {
+	for _, node := range storageNodes(plan) {
 		action.Commands = append(action.Commands, shell.Sprintf("volumes %s %s", node.Name, node.Hostname))
 	}
 	return action
 }
 
-func usersByHand(users []labconfig.User) report.Action {
+func manualUsers(users []labconfig.User) report.Action {
 	action := report.Action{
-		Purpose:  "Put the users' hashed passwords in a secret, and add a provider that reads it. A patch replaces the whole list of providers, so this one keeps the others.",
+		Purpose: "Store the users' password hashes in a secret, and add an identity provider that reads it. " +
+			"A patch replaces the whole list of providers, so this patch includes the existing ones.",
 		Commands: []string{": >users.htpasswd"},
 	}
 	for _, user := range users {
@@ -110,10 +116,10 @@ func usersByHand(users []labconfig.User) report.Action {
 		action.Commands = append(action.Commands, source+shell.Sprintf(" | htpasswd -i -B users.htpasswd %s", user.Name))
 	}
 	merge := fmt.Sprintf(`{spec: {identityProviders: [(.spec.identityProviders[]? | select(.name != %q)), %s]}}`, providerName, provider)
-	action.Commands = append(action.Commands, applyByHand(secretObject("$(base64 -w0 users.htpasswd)")),
+	action.Commands = append(action.Commands, applyCommand(secretObject("$(base64 -w0 users.htpasswd)")),
 		shell.Sprintf(`patch=$(oc get oauth cluster --output json | jq -c %s)`, merge), `oc patch oauth cluster --type merge --patch "$patch"`)
 	if subjects := admins(users); len(subjects) > 0 {
-		action.Commands = append(action.Commands, applyByHand(adminsObject(subjects)))
+		action.Commands = append(action.Commands, applyCommand(adminsObject(subjects)))
 	}
 	return action
 }
