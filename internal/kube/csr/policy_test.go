@@ -99,7 +99,7 @@ func TestPolicy(t *testing.T) {
 	block.Bytes[len(block.Bytes)-1] ^= 1
 	altered.Spec.Request = pem.EncodeToMemory(block)
 
-	for _, c := range append(policyCases(t), policyCase{garbage, "no PEM"}, policyCase{altered, "not signed by its own key"}) {
+	for _, c := range append(policyCases(t), policyCase{garbage, "does not contain a PEM"}, policyCase{altered, "not signed by its own key"}) {
 		c.verify(t, evaluate(c.object, planned, "okd.test"))
 	}
 }
