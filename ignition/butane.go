@@ -20,7 +20,8 @@ const (
 	variantOpenShift = "openshift"
 )
 
-// Snippet translates a role's or node's Butane file, of variant fcos, to Ignition JSON. maxSpec is from MaxSpec.
+// Snippet translates the Butane file of a role or node to Ignition JSON. The file must have variant fcos. maxSpec is
+// the result of MaxSpec.
 func Snippet(ctx context.Context, butaneFile, maxSpec string) ([]byte, error) {
 	config, err := translate(ctx, butaneFile, variantFCOS)
 	if err != nil {
@@ -29,13 +30,13 @@ func Snippet(ctx context.Context, butaneFile, maxSpec string) ([]byte, error) {
 	if err := checkConfig(butaneFile, config, maxSpec); err != nil {
 		return nil, err
 	}
-	if err := refuseHostname(butaneFile, config); err != nil {
+	if err := checkKeepsHostname(butaneFile, config); err != nil {
 		return nil, err
 	}
 	return config, nil
 }
 
-// translate gives Ignition JSON for variant fcos, and a MachineConfig for variant openshift.
+// translate returns Ignition JSON for variant fcos, and a MachineConfig for variant openshift.
 func translate(ctx context.Context, file, variant string) ([]byte, error) {
 	source, err := readText(file)
 	if err != nil {
@@ -44,16 +45,17 @@ func translate(ctx context.Context, file, variant string) ([]byte, error) {
 	if err := checkVariant(file, source, variant); err != nil {
 		return nil, err
 	}
-	return butane(ctx, file, source)
+	return runButane(ctx, file, source)
 }
 
-// butane is the only place that knows Butane as a program. It is strict, because
-// its warnings are of things that a node would silently lack, such as a misspelt key.
-func butane(ctx context.Context, file string, source []byte) ([]byte, error) {
+// runButane runs the butane program. It uses --strict, because a warning, such as one for a misspelt key, means that a
+// setting would silently be missing on the node.
+func runButane(ctx context.Context, file string, source []byte) ([]byte, error) {
 	program, err := exec.LookPath("butane")
 	if err != nil {
-		return nil, report.Errorf(report.KindHost, "%s needs the butane program, which is not on PATH", file).
-			WithRemedy("Install it with `sudo dnf install butane`, or save the program from https://github.com/coreos/butane/releases as /usr/bin/butane and make it executable.")
+		return nil, report.Errorf(report.KindHost, "%s requires the butane program, which is not on PATH", file).
+			WithRemedy("Run `sudo dnf install butane`. " +
+				"Or download it from https://github.com/coreos/butane/releases, save it as /usr/bin/butane and make it executable.")
 	}
 	stdout, stderr, err := runProgram(ctx, program, source, "--strict", "--files-dir", filepath.Dir(file))
 	exit, ran := errors.AsType[*exec.ExitError](err)
@@ -65,11 +67,12 @@ func butane(ctx context.Context, file string, source []byte) ([]byte, error) {
 	case ran && exit.ExitCode() == 1:
 		return nil, butaneError(file, stderr)
 	}
-	return nil, report.Errorf(report.KindHost, "translate %s: run %s: %w", file, program, err).WithRemedy("Install a current butane for this machine.")
+	return nil, report.Errorf(report.KindHost, "translate %s: run %s: %w", file, program, err).
+		WithRemedy("Install a current version of butane that is built for this host.")
 }
 
 func checkVariant(file string, source []byte, want string) error {
-	// Butane reads the first document and says nothing of the rest.
+	// Butane reads only the first document, and silently ignores the others.
 	decoder := yaml.NewDecoder(bytes.NewReader(source))
 	var first yaml.Node
 	if err := decoder.Decode(&first); err != nil && !errors.Is(err, io.EOF) {
@@ -77,7 +80,7 @@ func checkVariant(file string, source []byte, want string) error {
 	}
 	var header struct{ Variant string }
 	for _, root := range first.Content {
-		if err := refuseUnfinished(file, root); err != nil {
+		if err := checkCopyMistakes(file, root); err != nil {
 			return err
 		}
 		if err := root.Decode(&header); err != nil {
@@ -94,18 +97,21 @@ func checkVariant(file string, source []byte, want string) error {
 			return parseError(file, source, err)
 		}
 		if next.Content[0].Tag != "!!null" {
-			return report.Errorf(report.KindConfig, "%s:%d: Butane would ignore this second document", file, next.Line).WithRemedy("Give it a file of its own.")
+			return report.Errorf(report.KindConfig, "%s:%d: Butane would ignore this second document", file, next.Line).
+				WithRemedy("Move the document to a separate file.")
 		}
 	}
 	switch {
 	case header.Variant == want:
 		return nil
 	case want == variantFCOS:
-		return report.Errorf(report.KindConfig, "%s has variant %.40q, but a role's or node's Butane file needs fcos", file, header.Variant).
-			WithRemedy("Start it with `variant: fcos` and `version: 1.5.0`. A file of variant openshift belongs under `manifests` in lab.yaml.")
+		return report.Errorf(report.KindConfig, "%s has variant %.40q, but the Butane file of a role or node requires variant fcos", file, header.Variant).
+			WithRemedy("Start the file with `variant: fcos` and `version: 1.5.0`. " +
+				"If the file has variant openshift, list it under `manifests` in lab.yaml instead.")
 	}
-	return report.Errorf(report.KindConfig, "%s has variant %.40q, but only variant openshift makes a MachineConfig", file, header.Variant).
-		WithRemedy("Use `variant: openshift` with a name and a role label. A file of variant fcos belongs under a role's or node's `butane` in lab.yaml.")
+	return report.Errorf(report.KindConfig, "%s has variant %.40q, but only variant openshift produces a MachineConfig", file, header.Variant).
+		WithRemedy("Use `variant: openshift` with a name and a role label. " +
+			"If the file has variant fcos, list it under a role's or node's `butane` in lab.yaml instead.")
 }
 
 func isButane(file string) bool {
@@ -113,7 +119,8 @@ func isButane(file string) bool {
 	return extension == ".bu" || extension == ".butane"
 }
 
-// embeddedPaths lists the files and trees that a Butane file takes in. One that cannot be read is reported when it is translated.
+// embeddedPaths lists the files and directories that a Butane file embeds. It returns nil if the file cannot be read,
+// because translate reports that error later.
 func embeddedPaths(file string) []string {
 	var root yaml.Node
 	if source, err := readText(file); err != nil || yaml.Unmarshal(source, &root) != nil {

@@ -9,11 +9,11 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// butaneError restates Butane's diagnostics. It picks out positions and messages and
-// never passes a line on, because the excerpts show neighbouring lines, passwords and all.
+// butaneError converts Butane's diagnostics to an error. It extracts only positions and messages and never copies a
+// whole line, because Butane's excerpts include neighbouring lines, which may contain passwords.
 func butaneError(file, stderr string) error {
 	var (
-		// Before 0.29, and for an entry with no position.
+		// Butane uses the one-line format before version 0.29, and for an entry with no position.
 		oneLine  = regexp.MustCompile(`^(?:error|warning)(?: at (\$\S*?))?(?:,? (?:at )?line (\d+) col (\d+))?: (.+)`)
 		heading  = regexp.MustCompile(`^(?:error|warning)\[(.*?)\]:(.*)`)
 		position = regexp.MustCompile(`^\s*--> .*:(\d+):(\d+)$`)
@@ -29,7 +29,8 @@ func butaneError(file, stderr string) error {
 		} else if len(findings) > 0 {
 			last := &findings[len(findings)-1]
 			if parts := position.FindStringSubmatch(line); parts != nil {
-				last.Line, last.Column = number(parts[1]), number(parts[2])
+				last.Line = number(parts[1])
+				last.Column = number(parts[2])
 			} else if parts := carets.FindStringSubmatch(line); parts != nil {
 				last.Message = parts[1]
 			}
@@ -38,16 +39,17 @@ func butaneError(file, stderr string) error {
 	var reasons []string
 	for n := range findings {
 		f := &findings[n]
-		f.Severity, f.File = report.SeverityError, file
+		f.Severity = report.SeverityError
+		f.File = file
 		f.Field = printable(strings.TrimLeft(f.Field, "$."))
 		f.Message = cmp.Or(printable(withoutURLs(f.Message)), "not accepted")
 		reasons = append(reasons, strings.Replace(f.String(), ": error: ", ": ", 1))
 	}
 	if len(reasons) == 0 {
-		reasons = []string{file + ": " + cmp.Or(printable(withoutValues(summary)), "it gave no reason")}
+		reasons = []string{file + ": " + cmp.Or(printable(withoutValues(summary)), "no error message was printed")}
 	}
-	return report.Errorf(report.KindConfig, "butane refuses %s", strings.Join(reasons, "; ")).
-		WithRemedy("Correct the file; warnings count too. `butane --strict --check` shows the lines in question.")
+	return report.Errorf(report.KindConfig, "butane rejected %s", strings.Join(reasons, "; ")).
+		WithRemedy("Fix the file. Warnings are treated as errors. To see the affected lines, run `butane --strict --check` on the file.")
 }
 
 func number(digits string) int {
@@ -55,7 +57,7 @@ func number(digits string) int {
 	return n
 }
 
-// withoutURLs drops quoted URLs from a validator's message: a data URL is a file's content.
+// withoutURLs removes quoted URLs from a validator's message, because a data URL contains a file's content.
 func withoutURLs(message string) string {
 	return regexp.MustCompile(`parse "(?:[^"\\]|\\.)*"`).ReplaceAllString(message, "parse the URL")
 }

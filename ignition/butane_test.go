@@ -66,14 +66,14 @@ func TestButaneDiagnostics(t *testing.T) {
 func TestWithoutButane(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	_, err := ignition.Snippet(t.Context(), samples+"/node.bu", "3.4.0")
-	wantError(t, err, report.KindHost, "node.bu needs the butane program", "dnf install butane")
+	wantError(t, err, report.KindHost, "node.bu requires the butane program", "dnf install butane")
 
 	_, err = ignition.Snippet(t.Context(), samples+"/machineconfig.bu", "3.4.0")
-	wantError(t, err, report.KindConfig, "needs fcos", "under `manifests`")
+	wantError(t, err, report.KindConfig, "requires variant fcos", "under `manifests`")
 	_, err = ignition.ReadManifests(t.Context(), []string{samples + "/node.bu"}, "3.4.0")
 	wantError(t, err, report.KindConfig, "only variant openshift", "`butane` in lab.yaml")
 	for source, want := range map[string]string{
-		fcos + "---\n" + fcos: "second document", "": "needs fcos", "# soon\n": "needs fcos", "a:\n\tb": "line 2",
+		fcos + "---\n" + fcos: "second document", "": "requires variant fcos", "# soon\n": "requires variant fcos", "a:\n\tb": "line 2",
 		fcos + "---\nstorage: [\n": "line 4", "{variant: fcos}\n{storage: {}}\n": "after the end of an object",
 		fcos + "a: |\n  # Jos\xe9\n": "a.bu:4: this line is not valid UTF-8",
 	} {

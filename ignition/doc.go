@@ -1,5 +1,5 @@
-// Package ignition makes the configs that nodes boot with: the three role configs
-// through openshift-install, extra manifests for it, and one small config a node.
-// It also makes the configs of the live systems that install nodes.
-// Butane files are translated by the butane program, which must then be on PATH.
+// Package ignition creates the configs that nodes boot with. It runs openshift-install to create the three role
+// configs, adds extra manifests, and renders one small config for each node. It also renders the configs of the live
+// systems that install nodes. Butane files are translated by the butane program, which must be on PATH if there are
+// any.
 package ignition

@@ -14,10 +14,10 @@ import (
 const (
 	maxFileSize = 16 << 20
 	maxFiles    = 2000
-	pathRemedy  = "Check the path in lab.yaml. It is relative to that file."
+	pathRemedy  = "Check the path in lab.yaml. A relative path starts from the directory that contains lab.yaml."
 )
 
-// listFiles expands directories, in order and without repeats.
+// listFiles returns the files in paths, in order and without duplicates. It expands directories.
 func listFiles(paths []string) ([]string, error) {
 	var w walker
 	for _, path := range paths {
@@ -40,7 +40,7 @@ func listFiles(paths []string) ([]string, error) {
 
 type walker struct {
 	files []string
-	// seen ends a loop of symbolic links.
+	// seen lists the visited files, to detect symbolic link loops.
 	seen []fs.FileInfo
 }
 
@@ -52,9 +52,10 @@ func (w *walker) visit(path string) error {
 	if slices.ContainsFunc(w.seen, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
 		return nil
 	}
-	if w.seen = append(w.seen, info); len(w.seen) > maxFiles {
-		return report.Errorf(report.KindConfig, "manifests: more than %d files, at %s", maxFiles, path).
-			WithRemedy("List a directory that holds only manifests.")
+	w.seen = append(w.seen, info)
+	if len(w.seen) > maxFiles {
+		return report.Errorf(report.KindConfig, "read manifests: found more than %d files, and stopped at %s", maxFiles, path).
+			WithRemedy("Under `manifests` in lab.yaml, list a directory that contains only manifests.")
 	}
 	if !info.IsDir() {
 		w.files = append(w.files, path)
@@ -65,7 +66,7 @@ func (w *walker) visit(path string) error {
 		return report.Errorf(report.KindConfig, "read manifests: %w", err).WithRemedy(pathRemedy)
 	}
 	for _, entry := range entries {
-		if !incidental(entry.Name()) {
+		if !isIgnorable(entry.Name()) {
 			if err := w.visit(filepath.Join(path, entry.Name())); err != nil {
 				return err
 			}
@@ -74,7 +75,8 @@ func (w *walker) visit(path string) error {
 	return nil
 }
 
-// readText returns a user's YAML or JSON file as UTF-8 with Unix line ends. It refuses stray bytes outside comments.
+// readText returns a user's YAML or JSON file as UTF-8 with Unix line endings. It rejects invalid bytes outside
+// comments.
 func readText(path string) ([]byte, error) {
 	info, err := os.Stat(path)
 	switch {

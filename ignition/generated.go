@@ -6,13 +6,15 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// refuseGenerated refuses an object that the installer writes for every cluster, so that the clash shows
-// before the installer is downloaded. CreateManifests finds the clashes that depend on the release or the config.
-func (o object) refuseGenerated(origin string) error {
-	const afterInstall = "To change it, list the file under `apply` in lab.yaml, which runs once the cluster is up."
-	const renameSSH = "Give yours another name. SSH keys go in sshKey in install-config.yaml."
+// checkNotGenerated rejects an object that the installer creates for every cluster, so that the conflict is reported
+// before the installer is downloaded. CreateManifests finds the conflicts that depend on the release or the config.
+func (o object) checkNotGenerated(origin string) error {
+	const afterInstall = "To change this object, list the file under `apply` in lab.yaml. Those files are applied after the cluster is installed."
+	const renameSSH = "Rename your MachineConfig. To add SSH keys, set `sshKey` in install-config.yaml."
+	const useSchedulable = "To keep workloads off the control plane, remove the file and set `controlPlane.schedulable: false` in lab.yaml. " +
+		"For other settings, list the file under `apply`."
 	remedy, generated := map[string]string{
-		"config.openshift.io/Scheduler//cluster":                         "To keep workloads off the control plane, remove the file and set `controlPlane.schedulable: false` in lab.yaml. For other settings, list the file under `apply`.",
+		"config.openshift.io/Scheduler//cluster":                         useSchedulable,
 		"config.openshift.io/Network//cluster":                           "Remove the file, and set `networking` in install-config.yaml.",
 		"config.openshift.io/Proxy//cluster":                             "Remove the file, and set `proxy` and `additionalTrustBundle` in install-config.yaml.",
 		"config.openshift.io/FeatureGate//cluster":                       "Remove the file, and set `featureSet` and `featureGates` in install-config.yaml.",
@@ -30,6 +32,6 @@ func (o object) refuseGenerated(origin string) error {
 		return nil
 	}
 	place := fmt.Sprintf("%s:%d", origin, o.node.Line)
-	return report.Errorf(report.KindConfig, "%s: the installer already creates %s %q, so this one would be lost", place, o.Kind, o.Metadata.Name).
+	return report.Errorf(report.KindConfig, "%s: the installer already creates %s %q, so it conflicts with this one", place, o.Kind, o.Metadata.Name).
 		WithRemedy("%s", remedy)
 }

@@ -36,13 +36,13 @@ func tree(t *testing.T, files map[string]string) string {
 	return dir
 }
 
-// script makes a program out of shell commands.
+// script creates an executable shell script.
 func script(t *testing.T, name, commands string) string {
 	t.Helper()
 	return filepath.Join(tree(t, map[string]string{name: "#!/bin/sh\nPATH=/usr/bin:/bin\n" + commands + "\n"}), name)
 }
 
-// wantError checks the kind, that there is a cure, that the words appear, and that no test secret does.
+// wantError checks the kind, that there is a remedy, that the words appear, and that no test secret does.
 func wantError(t *testing.T, err error, kind report.Kind, words ...string) {
 	t.Helper()
 	got, ok := errors.AsType[*report.Error](err)

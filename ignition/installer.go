@@ -18,18 +18,19 @@ import (
 // Installer runs an openshift-install program.
 type Installer struct {
 	Path string
-	// Secrets are kept out of errors, warnings and the installer's own log.
+	// Secrets are redacted from errors, warnings and the installer's own log.
 	Secrets []string
-	// Warn, if set, is given each warning that the installer prints.
+	// Warn, if set, is called with each warning that the installer prints.
 	Warn func(message string)
 }
 
-// Version is what an installer says of itself.
+// Version is the information that `openshift-install version` prints.
 type Version struct {
 	Version string
-	// ReleaseImage is the one that the nodes would pull: OPENSHIFT_INSTALL_RELEASE_IMAGE_OVERRIDE, where that is set.
+	// ReleaseImage is the image that the nodes would pull. OPENSHIFT_INSTALL_RELEASE_IMAGE_OVERRIDE overrides it.
 	ReleaseImage string
-	// Architecture is the nodes', not the program's: such as amd64, multi or unknown. An old installer names none.
+	// Architecture is the architecture of the nodes, not of the program, such as amd64, multi or unknown. It is empty for
+	// an old installer.
 	Architecture string
 }
 
@@ -39,12 +40,12 @@ func (i Installer) Version(ctx context.Context) (Version, error) {
 	if err != nil {
 		return Version{}, err
 	}
-	// The first line starts with the program's path, which may hold spaces.
+	// The first line starts with the program's path, which may contain spaces.
 	first, _, _ := strings.Cut(string(out), "\n")
 	words := strings.Fields(first)
 	image := regexp.MustCompile(`(?m)^release image (\S+)`).FindSubmatch(out)
 	if len(words) < 2 || image == nil {
-		return Version{}, report.Errorf(report.KindConfig, "%s is not openshift-install: its version names no release image", i.Path).
+		return Version{}, report.Errorf(report.KindConfig, "%s is not openshift-install: the output of its `version` command contains no release image", i.Path).
 			WithRemedy(installerRemedy)
 	}
 	// `version` prints the built-in image even where `create` would use the override.
@@ -65,7 +66,7 @@ func (i Installer) StreamJSON(ctx context.Context, osImageStream string) ([]byte
 	out, err := i.run(ctx, "", args...)
 	if err != nil && regexp.MustCompile(`(unknown flag:|invalid value .* for) --stream`).MatchString(err.Error()) {
 		return nil, report.Errorf(report.KindConfig, "this release has no boot images for the install-config's osImageStream: %w", err).
-			WithRemedy("Remove osImageStream, or name one that the release has.")
+			WithRemedy("Remove osImageStream, or set it to a stream that this release provides.")
 	}
 	if err != nil {
 		return nil, err
@@ -76,7 +77,8 @@ func (i Installer) StreamJSON(ctx context.Context, osImageStream string) ([]byte
 	return out, nil
 }
 
-const installerRemedy = "Point --installer, or `installer` in lab.yaml, at an unpacked openshift-install for this machine; with neither, upikit downloads one."
+const installerRemedy = "Set --installer, or `installer` in lab.yaml, to an unpacked openshift-install that is built for this host. " +
+	"If you set neither, upikit downloads the installer."
 
 // run returns a command's standard output. dir is the installer's asset directory, if it needs one.
 func (i Installer) run(ctx context.Context, dir string, args ...string) ([]byte, error) {
@@ -86,11 +88,11 @@ func (i Installer) run(ctx context.Context, dir string, args ...string) ([]byte,
 	}
 	stdout, stderr, err := runProgram(ctx, i.Path, nil, args...)
 	if dir != "" {
-		if err := i.cleanLog(dir); err != nil {
+		if err := i.redactLog(dir); err != nil {
 			return nil, err
 		}
 	}
-	warnings, failure := i.readMessages(stderr)
+	warnings, failure := i.parseStderr(stderr)
 	if i.Warn != nil {
 		for _, warning := range warnings {
 			i.Warn(warning)
@@ -104,19 +106,19 @@ func (i Installer) run(ctx context.Context, dir string, args ...string) ([]byte,
 		return nil, fmt.Errorf("%s: %w", command, ctx.Err())
 	case errors.Is(err, fs.ErrPermission):
 		return nil, report.Errorf(report.KindHost, "run the installer: %w", err).
-			WithRemedy("Make it executable with chmod +x, and keep it on a file system that is not mounted noexec.")
+			WithRemedy("Make the installer executable with `chmod +x`, and check that its file system is not mounted with noexec.")
 	case !ran:
 		return nil, report.Errorf(report.KindConfig, "run the installer: %w", err).WithRemedy(installerRemedy)
 	case exit.ExitCode() == 3:
-		// The cause ends a long chain of the names of the installer's assets.
+		// Remove the long chain of installer asset names that comes before the cause.
 		cause := regexp.MustCompile(`^(failed to (fetch|load|generate|create) [^:]*: )+`).ReplaceAllString(failure, "")
-		return nil, report.Errorf(report.KindConfig, "openshift-install refuses the install-config: %s", cause).
-			WithRemedy("Correct that in your install-config.yaml and run the command again.")
+		return nil, report.Errorf(report.KindConfig, "openshift-install rejected the install-config: %s", cause).
+			WithRemedy("Fix the error in install-config.yaml, and run the command again.")
 	case exit.ExitCode() < 0:
-		return nil, report.Errorf(report.KindHost, "%s: %w", command, err).WithRemedy("Check that the host has memory to spare, and run the command again.")
+		return nil, report.Errorf(report.KindHost, "%s: %w", command, err).WithRemedy("Check that the host has enough free memory, and run the command again.")
 	case dir != "" && regexp.MustCompile(`\b(openshift|manifests)/\S+\.(ya?ml|json)\b`).MatchString(failure):
-		return nil, report.Errorf(report.KindConfig, "openshift-install refuses a manifest: %s", failure).
-			WithRemedy("Correct or remove that manifest and run the command again.")
+		return nil, report.Errorf(report.KindConfig, "openshift-install rejected a manifest: %s", failure).
+			WithRemedy("Fix or remove that manifest, and run the command again.")
 	}
 	return nil, report.Errorf(report.KindOther, "%s: %w: %s", command, err, failure)
 }

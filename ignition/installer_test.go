@@ -14,8 +14,9 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// working is an installer's two steps in outline; the argument runs after the second.
-func working(t *testing.T, after string) ignition.Installer {
+// workingInstaller returns a fake installer that imitates both create commands. It runs the commands in after at the
+// end of the second one.
+func workingInstaller(t *testing.T, after string) ignition.Installer {
 	return ignition.Installer{Path: script(t, "openshift-install", `cd "$4" || exit 9
 cat >/dev/null
 echo 'level=info msg=Consuming Install Config from target directory' >&2
@@ -34,7 +35,7 @@ esac`)}
 }
 
 func TestBothSteps(t *testing.T) {
-	installer, dir := working(t, ""), t.TempDir()
+	installer, dir := workingInstaller(t, ""), t.TempDir()
 	must(t, os.Chmod(dir, 0o755))
 	var warnings []string
 	installer.Warn = func(message string) { warnings = append(warnings, message) }
@@ -53,9 +54,9 @@ func TestBothSteps(t *testing.T) {
 
 func TestUsedDirectoryIsRefusedUntouched(t *testing.T) {
 	dir := tree(t, map[string]string{".openshift_install_state.json": "old"})
-	wantError(t, working(t, "").CreateManifests(t.Context(), dir, nil, nil), report.KindUsage, "not empty")
+	wantError(t, workingInstaller(t, "").CreateManifests(t.Context(), dir, nil, nil), report.KindUsage, "not empty")
 	if entries, _ := os.ReadDir(dir); len(entries) != 1 {
-		t.Errorf("the directory now holds %v", entries)
+		t.Errorf("the directory now contains %v", entries)
 	}
 }
 
@@ -67,25 +68,25 @@ func TestExtraManifestsThatWouldBeLost(t *testing.T) {
 		{".a.yaml", configMap("a"), "would ignore"},
 		{"../a.yaml", configMap("a"), "would ignore"},
 	} {
-		err := working(t, "").CreateManifests(t.Context(), t.TempDir(), nil, []ignition.Manifest{{Name: c.name, Data: []byte(c.data)}})
+		err := workingInstaller(t, "").CreateManifests(t.Context(), t.TempDir(), nil, []ignition.Manifest{{Name: c.name, Data: []byte(c.data)}})
 		wantError(t, err, report.KindConfig, c.want)
 	}
 }
 
 func TestFilesAddedByHandThatWouldBeIgnored(t *testing.T) {
 	for _, name := range []string{"openshift/a.bu", "manifests/a.YAML", "openshift/sub/a.yaml"} {
-		wantError(t, working(t, "").CreateConfigs(t.Context(), tree(t, map[string]string{name: ""})), report.KindConfig, "would ignore")
+		wantError(t, workingInstaller(t, "").CreateConfigs(t.Context(), tree(t, map[string]string{name: ""})), report.KindConfig, "would ignore")
 	}
 }
 
 func TestOutputsAreChecked(t *testing.T) {
 	for after, want := range map[string]string{
-		"rm worker.ign":       "no worker.ign",
-		": >auth/kubeconfig":  "no auth/kubeconfig",
+		"rm worker.ign":       "did not write worker.ign",
+		": >auth/kubeconfig":  "did not write auth/kubeconfig",
 		"echo {} >master.ign": "master.ign is not valid",
 		`echo '{"ignition":{"version":"3.7.0"}}' >master.ign`: "",
 	} {
-		installer, dir := working(t, after), t.TempDir()
+		installer, dir := workingInstaller(t, after), t.TempDir()
 		must(t, installer.CreateManifests(t.Context(), dir, nil, nil))
 		if err := installer.CreateConfigs(t.Context(), dir); want == "" {
 			must(t, err)
@@ -123,7 +124,7 @@ func TestFailures(t *testing.T) {
 			info, err := os.Stat(filepath.Join(dir, ".openshift_install.log"))
 			must(t, err)
 			if log := read(t, dir, info.Name()); strings.Contains(log, "hunter") || !strings.Contains(log, c.level) || info.Mode().Perm() != 0o600 {
-				t.Errorf("the log is %v and holds %s", info.Mode(), log)
+				t.Errorf("the log is %v and contains %s", info.Mode(), log)
 			}
 		})
 	}
@@ -161,7 +162,7 @@ esac >&2; exit 1`)}
 	}
 }
 
-func TestProgramsThatAreNoInstaller(t *testing.T) {
+func TestProgramsThatAreNotAnInstaller(t *testing.T) {
 	plain := script(t, "plain", "")
 	must(t, os.Chmod(plain, 0o644))
 	for path, kind := range map[string]report.Kind{

@@ -8,19 +8,19 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// LiveInstall is what coreos-installer does, unattended, once a live system is up.
+// LiveInstall describes the unattended install that coreos-installer runs after a live system has booted.
 type LiveInstall struct {
 	Device    string `yaml:"dest-device"`
 	ConfigURL string `yaml:"ignition-url"`
-	// ConfigHash is such as "sha256-<hex>". No kernel argument can carry it.
+	// ConfigHash has the form "sha256-<hex>". It cannot be passed as a kernel argument.
 	ConfigHash string `yaml:"ignition-hash"`
-	// Consoles are the installed system's, or none for its default.
+	// Consoles are the consoles of the installed system. If there are none, it uses its default.
 	Consoles []string `yaml:"console,omitempty"`
-	// Keyfile is a NetworkManager profile, for the live system and the installed one.
+	// Keyfile is a NetworkManager profile, which both the live system and the installed system use.
 	Keyfile string `yaml:"-"`
 }
 
-// Render gives the config of a live system that installs and then reboots.
+// Render returns the config of a live system that installs CoreOS and then reboots.
 func (i LiveInstall) Render() ([]byte, error) {
 	options, err := yaml.Marshal(struct {
 		LiveInstall `yaml:",inline"`
@@ -42,7 +42,7 @@ func (i LiveInstall) Render() ([]byte, error) {
 	}}})
 }
 
-// Autologin gives the config of a live system that only logs the user core in, on its screen and its serial port.
+// Autologin returns the config of a live system that only logs in the user core, on the screen and on the serial port.
 func Autologin() ([]byte, error) {
 	const dropin = "[Service]\nExecStart=\nExecStart=-/usr/sbin/agetty --autologin core --noclear %I $TERM\n"
 	var config types.Config
@@ -61,5 +61,5 @@ func renderLive(config types.Config) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("render the live system's config: %w", err)
 	}
-	return withoutEmpties(raw), nil
+	return withoutEmptyObjects(raw), nil
 }

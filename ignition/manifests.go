@@ -16,21 +16,21 @@ import (
 type Manifest struct {
 	Name string
 	Data []byte
-	// Source is the file that ReadManifests made it from.
+	// Source is the file that ReadManifests read the manifest from.
 	Source string
 }
 
-// ReadManifests reads and checks files, and directories to any depth. Butane files become
-// MachineConfigs, and a file with several objects becomes one manifest for each.
-// In a directory, it passes over hidden files, backups, READMEs and what a Butane file
-// embeds; any other file that is no manifest is an error. maxSpec is from MaxSpec.
+// ReadManifests reads and checks manifest files, and searches directories recursively. Butane files become
+// MachineConfigs, and a file with several objects becomes one manifest for each object. In a directory, it ignores
+// hidden files, backups, READMEs and files that a Butane file embeds. Any other file that is not a manifest is an
+// error. maxSpec is the result of MaxSpec.
 func ReadManifests(ctx context.Context, paths []string, maxSpec string) ([]Manifest, error) {
 	files, err := listFiles(paths)
 	if err != nil {
 		return nil, err
 	}
 	var all []Manifest
-	taken := claims{}
+	taken := manifestIndex{}
 	for _, file := range files {
 		manifests, err := readManifest(ctx, file, maxSpec)
 		if err != nil {
@@ -48,7 +48,7 @@ func ReadManifests(ctx context.Context, paths []string, maxSpec string) ([]Manif
 
 func readManifest(ctx context.Context, file, maxSpec string) ([]Manifest, error) {
 	stem := strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
-	extension := strings.ToLower(filepath.Ext(file)) // the installer skips .YAML
+	extension := strings.ToLower(filepath.Ext(file)) // The installer ignores .YAML files.
 	var data []byte
 	var err error
 	switch {
@@ -69,10 +69,10 @@ func readManifest(ctx context.Context, file, maxSpec string) ([]Manifest, error)
 		return nil, err
 	}
 	if len(objects) == 0 {
-		return nil, report.Errorf(report.KindConfig, "%s holds no object", file).WithRemedy("Fill it in or remove it.")
+		return nil, report.Errorf(report.KindConfig, "%s contains no Kubernetes object", file).WithRemedy("Add an object to the file, or remove the file.")
 	}
 	for _, o := range objects {
-		if err := o.refuseGenerated(file); err != nil {
+		if err := o.checkNotGenerated(file); err != nil {
 			return nil, err
 		}
 		if err := o.checkMachineConfig(file, maxSpec); err != nil {
@@ -80,7 +80,7 @@ func readManifest(ctx context.Context, file, maxSpec string) ([]Manifest, error)
 		}
 	}
 	if single {
-		// Kubernetes' YAML reader can lose a long last line that has no line end.
+		// Kubernetes' YAML reader can lose a long last line that does not end in a newline.
 		if !bytes.HasSuffix(data, []byte("\n")) {
 			data = append(data, '\n')
 		}
@@ -89,14 +89,14 @@ func readManifest(ctx context.Context, file, maxSpec string) ([]Manifest, error)
 	return split(file, stem, objects)
 }
 
-// split gives each object a file, because the installer reads only a file's first document when it checks it.
+// split returns one manifest for each object, because the installer checks only the first document in a file.
 func split(file, stem string, objects []object) ([]Manifest, error) {
 	manifests := make([]Manifest, len(objects))
 	for n, o := range objects {
 		data, err := yaml.Marshal(o.node)
 		if err != nil || yaml.Unmarshal(data, new(yaml.Node)) != nil {
-			return nil, report.Errorf(report.KindConfig, "%s:%d: this object uses a YAML anchor of another", file, o.node.Line).
-				WithRemedy("Write the value out in each object.")
+			return nil, report.Errorf(report.KindConfig, "%s:%d: this object uses a YAML anchor that is defined in another object", file, o.node.Line).
+				WithRemedy("Replace the alias with the value itself.")
 		}
 		manifests[n] = Manifest{Name: fmt.Sprintf("%s.%03d.yaml", stem, n+1), Data: data, Source: file}
 	}

@@ -49,7 +49,7 @@ func TestBadManifests(t *testing.T) {
 		`both define ConfigMap "a"`:              {"a.yaml": configMap("a"), "b.yaml": configMap("b") + "---\n" + configMap("a")},
 		"after the end of an object":             one(`{"apiVersion":"v1","kind":"A","metadata":{"name":"a"}}{"apiVersion":"v1","kind":"B"}`),
 		"a.yaml:5: this line is not valid UTF-8": one("# Jos\xe9\n" + configMap("a") + "data: {a: hunter2\xe9}\n"),
-		"holds no object":                        one("# nothing\n"),
+		"contains no Kubernetes object":          one("# nothing\n"),
 		"line 2":                                 one("a:\n\tb: hunter2\n"),
 		"cannot unmarshal":                       one("kind: Secret\nmetadata: hunter2\n"),
 		"already defined":                        one(configMap("a") + "kind: Secret\n"),

@@ -19,8 +19,8 @@ const (
 	redacted = "[redacted]"
 )
 
-// readMessages sorts the installer's standard error into its warnings and why it failed.
-func (i Installer) readMessages(stderr string) (warnings []string, failure string) {
+// parseStderr returns the warnings in the installer's standard error, and the reason why it failed.
+func (i Installer) parseStderr(stderr string) (warnings []string, failure string) {
 	entry := regexp.MustCompile(`^(time="[^"]*" )?level=(\w+) msg=(.*)`)
 	var failures, others []string
 	for line := range strings.Lines(stderr) {
@@ -42,13 +42,13 @@ func (i Installer) readMessages(stderr string) (warnings []string, failure strin
 		}
 	}
 	if len(failures) == 0 {
-		failures = others[:min(len(others), 5)] // a panic, or the dynamic loader
+		failures = others[:min(len(others), 5)] // This is output from a panic or from the dynamic loader.
 	}
-	return warnings, cmp.Or(withoutValues(strings.Join(failures, " ")), "it printed no reason")
+	return warnings, cmp.Or(withoutValues(strings.Join(failures, " ")), "no error message was printed")
 }
 
-// redact hides the secrets, also as they look when quoted once or twice. It hides a
-// refused pull secret or key, and a password in a URL, even if nobody listed them.
+// redact hides the secrets, including their forms after being quoted once or twice. It also hides a rejected pull
+// secret or SSH key, and a password in a URL, even if they are not in Secrets.
 func (i Installer) redact(text string) string {
 	text = regexp.MustCompile(`((?:pullSecret|sshKey): Invalid value: )"(?:[^"\\]|\\.)*"`).ReplaceAllString(text, "${1}"+redacted)
 	var forms []string
@@ -70,8 +70,9 @@ func (i Installer) redact(text string) string {
 	return regexp.MustCompile(`://[^/\s"]+@`).ReplaceAllString(text, "://"+redacted+"@")
 }
 
-// cleanLog redacts the installer's log, which it writes for all to read and people attach to bug reports.
-func (i Installer) cleanLog(dir string) error {
+// redactLog removes secrets from the installer's log. The installer makes the log world-readable, and people attach it
+// to bug reports.
+func (i Installer) redactLog(dir string) error {
 	path := filepath.Join(dir, logName)
 	log, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -93,12 +94,12 @@ func (i Installer) cleanLog(dir string) error {
 	return nil
 }
 
-// withoutValues drops the piece of input that a YAML type error quotes.
+// withoutValues removes the input text that a YAML type error quotes.
 func withoutValues(message string) string {
 	return regexp.MustCompile("(?s)(!!\\w+) `.*?` (into|as) ").ReplaceAllString(message, "$1 $2 ")
 }
 
-// printable puts another program's words on one line that cannot steer a terminal.
+// printable returns another program's output as one line with no terminal control characters.
 func printable(text string) string {
 	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 	return strings.Join(words, " ")

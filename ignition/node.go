@@ -16,25 +16,25 @@ import (
 
 const hostnamePath = "/etc/hostname"
 
-// Node is what sets one machine apart from the others of its role.
+// Node contains the settings that distinguish one machine from the others of its role.
 type Node struct {
 	Hostname string
-	// RoleURL serves exactly the bytes of RoleConfig, which is pinned by hash and not embedded.
+	// RoleURL must serve exactly the bytes of RoleConfig. The node's config contains their hash, not the bytes.
 	RoleURL    string
 	RoleConfig []byte
 	// Snippets are Ignition configs, merged after the role's. A later one overrides an earlier one.
 	Snippets [][]byte
 }
 
-// Render gives the node's config in spec 3.2.0. The same Node always gives the same bytes.
+// Render returns the node's config in spec 3.2.0. The same Node always produces the same bytes.
 func (n Node) Render() ([]byte, error) {
 	const label = `[a-z0-9]([a-z0-9-]*[a-z0-9])?`
 	if len(n.Hostname) > 63 || !regexp.MustCompile(`^`+label+`(\.`+label+`)*$`).MatchString(n.Hostname) {
-		return nil, report.Errorf(report.KindConfig, "%.80q cannot be a node's hostname", n.Hostname).
+		return nil, report.Errorf(report.KindConfig, "%.80q is not a valid hostname for a node", n.Hostname).
 			WithRemedy("Use at most 63 lower-case letters, digits, hyphens and dots.")
 	}
 	if n.RoleURL == "" || len(n.RoleConfig) == 0 {
-		return nil, errors.New("render the config of " + n.Hostname + ": it needs a role config and its URL")
+		return nil, errors.New("render the config of " + n.Hostname + ": the role config or its URL is missing")
 	}
 	merge := []types.Resource{{
 		Source:       &n.RoleURL,
@@ -45,10 +45,10 @@ func (n Node) Render() ([]byte, error) {
 		if err := checkConfig(what, snippet, newestSpec); err != nil {
 			return nil, err
 		}
-		if err := refuseHostname(what, snippet); err != nil {
+		if err := checkKeepsHostname(what, snippet); err != nil {
 			return nil, err
 		}
-		merge = appendLast(merge, dataURL(snippet))
+		merge = appendOrMoveToEnd(merge, dataURL(snippet))
 	}
 	raw, err := json.Marshal(types.Config{
 		Ignition: types.Ignition{Version: types.MaxVersion.String(), Config: types.IgnitionConfig{Merge: merge}},
@@ -63,12 +63,12 @@ func (n Node) Render() ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("render the config of %s: %w", n.Hostname, err)
 	}
-	return withoutEmpties(raw), nil
+	return withoutEmptyObjects(raw), nil
 }
 
-// withoutEmpties drops the empty objects that Ignition's types leave, so that a person can read
-// the config. No string can match, since a quote within one is escaped.
-func withoutEmpties(raw []byte) []byte {
+// withoutEmptyObjects removes the empty objects that Ignition's types produce, to make the config readable. The pattern
+// cannot match inside a string, because quotes are escaped there.
+func withoutEmptyObjects(raw []byte) []byte {
 	empty := regexp.MustCompile(`,"\w+":\{\}|(\{)"\w+":\{\},?`)
 	for empty.Match(raw) {
 		raw = empty.ReplaceAll(raw, []byte("$1"))
@@ -76,8 +76,9 @@ func withoutEmpties(raw []byte) []byte {
 	return raw
 }
 
-// appendLast moves a source that is listed again, by a role and by its node, since Ignition refuses repeats.
-func appendLast(merge []types.Resource, source string) []types.Resource {
+// appendOrMoveToEnd appends a source and removes any earlier copy, because Ignition rejects duplicates. A role and its
+// node may both list the same source.
+func appendOrMoveToEnd(merge []types.Resource, source string) []types.Resource {
 	var kept []types.Resource
 	for _, resource := range merge {
 		if *resource.Source != source {
@@ -91,16 +92,17 @@ func dataURL(data []byte) string {
 	return "data:;base64," + base64.StdEncoding.EncodeToString(data)
 }
 
-// refuseHostname keeps a snippet from renaming a node, whose certificate requests would then never be approved.
-func refuseHostname(what string, snippet []byte) error {
+// checkKeepsHostname rejects a snippet that changes a node's hostname, because the node's certificate requests would
+// then never be approved.
+func checkKeepsHostname(what string, snippet []byte) error {
 	parsed, _, err := config.Parse(snippet)
 	if err != nil {
 		return fmt.Errorf("%s: %w", what, err)
 	}
 	for _, file := range parsed.Storage.Files {
 		if file.Path == hostnamePath {
-			return report.Errorf(report.KindConfig, "%s writes %s, but a node must keep its planned name", what, hostnamePath).
-				WithRemedy("Remove that file from it. upikit sets the hostname.")
+			return report.Errorf(report.KindConfig, "%s writes %s, but a node must keep its planned hostname", what, hostnamePath).
+				WithRemedy("Remove /etc/hostname from the config. upikit sets the hostname.")
 		}
 	}
 	return nil

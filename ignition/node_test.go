@@ -53,7 +53,7 @@ func TestRenderRefuses(t *testing.T) {
 	}
 	for snippet, want := range map[string]string{
 		"hunter2": "no valid ignition.version",
-		`{"ignition":{"version":"3.2.0"},"storage":{"files":[{"path":"/etc/hostname"}]}}`: "planned name",
+		`{"ignition":{"version":"3.2.0"},"storage":{"files":[{"path":"/etc/hostname"}]}}`: "planned hostname",
 	} {
 		node := worker()
 		node.Snippets = [][]byte{[]byte(snippet)}

@@ -13,7 +13,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// object is what matters here of a Kubernetes object.
+// object contains the fields of a Kubernetes object that this package checks.
 type object struct {
 	APIVersion string `yaml:"apiVersion"`
 	Kind       string
@@ -22,7 +22,7 @@ type object struct {
 		Labels          map[string]string
 	}
 	Items yaml.Node
-	// Variant and Ignition give away files of another sort.
+	// Variant and Ignition are set if the file is a Butane or Ignition config instead of a manifest.
 	Variant, Ignition yaml.Node
 
 	node *yaml.Node
@@ -48,15 +48,16 @@ func readObjects(origin string, data []byte) (objects []object, single bool, err
 			if err != nil {
 				return nil, false, err
 			}
-			objects, single = append(objects, found...), len(found) == 1 && found[0].node == root
+			objects = append(objects, found...)
+			single = len(found) == 1 && found[0].node == root
 		}
 	}
 }
 
 func objectsIn(origin string, node *yaml.Node) ([]object, error) {
-	const remedy = "A manifest is a Kubernetes object, with apiVersion, kind and metadata.name."
+	const remedy = "Write the manifest as a Kubernetes object with apiVersion, kind and metadata.name."
 	place := fmt.Sprintf("%s:%d", origin, node.Line)
-	if err := refuseUnfinished(origin, node); err != nil {
+	if err := checkCopyMistakes(origin, node); err != nil {
 		return nil, err
 	}
 	if node.Kind != yaml.MappingNode {
@@ -68,10 +69,10 @@ func objectsIn(origin string, node *yaml.Node) ([]object, error) {
 	}
 	switch {
 	case o.Kind == "" && !o.Variant.IsZero():
-		return nil, report.Errorf(report.KindConfig, "%s: this is Butane source, not a manifest", place).WithRemedy("Rename the file to end in .bu.")
+		return nil, report.Errorf(report.KindConfig, "%s: this is a Butane config, not a manifest", place).WithRemedy("Rename the file to end in .bu.")
 	case o.Kind == "" && !o.Ignition.IsZero():
 		return nil, report.Errorf(report.KindConfig, "%s: this is an Ignition config, not a manifest", place).
-			WithRemedy("Put it under spec.config of a MachineConfig.")
+			WithRemedy("Put the config under spec.config in a MachineConfig.")
 	case strings.HasSuffix(o.Kind, "List") && o.Items.Kind == yaml.SequenceNode:
 		var objects []object
 		for _, item := range o.Items.Content {
@@ -91,14 +92,15 @@ func objectsIn(origin string, node *yaml.Node) ([]object, error) {
 	return []object{o}, nil
 }
 
-// checkMachineConfig finds what the installer lets through, and the bootstrap node then fails on or ignores.
+// checkMachineConfig rejects a MachineConfig that the installer accepts, but that the bootstrap node would fail on or
+// ignore.
 func (o object) checkMachineConfig(origin, maxSpec string) error {
 	if o.Kind != "MachineConfig" || !strings.HasPrefix(o.APIVersion, "machineconfiguration.openshift.io/") {
 		return nil
 	}
 	what := fmt.Sprintf("%s: MachineConfig %q", origin, o.Metadata.Name)
 	if len(o.Metadata.Labels) == 0 {
-		return report.Errorf(report.KindConfig, "%s has no role label, so no node would get it", what).
+		return report.Errorf(report.KindConfig, "%s has no role label, so it would not apply to any node", what).
 			WithRemedy("Add the label machineconfiguration.openshift.io/role with the value master or worker.")
 	}
 	var machineConfig struct {
@@ -112,20 +114,22 @@ func (o object) checkMachineConfig(origin, maxSpec string) error {
 	}
 	config, err := json.Marshal(machineConfig.Spec.Config)
 	if err != nil {
-		return report.Errorf(report.KindConfig, "%s: spec.config is not JSON data", what).WithRemedy("Quote any key that is not text.")
+		return report.Errorf(report.KindConfig, "%s: spec.config cannot be converted to JSON", what).
+			WithRemedy("Put quotes around every key that is not a string.")
 	}
-	if version, err := specOf(config); err == nil && version.String() == "2.2.0" {
-		return nil // the machine config operator still converts it
+	if version, err := specVersion(config); err == nil && version.String() == "2.2.0" {
+		return nil // The machine config operator still converts this version.
 	}
 	return checkConfig(what, config, maxSpec)
 }
 
 func syntaxError(origin string, err error) error {
 	message := strings.TrimPrefix(withoutValues(err.Error()), "yaml: ")
-	message, _, _ = strings.Cut(message, " into struct") // Go's type means nothing to a user
+	message, _, _ = strings.Cut(message, " into struct") // The name of a Go type does not help the user.
 	if strings.HasSuffix(message, "did not find expected <document start>") {
 		return report.Errorf(report.KindConfig, "%s: there is more text after the end of an object (%s)", origin, printable(message)).
 			WithRemedy("Remove that text. If it is another object, put a line with --- before it.")
 	}
-	return report.Errorf(report.KindConfig, "%s: %s", origin, printable(message)).WithRemedy("Correct the YAML there. Indent with spaces, not tabs.")
+	return report.Errorf(report.KindConfig, "%s: %s", origin, printable(message)).
+		WithRemedy("Fix the YAML syntax. Indent with spaces, not tabs.")
 }

@@ -9,19 +9,22 @@ import (
 	"time"
 )
 
-// runProgram never shares the terminal: given one, the installer would prompt and wait for ever.
+// runProgram runs a program and returns its output. It never connects the terminal, because the installer would then
+// prompt for input and wait forever.
 func runProgram(ctx context.Context, path string, stdin []byte, args ...string) (stdout []byte, stderr string, err error) {
 	for attempt := 1; ; attempt++ {
 		var out, diagnostics bytes.Buffer
 		cmd := exec.CommandContext(ctx, path, args...)
-		// An orphan would go on writing into a directory that the next run has made anew.
+		// Kill the program if upikit dies. Otherwise it would keep writing to a directory that the next run has created again.
 		cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &out, &diagnostics, 5*time.Second
+		cmd.Stdout = &out
+		cmd.Stderr = &diagnostics
+		cmd.WaitDelay = 5 * time.Second
 		if stdin != nil {
 			cmd.Stdin = bytes.NewReader(stdin)
 		}
 		err := cmd.Run()
-		// A program that was just written is busy while another goroutine's fork holds its descriptor.
+		// Retry on ETXTBSY. A program that was just written is busy while a fork from another goroutine still has it open.
 		if !errors.Is(err, syscall.ETXTBSY) || attempt == 20 {
 			return out.Bytes(), diagnostics.String(), err
 		}

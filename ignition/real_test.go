@@ -40,7 +40,7 @@ func TestRealInstaller(t *testing.T) {
 	must(t, installer.CreateConfigs(t.Context(), dir))
 	for _, name := range []string{"two.001.yaml", "two.002.yaml", "time.yml"} {
 		if !strings.Contains(read(t, dir, "bootstrap.ign"), `"/opt/openshift/openshift/`+name+`"`) {
-			t.Errorf("bootstrap.ign lacks %s", name)
+			t.Errorf("bootstrap.ign does not contain %s", name)
 		}
 	}
 
@@ -55,7 +55,7 @@ func TestRealInstaller(t *testing.T) {
 	dir = t.TempDir()
 	wantError(t, installer.CreateManifests(t.Context(), dir, installConfig(`{"auths":{"a":{"auth":"hunter2"`), nil), report.KindConfig, "pullSecret")
 	if log := read(t, dir, ".openshift_install.log"); strings.Contains(log, "hunter") || !strings.Contains(log, "pullSecret") {
-		t.Errorf("the log holds %s", log)
+		t.Errorf("the log contains %s", log)
 	}
 }
 
@@ -84,7 +84,7 @@ func TestRealButane(t *testing.T) {
 		fcos + "storage: hunter2\n":                                      "line 3: cannot unmarshal",
 		fcos + "storage: {files: [{path: /a, mode: 644}]}":               "mode",
 		fcos + "storage: {files: [{path: /a, contents: {local: ../b}}]}": "outside",
-		fcos + "storage: {files: [{path: /etc/hostname}]}":               "planned name",
+		fcos + "storage: {files: [{path: /etc/hostname}]}":               "planned hostname",
 		"variant: fcos\nversion: 1.7.0\n":                                "spec 3.6.0",
 		"variant: fcos\nversion: 1.5\n":                                  "version",
 	} {

@@ -12,11 +12,12 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// newestSpec is the newest that the linked validator knows, and that any release is known to take.
+// newestSpec is the newest Ignition spec version that the linked validator supports, and that any release is known to
+// accept.
 const newestSpec = "3.5.0"
 
-// MaxSpec is the newest Ignition spec that a release's nodes and machine
-// config operator accept. For an unknown release, pass zeros.
+// MaxSpec returns the newest Ignition spec version that a release's nodes and machine config operator accept. For an
+// unknown release, pass zeros.
 func MaxSpec(major, minor int) string {
 	switch {
 	case major == 4 && minor < 14:
@@ -28,38 +29,39 @@ func MaxSpec(major, minor int) string {
 	}
 }
 
-// checkConfig refuses a user's config that would stop a node at its first boot. The installer checks none of this.
+// checkConfig rejects a user's config that would make a node fail at its first boot. The installer does not check this.
 func checkConfig(what string, raw []byte, maxSpec string) error {
 	limit, err := semver.NewVersion(maxSpec)
 	if err != nil {
-		return fmt.Errorf("the Ignition spec limit: %w", err)
+		return fmt.Errorf("invalid maximum Ignition spec version: %w", err)
 	}
-	version, err := specOf(raw)
+	version, err := specVersion(raw)
 	if err != nil {
-		return report.Errorf(report.KindConfig, "%s has no valid ignition.version", what).WithRemedy("Set it to 3.2.0.")
+		return report.Errorf(report.KindConfig, "%s has no valid ignition.version", what).WithRemedy("Set ignition.version to 3.2.0.")
 	}
 	if limit.LessThan(version) || version.PreRelease != "" {
 		butane := map[string]string{"3.4.0": "fcos 1.5.0 or openshift 4.18.0", "3.5.0": "fcos 1.6.0 or openshift 4.22.0"}[maxSpec]
 		if butane == "" {
 			butane = "fcos 1.3.0 or openshift 4.13.0"
 		}
-		return report.Errorf(report.KindConfig, "%s uses Ignition spec %s, but this release takes stable specs up to %s", what, version, maxSpec).
-			WithRemedy("Lower the version: to at most %s in a Butane file, or to %s in a MachineConfig.", butane, maxSpec)
+		return report.Errorf(report.KindConfig, "%s uses Ignition spec %s, but this release supports only stable specs up to %s", what, version, maxSpec).
+			WithRemedy("Use an older version: at most %s in a Butane file, or at most %s in a MachineConfig.", butane, maxSpec)
 	}
 	if err := validate(raw); err != nil {
-		return report.Errorf(report.KindConfig, "%s is not a valid Ignition config: %w", what, err).WithRemedy("Correct that field.")
+		return report.Errorf(report.KindConfig, "%s is not a valid Ignition config: %w", what, err).WithRemedy("Fix the field that the error names.")
 	}
 	return nil
 }
 
-func specOf(raw []byte) (semver.Version, error) {
+func specVersion(raw []byte) (semver.Version, error) {
 	version, _, err := util.GetConfigVersion(raw)
 	return version, err
 }
 
-// newerThanValidator lets a future installer's own configs through, which its own nodes will understand.
+// newerThanValidator reports whether a config uses a spec that the linked validator does not know. A future installer
+// may write such configs, and its nodes will understand them.
 func newerThanValidator(raw []byte) bool {
-	version, err := specOf(raw)
+	version, err := specVersion(raw)
 	return err == nil && semver.New(newestSpec).LessThan(version)
 }
 

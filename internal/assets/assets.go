@@ -1,4 +1,5 @@
-// Package assets makes what the nodes boot from: the release's programs, the boot images, the manifests and the Ignition files.
+// Package assets prepares what the nodes boot from: the release's programs, the boot images, the manifests and the
+// Ignition configs.
 package assets
 
 import (
@@ -10,7 +11,7 @@ import (
 	"github.com/upikit/upikit/internal/steps/engine"
 )
 
-// Sources are what a cluster's assets are made from. Each of this package's tasks has them.
+// Sources are the inputs from which a cluster's assets are created. Every task in this package embeds them.
 type Sources struct {
 	State   *state.Cluster
 	Install *installconfig.Config
@@ -21,7 +22,7 @@ type Sources struct {
 	Report        engine.Reporter
 }
 
-// installer is the pinned installer. Its warnings become notes of the step.
+// installer returns the pinned installer. Its warnings are reported as notes of the given step.
 func (s Sources) installer(stepID engine.ID) ignition.Installer {
 	return ignition.Installer{
 		Path: s.State.Record().Release.Installer, Secrets: s.Install.Secrets(),
@@ -29,10 +30,10 @@ func (s Sources) installer(stepID engine.ID) ignition.Installer {
 	}
 }
 
-// MaxSpec is the newest version of Ignition's format that the pinned release reads.
+// MaxSpec returns the newest Ignition spec version that the pinned release supports.
 func (s Sources) MaxSpec() string {
 	pinned := s.State.Record().Release
 	return ignition.MaxSpec(pinned.Major, pinned.Minor)
 }
 
-const rebuildAdvice = "run `upikit rebuild` for a new install"
+const rebuildAdvice = "run `upikit rebuild` to delete the cluster and install it again"

@@ -15,11 +15,11 @@ import (
 	"github.com/upikit/upikit/internal/warning"
 )
 
-// sums maps each manifest, by its path beneath the installer's directory, to its digest.
-type sums map[string]string
+// manifestDigests maps the path of each manifest, relative to the installer's directory, to its digest.
+type manifestDigests map[string]string
 
-func sumManifests(dir string) (sums, error) {
-	found := sums{}
+func digestManifests(dir string) (manifestDigests, error) {
+	found := manifestDigests{}
 	for _, sub := range []string{"manifests", "openshift"} {
 		entries, err := os.ReadDir(filepath.Join(dir, sub))
 		if err != nil {
@@ -30,7 +30,8 @@ func sumManifests(dir string) (sums, error) {
 			if entry.IsDir() || strings.HasPrefix(entry.Name(), ".") || strings.HasSuffix(name, "~") {
 				continue
 			}
-			if found[name], err = state.DigestFile(filepath.Join(dir, name)); err != nil {
+			found[name], err = state.DigestFile(filepath.Join(dir, name))
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -38,7 +39,7 @@ func sumManifests(dir string) (sums, error) {
 	return found, nil
 }
 
-func (s sums) digest() string {
+func (s manifestDigests) digest() string {
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(s)) {
 		parts = append(parts, name, s[name])
@@ -46,10 +47,10 @@ func (s sums) digest() string {
 	return state.Digest(parts...)
 }
 
-// keepEdits notes what the installer wrote in dir, and then repeats there what a person added,
-// changed or deleted in the generation before.
-func (m Manifests) keepEdits(old, next state.GenerationPaths, dir string) error {
-	fresh, err := sumManifests(dir)
+// reapplyEdits records the digests of the manifests that the installer wrote in dir. It then applies to dir the
+// additions, changes and deletions that the user made in the previous generation.
+func (m Manifests) reapplyEdits(old, next state.GenerationPaths, dir string) error {
+	fresh, err := digestManifests(dir)
 	if err != nil {
 		return err
 	}
@@ -60,9 +61,9 @@ func (m Manifests) keepEdits(old, next state.GenerationPaths, dir string) error 
 	if err := state.WriteFile(next.Sums(), encoded, 0o600); err != nil || old == next {
 		return err
 	}
-	var written sums
+	var written manifestDigests
 	stored, readErr := os.ReadFile(old.Sums())
-	edited, sumErr := sumManifests(old.Manifests())
+	edited, sumErr := digestManifests(old.Manifests())
 	if errors.Is(readErr, fs.ErrNotExist) || errors.Is(sumErr, fs.ErrNotExist) {
 		return nil
 	}
@@ -75,20 +76,20 @@ func (m Manifests) keepEdits(old, next state.GenerationPaths, dir string) error 
 		if edited[name] == written[name] {
 			continue
 		}
-		if err := repeatEdit(filepath.Join(old.Manifests(), name), filepath.Join(dir, name), edited[name] == ""); err != nil {
+		if err := reapplyEdit(filepath.Join(old.Manifests(), name), filepath.Join(dir, name), edited[name] == ""); err != nil {
 			return err
 		}
 		if fresh[name] == written[name] {
 			m.Report.Note(stepid.Manifests, "kept your edit of %s", name)
 		} else {
-			m.Report.Warn(warning.ManifestEditKept, "your edit of "+name+" is kept, though the installer now writes that file differently",
-				"Check it, above all if it holds a certificate: "+filepath.Join(next.Manifests(), name))
+			m.Report.Warn(warning.ManifestEditKept, "kept your edit of "+name+", but the installer now generates different content for that file",
+				"Check that the file is still correct, especially if it contains a certificate: "+filepath.Join(next.Manifests(), name))
 		}
 	}
 	return nil
 }
 
-func repeatEdit(from, to string, deleted bool) error {
+func reapplyEdit(from, to string, deleted bool) error {
 	if deleted {
 		return os.RemoveAll(to)
 	}
@@ -99,16 +100,17 @@ func repeatEdit(from, to string, deleted bool) error {
 	return os.WriteFile(to, data, 0o600)
 }
 
-// ManifestsDigest covers the manifests as they are now. It is "" where they cannot be read.
+// ManifestsDigest returns a digest of the current manifests, or "" if they cannot be read.
 func (s Sources) ManifestsDigest() string {
-	current, err := sumManifests(s.State.Current().Manifests())
+	current, err := digestManifests(s.State.Current().Manifests())
 	if err != nil {
 		return ""
 	}
 	return current.digest()
 }
 
-// editedSinceConfigs says that the role configs lack an edit which can still reach the nodes.
+// editedSinceConfigs reports whether the manifests were edited after the role configs were created. It returns false
+// once a node has booted, because an edit can no longer take effect.
 func (s Sources) editedSinceConfigs() bool {
 	generation := s.State.Record().Generation
 	return !generation.AnyNodeBooted() && generation.ConfigsFrom != s.ManifestsDigest()

@@ -19,10 +19,11 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Ignition is the task that has the installer write the three role configs, and renders a config for each node.
+// Ignition is the task that runs the installer to create the three role configs, and renders an Ignition config for each
+// node.
 type Ignition struct {
 	Sources
-	// ClusterWorkerConfig asks an installed cluster for its worker config. It gives nil if the cluster has none.
+	// ClusterWorkerConfig asks an installed cluster for its worker config. It returns nil if the cluster has none.
 	ClusterWorkerConfig func(context.Context) ([]byte, error)
 }
 
@@ -34,33 +35,34 @@ func (i Ignition) Check(ctx context.Context) engine.Result {
 	case err != nil:
 		return engine.Unknown(err)
 	case !present && i.State.Record().Generation.AnyNodeBooted():
-		return engine.Conflict(report.Errorf(report.KindHost, "%s is gone, and the cluster's credentials with it", paths.Configs()).
-			WithRemedy("Restore it from a backup, or %s.", rebuildAdvice))
+		return engine.Conflict(report.Errorf(report.KindHost, "the directory %s, which contained the cluster's credentials, is missing", paths.Configs()).
+			WithRemedy("Restore the directory from a backup, or %s.", rebuildAdvice))
 	case !present:
-		return engine.Pending("run `openshift-install create ignition-configs`, and render a config for each node")
+		return engine.Pending("run `openshift-install create ignition-configs`, and generate an Ignition config for each node")
 	case i.editedSinceConfigs():
 		return engine.Drifted("the manifests were edited, and no node has booted yet")
 	}
-	i.warnOfLateButane()
+	i.warnIfButaneChanged()
 	files, err := i.NodeFiles(ctx)
 	if err != nil {
 		return engine.Unknown(err)
 	}
 	for name, config := range files {
 		if stored, _ := os.ReadFile(filepath.Join(paths.Configs(), name)); !bytes.Equal(stored, config) {
-			return engine.Pending("render the configs of the nodes that have not booted")
+			return engine.Pending("generate the Ignition configs of the nodes that have not booted")
 		}
 	}
 	return engine.Done()
 }
 
-// warnOfLateButane only warns, since the same files still shape the nodes that are added later.
-func (i Ignition) warnOfLateButane() {
+// warnIfButaneChanged warns about nodes whose Butane files changed after they booted. This is not an error, because the
+// same files still apply to nodes that are added later.
+func (i Ignition) warnIfButaneChanged() {
 	record := i.State.Record()
 	var late []string
 	for _, node := range record.Plan.Members() {
-		then := record.Generation.Boots[node.Name].Butane
-		if now, err := state.DigestFiles(node.Butane...); err == nil && then != "" && now != then {
+		atBoot := record.Generation.Boots[node.Name].Butane
+		if now, err := state.DigestFiles(node.Butane...); err == nil && atBoot != "" && now != atBoot {
 			late = append(late, node.Name)
 		}
 	}
@@ -78,7 +80,7 @@ func (i Ignition) Apply(ctx context.Context) error {
 		if err := os.RemoveAll(paths.Configs()); err != nil {
 			return err
 		}
-		// The installer deletes its inputs, so it works on a copy and a failure loses no edit.
+		// The installer deletes its inputs. Run it on a copy, so that a failure does not lose the user's edits.
 		err := state.BuildDir(paths.Configs(), func(dir string) error {
 			if err := os.Mkdir(dir, 0o700); err != nil {
 				return err
@@ -114,13 +116,15 @@ func (i Ignition) Apply(ctx context.Context) error {
 	return nil
 }
 
-// NodeFiles adds to nodeConfigs what leads a live system to them, and gives each its name on port 81.
+// NodeFiles returns the nodes' Ignition configs, live system configs and iPXE scripts, by their paths on the HTTP
+// server.
 func (i Ignition) NodeFiles(ctx context.Context) (map[string][]byte, error) {
 	configs, err := i.nodeConfigs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	record, files := i.State.Record(), map[string][]byte{}
+	record := i.State.Record()
+	files := map[string][]byte{}
 	for _, node := range record.Plan.Nodes {
 		m := nodeboot.Node{Node: node, Record: record}
 		config, rendered := configs[node.Name]
@@ -132,11 +136,13 @@ func (i Ignition) NodeFiles(ctx context.Context) (map[string][]byte, error) {
 		}
 		hash := nodeboot.ConfigHash(config)
 		if !rendered {
-			if hash, err = machine.ConfigHash(i.State, node.Name); err != nil {
+			hash, err = machine.ConfigHash(i.State, node.Name)
+			if err != nil {
 				return nil, err
 			}
 		}
-		if files[control.LiveFile(node.Name)], err = m.LiveConfig(hash); err != nil {
+		files[control.LiveFile(node.Name)], err = m.LiveConfig(hash)
+		if err != nil {
 			return nil, err
 		}
 		if node.External {
@@ -146,10 +152,12 @@ func (i Ignition) NodeFiles(ctx context.Context) (map[string][]byte, error) {
 	return files, nil
 }
 
-// nodeConfigs renders the config of each node that has yet to boot. Ignition runs only once, so the others' stay.
+// nodeConfigs renders the Ignition config of each node that has not booted. The other nodes keep their configs, because
+// Ignition runs only once.
 func (i Ignition) nodeConfigs(ctx context.Context) (map[string][]byte, error) {
 	record := i.State.Record()
-	configs, snippets := map[string][]byte{}, map[string][]byte{}
+	configs := map[string][]byte{}
+	snippets := map[string][]byte{}
 	for _, node := range record.Plan.Nodes {
 		if _, booted := record.Generation.Boots[node.Name]; booted {
 			continue
@@ -158,24 +166,27 @@ func (i Ignition) nodeConfigs(ctx context.Context) (map[string][]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if configs[node.Name], err = i.NodeConfig(ctx, node, role, snippets); err != nil {
+		configs[node.Name], err = i.NodeConfig(ctx, node, role, snippets)
+		if err != nil {
 			return nil, err
 		}
 	}
 	return configs, nil
 }
 
-// NodeConfig wraps a role's config. snippets keeps translated Butane files for the next node.
+// NodeConfig renders a node's Ignition config, which refers to its role's config. snippets caches translated Butane
+// files between calls.
 func (i Ignition) NodeConfig(ctx context.Context, node report.Node, role []byte, snippets map[string][]byte) (_ []byte, err error) {
 	config := ignition.Node{
 		Hostname: node.Hostname, RoleConfig: role,
 		RoleURL: nodeboot.Node{Node: node, Record: i.State.Record()}.URL(string(node.Role) + ".ign"),
-		// Even with `storage: false`, since Ignition will not run again when that changes.
+		// Create the volume directories even with `storage: false`, because Ignition does not run again if that setting changes.
 		Snippets: [][]byte{addons.Directories()},
 	}
 	for _, file := range node.Butane {
 		if snippets[file] == nil {
-			if snippets[file], err = ignition.Snippet(ctx, file, i.MaxSpec()); err != nil {
+			snippets[file], err = ignition.Snippet(ctx, file, i.MaxSpec())
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -3,12 +3,15 @@ package assets
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"net/netip"
 	"os"
 	"time"
 
 	"github.com/upikit/upikit/installconfig"
+	"github.com/upikit/upikit/internal/assets/ratelimit"
+	"github.com/upikit/upikit/internal/assets/registry"
 	"github.com/upikit/upikit/internal/layout"
 	"github.com/upikit/upikit/internal/services/imagecache"
 	"github.com/upikit/upikit/internal/state"
@@ -16,11 +19,11 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// referencesLimit bounds the reading of a release's list of images, which the install waits for.
-const referencesLimit = 45 * time.Second
+// imageListTimeout limits how long the install waits to read a release's list of images.
+const imageListTimeout = 45 * time.Second
 
-// withImages reads through the store, which may be nil, for the length of one call.
-func (s Sources) withImages(store *imagecache.Store, use func(*imagecache.Cache) error) error {
+// withImageCache calls use with an image cache on top of store, and then closes both. store may be nil.
+func (s Sources) withImageCache(store *imagecache.Store, use func(*imagecache.Cache) error) error {
 	defer store.Close()
 	pulling, err := s.Install.Pulling()
 	if err != nil {
@@ -31,19 +34,21 @@ func (s Sources) withImages(store *imagecache.Store, use func(*imagecache.Cache)
 	return use(images)
 }
 
-// cachedCopy is the installer's copy with the image cache as the first mirror of the release's repositories.
-func (m Manifests) cachedCopy(ctx context.Context) ([]byte, state.ImageCache, error) {
+// installerCopyWithCache returns the installer's copy of the install-config, with the image cache as the first mirror of
+// the release's repositories.
+func (m Manifests) installerCopyWithCache(ctx context.Context) ([]byte, state.ImageCache, error) {
 	repositories, err := m.releaseRepositories(ctx)
-	key, keyErr := OwnKey(m.State.Paths)
+	key, keyErr := PublicSSHKey(m.State.Paths)
 	if err := cmp.Or(err, keyErr); err != nil {
 		return nil, state.ImageCache{}, err
 	}
-	overrides, address := m.overrides(key), m.State.Record().Plan.Services
+	overrides := m.overrides(key)
+	address := m.State.Record().Plan.Services
 	if len(repositories) == 0 {
 		config, err := m.Install.ForInstaller(overrides)
 		return config, state.ImageCache{}, err
 	}
-	stored, _ := os.ReadFile(m.State.CacheIdentity()) // One that cannot be read is made again.
+	stored, _ := os.ReadFile(m.State.CacheIdentity()) // An identity that cannot be read is created again below.
 	overrides.MirrorCA = imagecache.Identity(stored).CA(address)
 	if overrides.MirrorCA == "" {
 		identity, err := imagecache.NewIdentity(address)
@@ -63,28 +68,30 @@ func (m Manifests) cachedCopy(ctx context.Context) ([]byte, state.ImageCache, er
 	return config, state.ImageCache{Dir: m.Cache.Dir, Repositories: repositories}, err
 }
 
-// releaseRepositories warns of what it cannot find out, and goes on with the rest.
+// releaseRepositories returns the repositories that contain the release's images. If it cannot read the full list, it
+// warns and returns the ones that it found.
 func (m Manifests) releaseRepositories(ctx context.Context) (repositories []string, err error) {
-	store, _ := imagecache.Create(m.Cache.Dir) // the services step warns
-	err = m.withImages(store, func(images *imagecache.Cache) error {
-		limited, cancel := context.WithTimeout(ctx, referencesLimit)
+	store, _ := imagecache.Create(m.Cache.Dir) // The services step reports this error.
+	err = m.withImageCache(store, func(images *imagecache.Cache) error {
+		limited, cancel := context.WithTimeout(ctx, imageListTimeout)
 		defer cancel()
 		release, err := images.Release(limited, m.State.Record().Release.Image)
-		if repositories = release.Repositories(); err != nil && ctx.Err() == nil {
-			m.Report.Warn(warning.CacheFailing, "the image cache does not know the release's images, so the nodes will pull them from the source: "+err.Error(),
-				"The install goes on. Fix that before the next `upikit rebuild`.")
+		repositories = release.Repositories()
+		if err != nil && ctx.Err() == nil {
+			m.Report.Warn(warning.CacheFailing, "could not read the release's list of images, so the nodes will pull them without the image cache: "+err.Error(),
+				"The install continues. To use the image cache, fix this error before the next `upikit rebuild`.")
 		}
 		return ctx.Err()
 	})
 	return repositories, err
 }
 
-// CacheHolds says whether the nodes would get all of a release from the image cache.
+// CacheHolds reports whether the image cache is enabled and contains every image of a release.
 func (s Sources) CacheHolds(image string) bool {
 	if !s.Lab.Cache {
 		return false
 	}
-	store, _ := imagecache.Open(s.Cache.Dir) // one that cannot be opened holds nothing
+	store, _ := imagecache.Open(s.Cache.Dir) // A store that cannot be opened counts as empty.
 	defer store.Close()
 	return store.Holds(image)
 }
@@ -93,16 +100,28 @@ func (s Sources) CacheHolds(image string) bool {
 func (s Sources) DownloadContainerImages(ctx context.Context) error {
 	store, err := imagecache.Create(s.Cache.Dir)
 	if err != nil {
-		return report.Errorf(report.KindHost, "open the image cache: %w", err).WithRemedy("Choose a directory that you can write to with --cache-dir.")
+		return report.Errorf(report.KindHost, "open the image cache: %w", err).WithRemedy("Pass --cache-dir with a directory that you can write to.")
 	}
-	return s.withImages(store, func(images *imagecache.Cache) error {
+	err = s.withImageCache(store, func(images *imagecache.Cache) error {
 		release, err := images.Release(ctx, s.State.Record().Release.Image)
 		if err != nil {
-			return report.Errorf(report.KindHost, "%w", err).WithRemedy("Check the network, and the install-config's pullSecret, proxy and mirrors.")
+			return report.Errorf(report.KindHost, "%w", err).
+				WithRemedy("Check the network. Also check pullSecret, proxy and the mirrors in install-config.yaml.")
 		}
 		_, err = images.Fill(ctx, release, func(done, total int64) {
 			s.Report.Transfer(report.Transfer{Name: "container images", Done: done, Total: total, Finished: done == total})
 		})
 		return err
 	})
+	return explainRateLimit(err)
+}
+
+// explainRateLimit replaces the remedy of an error that a registry's rate limit caused. It returns other errors unchanged.
+func explainRateLimit(err error) error {
+	limit, limited := errors.AsType[*ratelimit.Error](err)
+	if !limited || errors.Is(err, context.Canceled) {
+		return err
+	}
+	return report.Errorf(report.KindHost, "%w", err).
+		WithRemedy("%s The images that are already downloaded stay in the cache.", limit.Remedy(registry.MaxRetryWait))
 }

@@ -15,19 +15,19 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Images is the task that fetches the boot image and the live system, whichever the nodes need.
-// The base volume is shared by every cluster of its release, so nothing undoes this.
+// Images is the task that downloads the boot image, the live system or both, depending on what the nodes need. It is
+// never undone, because all clusters of a release share the base volume.
 type Images struct {
 	Sources
 	Fleet machine.Fleet
 }
 
-// Check finds out whether they are stored.
+// Check checks whether the required images are stored.
 func (i Images) Check(ctx context.Context) engine.Result {
 	return engine.Merge(i.checkImage(ctx), i.checkLive())
 }
 
-// Apply fetches them, and stores the boot image in the pool.
+// Apply downloads the required images, and stores the boot image in the storage pool.
 func (i Images) Apply(ctx context.Context) error {
 	both, ctx := errgroup.WithContext(ctx)
 	both.Go(func() error { return i.applyLive(ctx) })
@@ -35,7 +35,7 @@ func (i Images) Apply(ctx context.Context) error {
 	return both.Wait()
 }
 
-// Download fetches them into the cache, and needs no libvirt.
+// Download downloads the required images into the cache. It does not need libvirt.
 func (i Images) Download(ctx context.Context) error {
 	if err := i.applyLive(ctx); err != nil || !i.State.Record().Plan.NeedsImage() {
 		return err
@@ -44,12 +44,12 @@ func (i Images) Download(ctx context.Context) error {
 	return err
 }
 
-// streamJSON is the installer's list of boot images.
+// streamJSON returns the installer's list of boot images.
 func (i Images) streamJSON(ctx context.Context) ([]byte, error) {
 	return i.installer(stepid.Image).StreamJSON(ctx, i.Install.OSImageStream)
 }
 
-// StreamSource changes whenever that list would.
+// StreamSource returns a digest that changes whenever the installer's list of boot images would change.
 func (i Images) StreamSource() string {
 	pinned := i.State.Record().Release
 	if stream := i.Install.OSImageStream; stream != "" {
@@ -58,7 +58,7 @@ func (i Images) StreamSource() string {
 	return state.Digest(pinned.Name, pinned.Image)
 }
 
-// ImageSource changes whenever another image would be chosen.
+// ImageSource returns a digest that changes whenever a different boot image would be chosen.
 func (i Images) ImageSource() string {
 	if i.Lab.Image == "" {
 		return i.StreamSource()
@@ -75,10 +75,10 @@ func (i Images) checkImage(ctx context.Context) engine.Result {
 		return engine.Done()
 	}
 	if record.Image.Volume == "" {
-		return engine.Pending("store the boot image in pool %s", record.Libvirt.Pool)
+		return engine.Pending("store the boot image in storage pool %s", record.Libvirt.Pool)
 	}
 	if !record.Generation.AnyNodeBooted() && record.Image.Source != i.ImageSource() {
-		return engine.Drifted("another boot image is asked for")
+		return engine.Drifted("the requested boot image has changed")
 	}
 	hypervisor, err := i.Fleet.Home()
 	if err != nil {
@@ -89,7 +89,7 @@ func (i Images) checkImage(ctx context.Context) engine.Result {
 		return engine.Unknown(err)
 	}
 	if !complete {
-		return engine.Drifted("the base volume %s is gone", record.Image.Volume)
+		return engine.Drifted("the base volume %s is missing", record.Image.Volume)
 	}
 	return engine.Done()
 }
@@ -116,13 +116,13 @@ func (i Images) applyImage(ctx context.Context) error {
 		base.Release = record.Release.Name
 	}
 	if record.Generation.AnyNodeBooted() && record.Image.Volume != "" && base.Volume != record.Image.Volume {
-		return report.Errorf(report.KindHost, "the nodes' base volume %s is gone, and the boot image is now another", record.Image.Volume).
-			WithRemedy("Name the earlier image in lab.yaml, or run `upikit rebuild` for a new install.")
+		return report.Errorf(report.KindHost, "the nodes' base volume %s is missing, and cannot be restored because the boot image has changed", record.Image.Volume).
+			WithRemedy("Set `image` in lab.yaml to the original boot image, or %s.", rebuildAdvice)
 	}
 	for _, node := range record.Plan.Nodes {
 		if !node.Installs() && node.DiskGiB < base.SizeGiB {
-			return report.Errorf(report.KindConfig, "the %d GiB disk of %s cannot hold the boot image", node.DiskGiB, node.Name).
-				WithRemedy("Give every node in lab.yaml a disk of at least %dGi.", base.SizeGiB)
+			return report.Errorf(report.KindConfig, "the %d GiB disk of %s is too small for the boot image", node.DiskGiB, node.Name).
+				WithRemedy("Set `disk` in lab.yaml to at least %dGi for every node.", base.SizeGiB)
 		}
 	}
 	if err := i.upload(ctx, hypervisor, image, base.Volume); err != nil {
@@ -153,15 +153,15 @@ func (i Images) upload(ctx context.Context, hypervisor machine.Hypervisor, image
 	}
 	defer file.Close()
 	uploaded := false
-	tell := func(done int64, finished bool) {
+	reportProgress := func(done int64, finished bool) {
 		i.Report.Transfer(report.Transfer{Name: volume, Done: done, Total: image.Size, Finished: finished})
 	}
 	_, err = hypervisor.EnsureBase(ctx, i.State.Record().Libvirt.Pool, volume, file, image.Size, func(done int64) {
 		uploaded = true
-		tell(done, false)
+		reportProgress(done, false)
 	})
 	if err == nil && uploaded {
-		tell(image.Size, true)
+		reportProgress(image.Size, true)
 	}
 	return err
 }

@@ -10,20 +10,20 @@ import (
 	"github.com/upikit/upikit/internal/steps/engine"
 )
 
-// checkLive is the image step's check of the live system.
+// checkLive checks whether the live system is in the cache, if a node needs it.
 func (i Images) checkLive() engine.Result {
 	record := i.State.Record()
 	switch {
 	case !record.Plan.NeedsLive():
 		return engine.Done()
 	case record.Live.Source != i.StreamSource():
-		return engine.Pending("fetch the live kernel, initramfs and rootfs")
+		return engine.Pending("download the live kernel, initramfs and rootfs")
 	}
 	for _, path := range []string{record.Live.Kernel, record.Live.Initramfs, record.Live.Rootfs} {
 		if present, err := state.Exists(path); err != nil {
 			return engine.Unknown(err)
 		} else if !present {
-			return engine.Drifted("the live system is gone from the cache")
+			return engine.Drifted("the live system is missing from the cache")
 		}
 	}
 	return engine.Done()

@@ -16,21 +16,21 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Manifests is the task that has the installer write the manifests, and adds the user's.
+// Manifests is the task that runs the installer to create the manifests, and adds the user's manifests.
 type Manifests struct {
 	Sources
 	// UseImageCache makes the cluster's image cache the first mirror of the release.
 	UseImageCache bool
 }
 
-// FreshFor is how long configs may wait for their first boot. Their certificates last
-// a day, and the cluster begins to rotate them after sixteen hours.
-const FreshFor = 12 * time.Hour
+// MaxConfigAge is the maximum age of the Ignition configs at the first boot. Their certificates are valid for a day, and the
+// cluster begins to rotate them after sixteen hours.
+const MaxConfigAge = 12 * time.Hour
 
-// Inputs gives the installer's copy of the install-config, and digests of all that shapes the manifests.
+// Inputs returns the installer's copy of the install-config, and digests of everything that affects the manifests.
 func (m Manifests) Inputs() ([]byte, state.Inputs, error) {
 	record := m.State.Record()
-	key, err := OwnKey(m.State.Paths)
+	key, err := PublicSSHKey(m.State.Paths)
 	if err != nil {
 		return nil, state.Inputs{}, err
 	}
@@ -46,7 +46,8 @@ func (m Manifests) Inputs() ([]byte, state.Inputs, error) {
 	}, errors.Join(err, manifestsErr)
 }
 
-// InstallerCopy has no image cache, as the lessons have none.
+// InstallerCopy returns the installer's copy of the install-config. It does not include the image cache, because the
+// lessons do not use it.
 func (m Manifests) InstallerCopy(sshKeys ...string) ([]byte, error) {
 	return m.Install.ForInstaller(m.overrides(sshKeys...))
 }
@@ -56,7 +57,7 @@ func (m Manifests) overrides(sshKeys ...string) installconfig.Overrides {
 	return installconfig.Overrides{MachineNetwork: planned.Subnet, ComputeReplicas: plan.InstallerReplicas(planned), SSHKeys: sshKeys}
 }
 
-// Check compares the manifests with the inputs that they were made from.
+// Check compares the manifests with the inputs that they were created from.
 func (m Manifests) Check(context.Context) engine.Result {
 	generation := m.State.Record().Generation
 	if generation.Rendered.IsZero() {
@@ -66,16 +67,16 @@ func (m Manifests) Check(context.Context) engine.Result {
 	if err != nil {
 		return engine.Unknown(err)
 	}
-	then := generation.Inputs
+	recorded := generation.Inputs
 	if generation.AnyNodeBooted() {
-		// An untouched file counts as unchanged even if its copy differs, as it does with more workers.
+		// An unmodified file counts as unchanged even if its copy differs, which happens when workers are added.
 		switch {
-		case now.File != then.File && now.Copy != then.Copy:
-			return tooLate(m.Install.Path + " has")
-		case now.Manifests != then.Manifests:
-			return tooLate("the manifests in lab.yaml have")
-		case now.Cache && !then.Cache:
-			m.Report.Warn(warning.CacheOff, "the image cache stays off, since the nodes were installed without it", "To use it, "+rebuildAdvice+".")
+		case now.File != recorded.File && now.Copy != recorded.Copy:
+			return changedAfterBoot(m.Install.Path)
+		case now.Manifests != recorded.Manifests:
+			return changedAfterBoot("the manifests in lab.yaml")
+		case now.Cache && !recorded.Cache:
+			m.Report.Warn(warning.CacheOff, "the image cache stays disabled, because the nodes were installed without it", "To use it, "+rebuildAdvice+".")
 		}
 		return engine.Done()
 	}
@@ -84,23 +85,24 @@ func (m Manifests) Check(context.Context) engine.Result {
 	case err != nil:
 		return engine.Unknown(err)
 	case !present:
-		return engine.Drifted("the manifests are gone")
-	case now.Copy != then.Copy || now.Manifests != then.Manifests || now.Release != then.Release || now.Cache != then.Cache:
+		return engine.Drifted("the manifests are missing")
+	case now.Copy != recorded.Copy || now.Manifests != recorded.Manifests || now.Release != recorded.Release || now.Cache != recorded.Cache:
 		return engine.Drifted("the inputs have changed, and no node has booted yet")
-	case time.Since(generation.Rendered) > FreshFor:
-		return engine.Drifted("the certificates are over 12 hours old, and no node has booted yet")
+	case time.Since(generation.Rendered) > MaxConfigAge:
+		return engine.Drifted("the certificates are more than 12 hours old, and no node has booted yet")
 	}
 	return engine.Done()
 }
 
-func tooLate(what string) engine.Result {
-	return engine.Conflict(report.Errorf(report.KindConfig, "%s changed since the nodes booted, and only an install reads that", what).
+func changedAfterBoot(what string) engine.Result {
+	return engine.Conflict(report.Errorf(report.KindConfig, "%s changed after the nodes booted, and the change can only be applied by a new install", what).
 		WithRemedy("Undo the change to keep this cluster, or %s.", rebuildAdvice))
 }
 
-// Apply always starts a new directory: in an old one the installer would reuse its certificates.
+// Apply creates the manifests. It always uses a new directory, because the installer would reuse the certificates in an
+// old one.
 func (m Manifests) Apply(ctx context.Context) error {
-	if err := EnsureOwnKey(m.State.Paths); err != nil {
+	if err := EnsureSSHKey(m.State.Paths); err != nil {
 		return err
 	}
 	config, inputs, err := m.Inputs()
@@ -114,7 +116,8 @@ func (m Manifests) Apply(ctx context.Context) error {
 	old := m.State.Record().Generation
 	next := state.Generation{Number: old.Number, Rendered: time.Now().UTC(), Inputs: inputs}
 	if inputs.Cache {
-		if config, next.Cache, err = m.cachedCopy(ctx); err != nil {
+		config, next.Cache, err = m.installerCopyWithCache(ctx)
+		if err != nil {
 			return err
 		}
 	}
@@ -129,7 +132,7 @@ func (m Manifests) Apply(ctx context.Context) error {
 		if err := m.installer(stepid.Manifests).CreateManifests(ctx, dir, config, extra); err != nil {
 			return err
 		}
-		return m.keepEdits(m.State.Generation(old.Number), paths, dir)
+		return m.reapplyEdits(m.State.Generation(old.Number), paths, dir)
 	})
 	if err != nil {
 		return err

@@ -46,7 +46,7 @@ func TestManifestsDriftAndAge(t *testing.T) {
 			}
 			save(original)
 			must(t, cluster.Update(func(r *state.Record) { r.Plan, _ = plan.Build(plan.Input{Install: w.Install}) }))
-			must(t, errors.Join(EnsureOwnKey(cluster.Paths), os.MkdirAll(cluster.Current().Manifests(), 0o700)))
+			must(t, errors.Join(EnsureSSHKey(cluster.Paths), os.MkdirAll(cluster.Current().Manifests(), 0o700)))
 			_, inputs, err := w.Inputs()
 			must(t, err)
 			must(t, cluster.Update(func(r *state.Record) { r.Generation.Inputs, r.Generation.Rendered = inputs, time.Now().Add(-c.age) }))
@@ -76,7 +76,7 @@ func TestManifestsOfAFileThatIsRefusedSinceTheInstall(t *testing.T) {
 	must(t, os.WriteFile(file, []byte("{metadata: {name: okd}, baseDomain: lab.internal, networking: {type: OpenShiftSDN}}"), 0o600))
 	w := Manifests{Sources: Sources{State: cluster, Lab: labconfig.Default()}}
 	w.Install, _ = installconfig.Inspect(file)
-	must(t, EnsureOwnKey(cluster.Paths))
+	must(t, EnsureSSHKey(cluster.Paths))
 	saved, err := state.DigestFile(file)
 	must(t, err)
 	w.InstallDigest = saved

@@ -21,51 +21,54 @@ import (
 // Release is the task that pins the release and fetches its openshift-install and oc.
 type Release struct{ Sources }
 
-// KeepsPin says whether the pinned release still answers what is asked. A channel such
-// as "stable" is followed once only.
-func KeepsPin(pinned state.Release, asked string) bool {
+// PinSatisfies reports whether the pinned release still satisfies the requested one. A channel such as "stable" is resolved
+// only once.
+func PinSatisfies(pinned state.Release, asked string) bool {
 	exact, err := release.Parse(asked)
-	return pinned.Name != "" && (asked == pinned.Asked || asked == "" || err == nil && exact.Name == pinned.Name)
+	namesPinned := err == nil && exact.Name == pinned.Name
+	return pinned.Name != "" && (asked == pinned.Asked || asked == "" || namesPinned)
 }
 
-// Check is PinState, with a warning if another channel is asked for too late.
+// Check returns the result of PinState. It also warns if the channel was changed after the nodes booted.
 func (r Release) Check(context.Context) engine.Result {
-	if record := r.State.Record(); record.Generation.AnyNodeBooted() && otherChannel(record.Release, r.Lab.Release) {
-		r.Report.Warn(warning.ReleaseKept, "the channel "+r.Lab.Release+" is asked for, but the nodes were booted with "+record.Release.Name+", which stays",
-			"Ask for "+record.Release.Name+" again, or run `upikit rebuild` for a new install.")
+	if record := r.State.Record(); record.Generation.AnyNodeBooted() && isDifferentChannel(record.Release, r.Lab.Release) {
+		r.Report.Warn(warning.ReleaseKept, "ignoring the release channel "+r.Lab.Release+", because the nodes already booted with "+record.Release.Name,
+			"Set the release back to "+record.Release.Name+", or "+rebuildAdvice+".")
 	}
 	return r.PinState()
 }
 
-// otherChannel says whether a channel is asked for that the pin did not come from.
-func otherChannel(pinned state.Release, asked string) bool {
+// isDifferentChannel reports whether asked is a channel other than the one that the pinned release came from.
+func isDifferentChannel(pinned state.Release, asked string) bool {
 	channel := func(name string) string {
 		return cmp.Or(strings.ToLower(strings.Join(strings.Fields(name), "")), "stable")
 	}
-	_, inexact := release.Parse(asked)
-	return asked != "" && inexact != nil && channel(asked) != channel(pinned.Asked)
+	_, parseErr := release.Parse(asked)
+	return asked != "" && parseErr != nil && channel(asked) != channel(pinned.Asked)
 }
 
-// PinState compares the pinned release with the one that is asked for.
+// PinState compares the pinned release with the requested one.
 func (r Release) PinState() engine.Result {
 	record := r.State.Record()
 	pinned := record.Release
-	asked, installer := r.Lab.Release, r.Lab.Installer
-	_, inexact := release.Parse(asked)
+	asked := r.Lab.Release
+	installer := r.Lab.Installer
+	_, parseErr := release.Parse(asked)
+	installerChanged := pinned.OwnInstaller != (installer != "") || (pinned.OwnInstaller && installer != pinned.Installer)
 	switch {
 	case pinned.Name == "":
 		return engine.Pending("fetch %s", cmp.Or(asked, installer, "the stable release"))
-	case record.Generation.AnyNodeBooted() && inexact == nil && !KeepsPin(pinned, asked):
-		return engine.Conflict(report.Errorf(report.KindConfig, "the nodes were booted with %s, and %s is asked for", pinned.Name, asked).
-			WithRemedy("Ask for %s again, or run `upikit rebuild` for a new install.", pinned.Name))
-	case !record.Generation.AnyNodeBooted() && (!KeepsPin(pinned, asked) || pinned.OwnInstaller != (installer != "") || pinned.OwnInstaller && installer != pinned.Installer):
-		return engine.Drifted("another release or installer is asked for")
+	case record.Generation.AnyNodeBooted() && parseErr == nil && !PinSatisfies(pinned, asked):
+		return engine.Conflict(report.Errorf(report.KindConfig, "cannot change the release from %s to %s, because the nodes have already booted", pinned.Name, asked).
+			WithRemedy("Set the release back to %s, or %s.", pinned.Name, rebuildAdvice))
+	case !record.Generation.AnyNodeBooted() && (!PinSatisfies(pinned, asked) || installerChanged):
+		return engine.Drifted("the requested release or installer has changed")
 	}
 	for _, program := range []string{pinned.Installer, pinned.Client} {
-		// Once nodes have booted, the user's own installer has done its work.
-		spent := program == pinned.Installer && pinned.OwnInstaller && record.Generation.AnyNodeBooted()
-		if _, err := os.Stat(program); err != nil && program != "" && !spent {
-			return engine.Drifted("%s is gone", program)
+		// The user's own installer is not needed after the nodes have booted.
+		noLongerNeeded := program == pinned.Installer && pinned.OwnInstaller && record.Generation.AnyNodeBooted()
+		if _, err := os.Stat(program); err != nil && program != "" && !noLongerNeeded {
+			return engine.Drifted("%s is missing", program)
 		}
 	}
 	return engine.Done()
@@ -74,9 +77,11 @@ func (r Release) PinState() engine.Result {
 // Apply resolves and pins the release, and fetches its programs.
 func (r Release) Apply(ctx context.Context) error {
 	record := r.State.Record()
-	asked, installer := r.Lab.Release, r.Lab.Installer
+	asked := r.Lab.Release
+	installer := r.Lab.Installer
 	spec := asked
-	if record.Generation.AnyNodeBooted() || KeepsPin(record.Release, asked) && !record.Release.OwnInstaller && installer == "" {
+	pinStillApplies := PinSatisfies(record.Release, asked) && !record.Release.OwnInstaller && installer == ""
+	if record.Generation.AnyNodeBooted() || pinStillApplies {
 		spec = record.Release.Name
 	}
 	var pinned state.Release
@@ -84,9 +89,9 @@ func (r Release) Apply(ctx context.Context) error {
 	switch {
 	case record.Generation.AnyNodeBooted() && record.Release.OwnInstaller:
 		pinned = record.Release
-		pinned.Client = r.clientIfAny(ctx, pinned.Name)
+		pinned.Client = r.tryFetchClient(ctx, pinned.Name)
 	case installer != "" && !record.Generation.AnyNodeBooted():
-		pinned, err = r.adoptInstaller(ctx, installer, asked)
+		pinned, err = r.pinOwnInstaller(ctx, installer, asked)
 	default:
 		pinned, err = r.fetchRelease(ctx, spec)
 	}
@@ -97,7 +102,7 @@ func (r Release) Apply(ctx context.Context) error {
 	if record.Generation.AnyNodeBooted() {
 		pinned.Asked = record.Release.Asked
 	}
-	r.Report.Note(stepid.Release, "%s, from %s", pinned.Name, pinned.Image)
+	r.Report.Note(stepid.Release, "using %s (release image %s)", pinned.Name, pinned.Image)
 	return r.State.Update(func(record *state.Record) { record.Release = pinned })
 }
 
@@ -107,7 +112,7 @@ func (r Release) fetchRelease(ctx context.Context, spec string) (state.Release, 
 		return state.Release{}, err
 	}
 	if recalled {
-		r.Report.Note(stepid.Release, "the release site is out of reach, so this is the release that `upikit cache fill` fetched")
+		r.Report.Note(stepid.Release, "could not get the latest release from the release site, so using the release that `upikit cache fill` downloaded")
 	}
 	pinned := state.Release{Name: resolved.Name, Major: resolved.Major, Minor: resolved.Minor}
 	downloads, shared := errgroup.WithContext(ctx)
@@ -127,18 +132,20 @@ func (r Release) fetchRelease(ctx context.Context, spec string) (state.Release, 
 	return pinned, err
 }
 
-// InstallerVersion refuses a release for other machines than x86-64, which only the bootstrap node would find out.
+// InstallerVersion returns an installer's version. It rejects a release for any architecture other than x86-64, which
+// would otherwise fail much later, on the bootstrap node.
 func InstallerVersion(ctx context.Context, path string) (ignition.Version, error) {
 	version, err := ignition.Installer{Path: path}.Version(ctx)
 	if err == nil && !slices.Contains([]string{"amd64", "multi", "unknown", ""}, version.Architecture) {
-		err = report.Errorf(report.KindConfig, "%s installs a release for %s machines, and the nodes are x86-64", path, version.Architecture).
-			WithRemedy("Use an x86-64 release's installer, which has a build for arm64 hosts too. Without `installer` and `releaseURL`, upikit downloads it.")
+		err = report.Errorf(report.KindConfig, "%s installs a release for the %s architecture, but the nodes are x86-64", path, version.Architecture).
+			WithRemedy("Use the installer of an x86-64 release, which is also available for arm64 hosts. " +
+				"To let upikit download it, remove `installer` and `releaseURL` from lab.yaml.")
 	}
 	return version, err
 }
 
-// adoptInstaller pins the user's own installer. It decides the release, whatever was asked.
-func (r Release) adoptInstaller(ctx context.Context, path, asked string) (state.Release, error) {
+// pinOwnInstaller pins the user's own installer. The installer determines the release, even if another was requested.
+func (r Release) pinOwnInstaller(ctx context.Context, path, asked string) (state.Release, error) {
 	version, err := InstallerVersion(ctx, path)
 	if err != nil {
 		return state.Release{}, err
@@ -146,26 +153,31 @@ func (r Release) adoptInstaller(ctx context.Context, path, asked string) (state.
 	pinned := state.Release{Name: version.Version, Image: version.ReleaseImage, Installer: path, OwnInstaller: true}
 	own, known := release.FromInstaller(version.Version, version.ReleaseImage)
 	if exact, err := release.Parse(asked); err == nil && !known {
-		own, known = exact, true
+		own = exact
+		known = true
 	} else if err == nil && exact.Name != own.Name {
-		r.Report.Warn(warning.ReleaseMismatch, "the installer "+path+" installs "+own.Name+", not "+exact.Name, "Give either `installer` or `release`.")
+		r.Report.Warn(warning.ReleaseMismatch, "the installer "+path+" installs "+own.Name+", not "+exact.Name,
+			"Set either `installer` or `release`, but not both.")
 	}
 	if known {
-		pinned.Name, pinned.Major, pinned.Minor = own.Name, own.Major, own.Minor
+		pinned.Name = own.Name
+		pinned.Major = own.Major
+		pinned.Minor = own.Minor
 	}
-	pinned.Client = r.clientIfAny(ctx, pinned.Name)
+	pinned.Client = r.tryFetchClient(ctx, pinned.Name)
 	return pinned, ctx.Err()
 }
 
-// clientIfAny fetches oc for a user's own installer. The install does not need it, and may be offline.
-func (r Release) clientIfAny(ctx context.Context, name string) string {
+// tryFetchClient downloads oc for the user's own installer, and returns its path. A failure is only a warning, because
+// the install does not need oc and the host may be offline.
+func (r Release) tryFetchClient(ctx context.Context, name string) string {
 	named, err := release.Parse(name)
 	if err != nil {
 		return ""
 	}
 	path, err := r.Cache.Client(ctx, named)
 	if err != nil && ctx.Err() == nil {
-		r.Report.Warn(warning.OCDownload, "oc could not be fetched: "+err.Error(), "`upikit oc` will use the oc on PATH.")
+		r.Report.Warn(warning.OCDownload, "could not download oc: "+err.Error(), "Make sure that oc is on PATH. `upikit oc` will use that copy instead.")
 	}
 	return path
 }

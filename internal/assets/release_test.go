@@ -75,7 +75,7 @@ func TestInstallerMustBeOfAnX86Release(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, err := InstallerVersion(t.Context(), path)
-		if (err != nil) != refused || refused && !strings.Contains(err.Error(), architecture+" machines") {
+		if (err != nil) != refused || refused && !strings.Contains(err.Error(), architecture+" architecture") {
 			t.Errorf("%s: got %v", architecture, err)
 		}
 	}

@@ -16,8 +16,8 @@ import (
 	"github.com/upikit/upikit/internal/state"
 )
 
-// OwnKey is the public half of upikit's key for the nodes, as a line of authorized_keys.
-func OwnKey(paths state.Paths) (string, error) {
+// PublicSSHKey returns the public key of upikit's SSH key for the nodes, as a line of authorized_keys.
+func PublicSSHKey(paths state.Paths) (string, error) {
 	data, err := os.ReadFile(paths.SSHKey())
 	if err != nil {
 		return "", err
@@ -29,9 +29,9 @@ func OwnKey(paths state.Paths) (string, error) {
 	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(signer.PublicKey()))) + " upikit", nil
 }
 
-// EnsureOwnKey makes that key if there is none.
-func EnsureOwnKey(paths state.Paths) error {
-	if _, err := OwnKey(paths); !errors.Is(err, fs.ErrNotExist) {
+// EnsureSSHKey creates upikit's SSH key if it does not exist.
+func EnsureSSHKey(paths state.Paths) error {
+	if _, err := PublicSSHKey(paths); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	// Unlike Ed25519, ECDSA also works with `fips: true`.

@@ -11,12 +11,12 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// refreshWorkerConfig takes the cluster's own pointer config for a worker that is added later. The
-// installer's lasts as long as its CA, so it still serves where the cluster cannot be asked.
+// refreshWorkerConfig replaces the stored worker config with the cluster's current one, for workers that are added
+// later. If the cluster is unreachable, it keeps the installer's config, which stays valid as long as its CA.
 func (i Ignition) refreshWorkerConfig(ctx context.Context) error {
 	record := i.State.Record()
 	generation := record.Generation
-	// A node that is on its way in has pinned the old one's hash.
+	// A node that is still joining has pinned the hash of the old config, so the config must not change now.
 	joining := func(node report.Node) bool { return generation.Boots[node.Name].At.After(generation.NodesComplete) }
 	if generation.NodesComplete.IsZero() || slices.ContainsFunc(record.Plan.WithRole(report.RoleWorker), joining) {
 		return nil
@@ -26,7 +26,7 @@ func (i Ignition) refreshWorkerConfig(ctx context.Context) error {
 		return nil
 	}
 	if err != nil {
-		i.Report.Note(stepid.Ignition, "new workers get the worker config that the install made, since the cluster's own could not be read: %v", err)
+		i.Report.Note(stepid.Ignition, "could not read the cluster's current worker Ignition config, so new workers will use the one from the install: %v", err)
 		return ctx.Err()
 	}
 	path := i.State.Current().RoleConfig(string(report.RoleWorker))

@@ -19,20 +19,21 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// Tutorial is a step as a person does it. The lesson comes from the values that the step applies.
+// Tutorial is a step as a student performs it by hand. The lesson is generated from the same values that the step
+// applies.
 type Tutorial struct {
 	engine.Step
 	Lesson report.Lesson
-	// Review says what is missing from work done by hand. It is called only while the step is not done.
+	// Review returns what is missing from the student's work. It is called only while the step is not done.
 	Review func(context.Context) ([]string, error)
-	// Adopt records work in which Review finds nothing missing.
+	// Adopt records the student's work in the cluster's state, after Review has found nothing missing.
 	Adopt func(context.Context) error
 }
 
-// Course is the steps of an install as tutorials.
+// Course contains a tutorial for each step of an install.
 type Course struct {
 	Tutorials []Tutorial
-	// Given holds the files that the lessons expect to find, by name. They may hold secrets.
+	// Given contains the files that the lessons expect to find, by name. They may contain secrets.
 	Given map[string][]byte
 }
 
@@ -51,8 +52,8 @@ func newTutor(install steps.Install) tutor {
 	return tutor{Install: install, lab: install.Release.Lab, record: record, poolDir: vm.PoolDir(record.Libvirt.Pool), given: map[string][]byte{}}
 }
 
-// FreshCourse writes the lessons of an install that has not begun, to be run in an exported folder on any host.
-// The lab must name the files of that folder. Only the lessons can be used, not the steps or their reviews.
+// FreshCourse writes the lessons for a new install, to be run in an exported folder on any host. The lab config must
+// refer to the files in that folder. Only the lessons can be used, not the steps or their reviews.
 func FreshCourse(ctx context.Context, env steps.Env, record state.Record, in config.Inputs, cache *release.Store) (Course, error) {
 	// No file can exist under this directory, so no lesson finds a key, a student's work or running services.
 	nowhere := state.Paths(os.DevNull)
@@ -60,12 +61,12 @@ func FreshCourse(ctx context.Context, env steps.Env, record state.Record, in con
 	course, err := t.writeCourse(ctx)
 	for i := range course.Tutorials {
 		lesson := &course.Tutorials[i].Lesson
-		lesson.Actions = append(lesson.Actions, t.hooksByHand(lesson.Step)...)
+		lesson.Actions = append(lesson.Actions, t.hookActions(lesson.Step)...)
 	}
 	return course, err
 }
 
-// Lessons lists the lessons alone.
+// Lessons returns the lesson of each tutorial.
 func (c Course) Lessons() []report.Lesson {
 	var all []report.Lesson
 	for _, tutorial := range c.Tutorials {
@@ -74,8 +75,9 @@ func (c Course) Lessons() []report.Lesson {
 	return all
 }
 
-// CurrentCourse writes the lessons for the cluster as it is now, on this host. They leave the hooks to upikit.
-// It needs neither root nor libvirt, but uses libvirt's answer for the pool's place if there is one.
+// CurrentCourse writes the lessons for the cluster in its current state, on this host. The lessons do not include the
+// hooks, because upikit runs those. It requires neither root nor libvirt, but asks libvirt for the storage pool's
+// directory if it can.
 func CurrentCourse(ctx context.Context, install steps.Install) (Course, error) {
 	t := newTutor(install)
 	if t.record.Plan.Virtual() && !t.record.Plan.Spread() {
@@ -104,10 +106,10 @@ func (t tutor) writeCourse(ctx context.Context) (Course, error) {
 		stepid.ControlPlane:    machines(report.RoleMaster),
 		stepid.Workers:         machines(report.RoleWorker),
 		stepid.WaitBootstrap:   waitsTutor{t}.teachWaitBootstrap,
-		stepid.RemoveBootstrap: machinesTutor{t}.teachRemoval,
+		stepid.RemoveBootstrap: machinesTutor{t}.teachRemoveBootstrap,
 		stepid.WaitInstall:     waitsTutor{t}.teachWaitInstall,
 		stepid.WaitNodes:       waitsTutor{t}.teachWaitNodes,
-		stepid.RemoveWorkers:   machinesTutor{t}.teachLeaving,
+		stepid.RemoveWorkers:   machinesTutor{t}.teachRemoveWorkers,
 		stepid.Addons:          addonsTutor{t}.teachAddons,
 		stepid.Expose:          servicesTutor{t}.teachExpose,
 	}
@@ -120,7 +122,7 @@ func (t tutor) writeCourse(ctx context.Context) (Course, error) {
 		tutorial.Step = s
 		tutorial.Lesson.Step = string(s.ID)
 		tutorial.Lesson.Title = s.Title
-		// Where the work leaves nothing for upikit to keep, applying the step only records it.
+		// If the student's work produces nothing that upikit must store, applying the step only records it as done.
 		if tutorial.Adopt == nil {
 			tutorial.Adopt = s.Apply
 		}
@@ -129,16 +131,16 @@ func (t tutor) writeCourse(ctx context.Context) (Course, error) {
 	return course, nil
 }
 
-func (t tutor) inPool(volume string) string { return filepath.Join(t.poolDir, volume) }
+func (t tutor) poolPath(volume string) string { return filepath.Join(t.poolDir, volume) }
 
-// path is the real path of a file that a lesson names.
+// path returns the full path of a file that a lesson names.
 func (t tutor) path(name string) string { return filepath.Join(t.State.Hand(), name) }
 
-// absent says which of the lesson's files are not there.
-func (t tutor) absent(names ...string) (missing []string) {
+// missingFiles returns a message for each of the named files that does not exist.
+func (t tutor) missingFiles(names ...string) (missing []string) {
 	for _, name := range names {
 		if _, err := os.Stat(t.path(name)); err != nil {
-			missing = append(missing, "there is no "+name)
+			missing = append(missing, name+" is missing")
 		}
 	}
 	return missing
@@ -146,10 +148,10 @@ func (t tutor) absent(names ...string) (missing []string) {
 
 func nothingMissing(context.Context) ([]string, error) { return nil, nil }
 
-func act(purpose string, commands ...string) report.Action {
+func newAction(purpose string, commands ...string) report.Action {
 	return report.Action{Purpose: purpose, Commands: commands}
 }
 
-func actWith(file report.File, purpose string, commands ...string) report.Action {
+func newFileAction(file report.File, purpose string, commands ...string) report.Action {
 	return report.Action{Purpose: purpose, Files: []report.File{file}, Commands: commands}
 }

@@ -12,17 +12,19 @@ type addonsTutor struct{ tutor }
 
 func (t addonsTutor) teachAddons(context.Context) (Tutorial, error) {
 	lesson := report.Lesson{
-		Why: "With no cloud beneath it, a cluster comes up with nowhere to keep data, and so with its image registry off and no way to build. " +
-			"Directories on the nodes' own disks will do for a lab. As local volumes, unlike hostPath ones, they are relabelled for SELinux when a pod mounts them.",
-		Hints: []string{"`oc get storageclass,pv` shows the volumes, and `upikit verify` builds and exposes an app."},
+		Why: "Without a cloud provider, a new cluster has no persistent storage. Its image registry is therefore disabled, and builds cannot run. " +
+			"For a lab, directories on the nodes' own disks are enough. " +
+			"They are added as local volumes, because those are relabelled for SELinux when a pod mounts them, and hostPath volumes are not.",
+		Hints: []string{"To list the volumes, run `oc get storageclass,pv`. To build and expose a test application, run `upikit verify`."},
 	}
 	if actions := addons.ByHand(t.record.Plan, t.lab.Addons); len(actions) > 0 {
-		lesson.Actions = append(append([]report.Action{t.signIn()}, actions...),
-			act("The registry and the users restart servers, the API's among them. Let that begin, and wait for its end.",
+		lesson.Actions = append(append([]report.Action{t.kubeconfigAction()}, actions...),
+			newAction("Enabling the registry and adding users restarts several servers, including the API server. "+
+				"Wait for the restarts to begin, and then for them to finish.",
 				"sleep 60", "until oc wait clusteroperators --all --for=condition=Progressing=False --timeout=5m; do sleep 10; done"))
 	}
 	if len(t.lab.Addons.Users) > 0 {
-		lesson.Hints = append(lesson.Hints, "upikit replaces the passwords that you make up with its own, which `upikit credentials` prints.")
+		lesson.Hints = append(lesson.Hints, "upikit replaces the passwords that you choose with its own. To print them, run `upikit credentials`.")
 	}
 	return Tutorial{Lesson: lesson, Review: t.reviewAddons}, nil
 }
@@ -35,7 +37,7 @@ func (t addonsTutor) reviewAddons(ctx context.Context) (missing []string, err er
 	changes, err := client.PendingAddons(ctx, t.Addons.Installer(nil))
 	for _, change := range changes {
 		if !change.Chore {
-			missing = append(missing, "it is left to "+change.What)
+			missing = append(missing, "you still need to "+change.What)
 		}
 	}
 	return missing, err

@@ -7,13 +7,15 @@ import (
 )
 
 func (t tutor) teachDoctor(context.Context) (Tutorial, error) {
-	look := []string{"ip route", "date --utc"}
+	commands := []string{"ip route", "date --utc"}
 	if t.record.Plan.Virtual() {
-		look = append([]string{"virsh version", "free -h"}, look...)
+		commands = append([]string{"virsh version", "free -h"}, commands...)
 	}
 	return Tutorial{Review: nothingMissing, Lesson: report.Lesson{
-		Why: "Most installs that fail do so in silence, long after the mistake, and for a reason that the host could have shown at the start: " +
-			"too little memory, a slow disk, a subnet in use, a wrong clock.",
-		Actions: []report.Action{act("Look at the host. No other route may overlap "+t.record.Plan.Subnet.String()+". `upikit doctor` checks this and more.", look...)},
+		Why: "Most failed installs show no clear error, and fail long after the mistake was made. " +
+			"The cause is usually visible on the host from the start: " +
+			"too little memory, a slow disk, a subnet that is already in use, or a wrong clock.",
+		Actions: []report.Action{newAction("Check the host. Make sure that no existing route overlaps "+t.record.Plan.Subnet.String()+
+			". You can also run `upikit doctor`, which runs these checks and others.", commands...)},
 	}}, nil
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// hooksByHand runs the hooks that follow a step, from their copies in an exported folder.
-func (t tutor) hooksByHand(stepID string) []report.Action {
+// hookActions returns the actions that run the hooks after a step, using their copies in an exported folder.
+func (t tutor) hookActions(stepID string) []report.Action {
 	points := labconfig.HookPoints()
 	hasKubeconfig := slices.Index(points, stepID) >= slices.Index(points, "ignition")
 	plan := t.record.Plan
@@ -24,15 +24,15 @@ func (t tutor) hooksByHand(stepID string) []report.Action {
 		commands := []string{"(", shell.Sprintf(`  hook="$PWD"/%s`, hook.Run), "  mkdir -p " + export.LabDir, "  cd " + export.LabDir + " || exit"}
 		if hasKubeconfig {
 			// Each hook gets a new copy, because an earlier one may have logged in as another user.
-			actions = append(actions, t.signIn())
+			actions = append(actions, t.kubeconfigAction())
 		} else {
 			commands = append(commands, "  unset KUBECONFIG")
 		}
 		run := shell.Sprintf(`  UPIKIT_CLUSTER=%s UPIKIT_DOMAIN=%s UPIKIT_STEP=%s "$hook" </dev/null`, plan.Cluster, plan.Domain, stepID)
 		commands = append(commands, run, ")")
-		purpose := "Run your hook " + shell.Quote(filepath.Base(hook.Run)) + ". Here it runs as root, in " + export.LabDir +
-			"/ instead of lab.yaml's directory. If it needs other files from there, copy them in first."
-		actions = append(actions, act(purpose, commands...))
+		purpose := "Run your hook " + shell.Quote(filepath.Base(hook.Run)) + ". The hook runs as root, in " + export.LabDir +
+			"/ instead of the directory that contains lab.yaml. If it needs other files from that directory, copy them first."
+		actions = append(actions, newAction(purpose, commands...))
 	}
 	return actions
 }

@@ -23,29 +23,34 @@ const (
 	rootfsFile    = "www/" + control.RootfsFile
 )
 
-func (t tutor) base() string { return cmp.Or(t.record.Image.Volume, t.record.Names().StudentBase()) }
+func (t tutor) baseVolume() string {
+	return cmp.Or(t.record.Image.Volume, t.record.Names().StudentBase())
+}
 
 func (t imageTutor) teachImage(context.Context) (Tutorial, error) {
-	plan, pool := t.record.Plan, t.record.Libvirt.Pool
+	plan := t.record.Plan
+	pool := t.record.Libvirt.Pool
 	lesson := report.Lesson{
-		Why: "The nodes run CoreOS, which has no installer's questions: every copy starts alike, and Ignition shapes it at its first boot. " +
-			"The installer names the one build that suits its release, and no other will do.",
+		Why: "The nodes run CoreOS, which has no interactive installer. " +
+			"Every node starts from the same image, and Ignition configures the node at its first boot. " +
+			"openshift-install lists the CoreOS build that matches its release. You must use that build.",
 		Hints: []string{
-			fmt.Sprintf("To see what libvirt has, run `%[1]s pool-refresh %[2]s` and then `%[1]s vol-list %[2]s`.", suggest.Virsh(""), shell.Quote(pool)),
+			fmt.Sprintf("To list the volumes in the storage pool, run `%[1]s pool-refresh %[2]s` and then `%[1]s vol-list %[2]s`.", suggest.Virsh(""), shell.Quote(pool)),
 		},
 	}
 	add := func(action report.Action) { lesson.Actions = append(lesson.Actions, action) }
 	if plan.Virtual() {
-		add(act("Make the directory for the disks and the storage pool, if they do not exist.",
+		add(newAction("Create the directory for the disks and the storage pool, if they do not exist.",
 			shell.Sprintf("[ -d %[1]s ] || install -d -m 711 %[1]s", t.poolDir),
-			shell.Sprintf("virsh pool-info %[1]s || { virsh pool-define-as %[1]s dir --target %[2]s; virsh pool-start --build %[1]s; virsh pool-autostart %[1]s; }", pool, t.poolDir)))
+			shell.Sprintf("virsh pool-info %[1]s || { virsh pool-define-as %[1]s dir --target %[2]s; "+
+				"virsh pool-start --build %[1]s; virsh pool-autostart %[1]s; }", pool, t.poolDir)))
 	}
 	if plan.NeedsLive() || t.lab.Image == "" {
 		list := "openshift-install coreos print-stream-json"
 		if stream := t.Images.Install.OSImageStream; stream != "" {
 			list += shell.Sprintf(" --stream %s", stream)
 		}
-		add(act("Ask the installer for its images. fetch downloads one of them and checks it.",
+		add(newAction("Get the list of boot images from the installer. Then define a function, fetch, that downloads one image and verifies its checksum.",
 			list+" | jq .architectures.x86_64.artifacts >artifacts.json",
 			"fetch() {", `  curl -fL --create-dirs -o "$2" "$(jq -r "$1.location" artifacts.json)"`,
 			`  echo "$(jq -r "$1.sha256" artifacts.json)  $2" | sha256sum --check`, "}"))
@@ -53,19 +58,19 @@ func (t imageTutor) teachImage(context.Context) (Tutorial, error) {
 	if plan.NeedsImage() {
 		get := "fetch 'first(.qemu.formats[]).disk' image.packed"
 		if strings.Contains(t.lab.Image, "://") {
-			get = shell.Sprintf("curl -fL -o image.packed %s", release.Public(t.lab.Image))
+			get = shell.Sprintf("curl -fL -o image.packed %s", release.WithoutCredentials(t.lab.Image))
 		} else if t.lab.Image != "" {
 			get = shell.Sprintf("ln -sfr %s image.packed", t.lab.Image)
 		}
-		add(act("Store the disk image once, read-only. Each node's disk will be a thin overlay on it.", get,
+		add(newAction("Store one read-only copy of the disk image. Each node's disk will be a thin overlay on top of it.", get,
 			"if xz --list image.packed &>/dev/null; then xz -dcf image.packed; else gzip -dcf image.packed; fi >image.qcow2",
-			shell.Sprintf("install -m 444 image.qcow2 %s", t.inPool(t.base())), "rm image.packed image.qcow2"))
-		if t.base() == t.record.Names().StudentBase() {
-			lesson.Undo = []string{shell.Sprintf("rm -f %s", t.inPool(t.base())), shell.Sprintf("virsh pool-refresh %s", pool)}
+			shell.Sprintf("install -m 444 image.qcow2 %s", t.poolPath(t.baseVolume())), "rm image.packed image.qcow2"))
+		if t.baseVolume() == t.record.Names().StudentBase() {
+			lesson.Undo = []string{shell.Sprintf("rm -f %s", t.poolPath(t.baseVolume())), shell.Sprintf("virsh pool-refresh %s", pool)}
 		}
 	}
 	if plan.NeedsLive() {
-		add(act("Fetch the live system, which runs from memory and installs CoreOS onto a disk.",
+		add(newAction("Download the live system. It runs from memory and installs CoreOS on a disk.",
 			"fetch .metal.formats.pxe.kernel "+kernelFile, "fetch .metal.formats.pxe.initramfs "+initramfsFile, "fetch .metal.formats.pxe.rootfs "+rootfsFile))
 	}
 	return Tutorial{Lesson: lesson, Review: t.reviewImage, Adopt: t.adoptImage}, nil
@@ -73,7 +78,7 @@ func (t imageTutor) teachImage(context.Context) (Tutorial, error) {
 
 func (t imageTutor) reviewImage(ctx context.Context) (missing []string, err error) {
 	if t.record.Plan.NeedsLive() {
-		missing = t.absent(kernelFile, initramfsFile, rootfsFile)
+		missing = t.missingFiles(kernelFile, initramfsFile, rootfsFile)
 	}
 	if !t.record.Plan.NeedsImage() {
 		return missing, nil
@@ -82,20 +87,21 @@ func (t imageTutor) reviewImage(ctx context.Context) (missing []string, err erro
 	if err != nil {
 		return nil, err
 	}
-	path, complete, err := hypervisor.Base(ctx, t.record.Libvirt.Pool, t.base())
+	path, complete, err := hypervisor.Base(ctx, t.record.Libvirt.Pool, t.baseVolume())
 	if path == "" {
-		missing = append(missing, "pool "+t.record.Libvirt.Pool+" has no volume "+t.base())
+		missing = append(missing, "storage pool "+t.record.Libvirt.Pool+" has no volume "+t.baseVolume())
 	} else if !complete {
-		missing = append(missing, path+" is not a qcow2 image; is it still compressed?")
+		missing = append(missing, path+" is not a qcow2 image; check whether it is still compressed")
 	}
 	return missing, err
 }
 
 func (t imageTutor) adoptImage(context.Context) error {
-	source, liveSource := t.Images.ImageSource(), t.Images.StreamSource()
+	source := t.Images.ImageSource()
+	liveSource := t.Images.StreamSource()
 	return t.State.Update(func(r *state.Record) {
 		if r.Plan.NeedsImage() {
-			r.Image = state.Image{Source: source, Volume: t.base()}
+			r.Image = state.Image{Source: source, Volume: t.baseVolume()}
 		}
 		if r.Plan.NeedsLive() {
 			r.Live = state.Live{Source: liveSource, Kernel: t.path(kernelFile), Initramfs: t.path(initramfsFile), Rootfs: t.path(rootfsFile)}

@@ -19,13 +19,13 @@ type manifestsTutor struct{ tutor }
 
 const (
 	configFile = export.InstallConfig
-	// installerState holds the certificates, so its age is theirs.
+	// installerState contains the certificates, so its modification time shows how old they are.
 	installerState = "install/manifests/.openshift_install_state.json"
 )
 
 func (t manifestsTutor) teachManifests(ctx context.Context) (Tutorial, error) {
 	var keys []string
-	if key, err := assets.OwnKey(t.State.Paths); err == nil {
+	if key, err := assets.PublicSSHKey(t.State.Paths); err == nil {
 		keys = []string{key}
 	}
 	config, err := t.Manifests.InstallerCopy(keys...)
@@ -34,16 +34,18 @@ func (t manifestsTutor) teachManifests(ctx context.Context) (Tutorial, error) {
 	}
 	t.given[configFile] = config
 	lesson := report.Lesson{
-		Why: "The installer turns the install-config into Kubernetes objects, which the bootstrap node will load into the new cluster. " +
-			"This is the last moment to change or add one. It also makes certificates, some of which last only a day.",
-		Actions: []report.Action{act("The install-config here is yours with the real machineNetwork. The installer deletes its input, so give it a copy, "+
-			"in a new directory: in a used one it would reuse old certificates.",
-			append(t.clearing("install/manifests", "install/configs"), "mkdir -p install", "mkdir install/manifests", "cp "+configFile+" install/manifests",
+		Why: "The installer converts the install-config into Kubernetes objects, which the bootstrap node will load into the new cluster. " +
+			"This is your last chance to change or add an object before the install. " +
+			"The installer also creates certificates, and some of them are valid for only one day.",
+		Actions: []report.Action{newAction("Create the manifests. The install-config.yaml here is your file, with machineNetwork set to the real subnet. "+
+			"The installer deletes its input, so run it on a copy. "+
+			"Always use a new directory, because the installer reuses any old certificates that it finds.",
+			append(t.removeEarlierAttempt("install/manifests", "install/configs"), "mkdir -p install", "mkdir install/manifests", "cp "+configFile+" install/manifests",
 				"openshift-install create manifests --dir install/manifests")...)},
-		Hints: []string{"install/manifests/manifests/cluster-scheduler-02-config.yml says whether the control plane runs workloads too."},
+		Hints: []string{"To see whether the control plane also runs workloads, read install/manifests/manifests/cluster-scheduler-02-config.yml."},
 	}
 	extra, err := ignition.ReadManifests(ctx, t.lab.Manifests, t.Manifests.MaxSpec())
-	// Each is named, because extra/ may still hold manifests that lab.yaml no longer lists.
+	// Copy each file by name, because extra/ may still contain manifests that lab.yaml no longer lists.
 	var copies []string
 	for _, manifest := range extra {
 		name := "extra/" + manifest.Name
@@ -51,27 +53,28 @@ func (t manifestsTutor) teachManifests(ctx context.Context) (Tutorial, error) {
 		copies = append(copies, shell.Sprintf("cp %s install/manifests/openshift", name))
 	}
 	if len(extra) > 0 {
-		lesson.Actions = append(lesson.Actions, act("Add the manifests that lab.yaml lists.", copies...))
+		lesson.Actions = append(lesson.Actions, newAction("Add the manifests that lab.yaml lists.", copies...))
 	}
-	if t.record.Generation.AnyNodeBooted() && t.hasWork("install") {
-		lesson.Actions = []report.Action{act("Nodes have booted with these certificates, so this step must not be repeated.")}
+	if t.record.Generation.AnyNodeBooted() && t.fileExists("install") {
+		lesson.Actions = []report.Action{newAction("Do not repeat this step, because nodes have already booted with these certificates.")}
 	}
 	review := func(context.Context) ([]string, error) { return t.reviewManifests(extra), nil }
 	return Tutorial{Lesson: lesson, Review: review, Adopt: t.adoptManifests}, err
 }
 
-func (t tutor) hasWork(name string) bool { return !t.written(name).IsZero() }
+func (t tutor) fileExists(name string) bool { return !t.modTime(name).IsZero() }
 
-// clearing removes a student's earlier attempt. No lesson does so once a node has booted, nor in a script, which cannot know.
-func (t tutor) clearing(dirs ...string) []string {
-	if t.record.Generation.AnyNodeBooted() || !t.hasWork(dirs[0]) {
+// removeEarlierAttempt returns the command that deletes a student's earlier attempt. It returns nil once a node has
+// booted, and for an exported script, which cannot know whether one has.
+func (t tutor) removeEarlierAttempt(dirs ...string) []string {
+	if t.record.Generation.AnyNodeBooted() || !t.fileExists(dirs[0]) {
 		return nil
 	}
 	return []string{"rm -rf " + strings.Join(dirs, " ")}
 }
 
-// written is zero for a file that is not there.
-func (t tutor) written(name string) time.Time {
+// modTime returns a file's modification time, or zero if the file does not exist.
+func (t tutor) modTime(name string) time.Time {
 	info, err := os.Stat(t.path(name))
 	if err != nil {
 		return time.Time{}
@@ -80,22 +83,22 @@ func (t tutor) written(name string) time.Time {
 }
 
 func (t manifestsTutor) reviewManifests(extra []ignition.Manifest) []string {
-	if missing := t.absent("install/manifests/manifests", "install/manifests/openshift"); len(missing) > 0 {
+	if missing := t.missingFiles("install/manifests/manifests", "install/manifests/openshift"); len(missing) > 0 {
 		return missing
 	}
-	switch made := t.written(installerState); {
+	switch made := t.modTime(installerState); {
 	case made.IsZero():
-		return t.absent(installerState)
-	case time.Since(made) > assets.FreshFor:
-		return []string{"the certificates in install/manifests are over 12 hours old, so the step must be repeated"}
-	case made.Before(t.written(configFile)):
-		return []string{configFile + " has changed since the manifests were made"}
+		return t.missingFiles(installerState)
+	case time.Since(made) > assets.MaxConfigAge:
+		return []string{"the certificates in install/manifests are more than 12 hours old; repeat this step"}
+	case made.Before(t.modTime(configFile)):
+		return []string{configFile + " has changed since the manifests were created"}
 	}
 	var names []string
 	for _, manifest := range extra {
 		names = append(names, "install/manifests/openshift/"+manifest.Name)
 	}
-	return t.absent(names...)
+	return t.missingFiles(names...)
 }
 
 func (t manifestsTutor) adoptManifests(context.Context) error {
@@ -103,11 +106,11 @@ func (t manifestsTutor) adoptManifests(context.Context) error {
 	if err != nil {
 		return err
 	}
-	// upikit did not see these manifests unedited.
+	// Delete the stored digests, because upikit never saw these manifests before the student could edit them.
 	if err := os.RemoveAll(t.State.Current().Sums()); err != nil {
 		return err
 	}
 	return t.State.Update(func(r *state.Record) {
-		r.Generation = state.Generation{Number: r.Generation.Number, Rendered: t.written(installerState).UTC(), Inputs: inputs}
+		r.Generation = state.Generation{Number: r.Generation.Number, Rendered: t.modTime(installerState).UTC(), Inputs: inputs}
 	})
 }

@@ -22,18 +22,18 @@ const (
 
 func (t releaseTutor) teachRelease(context.Context) (Tutorial, error) {
 	tutorial := Tutorial{Review: t.reviewRelease, Adopt: t.adoptRelease, Lesson: report.Lesson{
-		Why: "Each release has its own installer. It names, by digest, the one container image that lists all the others, " +
-			"so choosing the installer chooses the whole cluster. oc is the client.",
-		Hints: []string{"Both programs belong in bin/. `openshift-install version` shows the release."},
+		Why: "Each release has its own installer. The installer contains the digest of the release image, which lists all the other container images. " +
+			"When you choose the installer, you therefore choose the version of the whole cluster. oc is the command-line client.",
+		Hints: []string{"Put both programs in bin/. To see the release, run `openshift-install version`."},
 	}}
 	if t.lab.Installer != "" {
 		tutorial.Adopt = nil
-		tutorial.Lesson.Actions = []report.Action{act("Use the installer that you named. oc must be on PATH.",
+		tutorial.Lesson.Actions = []report.Action{newAction("Use the installer that you specified. Make sure that oc is on PATH.",
 			"mkdir -p bin", shell.Sprintf("ln -sfr %s "+installerFile, t.lab.Installer), "openshift-install version")}
 		return tutorial, nil
 	}
 	spec := t.lab.Release
-	if assets.KeepsPin(t.record.Release, spec) && !t.record.Release.OwnInstaller {
+	if assets.PinSatisfies(t.record.Release, spec) && !t.record.Release.OwnInstaller {
 		spec = t.record.Release.Name
 	}
 	site, err := t.Release.Cache.Site(spec)
@@ -44,9 +44,9 @@ func (t releaseTutor) teachRelease(context.Context) (Tutorial, error) {
 		choose = shell.Sprintf(`release=$(curl -fsSL %s | awk '$1 == "Name:" { print $2 }')`, site.Notes)
 	}
 	tutorial.Lesson.Actions = []report.Action{
-		act("Download the two archives and their checksums.", choose,
+		newAction("Download the two archives and their checksums.", choose,
 			shell.Sprintf(`curl -fL --remote-name-all %s/"$release"/{sha256sum.txt,openshift-{install,client}-linux-"$release".tar.gz}`, site.Downloads)),
-		act("Check them, and unpack.", "mkdir -p bin", "sha256sum --check --ignore-missing sha256sum.txt",
+		newAction("Verify the checksums, and unpack the archives.", "mkdir -p bin", "sha256sum --check --ignore-missing sha256sum.txt",
 			`tar -C bin -xzf "openshift-install-linux-$release.tar.gz" openshift-install`,
 			`tar -C bin -xzf "openshift-client-linux-$release.tar.gz" oc`, "openshift-install version"),
 	}
@@ -55,26 +55,27 @@ func (t releaseTutor) teachRelease(context.Context) (Tutorial, error) {
 
 func (t releaseTutor) reviewRelease(ctx context.Context) ([]string, error) {
 	if t.lab.Installer != "" {
-		return t.absent(installerFile), nil
+		return t.missingFiles(installerFile), nil
 	}
-	if missing := t.absent(installerFile, clientFile); len(missing) > 0 {
+	if missing := t.missingFiles(installerFile, clientFile); len(missing) > 0 {
 		return missing, nil
 	}
-	pinned, err := t.releaseFile(ctx)
+	pinned, err := t.releaseFromInstaller(ctx)
 	if err != nil {
 		return []string{err.Error()}, ctx.Err()
 	}
 	want, err := release.Parse(t.lab.Release)
 	if t.record.Generation.AnyNodeBooted() {
-		want.Name, err = t.record.Release.Name, nil
+		want.Name = t.record.Release.Name
+		err = nil
 	}
 	if err == nil && want.Name != pinned.Name {
-		return []string{fmt.Sprintf("%s is of release %s, not %s", installerFile, pinned.Name, want.Name)}, nil
+		return []string{fmt.Sprintf("%s installs release %s, but the cluster requires %s", installerFile, pinned.Name, want.Name)}, nil
 	}
 	return nil, nil
 }
 
-func (t releaseTutor) releaseFile(ctx context.Context) (state.Release, error) {
+func (t releaseTutor) releaseFromInstaller(ctx context.Context) (state.Release, error) {
 	version, err := assets.InstallerVersion(ctx, t.path(installerFile))
 	named, _ := release.FromInstaller(version.Version, version.ReleaseImage)
 	return state.Release{
@@ -84,7 +85,7 @@ func (t releaseTutor) releaseFile(ctx context.Context) (state.Release, error) {
 }
 
 func (t releaseTutor) adoptRelease(ctx context.Context) error {
-	pinned, err := t.releaseFile(ctx)
+	pinned, err := t.releaseFromInstaller(ctx)
 	if err != nil {
 		return err
 	}

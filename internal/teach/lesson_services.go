@@ -19,9 +19,9 @@ import (
 type servicesTutor struct{ tutor }
 
 const (
-	startBalancer = `haproxy -f "$PWD/haproxy.cfg" -p haproxy.pid`
-	findLink      = `link=$(ip -o route show %s | awk '{ print $3; exit }')`
-	withFirewalld = "if firewall-cmd --state &>/dev/null; then firewall-cmd --zone=libvirt "
+	startLoadBalancer = `haproxy -f "$PWD/haproxy.cfg" -p haproxy.pid`
+	findLink          = `link=$(ip -o route show %s | awk '{ print $3; exit }')`
+	withFirewalld     = "if firewall-cmd --state &>/dev/null; then firewall-cmd --zone=libvirt "
 )
 
 func (t servicesTutor) teachServices(context.Context) (Tutorial, error) {
@@ -34,24 +34,31 @@ func (t servicesTutor) teachServices(context.Context) (Tutorial, error) {
 		}
 		configs[name] = config
 	}
-	link, address, rule := shell.Sprintf(findLink, plan.Subnet.String()), plan.Services.String()+"/32", byhand.FirewallRule(plan.Services)
+	link := shell.Sprintf(findLink, plan.Subnet.String())
+	address := plan.Services.String() + "/32"
+	rule := byhand.FirewallRule(plan.Services)
 	lesson := report.Lesson{
-		Why: "User-provisioned means that these are yours to provide, for as long as the cluster lives: DNS for the API, the routes and the nodes; " +
-			"a load balancer, so that one name can lead first to the bootstrap node and later to the control plane; and a web server for the Ignition files.",
+		Why: "With user-provisioned infrastructure, you provide three services for the whole life of the cluster. " +
+			"DNS resolves the names of the API, the routes and the nodes. " +
+			"A load balancer lets one name point first to the bootstrap node, and later to the control plane. " +
+			"A web server serves the Ignition files.",
 		Actions: []report.Action{
-			act("Give the host the services' address on the nodes' network, and open it if firewalld runs. Neither outlasts a reboot.", link,
+			newAction("Add the IP address of the services to the host's interface on the nodes' network. If firewalld is running, allow traffic to that address. "+
+				"Both changes are lost when the host reboots.", link,
 				shell.Sprintf(`ip address replace %s dev "$link"`, address), shell.Sprintf(withFirewalld+"--add-rich-rule=%s; fi", rule)),
-			actWith(configs[export.DNSConfig], "Start DNS.", `dnsmasq --conf-file="$PWD/dnsmasq.conf" --pid-file="$PWD/dnsmasq.pid"`),
-			actWith(configs[export.BalancerConfig], "Start the balancer. Its backends stay down until the nodes answer.", startBalancer),
-			actWith(configs[export.WebConfig], "Start the web server, which Debian calls apache2 and Fedora httpd.",
+			newFileAction(configs[export.DNSConfig], "Start the DNS server.", `dnsmasq --conf-file="$PWD/dnsmasq.conf" --pid-file="$PWD/dnsmasq.pid"`),
+			newFileAction(configs[export.BalancerConfig], "Start the load balancer. Its backends are marked as down until the nodes respond.", startLoadBalancer),
+			newFileAction(configs[export.WebConfig], "Start the web server. The program is called apache2 on Debian, and httpd on Fedora.",
 				"chown -R 65534:65534 www", `"$(command -v apache2 || command -v httpd)" -d "$PWD" -f "$PWD/httpd.conf" -k start`),
 		},
 		Hints: []string{
-			"Ask as a node would: `dig @" + plan.Services.String() + " api-int." + plan.Domain + "`, `dig @" + plan.Services.String() + " -x " + plan.Nodes[1].Address.String() +
-				"`, `curl -I http://" + plan.Services.String() + ":81/master.ign`.",
-			"dnsmasq reads its file only as it starts: after an edit, run `kill \"$(cat dnsmasq.pid)\"` and start it again.",
-			"The packages are dnsmasq-base, haproxy and apache2-bin on Debian and Ubuntu; dnsmasq, haproxy and httpd on Fedora.",
-			"Under ufw the nodes need `ufw allow in to " + plan.Services.String() + "`. A server of the host's on *:53 or *:80 is in the way; `ss -lntup` shows it.",
+			"To test the services in the way that a node uses them, run `dig @" + plan.Services.String() + " api-int." + plan.Domain +
+				"`, `dig @" + plan.Services.String() + " -x " + plan.Nodes[1].Address.String() +
+				"` and `curl -I http://" + plan.Services.String() + ":81/master.ign`.",
+			"dnsmasq reads its config file only when it starts. After you edit the file, run `kill \"$(cat dnsmasq.pid)\"` and start dnsmasq again.",
+			"On Debian and Ubuntu, install dnsmasq-base, haproxy and apache2-bin. On Fedora, install dnsmasq, haproxy and httpd.",
+			"If the host uses ufw, run `ufw allow in to " + plan.Services.String() + "` so that the nodes can reach the services. " +
+				"Another server on the host that listens on *:53 or *:80 causes a port conflict. To find it, run `ss -lntup`.",
 		},
 		Undo: []string{
 			`for server in dnsmasq haproxy httpd; do pkill --pidfile "$server.pid" 'dnsmasq|haproxy|apache2|httpd'; done`,
@@ -68,44 +75,48 @@ func (t servicesTutor) teachServices(context.Context) (Tutorial, error) {
 	return Tutorial{Lesson: lesson, Review: review, Adopt: adopt}, nil
 }
 
-// withdrawalByHand is nil where upikit runs the services, and so sees to that itself.
-func (t servicesTutor) withdrawalByHand() []report.Action {
+// bootstrapCleanupActions returns the actions that remove the bootstrap node from the services. It returns nil if
+// upikit runs the services, because upikit then does this itself.
+func (t servicesTutor) bootstrapCleanupActions() []report.Action {
 	if t.Services.Running() && !t.record.Plan.ExternalServices {
 		return nil
 	}
-	return []report.Action{act("Take it out of the balancer, and withdraw its config, which holds the cluster's keys.",
-		"sed -i '/server bootstrap /d' haproxy.cfg", startBalancer+` -sf "$(cat haproxy.pid)"`, "rm -f www/"+control.BootstrapFile)}
+	return []report.Action{newAction("Remove the bootstrap node from the load balancer. "+
+		"Also delete its Ignition config from the web server, because that file contains the cluster's keys.",
+		"sed -i '/server bootstrap /d' haproxy.cfg", startLoadBalancer+` -sf "$(cat haproxy.pid)"`, "rm -f www/"+control.BootstrapFile)}
 }
 
-func (t servicesTutor) reviewWithdrawal(ctx context.Context) (missing []string) {
+func (t servicesTutor) reviewBootstrapCleanup(ctx context.Context) (missing []string) {
 	if !services.OthersServe(t.State) {
 		return nil
 	}
 	if config, _ := os.ReadFile(t.path(export.BalancerConfig)); bytes.Contains(config, []byte("  server bootstrap ")) {
-		missing = append(missing, export.BalancerConfig+" still has the bootstrap node")
+		missing = append(missing, export.BalancerConfig+" still lists the bootstrap node")
 	}
 	if services.Expected(t.State).Serves(ctx, control.BootstrapFile) {
-		missing = append(missing, "the web server still has "+control.BootstrapFile)
+		missing = append(missing, "the web server still serves "+control.BootstrapFile)
 	}
 	return missing
 }
 
 func (t servicesTutor) teachResolver(context.Context) (Tutorial, error) {
 	lesson := report.Lesson{
-		Why: "The nodes ask the cluster's DNS, but this host does not. A browser, and `openshift-install wait-for`, need the cluster's names to resolve here too.",
+		Why: "The nodes use the cluster's DNS server, but this host does not. " +
+			"A browser and `openshift-install wait-for` need to resolve the cluster's names on this host too.",
 	}
 	if t.lab.Host.NoDNS {
-		lesson.Why += " lab.yaml says to leave the host's resolver alone."
+		lesson.Why += " There is nothing to do here, because lab.yaml tells upikit not to change the host's resolver."
 		return Tutorial{Lesson: lesson, Review: nothingMissing}, nil
 	}
-	lesson.Actions = []report.Action{act("/etc/hosts can hold no wildcard, so list the usual routes. The mark on each line is how it is removed again.",
+	lesson.Actions = []report.Action{newAction("/etc/hosts does not support wildcards, so list the common routes one by one. "+
+		"The comment at the end of each line is used to find and remove the line later.",
 		"cat >>/etc/hosts <<'END'", strings.TrimSuffix(services.Names(t.State).HostsLines(), "\n"), "END")}
-	lesson.Hints = []string{"`getent hosts api." + t.record.Plan.Domain + "` asks as other programs do."}
+	lesson.Hints = []string{"To resolve a name in the same way as other programs, run `getent hosts api." + t.record.Plan.Domain + "`."}
 	lesson.Undo = []string{shell.Sprintf(`hosts=$(grep -vF %s /etc/hosts) && echo "$hosts" >/etc/hosts`, services.Names(t.State).Owner.Mark())}
 	review := func(context.Context) ([]string, error) {
 		var missing []string
 		for _, name := range services.Names(t.State).Unlisted() {
-			missing = append(missing, "/etc/hosts has no marked line for "+name)
+			missing = append(missing, "/etc/hosts has no line for "+name+" that ends with this cluster's comment")
 		}
 		return missing, nil
 	}
@@ -113,7 +124,8 @@ func (t servicesTutor) teachResolver(context.Context) (Tutorial, error) {
 }
 
 func (t servicesTutor) teachExpose(context.Context) (Tutorial, error) {
-	why := "Other machines cannot reach a NAT network, so the balancer must also listen on an address of the host, with the firewall open for it. " +
-		"That is no part of an install. upikit does it whenever it runs the services itself."
+	why := "Other machines cannot reach a NAT network. " +
+		"To give them access, the load balancer must also listen on an address of the host, and the firewall must allow that traffic. " +
+		"This is not part of the install itself. upikit does it whenever it runs the services."
 	return Tutorial{Lesson: report.Lesson{Why: why}, Review: nothingMissing}, nil
 }

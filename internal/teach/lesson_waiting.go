@@ -17,74 +17,84 @@ import (
 // waitsTutor writes the lessons on the waits.
 type waitsTutor struct{ tutor }
 
-// glanceLimit is how long a review waits for what a step waits an hour for.
-const glanceLimit = 10 * time.Second
+// reviewTimeout is how long a review waits for a condition. The step itself may wait for an hour.
+const reviewTimeout = 10 * time.Second
 
 func (t waitsTutor) teachWaitBootstrap(context.Context) (Tutorial, error) {
 	return Tutorial{
-		Review: t.glance(func(ctx context.Context, client waits.API, seen kube.Progress) error {
-			return client.WaitBootstrap(ctx, seen)
+		Review: t.reviewByWaiting(func(ctx context.Context, client waits.API, progress kube.Progress) error {
+			return client.WaitBootstrap(ctx, progress)
 		}),
 		Lesson: report.Lesson{
-			Why: "The bootstrap node runs a temporary etcd and API server. The control plane joins them, starts its own, and takes over. " +
-				"Only then does etcd drop the bootstrap member; removing the node before that can cost etcd its quorum. " +
-				"`openshift-install wait-for bootstrap-complete` watches the same objects.",
+			Why: "The bootstrap node runs a temporary etcd and API server. " +
+				"The control plane nodes join that etcd, start their own API servers, and take over. After that, etcd removes the bootstrap member. " +
+				"If you delete the bootstrap node earlier, etcd can lose its quorum. " +
+				"`openshift-install wait-for bootstrap-complete` watches the same objects as the commands below.",
 			Actions: []report.Action{
-				t.signIn(),
-				act("Wait for the bootstrap node's report, and then for etcd. Errors are usual meanwhile.",
+				t.kubeconfigAction(),
+				newAction("Wait until the bootstrap node reports that it has finished, and then until etcd removes the bootstrap member. "+
+					"It is normal to see errors while you wait.",
 					"until oc get configmap bootstrap --namespace kube-system; do sleep 10; done",
 					"until oc wait etcd/cluster --for=condition=EtcdBootstrapMemberRemoved --timeout=5m; do sleep 10; done"),
 			},
-			Hints: []string{"`upikit logs bootstrap --unit bootkube --follow` shows the bootstrap node at work, and `upikit why` names what holds it up."},
+			Hints: []string{"To watch the bootstrap node, run `upikit logs bootstrap --unit bootkube --follow`. " +
+				"If it seems stuck, run `upikit why` to find the cause."},
 		},
 	}, nil
 }
 
-func (t tutor) signIn() report.Action {
+func (t tutor) kubeconfigAction() report.Action {
 	plan := t.record.Plan
-	return act("Use the admin's kubeconfig. This copy dials the balancer's address, so it needs no DNS.",
+	return newAction("Copy the admin kubeconfig. Set the copy to connect to the load balancer's IP address, so that it does not need DNS.",
 		"cp install/configs/auth/kubeconfig kubeconfig",
-		shell.Sprintf("oc config set-cluster %s --server %s --tls-server-name %s", plan.Cluster, "https://"+netip.AddrPortFrom(plan.Services, layout.PortAPI).String(), "api."+plan.Domain))
+		shell.Sprintf("oc config set-cluster %s --server %s --tls-server-name %s",
+			plan.Cluster, "https://"+netip.AddrPortFrom(plan.Services, layout.PortAPI).String(), "api."+plan.Domain))
 }
 
 func (t waitsTutor) teachWaitInstall(context.Context) (Tutorial, error) {
 	lesson := report.Lesson{
-		Why: "The cluster installs the rest of itself: the cluster version operator starts some thirty operators, each of which sets up one part. " +
-			"Some are degraded for minutes on the way, and the API restarts. `openshift-install wait-for install-complete` watches the same objects.",
-		Actions: []report.Action{t.signIn()},
-		Hints:   []string{"`oc get clusteroperators` shows each. The console's and authentication's need *.apps to reach a router through the balancer."},
+		Why: "The cluster now installs its remaining components. " +
+			"The cluster version operator starts about thirty operators, and each of them sets up one component. " +
+			"It is normal for some operators to be degraded for several minutes, and for the API server to restart. " +
+			"`openshift-install wait-for install-complete` watches the same objects as the commands below.",
+		Actions: []report.Action{t.kubeconfigAction()},
+		Hints: []string{"To see the state of each operator, run `oc get clusteroperators`. " +
+			"The console and authentication operators require that *.apps reaches a router through the load balancer."},
 	}
 	if !t.record.Plan.Schedulable {
-		lesson.Actions = append(lesson.Actions, t.approval("The routers can run only on workers, so let those in first."))
+		lesson.Actions = append(lesson.Actions, t.approveCSRsAction("The routers can run only on workers, so first approve the workers' certificate signing requests."))
 	}
-	lesson.Actions = append(lesson.Actions, act("Wait for the operators. The console's password is in install/configs/auth/kubeadmin-password.",
+	lesson.Actions = append(lesson.Actions, newAction("Wait for the operators. The password for the web console is in install/configs/auth/kubeadmin-password.",
 		"until oc wait clusterversion/version --for=condition=Available --timeout=5m; do sleep 10; done",
 		"until oc wait clusteroperators --all --for=condition=Progressing=False --timeout=5m; do sleep 10; done"))
-	return Tutorial{Lesson: lesson, Review: t.glance(func(ctx context.Context, client waits.API, seen kube.Progress) error {
-		return waits.ForInstall(ctx, client, t.State.Record(), seen)
+	return Tutorial{Lesson: lesson, Review: t.reviewByWaiting(func(ctx context.Context, client waits.API, progress kube.Progress) error {
+		return waits.ForInstall(ctx, client, t.State.Record(), progress)
 	})}, nil
 }
 
 func (t waitsTutor) teachWaitNodes(context.Context) (Tutorial, error) {
 	return Tutorial{
-		Review: t.glance(func(ctx context.Context, client waits.API, seen kube.Progress) error {
+		Review: t.reviewByWaiting(func(ctx context.Context, client waits.API, progress kube.Progress) error {
 			record := t.State.Record()
-			return client.WaitNodes(ctx, record.Plan.Hostnames(), record.Generation.LastBoot(record.Plan.Members()), seen)
+			return client.WaitNodes(ctx, record.Plan.Hostnames(), record.Generation.LastBoot(record.Plan.Members()), progress)
 		}),
 		Lesson: report.Lesson{
-			Why: "Anyone who reaches port 22623 can ask to become a node, so a person decides. Each worker asks twice: for a client certificate, " +
-				"with which it joins, and then for a serving certificate, without which the API cannot reach it for logs or a shell.",
+			Why: "Anyone who can reach port 22623 can ask to become a node, so an administrator must approve each certificate signing request (CSR). " +
+				"Each worker sends two requests. The first is for a client certificate, which the worker uses to join the cluster. " +
+				"The second is for a serving certificate, which the API server needs to reach the worker for logs or a shell.",
 			Actions: []report.Action{
-				t.signIn(), t.approval("Approve only what an expected node asks, until the API reaches its kubelet."),
-				act("See that all are Ready.", "until oc wait nodes --all --for=condition=Ready --timeout=5m; do sleep 10; done", "oc get nodes"),
+				t.kubeconfigAction(),
+				t.approveCSRsAction("Approve only the requests of the nodes that you expect. Repeat this for each node until the API server can reach its kubelet."),
+				newAction("Check that all nodes are Ready.", "until oc wait nodes --all --for=condition=Ready --timeout=5m; do sleep 10; done", "oc get nodes"),
 			},
-			Hints: []string{"`oc get csr` lists the requests, and `upikit csr list` says whose each is. The second comes only after the first is approved."},
+			Hints: []string{"To list the requests, run `oc get csr`. To see which node sent each one, run `upikit csr list`. " +
+				"A node sends its second request only after the first is approved."},
 		},
 	}, nil
 }
 
-func (t waitsTutor) approval(purpose string) report.Action {
-	return act(purpose,
+func (t waitsTutor) approveCSRsAction(purpose string) report.Action {
+	return newAction(purpose,
 		"pending() {",
 		`  oc get csr -o go-template='{{range .items}}{{if not .status}}{{.metadata.name}} {{.spec.request}}{{"\n"}}{{end}}{{end}}'`,
 		"}",
@@ -96,29 +106,30 @@ func (t waitsTutor) approval(purpose string) report.Action {
 		"    done < <(pending)", "    sleep 5", "  done", "done")
 }
 
-// glance reviews a wait by running it briefly. Unless approving is the student's, it also approves.
-func (t waitsTutor) glance(wait func(context.Context, waits.API, kube.Progress) error) func(context.Context) ([]string, error) {
+// reviewByWaiting returns a review that runs a wait for a short time. The review also approves certificate requests,
+// unless the lab config sets manual approval.
+func (t waitsTutor) reviewByWaiting(wait func(context.Context, waits.API, kube.Progress) error) func(context.Context) ([]string, error) {
 	return func(ctx context.Context) ([]string, error) {
 		client, err := t.Waiter.Connect()
 		if err != nil {
 			return nil, err
 		}
-		brief, cancel := context.WithTimeout(ctx, glanceLimit)
+		waitCtx, cancel := context.WithTimeout(ctx, reviewTimeout)
 		defer cancel()
 		if t.lab.CSR != "manual" {
-			go func() { _ = client.ApproveRequests(brief, t.record.Plan, func(csr.Request) {}) }()
+			go func() { _ = client.ApproveRequests(waitCtx, t.record.Plan, func(csr.Request) {}) }()
 		}
-		seen := "the API does not answer"
-		if wait(brief, client, func(note string) { seen = note }) == nil || ctx.Err() != nil {
+		lastNote := "the API is not responding"
+		if wait(waitCtx, client, func(note string) { lastNote = note }) == nil || ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		asking, cancel := context.WithTimeout(ctx, waits.CheckLimit)
+		listCtx, cancel := context.WithTimeout(ctx, waits.CheckLimit)
 		defer cancel()
-		missing := []string{seen}
-		requests, _ := client.Requests(asking, t.record.Plan) // the wait has said what is wrong with the API
+		missing := []string{lastNote}
+		requests, _ := client.Requests(listCtx, t.record.Plan) // The wait has already reported any API error.
 		for _, request := range requests {
 			if request.State == csr.StatePending && request.Fits {
-				missing = append(missing, "nobody has approved "+request.Name+", the "+request.Kind+" certificate request of "+request.Node)
+				missing = append(missing, "the "+request.Kind+" certificate request "+request.Name+" from "+request.Node+" is not approved")
 			}
 		}
 		return missing, nil

@@ -26,11 +26,12 @@ var update = flag.Bool("update", false, "rewrite docs/walkthrough.md")
 
 const walkthroughHead = `# The install by hand
 
-These are the steps of ´upikit up´ for the default 3+2 cluster, as ´upikit explain´ gives them. The page is generated:
-´go test ./internal/teach -run Walkthrough -update´ rewrites it. For your own cluster's names and addresses, use
+This page shows the steps of ´upikit up´ for the default cluster, which has three control plane nodes and two workers.
+´upikit explain´ prints the same text. The page is generated: to update it, run
+´go test ./internal/teach -run Walkthrough -update´. To get the commands with your own cluster's names and addresses, use
 [´explain´, ´learn´ or ´export´](teaching.md).
 
-Run the commands as root, in a directory that ´upikit export --out´ has written, after this line:
+Run the commands as root, in a directory that ´upikit export --out´ has created. Run this line first:
 
 ´´´sh
 %s
@@ -69,10 +70,12 @@ func asMarkdown(lesson report.Lesson) string {
 	prose := func(text string) string {
 		return strings.NewReplacer("\n# ", "\n", "<metadata>", "`<metadata>`", "*.apps", "`*.apps`").Replace("\n"+shell.Comment(text)) + "\n"
 	}
-	text, machines := prose(lesson.Why), 0
+	text := prose(lesson.Why)
+	machines := 0
 	for _, action := range lesson.Actions {
-		if strings.HasPrefix(action.Purpose, "Make and start") {
-			if machines++; machines > 1 {
+		if strings.HasPrefix(action.Purpose, "Create and start") {
+			machines++
+			if machines > 1 {
 				text += "\nDo the same with `" + action.Files[0].Name + "`.\n"
 				continue
 			}

@@ -1,5 +1,5 @@
-// Package registry reaches image registries as a node does: through the install-config's
-// mirrors and proxy, and with its CAs and pull secret. The image cache and doctor share it.
+// Package registry connects to image registries in the same way as a node: through the install-config's mirrors and
+// proxy, and with its CAs and pull secret. The image cache and doctor both use it.
 package registry
 
 import (
@@ -21,17 +21,18 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/upikit/upikit/installconfig"
+	"github.com/upikit/upikit/internal/assets/ratelimit"
 )
 
 const (
-	dialLimit = 10 * time.Second
-	idleLimit = 30 * time.Second
+	dialTimeout = 10 * time.Second
+	idleTimeout = 30 * time.Second
 
 	manifestTypes = "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, " +
 		"application/vnd.docker.distribution.manifest.list.v2+json, application/vnd.docker.distribution.manifest.v2+json"
 )
 
-// Kind is a kind of content. It is also the word for it in a registry's URLs.
+// Kind is a kind of content. Its value is the path element that a registry's URLs use for it.
 type Kind string
 
 // The kinds of content.
@@ -49,15 +50,17 @@ type Request struct {
 	Kind       Kind
 	// Reference is a digest or a tag.
 	Reference string
-	// Offset is the first byte that is wanted. A registry may ignore it.
+	// Offset is the first byte to return. A registry may ignore it.
 	Offset int64
 }
 
-// Client is safe for concurrent use.
+// Client sends requests to registries. It is safe for concurrent use.
 type Client struct {
 	pulling installconfig.Pulling
-	// base is made at first use, since the system's CAs take memory.
+	// base is created on first use, because loading the system's CAs uses memory.
 	base func() *http.Transport
+	// sleep waits before a retry. Tests replace it.
+	sleep func(context.Context, time.Duration) error
 
 	mu sync.Mutex
 	// sessions has a client for each repository that has been logged in to.
@@ -69,6 +72,7 @@ func New(pulling installconfig.Pulling) *Client {
 	return &Client{
 		pulling:  pulling,
 		base:     sync.OnceValue(func() *http.Transport { return newTransport(pulling) }),
+		sleep:    ratelimit.Sleep,
 		sessions: map[string]*http.Client{},
 	}
 }
@@ -82,18 +86,19 @@ func newTransport(pulling installconfig.Pulling) *http.Transport {
 	proxy := (&httpproxy.Config{HTTPSProxy: pulling.HTTPSProxy, NoProxy: pulling.NoProxy}).ProxyFunc()
 	return &http.Transport{
 		Proxy: func(r *http.Request) (*url.URL, error) {
-			// Every request passes here, redirects too. The library would try plain HTTP on a private address.
+			// Every request passes through here, including redirects. Without this check, the library would try plain HTTP on a
+			// private address.
 			if r.URL.Scheme != "https" {
 				return nil, errors.New("a registry must use https")
 			}
 			return proxy(r.URL)
 		},
-		DialContext:         (&net.Dialer{Timeout: dialLimit}).DialContext,
-		TLSHandshakeTimeout: dialLimit,
+		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
+		TLSHandshakeTimeout: dialTimeout,
 		TLSClientConfig:     &tls.Config{RootCAs: roots},
 		DisableCompression:  true,
 		MaxIdleConnsPerHost: 8,
-		IdleConnTimeout:     idleLimit,
+		IdleConnTimeout:     idleTimeout,
 	}
 }
 
@@ -106,14 +111,13 @@ func (c *Client) Close() {
 	}
 }
 
-// Do sends a request to exactly the repository that it names, and logs in if the registry asks for that.
-// Any status other than 200 or 206 is an error. The error is safe to show.
-func (c *Client) Do(ctx context.Context, r Request) (*http.Response, error) {
+// doOnce is one attempt of Do.
+func (c *Client) doOnce(ctx context.Context, r Request) (*http.Response, error) {
 	// name.NewRepository would send a name with an unusual host, and that host's login, to Docker Hub.
 	host, rest, _ := strings.Cut(r.Repository, "/")
 	server, err := name.NewRegistry(host, name.StrictValidation)
 	if err != nil || rest == "" {
-		return nil, errors.New("it is not the name of a repository in a registry")
+		return nil, errors.New("invalid repository name: expected REGISTRY/REPOSITORY")
 	}
 	repository := server.Repo(rest)
 	session, err := c.session(ctx, r.Repository, repository)
@@ -142,23 +146,24 @@ func (c *Client) Do(ctx context.Context, r Request) (*http.Response, error) {
 	return response, nil
 }
 
-// session returns a client that has logged in to a repository, and that renews its token by itself.
-// written is the repository's name as the install-config has it.
-func (c *Client) session(ctx context.Context, written string, repository name.Repository) (*http.Client, error) {
+// session returns a client that is logged in to a repository and renews its token automatically. configuredName is the
+// repository's name as written in the install-config.
+func (c *Client) session(ctx context.Context, configuredName string, repository name.Repository) (*http.Client, error) {
 	c.mu.Lock()
-	session := c.sessions[written]
+	session := c.sessions[configuredName]
 	c.mu.Unlock()
 	if session != nil {
 		return session, nil
 	}
-	login := loginFor(c.pulling.PullSecret, written)
+	login := loginFor(c.pulling.PullSecret, configuredName)
 	scopes := []string{repository.Scope(transport.PullScope)}
-	loggedIn, err := transport.NewWithContext(ctx, repository.Registry, login, transport.NewUserAgent(c.base(), "upikit"), scopes)
+	base := transport.NewUserAgent(rateLimitTransport{c.base()}, "upikit")
+	loggedIn, err := transport.NewWithContext(ctx, repository.Registry, login, base, scopes)
 	if err != nil {
 		return nil, err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.sessions[written] = &http.Client{Transport: loggedIn}
-	return c.sessions[written], nil
+	c.sessions[configuredName] = &http.Client{Transport: loggedIn}
+	return c.sessions[configuredName], nil
 }

@@ -8,17 +8,23 @@ import (
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+
+	"github.com/upikit/upikit/internal/assets/ratelimit"
 )
 
-// The refusals that callers tell apart.
+// These are the errors that callers handle separately.
 var (
-	ErrNotFound = errors.New("the registry does not have it")
-	ErrDenied   = errors.New("the registry refuses the pull secret, or wants one")
-	ErrPastEnd  = errors.New("the content is shorter than the offset that was asked for")
+	ErrNotFound = errors.New("not found in the registry")
+	ErrDenied   = errors.New("the registry denied access: the pull secret may not have a valid login for it")
+	ErrPastEnd  = errors.New("the requested offset is past the end of the content")
 )
 
-// WithoutSecrets removes from an error the URL, which may be signed, and the registry's own words, which may repeat a login.
+// WithoutSecrets returns an error that is safe to show. It removes the URL, which may be signed, and the registry's own
+// message, which may repeat a login.
 func WithoutSecrets(err error) error {
+	if limit, ok := errors.AsType[*ratelimit.Error](err); ok {
+		return limit
+	}
 	if refusal, ok := errors.AsType[*transport.Error](err); ok {
 		return statusError(refusal.StatusCode)
 	}
@@ -30,7 +36,7 @@ func WithoutSecrets(err error) error {
 		err = withURL.Err
 	}
 	if strings.Contains(err.Error(), "bearer response") {
-		return errors.New("the registry's answer to the login holds no token")
+		return errors.New("the registry's login response contains no token")
 	}
 	return err
 }
@@ -44,5 +50,5 @@ func statusError(status int) error {
 	case http.StatusRequestedRangeNotSatisfiable:
 		return ErrPastEnd
 	}
-	return fmt.Errorf("the registry answers with status %d", status)
+	return fmt.Errorf("the registry returned HTTP status %d", status)
 }

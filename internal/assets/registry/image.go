@@ -8,7 +8,7 @@ import (
 	"github.com/upikit/upikit/installconfig"
 )
 
-// Image is an image's name in its parts. A digest wins over a tag.
+// Image is an image name, split into its parts. A digest takes precedence over a tag.
 type Image struct {
 	Repository, Tag, Digest string
 }
@@ -24,7 +24,7 @@ func ParseImage(text string) Image {
 	return image
 }
 
-// Reference is what a registry is asked for.
+// Reference returns the digest or tag to request from a registry.
 func (i Image) Reference() string { return cmp.Or(i.Digest, i.Tag, "latest") }
 
 func (i Image) String() string {
@@ -34,8 +34,8 @@ func (i Image) String() string {
 	return i.Repository + ":" + i.Reference()
 }
 
-// Locations lists the names under which a node looks for the image, in order. Mirrors serve
-// only images that are named by digest, so the list is empty for a tag in a blocked source.
+// Locations returns the names under which a node looks for the image, in order. Mirrors serve only images that are named
+// by digest, so the list is empty for a tag in a blocked source.
 func (i Image) Locations(pulling installconfig.Pulling) []Image {
 	repositories := pulling.Places(i.Repository)
 	if i.Digest == "" {

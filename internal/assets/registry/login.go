@@ -11,8 +11,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 )
 
-// loginFor chooses the pull secret's entry for a repository, as containers/image does on a node.
-// The most specific key wins. After that come the other ways to write the registry's host.
+// loginFor chooses the pull secret's entry for a repository, as containers/image does on a node. It tries the most
+// specific key first, and then other spellings of the registry's host.
 func loginFor(pullSecret, repository string) authn.Authenticator {
 	var secret struct {
 		Auths map[string]struct{ Auth string }
@@ -39,7 +39,7 @@ func loginFor(pullSecret, repository string) authn.Authenticator {
 	return authn.Anonymous
 }
 
-// canonicalKey reduces a URL, as `docker login` writes it, to its host, and gives Docker Hub one name.
+// canonicalKey reduces a URL, as `docker login` writes it, to its host. It maps all names of Docker Hub to docker.io.
 func canonicalKey(key string) string {
 	if _, address, isURL := strings.Cut(key, "://"); isURL {
 		key, _, _ = strings.Cut(address, "/")

@@ -3,7 +3,6 @@ package release
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -13,56 +12,62 @@ import (
 
 	"golang.org/x/net/http/httpproxy"
 
-	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/internal/assets/ratelimit"
 )
 
-const (
-	maxAttempts = 5 // in a row, with no byte gained
-	maxText     = 4 << 20
-)
+const maxTextSize = 4 << 20
 
 var errRedirects = errors.New("too many redirects")
 
-// client is HTTP with patience: it notices a stall, and knows what is worth another try.
+// client is an HTTP client that detects stalled transfers and retries temporary failures.
 type client struct {
 	http.Client
-	stall, backoff time.Duration
+	stallTimeout, backoff time.Duration
+	sleep                 func(context.Context, time.Duration) error
+	advice                advice
 }
 
-func (s *Store) newClient() *client {
+func (s *Store) newClient(advice advice) *client {
+	sleep := s.sleep
+	if sleep == nil {
+		sleep = ratelimit.Sleep
+	}
 	proxy := httpproxy.FromEnvironment().ProxyFunc()
 	return &client{
 		Client: http.Client{CheckRedirect: checkRedirect, Transport: &http.Transport{
 			Proxy: func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
-			// Checksums and ranges are of the file's own bytes.
+			// Checksums and ranges refer to the file as stored, so it must not be decompressed in transit.
 			DisableCompression: true,
 		}},
-		stall:   cmp.Or(s.stall, 30*time.Second),
-		backoff: cmp.Or(s.backoff, 500*time.Millisecond),
+		stallTimeout: cmp.Or(s.stallTimeout, 30*time.Second),
+		backoff:      cmp.Or(s.backoff, 500*time.Millisecond),
+		sleep:        sleep,
+		advice:       advice,
 	}
 }
 
 func checkRedirect(next *http.Request, via []*http.Request) error {
-	next.Header.Del("Referer") // it would hand a signed query to the next host
+	next.Header.Del("Referer") // It would reveal a signed query to the next host.
 	if len(via) >= 10 {
 		return errRedirects
 	}
 	return nil
 }
 
-// get returns a response of any status. Its body fails if the server falls silent.
+// get sends a GET request and returns the response, whatever its status. Reading the body fails if the server stops
+// sending data.
 func (c *client) get(ctx context.Context, u *url.URL, header http.Header) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	bare := *u
-	bare.User = nil
-	request := (&http.Request{Method: http.MethodGet, URL: &bare, Header: header}).WithContext(ctx)
+	withoutLogin := *u
+	withoutLogin.User = nil
+	request := (&http.Request{Method: http.MethodGet, URL: &withoutLogin, Header: header}).WithContext(ctx)
 	header.Set("User-Agent", "upikit")
 	if u.User != nil {
-		// As a header, the login follows a redirect to the same host and to no other.
+		// When the login is in a header, net/http sends it after a redirect only to the same host.
 		password, _ := u.User.Password()
 		request.SetBasicAuth(u.User.Username(), password)
 	}
-	watchdog := time.AfterFunc(c.stall, func() { cancel(fmt.Errorf("stalled: no data for %s", c.stall)) })
+	watchdog := time.AfterFunc(c.stallTimeout, func() { cancel(fmt.Errorf("stalled: no data received for %s", c.stallTimeout)) })
 	response, err := c.Do(request)
 	watchdog.Stop()
 	if err != nil {
@@ -72,18 +77,18 @@ func (c *client) get(ctx context.Context, u *url.URL, header http.Header) (*http
 		}
 		return nil, err
 	}
-	response.Body = &watchedBody{body: response.Body, watchdog: watchdog, limit: c.stall, cancel: cancel}
+	response.Body = &watchedBody{body: response.Body, watchdog: watchdog, limit: c.stallTimeout, cancel: cancel}
 	return response, nil
 }
 
-// text fetches a small file whole.
+// text downloads a small file into memory, with retries.
 func (c *client) text(ctx context.Context, u *url.URL) (string, error) {
 	for failures := 1; ; failures++ {
 		text, err := c.textOnce(ctx, u)
 		if err == nil {
 			return text, nil
 		}
-		if err := c.pause(ctx, u, failures, err); err != nil {
+		if err := c.waitToRetry(ctx, u, failures, err); err != nil {
 			return "", err
 		}
 	}
@@ -96,59 +101,14 @@ func (c *client) textOnce(ctx context.Context, u *url.URL) (string, error) {
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return "", statusError(response.StatusCode)
+		return "", responseError(response)
 	}
-	text, err := io.ReadAll(io.LimitReader(response.Body, maxText))
+	text, err := io.ReadAll(io.LimitReader(response.Body, maxTextSize))
 	return string(text), err
 }
 
-// pause waits before another try, or returns the error to give up with.
-func (c *client) pause(ctx context.Context, u *url.URL, failures int, cause error) error {
-	if ctx.Err() == nil {
-		if err := giveUp(u, failures, cause); err != nil {
-			return err
-		}
-	}
-	select {
-	case <-ctx.Done():
-		return fmt.Errorf("download %s: %w", shown(u), ctx.Err())
-	case <-time.After(c.backoff << (failures - 1)):
-		return nil
-	}
-}
-
-func giveUp(u *url.URL, failures int, cause error) error {
-	err := report.Errorf(report.KindHost, "download %s: %w", shown(u), cause)
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](cause); ok {
-		return err.WithRemedy("Check this host's clock. If a proxy or mirror has its own CA, trust it or name it in SSL_CERT_FILE.")
-	}
-	status, refused := errors.AsType[statusError](cause)
-	switch {
-	case status == http.StatusNotFound, status == http.StatusGone:
-		err.Kind = report.KindConfig
-		return err.WithRemedy("Check the release's name, and releaseURL and image in lab.yaml.")
-	case status == http.StatusUnauthorized, status == http.StatusForbidden, status == http.StatusProxyAuthRequired:
-		return err.WithRemedy("Check the user and password in the URL, or in HTTPS_PROXY and HTTP_PROXY.")
-	case refused && !status.passing(), errors.Is(cause, errRedirects):
-		return err.WithRemedy("Check releaseURL and image in lab.yaml.")
-	case failures >= maxAttempts:
-		return report.Errorf(report.KindHost, "download %s: gave up after %d tries: %w", shown(u), failures, cause).
-			WithRemedy("Check the network and run the command again; downloads resume. Behind a proxy, set HTTPS_PROXY, which sudo drops without -E.")
-	}
-	return nil
-}
-
-type statusError int
-
-func (s statusError) Error() string {
-	return fmt.Sprintf("the server answered %d %s", int(s), http.StatusText(int(s)))
-}
-
-func (s statusError) passing() bool {
-	return s >= http.StatusInternalServerError || s == http.StatusRequestTimeout || s == http.StatusTooManyRequests
-}
-
-// watchedBody times only its own reads, so that a slow disk is not taken for a stall.
+// watchedBody is a response body that fails when a read takes too long. It times only its own reads, so that a slow disk
+// is not mistaken for a stalled download.
 type watchedBody struct {
 	body     io.ReadCloser
 	watchdog *time.Timer

@@ -13,15 +13,14 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// download streams a URL through unpack, which may be called again with a fresh start.
-// What unpack made is good only if download returns no error. The bytes are also kept
-// in the entry's partial file until then, so that a later run can resume.
-// It returns their SHA-256, which must equal want if that is given.
-func (s *Store) download(ctx context.Context, e *entry, u *url.URL, want string, unpack func(io.Reader) error) (string, error) {
-	web := s.newClient()
+// download streams a URL through unpack, and returns the SHA-256 of the downloaded bytes. That must equal want, unless
+// want is empty. If the download restarts, unpack is called again from the beginning, and its output is valid only if
+// download returns no error. The bytes are also saved in the entry's partial file, so that a later run can resume.
+func (s *Store) download(ctx context.Context, e *entry, u *url.URL, want string, advice advice, unpack func(io.Reader) error) (string, error) {
+	web := s.newClient(advice)
 	defer web.CloseIdleConnections()
 	for restarts := 0; ; restarts++ {
-		t := &transfer{web: web, url: u, checked: want != "", validatorPath: e.validator(), meter: s.newMeter(path.Base(u.Path))}
+		t := &transfer{web: web, url: u, hasChecksum: want != "", validatorPath: e.validator(), progressMeter: s.newProgressMeter(path.Base(u.Path))}
 		sum, resumed, err := t.run(ctx, e.partial(), want, unpack)
 		_, bad := errors.AsType[*badContent](err)
 		changed := errors.Is(err, errChanged)
@@ -32,25 +31,28 @@ func (s *Store) download(ctx context.Context, e *entry, u *url.URL, want string,
 		_ = os.Remove(e.validator())
 		switch {
 		case err == nil:
-			t.meter.finish()
+			t.progressMeter.finish()
 			return sum, nil
 		case (changed || resumed) && restarts < 2:
-			continue // the fault may lie in the bytes that were kept
+			continue // The bytes from an earlier attempt may be the cause, so start again without them.
 		}
-		return "", report.Errorf(report.KindHost, "%s: %w", shown(u), err).
-			WithRemedy("Nothing was cached. Run the command again; if it fails the same way, the server or a proxy has the wrong file.")
+		return "", report.Errorf(report.KindHost, "%s: %w", displayURL(u), err).
+			WithRemedy("Nothing was cached. Run the command again. If it fails in the same way, the server or a proxy has the wrong file.")
 	}
 }
 
+// run unpacks the partial file, followed by the rest of the download. resumed reports whether the partial file had any
+// data.
 func (t *transfer) run(ctx context.Context, partialPath, want string, unpack func(io.Reader) error) (sum string, resumed bool, err error) {
 	partial, err := os.OpenFile(partialPath, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return "", false, err
 	}
 	defer partial.Close()
-	sum, err = verified(want, unpack, func(w io.Writer) error {
-		w = io.MultiWriter(w, t.meter)
-		if t.offset, err = copyUntilDone(ctx, w, partial); err != nil {
+	sum, err = unpackAndVerify(want, unpack, func(w io.Writer) error {
+		w = io.MultiWriter(w, t.progressMeter)
+		t.offset, err = copyUntilDone(ctx, w, partial)
+		if err != nil {
 			return err
 		}
 		resumed = t.offset > 0
@@ -59,15 +61,17 @@ func (t *transfer) run(ctx context.Context, partialPath, want string, unpack fun
 	return sum, resumed, err
 }
 
-// verified runs produce and unpack side by side, and checks the SHA-256 of what passed between them.
-func verified(want string, unpack func(io.Reader) error, produce func(io.Writer) error) (string, error) {
+// unpackAndVerify runs produce and unpack concurrently. It checks and returns the SHA-256 of the bytes that produce
+// wrote.
+func unpackAndVerify(want string, unpack func(io.Reader) error, produce func(io.Writer) error) (string, error) {
 	hash := sha256.New()
 	var unpackErr error
 	err := pipe(
 		func(w io.Writer) error { return produce(io.MultiWriter(hash, w)) },
 		func(r io.Reader) error {
 			unpackErr = unpack(r)
-			// With a checksum, read on: a mismatch says more than what it did to the unpacking.
+			// If there is a checksum, read to the end even when the content is bad. A checksum mismatch is a clearer error than the
+			// unpacking failure that it caused.
 			if _, bad := errors.AsType[*badContent](unpackErr); unpackErr != nil && (!bad || want == "") {
 				return unpackErr
 			}
@@ -78,15 +82,15 @@ func verified(want string, unpack func(io.Reader) error, produce func(io.Writer)
 		return "", err
 	}
 	sum := hex.EncodeToString(hash.Sum(nil))
-	if err := checkSum("checksum", sum, want); err != nil {
+	if err := compareChecksum("checksum", sum, want); err != nil {
 		return "", err
 	}
 	return sum, unpackErr
 }
 
-func checkSum(what, got, want string) error {
+func compareChecksum(what, got, want string) error {
 	if want != "" && got != want {
-		return badf("%s mismatch: SHA-256 is %s, but should be %s", what, got, want)
+		return badContentf("%s mismatch: SHA-256 is %s, expected %s", what, got, want)
 	}
 	return nil
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// sendPart promises the whole of content and sends its start.
+// sendPart announces the full length of content, but sends only the first n bytes.
 func sendPart(w http.ResponseWriter, content string, n int) {
 	w.Header().Set("Content-Length", fmt.Sprint(len(content)))
 	_, _ = io.WriteString(w, content[:n])
@@ -32,7 +32,7 @@ func (s *site) wantImage(t *testing.T, sum, want string) {
 	wantFiles(t, s.Store, 2)
 }
 
-func TestDownloadRidesOutBadServers(t *testing.T) {
+func TestDownloadSurvivesUnreliableServers(t *testing.T) {
 	plain := qcow2(nil)
 	packed := gzipped(plain)
 	for name, handle := range map[string]func(int64, http.ResponseWriter, *http.Request){
@@ -71,7 +71,7 @@ func TestDownloadRidesOutBadServers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, handle)
 			if name == "stalls" {
-				s.stall = 500 * time.Millisecond
+				s.stallTimeout = 500 * time.Millisecond
 			}
 			s.wantImage(t, digest(packed), plain)
 		})
@@ -81,7 +81,7 @@ func TestDownloadRidesOutBadServers(t *testing.T) {
 func TestLaterRunResumes(t *testing.T) {
 	image := qcow2(nil)
 	for _, sum := range []string{digest(image), ""} {
-		var mended atomic.Bool
+		var recovered atomic.Bool
 		s := newSite(t, func(n int64, w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("ETag", `"one"`)
 			switch {
@@ -89,18 +89,18 @@ func TestLaterRunResumes(t *testing.T) {
 				sendPart(w, image, 1000)
 			case r.Header.Get("Range") != "bytes=1000-":
 				t.Errorf("asked for the range %q", r.Header.Get("Range"))
-			case mended.Load():
+			case recovered.Load():
 				serve(w, r, image)
 			default:
 				w.WriteHeader(http.StatusBadGateway)
 			}
 		})
 		_, err := s.Image(t.Context(), Artifact{Location: s.BaseURL + "/image", SHA256: sum})
-		wantError(t, err, report.KindHost, "gave up after 5 tries: the server answered 502")
+		wantError(t, err, report.KindHost, "gave up after 5 attempts: the server returned 502")
 		if _, err := os.Stat(s.path("images")); err == nil || s.requests.Load() != maxAttempts {
 			t.Errorf("after %d requests, the images directory gives %v", s.requests.Load(), err)
 		}
-		mended.Store(true)
+		recovered.Store(true)
 		s.wantImage(t, sum, image)
 	}
 }

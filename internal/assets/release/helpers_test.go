@@ -113,7 +113,7 @@ func wantFile(t *testing.T, path, want string) {
 	}
 }
 
-// wantError checks the kind, that there is a cure, that the words appear, and that no test password does.
+// wantError checks the kind, that there is a remedy, that the words appear, and that no test password does.
 func wantError(t *testing.T, err error, kind report.Kind, words string) {
 	t.Helper()
 	got, ok := errors.AsType[*report.Error](err)

@@ -12,16 +12,16 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Image is an uncompressed qcow2 file that stands alone.
+// Image is an uncompressed qcow2 file with no backing file.
 type Image struct {
 	Path string
-	// SHA256 and Size are of the file at Path. VirtualSize is of the disk that a guest sees.
+	// SHA256 and Size describe the file at Path. VirtualSize is the size of the disk that a guest sees.
 	SHA256            string
 	Size, VirtualSize int64
 }
 
-// source records what an artifact turned out to hold, so that nothing is hashed twice.
-type source struct {
+// imageRecord stores the checksums and sizes of an artifact, so that no file is hashed twice.
+type imageRecord struct {
 	SHA256             string `json:"sha256"`
 	UncompressedSHA256 string `json:"uncompressedSHA256"`
 	Size               int64  `json:"size"`
@@ -32,11 +32,12 @@ type source struct {
 
 // Image returns an artifact as a verified, uncompressed file. A URL with no checksum is fetched only once.
 func (s *Store) Image(ctx context.Context, a Artifact) (Image, error) {
-	a.SHA256, a.UncompressedSHA256 = strings.ToLower(a.SHA256), strings.ToLower(a.UncompressedSHA256)
+	a.SHA256 = strings.ToLower(a.SHA256)
+	a.UncompressedSHA256 = strings.ToLower(a.UncompressedSHA256)
 	for _, sum := range []string{a.SHA256, a.UncompressedSHA256} {
 		if sum != "" && !isSHA256(sum) {
 			return Image{}, report.Errorf(report.KindConfig, "the boot image's checksum %.80q is not a SHA-256", sum).
-				WithRemedy("Give all 64 hexadecimal digits.")
+				WithRemedy("Use the full checksum, which has 64 hexadecimal digits.")
 		}
 	}
 	get := s.localImage
@@ -51,13 +52,18 @@ func (s *Store) Image(ctx context.Context, a Artifact) (Image, error) {
 }
 
 func (s *Store) remoteImage(ctx context.Context, a Artifact) (Image, error) {
-	u, err := parseURL("its location", a.Location)
+	u, err := parseURL("the image location", a.Location)
 	if err != nil {
 		return Image{}, err
 	}
-	key := digest(cmp.Or(a.SHA256, a.UncompressedSHA256, shown(u)+"?"+u.RawQuery))
-	return s.cachedImage(ctx, key, a, func(e *entry) (found source, err error) {
-		sum, err := s.download(ctx, e, u, a.SHA256, func(r io.Reader) (err error) {
+	key := digest(cmp.Or(a.SHA256, a.UncompressedSHA256, displayURL(u)+"?"+u.RawQuery))
+	advice := advice{alternative: "To use a local file or a mirror instead, set `image` in lab.yaml."}
+	if a.SHA256 == "" {
+		// The installer lists a checksum for each of its images, so this one is the user's.
+		advice.urlSetting = "image"
+	}
+	return s.cachedImage(ctx, key, a, func(e *entry) (found imageRecord, err error) {
+		sum, err := s.download(ctx, e, u, a.SHA256, advice, func(r io.Reader) (err error) {
 			found, err = unpackImage(ctx, r, e.staged(), a.UncompressedSHA256)
 			return err
 		})
@@ -66,21 +72,23 @@ func (s *Store) remoteImage(ctx context.Context, a Artifact) (Image, error) {
 	})
 }
 
-// cachedImage looks a key up, and has fill stage the image if it is missing.
-func (s *Store) cachedImage(ctx context.Context, key string, a Artifact, fill func(*entry) (source, error)) (Image, error) {
-	image, ok := s.lookUp(key, a)
+// cachedImage returns the image that is cached under key. If there is none, it calls fill to write the staged file, and
+// adds that to the cache.
+func (s *Store) cachedImage(ctx context.Context, key string, a Artifact, fill func(*entry) (imageRecord, error)) (Image, error) {
+	image, ok := s.findCachedImage(key, a)
 	if ok {
 		return image, nil
 	}
 	err := s.withEntry(ctx, key, func(e *entry) error {
-		if image, ok = s.lookUp(key, a); ok {
+		image, ok = s.findCachedImage(key, a)
+		if ok {
 			return nil
 		}
 		found, err := fill(e)
 		if err != nil {
 			return err
 		}
-		image = s.imageOf(found, a)
+		image = s.imageFromRecord(found, a)
 		if !found.InPlace {
 			if err := e.publish(image.Path, 0o644); err != nil {
 				return err
@@ -98,8 +106,8 @@ func (s *Store) cachedImage(ctx context.Context, key string, a Artifact, fill fu
 	return image, err
 }
 
-func (s *Store) lookUp(key string, a Artifact) (Image, bool) {
-	var found source
+func (s *Store) findCachedImage(key string, a Artifact) (Image, bool) {
+	var found imageRecord
 	record, err := os.ReadFile(s.path("sources", key+".json"))
 	if err != nil || json.Unmarshal(record, &found) != nil || !isSHA256(found.UncompressedSHA256) {
 		return Image{}, false
@@ -107,12 +115,12 @@ func (s *Store) lookUp(key string, a Artifact) (Image, bool) {
 	if cmp.Or(a.SHA256, found.SHA256) != found.SHA256 || cmp.Or(a.UncompressedSHA256, found.UncompressedSHA256) != found.UncompressedSHA256 {
 		return Image{}, false
 	}
-	image := s.imageOf(found, a)
+	image := s.imageFromRecord(found, a)
 	info, err := os.Stat(image.Path)
 	return image, err == nil && info.Size() == image.Size
 }
 
-func (s *Store) imageOf(found source, a Artifact) Image {
+func (s *Store) imageFromRecord(found imageRecord, a Artifact) Image {
 	path := s.path("images", found.UncompressedSHA256+".qcow2")
 	if found.InPlace {
 		path = a.Location

@@ -58,7 +58,7 @@ func TestImage(t *testing.T) {
 	})
 }
 
-func TestBadImagesStayOut(t *testing.T) {
+func TestBadImagesAreNotCached(t *testing.T) {
 	plain := qcow2(nil)
 	xz, gz := xzipped(plain), gzipped(plain)
 	withEachXZ(t, func(t *testing.T) {
@@ -73,7 +73,7 @@ func TestBadImagesStayOut(t *testing.T) {
 			{"<html>", "", "", "not a qcow2"},
 			{xzipped(string(make([]byte, 3<<20))), "", "", "not a qcow2"},
 			{plain[:40], "", "", "header is damaged"},
-			{plain[:4000], "", "", "cut short"},
+			{plain[:4000], "", "", "truncated"},
 			{qcow2(func(h *qcow2Header) { h.BackingOffset = 512 }), "", "", "backing"},
 			{qcow2(func(h *qcow2Header) { h.Incompatible = 4 }), "", "", "data file"},
 			{qcow2(func(h *qcow2Header) { h.Encryption = 2 }), "", "", "encrypted"},

@@ -9,7 +9,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// LiveFile returns the path of a part of a live system, verified and as it was downloaded.
+// LiveFile returns the path of one file of a live system, and downloads and verifies it if necessary. The file is not
+// unpacked.
 func (s *Store) LiveFile(ctx context.Context, a Artifact) (string, error) {
 	sum := strings.ToLower(a.SHA256)
 	if !isSHA256(sum) {
@@ -31,7 +32,7 @@ func (s *Store) LiveFile(ctx context.Context, a Artifact) (string, error) {
 		if cached() {
 			return nil
 		}
-		if _, err := s.download(ctx, e, u, sum, func(r io.Reader) error { return writeFile(e.staged(), r) }); err != nil {
+		if _, err := s.download(ctx, e, u, sum, advice{}, func(r io.Reader) error { return writeFile(e.staged(), r) }); err != nil {
 			return err
 		}
 		return e.publish(path, 0o644)

@@ -16,7 +16,7 @@ func TestLiveSystem(t *testing.T) {
 		return []byte(`{"architectures":{"x86_64":{"artifacts":{"metal":{"formats":{"pxe":{` + parts + `}}}}}}}`)
 	}
 	_, err := LiveSystem(stream(part("kernel", "k")))
-	wantError(t, err, report.KindConfig, "names no x86_64 live")
+	wantError(t, err, report.KindConfig, "does not list an x86_64 live")
 
 	live, err := LiveSystem(stream(part("kernel", "k") + "," + part("initramfs", "i") + "," + part("rootfs", "r")))
 	must(t, err)

@@ -15,7 +15,7 @@ import (
 )
 
 func (s *Store) localImage(ctx context.Context, a Artifact) (Image, error) {
-	const remedy = "Set `image` in lab.yaml to a readable CoreOS qcow2 image for QEMU: plain, .xz or .gz."
+	const remedy = "Set `image` in lab.yaml to a readable CoreOS qcow2 image for QEMU. It can be uncompressed, .xz or .gz."
 	path, err := filepath.Abs(strings.TrimPrefix(a.Location, "file://"))
 	if err != nil {
 		return Image{}, err
@@ -31,7 +31,7 @@ func (s *Store) localImage(ctx context.Context, a Artifact) (Image, error) {
 	if err != nil || !info.Mode().IsRegular() {
 		return Image{}, report.Errorf(report.KindConfig, "%s is not a regular file", path).WithRemedy(remedy)
 	}
-	image, err := s.cachedImage(ctx, fileKey(info), a, func(e *entry) (source, error) {
+	image, err := s.cachedImage(ctx, fileKey(info), a, func(e *entry) (imageRecord, error) {
 		return s.readLocal(ctx, e, file, info, a)
 	})
 	if _, bad := errors.AsType[*badContent](err); bad {
@@ -40,43 +40,44 @@ func (s *Store) localImage(ctx context.Context, a Artifact) (Image, error) {
 	return image, err
 }
 
-func (s *Store) readLocal(ctx context.Context, e *entry, file *os.File, info fs.FileInfo, a Artifact) (found source, err error) {
-	meter := s.newMeter(info.Name())
-	meter.expect(info.Size())
+func (s *Store) readLocal(ctx context.Context, e *entry, file *os.File, info fs.FileInfo, a Artifact) (found imageRecord, err error) {
+	progressMeter := s.newProgressMeter(info.Name())
+	progressMeter.setTotal(info.Size())
 	unpack := func(r io.Reader) (err error) {
 		found, err = unpackImage(ctx, r, e.staged(), a.UncompressedSHA256)
 		return err
 	}
 	magic := make([]byte, len(qcow2Magic))
 	if _, err := file.ReadAt(magic, 0); err == nil && string(magic) == qcow2Magic {
-		found = source{InPlace: true, Size: info.Size()}
-		if found.VirtualSize, err = inspectQCOW2(file, info.Size()); err != nil {
-			return source{}, err
+		found = imageRecord{InPlace: true, Size: info.Size()}
+		found.VirtualSize, err = inspectQCOW2(file, info.Size())
+		if err != nil {
+			return imageRecord{}, err
 		}
 		unpack = func(io.Reader) error { return nil }
 	}
-	sum, err := verified(a.SHA256, unpack, func(w io.Writer) error {
-		_, err := copyUntilDone(ctx, io.MultiWriter(w, meter), file)
+	sum, err := unpackAndVerify(a.SHA256, unpack, func(w io.Writer) error {
+		_, err := copyUntilDone(ctx, io.MultiWriter(w, progressMeter), file)
 		return err
 	})
 	if err != nil {
-		return source{}, err
+		return imageRecord{}, err
 	}
 	if now, err := file.Stat(); err != nil || fileKey(now) != fileKey(info) {
-		return source{}, badf("the file changed while it was read")
+		return imageRecord{}, badContentf("the file changed while upikit was reading it")
 	}
 	found.SHA256 = sum
 	if found.InPlace {
 		found.UncompressedSHA256 = sum
 	}
-	if err := checkSum("uncompressed checksum", found.UncompressedSHA256, a.UncompressedSHA256); err != nil {
-		return source{}, err
+	if err := compareChecksum("uncompressed checksum", found.UncompressedSHA256, a.UncompressedSHA256); err != nil {
+		return imageRecord{}, err
 	}
-	meter.finish()
+	progressMeter.finish()
 	return found, nil
 }
 
-// fileKey changes when a file is replaced or written to.
+// fileKey returns a cache key that changes when the file is replaced or modified.
 func fileKey(info fs.FileInfo) string {
 	identity := fmt.Sprint(info.Size(), info.ModTime().UnixNano())
 	if stat, ok := info.Sys().(*syscall.Stat_t); ok {

@@ -13,8 +13,8 @@ const chunkSize = 1 << 20
 
 var errReaderDone = errors.New("the reader has stopped")
 
-// pipe runs produce and consume on two goroutines. A failure of the
-// producer's own comes first, since it is the cause of the consumer's.
+// pipe connects produce to consume, and runs them on two goroutines. If both fail, it returns the producer's error,
+// unless the producer failed only because the consumer stopped reading.
 func pipe(produce func(io.Writer) error, consume func(io.Reader) error) error {
 	r, w := io.Pipe()
 	produced := make(chan error, 1)
@@ -23,7 +23,7 @@ func pipe(produce func(io.Writer) error, consume func(io.Reader) error) error {
 		w.CloseWithError(err)
 		produced <- err
 	}()
-	// The buffer takes a whole write at once, which frees the producer to go on.
+	// The buffer accepts a whole write at once, so that the producer can continue.
 	consumeErr := consume(bufio.NewReaderSize(r, chunkSize))
 	r.CloseWithError(errReaderDone)
 	if err := <-produced; err != nil && (consumeErr == nil || !errors.Is(err, errReaderDone)) {
@@ -48,18 +48,18 @@ func (c contextReader) Read(p []byte) (int, error) {
 	return c.r.Read(p)
 }
 
-// badContent is a fault of the bytes themselves, and not of the network or the disk.
+// badContent is an error in the file's content, as opposed to a network or disk error.
 type badContent struct{ reason string }
 
 func (b *badContent) Error() string { return b.reason }
 
-func badf(format string, args ...any) error { return &badContent{fmt.Sprintf(format, args...)} }
+func badContentf(format string, args ...any) error { return &badContent{fmt.Sprintf(format, args...)} }
 
-// damaged blames a decoder's error on its input, unless the fault was this host's.
-func damaged(err error) error {
+// asBadContent converts a decoder's error to a badContent error. It returns disk errors and errReaderDone unchanged.
+func asBadContent(err error) error {
 	_, disk := errors.AsType[*fs.PathError](err)
 	if err == nil || disk || errors.Is(err, errReaderDone) {
 		return err
 	}
-	return badf("the file is damaged: %v", err)
+	return badContentf("the file is damaged: %v", err)
 }

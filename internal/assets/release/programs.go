@@ -15,22 +15,22 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Installer returns the path of the release's openshift-install, and downloads it if need be.
+// Installer returns the path of the release's openshift-install, and downloads it if necessary.
 func (s *Store) Installer(ctx context.Context, r Release) (string, error) {
 	return s.program(ctx, r, "openshift-install", "openshift-install")
 }
 
-// Client returns the path of the release's oc, and downloads it if need be.
+// Client returns the path of the release's oc, and downloads it if necessary.
 func (s *Store) Client(ctx context.Context, r Release) (string, error) {
 	return s.program(ctx, r, "openshift-client", "oc")
 }
 
 func (s *Store) program(ctx context.Context, r Release, archive, name string) (string, error) {
-	r, err := Parse(r.Name) // the name becomes part of a path
+	r, err := Parse(r.Name) // Validate the name, because it becomes part of a path.
 	if err != nil {
 		return "", err
 	}
-	files, err := s.files(r)
+	files, err := s.filesURL(r)
 	if err != nil {
 		return "", err
 	}
@@ -39,8 +39,8 @@ func (s *Store) program(ctx context.Context, r Release, archive, name string) (s
 	// A cache may be filled on one host and used on another.
 	directory += archSuffix(arch)
 	if s.BaseURL != "" {
-		// Another site vouches only for itself: its files must never pass for upstream's.
-		directory += "@" + digest(shown(files))[:12]
+		// A mirror supplies its own checksums, so its files are cached separately from the official ones.
+		directory += "@" + digest(displayURL(files))[:12]
 	}
 	target := s.path("programs", directory, name)
 	if isProgram(target) {
@@ -52,19 +52,20 @@ func (s *Store) program(ctx context.Context, r Release, archive, name string) (s
 		}
 		file := fmt.Sprintf("%s-linux%s-%s.tar.gz", archive, archSuffix(arch), r.Version())
 		list := files.JoinPath("sha256sum.txt")
-		want, err := s.publishedSum(ctx, list, file)
+		advice := s.siteAdvice("To download from a different server, set `releaseURL` in lab.yaml to a mirror.")
+		want, err := s.publishedSum(ctx, list, file, advice)
 		switch {
 		case err != nil:
 			return err
 		case want == "" && arch != "amd64":
-			return report.Errorf(report.KindHost, "the release has no build for this %s host: %s has no checksum for %s", arch, shown(list), file).
+			return report.Errorf(report.KindHost, "the release has no build for this %s host: %s has no checksum for %s", arch, displayURL(list), file).
 				WithRemedy("Choose a newer release, or run upikit on an x86-64 host.")
 		case want == "":
-			return report.Errorf(report.KindHost, "%s has no checksum for %s", shown(list), file).
-				WithRemedy("Choose another release, or check releaseURL. A file without a checksum is never used.")
+			return report.Errorf(report.KindHost, "%s has no checksum for %s", displayURL(list), file).
+				WithRemedy("Choose another release, or check `releaseURL` in lab.yaml. upikit does not use a file that it cannot verify.")
 		}
 		unpack := func(r io.Reader) error { return extract(r, name, e.staged()) }
-		if _, err := s.download(ctx, e, files.JoinPath(file), want, unpack); err != nil {
+		if _, err := s.download(ctx, e, files.JoinPath(file), want, advice, unpack); err != nil {
 			return err
 		}
 		return e.publish(target, 0o755)
@@ -80,7 +81,8 @@ func isProgram(path string) bool {
 	return err == nil && info.Mode().IsRegular() && info.Size() > 0 && info.Mode()&0o100 != 0
 }
 
-// archSuffix names a host as the archives do, where amd64 goes unsaid. Every build installs the same x86-64 release.
+// archSuffix returns the architecture suffix of the archive names, which is empty for amd64. The builds for all
+// architectures install the same x86-64 release.
 func archSuffix(goarch string) string {
 	if goarch == "amd64" {
 		return ""
@@ -88,9 +90,9 @@ func archSuffix(goarch string) string {
 	return "-" + goarch
 }
 
-// publishedSum is "" for a file that the list lacks.
-func (s *Store) publishedSum(ctx context.Context, list *url.URL, file string) (string, error) {
-	web := s.newClient()
+// publishedSum downloads a checksum list and returns the checksum of file, or "" if the list does not have one.
+func (s *Store) publishedSum(ctx context.Context, list *url.URL, file string, advice advice) (string, error) {
+	web := s.newClient(advice)
 	defer web.CloseIdleConnections()
 	text, err := web.text(ctx, list)
 	if err != nil {

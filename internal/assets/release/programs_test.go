@@ -97,7 +97,7 @@ func TestClientUnderEitherName(t *testing.T) {
 	}
 }
 
-func TestBadArchivesStayOut(t *testing.T) {
+func TestBadArchivesAreNotCached(t *testing.T) {
 	good, link, nested := tarball("oc=program"), tarball("oc->elsewhere"), tarball("../oc=program", "kubectl=x")
 	for _, c := range [][3]string{
 		{tarball("oc=tampered"), digest(good), "checksum mismatch"},
@@ -120,7 +120,7 @@ func TestUnknownReleaseAndUnusableCache(t *testing.T) {
 	_, err := s.Installer(t.Context(), okd())
 	wantError(t, err, report.KindConfig, "404")
 	_, err = s.Installer(t.Context(), Release{Name: "../.."})
-	wantError(t, err, report.KindConfig, "not a release")
+	wantError(t, err, report.KindConfig, "not a valid release name")
 	s.Dir = filepath.Join(s.Dir, "file")
 	must(t, os.WriteFile(s.Dir, nil, 0o600))
 	_, err = s.Installer(t.Context(), okd())

@@ -2,7 +2,7 @@ package release
 
 import "time"
 
-// Progress is how far one file has come. Total is 0 while it is unknown.
+// Progress is the progress of one file. Total is 0 while it is unknown.
 type Progress struct {
 	Name        string
 	Done, Total int64
@@ -10,22 +10,22 @@ type Progress struct {
 	Finished bool
 }
 
-// meter counts the bytes written to it, and reports ten times a second at most.
-type meter struct {
+// progressMeter counts the bytes written to it, and reports the count at most ten times a second.
+type progressMeter struct {
 	report   func(Progress)
 	progress Progress
 	last     time.Time
 }
 
-func (s *Store) newMeter(name string) *meter {
-	return &meter{progress: Progress{Name: name}, report: func(p Progress) {
+func (s *Store) newProgressMeter(name string) *progressMeter {
+	return &progressMeter{progress: Progress{Name: name}, report: func(p Progress) {
 		if s.Progress != nil {
 			s.Progress(p)
 		}
 	}}
 }
 
-func (m *meter) Write(p []byte) (int, error) {
+func (m *progressMeter) Write(p []byte) (int, error) {
 	m.progress.Done += int64(len(p))
 	if time.Since(m.last) >= 100*time.Millisecond {
 		m.last = time.Now()
@@ -34,12 +34,13 @@ func (m *meter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (m *meter) expect(total int64) {
+func (m *progressMeter) setTotal(total int64) {
 	m.progress.Total = total
 	m.report(m.progress)
 }
 
-func (m *meter) finish() {
-	m.progress.Total, m.progress.Finished = m.progress.Done, true
+func (m *progressMeter) finish() {
+	m.progress.Total = m.progress.Done
+	m.progress.Finished = true
 	m.report(m.progress)
 }

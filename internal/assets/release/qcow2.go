@@ -21,21 +21,21 @@ type qcow2Header struct {
 	SnapshotOffset, Incompatible uint64
 }
 
-// inspectQCOW2 returns an image's virtual size. It refuses one that names
-// another file, since QEMU would open that path on the hypervisor.
+// inspectQCOW2 checks an image's header and returns its virtual size. It rejects an image that refers to another file,
+// because QEMU would open that path on the hypervisor.
 func inspectQCOW2(file io.ReaderAt, size int64) (int64, error) {
 	const externalData = 1 << 2
 	var h qcow2Header
 	err := binary.Read(io.NewSectionReader(file, 0, size), binary.BigEndian, &h)
 	switch {
 	case err != nil, h.Version != 2 && h.Version != 3, h.VirtualSize == 0, h.VirtualSize > math.MaxInt64:
-		return 0, badf("its qcow2 header is damaged")
+		return 0, badContentf("the image's qcow2 header is damaged")
 	case h.BackingOffset != 0, h.Version == 3 && h.Incompatible&externalData != 0:
-		return 0, badf("it depends on a backing or data file; flatten it with `qemu-img convert -O qcow2`")
+		return 0, badContentf("the image depends on a backing file or data file; flatten it with `qemu-img convert -O qcow2`")
 	case h.Encryption != 0:
-		return 0, badf("it is encrypted")
+		return 0, badContentf("the image is encrypted")
 	case h.L1Offset >= uint64(size), h.RefcountOffset >= uint64(size):
-		return 0, badf("it is cut short")
+		return 0, badContentf("the image is truncated")
 	}
 	return int64(h.VirtualSize), nil
 }

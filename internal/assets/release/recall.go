@@ -7,14 +7,14 @@ import (
 	"time"
 )
 
-// recallAfter is how long a channel's site has to answer, where there is an earlier answer to go by.
-const recallAfter = 10 * time.Second
+// lookupTimeout limits a channel lookup when there is a remembered release to fall back to.
+const lookupTimeout = 10 * time.Second
 
 func (s *Store) channelKey(spec string) string {
 	return digest("channel " + cmp.Or(normalise(spec), "stable") + " " + s.BaseURL)
 }
 
-// Remember notes which release was fetched ahead for a channel, in v1/channels.
+// Remember records which release was downloaded in advance for a channel, in v1/channels.
 func (s *Store) Remember(ctx context.Context, spec, name string) error {
 	key := s.channelKey(spec)
 	return s.withEntry(ctx, key, func(e *entry) error {
@@ -25,15 +25,15 @@ func (s *Store) Remember(ctx context.Context, spec, name string) error {
 	})
 }
 
-// ResolveOrRecall is Resolve, but where the site is out of reach it gives the release that was remembered.
+// ResolveOrRecall is like Resolve, but returns the remembered release if the lookup fails.
 func (s *Store) ResolveOrRecall(ctx context.Context, spec string) (_ Release, recalled bool, _ error) {
 	name, _ := os.ReadFile(s.path("channels", s.channelKey(spec)))
-	remembered, known := match(string(name))
+	remembered, known := parseName(string(name))
 	if !known {
 		resolved, err := s.Resolve(ctx, spec)
 		return resolved, false, err
 	}
-	limited, cancel := context.WithTimeout(ctx, recallAfter)
+	limited, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	resolved, err := s.Resolve(limited, spec)
 	if err == nil || ctx.Err() != nil {

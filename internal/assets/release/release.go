@@ -1,5 +1,5 @@
-// Package release names OKD and OCP releases, and keeps a verified cache of
-// their installers, clients and boot images.
+// Package release parses and resolves the names of OKD and OCP releases, and keeps a verified cache of their installers,
+// clients and boot images.
 package release
 
 import (
@@ -11,49 +11,51 @@ import (
 )
 
 const (
-	ocpPrefix  = "ocp:"
-	numbers    = `([1-9]\d{0,2})\.(\d{1,3})\.\d{1,4}`
-	okdPattern = `^` + numbers + `-(?:0\.)?okd(?:-[0-9a-z]+(?:[.-][0-9a-z]+){0,7})$`
-	ocpPattern = `^` + ocpPrefix + numbers + `(?:-(?:ec|rc|fc)\.\d{1,3})?$`
-	nameRemedy = "Set the release to stable, an OKD tag such as 4.17.0-okd-scos.0 (listed at " + okdSite + "), ocp:stable, or an OCP version such as ocp:4.19.3."
+	ocpPrefix      = "ocp:"
+	versionPattern = `([1-9]\d{0,2})\.(\d{1,3})\.\d{1,4}`
+	okdPattern     = `^` + versionPattern + `-(?:0\.)?okd(?:-[0-9a-z]+(?:[.-][0-9a-z]+){0,7})$`
+	ocpPattern     = `^` + ocpPrefix + versionPattern + `(?:-(?:ec|rc|fc)\.\d{1,3})?$`
+	nameRemedy     = "Set the release to stable, or to an OKD tag such as " + Example + " (see " + okdSite + "). " +
+		"For OCP, use ocp:stable or a version such as " + ExampleOCP + "."
 )
 
 // Release is one exact version of OKD or OCP.
 type Release struct {
-	// Name is an OKD tag, or "ocp:" and a version. Parse gives the same Release back.
+	// Name is an OKD tag, or "ocp:" and a version. Parse(Name) returns the same Release.
 	Name         string
 	Major, Minor int
 }
 
-// Parse reads an OKD tag of any era, or "ocp:" and a version. For channels, see Store.Resolve.
+// Parse parses an OKD tag in any of its past or current formats, or "ocp:" and a version. For channels, see
+// Store.Resolve.
 func Parse(name string) (Release, error) {
 	name = normalise(name)
-	if release, ok := match(name); ok {
+	if release, ok := parseName(name); ok {
 		return release, nil
 	}
-	err := report.Errorf(report.KindConfig, "%.80q is not a release", name)
-	if _, ok := match(ocpPrefix + name); ok {
-		return Release{}, err.WithRemedy("For OCP write ocp:%s. For OKD give the whole tag, such as 4.17.0-okd-scos.0.", name)
+	err := report.Errorf(report.KindConfig, "%.80q is not a valid release name", name)
+	if _, ok := parseName(ocpPrefix + name); ok {
+		return Release{}, err.WithRemedy("For OKD, use stable or a full tag such as %s. For OCP, use ocp:%s.", Example, name)
 	}
 	return Release{}, err.WithRemedy(nameRemedy)
 }
 
-// FromInstaller gives the release that an installer's `version` output amounts to.
-// It reports false for a development build.
+// FromInstaller identifies a release from an installer's `version` output. It returns false for a development build.
 func FromInstaller(version, releaseImage string) (Release, bool) {
 	version = normalise(version)
-	if release, ok := match(version); ok {
+	if release, ok := parseName(version); ok {
 		return release, true
 	}
 	repository, tag := splitImage(releaseImage)
-	if release, ok := match(tag); ok {
+	if release, ok := parseName(tag); ok {
 		return release, true
 	}
-	// A bare version could be anybody's build. Mirrors rename the repository, but pin a digest.
+	// A plain version number does not show who built the installer, so check the release image. A mirror renames the
+	// repository, but still pins a digest.
 	official := strings.HasSuffix(repository, "/ocp-release")
 	mirrored := strings.Contains(releaseImage, "@sha256:") && !strings.Contains(repository, "okd") && !strings.Contains(repository, "/origin/")
 	if official || mirrored {
-		return match(ocpPrefix + version)
+		return parseName(ocpPrefix + version)
 	}
 	return Release{}, false
 }
@@ -61,10 +63,10 @@ func FromInstaller(version, releaseImage string) (Release, bool) {
 // isOCP reports whether this is Red Hat's product, which needs a real pull secret.
 func (r Release) isOCP() bool { return strings.HasPrefix(r.Name, ocpPrefix) }
 
-// Version is the name as upstream's file names have it.
+// Version returns the name as it appears in the release's file names.
 func (r Release) Version() string { return strings.TrimPrefix(r.Name, ocpPrefix) }
 
-func (r Release) preview() bool {
+func (r Release) isPreview() bool {
 	return regexp.MustCompile(`[.-](ec|rc|fc)\.\d`).MatchString(r.Name)
 }
 
@@ -79,7 +81,7 @@ func normalise(name string) string {
 	return name
 }
 
-func match(name string) (Release, bool) {
+func parseName(name string) (Release, bool) {
 	for _, pattern := range []string{okdPattern, ocpPattern} {
 		if parts := regexp.MustCompile(pattern).FindStringSubmatch(name); parts != nil && len(name) <= 80 {
 			major, _ := strconv.Atoi(parts[1])

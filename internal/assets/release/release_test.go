@@ -26,10 +26,10 @@ func TestParse(t *testing.T) {
 	}
 	for _, name := range []string{"", "stable", "4.17", "ocp:", "ocp:4.19", "4.17.0-okd-scos.0/../x", "4.17.0-okd-.."} {
 		_, err := Parse(name)
-		wantError(t, err, report.KindConfig, "not a release")
+		wantError(t, err, report.KindConfig, "not a valid release name")
 	}
 	_, err := Parse("4.19.3")
-	wantError(t, err, report.KindConfig, "write ocp:4.19.3")
+	wantError(t, err, report.KindConfig, "use ocp:4.19.3")
 }
 
 func TestFromInstaller(t *testing.T) {
@@ -80,7 +80,7 @@ func TestResolveRefuses(t *testing.T) {
 		{"stable", "/tag/nightly", report.KindHost, "does not redirect"},
 		{"stable", "/latest", report.KindHost, "too many redirects"},
 		{"stable", "/login", report.KindHost, "does not redirect"},
-		{"ocp:stable", "/login", report.KindHost, "names no OCP release"},
+		{"ocp:stable", "/login", report.KindHost, "does not name an OCP release"},
 	} {
 		s := newSite(t, func(_ int64, w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path != "/login" {
@@ -97,7 +97,7 @@ func TestUpstreamLayout(t *testing.T) {
 		{"4.17.0-okd-scos.0", 4, 17}: "https://github.com/okd-project/okd/releases/download/4.17.0-okd-scos.0",
 		{"ocp:5.0.1", 5, 0}:          "https://mirror.openshift.com/pub/openshift-v5/x86_64/clients/ocp/5.0.1",
 	} {
-		if got, err := new(Store).files(release); err != nil || got.String() != want {
+		if got, err := new(Store).filesURL(release); err != nil || got.String() != want {
 			t.Errorf("got %v, %v", got, err)
 		}
 	}

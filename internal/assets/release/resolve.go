@@ -16,8 +16,8 @@ const (
 	ocpSite = "https://mirror.openshift.com/pub/openshift-v%s/x86_64/clients/ocp"
 )
 
-// Resolve turns what a user wrote into a release. Only channels use the network:
-// "stable" (or nothing), and OCP's, such as "ocp:stable" and "ocp:stable-4.19".
+// Resolve returns the release for a name or a channel. Only channels use the network: "stable" (or the empty string),
+// and OCP's channels, such as "ocp:stable" and "ocp:stable-4.19".
 func (s *Store) Resolve(ctx context.Context, spec string) (Release, error) {
 	spec = normalise(spec)
 	if spec == "" || spec == "stable" {
@@ -35,9 +35,10 @@ func (s *Store) latestOKD(ctx context.Context) (Release, error) {
 		return Release{}, err
 	}
 	latest := site.JoinPath("latest")
-	web := s.newClient()
+	remedy := skipLookupRemedy(Example)
+	web := s.newClient(s.siteAdvice(remedy))
 	defer web.CloseIdleConnections()
-	// The redirect is the answer. A mirror need not serve the page that it leads to.
+	// The redirect's target contains the tag. Do not follow it, because a mirror may not serve that page.
 	var tag string
 	web.CheckRedirect = func(next *http.Request, via []*http.Request) error {
 		if path.Base(path.Dir(path.Clean(next.URL.Path))) == "tag" {
@@ -49,13 +50,12 @@ func (s *Store) latestOKD(ctx context.Context) (Release, error) {
 	if _, err := web.text(ctx, latest); err != nil && tag == "" {
 		return Release{}, fmt.Errorf("find the latest OKD release: %w", err)
 	}
-	release, ok := match(tag)
-	const remedy = "Name a release, such as 4.17.0-okd-scos.0, with --release or in lab.yaml."
+	release, ok := parseName(tag)
 	switch {
 	case !ok:
-		return Release{}, report.Errorf(report.KindHost, "%s does not redirect to an OKD release", shown(latest)).WithRemedy(remedy)
-	case release.preview():
-		return Release{}, report.Errorf(report.KindConfig, "the latest OKD release, %s, is a preview and not stable", tag).WithRemedy(remedy)
+		return Release{}, report.Errorf(report.KindHost, "%s does not redirect to an OKD release", displayURL(latest)).WithRemedy("%s", remedy)
+	case release.isPreview():
+		return Release{}, report.Errorf(report.KindConfig, "the latest OKD release, %s, is a preview, not a stable release", tag).WithRemedy("%s", remedy)
 	}
 	return release, nil
 }
@@ -66,26 +66,33 @@ func (s *Store) latestOCP(ctx context.Context, channel, major string) (Release, 
 		return Release{}, err
 	}
 	notes := site.JoinPath(channel, "release.txt")
-	web := s.newClient()
+	remedy := skipLookupRemedy(ExampleOCP)
+	web := s.newClient(s.siteAdvice(remedy))
 	defer web.CloseIdleConnections()
 	text, err := web.text(ctx, notes)
 	if err != nil {
-		return Release{}, fmt.Errorf("find OCP's %s release: %w", channel, err)
+		return Release{}, fmt.Errorf("find the latest OCP release in channel %s: %w", channel, err)
 	}
 	if name := regexp.MustCompile(`(?m)^Name:\s+(\S+)`).FindStringSubmatch(text); name != nil {
-		if release, ok := match(ocpPrefix + name[1]); ok {
+		if release, ok := parseName(ocpPrefix + name[1]); ok {
 			return release, nil
 		}
 	}
-	return Release{}, report.Errorf(report.KindHost, "%s names no OCP release", shown(notes)).
-		WithRemedy("Name a release, such as ocp:4.19.3, with --release or in lab.yaml.")
+	return Release{}, report.Errorf(report.KindHost, "%s does not name an OCP release", displayURL(notes)).WithRemedy("%s", remedy)
 }
 
-// files is the directory that holds a release's archives and their checksums.
-func (s *Store) files(r Release) (*url.URL, error) {
-	upstream, directory := okdSite, "download/"+r.Version()
+// skipLookupRemedy returns the remedy for a failed channel lookup.
+func skipLookupRemedy(example string) string {
+	return "To skip this lookup, choose an exact release: pass `--release " + example + "`, for example, or set `release` in lab.yaml."
+}
+
+// filesURL returns the URL of the directory that contains a release's archives and their checksums.
+func (s *Store) filesURL(r Release) (*url.URL, error) {
+	upstream := okdSite
+	directory := "download/" + r.Version()
 	if r.isOCP() {
-		upstream, directory = fmt.Sprintf(ocpSite, fmt.Sprint(r.Major)), r.Version()
+		upstream = fmt.Sprintf(ocpSite, fmt.Sprint(r.Major))
+		directory = r.Version()
 	}
 	site, err := s.site(upstream)
 	if err != nil {
@@ -94,6 +101,7 @@ func (s *Store) files(r Release) (*url.URL, error) {
 	return site.JoinPath(directory), nil
 }
 
+// site returns the user's releaseURL if there is one, and otherwise the given official site.
 func (s *Store) site(upstream string) (*url.URL, error) {
 	if s.BaseURL == "" {
 		return parseURL("the release site", upstream)

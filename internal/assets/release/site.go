@@ -7,15 +7,16 @@ import (
 	"strings"
 )
 
-// Site says where a person finds a release's files. Its URLs hold no credentials.
+// Site describes where to download a release's files manually. Its URLs contain no credentials.
 type Site struct {
-	// Downloads has a directory for each version.
+	// Downloads is a URL with one directory for each version.
 	Downloads string
-	// One of these is set: the version itself, a URL that redirects to it, or that of a release.txt that names it.
+	// Exactly one of these is set: the version, a URL that redirects to the version, or the URL of a release.txt that names
+	// it.
 	Version, Redirect, Notes string
 }
 
-// Site finds what Resolve and the downloads would use for spec, without the network.
+// Site returns the URLs that Resolve and the downloads would use for spec. It does not use the network.
 func (s *Store) Site(spec string) (Site, error) {
 	spec = normalise(spec)
 	if spec == "" || spec == "stable" {
@@ -23,25 +24,25 @@ func (s *Store) Site(spec string) (Site, error) {
 		if err != nil {
 			return Site{}, err
 		}
-		return Site{Downloads: shown(site.JoinPath("download")), Redirect: shown(site.JoinPath("latest"))}, nil
+		return Site{Downloads: displayURL(site.JoinPath("download")), Redirect: displayURL(site.JoinPath("latest"))}, nil
 	}
 	if channel, major, ok := ocpChannel(spec); ok {
 		site, err := s.site(fmt.Sprintf(ocpSite, major))
 		if err != nil {
 			return Site{}, err
 		}
-		return Site{Downloads: shown(site), Notes: shown(site.JoinPath(channel, "release.txt"))}, nil
+		return Site{Downloads: displayURL(site), Notes: displayURL(site.JoinPath(channel, "release.txt"))}, nil
 	}
 	exact, err := Parse(spec)
 	if err != nil {
 		return Site{}, err
 	}
-	files, err := s.files(exact)
+	files, err := s.filesURL(exact)
 	if err != nil {
 		return Site{}, err
 	}
 	files.Path = path.Dir(files.Path)
-	return Site{Downloads: shown(files), Version: exact.Version()}, nil
+	return Site{Downloads: displayURL(files), Version: exact.Version()}, nil
 }
 
 // IsChannel reports whether spec asks for the newest release of a channel, such as stable or ocp:fast-4.19.

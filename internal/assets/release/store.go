@@ -17,13 +17,13 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// layout is the cache's format version. Another version has another directory, which this one never touches.
+// layout is the cache's format version. Each version has its own directory, and never touches the others.
 //
 //	v1/programs/<version>[-<arch>][@<site>]/{openshift-install,oc}
 //	v1/images/<sha256>.qcow2
 //	v1/live/<sha256>          a live kernel, initramfs or rootfs
-//	v1/sources/<key>.json     which image a URL or a local file gave
-//	v1/channels/<key>         the release that was fetched ahead for a channel
+//	v1/sources/<key>.json     the checksums and sizes of the image from a URL or a local file
+//	v1/channels/<key>         the release that was downloaded in advance for a channel
 //	v1/work/                  locks and unfinished files
 const layout = "v1"
 
@@ -36,8 +36,9 @@ type Store struct {
 	// Progress may be nil. Different files report from different goroutines.
 	Progress func(Progress)
 
-	stall, backoff time.Duration // zero for the defaults
-	arch           string        // empty for this host's
+	stallTimeout, backoff time.Duration                              // zero for the defaults
+	sleep                 func(context.Context, time.Duration) error // nil for the default
+	arch                  string                                     // empty for this host's architecture
 }
 
 func (s *Store) path(parts ...string) string {
@@ -48,23 +49,23 @@ func (s *Store) path(parts ...string) string {
 	return path
 }
 
-// entry is the right to make one item of the cache. Its files have fixed
-// names, so what a killed process leaves is reused and never piles up.
-type entry struct{ stem string }
+// entry is a locked cache item that is being created. Its temporary files have fixed names, so files left by a killed
+// process are reused and do not accumulate.
+type entry struct{ pathPrefix string }
 
-func (e *entry) partial() string   { return e.stem + ".partial" }
-func (e *entry) validator() string { return e.stem + ".validator" }
-func (e *entry) staged() string    { return e.stem + ".staged" }
+func (e *entry) partial() string   { return e.pathPrefix + ".partial" }
+func (e *entry) validator() string { return e.pathPrefix + ".validator" }
+func (e *entry) staged() string    { return e.pathPrefix + ".staged" }
 
-// withEntry runs fill under the key's lock.
+// withEntry calls fill while holding the lock for key.
 func (s *Store) withEntry(ctx context.Context, key string, fill func(*entry) error) error {
-	e := &entry{stem: s.path("work", key)}
-	if err := makePublicDir(filepath.Dir(e.stem)); err != nil {
-		return s.explain(err)
+	e := &entry{pathPrefix: s.path("work", key)}
+	if err := makePublicDir(filepath.Dir(e.pathPrefix)); err != nil {
+		return s.explainDiskError(err)
 	}
-	lock := flock.New(e.stem + ".lock")
+	lock := flock.New(e.pathPrefix + ".lock")
 	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
-		return s.explain(fmt.Errorf("lock the cache: %w", err))
+		return s.explainDiskError(fmt.Errorf("lock the cache: %w", err))
 	}
 	defer lock.Close()
 	defer os.Remove(e.staged())
@@ -72,10 +73,10 @@ func (s *Store) withEntry(ctx context.Context, key string, fill func(*entry) err
 	if ctx.Err() != nil && err != nil && !errors.Is(err, ctx.Err()) {
 		return ctx.Err()
 	}
-	return s.explain(err)
+	return s.explainDiskError(err)
 }
 
-// publish gives the staged file its final name, durably and whatever the umask.
+// publish syncs the staged file, sets its mode regardless of the umask, and renames it to its final path.
 func (e *entry) publish(path string, mode fs.FileMode) error {
 	file, err := os.Open(e.staged())
 	if err != nil {
@@ -88,7 +89,7 @@ func (e *entry) publish(path string, mode fs.FileMode) error {
 	return os.Rename(e.staged(), path)
 }
 
-// makePublicDir opens the directories that it makes to everyone, and leaves others as they are.
+// makePublicDir creates a directory and its parents, readable by everyone. It does not change existing directories.
 func makePublicDir(dir string) error {
 	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -105,18 +106,18 @@ func makePublicDir(dir string) error {
 	return os.Chmod(dir, 0o755)
 }
 
-// explain adds the cure to a failure of the cache's own disk.
-func (s *Store) explain(err error) error {
+// explainDiskError adds a remedy to an error from the cache's file system.
+func (s *Store) explainDiskError(err error) error {
 	if _, explained := errors.AsType[*report.Error](err); explained {
 		return err
 	}
 	switch {
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
-		return report.Errorf(report.KindHost, "the cache is full: %w", err).
-			WithRemedy("Free some space under %s, or choose another place with --cache-dir.", s.Dir)
+		return report.Errorf(report.KindHost, "no space left for the cache: %w", err).
+			WithRemedy("Free some space under %s, or pass --cache-dir to use another directory.", s.Dir)
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS), errors.Is(err, syscall.ENOTDIR):
 		return report.Errorf(report.KindHost, "cannot write to the cache: %w", err).
-			WithRemedy("Choose a directory that you can write to with --cache-dir.")
+			WithRemedy("Pass --cache-dir with a directory that you can write to.")
 	}
 	return err
 }

@@ -6,7 +6,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Artifact says where a disk image, or a part of a live system, is. The sums may be empty for a user's own.
+// Artifact is the location of a disk image, or of one file of a live system. The checksums may be empty for the user's
+// own image.
 type Artifact struct {
 	// Location is a URL or a local path.
 	Location           string `json:"location"`
@@ -16,8 +17,8 @@ type Artifact struct {
 
 // DiskImage picks the x86_64 QEMU image from the output of `openshift-install coreos print-stream-json`.
 func DiskImage(streamJSON []byte) (Artifact, error) {
-	const remedy = "Use another release, or name a qcow2 image with `image` in lab.yaml."
-	formats, err := formatsOf(streamJSON, "qemu", remedy)
+	const remedy = "Use another release, or set `image` in lab.yaml to a qcow2 image."
+	formats, err := platformFormats(streamJSON, "qemu", remedy)
 	if err != nil {
 		return Artifact{}, err
 	}
@@ -26,10 +27,10 @@ func DiskImage(streamJSON []byte) (Artifact, error) {
 			return disk, nil
 		}
 	}
-	return Artifact{}, report.Errorf(report.KindConfig, "the installer names no x86_64 qcow2 image with a checksum").WithRemedy(remedy)
+	return Artifact{}, report.Errorf(report.KindConfig, "the installer does not list an x86_64 qcow2 image with a checksum").WithRemedy(remedy)
 }
 
-// Live says where a release's live system is: in three parts, and as a disc.
+// Live contains the locations of a release's live system, both as three files and as an ISO image.
 type Live struct {
 	Kernel, Initramfs, Rootfs Artifact
 	ISO                       string
@@ -37,25 +38,26 @@ type Live struct {
 
 // LiveSystem picks the x86_64 live system from the output of `openshift-install coreos print-stream-json`.
 func LiveSystem(streamJSON []byte) (Live, error) {
-	const remedy = "Use another release, or `boot: image` in lab.yaml."
-	formats, err := formatsOf(streamJSON, "metal", remedy)
+	const remedy = "Use another release, or set `boot: image` in lab.yaml."
+	formats, err := platformFormats(streamJSON, "metal", remedy)
 	if err != nil {
 		return Live{}, err
 	}
 	pxe := formats["pxe"]
 	for _, part := range []Artifact{pxe.Kernel, pxe.Initramfs, pxe.Rootfs} {
 		if part.Location == "" || !isSHA256(part.SHA256) {
-			return Live{}, report.Errorf(report.KindConfig, "the installer names no x86_64 live kernel, initramfs and rootfs with checksums").WithRemedy(remedy)
+			return Live{}, report.Errorf(report.KindConfig, "the installer does not list an x86_64 live kernel, initramfs and rootfs with checksums").
+				WithRemedy(remedy)
 		}
 	}
 	return Live{Kernel: pxe.Kernel, Initramfs: pxe.Initramfs, Rootfs: pxe.Rootfs, ISO: formats["iso"].Disk.Location}, nil
 }
 
-// format is one way in which an image is published: as a disk, or in three parts.
+// format is one form in which an image is published: as a disk, or as three files.
 type format struct{ Disk, Kernel, Initramfs, Rootfs Artifact }
 
-// formatsOf gives a platform's x86_64 images, by the names of their formats.
-func formatsOf(streamJSON []byte, platform, remedy string) (map[string]format, error) {
+// platformFormats returns a platform's x86_64 images by format name.
+func platformFormats(streamJSON []byte, platform, remedy string) (map[string]format, error) {
 	var stream struct {
 		Architectures map[string]struct {
 			Artifacts map[string]struct{ Formats map[string]format }

@@ -10,38 +10,39 @@ import (
 	"github.com/klauspost/compress/gzip"
 )
 
-// maxProgram is some times the size of openshift-install, the largest.
-const maxProgram = 4 << 30
+// maxProgramSize is several times the size of openshift-install, which is the largest program.
+const maxProgramSize = 4 << 30
 
-// extract writes one program of a .tar.gz to target. No path, link or mode in the archive reaches the disk.
+// extract writes one program from a .tar.gz archive to target. The paths, links and modes in the archive are never
+// applied to the disk.
 func extract(archive io.Reader, name, target string) error {
 	unzipped, err := gzip.NewReader(archive)
 	if err != nil {
-		return damaged(err)
+		return asBadContent(err)
 	}
 	members := tar.NewReader(unzipped)
 	// oc and kubectl are one file, and tar stores its bytes under whichever name came first.
-	twin := map[string]string{"oc": "kubectl"}[name]
-	haveTwin := false
+	alias := map[string]string{"oc": "kubectl"}[name]
+	haveAlias := false
 	for {
 		header, err := members.Next()
 		if errors.Is(err, io.EOF) {
-			return badf("the archive holds no program named %s", name)
+			return badContentf("the archive contains no program named %s", name)
 		}
 		if err != nil {
-			return damaged(err)
+			return asBadContent(err)
 		}
 		member := path.Clean(header.Name)
 		switch regular := header.Typeflag == tar.TypeReg && header.Size > 0; {
-		case regular && (member == name || member == twin):
-			if header.Size > maxProgram {
-				return badf("%s is larger than %d GiB", member, maxProgram>>30)
+		case regular && (member == name || member == alias):
+			if header.Size > maxProgramSize {
+				return badContentf("%s is larger than %d GiB", member, maxProgramSize>>30)
 			}
 			if err := writeFile(target, members); err != nil || member == name {
-				return damaged(err)
+				return asBadContent(err)
 			}
-			haveTwin = true
-		case member == name && haveTwin && path.Clean(header.Linkname) == twin:
+			haveAlias = true
+		case member == name && haveAlias && path.Clean(header.Linkname) == alias:
 			return nil
 		}
 	}

@@ -12,18 +12,18 @@ import (
 	"strings"
 )
 
-var errChanged = errors.New("the file on the server changed or could not be resumed")
+var errChanged = errors.New("the download could not be resumed, or the file changed on the server")
 
-// transfer copies a URL's bytes from an offset on, over as many connections as that takes.
+// transfer downloads a URL from an offset, and reconnects as often as necessary.
 type transfer struct {
 	web *client
 	url *url.URL
-	// checked says that a checksum will expose halves of two different files.
-	checked bool
-	// validatorPath keeps the server's name for this version of the file between runs.
+	// hasChecksum is true if a checksum will detect a download that mixes two versions of the file.
+	hasChecksum bool
+	// validatorPath is the file that stores the server's ETag or Last-Modified value between runs.
 	validatorPath string
 	offset        int64
-	meter         *meter
+	progressMeter *progressMeter
 }
 
 func (t *transfer) copyTo(ctx context.Context, w io.Writer) error {
@@ -37,7 +37,7 @@ func (t *transfer) copyTo(ctx context.Context, w io.Writer) error {
 		if t.offset > before {
 			failures = 1
 		}
-		if err := t.web.pause(ctx, t.url, failures, err); err != nil {
+		if err := t.web.waitToRetry(ctx, t.url, failures, err); err != nil {
 			return err
 		}
 	}
@@ -62,12 +62,12 @@ func (t *transfer) attempt(ctx context.Context, w io.Writer) error {
 			return errChanged
 		}
 	case http.StatusRequestedRangeNotSatisfiable:
-		if t.checked && response.Header.Get("Content-Range") == fmt.Sprintf("bytes */%d", t.offset) {
+		if t.hasChecksum && response.Header.Get("Content-Range") == fmt.Sprintf("bytes */%d", t.offset) {
 			return nil
 		}
 		return errChanged
 	default:
-		return statusError(response.StatusCode)
+		return responseError(response)
 	}
 	if err := t.checkVersion(response.Header); err != nil {
 		return err
@@ -76,8 +76,8 @@ func (t *transfer) attempt(ctx context.Context, w io.Writer) error {
 	if total > 0 && total < t.offset {
 		return errChanged
 	}
-	t.meter.expect(total)
-	// A server that knows no ranges starts again from the top.
+	t.progressMeter.setTotal(total)
+	// A server that does not support ranges sends the whole file, so skip the part that is already downloaded.
 	if _, err := io.CopyN(io.Discard, response.Body, t.offset-start); err != nil {
 		return err
 	}
@@ -89,9 +89,10 @@ func (t *transfer) attempt(ctx context.Context, w io.Writer) error {
 	return err
 }
 
-// checkVersion keeps a file with no checksum from being joined to part of an older one.
+// checkVersion returns errChanged if the file may have changed on the server since the download began. A file with a
+// checksum does not need this check.
 func (t *transfer) checkVersion(header http.Header) error {
-	if t.checked {
+	if t.hasChecksum {
 		return nil
 	}
 	validator := cmp.Or(header.Get("ETag"), header.Get("Last-Modified"))
@@ -104,7 +105,7 @@ func (t *transfer) checkVersion(header http.Header) error {
 	return nil
 }
 
-// totalSize is the whole file's length, or 0 if the server does not say.
+// totalSize returns the length of the whole file, or 0 if the server does not send it.
 func totalSize(response *http.Response) int64 {
 	if response.StatusCode == http.StatusOK {
 		return max(response.ContentLength, 0)
@@ -115,7 +116,7 @@ func totalSize(response *http.Response) int64 {
 	return total
 }
 
-// errorWriter tells a failure to write from a failure to read.
+// errorWriter records the last write error, so that the caller can distinguish it from a read error.
 type errorWriter struct {
 	w   io.Writer
 	err error

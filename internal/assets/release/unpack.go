@@ -19,36 +19,37 @@ import (
 )
 
 // unpackImage decompresses an image on one goroutine, and hashes and writes it on another.
-func unpackImage(ctx context.Context, packed io.Reader, target, want string) (source, error) {
+func unpackImage(ctx context.Context, packed io.Reader, target, want string) (imageRecord, error) {
 	file, err := os.OpenFile(target, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
-		return source{}, err
+		return imageRecord{}, err
 	}
 	defer file.Close()
-	var found source
+	var found imageRecord
 	hash := sha256.New()
 	err = pipe(
 		func(w io.Writer) error { return decompress(ctx, w, packed) },
 		func(r io.Reader) (err error) {
 			plain := bufio.NewReader(r)
 			if magic, _ := plain.Peek(len(qcow2Magic)); string(magic) != qcow2Magic {
-				return badf("it is not a qcow2 image")
+				return badContentf("the file is not a qcow2 image")
 			}
 			found.Size, err = copySparse(file, io.TeeReader(plain, hash))
 			return err
 		})
 	if err != nil {
-		return source{}, err
+		return imageRecord{}, err
 	}
 	found.UncompressedSHA256 = hex.EncodeToString(hash.Sum(nil))
-	if err := checkSum("uncompressed checksum", found.UncompressedSHA256, want); err != nil {
-		return source{}, err
+	if err := compareChecksum("uncompressed checksum", found.UncompressedSHA256, want); err != nil {
+		return imageRecord{}, err
 	}
 	found.VirtualSize, err = inspectQCOW2(file, found.Size)
 	return found, err
 }
 
-// decompress goes by the first bytes, since a URL need not end in a file name.
+// decompress copies r to w, and decompresses xz and gzip. It detects the format from the first bytes, because a URL may
+// not end in a file name.
 func decompress(ctx context.Context, w io.Writer, r io.Reader) (err error) {
 	packed := bufio.NewReaderSize(r, chunkSize)
 	magic, _ := packed.Peek(6)
@@ -68,7 +69,7 @@ func decompress(ctx context.Context, w io.Writer, r io.Reader) (err error) {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return damaged(err)
+	return asBadContent(err)
 }
 
 // runXZ uses the xz program, which is several times faster than the library.
@@ -77,7 +78,9 @@ func runXZ(ctx context.Context, program string, w io.Writer, r io.Reader) error 
 	stdout := &errorWriter{w: w}
 	cmd := exec.CommandContext(ctx, program, "--decompress", "--stdout", "--threads=0")
 	cmd.Env = append(os.Environ(), "XZ_OPT=", "XZ_DEFAULTS=")
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = r, stdout, &stderr
+	cmd.Stdin = r
+	cmd.Stdout = stdout
+	cmd.Stderr = &stderr
 	err := cmd.Run()
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
@@ -86,16 +89,18 @@ func runXZ(ctx context.Context, program string, w io.Writer, r io.Reader) error 
 	case stdout.err != nil:
 		return stdout.err
 	case exited && exit.ExitCode() > 0:
-		return badf("the file is damaged: %s", strings.TrimSpace(stderr.String()))
+		return badContentf("the file is damaged: %s", strings.TrimSpace(stderr.String()))
 	}
 	return fmt.Errorf("run xz: %w", err)
 }
 
-// copySparse leaves a hole for each block of zeros. It sets the disk to work as it
-// goes, so that little is left for the sync at the end.
+// copySparse copies r to file, and leaves a hole for each block of zeros. It starts writeback as it goes, so that the
+// final sync is quick.
 func copySparse(file *os.File, r io.Reader) (size int64, err error) {
-	const blockSize, writeBack = 64 << 10, 16 << 20
-	block, zeros := make([]byte, blockSize), make([]byte, blockSize)
+	const blockSize = 64 << 10
+	const writeBack = 16 << 20
+	block := make([]byte, blockSize)
+	zeros := make([]byte, blockSize)
 	for {
 		n, readErr := io.ReadFull(r, block)
 		if !bytes.Equal(block[:n], zeros[:n]) {
@@ -103,7 +108,8 @@ func copySparse(file *os.File, r io.Reader) (size int64, err error) {
 				return 0, err
 			}
 		}
-		if size += int64(n); size%writeBack == 0 {
+		size += int64(n)
+		if size%writeBack == 0 {
 			_ = unix.SyncFileRange(int(file.Fd()), 0, size, unix.SYNC_FILE_RANGE_WRITE)
 		}
 		if errors.Is(readErr, io.EOF) || errors.Is(readErr, io.ErrUnexpectedEOF) {

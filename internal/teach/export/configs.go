@@ -1,6 +1,6 @@
-// Package export writes down the manual flow: the configs with which HAProxy, dnsmasq and
-// Apache do the services' job, lessons as shell, and the list of files that an exported folder holds.
-// It reads the user's files, and writes nothing.
+// Package export generates the files for a manual install: the configs for HAProxy, dnsmasq and Apache that replace
+// upikit's services, the lessons as shell scripts, and the list of files in an exported folder. It reads the user's
+// files, and writes nothing.
 package export
 
 import (
@@ -22,7 +22,7 @@ const (
 //go:embed *.tmpl
 var templates embed.FS
 
-// Config gives one of the services' configs. A plan holds only DNS names and addresses, which need no escaping.
+// Config returns the config file of one service. A plan contains only DNS names and addresses, which need no escaping.
 func Config(name string, plan report.Plan, bootstrapDone bool) (report.File, error) {
 	values := struct {
 		report.Plan
@@ -41,7 +41,7 @@ func Config(name string, plan report.Plan, bootstrapDone bool) (report.File, err
 	return report.File{Name: name, Content: content.String()}, err
 }
 
-// templatePorts gives the ports by the names that the templates use.
+// templatePorts returns the ports by the names that the templates use.
 func templatePorts() map[string]int {
 	return map[string]int{
 		"API":           layout.PortAPI,

@@ -18,7 +18,7 @@ import (
 const (
 	// InstallConfig is the installer's copy of the install-config.
 	InstallConfig = "install-config.yaml"
-	// SecretsName is the file that says which of the others hold secrets.
+	// SecretsName is the file that lists which of the other files contain secrets.
 	SecretsName = "SECRETS.txt"
 
 	secretObject = "a Secret object"
@@ -33,9 +33,9 @@ type File struct {
 	Source string
 
 	Executable bool
-	// Secret says what secret the file holds, if it is known to hold one.
+	// Secret describes the secret in the file, if the file is known to contain one.
 	Secret string
-	// Unchecked marks text of the user's own, in which upikit cannot recognise every secret.
+	// Unchecked marks a file that the user wrote, in which upikit cannot recognise every secret.
 	Unchecked bool
 }
 
@@ -48,7 +48,7 @@ func (f File) Open() (io.ReadCloser, error) {
 }
 
 // Folder lists all files of an exported folder, sorted by name.
-// given holds the files that the lessons expect to find.
+// given contains the files that the lessons expect to find.
 func Folder(record state.Record, lessons []report.Lesson, given map[string][]byte, inputs *Inputs) ([]File, error) {
 	files, err := inputs.files()
 	if err != nil {
@@ -97,17 +97,17 @@ func secretsNote(files []File) string {
 			unchecked.WriteString("  " + shell.Quote(file.Name) + "\n")
 		}
 	}
-	note := "Read this before you share this folder or commit it.\n\nThese files hold secrets:\n" + known.String()
+	note := "Read this before you share this folder or commit it.\n\nThese files contain secrets:\n" + known.String()
 	if unchecked.Len() > 0 {
-		note += "\nThese come from your own files. They hold any secret that you put there:\n" + unchecked.String()
+		note += "\nThese files are based on your own files. They contain any secrets that you put in those files:\n" + unchecked.String()
 	}
 	return note + `
 When install.sh runs, it writes more secrets here:
   install/: the cluster's private keys, the admin kubeconfig and the kubeadmin password
-  www/: the nodes' Ignition configs; bootstrap.ign has the cluster's keys and the pull secret
+  www/: the nodes' Ignition configs; bootstrap.ign contains the cluster's keys and the pull secret
   kubeconfig: full admin access to the cluster
   *.password, users.htpasswd: the users' passwords and their hashes, if lab.yaml has users
 
-Only the owner can read these files. Keep it that way when you copy them: use "cp -a", "rsync -a" or "tar".
+Only the owner can read these files. To keep these permissions when you copy them, use "cp -a", "rsync -a" or "tar".
 `
 }

@@ -14,20 +14,20 @@ import (
 // LabDir is the directory of an exported folder that takes the place of lab.yaml's directory.
 const LabDir = "lab"
 
-// Inputs are the user's own files that the lessons use as they are.
+// Inputs are the user's own files that the lessons use unchanged.
 type Inputs struct {
-	// Lab names the copies of those files, relative to the exported folder.
+	// Lab is the lab config with the paths of the copies, relative to the exported folder.
 	Lab *labconfig.Lab
 
 	labDir string
-	// copies holds each file under its name in the folder.
+	// copies contains each file, by its name in the folder.
 	copies map[string]File
 	// passwords lists the copies that get only the first line of their source.
 	passwords []string
 }
 
-// CollectInputs gives a place in the exported folder to each file that the lab names.
-// Manifests and Butane files are not among them, because the lessons translate those.
+// CollectInputs assigns a path in the exported folder to each file that the lab config refers to. It does not include
+// manifests and Butane files, because the lessons translate those.
 func CollectInputs(original *labconfig.Lab) (*Inputs, error) {
 	labDir, err := filepath.Abs(filepath.Dir(original.Path))
 	if err != nil {
@@ -72,15 +72,15 @@ func CollectInputs(original *labconfig.Lab) (*Inputs, error) {
 	return in, nil
 }
 
-// add returns the file's name in the folder.
+// add adds a file to the folder, and returns its name there.
 func (in *Inputs) add(file File) string {
 	file.Name = in.nameFor(file.Source)
 	in.copies[file.Name] = file
 	return file.Name
 }
 
-// nameFor keeps the path of a file that is under lab.yaml's directory, so that hooks still find it.
-// Any other file keeps only its base name, in a numbered directory.
+// nameFor returns a file's name in the folder. A file under lab.yaml's directory keeps its relative path, so that hooks
+// still find it. Any other file keeps only its base name, in a numbered directory.
 func (in *Inputs) nameFor(source string) string {
 	relative, err := filepath.Rel(in.labDir, source)
 	if err == nil && filepath.IsLocal(relative) {
@@ -94,7 +94,7 @@ func (in *Inputs) nameFor(source string) string {
 	}
 }
 
-// files lists the copies. It reads the passwords, so that a copy holds the password and nothing else.
+// files lists the copies. It reads the passwords, so that each copy contains only the password.
 func (in *Inputs) files() ([]File, error) {
 	var files []File
 	for _, file := range in.copies {

@@ -12,10 +12,11 @@ import (
 
 const scriptName = "install.sh"
 
-// Prelude is what every lesson expects of a root shell in the working directory.
+// Prelude sets up the shell for every lesson. It must run as root in the working directory.
 const Prelude = `umask 077; export PATH="$PWD/bin:$PATH" KUBECONFIG="$PWD/kubeconfig" LIBVIRT_DEFAULT_URI=qemu:///system`
 
-// Paste gives a lesson as text that can be pasted whole into bash: the prose is comments, and the files are here-documents.
+// Paste returns a lesson as text that can be pasted into bash. The explanations become comments, and the files become
+// here-documents.
 func Paste(lesson report.Lesson) string { return asShell(lesson, true) }
 
 func asShell(lesson report.Lesson, withFiles bool) string {
@@ -32,18 +33,20 @@ func asShell(lesson report.Lesson, withFiles bool) string {
 	return strings.Join(parts, "\n\n") + "\n"
 }
 
-// script gives the lessons as one program, which expects their files beside it.
+// script returns the lessons as one shell script, which expects their files in its own directory.
 func script(record state.Record, lessons []report.Lesson) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, `#!/usr/bin/env bash
-# Installs the cluster %s by hand, with the files beside this script. Run it as root.
+# This script installs the cluster %s without upikit, using the files in this directory.
+# Run it as root.
 #
-#   ./install.sh            every step, in order
-#   ./install.sh STEP...    only these
-#   ./install.sh remove     takes the cluster away again, with all its data
+#   ./install.sh            run every step, in order
+#   ./install.sh STEP...    run only these steps
+#   ./install.sh remove     delete the cluster and all its data
 #
-# It needs virsh, qemu-img, curl, jq, openssl, dnsmasq, HAProxy and Apache, and htpasswd to add users.
-# It stops at the first command that fails, and waits without limit.
+# It requires virsh, qemu-img, curl, jq, openssl, dnsmasq, HAProxy and Apache.
+# To add users, it also requires htpasswd.
+# It stops at the first command that fails. Its waits have no timeout.
 # Read SECRETS.txt before you share this folder.
 set -euo pipefail
 cd "$(dirname "$0")"
@@ -56,11 +59,11 @@ cd "$(dirname "$0")"
 		if len(lesson.Actions) == 0 {
 			body += ":\n"
 		}
-		// The body is not indented, which would break its here-documents.
+		// Do not indent the body, because that would break its here-documents.
 		fmt.Fprintf(&text, "\n### %s\nstep-%s() {\n%s}\n", lesson.Title, lesson.Step, body)
 		steps = append(steps, lesson.Step)
 	}
-	text.WriteString("\n### Take everything away, going on past what is gone already\nstep-remove() {\ncheck-names\nset +e\n")
+	text.WriteString("\n### Delete everything, and continue if something is already deleted\nstep-remove() {\ncheck-names\nset +e\n")
 	for _, lesson := range slices.Backward(lessons) {
 		for _, command := range lesson.Undo {
 			fmt.Fprintln(&text, command)
@@ -70,13 +73,13 @@ cd "$(dirname "$0")"
 }
 
 steps=(%s)
-((EUID == 0)) || { echo "Run this as root." >&2; exit 4; }
+((EUID == 0)) || { echo "Run this script as root." >&2; exit 4; }
 if (($# == 0)); then
   check-names
   set -- "${steps[@]}"
 fi
 for step; do
-  declare -F "step-$step" >/dev/null || { echo "The steps are: ${steps[*]} remove" >&2; exit 2; }
+  declare -F "step-$step" >/dev/null || { echo "Unknown step. The steps are: ${steps[*]} remove" >&2; exit 2; }
 done
 for step; do
   echo "==> $step" >&2
@@ -86,8 +89,8 @@ done
 	return text.String()
 }
 
-// nameCheck defines check-names. The script's network and machines have the same names as those of the
-// cluster that it was exported from, so on that host `install.sh remove` would otherwise delete them.
+// nameCheck returns the shell function check-names. The script's network and VMs have the same names as those of the
+// cluster that it was exported from. Without this check, `install.sh remove` on that host would delete that cluster.
 func nameCheck(record state.Record) string {
 	var checks []string
 	if record.Plan.NAT() {
@@ -99,15 +102,15 @@ func nameCheck(record state.Record) string {
 		}
 	}
 	if len(checks) == 0 {
-		return "\n### This script makes nothing in libvirt\ncheck-names() { :; }\n"
+		return "\n### This script creates nothing in libvirt\ncheck-names() { :; }\n"
 	}
 	return fmt.Sprintf(`
-### Stop if libvirt has another cluster with the same name. This script's objects carry the id %[1]s.
+### Stop if libvirt has another cluster with the same name. This script's objects have the id %[1]s.
 check-name() { # VIRSH-COMMAND NAME
 local xml
 if xml=$(virsh "$1" "$2" 2>/dev/null) && [[ $xml != *%[1]s* ]]; then
-  echo "libvirt already has $2, and this script did not make it. Nothing was changed." >&2
-  echo "Run the script on another host, or remove that cluster first. If upikit made it: sudo upikit destroy" >&2
+  echo "libvirt already has $2, and this script did not create it. Nothing was changed." >&2
+  echo "Run the script on another host, or delete that cluster first. If upikit created it, run: sudo upikit destroy" >&2
   exit 4
 fi
 }

@@ -8,14 +8,14 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// claims maps each file name and object in use to where it came from. The bootstrap node copies
-// all manifests into one directory and creates each object once, so a second would be lost.
-type claims map[string]string
+// manifestIndex maps each file name and object identity to its source, to detect duplicates. The bootstrap node copies
+// all manifests into one directory and creates each object once, so a duplicate would be lost.
+type manifestIndex map[string]string
 
-func (c claims) add(m Manifest, origin string) error {
+func (c manifestIndex) add(m Manifest, origin string) error {
 	if m.Name != filepath.Base(m.Name) || strings.HasPrefix(m.Name, ".") || !installerReads(m.Name) {
 		return report.Errorf(report.KindConfig, "%s: the installer would ignore a manifest named %q", origin, m.Name).
-			WithRemedy("Give it a plain name that ends in .yaml, .yml or .json and does not start with a dot.")
+			WithRemedy("Use a file name that has no directory, does not start with a dot, and ends in .yaml, .yml or .json.")
 	}
 	if other, ok := c[m.Name]; ok {
 		return report.Errorf(report.KindConfig, "%s and %s would both be installed as %s", origin, other, m.Name).
@@ -29,24 +29,24 @@ func (c claims) add(m Manifest, origin string) error {
 	for _, o := range objects {
 		if other, ok := c[o.identity()]; ok {
 			return report.Errorf(report.KindConfig, "%s and %s both define %s %q", origin, other, printable(o.Kind), o.Metadata.Name).
-				WithRemedy("Remove or rename your object. Change one of the installer's own with oc once the cluster is up.")
+				WithRemedy("Remove or rename your object. To change an object that the installer creates, use oc after the cluster is installed.")
 		}
 		c[o.identity()] = origin
 	}
 	return nil
 }
 
-func generatedManifests(dir string) (claims, error) {
-	taken := claims{}
+func generatedManifests(dir string) (manifestIndex, error) {
+	taken := manifestIndex{}
 	for _, sub := range []string{"manifests", "openshift"} {
 		entries, err := os.ReadDir(filepath.Join(dir, sub))
 		if err != nil {
-			return nil, report.Errorf(report.KindOther, "openshift-install ended well but made no manifests: %w", err).WithRemedy(installerRemedy)
+			return nil, report.Errorf(report.KindOther, "openshift-install exited successfully but created no manifests: %w", err).WithRemedy(installerRemedy)
 		}
 		for _, entry := range entries {
 			origin := "the installer's " + sub + "/" + entry.Name()
 			taken[entry.Name()] = origin
-			// The installer's files are not ours to judge: one that cannot be read only keeps its name.
+			// Do not validate the installer's own files. If one cannot be read, only its name is recorded.
 			data, _ := os.ReadFile(filepath.Join(dir, sub, entry.Name()))
 			objects, _, _ := readObjects(origin, data)
 			for _, o := range objects {

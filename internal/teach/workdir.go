@@ -14,9 +14,9 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Enrol enters in the ledger all that a student may make, so that `destroy` will find it.
+// Enrol records in the ledger every object that a student may create, so that `destroy` can find it.
 func Enrol(cluster *state.Cluster) error {
-	if err := assets.EnsureOwnKey(cluster.Paths); err != nil {
+	if err := assets.EnsureSSHKey(cluster.Paths); err != nil {
 		return err
 	}
 	return cluster.Update(func(r *state.Record) {
@@ -37,12 +37,13 @@ func Enrol(cluster *state.Cluster) error {
 	})
 }
 
-// LayOut puts in the student's directory the given files, and whatever upikit has done for them.
+// LayOut writes the given files to the student's directory, and links to the results of the steps that upikit has run.
 func LayOut(cluster *state.Cluster, given map[string][]byte) error {
-	dir, record := cluster.Hand(), cluster.Record()
+	dir := cluster.Hand()
+	record := cluster.Record()
 	for name, data := range given {
 		path := filepath.Join(dir, name)
-		// A file's age says whether the student's work came after it.
+		// Do not rewrite an unchanged file. The reviews use its modification time to detect outdated work.
 		if stored, _ := os.ReadFile(path); !bytes.Equal(stored, data) {
 			if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), state.WriteFile(path, data, 0o600)); err != nil {
 				return err

@@ -9,20 +9,21 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-func (t machinesTutor) teachLeaving(context.Context) (Tutorial, error) {
+func (t machinesTutor) teachRemoveWorkers(context.Context) (Tutorial, error) {
 	lesson := report.Lesson{
-		Why:     "A drain moves a node's pods elsewhere, within their disruption budgets. The machine goes before its Node, which a running kubelet would make again.",
-		Actions: []report.Action{t.signIn()},
+		Why: "Draining a node moves its pods to other nodes, and respects their disruption budgets. " +
+			"Delete the machine before you delete its Node object, because a running kubelet would create the Node again.",
+		Actions: []report.Action{t.kubeconfigAction()},
 	}
 	for _, node := range t.record.Leaving {
-		lesson.Actions = append(lesson.Actions, act("Remove "+node.Name+".", slices.Concat(
+		lesson.Actions = append(lesson.Actions, newAction("Remove "+node.Name+".", slices.Concat(
 			[]string{shell.Sprintf("oc adm drain %s --ignore-daemonsets --delete-emptydir-data --force", node.Hostname)},
-			t.deleteByHand(nodeboot.Node{Node: node, Record: t.record}), []string{shell.Sprintf("oc delete node %s", node.Hostname)})...))
+			t.deleteCommands(nodeboot.Node{Node: node, Record: t.record}), []string{shell.Sprintf("oc delete node %s", node.Hostname)})...))
 	}
 	review := func(ctx context.Context) (missing []string, _ error) {
 		for _, hostname := range t.Waiter.JoinedHostnames(ctx) {
 			if slices.ContainsFunc(t.record.Leaving, func(n report.Node) bool { return n.Hostname == hostname }) {
-				missing = append(missing, hostname+" is still a Node")
+				missing = append(missing, "the Node object "+hostname+" still exists")
 			}
 		}
 		return missing, nil

@@ -40,7 +40,7 @@ func TestUnfilledTemplatesAreRefused(t *testing.T) {
 	}
 }
 
-func TestTemplateSyntaxThatIsMeantIsKept(t *testing.T) {
+func TestIntendedTemplateSyntaxIsAccepted(t *testing.T) {
 	for name, text := range map[string]string{
 		"an alerting rule": `apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
@@ -81,7 +81,7 @@ objects:
 
 func TestSyntaxErrorBesideTemplateSyntaxIsNotBlamedOnIt(t *testing.T) {
 	err := readManifest(t, "a.yaml", configMap("a")+"data:\n  page: '{{ title }}'\n\tother: b\n")
-	wantError(t, err, report.KindConfig, "Correct the YAML there")
+	wantError(t, err, report.KindConfig, "Fix the YAML syntax")
 }
 
 func TestPastedManifests(t *testing.T) {
