@@ -13,7 +13,8 @@ import (
 
 const apiURL = "https://127.0.0.1:16443"
 
-// A token is all that a user of this throwaway server needs.
+// apiFiles is a script that writes the API server's key, certificate and tokens, and a kubeconfig. Clients of this
+// temporary server need only a token.
 const apiFiles = `
 openssl ecparam -name prime256v1 -genkey -noout -out api.key
 openssl req -x509 -key api.key -subj /CN=api -addext subjectAltName=IP:127.0.0.1 -out api.crt
@@ -27,7 +28,7 @@ cat >kubeconfig <<EOF
  clusters: [{name: bench, cluster: {server: "$1", certificate-authority-data: "$(base64 -w0 api.crt)"}}], users: [{name: admin, user: {token: admin}}]}
 EOF`
 
-// api is a real etcd and kube-apiserver, run natively.
+// api is a client for a real etcd and kube-apiserver that run directly on the host.
 type api struct{ *http.Client }
 
 func (b *bench) startAPI() (api, error) {
@@ -35,17 +36,17 @@ func (b *bench) startAPI() (api, error) {
 	if err := b.shell(apiFiles, apiURL); err != nil {
 		return a, err
 	}
-	if _, err := b.start(listens("127.0.0.1:2379"), tool("conda", "bin", "etcd")); err != nil {
+	if _, err := b.start(portIsOpen("127.0.0.1:2379"), toolsPath("conda", "bin", "etcd")); err != nil {
 		return a, err
 	}
-	server, err := b.start(func() error { return a.send("admin", http.MethodGet, "/readyz", "") }, tool("conda", "bin", "kube-apiserver"),
+	server, err := b.start(func() error { return a.send("admin", http.MethodGet, "/readyz", "") }, toolsPath("conda", "bin", "kube-apiserver"),
 		"--etcd-servers=http://127.0.0.1:2379", "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port=16443",
 		"--endpoint-reconciler-type=none", "--tls-cert-file=api.crt", "--tls-private-key-file=api.key", "--token-auth-file=tokens",
 		"--service-account-key-file=api.key", "--service-account-signing-key-file=api.key", "--service-account-issuer=https://kubernetes.default.svc",
 		"--service-cluster-ip-range=172.30.0.0/16", "--authorization-mode=AlwaysAllow")
 	if err == nil {
-		// Its orderly end takes seconds.
-		b.later(func() { _ = server.Process.Kill() })
+		// Kill the server, because a graceful shutdown takes seconds.
+		b.addCleanup(func() { _ = server.Process.Kill() })
 	}
 	return a, err
 }
@@ -72,32 +73,32 @@ func (a api) send(token, method, path, body string) error {
 	return err
 }
 
-// speaker is a upikit command on the API, whose progress is read as it comes.
-type speaker struct {
+// runningCommand is a running upikit command that uses the API server. Its progress is read line by line.
+type runningCommand struct {
 	*exec.Cmd
 	lines *bufio.Scanner
 }
 
-func (b *bench) listenTo(argv ...string) (speaker, error) {
+func (b *bench) startCommand(argv ...string) (runningCommand, error) {
 	command := b.command(append(argv, "--kubeconfig", "kubeconfig")...)
 	progress, err := command.StderrPipe()
 	if err == nil {
 		err = command.Start()
 	}
 	if err == nil {
-		b.later(daemon{Cmd: command}.stop)
+		b.addCleanup(daemon{Cmd: command}.stop)
 	}
-	return speaker{command, bufio.NewScanner(progress)}, err
+	return runningCommand{command, bufio.NewScanner(progress)}, err
 }
 
-// says returns at the next line that holds the text.
-func (s speaker) says(text string) error {
-	var heard []string
+// waitForLine reads the command's progress until a line contains the text.
+func (s runningCommand) waitForLine(text string) error {
+	var output []string
 	for s.lines.Scan() {
 		if strings.Contains(s.lines.Text(), text) {
 			return nil
 		}
-		heard = append(heard, s.lines.Text())
+		output = append(output, s.lines.Text())
 	}
-	return fmt.Errorf("%s never said %q:\n%s", s.Args, text, strings.Join(heard, "\n"))
+	return fmt.Errorf("%s exited without printing %q:\n%s", s.Args, text, strings.Join(output, "\n"))
 }

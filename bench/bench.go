@@ -12,10 +12,10 @@ import (
 	"time"
 )
 
-// measureLimit stops a measure that hangs.
-const measureLimit = 10 * time.Minute
+// benchmarkTimeout stops a benchmark that hangs.
+const benchmarkTimeout = 10 * time.Minute
 
-// bench is what one measure works with.
+// bench is the environment of one benchmark.
 type bench struct {
 	ctx    context.Context
 	rounds int
@@ -24,8 +24,8 @@ type bench struct {
 	cleanups []func()
 }
 
-func take(ctx context.Context, m measure, rounds int) ([]row, error) {
-	ctx, cancel := context.WithTimeout(ctx, measureLimit)
+func runBenchmark(ctx context.Context, m benchmark, rounds int) ([]row, error) {
+	ctx, cancel := context.WithTimeout(ctx, benchmarkTimeout)
 	defer cancel()
 	rig := os.Getenv("UPIKIT_RIG_DIR")
 	b := &bench{ctx: ctx, rounds: rounds, dir: filepath.Join(rig, "bench", m.name)}
@@ -41,8 +41,8 @@ func take(ctx context.Context, m measure, rounds int) ([]row, error) {
 	return m.run(b)
 }
 
-// later runs a function when the measure ends, the last one first.
-func (b *bench) later(cleanup func()) { b.cleanups = append(b.cleanups, cleanup) }
+// addCleanup registers a function to run when the benchmark ends. The functions run in reverse order.
+func (b *bench) addCleanup(cleanup func()) { b.cleanups = append(b.cleanups, cleanup) }
 
 func (b *bench) command(argv ...string) *exec.Cmd {
 	command := exec.CommandContext(b.ctx, argv[0], argv[1:]...)
@@ -70,20 +70,20 @@ func (b *bench) shell(script string, args ...string) error {
 	return err
 }
 
-// timed gives the seconds that a command takes.
+// timed runs a command and returns its duration in seconds.
 func (b *bench) timed(argv ...string) (float64, error) {
 	began := time.Now()
 	_, err := b.run(argv...)
 	return time.Since(began).Seconds(), err
 }
 
-// daemon is a program that runs until it is stopped or the measure ends.
+// daemon is a program that runs until it is stopped or the benchmark ends.
 type daemon struct {
 	*exec.Cmd
 	log string
 }
 
-// start starts a daemon, and returns once ready does without an error.
+// start starts a daemon, and waits until ready returns no error.
 func (b *bench) start(ready func() error, argv ...string) (daemon, error) {
 	log, err := os.CreateTemp(b.dir, "*.log")
 	if err != nil {
@@ -91,11 +91,12 @@ func (b *bench) start(ready func() error, argv ...string) (daemon, error) {
 	}
 	defer log.Close()
 	d := daemon{b.command(argv...), log.Name()}
-	d.Stdout, d.Stderr = log, log
+	d.Stdout = log
+	d.Stderr = log
 	if err := d.Start(); err != nil {
 		return daemon{}, err
 	}
-	b.later(d.stop)
+	b.addCleanup(d.stop)
 	if err := b.eventually(ready); err != nil {
 		output, _ := os.ReadFile(d.log)
 		return d, fmt.Errorf("%s is not ready: %w\n%s", argv[0], err, output)
@@ -110,9 +111,9 @@ func (d daemon) stop() {
 	}
 }
 
-func (b *bench) eventually(holds func() error) error {
+func (b *bench) eventually(check func() error) error {
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
-		if err := holds(); err == nil || b.ctx.Err() != nil || time.Now().After(deadline) {
+		if err := check(); err == nil || b.ctx.Err() != nil || time.Now().After(deadline) {
 			return err
 		}
 	}
@@ -122,7 +123,7 @@ func (b *bench) write(name, format string, args ...any) error {
 	return os.WriteFile(filepath.Join(b.dir, name), fmt.Appendf(nil, format, args...), 0o644)
 }
 
-// tool is a path in the directory that keeps programs and generated inputs between runs.
-func tool(parts ...string) string {
+// toolsPath returns a path in the directory that stores programs and generated inputs between runs.
+func toolsPath(parts ...string) string {
 	return filepath.Join(os.Getenv("UPIKIT_TOOLS"), filepath.Join(parts...))
 }

@@ -10,26 +10,27 @@ import (
 
 const cacheStore = "/var/cache/upikit/registry-v1/objects"
 
-// asNode gives this host the mirrors and the CA from the bootstrap node's config.
-const asNode = `
-take() {
+// configureAsNode is a script that copies the registry mirrors and the CA from the bootstrap node's config to this
+// host.
+const configureAsNode = `
+extract() {
 	jq -r --arg path "$1" '.storage.files[] | select(.path == $path) | .contents.source | sub("^[^,]*,"; "")' \
 		/var/lib/upikit/clusters/*/private/generation-*/configs/bootstrap.ign | base64 -d >"$2"
 }
-take /etc/containers/registries.conf /etc/containers/registries.conf
-take /etc/pki/ca-trust/source/anchors/ca.crt /etc/ssl/certs/node.pem`
+extract /etc/containers/registries.conf /etc/containers/registries.conf
+extract /etc/pki/ca-trust/source/anchors/ca.crt /etc/ssl/certs/node.pem`
 
 const sixPulls = `seq 6 | xargs -P 6 -I N sh -ec 'for image in $(cat images.txt); do
 	skopeo copy --quiet --insecure-policy "docker://$image" "dir:pulled/N/${image#*:}"; done'`
 
-// withCache runs the services of a cluster that has the image cache on.
-func (b *bench) withCache() error {
-	b.later(func() { _ = b.shell(`umount pulled; upikit destroy --yes; : >/etc/containers/registries.conf`) })
+// startWithCache starts the services of a cluster with the image cache enabled.
+func (b *bench) startWithCache() error {
+	b.addCleanup(func() { _ = b.shell(`umount pulled; upikit destroy --yes; : >/etc/containers/registries.conf`) })
 	return b.shell(`echo 'cache: true' >>lab.yaml; curl -fsSO http://releases.rig.test/images.txt
-		mount --mkdir -t tmpfs pulled pulled; mkdir pulled/{1..6}; upikit up --until services` + asNode)
+		mount --mkdir -t tmpfs pulled pulled; mkdir pulled/{1..6}; upikit up --until services` + configureAsNode)
 }
 
-func (b *bench) number(script string) (float64, error) {
+func (b *bench) runForNumber(script string) (float64, error) {
 	out, err := b.run("bash", "-euo", "pipefail", "-c", script)
 	if err != nil {
 		return 0, err
@@ -37,59 +38,65 @@ func (b *bench) number(script string) (float64, error) {
 	return strconv.ParseFloat(strings.TrimSpace(out), 64)
 }
 
-// cachePulls has six skopeo clients pull the rig's release at once.
+// cachePulls measures six skopeo clients that pull the rig's release at the same time.
 func cachePulls(b *bench) ([]row, error) {
-	if err := b.withCache(); err != nil {
+	if err := b.startWithCache(); err != nil {
 		return nil, err
 	}
 	const sent = `curl -fsS --cacert /etc/ssl/certs/upikit-rig.pem https://registry.rig.test/sent`
 	var upstream, sizes samples
 	for range b.rounds {
-		before, err := b.number(`rm ` + cacheStore + `/*; ` + sent)
+		before, err := b.runForNumber(`rm ` + cacheStore + `/*; ` + sent)
 		if err != nil {
 			return nil, err
 		}
-		after, err := b.number(sixPulls + ` >&2; ` + sent)
+		after, err := b.runForNumber(sixPulls + ` >&2; ` + sent)
 		if err != nil {
 			return nil, err
 		}
-		size, err := b.number(`find pulled/1 -type f -regextype egrep -regex '.*/[0-9a-f]{64}' -printf '%f %s\n' | sort -u | awk '{ sum += $2 } END { print sum }'`)
+		size, err := b.runForNumber(`find pulled/1 -type f -regextype egrep -regex '.*/[0-9a-f]{64}' -printf '%f %s\n' | sort -u | awk '{ sum += $2 } END { print sum }'`)
 		if err != nil {
 			return nil, err
 		}
-		upstream, sizes = append(upstream, after-before), append(sizes, size)
+		upstream = append(upstream, after-before)
+		sizes = append(sizes, size)
 	}
-	ratio := upstream.over(sizes)
+	ratio := upstream.dividedBy(sizes)
 	const site = ` OUTPUT -d 127.0.0.80,127.0.0.54 -j REJECT`
 	return []row{
 		{
-			measure: "Upstream bytes when six `skopeo` clients pull a release at once", goal: "1.0x its size", result: ratio.show("x"), met: ratio.median() <= 1,
-			detail: fmt.Sprintf("%.0f bytes sent of a release of %.0f", upstream.median(), sizes.median()),
+			measure: "Upstream bytes when six `skopeo` clients pull a release at once", goal: "1.0x its size", result: ratio.format("x"), met: ratio.median() <= 1,
+			detail: fmt.Sprintf("%.0f bytes sent for a release of %.0f bytes", upstream.median(), sizes.median()),
 		},
-		b.pullsDespite("every upstream off, after `cache fill` and a new `up --until services`",
-			`upikit cache fill; upikit destroy --yes; iptables -A`+site+`; upikit up --release 4.20.0-okd-scos.0 --until services`+asNode, `iptables -D`+site),
-		b.pullsDespite("the cache down", `upikit stop`, ``),
-		b.pullsDespite("the cache's disk full",
+		b.pullsWithFault("every upstream off, after `cache fill` and a new `up --until services`",
+			`upikit cache fill; upikit destroy --yes; iptables -A`+site+`; upikit up --release 4.20.0-okd-scos.0 --until services`+configureAsNode, `iptables -D`+site),
+		b.pullsWithFault("the cache down", `upikit stop`, ``),
+		b.pullsWithFault("the cache's disk full",
 			`mount -t tmpfs -o size=64k full `+cacheStore+`; cat /dev/zero >`+cacheStore+`/filler || upikit up --until services`, `upikit stop; umount `+cacheStore),
 	}, nil
 }
 
-func (b *bench) pullsDespite(what, spoil, mend string) row {
+// pullsWithFault runs the script inject, then the six pulls, then the script restore.
+func (b *bench) pullsWithFault(what, inject, restore string) row {
 	r := row{measure: "The same pulls with " + what, goal: "succeed", result: "fail"}
 	var took float64
-	err := b.shell(spoil)
+	err := b.shell(inject)
 	if err == nil {
 		took, err = b.timed("bash", "-euo", "pipefail", "-c", sixPulls)
 	}
-	if _ = b.shell(mend); err != nil {
+	_ = b.shell(restore)
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		return r
 	}
-	r.result, r.met, r.detail = "succeed", true, "in "+number(took)+" s"
+	r.result = "succeed"
+	r.met = true
+	r.detail = "in " + formatNumber(took) + " s"
 	return r
 }
 
-// placeBlob puts one large blob in both stores, and gives docker-registry the cache's certificate.
+// placeBlob is a script that puts one large blob in both stores, and configures docker-registry with the cache's
+// certificate.
 const placeBlob = `
 head -c 256M /dev/urandom >blob
 sum=$(sha256sum blob | cut -c -64)
@@ -104,19 +111,20 @@ jq -n --arg pem "$identity" '{version: "0.1", log: {level: "error", accesslog: {
 	storage: {filesystem: {rootdirectory: "theirs"}}, http: {addr: "192.168.100.1:5000", tls: {certificate: $pem, key: $pem}}}' >registry.yaml
 sync`
 
-// cacheThroughput has six clients read a cached blob over TLS and HTTP/1.1, the faster protocol for both.
+// cacheThroughput measures six clients that read a cached blob over TLS. They use HTTP/1.1, which is the faster
+// protocol for both servers.
 func cacheThroughput(b *bench) ([]row, error) {
 	const repository = "registry.rig.test/okd/scos-content"
-	if err := b.withCache(); err != nil {
+	if err := b.startWithCache(); err != nil {
 		return nil, err
 	}
-	b.later(func() { _ = b.shell(`find "$1" -size +200M -delete`, cacheStore) })
+	b.addCleanup(func() { _ = b.shell(`find "$1" -size +200M -delete`, cacheStore) })
 	if err := b.shell(placeBlob, cacheStore, repository); err != nil {
 		return nil, err
 	}
 	digest, err := os.ReadFile(filepath.Join(b.dir, "digest"))
 	if err == nil {
-		_, err = b.start(listens("192.168.100.1:5000"), "docker-registry", "serve", "registry.yaml")
+		_, err = b.start(portIsOpen("192.168.100.1:5000"), "docker-registry", "serve", "registry.yaml")
 	}
 	if err != nil {
 		return nil, err
@@ -132,22 +140,22 @@ func cacheThroughput(b *bench) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []row{atLeast("Cached blob throughput", 1, pair, " MiB/s", "docker-registry")}, nil
+	return []row{ratioRow("Cached blob throughput", 1, pair, " MiB/s", "docker-registry")}, nil
 }
 
-// cacheAtRest is the memory of `serve` once it has fetched and served a release.
-func cacheAtRest(b *bench) ([]row, error) {
-	if err := b.withCache(); err != nil {
+// cacheIdleMemory measures the memory of `serve` after it has fetched and served a release.
+func cacheIdleMemory(b *bench) ([]row, error) {
+	if err := b.startWithCache(); err != nil {
 		return nil, err
 	}
 	var memory samples
 	for range b.rounds {
-		kib, err := b.number(`rm ` + cacheStore + `/*; ` + sixPulls + `; sleep 1
+		kib, err := b.runForNumber(`rm ` + cacheStore + `/*; ` + sixPulls + `; sleep 1
 			awk '/^VmRSS:/ { print $2 }' "/proc/$(pgrep -f '[u]pikit serve --run-dir')/status"`)
 		if err != nil {
 			return nil, err
 		}
 		memory = append(memory, kib/1024)
 	}
-	return []row{under("`serve` at rest with the image cache: memory", 40, memory, " MiB", "resident, a second after six pulls of a release")}, nil
+	return []row{limitRow("Idle `serve` with the image cache: memory", 40, memory, " MiB", "resident, a second after six pulls of a release")}, nil
 }

@@ -5,16 +5,16 @@ import (
 	"strings"
 )
 
-// queries asks for the zone's own names. Forwarded ones would measure the upstream server.
-func queries(b *bench) ([]row, error) {
-	plan, _, err := b.serveUsual()
+// dnsQueries measures queries for names in the cluster's zone. Forwarded queries would measure the upstream server.
+func dnsQueries(b *bench) ([]row, error) {
+	plan, _, err := b.serveDefault()
 	if err != nil {
 		return nil, err
 	}
 	peer := []string{
 		"dnsmasq", "--keep-in-foreground", "--conf-file=/dev/null", "--pid-file", "--no-hosts", "--no-resolv", "--bind-interfaces",
-		"--listen-address=" + theirs, "--local=/" + plan.Domain + "/", "--address=/apps." + plan.Domain + "/" + ours,
-		"--host-record=api." + plan.Domain + ",api-int." + plan.Domain + "," + ours,
+		"--listen-address=" + peerAddress, "--local=/" + plan.Domain + "/", "--address=/apps." + plan.Domain + "/" + upikitAddress,
+		"--host-record=api." + plan.Domain + ",api-int." + plan.Domain + "," + upikitAddress,
 	}
 	questions := fmt.Sprintf("api.%[1]s A\napi-int.%[1]s A\napi-int.%[1]s AAAA\nconsole.apps.%[1]s A\n", plan.Domain)
 	for _, node := range plan.Nodes {
@@ -25,7 +25,7 @@ func queries(b *bench) ([]row, error) {
 	if err := b.write("questions", "%s", questions); err != nil {
 		return nil, err
 	}
-	if _, err := b.start(listens(theirs+":53"), peer...); err != nil {
+	if _, err := b.start(portIsOpen(peerAddress+":53"), peer...); err != nil {
 		return nil, err
 	}
 	ask := func(server string) func() (float64, error) {
@@ -35,14 +35,14 @@ func queries(b *bench) ([]row, error) {
 				return 0, err
 			}
 			if _, codes, _ := strings.Cut(out, "Response codes:"); !strings.HasPrefix(strings.TrimSpace(codes), "NOERROR") || !strings.Contains(codes, "(100.00%)\n") {
-				return 0, fmt.Errorf("not every answer was NOERROR:\n%s", out)
+				return 0, fmt.Errorf("some DNS responses were not NOERROR:\n%s", out)
 			}
-			return figure(out, "Queries per second:")
+			return numberAfter(out, "Queries per second:")
 		}
 	}
-	pair, err := alternate(turnsARound*b.rounds, ask(ours), ask(theirs))
+	pair, err := alternate(runsPerRound*b.rounds, ask(upikitAddress), ask(peerAddress))
 	if err != nil {
 		return nil, err
 	}
-	return []row{atLeast("DNS queries a second", 1, pair, "/s", "dnsmasq")}, nil
+	return []row{ratioRow("DNS queries per second", 1, pair, "/s", "dnsmasq")}, nil
 }

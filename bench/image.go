@@ -12,9 +12,9 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// makeImage joins a qcow2 header and 90 copies of 16 MiB of a real program. Each is a stream of one
-// block that does not state its size, so xz decodes them one after another on one thread.
-const makeImage = `
+// createImage is a script that joins a qcow2 header and 90 copies of 16 MiB of a real program. Each part is an xz
+// stream with one block of undeclared size, so xz decodes them in sequence on one thread.
+const createImage = `
 test ! -e "$1" || exit 0
 mkdir -p "${1%/*}"
 qemu-img create -q -f qcow2 header 2G
@@ -22,15 +22,16 @@ dd if="$2" bs=16M skip=1 count=1 status=none | xz -T1 -2 >piece
 { xz -T1 <header; for _ in {1..90}; do cat piece; done; } >"$1.new"
 mv "$1.new" "$1"`
 
-// forgetImage also writes out dirty pages, which the next contender would pay for.
-const forgetImage = `
+// deleteImage is a script that deletes all stored copies of the image. It also flushes dirty pages, which would slow
+// down the next run.
+const deleteImage = `
 upikit destroy --yes
 rm -rf plain.qcow2 /var/cache/upikit/v1/{images,sources} /var/lib/libvirt/images/upikit-base-*
 sync -f .`
 
 func image(b *bench) ([]row, error) {
-	packed := tool("bench", "image-1.qcow2.xz")
-	if err := b.shell(makeImage, packed, tool("conda", "bin", "kube-apiserver")); err != nil {
+	packed := toolsPath("bench", "image-1.qcow2.xz")
+	if err := b.shell(createImage, packed, toolsPath("conda", "bin", "kube-apiserver")); err != nil {
 		return nil, err
 	}
 	info, err := os.Stat(packed)
@@ -38,30 +39,30 @@ func image(b *bench) ([]row, error) {
 		return nil, err
 	}
 	site := httptest.NewServer(http.FileServer(http.Dir(filepath.Dir(packed))))
-	b.later(site.Close)
+	b.addCleanup(site.Close)
 	if err := b.shell(`echo "image: $1" >>lab.yaml`, site.URL+"/"+info.Name()); err != nil {
 		return nil, err
 	}
-	b.later(func() { _ = b.shell(forgetImage) })
-	afresh := func(contender func() (float64, error)) func() (float64, error) {
+	b.addCleanup(func() { _ = b.shell(deleteImage) })
+	fromScratch := func(measurement func() (float64, error)) func() (float64, error) {
 		return func() (float64, error) {
-			if err := b.shell(forgetImage); err != nil {
+			if err := b.shell(deleteImage); err != nil {
 				return 0, err
 			}
-			return contender()
+			return measurement()
 		}
 	}
 	// A round takes most of a minute.
-	pair, err := alternate(max(1, b.rounds-1), afresh(b.imageStep), afresh(func() (float64, error) {
+	pair, err := alternate(max(1, b.rounds-1), fromScratch(b.imageStep), fromScratch(func() (float64, error) {
 		return b.timed("sh", "-c", `xz -d <"$0" >plain.qcow2`, packed)
 	}))
 	if err != nil {
 		return nil, err
 	}
-	ratio := pair[0].over(pair[1])
+	ratio := pair[0].dividedBy(pair[1])
 	return []row{{
-		measure: "A 1.5 GB `.xz` image, from request to base volume", goal: "within 1.2x of `xz -d`", result: ratio.show("x"), met: ratio.median() <= 1.2,
-		detail: fmt.Sprintf("upikit %s; xz %s; %d MB packed", pair[0].show(" s"), pair[1].show(" s"), info.Size()/1e6),
+		measure: "A 1.5 GB `.xz` image, from request to base volume", goal: "within 1.2x of `xz -d`", result: ratio.format("x"), met: ratio.median() <= 1.2,
+		detail: fmt.Sprintf("upikit %s; xz %s; %d MB compressed", pair[0].format(" s"), pair[1].format(" s"), info.Size()/1e6),
 	}}, nil
 }
 

@@ -1,5 +1,5 @@
-// Bench measures the upikit binary beside the programs that it stands in for, and prints
-// the table of docs/performance.md. It runs only inside the rig: see `make bench`.
+// Bench compares the upikit binary with the programs that it replaces, and prints the table in docs/performance.md.
+// It runs only inside the rig: see `make bench`.
 package main
 
 import (
@@ -14,32 +14,32 @@ import (
 	"time"
 )
 
-// measure gives rows of the table. A failure ends it, and the others still run.
-type measure struct {
+// benchmark produces rows of the table. If one benchmark fails, the others still run.
+type benchmark struct {
 	name string
 	run  func(*bench) ([]row, error)
 }
 
-func measures() []measure {
-	return []measure{
+func benchmarks() []benchmark {
+	return []benchmark{
 		{"cache-pulls", cachePulls},
 		{"cache-throughput", cacheThroughput},
-		{"cache-rest", cacheAtRest},
-		{"up", warmUp},
+		{"cache-rest", cacheIdleMemory},
+		{"up", upWithWarmCache},
 		{"reaction", reaction},
 		{"destroy", destroy},
 		{"image", image},
-		{"balancer", balancer},
+		{"balancer", loadBalancer},
 		{"descriptors", descriptors},
-		{"dns", queries},
-		{"rest", rest},
+		{"dns", dnsQueries},
+		{"rest", idleServices},
 		{"scale", scale},
 	}
 }
 
 func main() {
-	pattern := flag.String("run", "", "run only the measures whose names match this `regexp`")
-	rounds := flag.Int("rounds", 3, "how often each figure is taken")
+	pattern := flag.String("run", "", "run only the benchmarks whose names match this `regexp`")
+	rounds := flag.Int("rounds", 3, "number of times to repeat each measurement")
 	flag.Parse()
 	if err := runAll(*pattern, *rounds); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -49,7 +49,7 @@ func main() {
 
 func runAll(pattern string, rounds int) error {
 	if os.Getenv("UPIKIT_RIG_DIR") == "" {
-		return errors.New("this changes the network and starts machines, so it runs only in the rig: use `make bench`")
+		return errors.New("the benchmarks change the network and start VMs, so they run only inside the rig: run `make bench`")
 	}
 	wanted, err := regexp.Compile(pattern)
 	if err != nil {
@@ -62,12 +62,12 @@ func runAll(pattern string, rounds int) error {
 	defer stop()
 	var table []row
 	var failures []error
-	for _, m := range measures() {
+	for _, m := range benchmarks() {
 		if !wanted.MatchString(m.name) || ctx.Err() != nil {
 			continue
 		}
 		began := time.Now()
-		rows, err := take(ctx, m, rounds)
+		rows, err := runBenchmark(ctx, m, rounds)
 		if err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", m.name, err))
 		}
@@ -75,7 +75,7 @@ func runAll(pattern string, rounds int) error {
 		fmt.Fprintf(os.Stderr, "%s took %s\n", m.name, time.Since(began).Round(time.Second))
 	}
 	if len(table)+len(failures) == 0 {
-		return fmt.Errorf("no measure matches %q", pattern)
+		return fmt.Errorf("no benchmark matches %q", pattern)
 	}
 	printTable(os.Stdout, table)
 	return errors.Join(append(failures, ctx.Err())...)

@@ -23,9 +23,10 @@ const (
 		"versions":[{"name":"v1","served":true,"storage":true,"schema":{"openAPIV3Schema":{"type":"object","x-kubernetes-preserve-unknown-fields":true}}}]}}`
 )
 
-// reaction times from just before the write that calls for one, so the API server's own work is included.
+// reaction measures how quickly upikit reacts to a change in the API. The clock starts just before the change is
+// written, so the result includes the API server's own time.
 func reaction(b *bench) ([]row, error) {
-	plan, err := b.plan(usualWorkers)
+	plan, err := b.plan(defaultWorkers)
 	if err != nil {
 		return nil, err
 	}
@@ -41,15 +42,18 @@ func reaction(b *bench) ([]row, error) {
 		return nil, err
 	}
 	took, err := alternate(reactions,
-		func() (float64, error) { return b.untilMilestone(server) },
-		func() (float64, error) { return untilApproved(server, approver, plan.Hostnames()[:1]) })
+		func() (float64, error) { return b.timeMilestone(server) },
+		func() (float64, error) { return timeApprovals(server, approver, plan.Hostnames()[:1]) })
 	if err != nil {
 		return nil, err
 	}
 	var rows []row
 	for i, measure := range []string{"From a milestone to the end of `wait bootstrap`, p99", "From a CSR to its approval, p99"} {
 		p99 := took[i].percentile(99)
-		rows = append(rows, row{measure: measure, goal: "under 250 ms", result: number(p99) + " ms", met: p99 < 250, detail: fmt.Sprintf("%s, of %d", took[i].show(" ms"), reactions)})
+		rows = append(rows, row{
+			measure: measure, goal: "under 250 ms", result: formatNumber(p99) + " ms", met: p99 < 250,
+			detail: fmt.Sprintf("%s, %d samples", took[i].format(" ms"), reactions),
+		})
 	}
 	return rows, nil
 }
@@ -58,7 +62,8 @@ func (b *bench) prepareBootstrap(server api) error {
 	if err := server.send("admin", http.MethodPost, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", etcdKind); err != nil {
 		return err
 	}
-	if err := server.send("admin", http.MethodPost, "/api/v1/namespaces/kube-system/configmaps", `{"metadata":{"name":"bootstrap"},"data":{"status":"complete"}}`); err != nil {
+	const bootstrapComplete = `{"metadata":{"name":"bootstrap"},"data":{"status":"complete"}}`
+	if err := server.send("admin", http.MethodPost, "/api/v1/namespaces/kube-system/configmaps", bootstrapComplete); err != nil {
 		return err
 	}
 	return b.eventually(func() error {
@@ -66,16 +71,16 @@ func (b *bench) prepareBootstrap(server api) error {
 	})
 }
 
-func (b *bench) untilMilestone(server api) (float64, error) {
+func (b *bench) timeMilestone(server api) (float64, error) {
 	removed := func(status string) error {
 		return server.send("admin", http.MethodPatch, etcdsPath+"/cluster", `{"status":{"conditions":[{"type":"EtcdBootstrapMemberRemoved","status":"`+status+`"}]}}`)
 	}
 	if err := removed("False"); err != nil {
 		return 0, err
 	}
-	waiter, err := b.listenTo("upikit", "wait", "bootstrap")
+	waiter, err := b.startCommand("upikit", "wait", "bootstrap")
 	if err == nil {
-		err = waiter.says("has not removed the bootstrap member")
+		err = waiter.waitForLine("has not removed the bootstrap member")
 	}
 	if err != nil {
 		return 0, err
@@ -88,16 +93,17 @@ func (b *bench) untilMilestone(server api) (float64, error) {
 	return 1000 * time.Since(began).Seconds(), err
 }
 
-func (b *bench) watchRequests() (speaker, error) {
-	approver, err := b.listenTo("upikit", "csr", "watch")
+func (b *bench) watchRequests() (runningCommand, error) {
+	approver, err := b.startCommand("upikit", "csr", "watch")
 	if err != nil {
 		return approver, err
 	}
-	return approver, approver.says("watching for certificate requests")
+	return approver, approver.waitForLine("watching for certificate requests")
 }
 
-// untilApproved asks for a client certificate for each node at once, and gives the milliseconds until the last is approved.
-func untilApproved(server api, approver speaker, hostnames []string) (float64, error) {
+// timeApprovals requests a client certificate for all nodes at the same time, and returns the milliseconds until the
+// last one is approved.
+func timeApprovals(server api, approver runningCommand, hostnames []string) (float64, error) {
 	var requests []string
 	for _, hostname := range hostnames {
 		request, err := clientRequest(hostname)
@@ -115,7 +121,7 @@ func untilApproved(server api, approver speaker, hostnames []string) (float64, e
 		return 0, err
 	}
 	for range requests {
-		if err := approver.says("approved"); err != nil {
+		if err := approver.waitForLine("approved"); err != nil {
 			return 0, err
 		}
 	}

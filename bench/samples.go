@@ -7,20 +7,20 @@ import (
 	"slices"
 )
 
-// samples are the figures of one contender, one a round.
+// samples are the results of one program, one for each round.
 type samples []float64
 
-// alternate takes each contender's figure in every round. Whoever went first goes last in the next.
-func alternate(rounds int, contenders ...func() (float64, error)) ([]samples, error) {
-	all := make([]samples, len(contenders))
+// alternate runs every measurement once in each round. The one that ran first in a round runs last in the next.
+func alternate(rounds int, measurements ...func() (float64, error)) ([]samples, error) {
+	all := make([]samples, len(measurements))
 	for round := range rounds {
-		for turn := range contenders {
-			i := (round + turn) % len(contenders)
-			figure, err := contenders[i]()
+		for turn := range measurements {
+			i := (round + turn) % len(measurements)
+			value, err := measurements[i]()
 			if err != nil {
 				return nil, err
 			}
-			all[i] = append(all[i], figure)
+			all[i] = append(all[i], value)
 		}
 	}
 	return all, nil
@@ -31,18 +31,18 @@ func (s samples) median() float64 {
 	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
 }
 
-// percentile is by nearest rank.
+// percentile returns the pth percentile, using the nearest-rank method.
 func (s samples) percentile(p int) float64 {
 	return slices.Sorted(slices.Values(s))[(len(s)*p+99)/100-1]
 }
 
-// show gives the median, and in brackets the least and the greatest.
-func (s samples) show(unit string) string {
-	return fmt.Sprintf("%s%s (%s–%s)", number(s.median()), unit, number(slices.Min(s)), number(slices.Max(s)))
+// format returns the median, followed by the minimum and maximum in brackets.
+func (s samples) format(unit string) string {
+	return fmt.Sprintf("%s%s (%s–%s)", formatNumber(s.median()), unit, formatNumber(slices.Min(s)), formatNumber(slices.Max(s)))
 }
 
-// over divides round by round, so that a change in the machine's speed between rounds cancels out.
-func (s samples) over(peer samples) samples {
+// dividedBy returns the ratio for each round, so that changes in the machine's speed between rounds cancel out.
+func (s samples) dividedBy(peer samples) samples {
 	ratios := make(samples, len(s))
 	for i := range s {
 		ratios[i] = s[i] / peer[i]
@@ -50,7 +50,7 @@ func (s samples) over(peer samples) samples {
 	return ratios
 }
 
-func number(value float64) string {
+func formatNumber(value float64) string {
 	switch size := math.Abs(value); {
 	case size >= 100:
 		return fmt.Sprintf("%.0f", value)
@@ -64,26 +64,27 @@ func number(value float64) string {
 type row struct {
 	measure, goal, result string
 	met                   bool
-	// detail holds the figures behind the result.
+	// detail contains the numbers that the result is based on.
 	detail string
 }
 
-// atLeast is the row of a rate that must come to a share of a peer's. pair is upikit's samples, then the peer's.
-func atLeast(measure string, share float64, pair []samples, unit, peer string) row {
-	ratio := pair[0].over(pair[1])
+// ratioRow returns the row for a rate that must reach a fraction (share) of another program's rate. pair contains
+// upikit's samples, then the other program's.
+func ratioRow(measure string, share float64, pair []samples, unit, peer string) row {
+	ratio := pair[0].dividedBy(pair[1])
 	return row{
-		measure: measure, goal: fmt.Sprintf("%.1fx %s", share, peer), result: ratio.show("x"), met: ratio.median() >= share,
-		detail: fmt.Sprintf("upikit %s; %s %s", pair[0].show(unit), peer, pair[1].show(unit)),
+		measure: measure, goal: fmt.Sprintf("%.1fx %s", share, peer), result: ratio.format("x"), met: ratio.median() >= share,
+		detail: fmt.Sprintf("upikit %s; %s %s", pair[0].format(unit), peer, pair[1].format(unit)),
 	}
 }
 
-// under is the row of a figure with an upper limit.
-func under(measure string, limit float64, s samples, unit, detail string) row {
-	return row{measure: measure, goal: fmt.Sprintf("under %g%s", limit, unit), result: s.show(unit), met: s.median() < limit, detail: detail}
+// limitRow returns the row for a value that must stay under a limit.
+func limitRow(measure string, limit float64, s samples, unit, detail string) row {
+	return row{measure: measure, goal: fmt.Sprintf("under %g%s", limit, unit), result: s.format(unit), met: s.median() < limit, detail: detail}
 }
 
 func printTable(out io.Writer, table []row) {
-	fmt.Fprint(out, "| Measure | Goal | Result | Met | Behind it |\n|---|---|---|---|---|\n")
+	fmt.Fprint(out, "| Measure | Goal | Result | Met | Details |\n|---|---|---|---|---|\n")
 	for _, r := range table {
 		met := "**no**"
 		if r.met {

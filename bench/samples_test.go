@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-func TestContendersTakeTurnsToGoFirst(t *testing.T) {
+func TestAlternateRotatesTheOrder(t *testing.T) {
 	turn := 0.0
 	next := func() (float64, error) { turn++; return turn, nil }
 	pair, err := alternate(3, next, next)
@@ -15,12 +15,12 @@ func TestContendersTakeTurnsToGoFirst(t *testing.T) {
 	}
 }
 
-func TestRowsJudgeTheMedian(t *testing.T) {
-	r := atLeast("rate", 0.9, []samples{{8, 30, 5}, {10, 10, 10}}, "/s", "peer")
+func TestRowsCompareTheMedianWithTheGoal(t *testing.T) {
+	r := ratioRow("rate", 0.9, []samples{{8, 30, 5}, {10, 10, 10}}, "/s", "peer")
 	if r.met || r.result != "0.80x (0.50–3.00)" {
 		t.Errorf("got %+v", r)
 	}
-	if r := under("time", 3, samples{9, 1, 2, 3}, " s", ""); !r.met || r.result != "2.50 s (1.00–9.00)" {
+	if r := limitRow("time", 3, samples{9, 1, 2, 3}, " s", ""); !r.met || r.result != "2.50 s (1.00–9.00)" {
 		t.Errorf("got %+v", r)
 	}
 }

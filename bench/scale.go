@@ -11,23 +11,24 @@ import (
 func scale(b *bench) (rows []row, err error) {
 	for _, part := range []func(*bench) ([]row, error){scalePlan, scaleApproval, scaleServe} {
 		more, err := part(b)
-		if rows = append(rows, more...); err != nil {
+		rows = append(rows, more...)
+		if err != nil {
 			return rows, err
 		}
 	}
 	return rows, nil
 }
 
-func linear(measure string, many, usual samples, unit string) row {
-	ratio := many.over(usual)
+func scalingRow(measure string, many, usual samples, unit string) row {
+	ratio := many.dividedBy(usual)
 	return row{
-		measure: measure + ", 50 nodes against 5", goal: "at most 10x", result: ratio.show("x"), met: ratio.median() <= 10,
-		detail: fmt.Sprintf("%s against %s", many.show(unit), usual.show(unit)),
+		measure: measure + ", 50 nodes against 5", goal: "at most 10x", result: ratio.format("x"), met: ratio.median() <= 10,
+		detail: fmt.Sprintf("%s against %s", many.format(unit), usual.format(unit)),
 	}
 }
 
-// bothSizes alternates between the two labs.
-func (b *bench) bothSizes(measure string, cost func(report.Plan) (float64, error)) ([]row, error) {
+// compareSizes measures a cost for the large and the default cluster in turn.
+func (b *bench) compareSizes(measure string, cost func(report.Plan) (float64, error)) ([]row, error) {
 	with := func(workers int) func() (float64, error) {
 		return func() (float64, error) {
 			plan, err := b.plan(workers)
@@ -37,15 +38,15 @@ func (b *bench) bothSizes(measure string, cost func(report.Plan) (float64, error
 			return cost(plan)
 		}
 	}
-	pair, err := alternate(turnsARound*b.rounds, with(manyWorkers), with(usualWorkers))
+	pair, err := alternate(runsPerRound*b.rounds, with(manyWorkers), with(defaultWorkers))
 	if err != nil {
 		return nil, err
 	}
-	return []row{linear(measure, pair[0], pair[1], " ms")}, nil
+	return []row{scalingRow(measure, pair[0], pair[1], " ms")}, nil
 }
 
 func scalePlan(b *bench) ([]row, error) {
-	return b.bothSizes("`plan`", func(report.Plan) (float64, error) {
+	return b.compareSizes("`plan`", func(report.Plan) (float64, error) {
 		seconds, err := b.timed("upikit", "plan")
 		return 1000 * seconds, err
 	})
@@ -56,7 +57,7 @@ func scaleApproval(b *bench) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	return b.bothSizes("Approving a CSR of each node", func(plan report.Plan) (float64, error) {
+	return b.compareSizes("Approving a CSR of each node", func(plan report.Plan) (float64, error) {
 		if err := server.send("admin", http.MethodDelete, requestsPath, ""); err != nil {
 			return 0, err
 		}
@@ -65,7 +66,7 @@ func scaleApproval(b *bench) ([]row, error) {
 			return 0, err
 		}
 		defer daemon{Cmd: approver.Cmd}.stop()
-		return untilApproved(server, approver, plan.Hostnames())
+		return timeApprovals(server, approver, plan.Hostnames())
 	})
 }
 
@@ -75,13 +76,13 @@ func scaleServe(b *bench) ([]row, error) {
 		err = b.claimSubnet()
 	}
 	if err == nil {
-		err = b.healthyNodes(plan)
+		err = b.startHealthyNodes(plan)
 	}
 	if err != nil {
 		return nil, err
 	}
 	var memory, cpu [2]samples
-	for i, workers := range []int{manyWorkers, usualWorkers} {
+	for i, workers := range []int{manyWorkers, defaultWorkers} {
 		if err := b.writeLab(workers); err != nil {
 			return nil, err
 		}
@@ -89,10 +90,11 @@ func scaleServe(b *bench) ([]row, error) {
 		if err != nil {
 			return nil, err
 		}
-		if memory[i], cpu[i], err = b.atRest(services); err != nil {
+		memory[i], cpu[i], err = b.idleUsage(services)
+		if err != nil {
 			return nil, err
 		}
 		services.stop()
 	}
-	return []row{linear("`serve`'s memory", memory[0], memory[1], " MiB"), linear("`serve`'s share of a core", cpu[0], cpu[1], "%")}, nil
+	return []row{scalingRow("`serve`'s memory", memory[0], memory[1], " MiB"), scalingRow("`serve`'s share of a core", cpu[0], cpu[1], "%")}, nil
 }

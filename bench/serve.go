@@ -13,22 +13,23 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// The services, their peers and the nodes all have addresses on the rig's loopback.
+// The services, the programs they are compared with, and the nodes all have addresses on the rig's loopback
+// interface.
 const (
-	subnet   = "192.168.150.0/24"
-	ours     = "192.168.150.2"
-	theirs   = "192.168.150.3"
-	control0 = "192.168.150.100"
+	subnet        = "192.168.150.0/24"
+	upikitAddress = "192.168.150.2"
+	peerAddress   = "192.168.150.3"
+	control0      = "192.168.150.100"
 )
 
-// The workers of the usual cluster, and of one with ten times its five nodes.
-const usualWorkers, manyWorkers = 2, 47
+// These are the worker counts of the default cluster (5 nodes) and of a cluster ten times as large.
+const defaultWorkers, manyWorkers = 2, 47
 
 func (b *bench) writeLab(workers int) error {
-	return b.write("lab.yaml", "apiVersion: upikit/v1\nnetwork: {subnet: %s, services: %s}\nworkers: {count: %d}\n", subnet, ours, workers)
+	return b.write("lab.yaml", "apiVersion: upikit/v1\nnetwork: {subnet: %s, services: %s}\nworkers: {count: %d}\n", subnet, upikitAddress, workers)
 }
 
-// plan gives the measure a lab with so many workers, and returns what upikit makes of it.
+// plan writes a lab.yaml with the given number of workers, and returns upikit's plan for it.
 func (b *bench) plan(workers int) (plan report.Plan, err error) {
 	if err := b.writeLab(workers); err != nil {
 		return plan, err
@@ -40,19 +41,20 @@ func (b *bench) plan(workers int) (plan report.Plan, err error) {
 	return plan, json.Unmarshal([]byte(out), &plan)
 }
 
-// claimSubnet makes every address of the subnet the rig's own. Planning must come first, since it refuses a subnet in use.
+// claimSubnet assigns every address of the subnet to the rig's loopback interface. Call plan first, because upikit
+// rejects a subnet that is in use.
 func (b *bench) claimSubnet() error {
-	b.later(func() { _ = b.shell(`ip address del "$1/24" dev lo`, ours) })
-	return b.shell(`ip address add "$1/24" dev lo`, ours)
+	b.addCleanup(func() { _ = b.shell(`ip address del "$1/24" dev lo`, upikitAddress) })
+	return b.shell(`ip address add "$1/24" dev lo`, upikitAddress)
 }
 
 func (b *bench) serve() (daemon, error) {
-	return b.start(listens(ours+":8080"), "upikit", "serve")
+	return b.start(portIsOpen(upikitAddress+":8080"), "upikit", "serve")
 }
 
-// serveUsual runs the services of 3+2.
-func (b *bench) serveUsual() (report.Plan, daemon, error) {
-	plan, err := b.plan(usualWorkers)
+// serveDefault starts the services of the default cluster.
+func (b *bench) serveDefault() (report.Plan, daemon, error) {
+	plan, err := b.plan(defaultWorkers)
 	if err == nil {
 		err = b.claimSubnet()
 	}
@@ -63,7 +65,7 @@ func (b *bench) serveUsual() (report.Plan, daemon, error) {
 	return plan, services, err
 }
 
-// backend serves a handler at an address until the measure ends.
+// backend serves a handler at an address until the benchmark ends.
 func (b *bench) backend(address string, secure bool, handler http.HandlerFunc) error {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
@@ -75,11 +77,11 @@ func (b *bench) backend(address string, secure bool, handler http.HandlerFunc) e
 	} else {
 		server.Start()
 	}
-	b.later(server.Close)
+	b.addCleanup(server.Close)
 	return nil
 }
 
-func listens(address string) func() error {
+func portIsOpen(address string) func() error {
 	return func() error {
 		conn, err := net.DialTimeout("tcp", address, time.Second)
 		if err != nil {
@@ -89,7 +91,7 @@ func listens(address string) func() error {
 	}
 }
 
-func answers(urls ...string) func() error {
+func urlsRespond(urls ...string) func() error {
 	client := &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
 	return func() error {
 		for _, url := range urls {
@@ -97,8 +99,9 @@ func answers(urls ...string) func() error {
 			if err != nil {
 				return err
 			}
-			if response.Body.Close(); response.StatusCode != http.StatusOK {
-				return fmt.Errorf("%s answers %s", url, response.Status)
+			response.Body.Close()
+			if response.StatusCode != http.StatusOK {
+				return fmt.Errorf("%s returned %s", url, response.Status)
 			}
 		}
 		return nil

@@ -11,19 +11,21 @@ import (
 
 type span struct{ began, ended time.Time }
 
-// covered is how much of the window lies in at least one of the spans.
+// covered returns how much of the window is covered by at least one span.
 func covered(spans []span, window span) (total time.Duration) {
 	reached := window.began
 	for _, s := range slices.SortedFunc(slices.Values(spans), func(a, b span) int { return a.began.Compare(b.began) }) {
-		from, to := max(s.began.Sub(reached), 0), min(s.ended.Sub(reached), window.ended.Sub(reached))
+		from := max(s.began.Sub(reached), 0)
+		to := min(s.ended.Sub(reached), window.ended.Sub(reached))
 		if to > from {
-			total, reached = total+to-from, reached.Add(to)
+			total += to - from
+			reached = reached.Add(to)
 		}
 	}
 	return total
 }
 
-// libvirtCalls is a relay before libvirt's socket, which notes the span from each call to its reply.
+// libvirtCalls is a proxy in front of libvirt's socket. It records the time span from each call to its reply.
 type libvirtCalls struct {
 	mu    sync.Mutex
 	spans []span
@@ -31,12 +33,13 @@ type libvirtCalls struct {
 
 func relayLibvirt(b *bench) (*libvirtCalls, error) {
 	calls := new(libvirtCalls)
-	// upikit tries the modular daemon's socket first. One named in lab.yaml would count as another host's, and be spared work.
+	// upikit tries the modular daemon's socket first. It would treat a socket set in lab.yaml as a remote host, and
+	// skip some work.
 	listener, err := net.Listen("unix", "/run/libvirt/virtqemud-sock")
 	if err != nil {
 		return nil, err
 	}
-	b.later(func() { listener.Close() })
+	b.addCleanup(func() { listener.Close() })
 	go func() {
 		for {
 			client, err := listener.Accept()
@@ -49,11 +52,12 @@ func relayLibvirt(b *bench) (*libvirtCalls, error) {
 	return calls, nil
 }
 
-// take returns the spans since it was last called.
-func (c *libvirtCalls) take() (spans []span) {
+// drain returns the spans that were recorded since the last call.
+func (c *libvirtCalls) drain() (spans []span) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	spans, c.spans = c.spans, nil
+	spans = c.spans
+	c.spans = nil
 	return spans
 }
 

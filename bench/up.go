@@ -21,46 +21,50 @@ echo "\${began/[.,]} \${EPOCHREALTIME/[.,]}" >>"$PWD/installer.spans"
 EOF
 chmod 755 "$installer"`
 
-// warmUp times `up` with everything downloaded and stored, and takes away each moment
-// in which the installer ran or libvirt had a call to answer.
-func warmUp(b *bench) ([]row, error) {
+// upWithWarmCache measures `up` when everything is already downloaded and stored. It subtracts all time in which the
+// installer was running or libvirt was handling a call.
+func upWithWarmCache(b *bench) ([]row, error) {
 	calls, err := relayLibvirt(b)
 	if err != nil {
 		return nil, err
 	}
-	b.later(func() { _ = b.destroy() })
+	b.addCleanup(func() { _ = b.destroy() })
 	if err := b.shell(`upikit up --until network; upikit destroy --yes` + timeInstaller); err != nil {
 		return nil, err
 	}
-	b.later(func() {
+	b.addCleanup(func() {
 		_ = b.shell(`for real in /var/cache/upikit/v1/programs/*/*.real; do mv "$real" "${real%.real}"; done`)
 	})
 	var own, whole, installer, libvirt, count samples
 	for range b.rounds {
-		calls.take()
+		calls.drain()
 		run := span{began: time.Now()}
 		if _, err := b.run("upikit", "up", "--until", "control-plane"); err != nil {
 			return nil, err
 		}
 		run.ended = time.Now()
-		answering := calls.take()
+		answering := calls.drain()
 		installing, err := readSpans(filepath.Join(b.dir, "installer.spans"))
 		if err != nil {
 			return nil, err
 		}
 		if len(answering) == 0 {
-			return nil, errors.New("upikit reached libvirt without the relay")
+			return nil, errors.New("no libvirt calls were recorded: upikit did not connect through the benchmark's proxy")
 		}
 		took := run.ended.Sub(run.began)
 		own = append(own, (took - covered(append(installing, answering...), run)).Seconds())
-		whole, count = append(whole, took.Seconds()), append(count, float64(len(answering)))
-		installer, libvirt = append(installer, covered(installing, run).Seconds()), append(libvirt, covered(answering, run).Seconds())
+		whole = append(whole, took.Seconds())
+		count = append(count, float64(len(answering)))
+		installer = append(installer, covered(installing, run).Seconds())
+		libvirt = append(libvirt, covered(answering, run).Seconds())
 		if err := b.destroy(); err != nil {
 			return nil, err
 		}
 	}
-	return []row{under("Warm `up` until bootstrap and masters run, less the installer's and libvirt's time", 1, own, " s",
-		fmt.Sprintf("whole %s; installer %s s; libvirt %s s in %.0f calls", whole.show(" s"), number(installer.median()), number(libvirt.median()), count.median()))}, nil
+	const measure = "Warm `up` until the bootstrap and control plane VMs run, excluding installer and libvirt time"
+	detail := fmt.Sprintf("total %s; installer %s s; libvirt %s s in %.0f calls",
+		whole.format(" s"), formatNumber(installer.median()), formatNumber(libvirt.median()), count.median())
+	return []row{limitRow(measure, 1, own, " s", detail)}, nil
 }
 
 func readSpans(path string) (spans []span, err error) {

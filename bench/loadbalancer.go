@@ -9,8 +9,9 @@ import (
 	"strings"
 )
 
-// A load's rate swings from second to second, so it is taken in more and shorter turns than other figures.
-const turnsARound = 3
+// runsPerRound is the number of short runs in each round of a rate measurement. Rates vary from second to second, so
+// they need more samples than other results.
+const runsPerRound = 3
 
 const haproxyDefaults = `global
   maxconn 4000
@@ -22,7 +23,8 @@ defaults
   timeout server 2h
 `
 
-// Port 80 carries small answers, and port 443 a large file. HAProxy splices only the second, which suits it best.
+// peerConfig configures the HAProxy that upikit is compared with. Port 80 serves small responses, and port 443 a
+// large file. HAProxy uses splicing only on port 443, which is its fastest setup.
 const peerConfig = haproxyDefaults + `listen small
   bind %[1]s:80
   server control0 %[2]s:80 check inter 1s
@@ -33,7 +35,8 @@ listen bulk
   server control0 %[2]s:443 check inter 1s
 `
 
-// Small answers come from a second HAProxy, which leaves more of the cores to the contenders than a Go server would.
+// backendConfig configures a second HAProxy that serves the small responses. It uses less CPU than a Go server would,
+// which leaves more for the load balancers under test.
 const backendConfig = haproxyDefaults + `frontend small
   mode http
   bind %s:80
@@ -42,30 +45,31 @@ const backendConfig = haproxyDefaults + `frontend small
 
 const bulkMiB = 8
 
-// balancers starts upikit and HAProxy before the same backends.
-func balancers(b *bench) (upikit, haproxy daemon, err error) {
-	if _, upikit, err = b.serveUsual(); err != nil {
+// startLoadBalancers starts upikit and HAProxy in front of the same backends.
+func startLoadBalancers(b *bench) (upikit, haproxy daemon, err error) {
+	_, upikit, err = b.serveDefault()
+	if err != nil {
 		return upikit, haproxy, err
 	}
 	for _, err := range []error{
 		b.shell(`head -c "$1M" /dev/urandom >bulk`, strconv.Itoa(bulkMiB)),
 		b.write("backend.cfg", backendConfig, control0),
-		b.write("peer.cfg", peerConfig, theirs, control0),
+		b.write("peer.cfg", peerConfig, peerAddress, control0),
 		b.backend(control0+":443", false, func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, filepath.Join(b.dir, "bulk")) }),
 	} {
 		if err != nil {
 			return upikit, haproxy, err
 		}
 	}
-	if _, err := b.start(answers("http://"+ours, "http://"+ours+":443"), "haproxy", "-db", "-f", "backend.cfg"); err != nil {
+	if _, err := b.start(urlsRespond("http://"+upikitAddress, "http://"+upikitAddress+":443"), "haproxy", "-db", "-f", "backend.cfg"); err != nil {
 		return upikit, haproxy, err
 	}
-	haproxy, err = b.start(answers("http://"+theirs, "http://"+theirs+":443"), "haproxy", "-db", "-f", "peer.cfg")
+	haproxy, err = b.start(urlsRespond("http://"+peerAddress, "http://"+peerAddress+":443"), "haproxy", "-db", "-f", "peer.cfg")
 	return upikit, haproxy, err
 }
 
-func balancer(b *bench) (rows []row, err error) {
-	if _, _, err := balancers(b); err != nil {
+func loadBalancer(b *bench) (rows []row, err error) {
+	if _, _, err := startLoadBalancers(b); err != nil {
 		return nil, err
 	}
 	for _, load := range []struct {
@@ -73,9 +77,9 @@ func balancer(b *bench) (rows []row, err error) {
 		share, scale        float64
 		flags               []string
 	}{
-		{"Balancer: bulk, against splicing", "443", " MiB/s", 1, bulkMiB, []string{"-c4"}},
-		{"Balancer: small requests", "80", "/s", 0.9, 1, []string{"-c64"}},
-		{"Balancer: new connections", "80", "/s", 0.9, 1, []string{"-c32", "-H", "Connection: close"}},
+		{"Load balancer: bulk transfer, with splicing", "443", " MiB/s", 1, bulkMiB, []string{"-c4"}},
+		{"Load balancer: small requests", "80", "/s", 0.9, 1, []string{"-c64"}},
+		{"Load balancer: new connections", "80", "/s", 0.9, 1, []string{"-c32", "-H", "Connection: close"}},
 	} {
 		through := func(address string) func() (float64, error) {
 			return func() (float64, error) {
@@ -86,24 +90,24 @@ func balancer(b *bench) (rows []row, err error) {
 				if strings.Contains(out, "Socket errors") || strings.Contains(out, "Non-2xx") {
 					return 0, fmt.Errorf("requests failed:\n%s", out)
 				}
-				rate, err := figure(out, `Requests/sec:`)
+				rate, err := numberAfter(out, `Requests/sec:`)
 				return rate * load.scale, err
 			}
 		}
-		pair, err := alternate(turnsARound*b.rounds, through(ours), through(theirs))
+		pair, err := alternate(runsPerRound*b.rounds, through(upikitAddress), through(peerAddress))
 		if err != nil {
 			return rows, err
 		}
-		rows = append(rows, atLeast(load.measure, load.share, pair, load.unit, "HAProxy"))
+		rows = append(rows, ratioRow(load.measure, load.share, pair, load.unit, "HAProxy"))
 	}
 	return rows, nil
 }
 
-// figure finds the number after a label in a program's output.
-func figure(out, label string) (float64, error) {
+// numberAfter returns the number that follows a label in a program's output.
+func numberAfter(out, label string) (float64, error) {
 	match := regexp.MustCompile(regexp.QuoteMeta(label) + `\s*([0-9.]+)`).FindStringSubmatch(out)
 	if match == nil {
-		return 0, fmt.Errorf("no %q in:\n%s", label, out)
+		return 0, fmt.Errorf("cannot find %q in the output:\n%s", label, out)
 	}
 	return strconv.ParseFloat(match[1], 64)
 }
