@@ -9,7 +9,7 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
-    # Data goes one way: files -> plan -> steps -> the world -> report -> screen.
+    # Data flows in one direction: config files -> plan -> steps -> host and cluster -> report -> screen.
     depguard:
       rules:
         building-blocks:

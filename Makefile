@@ -3,15 +3,15 @@ PREFIX ?= /usr/local
 LAB ?= acceptance
 
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
-# Some unit tests make namespaces. They are built as the caller and run as root.
+# Some unit tests create namespaces. They are built as the calling user and run as root.
 AS_ROOT := $(if $(SUDO),-exec '$(CURDIR)/hack/as-root')
-# sudo would drop the proxies that downloads need.
+# By default sudo drops the proxy variables, which downloads need.
 PROXIES := http_proxy,https_proxy,no_proxy,HTTP_PROXY,HTTPS_PROXY,NO_PROXY
 SUDO_ONLINE := $(if $(SUDO),sudo --preserve-env=$(PROXIES))
 UNIT = $(shell go list ./... | grep -v '/e2e')
-# The rig's own programs make many RSA keys, which the race detector slows tenfold.
+# The rig's programs generate many RSA keys, which is ten times slower with the race detector.
 RIG_UNIT = $(shell go list ./e2e/... | grep -v '/e2e$$')
-# The rig builds with these settings, so whatever else uses them shares what it compiles.
+# The rig builds with these settings. Other commands use them too, to share the build cache with it.
 STATIC := CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath"
 RIG_TEST := $(STATIC) go test -vet=off
 SCRIPTS = $(shell grep -rlE '^(.!/usr/bin/env bash|. shellcheck shell=)' .ci hack e2e examples)
@@ -25,33 +25,34 @@ build:
 install: build
 	hack/install.sh bin/upikit '$(PREFIX)'
 
-# Binaries, packages and checksums for amd64 and arm64.
+# Builds binaries, packages and checksums for amd64 and arm64.
 dist:
 	hack/dist.sh dist
 
-# Real OKD on this host.
+# Installs real OKD on this host.
 up: build
 	hack/deps.sh host
 	test -e install-config.yaml || test -e install-config.yml || bin/upikit init
 	$(SUDO_ONLINE) bin/upikit up
 
-# A 3+2 install of the miniature release in a throwaway host, then a shell in it.
+# Installs the miniature release (3 control plane nodes, 2 workers) in a temporary rig, then opens a shell there.
 demo:
 	e2e/rig e2e/demo
 
 test: lint unit e2e
 
-# Adds the long matrices, whose names begin with TestFull.
+# Also runs the long tests, whose names begin with TestFull.
 test-full: test
 	$(RIG_TEST) -count=1 -v -timeout 4h -run '^TestFull' ./e2e
 
-# Takes real OKD through its life on this host, and writes okd-report.md. LAB=DIR uses the files there.
+# Tests the whole lifecycle of a real OKD cluster on this host, and writes okd-report.md.
+# LAB=DIR uses the config files in DIR.
 test-okd: build
 	hack/deps.sh host
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./acceptance
 	$(SUDO_ONLINE) bin/acceptance -upikit bin/upikit -lab '$(LAB)' -report okd-report.md
 
-# Prints the table of docs/performance.md. BENCH='-run dns -rounds 5' passes flags.
+# Prints the table in docs/performance.md. To pass flags, use BENCH='-run dns -rounds 5'.
 bench:
 	hack/bench-deps.sh
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./bench

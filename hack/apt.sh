@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Debian and Ubuntu packages.
+# Functions that install Debian and Ubuntu packages.
 
 policy=/usr/sbin/policy-rc.d
 
@@ -24,8 +24,8 @@ apt_install() {
 	apt_get install -y --no-install-recommends "${missing[@]}"
 }
 
-# Debian's packages start and enable their daemons. policy-rc.d prevents the first;
-# the second is undone by removing the links that the install added.
+# apt_install_without_daemons PACKAGE... installs packages, but does not start or enable their daemons as Debian
+# normally does. policy-rc.d prevents the start. Deleting the links that the install added disables them again.
 apt_install_without_daemons() (
 	[[ -n $(apt_missing "$@") ]] || return 0
 	links=$(boot_links)
@@ -43,7 +43,8 @@ restore_daemon_policy() {
 	comm -13 <(echo "$1") <(boot_links) | while read -r link; do as_root rm -f "$link"; done
 }
 
-# An alias named dbus-org.* lets any client of the bus start the daemon.
+# boot_links lists the links that can start a daemon. These include the aliases named dbus-org.*, which let any D-Bus
+# client start it.
 boot_links() {
 	find /etc/systemd/system /etc/rc?.d -type l \( -path '*.wants/*' -o -path '*.requires/*' -o -name 'S[0-9]*' -o -name 'dbus-org.*' \) 2>/dev/null | sort || true
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs what `make bench` needs beyond the rig. It starts and enables no daemon.
+# Installs the rig's dependencies and the extra packages that `make bench` needs. It does not start or enable any
+# daemon.
 set -euo pipefail
 hack=$(dirname "$(readlink -f "$0")")
 # shellcheck source-path=SCRIPTDIR

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Installs what this machine lacks, and does nothing when it lacks nothing.
+# Installs the dependencies that are missing on this machine. It does nothing if all are present.
 #
-#   deps.sh rig    for e2e/rig, on Debian or Ubuntu; starts and enables no daemon
-#   deps.sh test   the same, the linters and a browser
-#   deps.sh booted the rig's, and what builds the Debian tree of e2e/booted
+#   deps.sh rig    for e2e/rig, on Debian or Ubuntu; does not start or enable any daemon
+#   deps.sh test   the same as rig, plus the linters and a browser
+#   deps.sh booted the same as rig, plus the tools that build the Debian tree for e2e/booted
 #   deps.sh host   for real OKD, on Debian, Ubuntu, Fedora or RHEL; starts libvirt
 set -euo pipefail
 hack=$(dirname "$(readlink -f "$0")")
@@ -18,32 +18,32 @@ hack=$(dirname "$(readlink -f "$0")")
 rig_packages=(
 	libvirt-daemon libvirt-daemon-driver-qemu libvirt-daemon-system libvirt-clients
 	qemu-system-x86 qemu-utils dnsmasq-base iptables libxml2-utils
-	# The guest's image, and Ignition's build.
+	# These build the guest image and Ignition.
 	busybox-static cpio mtools syslinux syslinux-common dosfstools e2fsprogs kmod passwd xz-utils zstd
 	gcc libc6-dev libblkid-dev
 	bind9-dnsutils ca-certificates curl iproute2 jq procps
-	# What real hosts run. Tests start these inside the rig.
+	# Real hosts run these services. Tests start them inside the rig.
 	dbus firewalld nftables openssh-client openssh-server systemd ufw
-	# virt-clone, whose copies upikit must leave alone.
+	# This provides virt-clone. Tests check that upikit does not touch cloned VMs.
 	virtinst
 	# A real client of the image cache.
 	skopeo
-	# The manual flow.
+	# The manual UPI flow uses these.
 	apache2-bin apache2-utils haproxy openssl
 )
 
 install_rig() {
-	have apt-get || die "the rig needs Debian or Ubuntu"
-	[[ $(uname -m) == x86_64 ]] || die "the rig needs an x86-64 machine"
+	have apt-get || die "the rig requires Debian or Ubuntu"
+	[[ $(uname -m) == x86_64 ]] || die "the rig requires an x86-64 machine"
 	apt_install_without_daemons "${rig_packages[@]}" "$@"
 	install_cluster_programs
 }
 
-# Ubuntu has no package of that name, only a snap. Its users bring their own Chromium or Chrome.
+# install_browser installs Chromium. Ubuntu provides it only as a snap, so there the user must install a browser.
 install_browser() {
 	if have chromium || have chromium-browser || have google-chrome; then return; fi
 	if grep -qsE '^ID(_LIKE)?=.*ubuntu' /etc/os-release; then
-		say "the status page's tests need a browser: sudo snap install chromium"
+		say "the tests of the status page require a browser: run 'sudo snap install chromium'"
 	else
 		apt_install_without_daemons chromium fonts-dejavu-core
 	fi

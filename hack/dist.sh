@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# dist.sh DIRECTORY fills it with the binaries, the packages and their checksums.
+# dist.sh DIRECTORY writes the binaries, the packages and their checksums to DIRECTORY.
 set -euo pipefail
 repo=$(dirname "$(dirname "$(readlink -f "$0")")")
 # shellcheck source-path=SCRIPTDIR
@@ -16,12 +16,12 @@ stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 cd "$stage"
 
-# -buildvcs overrules GOFLAGS, so that `upikit version` names the commit.
+# -buildvcs overrides GOFLAGS, so that `upikit version` shows the commit.
 build() { CGO_ENABLED=0 GOOS=linux GOARCH=$1 go build -C "$repo" -trimpath -buildvcs=auto -ldflags '-s -w' -o "$stage/upikit" ./cmd/upikit; }
 
-# Every date comes from the commit, so that one commit gives the same files each time.
+# All timestamps come from the commit, so that the build is reproducible.
 SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git -C "$repo" log -1 --format=%ct 2>/dev/null || date +%s)}
-# A later commit of the same version is an upgrade.
+# The revision makes a later commit of the same version count as a package upgrade.
 REVISION=$(git -C "$repo" rev-list --count HEAD 2>/dev/null || echo 1)
 build "$(go env GOHOSTARCH)"
 read -r _ VERSION _ < <(./upikit version)
@@ -42,9 +42,11 @@ for arch in amd64 arm64; do
 	say "building upikit $VERSION for $arch"
 	build $arch
 	cp upikit "result/upikit_${VERSION}_linux_$arch"
-	deb='' rpm=''
+	deb=''
+	rpm=''
 	if [[ $arch == amd64 ]]; then
-		deb=$(printf ', %s' "${debian_hypervisor[@]}") rpm=libvirt-daemon-kvm
+		deb=$(printf ', %s' "${debian_hypervisor[@]}")
+		rpm=libvirt-daemon-kvm
 	fi
 	for format in deb rpm; do
 		ARCH=$arch DEB_HYPERVISOR=${deb#, } RPM_HYPERVISOR=$rpm \
@@ -54,7 +56,7 @@ done
 (cd result && sha256sum upikit* >SHA256SUMS)
 
 mkdir -p "$out"
-# The last run's checksums say which files were its own.
+# Delete the files of the previous run, which its checksum file lists.
 [[ ! -f $out/SHA256SUMS ]] || awk '$2 ~ /^upikit[^\/]*$/ { print $2 }' "$out/SHA256SUMS" | (cd "$out" && xargs -r rm -f)
 mv result/* "$out"
 cat "$out/SHA256SUMS"

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# libvirt for real clusters.
+# Functions that install and start libvirt for real clusters.
 
 # The .deb recommends these too.
 debian_hypervisor=(libvirt-daemon-system libvirt-daemon-driver-qemu libvirt-clients qemu-system-x86 qemu-utils dnsmasq-base iptables)
@@ -10,7 +10,7 @@ install_host() {
 	elif have dnf; then
 		dnf_install libvirt-daemon-kvm libvirt-client qemu-kvm qemu-img dnsmasq xz
 	else
-		die "this system has neither apt-get nor dnf: install libvirt, QEMU, dnsmasq and xz, and start libvirt"
+		die "cannot find apt-get or dnf: install libvirt, QEMU, dnsmasq and xz manually, then start libvirt"
 	fi
 	start_libvirt
 }
@@ -21,8 +21,8 @@ dnf_install() {
 	as_root dnf install -y "$@"
 }
 
-# libvirt is one daemon or one for each driver, and the two kinds conflict.
-# A host keeps the kind that it uses; a new one gets the distribution's own.
+# start_libvirt enables and starts libvirt. libvirt runs either as one daemon or as one daemon per driver, and the two
+# modes conflict. A host keeps the mode that it already uses. A new host gets its distribution's default.
 start_libvirt() {
 	[[ -d /run/systemd/system ]] || {
 		[[ -S /run/libvirt/libvirt-sock || -S /run/libvirt/virtqemud-sock ]] ||

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the dependency scripts and the rig share.
+# Functions shared by the dependency scripts and the rig.
 
 export UPIKIT_TOOLS=${UPIKIT_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/upikit-dev}
 PATH=$PATH:/usr/sbin:/sbin
@@ -20,18 +20,19 @@ as_root() {
 	elif have sudo; then
 		sudo "$@"
 	else
-		die "'$1' needs root, and sudo is not installed: run this as root"
+		die "'$1' requires root, but sudo is not installed: run this script as root"
 	fi
 }
 
-# digest FILE... identifies files by their contents.
+# digest FILE... prints a checksum of the contents of the files.
 digest() { cat -- "$@" | cksum; }
 
-# stamp FILE... identifies large files without reading them.
+# stamp FILE... prints the size and modification time of each file. It detects changes to large files without reading
+# them.
 stamp() { stat -L -c '%s %Y' -- "$@"; }
 
-# cached NAME KEY COMMAND... prints a directory that `COMMAND... DIRECTORY` has filled,
-# running it only if KEY is new. Any number of rigs may ask at once.
+# cached NAME KEY COMMAND... prints the path of a cache directory. If there is none for KEY yet, it first runs
+# `COMMAND... DIRECTORY` to fill one. Several rigs can call it at the same time.
 cached() (
 	local base=$UPIKIT_TOOLS/rig/$1 name=$1 entry
 	entry=$base/$(sha256sum <<<"$2" | cut -c -16)
@@ -40,7 +41,7 @@ cached() (
 	exec 8>"$base.lock"
 	flock 8
 	if [[ ! -d $entry ]]; then
-		say "building the $name"
+		say "building $name for the rig"
 		# A recent entry may be in use by another checkout.
 		find "$base" -mindepth 1 -maxdepth 1 \( -mmin +120 -o -name '*.new' \) -exec rm -rf {} +
 		mkdir "$entry.new"

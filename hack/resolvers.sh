@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Prints a directory whose usr/ holds systemd-resolved and NetworkManager, for the rig to lay over its own.
-# They are unpacked, because installing either takes over this machine's resolv.conf.
+# Prints the path of a directory that contains systemd-resolved and NetworkManager under usr/. The rig mounts it over
+# its own /usr. The packages are only unpacked, because installing either would replace this machine's resolv.conf.
 set -euo pipefail
 hack=$(dirname "$(readlink -f "$0")")
 # shellcheck source-path=SCRIPTDIR
@@ -12,7 +12,7 @@ hack=$(dirname "$(readlink -f "$0")")
 unpack() {
 	local packages archive
 	cd "$1"
-	# With the libraries that this machine lacks. udev is of no use in the rig.
+	# Include the libraries that are missing on this machine. The rig does not need udev.
 	mapfile -t packages < <(apt-get --simulate --no-install-recommends install systemd-resolved network-manager |
 		awk '$1 == "Inst" && $2 != "udev" { print $2 }')
 	download() { apt-get -q download systemd-resolved network-manager "${packages[@]}"; }

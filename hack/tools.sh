@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Programs that the distribution lacks, kept under $UPIKIT_TOOLS.
+# Functions that install, under $UPIKIT_TOOLS, the programs that the distribution does not provide.
 
 cluster_programs=(etcd kube-apiserver kube-controller-manager kube-scheduler kubelet oc)
 linter_version=2.12.2
@@ -30,7 +30,7 @@ install_cluster_programs() {
 	done
 }
 
-# download_program NAME DIRECTORY takes the makers' own release.
+# download_program NAME DIRECTORY downloads the official upstream release of a program.
 download_program() (
 	name=$1 bin=$2
 	work=$(mktemp -d "$bin/.download.XXXXXX")
@@ -51,12 +51,12 @@ download_program() (
 	mv "$name" "$bin/$name"
 )
 
-# download BASE FILE SUMS checks FILE against SUMS, which lists files or is one bare sum.
+# download BASE FILE SUMS downloads FILE and verifies it against SUMS, which is a checksum list or a single checksum.
 download() {
 	local sum
 	say "downloading $1/$2"
 	curl --fail --silent --show-error --location --retry 3 --remote-name-all "$1/$2" "$1/$3" ||
-		die "cannot download $2: put it, or micromamba, on PATH"
+		die "cannot download $2: install the program or micromamba in a directory on PATH, then try again"
 	sum=$(awk -v file="$2" 'NF == 1 || $2 == file { print $1 }' "$3")
 	sha256sum --check --quiet <<<"$sum  $2" || die "$2 does not match its checksum in $1/$3"
 }

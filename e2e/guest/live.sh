@@ -1,8 +1,9 @@
 # shellcheck shell=bash disable=SC2154 # `build` sets the variables.
-# The guest as a live system, and iPXE to boot it with.
+# Functions that build the guest as a live system, and unpack iPXE to boot it.
 
-# make_live RAW QCOW2 DIRECTORY writes kernel, initramfs.img and rootfs.img. The last is a small root
-# followed by the disk's data, uncompressed: the installer streams that, and no emulated CPU inflates it.
+# make_live RAW QCOW2 DIRECTORY writes kernel, initramfs.img and rootfs.img. rootfs.img is a small root file system
+# followed by the disk's data, which the installer streams to the disk. The data is not compressed, because
+# decompression is slow on an emulated CPU.
 make_live() {
 	local raw=$1 out=$3 start length
 	new_system live.d
@@ -26,7 +27,7 @@ make_live() {
 	cp "$packages/vmlinuz" "$out/kernel"
 }
 
-# iPXE is unpacked, since installing it would add it to the host's GRUB.
+# unpack_ipxe DIRECTORY unpacks iPXE. Installing the package would add iPXE to the host's GRUB menu.
 unpack_ipxe() (
 	out=$1
 	mkdir "$out/work"

@@ -1,19 +1,20 @@
 # shellcheck shell=bash
-# The guest's parts that come from elsewhere. Each function fills the directory that it is given.
+# Functions that build or download the third-party parts of the guest. Each fills the directory that it is given.
 
 ignition_version=2.24.0
 modules=(virtio_pci virtio_blk virtio_net virtio_rng virtio_balloon qemu_fw_cfg button evdev)
 
-# The distribution's Ignition is too old for what Butane writes.
+# build_ignition builds Ignition from source. The distribution's version is too old for the configs that Butane
+# writes.
 build_ignition() {
 	local main=github.com/coreos/ignition/v2/internal
-	say "this takes a few minutes, once"
+	say "building Ignition takes a few minutes; the result is cached for later runs"
 	GOBIN=$1 CGO_ENABLED=1 go install \
 		-ldflags "-s -w -X $main/distro.selinuxRelabel=false -X $main/version.Raw=$ignition_version" "$main@v$ignition_version"
 	mv "$1/internal" "$1/ignition"
 }
 
-# The kernel and the container runtime are unpacked, since installing them would change the host.
+# unpack_packages unpacks the kernel and the container runtime. Installing them would change the host.
 unpack_packages() (
 	out=$1
 	mkdir -p "$out"/{bin,work/usr/lib}
@@ -29,7 +30,7 @@ unpack_packages() (
 	rm -rf "$out/work"
 )
 
-# Debian's cloud kernel is one package; Ubuntu's virtual kernel keeps its modules in a second.
+# Debian's cloud kernel is one package; Ubuntu's virtual kernel has its modules in a second package.
 download_packages() {
 	local image
 	image=$(apt-cache depends linux-image-cloud-amd64 linux-image-virtual 2>/dev/null | grep -om1 'linux-image-[0-9].*') || return
@@ -38,7 +39,7 @@ download_packages() {
 		$(apt-cache depends "$image" | grep -oP 'Depends: \Klinux-(modules|binary)-[0-9].*')
 }
 
-# copy_modules VERSION DIRECTORY copies the modules that the guest loads and those beneath them, uncompressed.
+# copy_modules VERSION DIRECTORY copies the modules that the guest loads and their dependencies, uncompressed.
 copy_modules() {
 	local target=$2/lib/modules/$1 path name
 	mkdir -p "$target"

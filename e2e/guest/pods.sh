@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154 # `build` sets the variables.
-# What a guest needs to run pods. It adds about 80 MB, so only a rig with UPIKIT_RIG_PODS gets it.
+# Functions that build the files that a guest needs to run pods. They add about 80 MB, so they are included only if
+# UPIKIT_RIG_PODS is set.
 
 # make_pod_files DIRECTORY fills it with files to copy over the guest's root.
 make_pod_files() (

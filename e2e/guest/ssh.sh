@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The guest's SSH server is unpacked, since installing it would start one on the host.
+# Functions that unpack the guest's SSH server. Installing the package would start a server on the host.
 
 unpack_ssh() (
 	out=$1
@@ -11,8 +11,8 @@ unpack_ssh() (
 	for package in *.deb; do dpkg -x "$package" .; done
 	cp usr/sbin/dropbear "$out/bin"
 	cp -L usr/lib/*/lib*.so.* "$out/lib"
-	# Every guest has these host keys, so none spends emulated CPU on making its own.
-	# Dropbear offers RSA whether or not it has such a key.
+	# All guests share these host keys, because generating keys is slow on an emulated CPU. An RSA key is needed
+	# because Dropbear offers RSA even if it has no such key.
 	for type in ed25519 rsa; do LD_LIBRARY_PATH=$out/lib usr/bin/dropbearkey -t $type -f "$out/ssh-host-key.$type" &>/dev/null; done
 	rm -rf "$out/work"
 )

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 
 # start_relay PROGRAM [PORT] serves the rig's status page on the real host's loopback until the calling
-# shell ends, and sets UPIKIT_RIG_PAGE. `init` starts the other half.
+# shell exits, and sets UPIKIT_RIG_PAGE. `init` starts the half of the relay that runs inside the rig.
 start_relay() {
 	install -d "$UPIKIT_RIG_DIR/relay"
 	install "$1" "$UPIKIT_RIG_DIR/relay/relay"

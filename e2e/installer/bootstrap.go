@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// Ignition's own types would write empty objects that the real installer's output lacks.
+// These types are used instead of Ignition's own, which would write empty objects that the real installer does not
+// write.
 type (
 	ignitionFile struct {
 		Overwrite bool       `json:"overwrite"`

@@ -6,14 +6,15 @@ import (
 	"strings"
 )
 
-// The rig's guest runs no systemd and does the work of these scripts and units
-// itself. They hold the real names, so that a config merged over them meets the real clashes.
+// These are placeholder contents. The rig's guest has no systemd, and its agent does the work of the scripts and
+// units. The files have their real names, so that a config merged over them has the same conflicts as with the real
+// installer.
 const (
 	inertScript = "#!/bin/sh\n# The rig's guest agent does this script's work.\n"
 	inertUnit   = "[Unit]\nDescription=Placeholder from the stand-in installer\n"
 )
 
-// hostFiles are the bootstrap node's files outside /opt/openshift.
+// hostFiles returns the bootstrap node's files outside /opt/openshift.
 func hostFiles(c *config, releaseImage string) []ignitionFile {
 	var registries strings.Builder
 	for _, m := range slices.Concat(c.ImageDigestSources, c.ImageContentSources) {
@@ -27,7 +28,9 @@ func hostFiles(c *config, releaseImage string) []ignitionFile {
 		exports = fmt.Sprintf("export HTTP_PROXY=%q\nexport HTTPS_PROXY=%q\nexport NO_PROXY=%q\n", p.HTTPProxy, p.HTTPSProxy, p.NoProxy)
 	}
 	motd := newFile("/etc/motd", 0o644, "This is the bootstrap node of the rig's stand-in cluster.\n")
-	motd.Overwrite, motd.Append, motd.Contents = false, []resource{motd.Contents}, resource{}
+	motd.Overwrite = false
+	motd.Append = []resource{motd.Contents}
+	motd.Contents = resource{}
 
 	list := []ignitionFile{
 		motd,

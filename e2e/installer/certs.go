@@ -23,11 +23,11 @@ type certSpec struct {
 	usage   []x509.ExtKeyUsage
 	hosts   []string
 	ips     []net.IP
-	chained bool // its file holds the CA after the leaf
+	chained bool // its file contains the CA after the leaf certificate
 	hidden  bool // it has no files in tls/
 }
 
-// manifestCerts are the certificates that `create manifests` needs.
+// manifestCerts returns the certificates that `create manifests` needs.
 func manifestCerts(c *config) []certSpec {
 	return []certSpec{
 		{name: "root-ca", subject: caSubject("root-ca"), life: tenYears, hidden: true},
@@ -38,7 +38,7 @@ func manifestCerts(c *config) []certSpec {
 	}
 }
 
-// allCerts lists every signer before what it signs.
+// allCerts returns all certificates. Each signer comes before the certificates that it signs.
 func allCerts(c *config) []certSpec {
 	server := []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
 	client := []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}
@@ -86,7 +86,7 @@ func allCerts(c *config) []certSpec {
 	)
 }
 
-// bundles maps the x of tls/x-ca-bundle.crt to its CAs.
+// bundles maps the NAME of each tls/NAME-ca-bundle.crt to the CAs in that file.
 func bundles() map[string][]string {
 	const lb, localhost, service = "kube-apiserver-lb-signer", "kube-apiserver-localhost-signer", "kube-apiserver-service-network-signer"
 	return map[string][]string{
@@ -100,8 +100,11 @@ func bundles() map[string][]string {
 		"kubelet-client":                 {"kubelet-signer"},
 		"kubelet-serving":                {"kubelet-signer"},
 		"kube-apiserver-complete-server": {localhost, service, lb},
-		"kube-apiserver-complete-client": {"admin-kubeconfig-signer", "kubelet-signer", "kube-control-plane-signer", "kube-apiserver-to-kubelet-signer", "kubelet-bootstrap-kubeconfig-signer"},
-		"kube-control-plane":             {"kube-control-plane-signer", lb, localhost, service},
+		"kube-apiserver-complete-client": {
+			"admin-kubeconfig-signer", "kubelet-signer", "kube-control-plane-signer",
+			"kube-apiserver-to-kubelet-signer", "kubelet-bootstrap-kubeconfig-signer",
+		},
+		"kube-control-plane": {"kube-control-plane-signer", lb, localhost, service},
 	}
 }
 

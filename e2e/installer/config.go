@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// config is install-config.yaml. It is read through JSON as the real one is, which
-// is why keys match in any case. Raw fields are known to the real one and only passed on.
+// config is install-config.yaml. Like the real installer, the stand-in reads it through JSON, so keys are
+// case-insensitive. Raw fields are fields of the real installer that the stand-in only passes through.
 type config struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind,omitempty"`
@@ -70,7 +70,7 @@ type ovnConfig struct {
 	} `json:"ipv4,omitempty"`
 }
 
-// JoinSubnet is empty unless the config moves it.
+// JoinSubnet returns OVN's join subnet, or "" if the config does not set it.
 func (n networking) JoinSubnet() string {
 	if n.OVNKubernetesConfig == nil || n.OVNKubernetesConfig.IPv4 == nil {
 		return ""
@@ -78,7 +78,7 @@ func (n networking) JoinSubnet() string {
 	return n.OVNKubernetesConfig.IPv4.InternalJoinSubnet
 }
 
-// PodNetworks is clusterNetwork without the older key, as the Network objects have it.
+// PodNetworks returns clusterNetwork without the older hostSubnetLength key, as it appears in the Network objects.
 func (n networking) PodNetworks() []clusterNetwork {
 	var entries []clusterNetwork
 	for _, entry := range n.ClusterNetwork {

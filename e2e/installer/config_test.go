@@ -12,7 +12,8 @@ const (
 	sampleCompute = "compute:\n- hyperthreading: Enabled\n  name: worker\n  replicas: 0\n"
 )
 
-// seeder returns directories whose state file spares each case new keys.
+// seeder returns a function that creates directories with an existing state file, so that each case does not generate
+// new keys.
 func seeder(t *testing.T, tool installer) func(*testing.T, string) string {
 	first := dirWith(t, "install-config.yaml", sample(t))
 	tool.create(t, "manifests", first, 0)

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// convert brings an older config up to date. A current key wins over its older form.
+// convert brings an older config up to date. A current key takes precedence over its older form.
 func (c *config) convert() error {
 	switch c.APIVersion {
 	case "v1", "v1beta3", "v1beta4":

@@ -32,7 +32,8 @@ type input struct {
 
 func (c *creation) run(ignition bool) (err error) {
 	c.log.printf("debug", "OpenShift Installer %s", c.release.Version)
-	if c.state, err = loadState(c.dir); err != nil {
+	c.state, err = loadState(c.dir)
+	if err != nil {
 		return err
 	}
 	changed, err := c.loadConfig()
@@ -59,7 +60,7 @@ func (c *creation) run(ignition bool) (err error) {
 	return c.finish(output, fmt.Sprintf("Ignition-Configs created in: %s and %s", filepath.Clean(c.dir), filepath.Join(c.dir, "auth")))
 }
 
-// loadConfig reports whether the config on disk is new to the state file.
+// loadConfig reads install-config.yaml, and reports whether it differs from the config in the state file.
 func (c *creation) loadConfig() (changed bool, err error) {
 	data, err := os.ReadFile(filepath.Join(c.dir, "install-config.yaml"))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -79,19 +80,19 @@ func (c *creation) loadConfig() (changed bool, err error) {
 	if sameJSON(parsed, c.state.Config) {
 		return false, nil
 	}
-	c.state.adopt(parsed)
+	c.state.setConfig(parsed)
 	return true, nil
 }
 
-// prompt blocks for as long as stdin stays open, like the real one's menu.
+// prompt blocks for as long as stdin stays open, like the real installer's menu.
 func (c *creation) prompt() error {
 	fmt.Fprintln(c.stdout, "? Platform  [Use arrows to move, enter to select, type to filter, ? for more help]")
 	_, _ = io.Copy(io.Discard, c.stdin)
 	return errors.New(`failed to fetch dependency of "Install Config": failed to generate asset "Platform": failed UserInput: EOF`)
 }
 
-// loadManifests prefers each directory on disk, then the state file's copy, then a
-// new one. A changed config outranks the disk.
+// loadManifests loads each manifest directory from disk, or else from the state file, or else generates it. If the
+// config has changed, the manifests on disk are discarded.
 func (c *creation) loadManifests(changed, consume bool) error {
 	var generated files
 	for _, source := range []struct{ sub, asset string }{{"manifests", "Common Manifests"}, {"openshift", "Openshift Manifests"}} {
@@ -107,7 +108,8 @@ func (c *creation) loadManifests(changed, consume bool) error {
 		}
 		if c.state.Manifests[source.sub] == nil {
 			if generated == nil {
-				if generated, err = generateManifests(c.state, c.release.Version, c.log); err != nil {
+				generated, err = generateManifests(c.state, c.release.Version, c.log)
+				if err != nil {
 					return err
 				}
 			}
@@ -123,7 +125,7 @@ func (c *creation) loadManifests(changed, consume bool) error {
 }
 
 func (c *creation) finishManifests() error {
-	// The user-data secrets are made from the pointer configs, which makes those inputs.
+	// The user-data secrets are generated from the pointer configs, so the pointer configs count as inputs.
 	for _, pointer := range []input{{"Master Ignition Config", []string{"master.ign"}}, {"Worker Ignition Config", []string{"worker.ign"}}} {
 		if _, err := os.Stat(filepath.Join(c.dir, pointer.paths[0])); err == nil {
 			c.inputs = append(c.inputs, pointer)

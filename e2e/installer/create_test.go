@@ -37,7 +37,7 @@ func TestCommandLine(t *testing.T) {
 	})
 }
 
-// The later cases start from the first run's state file, because keys are slow to make.
+// The later cases start from the first run's state file, because keys are slow to generate.
 func TestCreate(t *testing.T) {
 	onBoth(t, func(t *testing.T, tool installer) {
 		done := dirWith(t, "install-config.yaml", sample(t))
@@ -91,22 +91,22 @@ func checkStateReuse(t *testing.T, tool installer, done string) {
 	same := func(name string) bool { return read(t, dir, name) == read(t, done, name) }
 	tool.create(t, "ignition-configs", dir, 0)
 	if !same("bootstrap.ign") || !same("auth/kubeconfig") {
-		t.Error("the state file alone gave other output")
+		t.Error("a run with only the state file produced different output")
 	}
 	tool.create(t, "manifests", dir, 0)
 	if got := tree(t, dir); slices.Contains(got, "master.ign") || !slices.Contains(got, "bootstrap.ign") {
-		t.Errorf("manifests again left %v", got)
+		t.Errorf("a second create manifests left %v", got)
 	}
 	tool.create(t, "ignition-configs", dir, 0)
 	if !same("master.ign") {
-		t.Error("master.ign came back changed")
+		t.Error("master.ign changed when it was generated again")
 	}
 	put(t, dir, "install-config.yaml", sample(t, "name: openshift", "name: other"))
 	tool.create(t, "ignition-configs", dir, 0)
 	before, after := bootFiles(t, done), bootFiles(t, dir)
 	const signer, server = "/opt/openshift/tls/kubelet-signer.crt", "/opt/openshift/tls/kube-apiserver-lb-server.crt"
 	if before[signer] != after[signer] || !same("auth/kubeadmin-password") || before[server] == after[server] || same("metadata.json") {
-		t.Error("a new name must renew what bears it, and keep the CAs and the password")
+		t.Error("a new name must regenerate everything that contains the name, and keep the CAs and the password")
 	}
 }
 
@@ -123,7 +123,7 @@ func checkExtraManifests(t *testing.T, tool installer, state string) {
 		slices.Sort(want)
 		wantText(t, tool.create(t, "ignition-configs", dir, 1).stderr, "level=fatal", cause)
 		if after := tree(t, dir); !slices.Equal(slices.Compact(want), after) {
-			t.Errorf("a refusal left %v", after)
+			t.Errorf("a failed run left %v", after)
 		}
 	}
 
@@ -148,7 +148,7 @@ func checkExtraManifests(t *testing.T, tool installer, state string) {
 	}
 	for _, name := range append(ignored, deleted) {
 		if _, ok := boot["/opt/openshift/"+name]; ok || slices.Contains(left, name) == (name == deleted) {
-			t.Errorf("%s was not passed over", name)
+			t.Errorf("%s was not ignored", name)
 		}
 	}
 

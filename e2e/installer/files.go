@@ -11,8 +11,8 @@ import (
 // files maps slash-separated paths under the asset directory to contents.
 type files map[string][]byte
 
-// readManifests takes what the real installer takes from a directory, and passes
-// over other extensions and subdirectories in silence.
+// readManifests reads the same files from a directory as the real installer does. It silently ignores other
+// extensions and subdirectories.
 func readManifests(dir, sub string) (files, error) {
 	entries, err := os.ReadDir(filepath.Join(dir, sub))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -24,7 +24,8 @@ func readManifests(dir, sub string) (files, error) {
 			continue
 		}
 		name := sub + "/" + entry.Name()
-		if found[name], err = os.ReadFile(filepath.Join(dir, name)); err != nil {
+		found[name], err = os.ReadFile(filepath.Join(dir, name))
+		if err != nil {
 			return nil, err
 		}
 	}

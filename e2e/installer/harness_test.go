@@ -44,7 +44,7 @@ func realInstaller(t *testing.T) installer {
 	}
 }
 
-// onBoth holds the stand-in and, where there is one, the real installer to the same expectations.
+// onBoth runs the same test on the stand-in and, if it is available, on the real installer.
 func onBoth(t *testing.T, test func(*testing.T, installer)) {
 	t.Run("stand-in", func(t *testing.T) { test(t, standIn) })
 	t.Run("real", func(t *testing.T) { test(t, realInstaller(t)) })
@@ -72,7 +72,7 @@ func sample(t *testing.T, edits ...string) string {
 	return text
 }
 
-// dirWith makes a directory from name, contents pairs.
+// dirWith creates a directory from name, contents pairs.
 func dirWith(t *testing.T, pairs ...string) string {
 	t.Helper()
 	dir := t.TempDir()

@@ -7,8 +7,8 @@ import (
 
 const ignitionHeader = `{"version":"3.2.0"}`
 
-// ignitionFiles is the output of `create ignition-configs`. With an error it gives
-// the files that the real one has written before it comes to the bootstrap config.
+// ignitionFiles returns the output of `create ignition-configs`. On an error, it also returns the files that the real
+// installer writes before it generates the bootstrap config.
 func ignitionFiles(s *state, releaseImage string) (files, error) {
 	output := files{
 		"auth/kubeconfig":         s.kubeconfig("api."+s.Config.domain(), "kube-apiserver-complete-server", "admin", "admin"),
@@ -26,7 +26,7 @@ func ignitionFiles(s *state, releaseImage string) (files, error) {
 	return output, nil
 }
 
-// pointerConfig sends a node to the machine config server for everything else.
+// pointerConfig returns an Ignition config that tells a node to fetch its real config from the machine config server.
 func pointerConfig(s *state, role string) []byte {
 	return fmt.Appendf(nil, `{"ignition":{"config":{"merge":[{"source":"https://api-int.%s:22623/config/%s"}]},`+
 		`"security":{"tls":{"certificateAuthorities":[{"source":%q}]}},"version":"3.2.0"}}`,

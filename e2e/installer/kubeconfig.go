@@ -5,7 +5,7 @@ import (
 	"fmt"
 )
 
-// kubeconfig has no apiVersion or kind, like the real one's.
+// kubeconfig returns a kubeconfig file. Like the real installer's, it has no apiVersion or kind.
 func (s *state) kubeconfig(host, bundle, user, identity string) []byte {
 	encode := base64.StdEncoding.EncodeToString
 	return fmt.Appendf(nil, `clusters:

@@ -19,7 +19,7 @@ type logger struct {
 	shown        []string
 }
 
-// configError is a fault in install-config.yaml, which has an exit code of its own.
+// configError is an error in install-config.yaml. It has its own exit code.
 type configError struct{ error }
 
 func openLog(dir string) (*os.File, error) {

@@ -1,5 +1,5 @@
-// Installer stands in for openshift-install on platform none. It copies the real
-// one's files, certificates, messages and exit codes, awkward habits included.
+// Installer stands in for openshift-install on platform none. It reproduces the real installer's files, certificates,
+// messages and exit codes, including its quirks.
 package main
 
 import (
@@ -61,9 +61,9 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		c := creation{dir: *dir, log: log, release: release, stdin: stdin, stdout: stdout}
 		return log.exit(c.run(flags.Arg(1) == "ignition-configs"))
 	case command == "create cluster", command == "create install-config", command == "create single-node-ignition-config":
-		return log.exit(errors.New("the stand-in installer has no " + command))
+		return log.exit(errors.New("the stand-in installer does not support " + command))
 	case command == "", flags.Arg(0) == "create", flags.Arg(0) == "coreos":
-		// A mistyped target is a success for the real one too.
+		// The real installer also exits with status 0 for a mistyped target.
 		fmt.Fprint(stdout, usage)
 	default:
 		return badUsage(stderr, fmt.Errorf("unknown command %q for \"openshift-install\"", flags.Arg(0)))

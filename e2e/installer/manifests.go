@@ -17,7 +17,7 @@ import (
 //go:embed manifests.tmpl
 var manifestTemplates string
 
-// manifestData is what manifests.tmpl sees.
+// manifestData is the data for manifests.tmpl.
 type manifestData struct {
 	*state
 	topology
@@ -33,7 +33,7 @@ type roleData struct {
 	Pointer      []byte
 }
 
-// generateManifests renders each template that is named by a path. One that comes out empty is no file.
+// generateManifests renders each template whose name is a path. A template with empty output creates no file.
 func generateManifests(s *state, version string, log *logger) (files, error) {
 	data := manifestData{
 		state: s, topology: topologyOf(s.Config), Domain: s.Config.domain(), Version: version, Redacted: *s.Config,
@@ -84,7 +84,7 @@ func yamlText(value any) string {
 	return strings.TrimSuffix(string(text), "\n")
 }
 
-// indent moves every line but the first, which the template has placed.
+// indent indents every line except the first, which the template has already indented.
 func indent(width int, text string) string {
 	return strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n"+strings.Repeat(" ", width))
 }

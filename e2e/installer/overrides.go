@@ -13,7 +13,7 @@ import (
 
 const overridesFile = "manifests/cvo-overrides.yaml"
 
-// override tells the cluster-version operator to leave one object alone.
+// override tells the cluster-version operator not to manage one object.
 type override struct {
 	Group     string `json:"group"`
 	Kind      string `json:"kind"`
@@ -22,8 +22,8 @@ type override struct {
 	Unmanaged bool   `json:"unmanaged"`
 }
 
-// listOverrides names the first object of each manifest. It is the only look that
-// the installer takes at added files, and so the only check of them.
+// listOverrides returns an override for the first object of each manifest. This is the only place where the installer
+// parses added files, so it is their only validation.
 func listOverrides(manifests files) ([]override, error) {
 	var overrides []override
 	seen := map[override]string{}

@@ -15,12 +15,12 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// pair is a PEM key with its certificate, or with its public key where it has none.
+// pair is a PEM private key with its certificate, or with its public key if it has no certificate.
 type pair struct {
 	Public, Key []byte
 }
 
-// issue makes the password and the pairs that a step needs and the state lacks.
+// issue generates the password and the key pairs that a step needs, unless the state already has them.
 func (s *state) issue(ignition bool) error {
 	specs := manifestCerts(s.Config)
 	if ignition {
@@ -76,7 +76,8 @@ func (s *state) publicPart(spec certSpec, key *rsa.PrivateKey) ([]byte, error) {
 	}
 }
 
-// certify does not backdate: a guest whose clock is behind refuses the result.
+// certify creates a certificate for the key. It does not backdate the certificate, so a guest whose clock is behind
+// rejects it.
 func (s *state) certify(spec certSpec, key *rsa.PrivateKey) ([]byte, error) {
 	now := time.Now()
 	template := &x509.Certificate{
@@ -86,14 +87,15 @@ func (s *state) certify(spec certSpec, key *rsa.PrivateKey) ([]byte, error) {
 		BasicConstraintsValid: true, IsCA: spec.signer == "",
 	}
 	if spec.name == "machine-config-server" {
-		template.KeyUsage = 0 // the real one names none
+		template.KeyUsage = 0 // The real certificate has no key usage.
 	}
 	signer := tls.Certificate{Leaf: template, PrivateKey: key}
 	if template.IsCA {
 		template.KeyUsage |= x509.KeyUsageCertSign
 	} else {
 		var err error
-		if signer, err = tls.X509KeyPair(s.Pairs[spec.signer].Public, s.Pairs[spec.signer].Key); err != nil {
+		signer, err = tls.X509KeyPair(s.Pairs[spec.signer].Public, s.Pairs[spec.signer].Key)
+		if err != nil {
 			return nil, err
 		}
 		template.NotBefore = signer.Leaf.NotBefore
@@ -114,13 +116,14 @@ func (s *state) bundle(name string) []byte {
 	return certs
 }
 
-// tlsFiles is the contents of /opt/openshift/tls.
+// tlsFiles returns the contents of /opt/openshift/tls.
 func (s *state) tlsFiles() files {
 	account := s.Pairs["service-account"]
 	tree := files{"root-ca.crt": s.Pairs["root-ca"].Public, "service-account.pub": account.Public, "service-account.key": account.Key}
 	for _, spec := range allCerts(s.Config) {
 		if !spec.hidden {
-			tree[spec.name+".crt"], tree[spec.name+".key"] = s.Pairs[spec.name].Public, s.Pairs[spec.name].Key
+			tree[spec.name+".crt"] = s.Pairs[spec.name].Public
+			tree[spec.name+".key"] = s.Pairs[spec.name].Key
 		}
 	}
 	for name := range bundles() {

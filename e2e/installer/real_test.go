@@ -28,7 +28,7 @@ func TestBootstrapMatchesTheRealInstaller(t *testing.T) {
 	}
 }
 
-// describeBootstrap gives each file under /opt/openshift without its random parts.
+// describeBootstrap returns each file under /opt/openshift without its random parts.
 func describeBootstrap(t *testing.T, tool installer, config string) map[string][]string {
 	dir := dirWith(t, "install-config.yaml", config)
 	tool.create(t, "ignition-configs", dir, 0)
@@ -56,7 +56,7 @@ func describeBootstrap(t *testing.T, tool installer, config string) map[string][
 	return described
 }
 
-// describeManifest leaves out the layout, and what in the metadata is only prose or empty.
+// describeManifest returns a manifest without its formatting, and without metadata that is empty or only descriptive.
 func describeManifest(t *testing.T, text string) string {
 	var manifest struct {
 		APIVersion, Kind   string

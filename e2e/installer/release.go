@@ -9,8 +9,8 @@ import (
 	"github.com/upikit/upikit/e2e/installer/stamp"
 )
 
-// ownRelease reads the stamp that `site pack` appended. An unstamped build names
-// the rig's release, with checksums that no image has.
+// ownRelease reads the stamp that `site pack` appended to this program. Without a stamp, it returns the rig's release
+// with checksums that match no image.
 func ownRelease() (stamp.Release, error) {
 	zeros := strings.Repeat("0", 64)
 	release := stamp.Release{

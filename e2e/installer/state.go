@@ -18,8 +18,8 @@ const (
 	stateFormat = 1
 )
 
-// state is everything random or consumed, secrets in clear. The outputs follow from
-// it alone, so a second run repeats them byte for byte, old certificates included.
+// state contains all random values and consumed inputs, with secrets in plain text. The outputs depend only on the
+// state, so a second run reproduces them byte for byte, including old certificates.
 type state struct {
 	Format       int
 	Config       *config
@@ -49,12 +49,13 @@ func loadState(dir string) (*state, error) {
 	return s, nil
 }
 
-// adopt renews what depends on the config. The CAs and the password do not.
-func (s *state) adopt(c *config) {
+// setConfig stores a new config, and resets everything that depends on it. The CAs and the password are kept.
+func (s *state) setConfig(c *config) {
 	s.Config = c
 	id := make([]byte, 16)
 	rand.Read(id)
-	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
+	id[6] = id[6]&0x0f | 0x40 // UUID version 4
+	id[8] = id[8]&0x3f | 0x80 // UUID variant
 	s.ClusterID = fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
 	name := strings.ReplaceAll(c.Metadata.Name, ".", "-")
 	s.InfraID = strings.TrimRight(name[:min(len(name), 21)], "-") + "-" + utilrand.String(5)
@@ -64,7 +65,7 @@ func (s *state) adopt(c *config) {
 	}
 }
 
-// sameJSON compares values as the state file holds them.
+// sameJSON compares values in the form in which the state file stores them.
 func sameJSON[T any](a, b T) bool {
 	return string(mustJSON(a)) == string(mustJSON(b))
 }

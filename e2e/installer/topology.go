@@ -1,6 +1,6 @@
 package main
 
-// topology is what the replica counts decide.
+// topology contains the settings that depend on the replica counts.
 type topology struct {
 	MastersSchedulable                            bool
 	ControlPlane, Infrastructure, RouterPlacement string
@@ -13,7 +13,8 @@ func topologyOf(c *config) topology {
 	}
 	t := topology{workers == 0, "HighlyAvailable", "HighlyAvailable", "Workers"}
 	if *c.ControlPlane.Replicas < 3 {
-		t.ControlPlane, t.RouterPlacement = "SingleReplica", "ControlPlane"
+		t.ControlPlane = "SingleReplica"
+		t.RouterPlacement = "ControlPlane"
 	}
 	switch workers {
 	case 0:

@@ -15,22 +15,22 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// faults collects refusals in the wording of Kubernetes' field errors.
-type faults []string
+// fieldErrors collects validation errors in the format of Kubernetes field errors.
+type fieldErrors []string
 
-func (f *faults) invalid(path string, value any, reason string) {
+func (f *fieldErrors) invalid(path string, value any, reason string) {
 	*f = append(*f, fmt.Sprintf("%s: Invalid value: %#v: %s", path, value, reason))
 }
 
-func (f *faults) oneOf(path, value string, allowed ...string) {
+func (f *fieldErrors) oneOf(path, value string, allowed ...string) {
 	if !slices.Contains(allowed, value) {
 		*f = append(*f, fmt.Sprintf(`%s: Unsupported value: %q: supported values: "%s"`, path, value, strings.Join(allowed, `", "`)))
 	}
 }
 
 func validate(c *config, log *logger) error {
-	var f faults
-	if c.SSHKey != "" && !holdsKey(c.SSHKey) {
+	var f fieldErrors
+	if c.SSHKey != "" && !containsSSHKey(c.SSHKey) {
 		f.invalid("sshKey", c.SSHKey, "ssh: no key found")
 	}
 	f.checkTrustBundle(c.AdditionalTrustBundle)
@@ -64,9 +64,9 @@ func validate(c *config, log *logger) error {
 	}
 }
 
-// holdsKey never looks at the word before the key. Neither does the real installer's
-// older parser, which is how a key in smart quotes gets through.
-func holdsKey(text string) bool {
+// containsSSHKey reports whether the text contains an SSH public key. Like the real installer's older parser, it
+// ignores the word before the key, so it accepts a key in smart quotes.
+func containsSSHKey(text string) bool {
 	for line := range strings.Lines(text) {
 		words := strings.Fields(line)
 		if len(words) < 2 || strings.HasPrefix(words[0], "#") {
@@ -83,13 +83,13 @@ func holdsKey(text string) bool {
 	return false
 }
 
-func (f *faults) checkName(path, name string) {
+func (f *fieldErrors) checkName(path, name string) {
 	for _, reason := range validation.IsDNS1123Subdomain(name) {
 		f.invalid(path, name, reason)
 	}
 }
 
-func (f *faults) checkPools(c *config) {
+func (f *fieldErrors) checkPools(c *config) {
 	check := func(path string, p pool) {
 		if *p.Replicas < 0 {
 			f.invalid(path+".replicas", *p.Replicas, "number of replicas must not be negative")
@@ -111,9 +111,9 @@ func (f *faults) checkPools(c *config) {
 	}
 }
 
-// checkPullSecret quotes a refused secret whole. So does the real installer, and
-// its callers must keep that off their screens and logs.
-func (f *faults) checkPullSecret(secret string) {
+// checkPullSecret validates the pull secret. Like the real installer, it quotes an invalid secret in full, so callers
+// of the installer must keep the error out of their output and logs.
+func (f *fieldErrors) checkPullSecret(secret string) {
 	var parsed struct {
 		Auths map[string]map[string]json.RawMessage `json:"auths"`
 	}
@@ -131,10 +131,11 @@ func (f *faults) checkPullSecret(secret string) {
 	}
 }
 
-func (f *faults) checkTrustBundle(bundle string) {
+func (f *fieldErrors) checkTrustBundle(bundle string) {
 	for rest := []byte(bundle); len(rest) > 0; {
 		var block *pem.Block
-		if block, rest = pem.Decode(rest); block == nil {
+		block, rest = pem.Decode(rest)
+		if block == nil {
 			f.invalid("additionalTrustBundle", bundle, "invalid block")
 			return
 		}
@@ -144,7 +145,7 @@ func (f *faults) checkTrustBundle(bundle string) {
 	}
 }
 
-func (f *faults) checkMirrors(c *config) {
+func (f *fieldErrors) checkMirrors(c *config) {
 	if len(c.ImageDigestSources) > 0 && len(c.ImageContentSources) > 0 {
 		f.invalid("imageContentSources", c.ImageContentSources[0].Source, "cannot set imageContentSources and imageDigestSources at the same time")
 	}
@@ -160,8 +161,8 @@ func (f *faults) checkMirrors(c *config) {
 	check("imageDigestSources", c.ImageDigestSources)
 }
 
-// checkRepository also accepts a registry alone.
-func (f *faults) checkRepository(path, repository string) {
+// checkRepository validates a repository name. It also accepts a registry host without a path.
+func (f *fieldErrors) checkRepository(path, repository string) {
 	named, err := reference.ParseNamed(repository)
 	switch {
 	case errors.Is(err, reference.ErrNameNotCanonical):

@@ -10,11 +10,11 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 )
 
-func (f *faults) unsupported(path string, value any) {
+func (f *fieldErrors) unsupported(path string, value any) {
 	*f = append(*f, fmt.Sprintf("%s: Unsupported value: %q", path, value))
 }
 
-func (f *faults) checkCapabilities(c *capabilities) {
+func (f *fieldErrors) checkCapabilities(c *capabilities) {
 	if c == nil {
 		return
 	}
@@ -37,8 +37,8 @@ func (f *faults) checkCapabilities(c *capabilities) {
 	}
 }
 
-func (f *faults) checkFeatures(c *config) {
-	// The real installer means to refuse an unknown set like this, but that of 4.19 crashes first.
+func (f *fieldErrors) checkFeatures(c *config) {
+	// The real installer is meant to reject an unknown feature set like this, but version 4.19 crashes first.
 	f.oneOf("featureSet", c.FeatureSet, "", "CustomNoUpgrade", "DevPreviewNoUpgrade", "TechPreviewNoUpgrade")
 	if len(c.FeatureGates) > 0 && c.FeatureSet != "CustomNoUpgrade" {
 		*f = append(*f, "featureGates: Forbidden: featureGates can only be used with the CustomNoUpgrade feature set")

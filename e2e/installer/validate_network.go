@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-func (f *faults) checkNetworking(n networking, log *logger) {
+func (f *fieldErrors) checkNetworking(n networking, log *logger) {
 	if n.NetworkType == "OpenShiftSDN" || n.NetworkType == "Kuryr" {
 		f.invalid("networking.networkType", n.NetworkType, "networkType "+n.NetworkType+" is not supported, please use OVNKubernetes")
 	}
@@ -65,7 +65,7 @@ func (f *faults) checkNetworking(n networking, log *logger) {
 	}
 }
 
-func (f *faults) checkProxy(p *proxy, n networking) {
+func (f *fieldErrors) checkProxy(p *proxy, n networking) {
 	if p == nil {
 		return
 	}
@@ -83,12 +83,12 @@ func (f *faults) checkProxy(p *proxy, n networking) {
 		}
 		f.oneOf(path, parsed.Scheme, schemes...)
 		for _, entry := range n.ClusterNetwork {
-			if holds(entry.CIDR, parsed.Hostname()) {
+			if networkContains(entry.CIDR, parsed.Hostname()) {
 				f.invalid(path, address, "proxy value is part of the cluster networks")
 			}
 		}
 		for _, cidr := range n.ServiceNetwork {
-			if holds(cidr, parsed.Hostname()) {
+			if networkContains(cidr, parsed.Hostname()) {
 				f.invalid(path, address, "proxy value is part of the service networks")
 			}
 		}
@@ -113,8 +113,8 @@ func (f *faults) checkProxy(p *proxy, n networking) {
 	}
 }
 
-// holds reports whether host is an address in the network.
-func holds(cidr, host string) bool {
+// networkContains reports whether host is an address in the network.
+func networkContains(cidr, host string) bool {
 	network, _ := netip.ParsePrefix(cidr) // an invalid network contains nothing
 	address, _ := netip.ParseAddr(host)
 	return network.Contains(address)

@@ -1,5 +1,6 @@
-// Relay carries a rig's status page to the real host. `relay inside` runs in the rig and `relay outside`
-// on the host. They share only a Unix socket in their working directory, so the rig gains no link out.
+// Relay makes a rig's status page available on the real host. `relay inside` runs in the rig, and `relay outside`
+// runs on the host. They share only a Unix socket in their working directory, so the rig still has no external
+// network.
 package main
 
 import (
@@ -39,7 +40,7 @@ func run(args []string) error {
 	case len(args) == 2 && args[0] == "outside":
 		port, err := strconv.Atoi(args[1])
 		if err != nil {
-			return fmt.Errorf("%q is not a port", args[1])
+			return fmt.Errorf("%q is not a port number", args[1])
 		}
 		return outside(port, port)
 	default:
@@ -49,7 +50,7 @@ func run(args []string) error {
 
 func inside() error {
 	if os.Getenv("UPIKIT_RIG_DIR") == "" {
-		return errors.New("this runs only inside the rig")
+		return errors.New("`relay inside` runs only inside the rig")
 	}
 	if err := os.Remove(socket); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -65,7 +66,7 @@ func inside() error {
 	return serve(listener, toCluster(func() []string { return pageAddresses(state.Store("/var/lib/upikit")) }))
 }
 
-// outside prints the page's URL once it listens.
+// outside serves the page on the first free port from first to last. It prints the URL when it is listening.
 func outside(first, last int) error {
 	listener, err := listenFrom(first, last)
 	if err != nil {
@@ -82,7 +83,7 @@ func listenFrom(first, last int) (net.Listener, error) {
 			return listener, err
 		}
 		if port == last {
-			return nil, fmt.Errorf("port %d is in use: choose another with --port", port)
+			return nil, fmt.Errorf("port %d is in use: specify another port with --port", port)
 		}
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/upikit/upikit/internal/state"
 )
 
-// defaultServices is where `upikit serve` listens when it runs alone, with no cluster's state.
+// defaultServices is where `upikit serve` listens when it runs standalone, without a cluster's state.
 const defaultServices = "192.168.100.99"
 
 const waitingPage = `<!doctype html>
@@ -29,18 +29,18 @@ const waitingPage = `<!doctype html>
 <p>The status page appears here once <code>upikit up</code> has started its services in this rig. This page reloads by itself.</p>
 `
 
-func answerWaiting(w http.ResponseWriter) {
+func serveWaitingPage(w http.ResponseWriter) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(http.StatusServiceUnavailable)
 	_, _ = io.WriteString(w, waitingPage)
 }
 
-// pageAddresses lists where the rig's clusters have their pages, in the order of their names.
+// pageAddresses returns the status page addresses of the rig's clusters, sorted by cluster name.
 func pageAddresses(store state.Store) []string {
 	var addresses []string
 	port := strconv.Itoa(pagePort)
-	names, _ := store.Names() // a state that cannot be read names no page
+	names, _ := store.Names() // Ignore the error: an unreadable state has no page address.
 	for _, name := range names {
 		if cluster, err := store.Read(name); err == nil {
 			addresses = append(addresses, net.JoinHostPort(cluster.Record().Plan.Services.String(), port))
@@ -52,7 +52,8 @@ func pageAddresses(store state.Store) []string {
 	return addresses
 }
 
-// toCluster passes each request to the first address that answers. It asks anew each time, as clusters come and go.
+// toCluster forwards each request to the first address that accepts a connection. It looks up the addresses for every
+// request, because clusters can be created and destroyed at any time.
 func toCluster(addresses func() []string) http.Handler {
 	dialer := net.Dialer{Timeout: time.Second}
 	transport := &http.Transport{DialContext: dialer.DialContext, DisableKeepAlives: true, DisableCompression: true}
@@ -64,7 +65,7 @@ func toCluster(addresses func() []string) http.Handler {
 				return
 			}
 		}
-		answerWaiting(w)
+		serveWaitingPage(w)
 	})
 }
 
@@ -77,7 +78,7 @@ func toRig(socket string) http.Handler {
 		},
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// A web site could otherwise read the page, by pointing its own name at 127.0.0.1.
+		// Reject other host names. A web site could otherwise read the page by resolving its own name to 127.0.0.1.
 		if name := (&url.URL{Host: r.Host}).Hostname(); name != "localhost" && net.ParseIP(name) == nil {
 			http.Error(w, "Open this page as 127.0.0.1 or localhost.", http.StatusMisdirectedRequest)
 			return
@@ -91,8 +92,9 @@ func proxy(host string, transport http.RoundTripper) http.Handler {
 		Rewrite:       func(r *httputil.ProxyRequest) { r.SetURL(&url.URL{Scheme: "http", Host: host}) },
 		Transport:     transport,
 		FlushInterval: -1,
-		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, _ error) { answerWaiting(w) },
-		// A stream that ends with its cluster is no news, and the demo's terminal is this process's too.
+		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, _ error) { serveWaitingPage(w) },
+		// Discard the log. It is normal for a stream to end when its cluster stops, and the messages would appear in
+		// the demo's terminal.
 		ErrorLog: log.New(io.Discard, "", 0),
 	}
 }

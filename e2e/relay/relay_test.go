@@ -42,7 +42,7 @@ func TestStreamsFromTheFirstClusterThatAnswers(t *testing.T) {
 	defer response.Body.Close()
 	line, err := bufio.NewReader(response.Body).ReadString('\n')
 	if want := page.Listener.Addr().String() + "/events?since=1\n"; err != nil || line != want {
-		t.Errorf("the open stream gives %q, %v; want %q", line, err, want)
+		t.Errorf("the open stream returned %q, %v; want %q", line, err, want)
 	}
 }
 
@@ -57,17 +57,17 @@ func TestAnswersWithoutARig(t *testing.T) {
 		answer := httptest.NewRecorder()
 		toRig(socket).ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "http://"+host+"/", nil))
 		if answer.Code != want {
-			t.Errorf("%s gives %d, want %d", host, answer.Code, want)
+			t.Errorf("%s returned %d, want %d", host, answer.Code, want)
 		}
 	}
 }
 
-func TestPassesOverAPortInUse(t *testing.T) {
+func TestSkipsAPortInUse(t *testing.T) {
 	other := httptest.NewServer(nil)
 	defer other.Close()
 	taken := other.Listener.Addr().(*net.TCPAddr).Port
 	if _, err := listenFrom(taken, taken); err == nil || !strings.Contains(err.Error(), "--port") {
-		t.Errorf("the one port asked for is in use, and the error is %v", err)
+		t.Errorf("got error %v, want one that mentions --port", err)
 	}
 	listener, err := listenFrom(taken, taken+portsToTry)
 	if err != nil {

@@ -29,7 +29,8 @@ func writeGzip(path string, fill func(io.Writer) error) (sums, error) {
 	if err != nil {
 		return sums{}, err
 	}
-	compressed, plain := sha256.New(), sha256.New()
+	compressed := sha256.New()
+	plain := sha256.New()
 	members := &memberWriter{out: io.MultiWriter(file, compressed), turn: make(chan struct{})}
 	close(members.turn)
 	members.group.SetLimit(runtime.GOMAXPROCS(0))
@@ -40,16 +41,17 @@ func writeGzip(path string, fill func(io.Writer) error) (sums, error) {
 	return sums{hex.EncodeToString(compressed.Sum(nil)), hex.EncodeToString(plain.Sum(nil))}, nil
 }
 
-// memberWriter turns each write into a member in the background, and keeps their order.
+// memberWriter compresses each write into a gzip member in the background, and writes the members in order.
 type memberWriter struct {
 	out   io.Writer
 	group errgroup.Group
-	turn  chan struct{} // closed once the last member is out
+	turn  chan struct{} // closed when the latest member has been written
 }
 
 func (m *memberWriter) Write(data []byte) (int, error) {
 	data = bytes.Clone(data)
-	turn, next := m.turn, make(chan struct{})
+	turn := m.turn
+	next := make(chan struct{})
 	m.turn = next
 	m.group.Go(func() error {
 		defer close(next)

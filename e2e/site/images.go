@@ -19,7 +19,7 @@ import (
 	"github.com/upikit/upikit/e2e/site/registry"
 )
 
-// The registry's files. The rig trusts the certificate, which is its own CA.
+// These are the registry's files. The rig trusts the certificate, which is self-signed.
 const (
 	registryDir  = "registry"
 	registryCert = "registry.crt"
@@ -28,8 +28,8 @@ const (
 	layerSize    = 2 << 20
 )
 
-// packImages returns the release image.
-func (p packing) packImages() (string, error) {
+// packImages writes the registry's images and certificate, and returns the reference of the release image.
+func (p packer) packImages() (string, error) {
 	host, _, _ := strings.Cut(stamp.Repository, "/")
 	release, err := registry.Build(p.path(registryDir), host, stamp.Tag, layerSize)
 	if err != nil {
@@ -38,7 +38,7 @@ func (p packing) packImages() (string, error) {
 	return release.Images[0], errors.Join(p.packCertificate(host), os.WriteFile(p.path(imageList), []byte(strings.Join(release.Images, "\n")+"\n"), 0o644))
 }
 
-func (p packing) packCertificate(host string) error {
+func (p packer) packCertificate(host string) error {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return err

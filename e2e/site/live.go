@@ -12,8 +12,9 @@ import (
 	"github.com/upikit/upikit/e2e/installer/stamp"
 )
 
-// packLive links the live system and iPXE from beside the disk image. Without them, the release has no live system.
-func (p packing) packLive() (stamp.Live, error) {
+// packLive links the live system and iPXE from the directory of the disk image into the release. If they are missing,
+// the release has no live system.
+func (p packer) packLive() (stamp.Live, error) {
 	const stem = "storage/scos-" + stamp.BootImage + "-live-"
 	live := stamp.Live{ISO: stamp.Artifact{Location: p.location(stem + "iso.x86_64.iso")}}
 	for _, part := range []struct {

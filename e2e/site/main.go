@@ -1,5 +1,5 @@
-// Site stands in for the internet inside the rig. `site pack` lays a release out as
-// OKD's downloads are laid out; `site serve` serves it and its images, and plays the upstream resolver.
+// Site stands in for the internet inside the rig. `site pack` writes a release with the same layout as OKD's
+// downloads. `site serve` serves the release and its images, and acts as the upstream DNS resolver.
 package main
 
 import (
@@ -31,9 +31,9 @@ func run(args []string) error {
 	flags := flag.NewFlagSet("site "+args[0], flag.ContinueOnError)
 	switch args[0] {
 	case "pack":
-		var p packing
-		flags.StringVar(&p.out, "out", "", "directory to write")
-		flags.StringVar(&p.url, "url", "", "where that directory will be served")
+		var p packer
+		flags.StringVar(&p.out, "out", "", "output directory")
+		flags.StringVar(&p.url, "url", "", "URL at which the output directory will be served")
 		flags.StringVar(&p.installer, "installer", "", "openshift-install program")
 		flags.StringVar(&p.oc, "oc", "", "oc program")
 		flags.StringVar(&p.image, "image", "", "the guest's qcow2 disk")
@@ -43,7 +43,7 @@ func run(args []string) error {
 		return p.pack()
 	case "serve":
 		var web, resolver netip.Addr
-		dir := flags.String("dir", "", "directory that pack wrote")
+		dir := flags.String("dir", "", "output directory of site pack")
 		flags.TextVar(&web, "address", web, "address for HTTP and the registry")
 		flags.TextVar(&resolver, "upstream-dns", resolver, "address for DNS")
 		if err := parseAll(flags, args[1:]); err != nil {
@@ -62,7 +62,7 @@ func run(args []string) error {
 	}
 }
 
-// parseAll requires every flag.
+// parseAll parses the flags, and returns an error for each one that is not set.
 func parseAll(flags *flag.FlagSet, args []string) error {
 	if err := flags.Parse(args); err != nil {
 		return err

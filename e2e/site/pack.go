@@ -24,11 +24,11 @@ const (
 	streamImage      = "storage/scos-" + stamp.BootImage + "-qemu.x86_64.qcow2.gz"
 )
 
-type packing struct {
+type packer struct {
 	out, url, installer, oc, image string
 }
 
-func (p packing) pack() error {
+func (p packer) pack() error {
 	for _, dir := range []string{downloads, filepath.Dir(streamImage), "okd/tag"} {
 		if err := os.MkdirAll(p.path(dir), 0o755); err != nil {
 			return err
@@ -82,11 +82,11 @@ func (p packing) pack() error {
 	)
 }
 
-func (p packing) path(name string) string { return filepath.Join(p.out, name) }
+func (p packer) path(name string) string { return filepath.Join(p.out, name) }
 
-func (p packing) location(name string) string { return strings.TrimSuffix(p.url, "/") + "/" + name }
+func (p packer) location(name string) string { return strings.TrimSuffix(p.url, "/") + "/" + name }
 
-func (p packing) packImage() (sums, error) {
+func (p packer) packImage() (sums, error) {
 	disk, err := os.Open(p.image)
 	if err != nil {
 		return sums{}, err
@@ -103,8 +103,8 @@ func (p packing) packImage() (sums, error) {
 }
 
 // packProgram archives a README, the program with its trailer, and a hard link for
-// each alias, which is how the real client archive holds kubectl.
-func (p packing) packProgram(archive, source string, trailer []byte, name string, aliases ...string) (sums, error) {
+// each alias, which is how the real client archive stores kubectl.
+func (p packer) packProgram(archive, source string, trailer []byte, name string, aliases ...string) (sums, error) {
 	program, err := os.Open(source)
 	if err != nil {
 		return sums{}, err

@@ -9,13 +9,13 @@ import (
 
 const zone = "rig.test."
 
-// resolver plays a recursive server whose whole internet is the root and rig.test.
+// resolver acts as a recursive DNS server that knows only the root zone and rig.test.
 type resolver struct {
 	site net.IP
 	log  *slog.Logger
 }
 
-// ServeDNS is given only messages with one question; the server refuses others.
+// ServeDNS answers a query. The DNS server has already rejected any message that does not have exactly one question.
 func (r resolver) ServeDNS(w dns.ResponseWriter, query *dns.Msg) {
 	q := query.Question[0]
 	reply := new(dns.Msg).SetReply(query)
@@ -36,7 +36,8 @@ func (r resolver) ServeDNS(w dns.ResponseWriter, query *dns.Msg) {
 	case inZone || q.Name == ".":
 		reply.Ns = []dns.RR{soa}
 	default:
-		reply.Rcode, reply.Ns = dns.RcodeNameError, []dns.RR{soa}
+		reply.Rcode = dns.RcodeNameError
+		reply.Ns = []dns.RR{soa}
 	}
 	r.log.Info("dns", "from", w.RemoteAddr().String(), "name", q.Name, "type", dns.Type(q.Qtype).String(), "result", dns.RcodeToString[reply.Rcode])
 	if err := w.WriteMsg(reply); err != nil {

@@ -23,16 +23,20 @@ type sockets struct {
 }
 
 func listen(web, images, resolver netip.AddrPort) (s sockets, err error) {
-	if s.web, err = net.Listen("tcp", web.String()); err != nil {
+	s.web, err = net.Listen("tcp", web.String())
+	if err != nil {
 		return s, err
 	}
-	if s.dnsTCP, err = net.Listen("tcp", resolver.String()); err != nil {
+	s.dnsTCP, err = net.Listen("tcp", resolver.String())
+	if err != nil {
 		return s, errors.Join(err, s.web.Close())
 	}
-	if s.dnsUDP, err = net.ListenPacket("udp", resolver.String()); err != nil {
+	s.dnsUDP, err = net.ListenPacket("udp", resolver.String())
+	if err != nil {
 		return s, errors.Join(err, s.web.Close(), s.dnsTCP.Close())
 	}
-	if s.images, err = net.Listen("tcp", images.String()); err != nil {
+	s.images, err = net.Listen("tcp", images.String())
+	if err != nil {
 		return s, errors.Join(err, s.web.Close(), s.dnsTCP.Close(), s.dnsUDP.Close())
 	}
 	return s, nil
@@ -49,14 +53,17 @@ func (s sockets) serve(ctx context.Context, dir string, log *slog.Logger) error 
 	group.Go((&dns.Server{Listener: s.dnsTCP, Handler: names}).ActivateAndServe)
 	group.Go((&dns.Server{PacketConn: s.dnsUDP, Handler: names}).ActivateAndServe)
 	<-running.Done()
-	_, _, _, _ = web.Close(), images.Close(), s.dnsTCP.Close(), s.dnsUDP.Close()
+	_ = web.Close()
+	_ = images.Close()
+	_ = s.dnsTCP.Close()
+	_ = s.dnsUDP.Close()
 	if err := group.Wait(); ctx.Err() == nil {
 		return err
 	}
 	return nil
 }
 
-// fileHandler serves dir, and answers for a symbolic link with a redirect to its target.
+// fileHandler serves the files in dir. A request for a symbolic link is redirected to the link's target.
 func fileHandler(dir string, log *slog.Logger) http.Handler {
 	files := http.FileServer(http.Dir(dir))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

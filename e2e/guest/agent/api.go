@@ -46,9 +46,10 @@ func connect(path string) (*api, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if len(config.Clusters) == 0 || len(config.Users) == 0 {
-		return nil, fmt.Errorf("%s lacks a cluster or a user", path)
+		return nil, fmt.Errorf("%s is missing a cluster or a user", path)
 	}
-	cluster, user := config.Clusters[0].Cluster, config.Users[0].User
+	cluster := config.Clusters[0].Cluster
+	user := config.Users[0].User
 	identity, err := tls.X509KeyPair(user.Certificate, user.Key)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -119,7 +120,7 @@ func (a *api) list(path string) ([]object, error) {
 	return list.Items, err
 }
 
-// create leaves an object alone that is already there.
+// create creates an object. It does nothing if the object already exists.
 func (a *api) create(collection string, o object) error {
 	return a.createJSON(collection, o.json())
 }

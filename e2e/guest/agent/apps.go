@@ -8,10 +8,10 @@ import (
 	"regexp"
 )
 
-// pageAnnotation holds what an admitted route's app answers, since the rig runs no pods.
+// pageAnnotation stores the response of the app behind an admitted route, because the rig runs no pod for the app.
 const pageAnnotation = "rig.test/page"
 
-// app plays OpenShift's controllers for the objects named app in one of `upikit verify`'s namespaces.
+// app simulates OpenShift's controllers for the objects named app in one of `upikit verify`'s namespaces.
 type app struct {
 	*api
 	namespace string
@@ -44,7 +44,7 @@ func echoed(text []byte) string {
 	return ""
 }
 
-// build gives what the built image holds, or "" if there is none.
+// build simulates a build. It returns the text that the built image serves, or "" if there is no image.
 func (a app) build() string {
 	const group = "/apis/build.openshift.io/v1"
 	config, err := get[object](a.api, a.path(group, "buildconfigs/app"))
@@ -62,7 +62,7 @@ func (a app) build() string {
 	return echoed(config.Spec)
 }
 
-// run makes the deployment available, and gives what it answers.
+// run marks the deployment as available, and returns the text that it serves.
 func (a app) run(built string) string {
 	path := a.path("/apis/apps/v1", "deployments/app")
 	deployment, err := get[object](a.api, path)
@@ -91,7 +91,8 @@ func (a app) admit(page string) {
 	}
 }
 
-// finalize stands in for the namespace controller, whose watch of every kind an emulated CPU cannot afford.
+// finalize stands in for the namespace controller. The real one watches every kind, which is too slow on an emulated
+// CPU.
 func (a app) finalize() {
 	_, _ = a.call(http.MethodDelete, a.path("/apis/route.openshift.io/v1", "routes"), nil)
 	_, _ = a.call(http.MethodPut, a.path("/api/v1", "finalize"), object{Metadata: metadata{Name: a.namespace}}.json())

@@ -11,7 +11,7 @@ import (
 const (
 	// registryHost is outside the cluster's zone, so it resolves only if the nodes' resolver forwards.
 	registryHost = "registry.rig.test"
-	// etcdMemberPort answers for as long as the bootstrap node's etcd member lives.
+	// etcdMemberPort accepts connections while the bootstrap node's etcd member is running.
 	etcdMemberPort       = "2380"
 	etcdMemberAnnotation = "alpha.installer.openshift.io/etcd-bootstrap"
 )
@@ -19,7 +19,7 @@ const (
 func runBootstrap(log *journal, firstBoot bool) error {
 	pull := log.unit("node-image-pull.sh")
 	if !firstBoot {
-		// From 4.19 the pull runs at each boot, and fails on what the first one left.
+		// From 4.19 the pull runs at each boot, and fails because of the ref that the first boot created.
 		pull.printf("error: ref coreos/node-image already exists")
 		log.systemd().printf("node-image-pull.service: Failed with result 'exit-code'.")
 		log.systemd().printf("Failed to start Node Image Pull.")
@@ -33,16 +33,16 @@ func runBootstrap(log *journal, firstBoot bool) error {
 	if err != nil {
 		return err
 	}
-	if err := makeCertificate(c.tls("ingress"), "ingress-operator", "*.apps."+c.domain); err != nil {
+	if err := createCertificate(c.tls("ingress"), "ingress-operator", "*.apps."+c.domain); err != nil {
 		return err
 	}
-	if err := answer(etcdMemberPort); err != nil {
+	if err := acceptProbes(etcdMemberPort); err != nil {
 		return err
 	}
 	return bootkube(log, c)
 }
 
-// bootkube is the temporary control plane, from its start to its teardown.
+// bootkube runs the temporary control plane, from its start to its teardown.
 func bootkube(j *journal, c *cluster) error {
 	log := j.unit("bootkube.sh")
 	running, tearDown := context.WithCancel(context.Background())
@@ -71,7 +71,7 @@ func bootkube(j *journal, c *cluster) error {
 			Name: "etcd-endpoints", Annotations: map[string]string{etcdMemberAnnotation: address},
 		}})
 	})
-	log.untilEvery(2*time.Second, "the control plane", func() error { return mastersServe(admin, c) })
+	log.untilEvery(2*time.Second, "the control plane", func() error { return checkMastersReady(admin, c) })
 	log.printf("Tearing down temporary bootstrap control plane...")
 	tearDown()
 	log.printf("bootkube.service complete")
@@ -84,7 +84,7 @@ func bootkube(j *journal, c *cluster) error {
 	return nil
 }
 
-func mastersServe(admin *api, c *cluster) error {
+func checkMastersReady(admin *api, c *cluster) error {
 	nodes, err := admin.list(nodesPath + "?labelSelector=" + roleLabel + "%3D" + string(master))
 	if err != nil {
 		return err
@@ -94,10 +94,10 @@ func mastersServe(admin *api, c *cluster) error {
 	}
 	for _, node := range nodes {
 		name := node.Metadata.Name
-		if !node.is("Ready") {
+		if !node.hasCondition("Ready") {
 			return fmt.Errorf("%s is not ready", name)
 		}
-		if _, err := reach(net.JoinHostPort(name, apiPort)); err != nil {
+		if _, err := probeTCP(net.JoinHostPort(name, apiPort)); err != nil {
 			return err
 		}
 		if err := admin.probe(nodesPath + "/" + name + "/proxy/healthz"); err != nil {
@@ -107,7 +107,7 @@ func mastersServe(admin *api, c *cluster) error {
 	return nil
 }
 
-// approveAll asks no questions, like the real script, but runs ten times as often.
+// approveAll approves every CSR without checks, like the real script, but runs ten times as often.
 func approveAll(ctx context.Context, log unit, admin *api) {
 	for ; ctx.Err() == nil; time.Sleep(2 * time.Second) {
 		requests, _ := admin.list(csrsPath)

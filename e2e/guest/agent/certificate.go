@@ -13,9 +13,9 @@ import (
 	"time"
 )
 
-// makeCertificate writes a certificate for host, followed by a new CA, to keyPair.crt
-// and keyPair.key. No CA of the installer's vouches for it.
-func makeCertificate(keyPair, issuer, host string) error {
+// createCertificate writes a certificate for host, followed by a new CA, to keyPair.crt, and its key to keyPair.key.
+// None of the installer's CAs signs it.
+func createCertificate(keyPair, issuer, host string) error {
 	issued := time.Now()
 	ca := &x509.Certificate{
 		Subject:   pkix.Name{CommonName: fmt.Sprintf("%s@%d", issuer, issued.Unix())},

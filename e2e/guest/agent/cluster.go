@@ -22,7 +22,7 @@ const (
 	adminKubeconfig = "auth/kubeconfig"
 )
 
-// cluster is what the installer's files say.
+// cluster is the cluster's configuration, read from the installer's files.
 type cluster struct {
 	dir                string
 	manifests          []manifest
@@ -68,10 +68,11 @@ func loadCluster(dir string) (*cluster, error) {
 		return nil, fmt.Errorf("the install-config in cluster-config-v1: %w", err)
 	}
 	if config.ControlPlane.Replicas == 0 || len(config.Networking.ServiceNetwork) == 0 {
-		return nil, errors.New("no manifest cluster-config-v1 holds an install-config with its defaults filled in")
+		return nil, errors.New("the manifest cluster-config-v1 is missing, or its install-config has no controlPlane.replicas or networking.serviceNetwork")
 	}
 	c.domain = config.Metadata.Name + "." + strings.TrimSuffix(config.BaseDomain, ".")
-	c.masters, c.serviceNetwork = config.ControlPlane.Replicas, config.Networking.ServiceNetwork[0]
+	c.masters = config.ControlPlane.Replicas
+	c.serviceNetwork = config.Networking.ServiceNetwork[0]
 	c.version = cmp.Or(c.configMap("openshift-install-manifests")["version"], "0.0.1-snapshot")
 	var scheduler struct{ MastersSchedulable bool }
 	if err := json.Unmarshal(c.find("Scheduler", "cluster").Spec, &scheduler); err != nil {
@@ -112,7 +113,7 @@ func (c *cluster) find(kind, name string) manifest {
 	return manifest{}
 }
 
-// configMap is empty if there is none of that name.
+// configMap returns the data of a ConfigMap manifest, or nil if there is none with that name.
 func (c *cluster) configMap(name string) map[string]string {
 	var o object
 	_ = json.Unmarshal(c.find("ConfigMap", name).whole, &o)

@@ -19,7 +19,7 @@ type registrySpec struct {
 	Storage                          struct{ PVC struct{ Claim string } }
 }
 
-// rolledOutAnnotation holds, on an operator, the generation of its config that it has rolled out.
+// rolledOutAnnotation records on an operator which generation of its config it has rolled out.
 const rolledOutAnnotation = "rig.test/rolled-out"
 
 // reconcile keeps an installed cluster's operators and its ClusterVersion current.
@@ -33,16 +33,16 @@ func (o operators) reconcile() {
 		for _, operator := range all {
 			switch operator.Metadata.Name {
 			case registryOperator:
-				o.follow(registryPath, operator, o.registryRuns)
+				o.rollOutOnChange(registryPath, operator, o.checkRegistry)
 			case "authentication":
-				o.follow(oauthPath, operator, o.providersHaveSecrets)
+				o.rollOutOnChange(oauthPath, operator, o.checkProviderSecrets)
 			}
 		}
 	}
 }
 
-// follow rolls an operator out after each change to its config, and only after a pause, as the real ones do.
-func (o operators) follow(path string, operator object, ready func(spec []byte) error) {
+// rollOutOnChange rolls out an operator if its config has changed. As with real operators, there is a delay first.
+func (o operators) rollOutOnChange(path string, operator object, ready func(spec []byte) error) {
 	name := operator.Metadata.Name
 	config, err := get[object](o.admin, path)
 	generation := strconv.Itoa(config.Metadata.Generation)
@@ -59,7 +59,7 @@ func (o operators) follow(path string, operator object, ready func(spec []byte) 
 	_ = o.admin.patch(operatorsPath+"/"+name, object{Metadata: metadata{Annotations: map[string]string{rolledOutAnnotation: generation}}})
 }
 
-func (o operators) registryRuns(raw []byte) error {
+func (o operators) checkRegistry(raw []byte) error {
 	var spec registrySpec
 	if err := json.Unmarshal(raw, &spec); err != nil || spec.ManagementState != "Managed" {
 		return err
@@ -74,7 +74,7 @@ func (o operators) registryRuns(raw []byte) error {
 	return err
 }
 
-func (o operators) providersHaveSecrets(raw []byte) error {
+func (o operators) checkProviderSecrets(raw []byte) error {
 	paths, err := htpasswdSecrets(raw)
 	for _, path := range paths {
 		err = errors.Join(err, o.admin.probe(path))

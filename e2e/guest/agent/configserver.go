@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// serveConfigs is the machine config server. The bootstrap node's has only the masters' pool.
+// serveConfigs starts the machine config server. On the bootstrap node, it serves only the master pool.
 func serveConfigs(ctx context.Context, j *journal, c *cluster, pools ...role) error {
 	log := j.unit("machine-config-server")
 	mux := http.NewServeMux()
@@ -54,7 +54,7 @@ func serveWith(ctx context.Context, address string, config *tls.Config, handler 
 	if err != nil {
 		return err
 	}
-	// Each of the balancer's TCP checks would be logged as a failed handshake.
+	// Discard the error log, where each TCP health check of the load balancer would appear as a failed handshake.
 	server := &http.Server{Handler: handler, ErrorLog: stdlog.New(io.Discard, "", 0)}
 	context.AfterFunc(ctx, func() { server.Close() })
 	go server.Serve(listener) //nolint:errcheck // It returns only when closed.

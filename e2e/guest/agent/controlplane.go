@@ -10,7 +10,7 @@ const (
 	volumeControllers = "persistentvolume-binder-controller,persistentvolume-protection-controller,persistentvolumeclaim-protection-controller"
 )
 
-// startControlPlane runs the cluster's one etcd, API server and signer, and the operators.
+// startControlPlane runs the cluster's only etcd, API server and signer, and the operators.
 func startControlPlane(j *journal, c *cluster) error {
 	kubeconfig := c.path("auth/kubeconfig-loopback")
 	admin, err := connect(kubeconfig)
@@ -18,9 +18,9 @@ func startControlPlane(j *journal, c *cluster) error {
 		return err
 	}
 	admin.server = "https://" + net.JoinHostPort("localhost", apiServerPort)
-	// A client that names no server, such as a health check, gets an elliptic-curve
+	// A client that sends no server name, such as a health check, gets an elliptic-curve
 	// certificate: an RSA signature takes an emulated CPU tens of milliseconds.
-	if err := makeCertificate(c.tls("nameless"), "kube-apiserver", "kubernetes.default.svc"); err != nil {
+	if err := createCertificate(c.tls("nameless"), "kube-apiserver", "kubernetes.default.svc"); err != nil {
 		return err
 	}
 	go supervise(j, "etcd", "--data-dir=/var/lib/etcd", "--logger=zap", "--log-level=warn",
@@ -31,12 +31,12 @@ func startControlPlane(j *journal, c *cluster) error {
 		preload("kube-controller-manager")
 		log.untilEvery(3*time.Second, "readiness", func() error { return admin.probe("/readyz") })
 		log.printf("The API server is ready")
-		log.until("its port", func() error { return answer(apiStartedPort) })
+		log.until("its port", func() error { return acceptProbes(apiStartedPort) })
 		go supervise(j, "kube-controller-manager", "--kubeconfig="+kubeconfig, "--master="+admin.server,
 			"--controllers=certificatesigningrequest-signing-controller,"+volumeControllers, "--leader-elect=false", "--secure-port=0",
 			"--cluster-signing-cert-file="+c.tls("kubelet-signer.crt"), "--cluster-signing-key-file="+c.tls("kubelet-signer.key"))
 		go runScheduler(j, kubeconfig, admin.server)
-		go keepHouse(admin, c)
+		go runHousekeeping(admin, c)
 		runOperators(j, admin, c)
 	}()
 	return nil
@@ -59,7 +59,8 @@ func apiServerFlags(c *cluster) []string {
 		"--kubelet-client-key=" + c.tls("kube-apiserver-to-kubelet-client.key"),
 		"--kubelet-certificate-authority=" + c.tls("kubelet-signer.crt"),
 		"--kubelet-preferred-address-types=InternalIP",
-		// No controller here would lift the not-ready taint. The rest saves emulated CPU, or allows for the lack of it.
+		// No controller here would remove the not-ready taint. The other settings save emulated CPU time, or allow
+		// for a slow CPU.
 		"--disable-admission-plugins=TaintNodesByCondition,MutatingAdmissionWebhook,ValidatingAdmissionWebhook,MutatingAdmissionPolicy,ValidatingAdmissionPolicy,ResourceQuota",
 		"--enable-priority-and-fairness=false",
 		"--watch-cache=false",

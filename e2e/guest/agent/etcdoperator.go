@@ -7,18 +7,18 @@ import (
 
 const memberRemoved = "EtcdBootstrapMemberRemoved"
 
-// memberRemovalTakes is the time in which bootstrap looks complete and is not.
-const memberRemovalTakes = 6 * time.Second
+// memberRemovalDelay is how long bootstrap appears complete before the bootstrap member is removed.
+const memberRemovalDelay = 6 * time.Second
 
-// removeBootstrapMember needs the bootstrap node after that has reported completion.
-// If it is gone by then, the install goes no further.
+// removeBootstrapMember simulates the removal of the bootstrap node's etcd member. The bootstrap node must still be
+// running after it has reported completion. If it was deleted too early, the install never finishes.
 func removeBootstrapMember(log unit, admin *api) {
 	var etcd object
 	log.until("its configuration", func() (err error) {
 		etcd, err = get[object](admin, etcdPath)
 		return err
 	})
-	if etcd.is(memberRemoved) {
+	if etcd.hasCondition(memberRemoved) {
 		return
 	}
 	report := func(removed bool, message string) {
@@ -30,11 +30,11 @@ func removeBootstrapMember(log unit, admin *api) {
 	}
 	report(false, "the bootstrap member is still needed")
 	log.until("bootstrap to complete", func() error { return bootstrapComplete(admin) })
-	time.Sleep(memberRemovalTakes)
+	time.Sleep(memberRemovalDelay)
 	log.until("the bootstrap member", func() error {
 		endpoints, err := get[object](admin, configMapsPath("openshift-etcd")+"/etcd-endpoints")
 		if err == nil {
-			_, err = reach(net.JoinHostPort(endpoints.Metadata.Annotations[etcdMemberAnnotation], etcdMemberPort))
+			_, err = probeTCP(net.JoinHostPort(endpoints.Metadata.Annotations[etcdMemberAnnotation], etcdMemberPort))
 		}
 		return err
 	})

@@ -9,26 +9,27 @@ import (
 
 const (
 	apiPort = "6443"
-	// apiServerPort is where control0 runs the one real API server. A node offers
-	// it on apiPort only for as long as a real node would have a server of its own.
+	// apiServerPort is where control0 runs the only real API server. A node forwards apiPort to it only while a real
+	// node would run its own API server.
 	apiServerPort = "6444"
 	apiServerNode = "control0"
-	// apiStartedPort answers once that server is ready. Asking the server itself would slow its start.
+	// apiStartedPort accepts connections once that server is ready. Polling the server itself would slow its start.
 	apiStartedPort = "6445"
 
 	dialTimeout = 10 * time.Second
 )
 
-// awaitAPIServer returns the server's address and this node's, once the server has started.
+// awaitAPIServer waits until the API server has started, and returns its address and this node's address.
 func awaitAPIServer(log unit, host string) (server, own string) {
 	log.until("the API server", func() (err error) {
-		own, err = reach(net.JoinHostPort(host, apiStartedPort))
+		own, err = probeTCP(net.JoinHostPort(host, apiStartedPort))
 		return err
 	})
 	return net.JoinHostPort(host, apiServerPort), own
 }
 
-// forwardAPI passes each connection to the address that target gives. When ctx ends it cuts them, as a server that stops would.
+// forwardAPI forwards each connection to the address that target returns. When ctx ends, it closes the connections,
+// as a stopping server would.
 func forwardAPI(ctx context.Context, target func() string) error {
 	listener, err := net.Listen("tcp", ":"+apiPort)
 	if err != nil {
@@ -52,8 +53,8 @@ func forwardAPI(ctx context.Context, target func() string) error {
 	return nil
 }
 
-// answer accepts connections on a port and closes them, for reach to find.
-func answer(port string) error {
+// acceptProbes accepts connections on a port and closes them, so that probeTCP succeeds.
+func acceptProbes(port string) error {
 	listener, err := net.Listen("tcp", ":"+port)
 	if err == nil {
 		go accept(listener, func(conn net.Conn) { conn.Close() })
@@ -71,8 +72,8 @@ func accept(listener net.Listener, handle func(net.Conn)) {
 	}
 }
 
-// reach checks that something listens at target, and returns this node's address.
-func reach(target string) (string, error) {
+// probeTCP checks that something listens at target, and returns this node's address.
+func probeTCP(target string) (string, error) {
 	conn, err := net.DialTimeout("tcp", target, dialTimeout)
 	if err != nil {
 		return "", err

@@ -5,11 +5,11 @@ import (
 	"time"
 )
 
-// issuedLifetime is an hour in a real cluster.
+// issuedLifetime is how long an issued CSR is kept. In a real cluster it is an hour.
 const issuedLifetime = 30 * time.Second
 
-// keepHouse labels nodes, deletes issued CSRs and runs apps. What fails is done in a later round.
-func keepHouse(admin *api, c *cluster) {
+// runHousekeeping labels nodes, deletes issued CSRs and runs apps. Anything that fails is retried in a later round.
+func runHousekeeping(admin *api, c *cluster) {
 	issued := map[string]time.Time{}
 	for range time.Tick(3 * time.Second) {
 		labelNodes(admin, c)
@@ -25,7 +25,8 @@ func labelNodes(admin *api, c *cluster) {
 		labels := map[string]string{}
 		pool := role(node.Metadata.Labels[roleLabel])
 		if pool == master {
-			labels[prefix+"master"], labels[prefix+"control-plane"] = "", ""
+			labels[prefix+"master"] = ""
+			labels[prefix+"control-plane"] = ""
 		}
 		if settingsFor(c, pool).Schedulable {
 			labels[prefix+"worker"] = ""

@@ -18,7 +18,8 @@ const (
 	installedConfig = "/boot/ignition/config.ign"
 )
 
-// choosePlatform hands Ignition an installed config as CoreOS does. Otherwise this is the image for QEMU.
+// choosePlatform returns Ignition's platform. On a disk that coreos-installer wrote, it returns "metal" and passes
+// the installed config to Ignition, as CoreOS does. Otherwise it returns "qemu".
 func choosePlatform() (string, error) {
 	if !exists(filepath.Dir(installedConfig)) {
 		return "qemu", nil
@@ -31,7 +32,7 @@ func choosePlatform() (string, error) {
 }
 
 // runIgnition runs the stages that need neither udev nor systemd, so a config's
-// partitions and file systems are not made.
+// partitions and file systems are not created.
 func runIgnition(log *journal) error {
 	platform, err := choosePlatform()
 	if err != nil {
@@ -61,7 +62,7 @@ func runStage(log *journal, platform, stage string) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	voice := unit{log, "ignition", cmd.Process.Pid}
+	stageLog := unit{log, "ignition", cmd.Process.Pid}
 	for lines := bufio.NewReader(output); ; {
 		line, err := lines.ReadString('\n')
 		if err != nil {
@@ -71,9 +72,9 @@ func runStage(log *journal, platform, stage string) error {
 		level, message, found := strings.Cut(line, " : ")
 		switch {
 		case !found:
-			voice.printf("%s", line)
+			stageLog.printf("%s", line)
 		case strings.TrimSpace(level) != "DEBUG":
-			voice.printf("%s", message)
+			stageLog.printf("%s", message)
 		}
 	}
 }

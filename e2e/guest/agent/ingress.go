@@ -25,7 +25,7 @@ func checkRoute(c *cluster, host string) error {
 	return route.probe("/healthz")
 }
 
-// createRoute makes one of the cluster's own routes, and admits it.
+// createRoute creates one of the cluster's own routes, and admits it.
 func createRoute(admin *api, namespace, name, host, termination string) error {
 	collection := "/apis/route.openshift.io/v1/namespaces/" + namespace + "/routes"
 	err := admin.create(collection, object{

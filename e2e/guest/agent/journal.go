@@ -38,7 +38,7 @@ func (j *journal) emergency() {
 		"Entering emergency mode. Exit the shell to continue.\nType \"journalctl\" to view system logs.\n")
 }
 
-// unit is one program's voice in the journal.
+// unit writes to the journal under the name of one program.
 type unit struct {
 	*journal
 	name string
@@ -57,7 +57,7 @@ func (u unit) printf(format string, args ...any) {
 	_, _ = u.file.WriteString(time.Now().UTC().Format(time.RFC3339) + " " + line)
 }
 
-// until tries each second until try succeeds, and logs an error when it changes.
+// until calls try every second until it succeeds. It logs an error only if it differs from the previous one.
 func (u unit) until(what string, try func() error) { u.untilEvery(time.Second, what, try) }
 
 func (u unit) untilEvery(pause time.Duration, what string, try func() error) {
@@ -73,7 +73,8 @@ func (u unit) untilEvery(pause time.Duration, what string, try func() error) {
 	}
 }
 
-// withoutPorts makes errors equal that differ only in a client's port number.
+// withoutPorts returns an error's text without digits, so that errors that differ only in a client port compare as
+// equal.
 func withoutPorts(err error) string {
 	return strings.Map(func(r rune) rune {
 		if r >= '0' && r <= '9' {

@@ -1,6 +1,5 @@
-// Agent is what the rig's guest has in place of CoreOS's units and OpenShift's
-// operators. It runs Ignition at the first boot, and then plays the part that
-// the files Ignition wrote give it: bootstrap node, master or worker.
+// Agent replaces CoreOS's units and OpenShift's operators in the rig's guest. It runs Ignition at the first boot. It
+// then acts as a bootstrap node, master or worker, depending on the files that Ignition wrote.
 //
 // It runs until the machine stops, so nothing in it takes a context.
 package main

@@ -21,16 +21,16 @@ type resource struct {
 	Namespaced bool
 }
 
-// creator makes objects of any kind that the API serves.
+// creator creates objects of any kind that the API serves.
 type creator struct {
 	*api
 	resources map[string][]resource
 }
 
-// definitionsDir has OpenShift's own CRDs, which e2e/guest/build puts there.
+// definitionsDir contains OpenShift's own CRDs, which e2e/guest/build puts there.
 const definitionsDir = "/usr/share/crds"
 
-// loadPayload returns the payload's objects, with the CRDs ahead of all but the first.
+// loadPayload returns the payload's objects, with the CRDs inserted after the first object.
 func loadPayload() ([]manifest, error) {
 	own, err := parseManifests(payload)
 	if err != nil {
@@ -54,9 +54,9 @@ func loadPayload() ([]manifest, error) {
 	return own, nil
 }
 
-// createManifests makes the payload's objects and then the installer's. As in
-// bootkube, one that the API rejects is tried for ever. But the rig lacks most of
-// OpenShift's kinds and namespaces, so an object that needs one is left out.
+// createManifests creates the payload's objects and then the installer's. As in bootkube, an object that the API
+// rejects is retried forever. The rig does not have most of OpenShift's kinds and namespaces, so an object that needs
+// a missing one is skipped.
 func createManifests(log unit, a *api, c *cluster, own []manifest) {
 	maker := creator{a, map[string][]resource{}}
 	for _, m := range own {

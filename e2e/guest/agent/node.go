@@ -32,8 +32,8 @@ type nodeSettings struct {
 	Router      bool
 }
 
-// settingsFor puts the routers where a real install ends up with them: on masters
-// that take them, since no worker is there yet, and otherwise on the workers.
+// settingsFor returns the settings for a pool's nodes. The routers run where they do after a real install: on the
+// masters if those can run them, because no worker has joined yet, and otherwise on the workers.
 func settingsFor(c *cluster, pool role) nodeSettings {
 	onMasters := c.mastersSchedulable || c.masters == 1
 	return nodeSettings{pool, c.domain, pool == worker || c.mastersSchedulable, onMasters == (pool == master)}
@@ -67,7 +67,8 @@ func runMaster(log *journal, hostname string, settings nodeSettings, bootstrappe
 	if err != nil {
 		return err
 	}
-	host, first := apiServerNode+"."+c.domain, strings.HasPrefix(hostname, apiServerNode)
+	host := apiServerNode + "." + c.domain
+	first := strings.HasPrefix(hostname, apiServerNode)
 	if first {
 		host = "127.0.0.1"
 		if err := startControlPlane(log, c); err != nil {
@@ -76,12 +77,12 @@ func runMaster(log *journal, hostname string, settings nodeSettings, bootstrappe
 	}
 	join(log, settings, bootstrapper)
 	server, _ := awaitAPIServer(log.unit("kube-apiserver"), host)
-	if err := serveLoginFront(c, server); err != nil {
+	if err := serveLoginProxy(c, server); err != nil {
 		return err
 	}
 	target := func() string {
-		if exists(loginSwitch) {
-			return loginFront
+		if exists(loginProxyFlagFile) {
+			return loginProxyAddress
 		}
 		return server
 	}
@@ -100,7 +101,7 @@ func runMaster(log *journal, hostname string, settings nodeSettings, bootstrappe
 	return serveConfigs(context.Background(), log, c, master, worker)
 }
 
-// join starts the kubelet, and returns once it has had its client certificate signed.
+// join starts the kubelet, and waits until its client certificate is signed.
 func join(j *journal, settings nodeSettings, bootstrapper *api) {
 	args := []string{
 		"--config=/etc/kubernetes/kubelet.conf",

@@ -15,7 +15,7 @@ import (
 
 const (
 	tokenPrefix = "sha256~"
-	// kubeadminUser is who someone is after logging in as kubeadmin.
+	// kubeadminUser is the user name after a login as kubeadmin.
 	kubeadminUser = "kube:admin"
 )
 
@@ -47,7 +47,8 @@ func oauthServer(reader *api) http.Handler {
 	return mux
 }
 
-// checkPassword looks where the real server does: in the kubeadmin secret, and in those of the HTPasswd providers.
+// checkPassword checks a password against the same secrets as the real server: the kubeadmin secret and the secrets
+// of the HTPasswd providers.
 func checkPassword(reader *api, name, password string) (user string, valid bool) {
 	type secret struct{ Data map[string][]byte }
 	matches := func(hash []byte) bool { return bcrypt.CompareHashAndPassword(hash, []byte(password)) == nil }

@@ -19,7 +19,7 @@ func configMapsPath(namespace string) string {
 	return "/api/v1/namespaces/" + namespace + "/configmaps"
 }
 
-// object has the fields that the agent uses, of all the kinds that it uses.
+// object is a Kubernetes object of any kind, with only the fields that the agent uses.
 type object struct {
 	APIVersion string            `json:"apiVersion,omitempty"`
 	Kind       string            `json:"kind,omitempty"`
@@ -73,23 +73,23 @@ type condition struct {
 	Since   time.Time `json:"lastTransitionTime,omitzero"`
 }
 
-func newCondition(kind string, holds bool, message string) condition {
+func newCondition(kind string, isTrue bool, message string) condition {
 	c := condition{Type: kind, Status: "False", Message: message, Since: now()}
-	if holds {
+	if isTrue {
 		c.Status = "True"
 	}
 	return c
 }
 
-// now is as precise as the API stores a time.
+// now returns the current time in whole seconds, which is the precision that the API stores.
 func now() time.Time { return time.Now().UTC().Truncate(time.Second) }
 
-func (o object) is(kind string) bool {
+func (o object) hasCondition(kind string) bool {
 	return slices.ContainsFunc(o.Status.Conditions, func(c condition) bool { return c.Type == kind && c.Status == "True" })
 }
 
 func (o object) json() []byte {
-	data, _ := json.Marshal(o) // No field of it can fail.
+	data, _ := json.Marshal(o) // Encoding these fields cannot fail.
 	return data
 }
 

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// flapper rolls out once more after the cluster has been called complete.
-const flapper = "kube-apiserver"
+// flappingOperator rolls out once more after the cluster has reported that the install is complete.
+const flappingOperator = "kube-apiserver"
 
 type phase int
 
@@ -16,14 +16,14 @@ const (
 	settled
 )
 
-// operators plays the cluster version operator and a dozen of those that it starts.
+// operators simulates the cluster version operator and a dozen of those that it starts.
 type operators struct {
 	log     unit
 	admin   *api
 	cluster *cluster
 }
 
-// runOperators installs the cluster. After a restart it goes on from what the API holds.
+// runOperators installs the cluster. After a restart it continues from the state in the API.
 func runOperators(j *journal, admin *api, c *cluster) {
 	o := operators{j.unit("cluster-version-operator"), admin, c}
 	var current object
@@ -31,19 +31,19 @@ func runOperators(j *journal, admin *api, c *cluster) {
 		current, err = get[object](admin, versionPath)
 		return err
 	})
-	if !current.is("Available") {
+	if !current.hasCondition("Available") {
 		o.install(j)
 		time.Sleep(3 * time.Second)
-		o.set(flapper, rolling, "NodeInstallerProgressing: 1 node is at revision 6; 0 nodes have achieved new revision 7")
+		o.set(flappingOperator, rolling, "NodeInstallerProgressing: 1 node is at revision 6; 0 nodes have achieved new revision 7")
 		time.Sleep(3 * time.Second)
 	}
-	o.set(flapper, settled, "")
+	o.set(flappingOperator, settled, "")
 	o.reconcile()
 }
 
 func (o operators) install(j *journal) {
 	early := []string{"network", "dns", "machine-approver"}
-	late := []string{"etcd", flapper, "kube-controller-manager", "kube-scheduler", "machine-config", "openshift-apiserver", registryOperator}
+	late := []string{"etcd", flappingOperator, "kube-controller-manager", "kube-scheduler", "machine-config", "openshift-apiserver", registryOperator}
 	routed := []struct{ name, host string }{{"ingress", canaryHost}, {"authentication", oauthHost}, {"console", consoleHost}}
 	names := slices.Concat(early, late)
 	for _, r := range routed {
@@ -88,7 +88,7 @@ func (o operators) install(j *journal) {
 	o.log.printf("Cluster version is %s", o.cluster.version)
 }
 
-// awaitRoute keeps an operator degraded until its route answers through DNS and the balancer.
+// awaitRoute keeps an operator degraded until its route responds through DNS and the load balancer.
 func (o operators) awaitRoute(name, host string) {
 	last := ""
 	o.log.until("the route of "+name, func() error {

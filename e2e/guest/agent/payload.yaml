@@ -51,7 +51,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: rig-rout
 subjects:
 - {kind: ServiceAccount, namespace: openshift-machine-config-operator, name: node-bootstrapper}
 ---
-# So does the OAuth server, which runs beside them.
+# The OAuth server runs in the routers, and uses the same credential.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: rig-oauth}

@@ -38,7 +38,8 @@ func inline(data []byte) ignitionSource {
 	return ignitionSource{"data:;base64," + base64.StdEncoding.EncodeToString(data)}
 }
 
-// renderPool is a role's Ignition config: what its kubelet needs, and its MachineConfigs.
+// renderPool returns a role's Ignition config, which contains the files that its kubelet needs and its
+// MachineConfigs.
 func renderPool(c *cluster, pool role) ([]byte, error) {
 	var config ignitionConfig
 	config.Ignition.Version = "3.2.0"
@@ -58,14 +59,15 @@ func renderPool(c *cluster, pool role) ([]byte, error) {
 		}
 		add(path, data)
 	}
-	if config.Ignition.Config.Merge, err = machineConfigs(c, pool); err != nil {
+	config.Ignition.Config.Merge, err = machineConfigs(c, pool)
+	if err != nil {
 		return nil, err
 	}
 	return json.Marshal(config)
 }
 
-// poolFiles maps paths on the node to their sources. Masters also get what the
-// real operators would bring them later.
+// poolFiles maps paths on the node to their sources. Masters also get the files that the real operators would install
+// later.
 func poolFiles(c *cluster, pool role) map[string]string {
 	files := map[string]string{
 		bootstrapKubeconfig:              c.path("auth/kubeconfig-kubelet"),
@@ -89,7 +91,8 @@ func poolFiles(c *cluster, pool role) map[string]string {
 	return files
 }
 
-// machineConfigs are in the operator's order, by name. Ignition itself merges them.
+// machineConfigs returns a pool's MachineConfigs sorted by name, as the real operator sorts them. Ignition merges
+// them.
 func machineConfigs(c *cluster, pool role) ([]ignitionSource, error) {
 	var sources []ignitionSource
 	byName := func(a, b manifest) int { return cmp.Compare(a.Metadata.Name, b.Metadata.Name) }

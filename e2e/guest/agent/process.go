@@ -24,10 +24,11 @@ func runLogged(program string, args []string) error {
 	defer output.Close()
 	cmd := exec.Command(program, args...)
 	if program == "kube-apiserver" && exists("/sys/devices/system/cpu/cpu1") {
-		// QEMU empties a CPU's caches at each change of process, so the busiest one gets its own.
+		// QEMU flushes a CPU's caches at each context switch, so the busiest process gets its own CPU.
 		cmd = exec.Command("taskset", append([]string{"2", program}, args...)...)
 	}
-	cmd.Stdout, cmd.Stderr = output, output
+	cmd.Stdout = output
+	cmd.Stderr = output
 	return cmd.Run()
 }
 

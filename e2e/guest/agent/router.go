@@ -11,8 +11,8 @@ import (
 
 const (
 	routerKeyPair = "/etc/kubernetes/router"
-	// routerBlock is a file. A router does not start while it exists.
-	routerBlock = "/etc/rig-no-router"
+	// A router does not start while the file routerBlockFile exists.
+	routerBlockFile = "/etc/rig-no-router"
 
 	canaryHost  = "canary-openshift-ingress-canary"
 	oauthHost   = "oauth-openshift"
@@ -21,14 +21,14 @@ const (
 
 func runRouter(j *journal, domain string, reader *api) {
 	j.unit("router").until("its pod", func() error {
-		if exists(routerBlock) {
-			return errors.New(routerBlock + " exists")
+		if exists(routerBlockFile) {
+			return errors.New(routerBlockFile + " exists")
 		}
 		return serveRouter(domain, reader)
 	})
 }
 
-// serveRouter answers for the routes that every cluster has and for those of apps, on 80 and 443.
+// serveRouter serves the cluster's built-in routes and the routes of apps, on ports 80 and 443.
 func serveRouter(domain string, reader *api) error {
 	pages := map[string]string{
 		canaryHost:  "Healthcheck requested",

@@ -41,7 +41,7 @@ func (o operators) reportInstall(started time.Time, done, total int) {
 	})
 }
 
-// reconciled gives an installed ClusterVersion's conditions. As in a real cluster, one degraded operator makes it fail.
+// reconciled returns an installed ClusterVersion's conditions. As in a real cluster, one degraded operator makes it fail.
 func (o operators) reconciled(degraded []string) []condition {
 	name := o.cluster.version
 	failing := newCondition("Failing", false, "")
@@ -59,12 +59,12 @@ func (o operators) reconciled(degraded []string) []condition {
 func (o operators) reportDegraded(all []object) {
 	var degraded []string
 	for _, operator := range all {
-		if operator.is("Degraded") {
+		if operator.hasCondition("Degraded") {
 			degraded = append(degraded, operator.Metadata.Name)
 		}
 	}
 	current, err := get[object](o.admin, versionPath)
-	if err == nil && current.is("Failing") != (len(degraded) > 0) {
+	if err == nil && current.hasCondition("Failing") != (len(degraded) > 0) {
 		current.Status.Conditions = o.reconciled(degraded)
 		_ = o.admin.setStatus(versionPath, current.Status) // The next round tries again.
 	}

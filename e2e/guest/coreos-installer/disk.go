@@ -17,29 +17,30 @@ const (
 	imageSize = 1024 * mib
 )
 
-// aligned gives memory that O_DIRECT accepts, which spares the emulated CPU a copy.
-func aligned(size int) ([]byte, error) {
+// alignedBuffer returns memory that is aligned for O_DIRECT, which saves the emulated CPU a copy.
+func alignedBuffer(size int) ([]byte, error) {
 	return unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
 }
 
-// writeImage streams the disk's data from the rest of the live root's file. The first MiB goes last.
+// writeImage streams the disk image from the end of the live rootfs file to the disk. It writes the first MiB last.
 func writeImage(disk *os.File) error {
 	extents, mapErr := os.ReadFile("/usr/lib/disk.map")
-	memory, memoryErr := aligned(2 * mib)
+	memory, memoryErr := alignedBuffer(2 * mib)
 	// The gaps between the extents must read as zeros, also after an earlier try.
 	span := [2]uint64{0, imageSize}
 	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, disk.Fd(), unix.BLKDISCARD, uintptr(unsafe.Pointer(&span))); errno != 0 {
-		return doing{"discarding the disk's contents", errno}
+		return contextError{"discarding the disk's contents", errno}
 	}
 	if err := errors.Join(mapErr, memoryErr, resetTable(disk)); err != nil {
 		return err
 	}
 	data, err := openData()
 	if err != nil {
-		return doing{"reading the disk image", err}
+		return contextError{"reading the disk image", err}
 	}
 	defer data.Close()
-	first, buffer := memory[:mib], memory[mib:]
+	first := memory[:mib]
+	buffer := memory[mib:]
 	for line := range bytes.Lines(extents) {
 		var at, length int64
 		if _, err := fmt.Sscan(string(line), &at, &length); err != nil {
@@ -48,12 +49,12 @@ func writeImage(disk *os.File) error {
 		for end := at + length; at < end; {
 			piece := buffer[:min(end-at, mib-at%mib)]
 			if _, err := io.ReadFull(data, piece); err != nil {
-				return doing{"reading the disk image", err}
+				return contextError{"reading the disk image", err}
 			}
 			if at < mib {
 				copy(first[at:], piece)
 			} else if _, err := disk.WriteAt(piece, at); err != nil {
-				return doing{"writing to disk", err}
+				return contextError{"writing to disk", err}
 			}
 			at += int64(len(piece))
 		}
@@ -82,9 +83,9 @@ func openData() (io.ReadCloser, error) {
 	return response.Body, nil
 }
 
-// resetTable leaves what the real program does: the protective MBR of an empty GPT, with no boot code.
+// resetTable writes what the real program leaves on the disk: the protective MBR of an empty GPT, with no boot code.
 func resetTable(disk *os.File) error {
-	sector, err := aligned(512)
+	sector, err := alignedBuffer(512)
 	if err != nil {
 		return err
 	}

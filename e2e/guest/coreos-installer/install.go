@@ -25,11 +25,12 @@ func install(o options) error {
 	fmt.Fprintln(os.Stderr, "Installing CentOS Stream CoreOS x86_64 (512-byte sectors)")
 	disk, err := os.OpenFile(o.Device, os.O_RDWR|unix.O_DIRECT, 0)
 	if err != nil {
-		return doing{"opening " + o.Device, errors.Unwrap(err)}
+		return contextError{"opening " + o.Device, errors.Unwrap(err)}
 	}
 	defer disk.Close()
-	// The config's hash is looked at only once the disk is written.
-	if err = writeImage(disk); err == nil {
+	// The config's hash is checked only after the disk is written.
+	err = writeImage(disk)
+	if err == nil {
 		err = customise(o, config)
 	}
 	if err != nil {
@@ -55,10 +56,10 @@ func fetchConfig(o options) ([]byte, error) {
 		time.Sleep(2 * time.Second)
 	}
 	if err != nil {
-		return nil, doing{"downloading source Ignition config " + o.IgnitionURL, err}
+		return nil, contextError{"downloading source Ignition config " + o.IgnitionURL, err}
 	}
 	if err := json.Unmarshal(config, &struct{}{}); err != nil {
-		return nil, doing{"parsing specified Ignition config", err}
+		return nil, contextError{"parsing specified Ignition config", err}
 	}
 	return config, nil
 }
@@ -80,7 +81,7 @@ func get(url string) (body []byte, status int, err error) {
 func customise(o options, config []byte) (err error) {
 	const root = "/run/installed"
 	if err := errors.Join(os.MkdirAll(root, 0o700), unix.Mount(o.Device+"2", root, "ext4", 0, "")); err != nil {
-		return doing{"mounting " + o.Device + "2", err}
+		return contextError{"mounting " + o.Device + "2", err}
 	}
 	defer func() {
 		if unmountErr := unix.Unmount(root, 0); err == nil {
@@ -91,7 +92,7 @@ func customise(o options, config []byte) (err error) {
 	if config != nil {
 		fmt.Fprintln(os.Stderr, "Writing Ignition config")
 		if err := checkHash(config, o.IgnitionHash); err != nil {
-			return doing{"writing Ignition configuration", doing{"failed to validate Ignition configuration digest", err}}
+			return contextError{"writing Ignition configuration", contextError{"failed to validate Ignition configuration digest", err}}
 		}
 		err = errors.Join(err, os.WriteFile(root+"/boot/ignition/config.ign", config, 0o600))
 	}

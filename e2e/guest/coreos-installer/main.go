@@ -1,6 +1,5 @@
-// Coreos-installer stands in for the real program on the rig's live system. It takes the
-// real options, does the work in the real order, and prints the real messages, on which
-// diagnoses depend.
+// Coreos-installer stands in for the real program on the rig's live system. It accepts the same options, does the
+// work in the same order, and prints the same messages, because upikit's diagnoses depend on them.
 package main
 
 import (
@@ -25,18 +24,18 @@ func main() {
 	}
 }
 
-// doing is an error with what was being done, which is printed on a line of its own.
-type doing struct {
+// contextError wraps an error with the action that failed. printError prints each on its own line.
+type contextError struct {
 	what  string
 	cause error
 }
 
-func (d doing) Error() string { return d.what }
-func (d doing) Unwrap() error { return d.cause }
+func (d contextError) Error() string { return d.what }
+func (d contextError) Unwrap() error { return d.cause }
 
 func printError(err error) {
 	fmt.Fprintln(os.Stderr, "Error:", err)
-	for depth := 0; errors.As(err, new(doing)); depth++ {
+	for depth := 0; errors.As(err, new(contextError)); depth++ {
 		if depth == 0 {
 			fmt.Fprintln(os.Stderr, "\nCaused by:")
 		}

@@ -41,7 +41,7 @@ func parse(args []string) (options, error) {
 	flags.BoolVar(&o.CopyNetwork, "n", false, "")
 	flags.StringVar(&o.FetchRetries, "fetch-retries", "", "")
 	flags.StringVar(&o.firstbootArgs, "firstboot-args", "", "")
-	// The device may stand anywhere among the options.
+	// The device may appear anywhere among the options.
 	for {
 		if err := flags.Parse(args); err != nil {
 			return o, err
@@ -49,7 +49,8 @@ func parse(args []string) (options, error) {
 		if flags.NArg() == 0 {
 			break
 		}
-		o.Device, args = flags.Arg(0), flags.Args()[1:]
+		o.Device = flags.Arg(0)
+		args = flags.Args()[1:]
 	}
 	if o.Device == "" {
 		return o, errors.New("the following required arguments were not provided: <DEST_DEVICE>")

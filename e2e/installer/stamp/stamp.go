@@ -1,5 +1,5 @@
-// Package stamp keeps a release's identity at the end of the stand-in installer's
-// own file, so that a copy answers the same wherever it is unpacked.
+// Package stamp stores a release's identity at the end of the stand-in installer's executable, so that a copy reports
+// the same release wherever it is unpacked.
 package stamp
 
 import (
@@ -15,7 +15,7 @@ const (
 	tailSize = int64(4 + len(magic))
 )
 
-// Release is what a real installer has compiled in.
+// Release is the release information that is compiled into a real installer.
 type Release struct {
 	Version string          `json:"version"`
 	Image   string          `json:"image"`
@@ -31,7 +31,7 @@ func (r Release) Trailer() ([]byte, error) {
 	return append(binary.BigEndian.AppendUint32(data, uint32(len(data))), magic...), nil
 }
 
-// Read overwrites r with the trailer of a file, and leaves it alone if there is none.
+// Read overwrites r with the trailer of a file, or leaves r unchanged if the file has none.
 func (r *Release) Read(file io.ReaderAt, size int64) error {
 	if size < tailSize {
 		return nil

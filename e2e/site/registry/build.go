@@ -19,9 +19,9 @@ const (
 	listType     = "application/vnd.docker.distribution.manifest.list.v2+json"
 )
 
-// Release is what Build made.
+// Release describes the release that Build created.
 type Release struct {
-	// Images begins with the release image.
+	// Images lists the image references. The release image is first.
 	Images []string
 	// Layer is the digest of the layer that every image has.
 	Layer string
@@ -41,15 +41,15 @@ type layer struct{ digest, descriptor, diffID string }
 // The release image is signed, and the last image is a manifest list.
 func Build(dir, host, version string, layerSize int) (Release, error) {
 	b := &builder{dir: dir, err: os.MkdirAll(dir, 0o755)}
-	noise := func(name string) layer {
+	randomLayer := func(name string) layer {
 		data := make([]byte, layerSize)
 		_, _ = rand.Read(data) // never fails
 		return b.layer(name, data)
 	}
-	base := noise("base")
+	base := randomLayer("base")
 	var tags []string
 	for _, name := range []string{"stream-coreos", "machine-config-operator", "aws-machine-controllers", "etcd"} {
-		digest, size := b.manifest(base, noise(name))
+		digest, size := b.manifest(base, randomLayer(name))
 		if name == "etcd" {
 			const entry = `{"mediaType":%q,"digest":%q,"size":%d,"platform":{"os":"linux","architecture":%q}}`
 			digest = b.write(fmt.Appendf(nil, `{"schemaVersion":2,"mediaType":%q,"manifests":[`+entry+`,`+entry+`]}`,
@@ -59,9 +59,11 @@ func Build(dir, host, version string, layerSize int) (Release, error) {
 		b.Images = append(b.Images, image)
 		tags = append(tags, fmt.Sprintf(`{"name":%q,"from":{"kind":"DockerImage","name":%q}}`, name, image))
 	}
-	references := fmt.Appendf(nil, `{"kind":"ImageStream","apiVersion":"image.openshift.io/v1","metadata":{"name":%q},"spec":{"tags":[%s]}}`, version, strings.Join(tags, ","))
+	const imageStream = `{"kind":"ImageStream","apiVersion":"image.openshift.io/v1","metadata":{"name":%q},"spec":{"tags":[%s]}}`
+	references := fmt.Appendf(nil, imageStream, version, strings.Join(tags, ","))
 	digest, _ := b.manifest(base, b.layer("release-manifests/image-references", references))
-	b.Images, b.Layer = append([]string{host + "/okd/scos-release@" + digest}, b.Images...), base.digest
+	b.Images = append([]string{host + "/okd/scos-release@" + digest}, b.Images...)
+	b.Layer = base.digest
 	release := b.Release
 	signature, _ := b.manifest(b.layer("signature", []byte(digest)))
 	return release, errors.Join(b.err, os.Link(filepath.Join(dir, signature), filepath.Join(dir, strings.Replace(digest, ":", "-", 1)+".sig")))
@@ -97,7 +99,8 @@ func (b *builder) layer(name string, data []byte) layer {
 func (b *builder) manifest(layers ...layer) (digest string, size int) {
 	var descriptors, diffIDs []string
 	for _, l := range layers {
-		descriptors, diffIDs = append(descriptors, l.descriptor), append(diffIDs, `"`+l.diffID+`"`)
+		descriptors = append(descriptors, l.descriptor)
+		diffIDs = append(diffIDs, `"`+l.diffID+`"`)
 	}
 	_, config := b.blob("application/vnd.docker.container.image.v1+json",
 		fmt.Appendf(nil, `{"architecture":"amd64","os":"linux","config":{},"rootfs":{"type":"layers","diff_ids":[%s]}}`, strings.Join(diffIDs, ",")))

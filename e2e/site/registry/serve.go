@@ -13,16 +13,16 @@ import (
 	"time"
 )
 
-// Server serves what Build wrote. Each repository needs its own token, and blobs come by a redirect.
+// Server serves the files that Build wrote. Each repository requires its own token, and blob requests are redirected.
 type Server struct {
 	Dir string
-	// Login is user:password, or "" where anyone gets a token.
+	// Login is the required user:password. If it is empty, anyone can get a token.
 	Login string
 
 	sent atomic.Int64
 }
 
-// Sent counts the bytes of blobs that were served. GET /sent tells it too.
+// Sent returns the number of blob bytes served. GET /sent returns the same number.
 func (s *Server) Sent() int64 { return s.sent.Load() }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -39,7 +39,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		fmt.Fprintf(w, `{"token":%q}`, digestOf([]byte(r.FormValue("scope"))))
 	case dir == "/storage/":
-		http.ServeFile(counting{w, &s.sent}, r, file)
+		http.ServeFile(countingWriter{w, &s.sent}, r, file)
 	case r.Header.Get("Authorization") != "Bearer "+digestOf([]byte("repository:"+strings.TrimSuffix(repository, "/")+":pull")):
 		w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer realm="https://%s/token",service=%[1]q`, r.Host))
 		w.WriteHeader(http.StatusUnauthorized)
@@ -66,12 +66,12 @@ func serveManifest(w http.ResponseWriter, r *http.Request, file string) {
 	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(data))
 }
 
-type counting struct {
+type countingWriter struct {
 	http.ResponseWriter
 	total *atomic.Int64
 }
 
-func (c counting) Write(data []byte) (int, error) {
+func (c countingWriter) Write(data []byte) (int, error) {
 	c.total.Add(int64(len(data)))
 	return c.ResponseWriter.Write(data)
 }

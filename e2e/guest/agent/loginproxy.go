@@ -13,21 +13,21 @@ import (
 )
 
 const (
-	// loginSwitch is a file. While it exists, a master sends new API connections through its login front.
-	// That costs a second TLS hop, which emulated CPUs cannot afford in every test.
-	loginSwitch = "/etc/rig-login"
-	loginFront  = "127.0.0.1:6446"
+	// While the file loginProxyFlagFile exists, a master sends new API connections through its login proxy. The proxy
+	// adds a second TLS connection, which is too slow on emulated CPUs to use in every test.
+	loginProxyFlagFile = "/etc/rig-login"
+	loginProxyAddress  = "127.0.0.1:6446"
 )
 
-// serveLoginFront adds what OpenShift's kube-apiserver has for `oc login` and Kubernetes' lacks: it says
-// where the OAuth server is, and accepts that server's tokens. Every other request goes on to the
-// real API server under its sender's name.
-func serveLoginFront(c *cluster, server string) error {
+// serveLoginProxy adds the features that `oc login` needs, which OpenShift's kube-apiserver has and the upstream one
+// does not. It advertises the OAuth server, and accepts that server's tokens. It forwards all other requests to the
+// real API server, impersonating the sender.
+func serveLoginProxy(c *cluster, server string) error {
 	admin, err := connect(c.path(adminKubeconfig))
 	if err != nil {
 		return err
 	}
-	config, err := frontTLS(c)
+	config, err := loginProxyTLS(c)
 	if err != nil {
 		return err
 	}
@@ -55,18 +55,20 @@ func serveLoginFront(c *cluster, server string) error {
 		r.Header["Impersonate-Group"] = groups
 		proxy.ServeHTTP(w, r)
 	})
-	return serveWith(context.Background(), loginFront, config, mux)
+	return serveWith(context.Background(), loginProxyAddress, config, mux)
 }
 
-// frontTLS has the API server's certificates for the names that come through the balancer, and trusts the same clients.
-func frontTLS(c *cluster) (*tls.Config, error) {
+// loginProxyTLS returns a TLS config with the API server's certificates for the load balancer's names. It trusts the
+// same clients as the API server.
+func loginProxyTLS(c *cluster) (*tls.Config, error) {
 	clients, err := os.ReadFile(c.tls("kube-apiserver-complete-client-ca-bundle.crt"))
 	if err != nil {
 		return nil, err
 	}
 	config := &tls.Config{ClientAuth: tls.VerifyClientCertIfGiven, ClientCAs: x509.NewCertPool(), NextProtos: []string{"h2", "http/1.1"}}
 	config.ClientCAs.AppendCertsFromPEM(clients)
-	// The first is for clients that name no server, such as health checks. It is the cheapest to sign with.
+	// The first certificate is for clients that send no server name, such as health checks. Its key is the fastest to
+	// sign with.
 	for _, name := range []string{"ingress", "kube-apiserver-lb-server", "kube-apiserver-internal-lb-server"} {
 		certificate, err := tls.LoadX509KeyPair(c.tls(name+".crt"), c.tls(name+".key"))
 		if err != nil {
@@ -77,7 +79,7 @@ func frontTLS(c *cluster) (*tls.Config, error) {
 	return config, nil
 }
 
-// identify returns no user for a token that is not valid.
+// identify returns the user and groups of a request's sender. The user is empty if the token is not valid.
 func identify(r *http.Request) (user string, groups []string) {
 	if len(r.TLS.PeerCertificates) > 0 {
 		subject := r.TLS.PeerCertificates[0].Subject
