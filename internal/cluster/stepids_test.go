@@ -30,3 +30,32 @@ func TestExplainAStepThatComesAndGoes(t *testing.T) {
 		t.Errorf("the lessons are %+v", found)
 	}
 }
+
+func TestExplainAcceptsTopics(t *testing.T) {
+	l := newMemoryLab(t, labWorkers)
+	for word, want := range map[string]string{
+		"dns": "services", "DNS": "services", "lb": "services", "load-balancer": "services", "Load balancer": "services",
+		"haproxy": "services", "csr": "wait-nodes", "CSRs": "wait-nodes", "ignition": "ignition", "Ignition": "ignition",
+		"masters": "control-plane", "wait_install": "wait-install",
+	} {
+		lessons, err := Explain(t.Context(), l.Options, word)
+		if err != nil || len(lessons) != 1 || lessons[0].Step != want {
+			t.Errorf("explain %q returned %d lessons and %v, want only the lesson for %s", word, len(lessons), err, want)
+		}
+	}
+	_, err := Explain(t.Context(), l.Options, "No Such")
+	wantError(t, err, `no step "No Such"`)
+	// Aliases are topics, and --until takes only ids.
+	_, err = Up(t.Context(), l.Options, Pace{Until: "dns"})
+	wantError(t, err, `no step "dns"`)
+}
+
+func TestEachAliasBelongsToOneStep(t *testing.T) {
+	for id, aliases := range stepAliases {
+		for _, alias := range aliases {
+			if got := resolveStepAlias(alias); got != string(id) || checkStepID(alias) == nil {
+				t.Errorf("%q resolves to %s, want an alias of %s that is not itself a step id", alias, got, id)
+			}
+		}
+	}
+}

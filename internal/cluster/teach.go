@@ -15,10 +15,12 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Explain gives the lesson of one step of a fresh install, or with no id of all.
+// Explain returns the lesson for one step of a new installation, or all lessons if id is empty. The id may also be a
+// topic that the step covers, such as "dns" or "csr".
 func Explain(ctx context.Context, o Options, id string) ([]report.Lesson, error) {
 	c := begin(ctx, o)
 	defer c.close()
+	id = resolveStepAlias(id)
 	if err := checkStepID(id); err != nil {
 		return nil, err
 	}
