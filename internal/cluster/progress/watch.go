@@ -52,7 +52,7 @@ func Watch(ctx context.Context, w Watcher) (stop func()) {
 		page.post(evidence, news, redact)
 		w.Report.Findings(diagnose.Public(news.Found, redact)...)
 		for i, finding := range diagnose.Public(news.Cleared, redact) {
-			w.Report(report.Event{Type: report.EventCleared, Finding: &finding, Message: "resolved [" + finding.ID + "]: " + redact(news.Cleared[i].ResolvedMessage())})
+			w.Report(clearedEvent(finding, redact(news.Cleared[i].ResolvedMessage())))
 		}
 		if len(news.Fatal) > 0 {
 			fatal := diagnose.Public(news.Fatal, redact)
@@ -69,6 +69,11 @@ func Watch(ctx context.Context, w Watcher) (stop func()) {
 			page.postLast(ctx, observer, redactor())
 		}
 	}
+}
+
+// clearedEvent returns the event that reports a resolved finding.
+func clearedEvent(finding report.Finding) report.Event {
+	return report.Event{Type: report.EventCleared, Finding: &finding, Message: "resolved [" + finding.ID + "]: " + aboutNode(finding)}
 }
 
 func aboutNode(finding report.Finding) string {
