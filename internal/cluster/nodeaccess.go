@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/upikit/upikit/internal/config/yamldoc"
+	"github.com/upikit/upikit/internal/config/plan"
 	"github.com/upikit/upikit/internal/diagnose/remote"
 	"github.com/upikit/upikit/internal/machine/nodeboot"
 	"github.com/upikit/upikit/internal/state"
@@ -59,7 +59,7 @@ func Console(ctx context.Context, o Options, name string, force bool, in io.Read
 	case failure.Kind == report.KindBusy:
 		return failure.WithRemedy("Add --force to take it over, or watch with `upikit logs %s --follow`.", node.Name)
 	case failure.Remedy == "":
-		return failure.WithRemedy("`upikit status` shows which nodes run, and `upikit up` starts those that should.")
+		return failure.WithRemedy("Run `upikit status` to see which nodes are running. To start the cluster, run `upikit start`.")
 	}
 	return err
 }
@@ -91,8 +91,8 @@ func pickNode(record state.Record, name string) (report.Node, error) {
 			return node, nil
 		}
 	}
-	remedy := "Its nodes are " + strings.Join(names, ", ") + "."
-	if nearest, near := yamldoc.Nearest(name, names); near {
+	remedy := "The cluster's nodes are " + strings.Join(names, ", ") + "."
+	if nearest, ok := plan.NearestNode(name, names); ok {
 		remedy = "Did you mean " + nearest + "? " + remedy
 	}
 	return report.Node{}, report.Errorf(report.KindUsage, "the cluster %s has no node %q", record.Plan.Cluster, name).WithRemedy("%s", remedy)
@@ -128,6 +128,9 @@ func overSSH(cluster *state.Cluster, node report.Node, ask AskPassphrase, use fu
 func absence(record state.Record, node report.Node) string {
 	if node.Role == report.RoleBootstrap && !record.Generation.BootstrapComplete.IsZero() {
 		return "The bootstrap node is removed, with its logs, once its work is done."
+	}
+	if !record.Stopped.IsZero() {
+		return "The cluster is stopped. Run `upikit start`."
 	}
 	return "SSH starts once Ignition has finished. `upikit status` and `upikit logs " + node.Name + "` show how far the node has come."
 }

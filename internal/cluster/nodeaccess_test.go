@@ -1,0 +1,48 @@
+package cluster
+
+import (
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/upikit/upikit/report"
+)
+
+func TestAnUnknownNodeGetsASuggestionWithTheSameRole(t *testing.T) {
+	_, record := recordedLab(t)
+	const nodes = "The cluster's nodes are bootstrap, control0, control1, control2, compute0."
+	for name, want := range map[string]string{
+		"worker0":  "Did you mean compute0? " + nodes,
+		"master0":  "Did you mean control0? " + nodes,
+		"master-2": "Did you mean control2? " + nodes,
+		"contrl1":  "Did you mean control1? " + nodes,
+		"master7":  nodes,
+		"database": nodes,
+	} {
+		_, err := pickNode(record, name)
+		wantError(t, err, "has no node")
+		if got := report.Classify(err, report.KindOther).Remedy; got != want {
+			t.Errorf("the remedy for %s is %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestAStoppedClusterIsStartedWithStart(t *testing.T) {
+	l := newMemoryLab(t, "workers: {count: 0}")
+	l.must("up", "stop")
+	node, err := pickNode(l.record(), "control0")
+	must(t, err)
+	consoleErr := Console(t.Context(), l.Options, "control0", false, strings.NewReader(""), io.Discard)
+	if consoleErr == nil {
+		t.Fatal("the console of a stopped node was opened")
+	}
+	for command, remedy := range map[string]string{
+		"console":      report.Classify(consoleErr, report.KindOther).Remedy,
+		"node restart": report.Classify(l.do("node restart control0"), report.KindOther).Remedy,
+		"ssh":          absence(l.record(), node),
+	} {
+		if !strings.Contains(remedy, "`upikit start`") || strings.Contains(remedy, "`upikit up`") {
+			t.Errorf("the remedy of %s is %q, want `upikit start` and not `upikit up`", command, remedy)
+		}
+	}
+}
