@@ -18,9 +18,9 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Kubeconfig returns an admin kubeconfig that needs no resolver. It works as soon as the API does.
+// Kubeconfig returns an admin kubeconfig that works without DNS. It can be used as soon as the API is up.
 func Kubeconfig(ctx context.Context, o Options) ([]byte, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
@@ -29,9 +29,9 @@ func Kubeconfig(ctx context.Context, o Options) ([]byte, error) {
 	return kubeconfigOf(cluster)
 }
 
-// LANKubeconfig is Kubeconfig for another machine, which dials the exposed address.
+// LANKubeconfig returns an admin kubeconfig for use on another machine. It connects to the exposed address.
 func LANKubeconfig(ctx context.Context, o Options) ([]byte, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
@@ -40,16 +40,16 @@ func LANKubeconfig(ctx context.Context, o Options) ([]byte, error) {
 	plan := cluster.Record().Plan
 	if plan.NAT() && (plan.Expose == nil || !slices.Contains(plan.Expose.Ports, layout.PortAPI)) {
 		return nil, report.Errorf(report.KindConfig, "the cluster's API is not exposed to the LAN").
-			WithRemedy("Put `expose: {address: IP}` in lab.yaml, with 6443 among any ports that it lists, and run `upikit up`.")
+			WithRemedy("Add `expose: {address: IP}` to lab.yaml. If you list ports there, include 6443. Then run `upikit up`.")
 	}
 	admin, err := kubeconfigOf(cluster)
 	if err != nil || !plan.NAT() {
-		return admin, err // The services' own address is on the LAN.
+		return admin, err // Without NAT, the address of the services is already on the LAN.
 	}
 	return kubeconfig.ForUser(admin, plan.Expose.Address, nil)
 }
 
-// kubeconfigOf starts from the person's copy if there is one, because that has the ingress CA.
+// kubeconfigOf returns the cluster's admin kubeconfig. It prefers the user's copy, which includes the ingress CA.
 func kubeconfigOf(cluster *state.Cluster) ([]byte, error) {
 	admin, err := cluster.PersonalAdminKubeconfig()
 	if err != nil {
@@ -61,9 +61,9 @@ func kubeconfigOf(cluster *state.Cluster) ([]byte, error) {
 	return kubeconfig.ForUser(admin, cluster.Record().Plan.Services, nil)
 }
 
-// Credentials returns what logs in to the console, and lab.yaml's users with the passwords that upikit made.
+// Credentials returns the console login, and the users from lab.yaml with the passwords that upikit generated.
 func Credentials(ctx context.Context, o Options) (report.Credentials, []report.Login, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
@@ -85,12 +85,12 @@ func Credentials(ctx context.Context, o Options) (report.Credentials, []report.L
 	stored, err := cluster.Logins()
 	var logins []report.Login
 	for _, login := range stored {
-		logins = append(logins, login.Shown())
+		logins = append(logins, login.ForDisplay())
 	}
 	return credentials, logins, err
 }
 
-// loginCommand returns a command that works from any directory. oc asks for the password.
+// loginCommand returns an `oc login` command that works from any directory. oc prompts for the password.
 func loginCommand(store state.Store, plan report.Plan, username string) string {
 	command := shell.Sprintf("upikit oc --cluster %s", plan.Cluster)
 	if store != state.DefaultStore {
@@ -101,7 +101,7 @@ func loginCommand(store state.Store, plan report.Plan, username string) string {
 
 // IngressCA returns, as PEM, the certificates that make a browser trust the console and the other routes.
 func IngressCA(ctx context.Context, o Options) ([]byte, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	client, _, err := c.installedAPI(ctx)
 	if err != nil {
@@ -111,7 +111,8 @@ func IngressCA(ctx context.Context, o Options) ([]byte, error) {
 	return kube.Authorities(bundle), err
 }
 
-// installedAPI refuses at once a cluster that could only keep its caller waiting.
+// installedAPI connects to the API of an installed cluster. It fails immediately if the installation is not complete,
+// because the caller would otherwise only wait.
 func (c *command) installedAPI(ctx context.Context) (*kube.Client, report.Plan, error) {
 	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
@@ -120,7 +121,7 @@ func (c *command) installedAPI(ctx context.Context) (*kube.Client, report.Plan, 
 	if cluster.Record().Generation.InstallComplete.IsZero() {
 		return nil, report.Plan{}, report.Errorf(report.KindOther, "the cluster is not installed yet").WithRemedy("Run `upikit up`.")
 	}
-	return c.ownAPI(ctx)
+	return c.selectedClusterAPI(ctx)
 }
 
 func apiURL(plan report.Plan) string {
@@ -131,30 +132,33 @@ func apiURL(plan report.Plan) string {
 type Client struct {
 	Path string
 	Env  []string
-	// Close removes a kubeconfig that was made for this run.
+	// Close deletes the temporary kubeconfig, if one was created.
 	Close func()
 }
 
-// OC prepares oc. It is the cluster's own, or else the one on PATH.
+// OC prepares to run oc. It uses the oc of the cluster's release, or else the one on PATH.
 func OC(ctx context.Context, o Options) (Client, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
 		return Client{}, err
 	}
 	record := cluster.Record()
-	client := Client{Close: func() {}}
-	if client.Path, err = exec.LookPath(record.Release.Client); err != nil {
-		if client.Path, err = exec.LookPath("oc"); err != nil {
-			return Client{}, report.Errorf(report.KindHost, "oc is neither in the cache nor on PATH").
-				WithRemedy("`upikit up` fetches the release's oc. With an installer of your own, put oc on PATH.")
-		}
+	ocPath, err := exec.LookPath(record.Release.Client)
+	if err != nil {
+		ocPath, err = exec.LookPath("oc")
 	}
+	if err != nil {
+		return Client{}, report.Errorf(report.KindHost, "oc was not found in the cache or on PATH").
+			WithRemedy("Run `upikit up` to download the oc of this release. If you use your own installer, add oc to PATH.")
+	}
+	client := Client{Path: ocPath, Close: func() {}}
 	access.EnableLogin(cluster)
 	path := cluster.Kubeconfig()
 	if !config.Present(path) {
-		if path, err = temporaryKubeconfig(cluster); err != nil {
+		path, err = temporaryKubeconfig(cluster)
+		if err != nil {
 			return Client{}, err
 		}
 		client.Close = func() { _ = os.Remove(path) }
@@ -175,7 +179,7 @@ func temporaryKubeconfig(cluster *state.Cluster) (string, error) {
 	defer file.Close()
 	if _, err := file.Write(admin); err != nil {
 		_ = os.Remove(file.Name())
-		return "", fmt.Errorf("write a kubeconfig for oc: %w", err)
+		return "", fmt.Errorf("cannot write a temporary kubeconfig for oc: %w", err)
 	}
 	return file.Name(), nil
 }

@@ -8,10 +8,10 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Adopt makes the record match the disks, once consent agrees. That resolves a conflict over newer data or a lost disk.
-// It shuts the nodes down, and leaves them off.
+// Adopt updates the record to match the disks, after confirmation. This resolves a conflict caused by newer data or a
+// missing disk. It shuts the nodes down and leaves them off.
 func Adopt(ctx context.Context, o Options) (report.Summary, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	s, err := c.openExisting(ctx, "adopt")
 	if err != nil {
@@ -27,9 +27,10 @@ func Adopt(ctx context.Context, o Options) (report.Summary, error) {
 	}
 	losses := "No data is lost."
 	if len(adoption.Losses) > 0 {
-		losses = "Then " + strings.Join(adoption.Losses, "; ") + "."
+		losses = "If you continue, " + strings.Join(adoption.Losses, "; ") + "."
 	}
-	if err := c.ask("Shut cluster %s down, and keep its disks as they are now? %s", s.cluster.Record().Plan.Cluster, losses); err != nil {
+	name := s.cluster.Record().Plan.Cluster
+	if err := c.confirm("Shut down cluster %s and keep its disks as they are now? %s", name, losses); err != nil {
 		return report.Summary{}, err
 	}
 	if err := s.cluster.RequireSpace(); err != nil {
@@ -39,12 +40,12 @@ func Adopt(ctx context.Context, o Options) (report.Summary, error) {
 	return s.summarise(outcomes), err
 }
 
-// keepWorkerCount makes the adopted workers count as if `node add` had made them, so that the next `up` keeps them.
-// If the files cannot be used, that `up` asks before it deletes one.
+// keepWorkerCount records the adopted workers as if `node add` had created them, so that the next `up` keeps them. If
+// the input files cannot be used, that `up` asks before it deletes a worker.
 func (s *session) keepWorkerCount(ctx context.Context, record *state.Record) {
 	s.loader.Workers = new(len(record.Plan.WithRole(report.RoleWorker)))
 	s.loader.WorkersSetBy = "upikit adopt"
-	if _, built, err := s.ownFiles(ctx, *record); err == nil {
+	if _, built, err := s.loadClusterFiles(ctx, *record); err == nil {
 		record.Plan.WorkersSource = built.WorkersSource
 		record.Plan.WorkersOverride = built.WorkersOverride
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Milestone is something that can be waited for.
+// Milestone is a point in the installation that Wait can wait for.
 type Milestone string
 
 // The milestones, in order.
@@ -25,17 +25,21 @@ const (
 	MilestoneNodes     Milestone = "nodes"
 )
 
-// Wait waits for a milestone and changes nothing. With a kubeconfig it works on any
-// cluster; only the wait for nodes then needs the two files.
+// Wait waits for a milestone and changes nothing. With a kubeconfig it works on any cluster. In that case, only
+// MilestoneNodes requires install-config.yaml and lab.yaml.
 func Wait(ctx context.Context, o Options, kubeconfig string, milestone Milestone) error {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	began := time.Now()
-	client, built, err := c.api(ctx, kubeconfig, milestone == MilestoneNodes)
+	client, built, err := c.connectAPI(ctx, kubeconfig, milestone == MilestoneNodes)
 	if err != nil {
 		return err
 	}
-	limits := map[Milestone]time.Duration{MilestoneBootstrap: waits.BootstrapLimit, MilestoneInstall: waits.InstallLimit, MilestoneNodes: waits.NodesLimit}
+	limits := map[Milestone]time.Duration{
+		MilestoneBootstrap: waits.BootstrapLimit,
+		MilestoneInstall:   waits.InstallLimit,
+		MilestoneNodes:     waits.NodesLimit,
+	}
 	ctx, cancel := engine.WithLimit(ctx, limits[milestone])
 	defer cancel()
 	progress := c.report.Waiting(engine.ID("wait-" + milestone))
@@ -44,7 +48,7 @@ func Wait(ctx context.Context, o Options, kubeconfig string, milestone Milestone
 		return client.WaitBootstrap(ctx, progress)
 	case MilestoneInstall:
 		if kubeconfig != "" {
-			// The balancer of a cluster that upikit did not make is not known, so its routes are not checked.
+			// The load balancer of a cluster that upikit did not create is unknown, so the routes are not checked.
 			return client.WaitOperators(ctx, kube.Expectation{}, progress)
 		}
 		cluster, err := c.loader.Existing(ctx)
@@ -61,27 +65,29 @@ func Wait(ctx context.Context, o Options, kubeconfig string, milestone Milestone
 	}
 }
 
-// Approver applies the policy for certificate requests to the chosen cluster, or to the kubeconfig's.
+// Approver returns a CSR approver for the selected cluster, or for the cluster in the kubeconfig.
 func Approver(ctx context.Context, o Options, kubeconfig string) (csr.Approver, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
-	client, built, err := c.api(ctx, kubeconfig, true)
+	client, built, err := c.connectAPI(ctx, kubeconfig, true)
 	approver := csr.ForPlan(client, built)
 	approver.Progress = c.report.Waiting("csr")
 	return approver, err
 }
 
-func (c *command) api(ctx context.Context, kubeconfig string, needNodes bool) (*kube.Client, report.Plan, error) {
+// connectAPI connects to the cluster in the kubeconfig or, if that is empty, to the selected cluster. With a
+// kubeconfig, the input files are required only if needNodes is true.
+func (c *command) connectAPI(ctx context.Context, kubeconfig string, needNodes bool) (*kube.Client, report.Plan, error) {
 	if kubeconfig == "" {
-		return c.ownAPI(ctx)
+		return c.selectedClusterAPI(ctx)
 	}
 	data, err := os.ReadFile(kubeconfig)
 	if err != nil {
-		return nil, report.Plan{}, report.Errorf(report.KindUsage, "read the kubeconfig: %w", err).
-			WithRemedy("Give the auth/kubeconfig that `upikit render` or openshift-install wrote.")
+		return nil, report.Plan{}, report.Errorf(report.KindUsage, "cannot read the kubeconfig: %w", err).
+			WithRemedy("Specify the auth/kubeconfig file that `upikit render` or openshift-install wrote.")
 	}
-	// The files' warnings are about installing, and beside the point here.
-	_, built, _, err := c.standalone(ctx)
+	// Ignore the warnings about the input files, because they only matter for an installation.
+	_, built, _, err := c.planWithoutHost(ctx)
 	if err != nil && needNodes {
 		return nil, report.Plan{}, err
 	}
@@ -93,12 +99,13 @@ func (c *command) api(ctx context.Context, kubeconfig string, needNodes bool) (*
 	return client, built, err
 }
 
-func (c *command) ownAPI(ctx context.Context) (*kube.Client, report.Plan, error) {
+// selectedClusterAPI connects to the API of the selected cluster, with the credentials in the state directory.
+func (c *command) selectedClusterAPI(ctx context.Context) (*kube.Client, report.Plan, error) {
 	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
 		missing := report.Classify(err, report.KindOther)
 		if len(missing.Findings) == 0 {
-			missing.Remedy += " For a cluster that `up` did not make, give --kubeconfig."
+			missing.Remedy += " For a cluster that upikit did not create, specify --kubeconfig."
 		}
 		return nil, report.Plan{}, missing
 	}

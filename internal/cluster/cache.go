@@ -16,29 +16,30 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// FillCache fetches all that an install of the chosen cluster would download. With none, it does so for the default one.
+// FillCache downloads everything that an installation of the selected cluster needs. If there is no cluster and no
+// install-config, it uses the default configuration.
 func FillCache(ctx context.Context, o Options) (report.Summary, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	began := time.Now()
 	record, in, _, err := c.loadOrDefaults(ctx)
 	if err != nil {
 		return report.Summary{}, err
 	}
-	// The release is the one that `rebuild` would install.
+	// Use the release that `rebuild` would install.
 	record = record.Renewed()
 	if o.Release != "" {
 		record.Release = state.Release{}
 	}
 	built, _, err := in.Plan(record, config.Host{})
 	if err == nil {
-		err = c.platform.requireRoot("cache fill", "write the cache that `up` reads")
+		err = c.platform.requireRoot("cache fill", "write to the cache that `up` uses")
 	}
 	if err != nil {
 		return report.Summary{}, err
 	}
 	in.Pin(&record, built)
-	outcomes, filled, err := c.fill(ctx, in, record)
+	outcomes, filled, err := c.runFillSteps(ctx, in, record)
 	if err != nil {
 		return report.Summary{}, err
 	}
@@ -46,13 +47,19 @@ func FillCache(ctx context.Context, o Options) (report.Summary, error) {
 		err = c.cache(in.Lab.ReleaseURL).Remember(ctx, in.Lab.Release, filled.Name)
 	}
 	if !in.Lab.Cache {
-		c.report.Findings(report.Finding{Severity: report.SeverityWarning, ID: string(warning.CacheOff), Message: "the nodes will not use these images, since the image cache is off", Remedy: "Set `cache: true` in lab.yaml."})
+		c.report.Findings(report.Finding{
+			Severity: report.SeverityWarning,
+			ID:       string(warning.CacheOff),
+			Message:  "the nodes will not use these images, because the image cache is disabled",
+			Remedy:   "Set `cache: true` in lab.yaml.",
+		})
 	}
-	return report.Summary{Cluster: built.Cluster, Release: filled.Name, Changed: true, Steps: outcomes, Seconds: time.Since(began).Round(time.Millisecond).Seconds()}, err
+	seconds := time.Since(began).Round(time.Millisecond).Seconds()
+	return report.Summary{Cluster: built.Cluster, Release: filled.Name, Changed: true, Steps: outcomes, Seconds: seconds}, err
 }
 
-// fill runs its steps on a record that is never stored.
-func (c *command) fill(ctx context.Context, in config.Inputs, record state.Record) ([]report.Step, state.Release, error) {
+// runFillSteps runs the download steps on a temporary record that is never saved.
+func (c *command) runFillSteps(ctx context.Context, in config.Inputs, record state.Record) ([]report.Step, state.Release, error) {
 	scratch, err := os.MkdirTemp("", "upikit-fill-")
 	if err != nil {
 		return nil, state.Release{}, err
@@ -68,9 +75,9 @@ func (c *command) fill(ctx context.Context, in config.Inputs, record state.Recor
 	return outcomes, draft.Record().Release, err
 }
 
-// ListCache says what is kept between installs, and what uses it.
+// ListCache lists the items that are cached between installations, and what uses each of them.
 func ListCache(ctx context.Context, o Options) (report.Cache, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	inventory, err := c.cacheInventory(ctx)
 	if err != nil {
@@ -81,14 +88,14 @@ func ListCache(ctx context.Context, o Options) (report.Cache, error) {
 }
 
 func (c *command) cacheInventory(ctx context.Context) (*cachegc.Inventory, error) {
-	return cachegc.Take(ctx, c.store, c.cache(""), c.libvirt.At)
+	return cachegc.Scan(ctx, c.store, c.cache(""), c.libvirt.At)
 }
 
-// PruneCache removes what nothing uses, once consent agrees, and returns that.
+// PruneCache deletes the unused cache items after confirmation, and returns the items that it deleted.
 func PruneCache(ctx context.Context, o Options) (report.Cache, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
-	if err := c.platform.requireRoot("cache prune", "see what uses the cache, and remove the rest"); err != nil {
+	if err := c.platform.requireRoot("cache prune", "find and delete the unused items in the cache"); err != nil {
 		return report.Cache{}, err
 	}
 	shown, err := c.cacheInventory(ctx)
@@ -101,10 +108,11 @@ func PruneCache(ctx context.Context, o Options) (report.Cache, error) {
 	if shown.Unreadable != nil || len(unused) == 0 {
 		return removed, shown.Unreadable
 	}
-	if err := c.ask("Remove the %d unused items that `upikit cache list` shows, releases that were fetched ahead included?", len(unused)); err != nil {
+	err = c.confirm("Delete the %d unused items that `upikit cache list` shows, including releases that were downloaded in advance?", len(unused))
+	if err != nil {
 		return removed, err
 	}
-	// An install that is under way needs things that its record does not name yet.
+	// Lock every cluster, because a running installation needs items that are not in its record yet.
 	unlock, err := c.lockAll(ctx)
 	defer unlock()
 	if err != nil {
@@ -123,7 +131,7 @@ func PruneCache(ctx context.Context, o Options) (report.Cache, error) {
 			continue
 		}
 		if gone, err := item.Remove(); err != nil {
-			return removed, report.Errorf(report.KindHost, "remove %s %s: %w", item.Kind, item.Name, err)
+			return removed, report.Errorf(report.KindHost, "cannot delete %s %s: %w", item.Kind, item.Name, err)
 		} else if gone {
 			removed.Items = append(removed.Items, item.CacheItem)
 		}
@@ -131,12 +139,13 @@ func PruneCache(ctx context.Context, o Options) (report.Cache, error) {
 	return removed, nil
 }
 
-// lockAll keeps every cluster from changing, and a new one from being planned. The caller unlocks even after an error.
+// lockAll locks every cluster and prevents new clusters from being planned. The caller must call unlock even after an
+// error.
 func (c *command) lockAll(ctx context.Context) (unlock func(), err error) {
 	var held []func()
 	unlock = func() {
-		for _, letGo := range held {
-			letGo()
+		for _, releaseLock := range held {
+			releaseLock()
 		}
 	}
 	planning, err := c.store.LockSubnets(ctx)

@@ -1,5 +1,5 @@
-// Package cluster holds upikit's operations. Each finds the cluster that is meant,
-// runs steps or looks at the world, and returns data for the caller to show.
+// Package cluster implements upikit's operations. Each operation selects a cluster, runs steps or inspects the cluster,
+// and returns data for the caller to display.
 package cluster
 
 import (
@@ -26,40 +26,41 @@ import (
 // DefaultStateDir is where clusters are recorded.
 const DefaultStateDir = string(state.DefaultStore)
 
-// ErrNothingHere is wrapped by the error of a command run with no install-config and no cluster.
+// ErrNothingHere is wrapped by the error of a command that finds no install-config and no cluster.
 var ErrNothingHere = config.ErrNothingHere
 
-// Options say which cluster is meant and where upikit keeps things. The zero value of each is its default.
+// Options select the cluster and the directories that upikit uses. The zero value of each field is its default.
 type Options struct {
 	File, Lab, Cluster string
 	StateDir, CacheDir string
 	// Installer, Release and Workers override lab.yaml.
 	Installer, Release string
 	Workers            *int
-	// SkipChecks names checks of the host that are not to be run.
+	// SkipChecks lists the host checks to skip.
 	SkipChecks []string
-	// Quiet leaves out the warnings about the files.
+	// Quiet suppresses the warnings about the input files.
 	Quiet bool
-	// Events receives progress, from several goroutines.
+	// Events receives progress events. It is called from several goroutines.
 	Events func(report.Event)
-	// Consent is asked before anything that loses data, and refuses with an error. Nil refuses all.
+	// Consent is called before any action that loses data, and returns an error to refuse it. If Consent is nil, all
+	// such actions are refused.
 	Consent func(question string) error
 
 	platform *platform
 }
 
-// platform is all that an operation reaches outside the state directory and the cache.
+// platform contains everything that an operation accesses outside the state directory and the cache.
 type platform struct {
 	steps.Backends
 	requireRoot func(command, needs string) error
 	watch       func(context.Context, progress.Watcher) (stop func())
 }
 
-func thisHost() *platform {
+func realPlatform() *platform {
 	return &platform{Backends: steps.RealBackends(), requireRoot: host.RequireRoot, watch: progress.Watch}
 }
 
-// command is one run of an operation. It reads each input file once, and dials each hypervisor once.
+// command is one run of an operation. It reads each input file once and connects to each hypervisor once.
 type command struct {
 	options  Options
 	platform *platform
@@ -69,16 +70,16 @@ type command struct {
 	report   engine.Reporter
 }
 
-// begin starts a command. The caller closes it.
-func begin(ctx context.Context, o Options) *command {
+// newCommand creates a command. The caller must close it.
+func newCommand(ctx context.Context, o Options) *command {
 	store := state.Store(config.Absolute(cmp.Or(o.StateDir, DefaultStateDir)))
 	flags := config.Flags{File: o.File, Lab: o.Lab, Cluster: o.Cluster, Installer: o.Installer, Release: o.Release, Workers: o.Workers}
 	loader := config.NewLoader(flags, store)
-	reached := cmp.Or(o.platform, thisHost())
+	backends := cmp.Or(o.platform, realPlatform())
 	return &command{
-		options: o, platform: reached, store: store,
+		options: o, platform: backends, store: store,
 		loader:  loader,
-		libvirt: machine.NewConnections(ctx, reached.Dial),
+		libvirt: machine.NewConnections(ctx, backends.Dial),
 		report: func(event report.Event) {
 			if event.Finding != nil && loader.AcceptedWarnings().Hides(*event.Finding) {
 				return
@@ -93,7 +94,8 @@ func begin(ctx context.Context, o Options) *command {
 
 func (c *command) close() { c.libvirt.Close() }
 
-func (c *command) ask(format string, args ...any) error {
+// confirm asks the user a question, and returns an error unless they agree.
+func (c *command) confirm(format string, args ...any) error {
 	question := fmt.Sprintf(format, args...)
 	if c.options.Consent == nil {
 		return report.Errorf(report.KindUsage, "confirmation required: %s", question)
@@ -101,11 +103,11 @@ func (c *command) ask(format string, args ...any) error {
 	return c.options.Consent(question)
 }
 
-// cache is the store of downloads, for the release site at releaseURL.
+// cache returns the download cache for the release site at releaseURL.
 func (c *command) cache(releaseURL string) *release.Store {
 	dir := "/var/cache/upikit"
-	if own, err := os.UserCacheDir(); err == nil && os.Geteuid() != 0 {
-		dir = filepath.Join(own, "upikit")
+	if userDir, err := os.UserCacheDir(); err == nil && os.Geteuid() != 0 {
+		dir = filepath.Join(userDir, "upikit")
 	}
 	return &release.Store{Dir: config.Absolute(cmp.Or(c.options.CacheDir, dir)), BaseURL: releaseURL, Progress: func(p release.Progress) {
 		c.report.Transfer(report.Transfer{Name: p.Name, Done: p.Done, Total: p.Total, Finished: p.Finished})
@@ -116,7 +118,7 @@ func (c *command) env() steps.Env {
 	return steps.Env{Backends: c.platform.Backends, Store: c.store, Connect: c.libvirt.At, Report: c.report}
 }
 
-// runtime gives the parts that need no input files.
+// runtime returns the components that do not need the input files.
 func (c *command) runtime(cluster *state.Cluster) steps.Runtime {
 	return steps.NewRuntime(c.env(), cluster, services.CacheAsStored{})
 }
@@ -125,7 +127,7 @@ func (c *command) install(cluster *state.Cluster, in config.Inputs) steps.Instal
 	return steps.NewInstall(c.env(), cluster, in, c.cache(in.Lab.ReleaseURL), c.options.SkipChecks)
 }
 
-// load reads the chosen cluster's record and its files. The record is a new one if there is no such cluster yet.
+// load reads the selected cluster's record and input files. If the cluster does not exist yet, the record is a new one.
 func (c *command) load(ctx context.Context) (state.Record, config.Inputs, error) {
 	record, _, err := c.loader.Recorded(ctx)
 	if err != nil {
@@ -135,7 +137,7 @@ func (c *command) load(ctx context.Context) (state.Record, config.Inputs, error)
 	return record, in, err
 }
 
-// loadOrDefaults is load, but with neither a file nor a cluster it gives the default cluster's inputs.
+// loadOrDefaults is like load, but returns the default inputs if there is no install-config and no cluster.
 func (c *command) loadOrDefaults(ctx context.Context) (record state.Record, in config.Inputs, defaults bool, err error) {
 	record, in, err = c.load(ctx)
 	if !errors.Is(err, ErrNothingHere) {

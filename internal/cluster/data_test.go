@@ -55,8 +55,8 @@ func TestTheSnapshotLimitIsLiftedByDeletingOne(t *testing.T) {
 		l.must(fmt.Sprint("snapshot create s", i))
 	}
 	l.refused("snapshot create more", "limit reached (32)", "snapshot delete s0")
-	l.refused("snapshot create s0", "there is a snapshot named s0")
-	l.refused("snapshot restore more", "It has s0, s1")
+	l.refused("snapshot create s0", "snapshot s0 already exists")
+	l.refused("snapshot restore more", "snapshots are s0, s1")
 	l.must("snapshot delete s0", "snapshot create more")
 }
 
@@ -121,7 +121,7 @@ func TestAddedDevicesAreListedAndVirshSnapshotsAreNamed(t *testing.T) {
 	l.must("adopt")
 	l.refused("snapshot create other", "made with virsh (mine)", "snapshot-delete --metadata okd-control0 mine")
 	l.must("destroy")
-	l.wantSaid("(made from "+filepath.Dir(l.File)+")", "its snapshots (clean)", "virsh (control0/mine)")
+	l.wantSaid("(created from "+filepath.Dir(l.File)+")", "its snapshots (clean)", "virsh (control0/mine)")
 	if _, err := l.person.Blocks("mine.qcow2"); err != nil || len(l.volumes()) > 0 {
 		t.Errorf("destroy left %v, or took the user's disk: %v", l.volumes(), err)
 	}
@@ -134,7 +134,7 @@ func TestASecondDirectoryMustAsk(t *testing.T) {
 	l.File = filepath.Join(t.TempDir(), "install-config.yaml")
 	must(t, os.CopyFS(filepath.Dir(l.File), os.DirFS(first)))
 	l.writeLab("workers: {count: 0}\ncontrolPlane: {memory: 20Gi}")
-	l.wantPlan("made from the files in " + first)
+	l.wantPlan("created from the files in " + first)
 	l.must("stop", "start")
 	if l.domain("okd-control0").MemoryMiB == 20<<10 {
 		t.Error("start took its sizes from the second directory")
@@ -185,7 +185,7 @@ func TestANewSizeIsShownUntilTheNodeIsRestarted(t *testing.T) {
 		t.Errorf("the node is %+v, and the volumes are %v", domain, l.volumes())
 	}
 	l.must("node remove compute0", "stop")
-	l.wantSaid("which is the data of app/data", "drained compute0")
+	l.wantSaid("including the persistent volume claims app/data", "drained compute0")
 	l.refused("node restart control0", "upikit start")
 }
 

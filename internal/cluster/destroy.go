@@ -13,18 +13,18 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Destroy removes all that was made for the cluster, once consent agrees. The caches and
-// the base volume stay. It succeeds only if libvirt then has nothing of a cluster of that name.
-// With orphans it also removes what libvirt has of other clusters of that name. That is
-// not the default, since those may be alive in another state directory.
+// Destroy deletes everything that was created for the cluster, after confirmation. It keeps the caches and the base
+// volume. It succeeds only if no libvirt objects remain for any cluster with that name. If orphans is true, it also
+// deletes the libvirt objects of other clusters with that name. That is not the default, because those clusters may be
+// in use from another state directory.
 func Destroy(ctx context.Context, o Options, orphans bool) (report.Summary, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	began := time.Now()
 	name, err := c.loader.Name(ctx)
 	summary := report.Summary{Cluster: name, Steps: []report.Step{}}
 	if errors.Is(err, ErrNothingHere) && !orphans {
-		return summary, c.requireNothingLeft(ctx, "", c.labHypervisors(ctx))
+		return summary, c.requireNoOrphans(ctx, "", c.labHypervisors(ctx))
 	}
 	if err != nil {
 		return summary, err
@@ -34,35 +34,36 @@ func Destroy(ctx context.Context, o Options, orphans bool) (report.Summary, erro
 		return summary, err
 	}
 	if !config.Present(string(paths)) && !orphans {
-		return summary, cmp.Or(c.requireNotRenamed(name), c.requireNothingLeft(ctx, name, c.labHypervisors(ctx)))
+		return summary, cmp.Or(c.requireNotRenamed(name), c.requireNoOrphans(ctx, name, c.labHypervisors(ctx)))
 	}
-	if err := c.platform.requireRoot("destroy", "remove the network, the machines and the services"); err != nil {
+	if err := c.platform.requireRoot("destroy", "delete the network, the VMs and the services"); err != nil {
 		return summary, err
 	}
-	cluster, opening := c.store.Open(name, "destroy")
+	cluster, openErr := c.store.Open(name, "destroy")
 	if cluster == nil {
-		return summary, opening
+		return summary, openErr
 	}
 	defer cluster.Close()
-	records, err := c.toDestroy(ctx, cluster, name, opening, orphans)
+	records, err := c.toDestroy(ctx, cluster, name, openErr, orphans)
 	if err != nil {
 		return summary, err
 	}
-	summary.Changed = len(records) > 0 || errors.Is(opening, state.ErrDamaged)
+	summary.Changed = len(records) > 0 || errors.Is(openErr, state.ErrDamaged)
 	if summary.Changed {
-		if err := c.agreeToDestroy(ctx, name, cluster); err != nil {
+		if err := c.confirmDestroy(ctx, name, cluster); err != nil {
 			return summary, err
 		}
 	}
 	hypervisors := cluster.Record().Hypervisors()
-	if opening == nil {
-		// The mark only guards a later `up`. A full disk must not stop the command that frees it.
+	if openErr == nil {
+		// Ignore the error: the flag only protects a later `up`, and a full disk must not block the command that frees
+		// it.
 		_ = cluster.Update(func(r *state.Record) { r.Destroying = true })
 	} else {
 		hypervisors = c.knownHypervisors(ctx, cluster)
 	}
 	for _, record := range records {
-		outcomes, err := c.undo(ctx, state.View(paths, record))
+		outcomes, err := c.deleteResources(ctx, state.View(paths, record))
 		if err != nil {
 			return summary, err
 		}
@@ -73,39 +74,40 @@ func Destroy(ctx context.Context, o Options, orphans bool) (report.Summary, erro
 	if err := cluster.Remove(); err != nil {
 		return summary, err
 	}
-	return summary, c.requireNothingLeft(ctx, name, hypervisors)
+	return summary, c.requireNoOrphans(ctx, name, hypervisors)
 }
 
-func (c *command) agreeToDestroy(ctx context.Context, name string, cluster *state.Cluster) error {
+func (c *command) confirmDestroy(ctx context.Context, name string, cluster *state.Cluster) error {
 	record := cluster.Record()
 	if record.Plan.Cluster == "" {
-		return c.ask("Destroy cluster %s, all data on its nodes and any snapshots?", name)
+		return c.confirm("Destroy cluster %s, including all data on its nodes and any snapshots?", name)
 	}
 	snapshots := ""
 	if len(record.Snapshots) > 0 {
-		snapshots = ", with its snapshots (" + strings.Join(record.SnapshotNames(), ", ") + ")"
+		snapshots = ", including its snapshots (" + strings.Join(record.SnapshotNames(), ", ") + ")"
 	}
 	if len(record.Ledger) > 0 {
-		snapshots += virshSnapshots(ctx, c.runtime(cluster).Disks)
+		snapshots += describeVirshSnapshots(ctx, c.runtime(cluster).Disks)
 	}
-	return c.ask("Destroy cluster %s (made from %s) and all data on its nodes%s?", name, record.Sources.Dir(), snapshots)
+	return c.confirm("Destroy cluster %s (created from %s) and all data on its nodes%s?", name, record.Sources.Dir(), snapshots)
 }
 
-// toDestroy lists the records to undo: the cluster's own, or what libvirt's owner metadata gives in its place.
-func (c *command) toDestroy(ctx context.Context, cluster *state.Cluster, name string, opening error, orphans bool) ([]state.Record, error) {
+// toDestroy returns the records of the clusters to destroy. If the cluster's own record is damaged, it recovers one
+// from the owner metadata in libvirt.
+func (c *command) toDestroy(ctx context.Context, cluster *state.Cluster, name string, openErr error, orphans bool) ([]state.Record, error) {
 	var records []state.Record
 	var err error
 	switch {
-	case opening == nil:
+	case openErr == nil:
 		records = append(records, cluster.Record())
-	case errors.Is(opening, state.ErrDamaged) && cluster.SpareID() == "":
+	case errors.Is(openErr, state.ErrDamaged) && cluster.BackupID() == "":
 		if !orphans {
-			return nil, report.Errorf(report.KindHost, "the state of cluster %s is damaged, and its id is lost too", name).
-				WithRemedy("`upikit destroy --orphans` removes what libvirt has of every cluster of that name.")
+			return nil, report.Errorf(report.KindHost, "the state of cluster %s is damaged, and its ID file is also missing or damaged", name).
+				WithRemedy("Run `upikit destroy --orphans` to delete the libvirt objects of every cluster with that name.")
 		}
-	case errors.Is(opening, state.ErrDamaged):
-		c.report.Note("", "the cluster's state is damaged; going by libvirt's owner metadata")
-		records, err = c.recoverRecords(ctx, name, cluster.SpareID(), c.knownHypervisors(ctx, cluster))
+	case errors.Is(openErr, state.ErrDamaged):
+		c.report.Note("", "the cluster's state is damaged; using the owner metadata in libvirt to find its objects")
+		records, err = c.recoverRecords(ctx, name, cluster.BackupID(), c.knownHypervisors(ctx, cluster))
 	}
 	if err != nil || !orphans {
 		return records, err
@@ -119,10 +121,11 @@ func (c *command) toDestroy(ctx context.Context, cluster *state.Cluster, name st
 	return records, err
 }
 
-func (c *command) undo(ctx context.Context, cluster *state.Cluster) ([]report.Step, error) {
+// deleteResources deletes the VMs, the services and the network of one cluster.
+func (c *command) deleteResources(ctx context.Context, cluster *state.Cluster) ([]report.Step, error) {
 	record := cluster.Record()
 	if len(record.Ledger) == 0 && record.Plan.NAT() {
-		// The network is entered before anything is made, so libvirt need not even be running.
+		// The network is added to the ledger first, so nothing was created. libvirt does not even have to be running.
 		return nil, nil
 	}
 	return engine.Undo(ctx, c.runtime(cluster).Destroy(), func(report.Step) {})

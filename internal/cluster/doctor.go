@@ -10,29 +10,29 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Doctor runs every check of the host against the chosen cluster or, with none, the
-// default one. It changes nothing, and without root says what it could not check.
+// Doctor runs every host check for the selected cluster or, if there is none, for the default configuration. It changes
+// nothing. Without root, it reports what it could not check.
 func Doctor(ctx context.Context, o Options) (report.Checkup, error) {
-	// A daemon that hangs is one of the things to report.
-	patience, cancel := context.WithTimeout(ctx, doctor.LibvirtLimit)
+	// Set a timeout, so that a hanging libvirt daemon is reported as a problem.
+	libvirtCtx, cancel := context.WithTimeout(ctx, doctor.LibvirtLimit)
 	defer cancel()
-	c := begin(patience, o)
+	c := newCommand(libvirtCtx, o)
 	defer c.close()
 	record, in, defaults, err := c.loadOrDefaults(ctx)
 	if err != nil {
 		return report.Checkup{}, err
 	}
-	alone, _, _ := in.Plan(record, config.Host{}) // The plan below reports the faults.
-	facts := c.hostFacts(in, record, alone)
-	taken, unseen := facts.claims(patience)
-	free, _ := facts.freeMemory(patience) // The check of the hosts names one that is away.
+	filesPlan, _, _ := in.Plan(record, config.Host{}) // PlanDespiteClash reports any errors below.
+	facts := c.hostFacts(in, record, filesPlan)
+	taken, claimsErr := facts.claims(libvirtCtx)
+	free, _ := facts.freeMemory(libvirtCtx) // The checks report an unreachable host.
 	built, _, err := in.PlanDespiteClash(record, config.Host{Taken: taken, Free: free})
 	if err != nil {
 		return report.Checkup{}, err
 	}
 	in.Pin(&record, built)
 	subject := c.install(state.View("", record), in).Preflight.Subject()
-	subject.Claims = func() ([]plan.Claim, error) { return taken, unseen }
+	subject.Claims = func() ([]plan.Claim, error) { return taken, claimsErr }
 	checkup := doctor.Run(ctx, subject, doctor.Names(doctor.Always), o.SkipChecks)
 	checkup.DefaultPlan = defaults
 	return checkup, ctx.Err()

@@ -15,17 +15,17 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// Export writes into out the configs, the XML and the script that install the cluster
-// without upikit, on any host. Only with replace does it overwrite earlier files.
+// Export writes the configs, the XML and a script that install the cluster on any host without upikit. It overwrites
+// existing files in the directory out only if replace is true.
 func Export(ctx context.Context, o Options, out string, replace bool) (report.Export, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	install, err := c.describeFreshInstall(ctx)
 	if err != nil {
 		return report.Export{}, err
 	}
 	if install.record.Plan.Spread() {
-		return report.Export{}, errSpread("export")
+		return report.Export{}, multiHostError("export")
 	}
 	files, err := export.Folder(install.record, install.course.Lessons(), install.course.Given, install.inputs)
 	if err != nil {
@@ -41,7 +41,7 @@ func Export(ctx context.Context, o Options, out string, replace bool) (report.Ex
 	for _, file := range files {
 		path := filepath.Join(out, file.Name)
 		if err := writeExported(host.Caller(), path, file); err != nil {
-			return report.Export{}, report.Errorf(report.KindUsage, "cannot write into %s: %w", out, err).WithRemedy("Choose another --out.")
+			return report.Export{}, report.Errorf(report.KindUsage, "cannot write to %s: %w", out, err).WithRemedy("Specify another directory with --out.")
 		}
 		folder.Files = append(folder.Files, path)
 		if file.Secret != "" {
@@ -54,7 +54,7 @@ func Export(ctx context.Context, o Options, out string, replace bool) (report.Ex
 	return folder, nil
 }
 
-// checkExportable finds, before anything is written, why a file cannot be copied or must not be replaced.
+// checkExportable returns an error if the file cannot be read, or if its destination must not be overwritten.
 func checkExportable(file export.File, out, installConfig string, replace bool) error {
 	content, err := file.Open()
 	if err != nil {
@@ -63,10 +63,10 @@ func checkExportable(file export.File, out, installConfig string, replace bool) 
 	defer content.Close()
 	path := filepath.Join(out, file.Name)
 	if sameFile(path, file.Source) || sameFile(path, installConfig) {
-		return report.Errorf(report.KindUsage, "the export would overwrite your own file %s", path).WithRemedy("Choose another --out.")
+		return report.Errorf(report.KindUsage, "the export would overwrite your own file %s", path).WithRemedy("Specify another directory with --out.")
 	}
 	if config.Present(path) && !replace {
-		return report.Errorf(report.KindUsage, "%s exists", path).WithRemedy("Choose another --out, or add --yes to replace the files.")
+		return report.Errorf(report.KindUsage, "%s already exists", path).WithRemedy("Specify another directory with --out, or add --yes to replace the files.")
 	}
 	return nil
 }
@@ -82,7 +82,7 @@ func sameFile(a, b string) bool {
 	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
-// writeExported writes a file that only the person can read.
+// writeExported writes a file that only the user can read.
 func writeExported(person host.Person, path string, file export.File) error {
 	mode := fs.FileMode(0o600)
 	if file.Executable {
@@ -99,7 +99,7 @@ func writeExported(person host.Person, path string, file export.File) error {
 	return person.WriteFrom(path, content, mode)
 }
 
-// poolWarning tells a user whose storage pool is in an unusual place that the script does not use that place.
+// poolWarning returns a warning if this host's storage pool is not in the directory that the script uses.
 func poolWarning(install freshInstall) []report.Finding {
 	standard := vm.PoolDir(install.record.Libvirt.Pool)
 	if install.localPoolDir == "" || install.localPoolDir == standard {

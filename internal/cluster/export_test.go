@@ -65,7 +65,7 @@ func exportAndExplain(t *testing.T, o Options) map[string]string {
 // changeRecord changes the record of cluster okd, which it creates from the files if there is none.
 func changeRecord(t *testing.T, o Options, change func(*state.Record)) state.Paths {
 	t.Helper()
-	in, built, _, err := begin(t.Context(), o).standalone(t.Context())
+	in, built, _, err := newCommand(t.Context(), o).planWithoutHost(t.Context())
 	must(t, err)
 	cluster, err := state.Store(o.StateDir).Open("okd", "up")
 	if !errors.Is(err, state.ErrNoCluster) {
@@ -140,7 +140,7 @@ nodes:
 	o.Lab = filepath.Join(filepath.Dir(o.File), "lab.yaml")
 	before := exportAndExplain(t, o)
 	must(t, os.CopyFS(o.StateDir, os.DirFS("../state/testdata/format-1")))
-	if _, exists, err := begin(t.Context(), o).loader.Recorded(t.Context()); !exists {
+	if _, exists, err := newCommand(t.Context(), o).loader.Recorded(t.Context()); !exists {
 		t.Fatalf("the record was not found: %v", err)
 	}
 	if diff := cmp.Diff(before, exportAndExplain(t, o)); diff != "" {
@@ -160,7 +160,7 @@ func TestExportKeepsTheClustersNodesAndRelease(t *testing.T) {
 	script := exportAndExplain(t, o)["install.sh"]
 	for _, want := range []string{"release=4.18.0-okd-scos.3", "virsh define compute1.xml"} {
 		if !strings.Contains(script, want) {
-			t.Errorf("the script lacks %q", want)
+			t.Errorf("the script is missing %q", want)
 		}
 	}
 
@@ -214,11 +214,11 @@ func TestExportCopiesTheUsersFiles(t *testing.T) {
 		"outside-lab/2/same.yaml": configMap + " # two",
 	} {
 		if output[name] != want {
-			t.Errorf("%s holds %q, want %q", name, output[name], want)
+			t.Errorf("%s contains %q, want %q", name, output[name], want)
 		}
 	}
 	if want := `--filename '"lab/apps/a,b.YAML"' \`; !strings.Contains(output["install.sh"], want) {
-		t.Errorf("the script lacks %s", want)
+		t.Errorf("the script is missing %s", want)
 	}
 	// The lab, the state and the cache are all in this directory.
 	authors := filepath.Dir(o.StateDir)
@@ -244,7 +244,7 @@ func TestExportNamesItsSecrets(t *testing.T) {
 		name := strings.TrimPrefix(secret.File, "out/")
 		secrets = append(secrets, name)
 		if !strings.Contains(string(note), name+": "+secret.Holds) {
-			t.Errorf("SECRETS.txt lacks %s:\n%s", name, note)
+			t.Errorf("SECRETS.txt is missing %s:\n%s", name, note)
 		}
 	}
 	if diff := cmp.Diff([]string{"extra/token.yaml", "install-config.yaml", "lab/ann.txt", "lab/apps/deep/key.json"}, secrets); diff != "" {

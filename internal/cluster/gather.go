@@ -18,26 +18,28 @@ import (
 
 const (
 	gatherLimit = 45 * time.Second
-	// servicesLogLines bounds what a bundle keeps of the services' log.
+	// servicesLogLines is the maximum number of lines from the services' log in a bundle.
 	servicesLogLines = 20000
 )
 
-// Gather writes a bundle for a bug report to out, or to a new file in the working directory.
-// It takes no lock, and whatever has not answered when ctx's deadline or its own comes is left out.
+// Gather writes a bundle for a bug report to out, or to a new file in the working directory. It takes no lock. A source
+// that has not responded by ctx's deadline, or within gatherLimit, is omitted.
 func Gather(ctx context.Context, o Options, out string) (report.Bundle, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
 		return report.Bundle{}, err
 	}
 	if _, err := os.Stat(cluster.SSHKey()); errors.Is(err, fs.ErrPermission) {
-		return report.Bundle{}, report.Errorf(report.KindHost, "`upikit gather` needs root to read the logs, and to know which secrets to take out of them: %w", fs.ErrPermission).
+		return report.Bundle{}, report.Errorf(report.KindHost,
+			"`upikit gather` needs root to read the logs and to remove secrets from them: %w", fs.ErrPermission).
 			WithRemedy("Run it with sudo.")
 	}
 	record := cluster.Record()
 	name := "upikit-" + record.Plan.Cluster + "-" + time.Now().UTC().Format("20060102-150405")
-	if out, err = bundlePath(out, name+".tar.gz"); err != nil {
+	out, err = bundlePath(out, name+".tar.gz")
+	if err != nil {
 		return report.Bundle{}, err
 	}
 	limited, cancel := context.WithTimeout(ctx, gatherLimit)
@@ -67,17 +69,19 @@ func Gather(ctx context.Context, o Options, out string) (report.Bundle, error) {
 	return report.Bundle{File: out, Items: items}, host.Caller().WriteFile(out, archive, 0o600)
 }
 
-// bundlePath settles where the bundle goes before any time is spent on it.
+// bundlePath returns the path of the bundle. It checks the path first, so that no time is spent on a bundle that cannot
+// be written.
 func bundlePath(out, name string) (string, error) {
-	if info, err := os.Stat(out); out == "" || err == nil && info.IsDir() {
+	if info, err := os.Stat(out); out == "" || (err == nil && info.IsDir()) {
 		out = filepath.Join(out, name)
 	}
 	// The file is put in place by a rename, which would replace a link or a device.
 	if info, err := os.Lstat(out); err == nil && !info.Mode().IsRegular() {
-		return "", report.Errorf(report.KindUsage, "%s is not a regular file", out).WithRemedy("Give --out a file or a directory.")
+		return "", report.Errorf(report.KindUsage, "%s is not a regular file", out).WithRemedy("Set --out to a regular file or a directory.")
 	}
 	if info, err := os.Stat(filepath.Dir(out)); err != nil || !info.IsDir() {
-		return "", report.Errorf(report.KindUsage, "there is no directory %s", filepath.Dir(out)).WithRemedy("Make it, or give --out another place.")
+		return "", report.Errorf(report.KindUsage, "directory %s does not exist", filepath.Dir(out)).
+			WithRemedy("Create the directory, or specify another path with --out.")
 	}
 	return out, nil
 }

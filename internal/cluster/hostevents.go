@@ -13,31 +13,32 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// HostBoot starts a cluster whose lab.yaml asks for that, unless another command has it.
+// HostBoot starts the cluster if autostart is enabled in its lab.yaml. It does nothing if another command has the
+// cluster's lock.
 func HostBoot(ctx context.Context, o Options) error {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
 		return err
 	}
 	settings := cluster.Record().Settings
-	if in, _, err := c.ownFiles(ctx, cluster.Record()); err == nil {
+	if in, _, err := c.loadClusterFiles(ctx, cluster.Record()); err == nil {
 		settings = in.Settings()
 	}
 	if !settings.Autostart {
 		return nil
 	}
-	// `up` starts the unit as it installs it, and then has the cluster's lock.
+	// A busy cluster is not an error: `up` starts the unit when it installs it, and has the lock at that time.
 	if _, err := c.start(ctx); err != nil && report.Classify(err, report.KindOther).Kind != report.KindBusy {
 		return err
 	}
 	return nil
 }
 
-// HostShutdown shuts the nodes down. It takes no lock, since the host will not wait for whoever has it.
+// HostShutdown shuts the nodes down. It takes no lock, because the host will not wait for the command that has it.
 func HostShutdown(ctx context.Context, o Options) error {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
@@ -52,7 +53,8 @@ func HostShutdown(ctx context.Context, o Options) error {
 	return err
 }
 
-// withoutLocalHypervisor returns a copy of the record that leads to no connection to this host's libvirt.
+// withoutLocalHypervisor returns a copy of the record without any reference to this host's libvirt, so that no
+// connection to it is opened.
 func withoutLocalHypervisor(record state.Record) state.Record {
 	nodeIsLocal := func(node report.Node) bool { return isLocalLibvirt(node.Host) }
 	record.Plan.Nodes = slices.DeleteFunc(slices.Clone(record.Plan.Nodes), nodeIsLocal)
@@ -64,7 +66,8 @@ func withoutLocalHypervisor(record state.Record) state.Record {
 	return record
 }
 
-// isLocalLibvirt is false for a socket outside libvirt's own directory, which may be forwarded from another host.
+// isLocalLibvirt reports whether uri refers to this host's libvirt. It returns false for a socket outside libvirt's own
+// directory, which may be forwarded from another host.
 func isLocalLibvirt(uri string) bool {
 	parsed, err := url.Parse(uri)
 	if err != nil || report.Remote(uri) {

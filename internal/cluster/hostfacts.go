@@ -14,13 +14,13 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// hostFacts asks the host and the hypervisors what a plan must keep clear of, and where it has room.
+// hostFacts queries the host and the hypervisors for the networks that a plan must avoid, and for free memory.
 type hostFacts struct {
 	store   state.Store
 	connect machine.Connect
 	in      config.Inputs
 	record  state.Record
-	// draft is the plan that the files alone give. It is empty if they are faulty.
+	// draft is the plan built only from the input files. It is empty if they are invalid.
 	draft report.Plan
 }
 
@@ -28,11 +28,11 @@ func (c *command) hostFacts(in config.Inputs, record state.Record, draft report.
 	return hostFacts{store: c.store, connect: c.libvirt.At, in: in, record: record, draft: draft}
 }
 
-// onExistingNetwork says whether the files put the nodes on a network that upikit does not make.
+// onExistingNetwork reports whether the nodes use a network that upikit does not create.
 func (h hostFacts) onExistingNetwork() bool { return !h.draft.NAT() }
 
-// claims lists the networks that a cluster must keep clear of, running or stopped. The
-// best-named owners come first. After an error it still returns what it could find.
+// claims lists the networks, active or not, that the cluster's subnet must not overlap. The claims with the most
+// descriptive owners come first. After an error it still returns the claims that it found.
 func (h hostFacts) claims(ctx context.Context) ([]plan.Claim, error) {
 	names, err := h.store.Names()
 	if err != nil {
@@ -44,13 +44,13 @@ func (h hostFacts) claims(ctx context.Context) ([]plan.Claim, error) {
 		if err != nil || other.Record().ID == h.record.ID {
 			continue
 		}
-		// Clusters can share a LAN, where their addresses are checked instead.
+		// Clusters can share a LAN. In that case their addresses are checked instead of their subnets.
 		if !h.onExistingNetwork() || other.Record().Plan.NAT() {
 			claims = append(claims, plan.Claim{Prefix: other.Record().Plan.Subnet, Owner: "cluster " + name})
 		}
 	}
 	if h.onExistingNetwork() {
-		// The host is meant to reach that network.
+		// The host is expected to have a route to the existing network.
 		routes, err := host.Claims("")
 		return append(claims, slices.DeleteFunc(routes, func(c plan.Claim) bool { return c.Prefix.Overlaps(h.draft.Subnet) })...), err
 	}
@@ -59,7 +59,8 @@ func (h hostFacts) claims(ctx context.Context) ([]plan.Claim, error) {
 	return slices.Concat(claims, networks, withoutOwnServices(routes, h.record)), cmp.Or(err, libvirtErr)
 }
 
-// withoutOwnServices lets the host use the cluster's own DNS, as people do to reach the console.
+// withoutOwnServices removes the claim on the address of the cluster's own services. Users often add that address as a
+// DNS server of the host, to reach the console.
 func withoutOwnServices(claims []plan.Claim, own state.Record) []plan.Claim {
 	return slices.DeleteFunc(claims, func(c plan.Claim) bool {
 		return own.Made(state.KindNetwork, own.Names().Network()) && c.Prefix.IsSingleIP() && c.Prefix.Addr() == own.Plan.Services
@@ -76,14 +77,15 @@ func (h hostFacts) networkClaims(ctx context.Context) ([]plan.Claim, error) {
 	for _, network := range networks {
 		for _, subnet := range network.Subnets {
 			if network.Owner.ID != h.record.ID {
-				claims = append(claims, plan.Claim{Prefix: subnet, Owner: "libvirt's network " + network.Name})
+				claims = append(claims, plan.Claim{Prefix: subnet, Owner: "libvirt network " + network.Name})
 			}
 		}
 	}
 	return claims, err
 }
 
-// freeMemory gives, by URI, the MiB that other machines leave on each of lab.yaml's hosts. It asks only if a node has yet to be placed.
+// freeMemory returns the MiB that other VMs leave free on each host in lab.yaml, by URI. It queries the hosts only if a
+// node has not been assigned to a host yet.
 func (h hostFacts) freeMemory(ctx context.Context) (map[string]int, error) {
 	unplaced := func(node report.Node) bool {
 		_, pinned := h.record.Present().Node(node.Name)

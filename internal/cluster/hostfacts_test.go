@@ -10,7 +10,7 @@ import (
 
 func TestHostMayResolveThroughTheCluster(t *testing.T) {
 	o, record := recordedLab(t)
-	in, err := begin(t.Context(), o).loader.Load(t.Context(), record)
+	in, err := newCommand(t.Context(), o).loader.Load(t.Context(), record)
 	must(t, err)
 	resolver := func(addr netip.Addr) []plan.Claim {
 		return withoutOwnServices([]plan.Claim{{Prefix: netip.PrefixFrom(addr, 32), Owner: "the host's DNS server"}}, record)

@@ -14,43 +14,46 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// resolveLimit keeps `init` quick on a host that is offline.
+// resolveLimit is the timeout for the release lookup. It keeps `init` fast on a host that is offline.
 const resolveLimit = 10 * time.Second
 
-// Init writes a commented install-config.yaml and, unless there is one, a lab.yaml.
-// It overwrites nothing, and returns the paths that it wrote.
+// Init writes a commented install-config.yaml, and a lab.yaml if there is none. It never overwrites a file, and returns
+// the paths that it wrote.
 func Init(ctx context.Context, o Options, size string) ([]string, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	shape, known := map[string]struct{ controlPlane, workers int }{"full": {3, 2}, "compact": {3, 0}, "single": {1, 0}}[size]
 	if !known {
-		return nil, report.Errorf(report.KindUsage, "%q is not a size", size).WithRemedy("Use full (3+2), compact (3+0) or single (1+0).")
+		return nil, report.Errorf(report.KindUsage, "unknown cluster size %q", size).
+			WithRemedy("Use full (3 control plane nodes and 2 workers), compact (3 control plane nodes) or single (1 node).")
 	}
 	if o.Workers != nil {
 		shape.workers = *o.Workers
 	}
 	file := cmp.Or(c.loader.LocalFile(), "install-config.yaml")
 	if config.Present(file) {
-		return nil, report.Errorf(report.KindUsage, "%s exists", file).WithRemedy("Run `upikit up` to install it, or `upikit init` in another directory.")
+		return nil, report.Errorf(report.KindUsage, "%s already exists", file).
+			WithRemedy("Run `upikit up` to install that cluster, or run `upikit init` in another directory.")
 	}
 	person := host.Caller()
 	files := map[string][]byte{file: installconfig.Starter(shape.controlPlane, person.SSHKeys())}
 	written := []string{file}
 	lab := cmp.Or(o.Lab, config.FindYAML(filepath.Dir(file), "lab"), filepath.Join(filepath.Dir(file), "lab.yaml"))
 	if config.Present(lab) {
-		c.report.Note("", "%s", lab+" exists and is kept; it decides the number of workers")
+		c.report.Note("", "%s already exists and was not changed; it sets the number of workers", lab)
 	} else {
 		release, err := c.starterRelease(ctx)
 		if err != nil {
 			return nil, err
 		}
-		files[lab], written = labconfig.Starter(release, shape.controlPlane, shape.workers), append(written, lab)
+		files[lab] = labconfig.Starter(release, shape.controlPlane, shape.workers)
+		written = append(written, lab)
 	}
 	for _, path := range written {
 		if err := person.MakeDir(filepath.Dir(path)); err != nil {
 			return nil, err
 		}
-		// The install-config may be given a real pull secret later.
+		// The files are private, because the user may add a real pull secret to the install-config later.
 		if err := person.WriteFile(path, files[path], 0o600); err != nil {
 			return nil, err
 		}
@@ -58,12 +61,13 @@ func Init(ctx context.Context, o Options, size string) ([]string, error) {
 	return written, nil
 }
 
-// starterRelease is the release that is current today, so that the lab stays reproducible.
+// starterRelease returns the release to write into a new lab.yaml. It resolves a channel to its current release, so
+// that the lab stays reproducible. If the lookup fails, it warns and returns the unresolved name.
 func (c *command) starterRelease(ctx context.Context) (string, error) {
 	limited, cancel := context.WithTimeout(ctx, resolveLimit)
 	defer cancel()
-	asked := cmp.Or(c.options.Release, "stable")
-	resolved, err := c.cache("").Resolve(limited, asked)
+	requested := cmp.Or(c.options.Release, "stable")
+	resolved, err := c.cache("").Resolve(limited, requested)
 	if err == nil {
 		return resolved.Name, nil
 	}
@@ -71,8 +75,9 @@ func (c *command) starterRelease(ctx context.Context) (string, error) {
 		return "", err
 	}
 	c.report.Findings(report.Finding{
-		Severity: report.SeverityWarning, ID: string(warning.ReleaseLookup), Message: "the current release could not be looked up: " + err.Error(),
-		Remedy: "lab.yaml says " + asked + ", which the first `upikit up` resolves.",
+		Severity: report.SeverityWarning, ID: string(warning.ReleaseLookup),
+		Message: "could not look up the current release: " + err.Error(),
+		Remedy:  "The release in lab.yaml is set to " + requested + ". The first `upikit up` will look it up.",
 	})
-	return asked, nil
+	return requested, nil
 }

@@ -13,10 +13,10 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Learn checks a student's work against the real world, records the steps that are done, and
-// gives the next. With help it first does that step for them. It holds the cluster only meanwhile.
+// Learn checks a student's work, records the steps that are done, and returns the next lesson. If help is true, it
+// first does the current step for the student. The cluster is locked only during the call.
 func Learn(ctx context.Context, o Options, help bool) (report.Course, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	s, install, err := c.openAndPlan(ctx, "learn")
 	if err != nil {
@@ -24,47 +24,51 @@ func Learn(ctx context.Context, o Options, help bool) (report.Course, error) {
 	}
 	defer s.release()
 	if s.cluster.Record().Plan.Spread() {
-		return report.Course{}, errSpread("learn")
+		return report.Course{}, multiHostError("learn")
 	}
 	if err := teach.Enrol(s.cluster); err != nil {
 		return report.Course{}, err
 	}
-	standing := report.Course{Cluster: s.cluster.Record().Plan.Cluster, Directory: s.cluster.Hand()}
-	course, err := prepare(ctx, install)
+	status := report.Course{Cluster: s.cluster.Record().Plan.Cluster, Directory: s.cluster.Hand()}
+	course, err := prepareLessons(ctx, install)
 	for err == nil {
-		// The list itself changes as steps are done.
+		// Search from the start each time, because the list of tutorials changes as steps are completed.
 		next := slices.IndexFunc(course.Tutorials, func(t teach.Tutorial) bool {
-			return !slices.ContainsFunc(standing.Steps, func(s report.Step) bool { return s.ID == string(t.ID) })
+			return !slices.ContainsFunc(status.Steps, func(s report.Step) bool { return s.ID == string(t.ID) })
 		})
 		if next < 0 {
 			break
 		}
 		tutorial := course.Tutorials[next]
 		outcome := report.Step{ID: string(tutorial.ID), Title: tutorial.Title, State: report.StepPending}
-		if standing.Lesson == nil {
+		if status.Lesson == nil {
 			var changed bool
-			standing.Missing, changed, err = s.assess(ctx, tutorial)
-			if err == nil && help && len(standing.Missing) > 0 {
-				standing.Missing, help, changed = nil, false, true
-				err = s.doFor(ctx, tutorial)
+			status.Missing, changed, err = s.checkStudentWork(ctx, tutorial)
+			if err == nil && help && len(status.Missing) > 0 {
+				status.Missing = nil
+				help = false
+				changed = true
+				err = s.applyForStudent(ctx, tutorial)
 			}
 			if err == nil && changed {
-				course, err = prepare(ctx, install)
+				course, err = prepareLessons(ctx, install)
 			}
-			if len(standing.Missing) > 0 {
-				standing.Lesson, outcome.Reasons = &tutorial.Lesson, standing.Missing
+			if len(status.Missing) > 0 {
+				status.Lesson = &tutorial.Lesson
+				outcome.Reasons = status.Missing
 			} else {
 				outcome.State = report.StepDone
 				s.report.Step(outcome)
 			}
 		}
-		standing.Steps = append(standing.Steps, outcome)
+		status.Steps = append(status.Steps, outcome)
 	}
-	return standing, err
+	return status, err
 }
 
-// prepare writes the lessons again, since each depends on how the earlier steps were done.
-func prepare(ctx context.Context, install steps.Install) (teach.Course, error) {
+// prepareLessons generates the lessons and writes their files. It is called again after each change, because a lesson
+// depends on how the earlier steps were done.
+func prepareLessons(ctx context.Context, install steps.Install) (teach.Course, error) {
 	course, err := teach.CurrentCourse(ctx, install)
 	if err != nil {
 		return course, err
@@ -72,9 +76,9 @@ func prepare(ctx context.Context, install steps.Install) (teach.Course, error) {
 	return course, teach.LayOut(install.State, course.Given)
 }
 
-// assess says what is missing from a step, and adopts the student's work if nothing is.
-func (s *session) assess(ctx context.Context, tutorial teach.Tutorial) (missing []string, adopted bool, err error) {
-	// The host is checked once, and not at every look.
+// checkStudentWork returns what is missing from a step. If nothing is missing, it records the student's work.
+func (s *session) checkStudentWork(ctx context.Context, tutorial teach.Tutorial) (missing []string, adopted bool, err error) {
+	// Check the host only once, not on every call.
 	if tutorial.ID == stepid.Doctor && s.cluster.Record().Release.Name != "" {
 		return nil, false, nil
 	}
@@ -87,19 +91,21 @@ func (s *session) assess(ctx context.Context, tutorial teach.Tutorial) (missing 
 		conflict := report.Classify(result.Err, tutorial.Kind)
 		return []string{strings.TrimSpace(conflict.Message + ". " + conflict.Remedy)}, false, nil
 	}
-	if missing, err = tutorial.Review(ctx); err != nil || len(missing) > 0 {
+	missing, err = tutorial.Review(ctx)
+	if err != nil || len(missing) > 0 {
 		return missing, false, err
 	}
 	return nil, true, tutorial.Adopt(ctx)
 }
 
-func (s *session) doFor(ctx context.Context, tutorial teach.Tutorial) error {
+// applyForStudent runs the tutorial's step in place of the student.
+func (s *session) applyForStudent(ctx context.Context, tutorial teach.Tutorial) error {
 	if _, err := s.converge(ctx, []engine.Step{tutorial.Step}); err != nil {
 		return err
 	}
 	if s.cluster.Record().Generation.AnyNodeBooted() && !s.cluster.Record().StudentServes {
 		return nil
 	}
-	// The student may yet run the web server.
+	// Stage the files, because the student may still run their own web server.
 	return services.Stage(s.cluster)
 }

@@ -21,22 +21,22 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// ServicesLog names the log of the services where a node's name would stand.
+// ServicesLog is the value of LogQuery.Node that selects the log of the services.
 const ServicesLog = "services"
 
-// LogQuery says which log to show, and how much of it.
+// LogQuery selects a log, and how much of it to show.
 type LogQuery struct {
 	logtext.View
 	Node string
-	// Journal asks for a node's journal instead of its serial log, and Units for a part of that.
+	// Journal selects the node's journal instead of its serial log. Units limits the journal to those systemd units.
 	Journal bool
 	Units   []string
 	Ask     AskPassphrase
 }
 
-// Logs hands a log to emit line by line, redacted and harmless to a terminal.
+// Logs calls emit for each line of a log. The lines are redacted and safe to print on a terminal.
 func Logs(ctx context.Context, o Options, query LogQuery, emit func(line string) error) error {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
@@ -46,13 +46,13 @@ func Logs(ctx context.Context, o Options, query LogQuery, emit func(line string)
 		return showServicesLog(ctx, cluster, query.View, emit)
 	}
 	record := cluster.Record()
-	node, err := pickStartedNode(record, query.Node)
+	node, err := findStartedNode(record, query.Node)
 	if err != nil {
 		return err
 	}
 	redactor := config.RecordedRedactor(cluster)
 	if query.Journal {
-		return overSSH(cluster, node, query.Ask, func(target remote.Node) error {
+		return withSSH(cluster, node, query.Ask, func(target remote.Node) error {
 			lines := logtext.NewWriter(redactor, emit)
 			if err := target.Stream(ctx, remoteJournal(query), lines); err != nil {
 				failure := report.Classify(err, report.KindOther)
@@ -63,19 +63,21 @@ func Logs(ctx context.Context, o Options, query LogQuery, emit func(line string)
 		})
 	}
 	if node.External {
-		return report.Errorf(report.KindUsage, "%s is external, so upikit has no serial log of it", node.Name).
-			WithRemedy("`upikit logs %s --journal` works once it is installed.", node.Name)
+		return report.Errorf(report.KindUsage, "%s is an external machine, so upikit has no serial log for it", node.Name).
+			WithRemedy("After the node is installed, run `upikit logs %s --journal`.", node.Name)
 	}
+	serialLog := vm.SerialLog(record.Names().Domain(node.Name))
 	if report.Remote(node.Host) {
-		return report.Errorf(report.KindHost, "the serial log of %s is on the host %s, at %s", node.Name, record.Plan.HostName(node.Host), vm.SerialLog(record.Names().Domain(node.Name))).
-			WithRemedy("`upikit logs %s --journal` and `upikit console %[1]s` work from here, and `upikit why --log -` reads a copy.", node.Name)
+		return report.Errorf(report.KindHost, "the serial log of %s is on host %s, at %s", node.Name, record.Plan.HostName(node.Host), serialLog).
+			WithRemedy("From this host, run `upikit logs %s --journal` or `upikit console %[1]s`. "+
+				"To diagnose a copy of the log, pipe it to `upikit why --log -`.", node.Name)
 	}
-	err = logtext.Show(ctx, vm.SerialLog(record.Names().Domain(node.Name)), query.View, redactor, emit)
+	err = logtext.Show(ctx, serialLog, query.View, redactor, emit)
 	if errors.Is(err, fs.ErrNotExist) {
 		return report.Errorf(report.KindHost, "%s has no serial log: %w", node.Name, err).
-			WithRemedy("The log goes with the machine, as the bootstrap node's does once its work is done. See `upikit status`.")
+			WithRemedy("The log is deleted with the VM, for example when the bootstrap node is removed. Run `upikit status` to see which VMs exist.")
 	}
-	return forRootOnly(err)
+	return withSudoRemedy(err)
 }
 
 func remoteJournal(query LogQuery) string {
@@ -101,25 +103,27 @@ func journalArgs(view logtext.View, units []string) []string {
 }
 
 func showServicesLog(ctx context.Context, cluster *state.Cluster, view logtext.View, emit func(line string) error) error {
-	record, redactor := cluster.Record(), config.RecordedRedactor(cluster)
+	record := cluster.Record()
+	redactor := config.RecordedRedactor(cluster)
 	unit := systemd.Unit{Owner: hostfile.Owner{Cluster: record.Plan.Cluster, ID: record.ID}}
 	if systemd.Booted() && config.Present(unit.Path()) {
-		// Anyone else would be shown an empty journal, and not told why.
+		// Without root, journalctl would show an empty journal and no explanation.
 		if _, err := os.Stat(cluster.Serve()); errors.Is(err, fs.ErrPermission) {
-			return forRootOnly(err)
+			return withSudoRemedy(err)
 		}
 		lines := logtext.NewWriter(redactor, emit)
-		var complaint bytes.Buffer
+		var stderr bytes.Buffer
 		journal := exec.CommandContext(ctx, "journalctl", journalArgs(view, []string{unit.Name()})...)
-		journal.Stdout, journal.Stderr = lines, &complaint
+		journal.Stdout = lines
+		journal.Stderr = &stderr
 		if err := journal.Run(); err != nil {
-			return report.Errorf(report.KindHost, "read the journal of %s: %w: %s", unit.Name(), err, bytes.TrimSpace(complaint.Bytes()))
+			return report.Errorf(report.KindHost, "cannot read the journal of %s: %w: %s", unit.Name(), err, bytes.TrimSpace(stderr.Bytes()))
 		}
 		return lines.Flush()
 	}
 	err := logtext.Show(ctx, control.Dir(cluster.Serve()).LogPath(), view, redactor, emit)
 	if errors.Is(err, fs.ErrNotExist) {
-		return report.Errorf(report.KindHost, "the services have no log yet").WithRemedy("`upikit up` starts them.")
+		return report.Errorf(report.KindHost, "the services have no log yet").WithRemedy("Run `upikit up` to install the cluster, or `upikit start` if it is stopped.")
 	}
-	return forRootOnly(err)
+	return withSudoRemedy(err)
 }

@@ -19,8 +19,8 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// memoryLab runs the real operations on the in-memory hypervisor, with a cluster whose API agrees to everything.
-// It opens no socket, and changes nothing on the host.
+// memoryLab runs the real operations on the in-memory hypervisor, with a fake cluster API that is always healthy. It
+// opens no socket and changes nothing on the host.
 type memoryLab struct {
 	*testing.T
 	Options
@@ -153,7 +153,7 @@ func (l *memoryLab) wantPlan(parts ...string) {
 	l.wantSaid(parts...)
 }
 
-// record is zero if there is no cluster.
+// record returns the cluster's record, or a zero record if there is no cluster.
 func (l *memoryLab) record() state.Record {
 	cluster, err := state.Store(l.StateDir).Read("okd")
 	if err != nil {
@@ -183,7 +183,7 @@ func (l *memoryLab) volumes() []string {
 	return names
 }
 
-// domain is zero if there is none.
+// domain returns the named domain, or a zero value if there is none.
 func (l *memoryLab) domain(name string) vm.DomainInfo {
 	domains, err := l.hypervisor.Domains(l.Context())
 	must(l.T, err)

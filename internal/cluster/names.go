@@ -6,16 +6,16 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Names lists the host's clusters without opening any.
+// Names lists the clusters in the state directory without reading their records.
 func Names(ctx context.Context, o Options) ([]string, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	return c.store.Names()
 }
 
-// RecordedPlan is the chosen cluster's plan by its record alone, with the workers that are being removed.
+// RecordedPlan returns the plan in the selected cluster's record, including the workers that are being removed.
 func RecordedPlan(ctx context.Context, o Options) (report.Plan, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	cluster, err := c.loader.Existing(ctx)
 	if err != nil {

@@ -16,35 +16,35 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// AskPassphrase gets the passphrase of the caller's key. It is nil where nobody can be asked.
+// AskPassphrase prompts for the passphrase of the user's SSH key. It is nil if the command is not interactive.
 type AskPassphrase func(path string) ([]byte, error)
 
 // SSH runs a shell or a command on a node, and returns its exit status.
 func SSH(ctx context.Context, o Options, name string, shell remote.Shell, ask AskPassphrase) (status int, err error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	cluster, node, err := c.startedNode(ctx, name)
 	if err != nil {
 		return 0, err
 	}
-	err = overSSH(cluster, node, ask, func(target remote.Node) (err error) {
+	err = withSSH(cluster, node, ask, func(target remote.Node) (err error) {
 		status, err = target.Run(ctx, shell)
 		return err
 	})
 	return status, err
 }
 
-// Console joins two streams to a node's serial console.
+// Console connects in and out to a node's serial console.
 func Console(ctx context.Context, o Options, name string, force bool, in io.Reader, out io.Writer) error {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	cluster, node, err := c.startedNode(ctx, name)
 	if err != nil {
 		return err
 	}
 	if node.External {
-		return report.Errorf(report.KindUsage, "%s is external, so upikit cannot reach its console", node.Name).
-			WithRemedy("Use the machine's own, or `upikit ssh %s` once it is installed.", node.Name)
+		return report.Errorf(report.KindUsage, "%s is an external machine, so upikit cannot connect to its console", node.Name).
+			WithRemedy("Use the machine's own console, or run `upikit ssh %s` after the node is installed.", node.Name)
 	}
 	record := cluster.Record()
 	hypervisor, err := c.libvirt.At(node.Host)
@@ -57,33 +57,35 @@ func Console(ctx context.Context, o Options, name string, force bool, in io.Read
 	}
 	switch failure := report.Classify(err, report.KindHost); {
 	case failure.Kind == report.KindBusy:
-		return failure.WithRemedy("Add --force to take it over, or watch with `upikit logs %s --follow`.", node.Name)
+		return failure.WithRemedy("Add --force to take over the console, or run `upikit logs %s --follow` to watch its output.", node.Name)
 	case failure.Remedy == "":
 		return failure.WithRemedy("Run `upikit status` to see which nodes are running. To start the cluster, run `upikit start`.")
 	}
 	return err
 }
 
-// startedNode finds a node that has been started, by its name, its hostname or its domain's.
+// startedNode finds a node by its name, hostname or libvirt domain name. It fails if the node has never been started.
 func (c *command) startedNode(ctx context.Context, name string) (*state.Cluster, report.Node, error) {
 	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
 		return nil, report.Node{}, err
 	}
-	node, err := pickStartedNode(cluster.Record(), name)
+	node, err := findStartedNode(cluster.Record(), name)
 	return cluster, node, err
 }
 
-func pickStartedNode(record state.Record, name string) (report.Node, error) {
-	node, err := pickNode(record, name)
+func findStartedNode(record state.Record, name string) (report.Node, error) {
+	node, err := findNode(record, name)
 	if _, booted := record.Generation.Boots[node.Name]; err == nil && !booted {
-		return node, report.Errorf(report.KindHost, "%s has not been started", node.Name).
-			WithRemedy("`upikit up` starts it; workers start once the bootstrap node is gone.")
+		return node, report.Errorf(report.KindHost, "%s has not been started yet", node.Name).
+			WithRemedy("Run `upikit up` to continue the installation. Workers start after the bootstrap node is removed.")
 	}
 	return node, err
 }
 
-func pickNode(record state.Record, name string) (report.Node, error) {
+// findNode finds a node by its name, hostname or libvirt domain name. If there is no such node, the error suggests one
+// and lists all of them.
+func findNode(record state.Record, name string) (report.Node, error) {
 	var names []string
 	for _, node := range record.Present().Nodes {
 		names = append(names, node.Name)
@@ -95,11 +97,12 @@ func pickNode(record state.Record, name string) (report.Node, error) {
 	if nearest, ok := plan.NearestNode(name, names); ok {
 		remedy = "Did you mean " + nearest + "? " + remedy
 	}
-	return report.Node{}, report.Errorf(report.KindUsage, "the cluster %s has no node %q", record.Plan.Cluster, name).WithRemedy("%s", remedy)
+	return report.Node{}, report.Errorf(report.KindUsage, "cluster %s has no node %q", record.Plan.Cluster, name).WithRemedy("%s", remedy)
 }
 
-// overSSH gives use the node with upikit's key or, for someone who cannot read that, with their own keys.
-func overSSH(cluster *state.Cluster, node report.Node, ask AskPassphrase, use func(remote.Node) error) error {
+// withSSH calls use with an SSH target for the node. It authenticates with upikit's key or, if the user cannot read
+// that key, with the user's own keys.
+func withSSH(cluster *state.Cluster, node report.Node, ask AskPassphrase, use func(remote.Node) error) error {
 	target := remote.Node{Address: node.Address, KeyFile: cluster.SSHKey()}
 	if _, err := os.Stat(target.KeyFile); err != nil {
 		keyring := remote.Keyring{Agent: os.Getenv("SSH_AUTH_SOCK"), Ask: ask}
@@ -108,37 +111,38 @@ func overSSH(cluster *state.Cluster, node report.Node, ask AskPassphrase, use fu
 		}
 		signers, release := keyring.Signers()
 		defer release()
-		target.KeyFile, target.Signers = "", signers
+		target.KeyFile = ""
+		target.Signers = signers
 	}
 	switch err := use(target); {
 	case errors.Is(err, remote.ErrRefused) && target.KeyFile == "":
 		return report.Errorf(report.KindHost, "%s: %w", node.Name, err).
-			WithRemedy("Run it with sudo to use upikit's own key, or ssh-add the key that the install-config names as sshKey.")
+			WithRemedy("Run this command with sudo to use upikit's own key, or use ssh-add to load the private key for sshKey in the install-config.")
 	case errors.Is(err, remote.ErrRefused):
 		return report.Errorf(report.KindHost, "%s: %w", node.Name, err).
-			WithRemedy("A MachineConfig may have replaced the keys of the user core. `upikit logs %s` needs no key.", node.Name)
+			WithRemedy("A MachineConfig may have replaced the SSH keys of the core user. To read the serial log without a key, run `upikit logs %s`.", node.Name)
 	case errors.Is(err, remote.ErrUnreachable):
-		return report.Errorf(report.KindHost, "%s: %w", node.Name, err).WithRemedy("%s", absence(cluster.Record(), node))
+		return report.Errorf(report.KindHost, "%s: %w", node.Name, err).WithRemedy("%s", unreachableRemedy(cluster.Record(), node))
 	default:
 		return err
 	}
 }
 
-// absence is the likely reason why a node that was started gives no sign of itself.
-func absence(record state.Record, node report.Node) string {
+// unreachableRemedy returns the likely reason why a started node is not reachable over SSH, and what to do.
+func unreachableRemedy(record state.Record, node report.Node) string {
 	if node.Role == report.RoleBootstrap && !record.Generation.BootstrapComplete.IsZero() {
-		return "The bootstrap node is removed, with its logs, once its work is done."
+		return "The bootstrap node and its logs are deleted after bootstrap is complete."
 	}
 	if !record.Stopped.IsZero() {
 		return "The cluster is stopped. Run `upikit start`."
 	}
-	return "SSH starts once Ignition has finished. `upikit status` and `upikit logs " + node.Name + "` show how far the node has come."
+	return "SSH starts after Ignition has finished. Run `upikit status` or `upikit logs " + node.Name + "` to see the node's progress."
 }
 
-// forRootOnly explains a log or a file that the caller may not read.
-func forRootOnly(err error) error {
+// withSudoRemedy adds the advice to use sudo to a permission error. It returns other errors unchanged.
+func withSudoRemedy(err error) error {
 	if errors.Is(err, fs.ErrPermission) {
-		return report.Errorf(report.KindHost, "%w", err).WithRemedy("Run it with sudo.")
+		return report.Errorf(report.KindHost, "%w", err).WithRemedy("Run this command with sudo.")
 	}
 	return err
 }

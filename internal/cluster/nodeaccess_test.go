@@ -19,7 +19,7 @@ func TestAnUnknownNodeGetsASuggestionWithTheSameRole(t *testing.T) {
 		"master7":  nodes,
 		"database": nodes,
 	} {
-		_, err := pickNode(record, name)
+		_, err := findNode(record, name)
 		wantError(t, err, "has no node")
 		if got := report.Classify(err, report.KindOther).Remedy; got != want {
 			t.Errorf("the remedy for %s is %q, want %q", name, got, want)
@@ -30,7 +30,7 @@ func TestAnUnknownNodeGetsASuggestionWithTheSameRole(t *testing.T) {
 func TestAStoppedClusterIsStartedWithStart(t *testing.T) {
 	l := newMemoryLab(t, "workers: {count: 0}")
 	l.must("up", "stop")
-	node, err := pickNode(l.record(), "control0")
+	node, err := findNode(l.record(), "control0")
 	must(t, err)
 	consoleErr := Console(t.Context(), l.Options, "control0", false, strings.NewReader(""), io.Discard)
 	if consoleErr == nil {
@@ -39,7 +39,7 @@ func TestAStoppedClusterIsStartedWithStart(t *testing.T) {
 	for command, remedy := range map[string]string{
 		"console":      report.Classify(consoleErr, report.KindOther).Remedy,
 		"node restart": report.Classify(l.do("node restart control0"), report.KindOther).Remedy,
-		"ssh":          absence(l.record(), node),
+		"ssh":          unreachableRemedy(l.record(), node),
 	} {
 		if !strings.Contains(remedy, "`upikit start`") || strings.Contains(remedy, "`upikit up`") {
 			t.Errorf("the remedy of %s is %q, want `upikit start` and not `upikit up`", command, remedy)

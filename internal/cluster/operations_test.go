@@ -47,8 +47,8 @@ func TestALiveInstallStartsFromItsDiskOnceThatIsWritten(t *testing.T) {
 	if volumes := strings.Join(l.volumes(), " "); strings.Contains(volumes, "kernel") || l.domain("okd-compute0").DirectKernel {
 		t.Errorf("the live system is left: %s", volumes)
 	}
-	l.refused("snapshot create clean", "compute1 is external")
-	l.refused("node restart compute1", "is external")
+	l.refused("snapshot create clean", "compute1 is an external machine")
+	l.refused("node restart compute1", "is an external machine")
 }
 
 func TestUpPausesAndStopsEarly(t *testing.T) {
@@ -141,7 +141,7 @@ func TestRenderRefusesToReplaceItsFiles(t *testing.T) {
 		t.Fatalf("got %v, %v", written, err)
 	}
 	_, err = Render(t.Context(), l.Options, out, false)
-	wantError(t, err, "bootstrap.ign exists")
+	wantError(t, err, "bootstrap.ign already exists")
 }
 
 // Before the configs exist there is no API to dial and no node to log in to.
@@ -155,7 +155,7 @@ func TestTroubleshootingAClusterThatHasNotBooted(t *testing.T) {
 		t.Errorf("got %+v, %v", bundle, err)
 	}
 	_, err = Gather(ctx, l.Options, filepath.Join(t.TempDir(), "missing", "bundle.tar.gz"))
-	wantError(t, err, "there is no directory")
+	wantError(t, err, "missing does not exist")
 	_, err = SSH(ctx, l.Options, "control0", remote.Shell{}, nil)
 	wantError(t, err, "control0 has not been started")
 	wantError(t, Console(ctx, l.Options, "compute0", false, nil, nil), "compute0 has not been started")
@@ -193,7 +193,7 @@ func TestWhyReadsASavedLog(t *testing.T) {
 		t.Errorf("got %+v, %v", diagnosis, err)
 	}
 	_, err = WhyLog(t.Context(), Options{}, "-", strings.NewReader(""))
-	wantError(t, err, "holds no log lines")
+	wantError(t, err, "contains no log lines")
 	_, err = WhyLog(t.Context(), Options{}, filepath.Join(t.TempDir(), "missing"), nil)
 	wantError(t, err, "read the log")
 }
@@ -201,11 +201,11 @@ func TestWhyReadsASavedLog(t *testing.T) {
 func TestInitKeepsALabFileAndOverwritesNothing(t *testing.T) {
 	l := newMemoryLab(t, labWorkers)
 	_, err := Init(t.Context(), l.Options, "single")
-	wantError(t, err, "install-config.yaml exists")
+	wantError(t, err, "install-config.yaml already exists")
 	must(t, os.Remove(l.File))
 	written, err := Init(t.Context(), l.Options, "single")
 	if err != nil || !slices.Equal(written, []string{l.File}) {
 		t.Errorf("got %v, %v", written, err)
 	}
-	l.wantSaid("lab.yaml exists and is kept")
+	l.wantSaid("lab.yaml already exists and was not changed")
 }

@@ -16,9 +16,9 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// knownHypervisors lists where a cluster may have machines, without its record.
+// knownHypervisors lists the hypervisors that may have VMs of a cluster. It works without the cluster's record.
 func (c *command) knownHypervisors(ctx context.Context, cluster *state.Cluster) []string {
-	if uris := cluster.SpareHosts(); len(uris) > 0 {
+	if uris := cluster.BackupHosts(); len(uris) > 0 {
 		return uris
 	}
 	return c.labHypervisors(ctx)
@@ -36,7 +36,8 @@ func (c *command) labHypervisors(ctx context.Context) []string {
 	return uris
 }
 
-// leftovers lists what one hypervisor has of the clusters of a name or, for "", of all.
+// leftovers lists the objects on one hypervisor that belong to clusters with the given name, or to any cluster if name
+// is empty.
 func (c *command) leftovers(ctx context.Context, uri, name string) ([]machine.Leftover, error) {
 	hypervisor, err := c.libvirt.At(uri)
 	if err != nil {
@@ -46,8 +47,8 @@ func (c *command) leftovers(ctx context.Context, uri, name string) ([]machine.Le
 	return slices.DeleteFunc(all, func(l machine.Leftover) bool { return name != "" && l.Owner.Cluster != name }), err
 }
 
-// recoverRecords makes enough of a record to destroy each cluster of that name whose
-// objects libvirt has. With an id, it is that cluster's alone, even if libvirt has nothing of it.
+// recoverRecords builds a minimal record, enough for Destroy, for each cluster with the given name that has objects in
+// libvirt. If id is set, it builds records only for that cluster, even if libvirt has none of its objects.
 func (c *command) recoverRecords(ctx context.Context, name, id string, uris []string) ([]state.Record, error) {
 	var records []state.Record
 	for _, uri := range uris {
@@ -70,8 +71,8 @@ func (c *command) recoverRecords(ctx context.Context, name, id string, uris []st
 	return records, nil
 }
 
-// requireNothingLeft fails if libvirt has objects of a cluster of that name or, for "", of any.
-func (c *command) requireNothingLeft(ctx context.Context, name string, uris []string) error {
+// requireNoOrphans fails if libvirt has objects of a cluster with the given name, or of any cluster if name is empty.
+func (c *command) requireNoOrphans(ctx context.Context, name string, uris []string) error {
 	for _, uri := range uris {
 		found, err := c.leftovers(ctx, uri, name)
 		switch {
@@ -80,23 +81,26 @@ func (c *command) requireNothingLeft(ctx context.Context, name string, uris []st
 		case errors.Is(err, fs.ErrNotExist):
 			// A host without libvirt has no VMs.
 		case err != nil:
-			c.report.Warn(warning.OrphansUnchecked, "could not check whether libvirt still has VMs whose state is lost: "+err.Error(), report.Classify(err, report.KindHost).Remedy)
+			c.report.Warn(warning.OrphansUnchecked, "could not check libvirt for orphaned VMs: "+err.Error(), report.Classify(err, report.KindHost).Remedy)
 		case len(found) > 0:
 			owner := found[0].Owner
-			return report.Errorf(report.KindHost, "libvirt still has objects of a cluster named %s (id %s) that is not in %s: %s", owner.Cluster, owner.ID, c.store, strings.Join(found[0].Objects, ", ")).
-				WithRemedy("If it was made with another --state-dir, give that. If its state is lost, run `upikit destroy --orphans --cluster %s`.", shell.Quote(owner.Cluster))
+			return report.Errorf(report.KindHost, "libvirt still has objects of cluster %s (ID %s), which is not in the state directory %s: %s",
+				owner.Cluster, owner.ID, c.store, strings.Join(found[0].Objects, ", ")).
+				WithRemedy("If the cluster was created with another --state-dir, specify that directory. "+
+					"If its state is lost, run `upikit destroy --orphans --cluster %s`.", shell.Quote(owner.Cluster))
 		}
 	}
 	return nil
 }
 
-// requireNotRenamed fails if a cluster of another name was made from the install-config, whose metadata.name was edited since.
+// requireNotRenamed fails if a cluster with another name was created from the install-config. This happens when the
+// user edits metadata.name after the installation.
 func (c *command) requireNotRenamed(name string) error {
 	file := c.loader.LocalFile()
 	madeFrom := c.loader.MadeFrom(file)
 	if c.options.Cluster != "" || len(madeFrom) == 0 {
 		return nil
 	}
-	return report.Errorf(report.KindUsage, "there is no cluster named %s, but cluster %s was made from %s and still exists", name, madeFrom[0], file).
-		WithRemedy("To destroy that one, run `upikit destroy --cluster %s`.", madeFrom[0])
+	return report.Errorf(report.KindUsage, "there is no cluster named %s, but cluster %s was created from %s and still exists", name, madeFrom[0], file).
+		WithRemedy("To destroy that cluster, run `upikit destroy --cluster %s`.", madeFrom[0])
 }

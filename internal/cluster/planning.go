@@ -15,14 +15,15 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// draft is a cluster's files, and the plan that they give before the host is asked.
+// draft contains a cluster's input files, and the plan built from them before the host is queried.
 type draft struct {
 	record state.Record
 	in     config.Inputs
 	plan   report.Plan
 }
 
-// checkedDraft reads and plans the files. While an install can still use them, it also checks the files that they name.
+// checkedDraft reads the input files and builds their plan. If no node has booted yet, it also validates the files that
+// they refer to.
 func (c *command) checkedDraft(ctx context.Context, record state.Record) (draft, error) {
 	in, err := c.loader.Load(ctx, record)
 	if err != nil {
@@ -43,13 +44,14 @@ func (c *command) warnAboutFiles(warnings []report.Finding) {
 	}
 }
 
-// openAndPlan takes the cluster that the files describe, and records their plan. The caller releases the session.
+// openAndPlan locks the cluster that the input files describe, and saves their plan. The caller must release the
+// session.
 func (c *command) openAndPlan(ctx context.Context, name string) (*session, steps.Install, error) {
 	record, existed, err := c.loader.Recorded(ctx)
 	if err != nil {
 		return nil, steps.Install{}, err
 	}
-	// Faulty files are refused before anything is made, the state directory included.
+	// Reject invalid files before anything is created, including the state directory.
 	d, err := c.checkedDraft(ctx, record)
 	if err != nil {
 		return nil, steps.Install{}, err
@@ -63,7 +65,7 @@ func (c *command) openAndPlan(ctx context.Context, name string) (*session, steps
 		d, err = c.checkedDraft(ctx, locked)
 	}
 	if err == nil {
-		err = s.agreeAndSave(ctx, d)
+		err = s.confirmAndSave(ctx, d)
 	}
 	if err != nil {
 		s.release()
@@ -72,41 +74,44 @@ func (c *command) openAndPlan(ctx context.Context, name string) (*session, steps
 	return s, s.useFiles(d.in), nil
 }
 
-func (s *session) agreeAndSave(ctx context.Context, d draft) error {
-	// No plan is saved, and no question asked, on a record that is out of date.
+// confirmAndSave asks for any confirmation that the draft requires, and then saves its plan.
+func (s *session) confirmAndSave(ctx context.Context, d draft) error {
+	// If the record is out of date, fail before asking a question or saving a plan.
 	if d.record.Plan.Cluster != "" {
 		if err := s.runtime.Disks.RefuseUnrecorded(ctx); err != nil {
 			return err
 		}
 	}
-	if err := s.agreeToOrigin(ctx, d); err != nil {
+	if err := s.confirmOtherDirectory(ctx, d); err != nil {
 		return err
 	}
-	if err := s.agreeToLosses(ctx, d.plan); err != nil {
+	if err := s.confirmDataLoss(ctx, d.plan); err != nil {
 		return err
 	}
 	return s.planAndSave(ctx, s.cluster, d, func() error { return d.in.KeepPiped(s.cluster.Paths) })
 }
 
-func otherOriginText(record state.Record) string {
-	return fmt.Sprintf("cluster %s was made from the files in %s, which differ from these", record.Plan.Cluster, record.Sources.Dir())
+func otherDirectoryMessage(record state.Record) string {
+	return fmt.Sprintf("cluster %s was created from the files in %s, which differ from the files you are using now", record.Plan.Cluster, record.Sources.Dir())
 }
 
-// agreeToOrigin asks before a second directory's files take over a cluster of the same name.
-func (s *session) agreeToOrigin(ctx context.Context, d draft) error {
+// confirmOtherDirectory asks for confirmation before the files in another directory are applied to an existing cluster
+// with the same name.
+func (s *session) confirmOtherDirectory(ctx context.Context, d draft) error {
 	if !s.loader.OtherOrigin(ctx, d.in, d.record) {
 		return nil
 	}
-	return s.ask("The %s. Change it to match these files, and delete the users and nodes that they do not list?", otherOriginText(d.record))
+	return s.confirm("The %s. Update the cluster to match your current files, and delete the users and nodes that they do not list?",
+		otherDirectoryMessage(d.record))
 }
 
-// planAndSave plans against the host and records the result, while no other cluster can choose a subnet.
-// beforeSave runs once nothing can refuse the plan.
+// planAndSave builds the plan for this host and saves it. Meanwhile, no other cluster can choose a subnet. beforeSave
+// is called after the plan has passed every check.
 func (s *session) planAndSave(ctx context.Context, cluster *state.Cluster, d draft, beforeSave func() error) error {
 	record := cluster.Record()
 	facts := s.hostFacts(d.in, record, d.plan)
 	if !facts.onExistingNetwork() {
-		// A wrong URI is a fault of the files. The checks below explain any other failure.
+		// An invalid URI is a configuration error. The checks below explain any other connection failure.
 		if _, err := s.libvirt.At(d.in.Lab.Libvirt.URI); err != nil && report.Classify(err, report.KindHost).Kind != report.KindHost {
 			return err
 		}
@@ -120,7 +125,7 @@ func (s *session) planAndSave(ctx context.Context, cluster *state.Cluster, d dra
 		return err
 	}
 	defer unlock()
-	taken, unseen := facts.claims(ctx)
+	taken, claimsErr := facts.claims(ctx)
 	built, warnings, err := d.in.PlanDespiteClash(record, config.Host{Taken: taken, Free: free})
 	if err != nil {
 		return err
@@ -129,20 +134,20 @@ func (s *session) planAndSave(ctx context.Context, cluster *state.Cluster, d dra
 	if record.Plan.Cluster == "" {
 		names = doctor.Names(doctor.Planning | doctor.Recording)
 	}
-	if unseen != nil {
+	if claimsErr != nil {
 		names = append(names, doctor.Libvirt)
 	}
 	d.in.Pin(&record, built)
 	subject := s.install(state.View(cluster.Paths, record), d.in).Preflight.Subject()
-	subject.Claims = func() ([]plan.Claim, error) { return taken, unseen }
+	subject.Claims = func() ([]plan.Claim, error) { return taken, claimsErr }
 	findings := doctor.Run(ctx, subject, names, s.options.SkipChecks).Findings()
 	if err := ctx.Err(); err != nil {
-		return cmp.Or(unseen, err)
+		return cmp.Or(claimsErr, err)
 	}
-	if err := cmp.Or(doctor.Refusal(kindOf(findings), findings), unseen); err != nil {
+	if err := cmp.Or(doctor.Refusal(errorKindFor(findings), findings), claimsErr); err != nil {
 		return err
 	}
-	// The doctor step gives the checks' warnings.
+	// The warnings from the checks are not reported here, because the doctor step reports them.
 	s.warnAboutFiles(warnings)
 	if err := beforeSave(); err != nil {
 		return err
@@ -150,8 +155,9 @@ func (s *session) planAndSave(ctx context.Context, cluster *state.Cluster, d dra
 	return cluster.Update(func(r *state.Record) { d.in.Pin(r, built) })
 }
 
-// kindOf counts a clashing subnet as a fault of the files, as `plan` does, unless the host has faults too.
-func kindOf(findings []report.Finding) report.Kind {
+// errorKindFor returns the error kind for failed checks. A subnet conflict is a configuration error, as it is in
+// `plan`, unless another host check failed too.
+func errorKindFor(findings []report.Finding) report.Kind {
 	if slices.ContainsFunc(findings, func(f report.Finding) bool { return f.Severity == report.SeverityError && f.ID != doctor.Subnet }) {
 		return report.KindHost
 	}

@@ -11,9 +11,9 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Stop shuts the nodes down, or with force cuts their power, and then stops the services.
+// Stop shuts the nodes down, or powers them off if force is true, and then stops the services.
 func Stop(ctx context.Context, o Options, force bool) (report.Summary, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	s, err := c.openExisting(ctx, "stop")
 	if err != nil {
@@ -22,12 +22,12 @@ func Stop(ctx context.Context, o Options, force bool) (report.Summary, error) {
 	defer s.release()
 	record := s.cluster.Record()
 	if generation := record.Generation; generation.AnyNodeBooted() && generation.BootstrapComplete.IsZero() && record.Stopped.IsZero() {
-		if err := c.ask("Bootstrap has not finished, and may not be able to after a stop. Stop anyway?"); err != nil {
+		if err := c.confirm("Bootstrap has not finished, and it may fail if you stop the cluster now. Stop anyway?"); err != nil {
 			return report.Summary{}, err
 		}
 	}
 	if slices.ContainsFunc(record.Plan.Members(), func(n report.Node) bool { return n.External }) {
-		c.report.Note("", "the external machines are yours to shut down; the services stay, for them")
+		c.report.Note("", "you must shut down the external machines yourself; the services keep running because those machines need them")
 	}
 	startBy := s.runtime.Waiter.StartBy(ctx)
 	outcomes, err := s.stop(ctx, false, s.runtime.Stop(force))
@@ -39,9 +39,10 @@ func Stop(ctx context.Context, o Options, force bool) (report.Summary, error) {
 	return summary, err
 }
 
-// stop marks the cluster first, so that nobody takes nodes that go off for a fault.
+// stop marks the cluster as stopped and then runs the steps. The mark comes first, so that nodes that shut down are not
+// reported as failures.
 func (s *session) stop(ctx context.Context, resume bool, list []engine.Step) ([]report.Step, error) {
-	// A full disk must not keep a cluster running.
+	// Ignore the error: a full disk must not prevent the cluster from stopping.
 	_ = s.cluster.Update(func(r *state.Record) {
 		r.Resume = resume
 		if r.Stopped.IsZero() {
@@ -51,9 +52,9 @@ func (s *session) stop(ctx context.Context, resume bool, list []engine.Step) ([]
 	return s.run(ctx, list)
 }
 
-// Start brings an installed cluster back, and waits until it is healthy.
+// Start starts an installed cluster and waits until it is healthy.
 func Start(ctx context.Context, o Options) (report.Summary, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	return c.start(ctx)
 }
@@ -67,7 +68,7 @@ func (c *command) start(ctx context.Context) (report.Summary, error) {
 	if err := s.requireInstalled(); err != nil {
 		return report.Summary{}, err
 	}
-	if err := s.adoptSizes(); err != nil {
+	if err := s.applyNodeSizes(); err != nil {
 		return report.Summary{}, err
 	}
 	return s.runStart(ctx, nil)
@@ -77,14 +78,15 @@ func (s *session) requireInstalled() error {
 	record := s.cluster.Record()
 	unbooted := func(node report.Node) bool { return record.Generation.Boots[node.Name].At.IsZero() }
 	if record.Generation.NodesComplete.IsZero() || slices.ContainsFunc(record.Plan.Members(), unbooted) {
-		return report.Errorf(report.KindUsage, "cluster %s has not finished installing", record.Plan.Cluster).WithRemedy("Run `upikit up`, which starts it and goes on.")
+		return report.Errorf(report.KindUsage, "cluster %s has not finished installing", record.Plan.Cluster).
+			WithRemedy("Run `upikit up` to continue the installation.")
 	}
 	return nil
 }
 
-// RestartNode shuts one node down and starts it again, which gives it the size that the files ask for.
+// RestartNode shuts one node down and starts it again, with the CPUs, memory and disks that the input files specify.
 func RestartNode(ctx context.Context, o Options, name string) (report.Summary, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	s, err := c.openExisting(ctx, "node restart")
 	if err != nil {
@@ -92,24 +94,27 @@ func RestartNode(ctx context.Context, o Options, name string) (report.Summary, e
 	}
 	defer s.release()
 	record := s.cluster.Record()
-	node, err := pickNode(record, name)
+	node, err := findNode(record, name)
 	if err := cmp.Or(err, s.requireInstalled()); err != nil {
 		return report.Summary{}, err
 	}
 	_, planned := record.Plan.Node(node.Name)
 	switch {
 	case node.External:
-		return report.Summary{}, report.Errorf(report.KindUsage, "%s is external, so upikit cannot restart it", node.Name).WithRemedy("Run `upikit ssh %s -- sudo reboot`.", node.Name)
+		return report.Summary{}, report.Errorf(report.KindUsage, "%s is an external machine, so upikit cannot restart it", node.Name).
+			WithRemedy("Run `upikit ssh %s -- sudo reboot`.", node.Name)
 	case node.Role == report.RoleBootstrap || !planned:
-		return report.Summary{}, report.Errorf(report.KindUsage, "%s is no longer one of the cluster's nodes", node.Name).WithRemedy("`upikit status` lists them.")
+		return report.Summary{}, report.Errorf(report.KindUsage, "%s is no longer one of the cluster's nodes", node.Name).
+			WithRemedy("Run `upikit status` to list the nodes.")
 	case !record.Stopped.IsZero():
-		return report.Summary{}, report.Errorf(report.KindUsage, "cluster %s is stopped", record.Plan.Cluster).WithRemedy("Run `upikit start`, which also gives every node its new size.")
+		return report.Summary{}, report.Errorf(report.KindUsage, "cluster %s is stopped", record.Plan.Cluster).
+			WithRemedy("Run `upikit start`. It also applies any CPU, memory and disk changes to every node.")
 	}
-	// All that could keep the node from starting again is checked while it still runs.
+	// Before shutting the node down, check everything that could prevent it from starting again.
 	if err := s.runtime.Disks.RequireStartable(ctx); err != nil {
 		return report.Summary{}, err
 	}
-	if err := s.adoptSizes(); err != nil {
+	if err := s.applyNodeSizes(); err != nil {
 		return report.Summary{}, err
 	}
 	outcomes, err := s.run(ctx, s.runtime.StopNode(node.Name))
@@ -119,16 +124,17 @@ func RestartNode(ctx context.Context, o Options, name string) (report.Summary, e
 	return s.runStart(ctx, outcomes)
 }
 
-// adoptSizes takes from the files what a start can apply and that loses nothing.
-func (s *session) adoptSizes() error {
+// applyNodeSizes copies CPUs, memory and additional disks from the input files to the record. A start can apply these
+// changes without losing data.
+func (s *session) applyNodeSizes() error {
 	return s.cluster.Update(func(r *state.Record) {
 		r.Plan.Nodes = slices.Clone(r.Plan.Nodes)
 		for i, node := range r.Plan.Nodes {
-			if asked, planned := s.asked.Node(node.Name); planned {
-				node.CPUs = asked.CPUs
-				node.MemoryMiB = asked.MemoryMiB
-				if len(asked.ExtraDisksGiB) > len(node.ExtraDisksGiB) {
-					node.ExtraDisksGiB = asked.ExtraDisksGiB
+			if desired, planned := s.desired.Node(node.Name); planned {
+				node.CPUs = desired.CPUs
+				node.MemoryMiB = desired.MemoryMiB
+				if len(desired.ExtraDisksGiB) > len(node.ExtraDisksGiB) {
+					node.ExtraDisksGiB = desired.ExtraDisksGiB
 				}
 				r.Plan.Nodes[i] = node
 			}
@@ -136,7 +142,7 @@ func (s *session) adoptSizes() error {
 	})
 }
 
-// runStart adds its steps to those done before.
+// runStart runs the start steps. The summary lists the outcomes in before, followed by the new ones.
 func (s *session) runStart(ctx context.Context, before []report.Step) (report.Summary, error) {
 	if err := s.cluster.Update(func(r *state.Record) { r.Settings = s.settings }); err != nil {
 		return report.Summary{}, err
@@ -145,7 +151,7 @@ func (s *session) runStart(ctx context.Context, before []report.Step) (report.Su
 	if err != nil {
 		classified := report.Classify(err, report.KindOther)
 		if classified.Remedy == "" {
-			classified.Remedy = "`upikit why` names the likely cause, and `upikit start` goes on waiting."
+			classified.Remedy = "Run `upikit why` to find the likely cause, or run `upikit start` to continue waiting."
 		}
 		return report.Summary{}, classified
 	}

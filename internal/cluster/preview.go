@@ -12,10 +12,10 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Validate checks both files, and the manifests and Butane files that they name. It
-// does not look at the host. It returns the plan that they give, and the warnings.
+// Validate checks install-config.yaml, lab.yaml, and the manifests and Butane files that they refer to. It does not
+// check the host. It returns the plan and the warnings.
 func Validate(ctx context.Context, o Options) (report.Plan, []report.Finding, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	record, _, err := c.loader.Recorded(ctx)
 	if err != nil && c.loader.LocalFile() == "" {
@@ -33,17 +33,17 @@ func Validate(ctx context.Context, o Options) (report.Plan, []report.Finding, er
 	return built, append(warnings, more...), err
 }
 
-// Plan says what `up` would do. It needs neither root nor libvirt, and says what it could not look at.
+// Plan reports what `up` would do. It works without root and without libvirt, and reports what it could not check.
 func Plan(ctx context.Context, o Options) (report.Preview, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	record, in, err := c.load(ctx)
 	if err != nil {
 		return report.Preview{}, err
 	}
 	preview := report.Preview{Release: cmp.Or(record.Release.Name, in.Lab.Installer, in.Lab.Release, "stable")}
-	alone, _, _ := in.Plan(record, config.Host{}) // The plan below reports the faults, with those that the host adds.
-	facts := c.hostFacts(in, record, alone)
+	filesPlan, _, _ := in.Plan(record, config.Host{}) // The second call to Plan reports any errors.
+	facts := c.hostFacts(in, record, filesPlan)
 	taken, claimsErr := facts.claims(ctx)
 	free, memoryErr := facts.freeMemory(ctx)
 	for _, err := range []error{claimsErr, memoryErr} {
@@ -60,11 +60,12 @@ func Plan(ctx context.Context, o Options) (report.Preview, error) {
 	}
 	if c.loader.OtherOrigin(ctx, in, record) && !slices.Contains(in.Lab.AcceptWarnings, warning.OtherDirectory) {
 		preview.Findings = append(preview.Findings, report.Finding{
-			Severity: report.SeverityWarning, ID: string(warning.OtherDirectory), Message: otherOriginText(record),
-			Remedy: "`upikit up` asks before it changes the cluster to match these. For a second cluster, give this one another metadata.name.",
+			Severity: report.SeverityWarning, ID: string(warning.OtherDirectory), Message: otherDirectoryMessage(record),
+			Remedy: "`upikit up` will ask before it updates the cluster to match your current files. " +
+				"To create a second cluster instead, change metadata.name in the install-config.",
 		})
 	}
-	// As in `up`, the files that lab.yaml names are checked only while an install can still use them.
+	// As in `up`, the files that lab.yaml refers to are checked only until the first node boots.
 	if !record.Generation.AnyNodeBooted() {
 		if err := in.PreviewExtras(ctx, &preview); err != nil {
 			return report.Preview{}, err

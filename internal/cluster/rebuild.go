@@ -11,11 +11,10 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Rebuild installs the cluster again, with the same name, addresses and release, and keeps its snapshots.
-// All that can fail for want of a download or a valid input comes before anything is deleted.
-// Where there is no cluster it is Up.
+// Rebuild reinstalls the cluster with the same name, addresses and release, and keeps its snapshots. It downloads and
+// validates everything before it deletes anything. If the cluster does not exist, it behaves like Up.
 func Rebuild(ctx context.Context, o Options) (report.Summary, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	_, exists, err := c.loader.Recorded(ctx)
 	if err != nil {
@@ -35,13 +34,13 @@ func Rebuild(ctx context.Context, o Options) (report.Summary, error) {
 	next, in, prepared, err := s.prepareRebuild(ctx)
 	if err != nil {
 		untouched := report.Classify(errors.Join(err, s.cluster.RemoveUnusedGenerations()), report.KindOther)
-		untouched.Remedy = strings.TrimSpace(untouched.Remedy + " The cluster is as it was.")
+		untouched.Remedy = strings.TrimSpace(untouched.Remedy + " The cluster was not changed.")
 		return report.Summary{}, untouched
 	}
 	if err := in.KeepPiped(s.cluster.Paths); err != nil {
 		return report.Summary{}, err
 	}
-	// The host has been checked.
+	// prepareRebuild has already checked the host.
 	c.options.SkipChecks = doctor.Names(doctor.Always)
 	install := s.useFiles(in)
 	replaced, err := s.run(ctx, install.Replace(next))
@@ -49,28 +48,29 @@ func Rebuild(ctx context.Context, o Options) (report.Summary, error) {
 		return report.Summary{}, err
 	}
 	summary, err := s.runUp(ctx, install, Pace{})
-	summary.Steps = withEarlier(append(prepared, replaced...), summary.Steps)
+	summary.Steps = mergeOutcomes(append(prepared, replaced...), summary.Steps)
 	summary.Changed = true
 	return summary, err
 }
 
-// prepareRebuild takes a draft of the record through the steps that touch no machine.
+// prepareRebuild runs the steps that do not change any VM, on an unsaved copy of the record.
 func (s *session) prepareRebuild(ctx context.Context) (next state.Record, in config.Inputs, outcomes []report.Step, err error) {
 	record := s.cluster.Record()
 	renewed := record.Renewed()
 	if s.options.Release != "" {
-		// Even a channel that was followed before is followed again.
+		// Resolve the release again, even if it names the same channel as before.
 		renewed.Release = state.Release{}
 	}
 	d, err := s.checkedDraft(ctx, renewed)
 	if err != nil {
 		return next, in, nil, err
 	}
-	if err := s.agreeToOrigin(ctx, d); err != nil {
+	if err := s.confirmOtherDirectory(ctx, d); err != nil {
 		return next, in, nil, err
 	}
 	if record.Generation.AnyNodeBooted() {
-		err := s.ask("Install cluster %s (made from %s) again, and lose all data on its nodes%s?", record.Plan.Cluster, record.Sources.Dir(), virshSnapshots(ctx, s.runtime.Disks))
+		err := s.confirm("Reinstall cluster %s (created from %s) and delete all data on its nodes%s?",
+			record.Plan.Cluster, record.Sources.Dir(), describeVirshSnapshots(ctx, s.runtime.Disks))
 		if err != nil {
 			return next, in, nil, err
 		}
@@ -83,8 +83,9 @@ func (s *session) prepareRebuild(ctx context.Context) (next state.Record, in con
 	return unsaved.Record(), d.in, outcomes, err
 }
 
-// withEarlier puts steps that have run in place of their later checks.
-func withEarlier(earlier, later []report.Step) []report.Step {
+// mergeOutcomes appends the later outcomes to the earlier ones. If a step is in both lists, it keeps the earlier
+// outcome, because the later one is only a check.
+func mergeOutcomes(earlier, later []report.Step) []report.Step {
 	ran := map[string]bool{}
 	for _, s := range earlier {
 		ran[s.ID] = true

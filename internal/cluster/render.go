@@ -15,17 +15,17 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Render writes a new install's Ignition files and credentials into out, for any
-// hypervisor, and returns their paths. Only with replace does it overwrite earlier ones.
+// Render writes the Ignition files and credentials of a new installation to out, and returns their paths. The files
+// work on any hypervisor. It overwrites existing files only if replace is true.
 func Render(ctx context.Context, o Options, out string, replace bool) ([]string, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
-	in, built, warnings, err := c.standalone(ctx)
+	in, built, warnings, err := c.planWithoutHost(ctx)
 	c.report.Findings(warnings...)
 	if err != nil {
 		return nil, err
 	}
-	// The warnings are about the disks of upikit's own machines, and these files are for any hypervisor.
+	// Ignore the warnings: they are about the disks of upikit's own VMs, and these files are for any hypervisor.
 	if _, err := in.CheckExtras(ctx, built); err != nil {
 		return nil, err
 	}
@@ -34,17 +34,17 @@ func Render(ctx context.Context, o Options, out string, replace bool) ([]string,
 		names = append(names, control.NodeFiles(node)...)
 	}
 	if i := slices.IndexFunc(names, func(name string) bool { return config.Present(filepath.Join(out, name)) }); i >= 0 && !replace {
-		return nil, report.Errorf(report.KindUsage, "%s exists, and may be a running cluster's only copy", filepath.Join(out, names[i])).
-			WithRemedy("Choose another --out, or add --yes to replace the files.")
+		return nil, report.Errorf(report.KindUsage, "%s already exists, and may be the only copy for a running cluster", filepath.Join(out, names[i])).
+			WithRemedy("Specify another directory with --out, or add --yes to replace the files.")
 	}
 	person := host.Caller()
 	for _, name := range names {
 		if err := person.MakeDir(filepath.Dir(filepath.Join(out, name))); err != nil {
-			return nil, report.Errorf(report.KindUsage, "cannot write into %s: %w", out, err).WithRemedy("Choose another --out.")
+			return nil, report.Errorf(report.KindUsage, "cannot write to %s: %w", out, err).WithRemedy("Specify another directory with --out.")
 		}
 	}
 
-	// The steps of `up` do the work, on a cluster that lasts as long as this command.
+	// Run the steps of `up` on a temporary cluster, which is deleted when this command ends.
 	scratch, err := os.MkdirTemp("", "upikit-render-")
 	if err != nil {
 		return nil, err
@@ -80,9 +80,10 @@ func Render(ctx context.Context, o Options, out string, replace bool) ([]string,
 	return written, nil
 }
 
-// standalone plans for one stage run alone. The subnet is then the user's own business,
-// so the host is not consulted, and every stage comes to the same addresses.
-func (c *command) standalone(ctx context.Context) (config.Inputs, report.Plan, []report.Finding, error) {
+// planWithoutHost builds the plan for a command that runs a single stage, such as `render` or `serve`. It does not
+// check the host for subnet conflicts, so every such command computes the same addresses. The user is responsible for
+// choosing a free subnet.
+func (c *command) planWithoutHost(ctx context.Context) (config.Inputs, report.Plan, []report.Finding, error) {
 	record, in, err := c.load(ctx)
 	if err != nil {
 		return in, report.Plan{}, nil, err

@@ -10,12 +10,12 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// AddNodes is Up with more workers. The new number stands as that of --workers would.
+// AddNodes runs Up with count more workers. The new number is recorded in the same way as --workers.
 func AddNodes(ctx context.Context, o Options, count int) (report.Summary, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	if count < 1 {
-		return report.Summary{}, report.Errorf(report.KindUsage, "%d is not a number of workers to add", count)
+		return report.Summary{}, report.Errorf(report.KindUsage, "cannot add %d workers: the number must be at least 1", count)
 	}
 	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
@@ -26,24 +26,24 @@ func AddNodes(ctx context.Context, o Options, count int) (report.Summary, error)
 	return c.up(ctx, Pace{})
 }
 
-// RemoveNode is Up without that worker.
+// RemoveNode runs Up without the named worker.
 func RemoveNode(ctx context.Context, o Options, name string) (report.Summary, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
 		return report.Summary{}, err
 	}
 	record := cluster.Record()
-	node, err := pickNode(record, name)
+	node, err := findNode(record, name)
 	if err != nil {
 		return report.Summary{}, err
 	}
 	if node.Role != report.RoleWorker {
-		return report.Summary{}, report.Errorf(report.KindUsage, "%s is no worker, and only workers can be removed", node.Name).
-			WithRemedy("For a control plane of another size, change the install-config and run `upikit rebuild`.")
+		return report.Summary{}, report.Errorf(report.KindUsage, "cannot remove %s: only workers can be removed", node.Name).
+			WithRemedy("To change the number of control plane nodes, edit the install-config and run `upikit rebuild`.")
 	}
-	// Otherwise an earlier removal of it is taken up again.
+	// If the node is no longer in the plan, an earlier removal was interrupted, and Up resumes it.
 	if _, planned := record.Plan.Node(node.Name); planned {
 		c.loader.Workers = new(len(record.Plan.WithRole(report.RoleWorker)) - 1)
 		c.loader.WorkersSetBy = "upikit node remove"
@@ -52,15 +52,15 @@ func RemoveNode(ctx context.Context, o Options, name string) (report.Summary, er
 	return c.up(ctx, Pace{})
 }
 
-// agreeToLosses asks before a plan is recorded that takes a node or a disk away.
-func (s *session) agreeToLosses(ctx context.Context, next report.Plan) error {
+// confirmDataLoss asks for confirmation if the next plan deletes a node or a disk.
+func (s *session) confirmDataLoss(ctx context.Context, next report.Plan) error {
 	record := s.cluster.Record()
 	if !record.Generation.AnyNodeBooted() {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
-	// The steps report lost credentials. The question is asked all the same.
+	// If the connection fails, the question is still asked. The steps report missing credentials later.
 	connect := s.runtime.Waiter.Connect
 	var losses []string
 	dropped := false
@@ -68,43 +68,48 @@ func (s *session) agreeToLosses(ctx context.Context, next report.Plan) error {
 		_, booted := record.Generation.Boots[old.Name]
 		switch node, stays := next.Node(old.Name); {
 		case booted && !stays:
-			losses, dropped = append(losses, old.Name+" with all on its disks"+claimsOn(ctx, connect, old)), true
+			losses = append(losses, old.Name+" and all data on its disks"+describeClaims(ctx, connect, old))
+			dropped = true
 		case booted && len(node.ExtraDisksGiB) < len(old.ExtraDisksGiB):
-			losses = append(losses, fmt.Sprintf("the last %d of the extra disks of %s, at its next start", len(old.ExtraDisksGiB)-len(node.ExtraDisksGiB), old.Name))
+			removed := len(old.ExtraDisksGiB) - len(node.ExtraDisksGiB)
+			losses = append(losses, fmt.Sprintf("the last %d of the extra disks of %s when it next starts", removed, old.Name))
 		}
 	}
 	if dropped {
-		if err := keepRouters(ctx, connect, record.Plan, next); err != nil {
+		if err := requireNodesForRouters(ctx, connect, record.Plan, next); err != nil {
 			return err
 		}
 	}
 	if len(losses) == 0 {
 		return nil
 	}
-	return s.ask("Delete %s?", strings.Join(losses, "; and "))
+	return s.confirm("Delete %s?", strings.Join(losses, "; and "))
 }
 
-func claimsOn(ctx context.Context, connect func() (waits.API, error), node report.Node) string {
+// describeClaims returns text for the confirmation question that lists the persistent volume claims with data on the
+// node. It returns "" if there are none.
+func describeClaims(ctx context.Context, connect func() (waits.API, error), node report.Node) string {
 	if client, err := connect(); err == nil {
 		switch claims, err := client.ClaimsOn(ctx, node.Hostname); {
 		case len(claims) > 0:
-			return ", which is the data of " + strings.Join(claims, ", ")
+			return ", including the persistent volume claims " + strings.Join(claims, ", ")
 		case err == nil:
 			return ""
 		}
 	}
-	return " (the cluster could not be asked which claims have their data there)"
+	return " (could not check which persistent volume claims store data on this node)"
 }
 
-// keepRouters refuses a plan that leaves a router no node, since each takes its node's ports 80 and 443.
-func keepRouters(ctx context.Context, connect func() (waits.API, error), now, next report.Plan) error {
+// requireNodesForRouters fails if the next plan has too few nodes for the routers. Each router needs its own node,
+// because it binds the node's ports 80 and 443.
+func requireNodesForRouters(ctx context.Context, connect func() (waits.API, error), now, next report.Plan) error {
 	hosts := func(plan report.Plan) int {
 		if plan.Schedulable {
 			return len(plan.Members())
 		}
 		return len(plan.WithRole(report.RoleWorker))
 	}
-	// The installer's choice, unless the cluster says otherwise.
+	// Assume the installer's default if the cluster does not report the actual number.
 	replicas := min(2, hosts(now), len(now.WithRole(report.RoleMaster)))
 	if client, err := connect(); err == nil {
 		if actual, err := client.RouterReplicas(ctx); err == nil {
@@ -114,6 +119,7 @@ func keepRouters(ctx context.Context, connect func() (waits.API, error), now, ne
 	if hosts(next) >= replicas {
 		return nil
 	}
-	return report.Errorf(report.KindConfig, "the cluster's %d routers each need a node, and would be left %d", replicas, hosts(next)).
-		WithRemedy("Add a worker first, or lower spec.replicas of the IngressController default.")
+	return report.Errorf(report.KindConfig, "not enough nodes for the ingress routers: each router needs its own node (routers: %d, nodes after this change: %d)",
+		replicas, hosts(next)).
+		WithRemedy("Add a worker first, or reduce spec.replicas of the default IngressController.")
 }

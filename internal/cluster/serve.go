@@ -11,23 +11,25 @@ import (
 	"github.com/upikit/upikit/internal/state"
 )
 
-// Serve runs the services in the foreground until ctx ends. For a cluster that `up` made
-// they are that cluster's. Otherwise they follow the two files and hand out ignitionDir.
+// Serve runs the services in the foreground until ctx ends. For a cluster that `up` created, it runs that cluster's
+// services. Otherwise it configures them from the input files and serves the files in ignitionDir.
 func Serve(ctx context.Context, o Options, ignitionDir string, log *slog.Logger) error {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	record, exists, err := c.loader.Recorded(ctx)
 	if err != nil {
 		return err
 	}
-	if exists && ignitionDir == "" && (record.Made(state.KindNetwork, record.Names().Network()) || !record.Plan.NAT() && record.Generation.AnyNodeBooted()) {
+	hasOwnNetwork := record.Made(state.KindNetwork, record.Names().Network())
+	bootedOnExistingNetwork := !record.Plan.NAT() && record.Generation.AnyNodeBooted()
+	if exists && ignitionDir == "" && (hasOwnNetwork || bootedOnExistingNetwork) {
 		paths, err := c.store.Paths(record.Plan.Cluster)
 		if err != nil {
 			return err
 		}
 		return ServeDir(ctx, paths.Serve(), log)
 	}
-	_, built, warnings, err := c.standalone(ctx)
+	_, built, warnings, err := c.planWithoutHost(ctx)
 	c.report.Findings(warnings...)
 	if err != nil {
 		return err
@@ -41,7 +43,7 @@ func Serve(ctx context.Context, o Options, ignitionDir string, log *slog.Logger)
 
 // ServeDir runs the services that a cluster's serve directory describes. `up` starts them this way.
 func ServeDir(ctx context.Context, dir string, log *slog.Logger) error {
-	if err := host.RequireRoot("serve", "join the cluster's network"); err != nil {
+	if err := host.RequireRoot("serve", "connect to the cluster's network"); err != nil {
 		return err
 	}
 	return serve.Run(ctx, control.Dir(dir), log)

@@ -23,18 +23,18 @@ type session struct {
 	began   time.Time
 	cluster *state.Cluster
 	runtime steps.Runtime
-	// installConfig has secrets to keep out of the output. It is nil if the files cannot be used.
+	// installConfig is used to redact secrets from the output. It is nil if the input files cannot be used.
 	installConfig *installconfig.Config
-	// asked is the plan that the files give now, and settings are theirs. If the files cannot be used, both are the record's.
-	asked    report.Plan
+	// desired and settings come from the current input files. If the files cannot be used, both come from the record.
+	desired  report.Plan
 	settings state.Settings
-	// endBoard writes the status page's last report, which needs the lock.
-	endBoard func()
+	// stopRecording writes the final progress report for the status page. Call it before the lock is released.
+	stopRecording func()
 }
 
-// lock takes the chosen cluster, which may be a new one. The caller releases the session.
+// lock locks the selected cluster, which may not exist yet. The caller must release the session.
 func (c *command) lock(ctx context.Context, name string) (*session, error) {
-	if err := c.platform.requireRoot(name, "act on the network, the machines and the services"); err != nil {
+	if err := c.platform.requireRoot(name, "manage the network, the VMs and the services"); err != nil {
 		return nil, err
 	}
 	chosen, err := c.loader.Name(ctx)
@@ -48,7 +48,8 @@ func (c *command) lock(ctx context.Context, name string) (*session, error) {
 	if errors.Is(err, state.ErrNoCluster) {
 		err = nil
 	} else if err == nil && cluster.Record().Destroying {
-		err = report.Errorf(report.KindHost, "cluster %s is partly destroyed", chosen).WithRemedy("Run `upikit destroy` to finish that, then `upikit up`.")
+		err = report.Errorf(report.KindHost, "cluster %s is partially destroyed", chosen).
+			WithRemedy("Run `upikit destroy` to finish deleting it, then run `upikit up`.")
 	}
 	if err != nil {
 		cluster.Close()
@@ -56,16 +57,17 @@ func (c *command) lock(ctx context.Context, name string) (*session, error) {
 	}
 	return &session{
 		command: c, name: name, began: time.Now(), cluster: cluster, runtime: c.runtime(cluster),
-		asked: cluster.Record().Plan, settings: cluster.Record().Settings, endBoard: func() {},
+		desired: cluster.Record().Plan, settings: cluster.Record().Settings, stopRecording: func() {},
 	}, nil
 }
 
 func (s *session) release() {
-	s.endBoard()
+	s.stopRecording()
 	s.cluster.Close()
 }
 
-// openExisting takes a cluster that exists, as it is recorded. Files that are gone or faulty only warn.
+// openExisting locks an existing cluster and keeps its recorded plan. Missing or invalid input files cause only a
+// warning.
 func (c *command) openExisting(ctx context.Context, name string) (*session, error) {
 	if _, err := c.loader.Existing(ctx); err != nil {
 		return nil, err
@@ -74,21 +76,24 @@ func (c *command) openExisting(ctx context.Context, name string) (*session, erro
 	if err != nil {
 		return nil, err
 	}
-	in, asked, err := c.ownFiles(ctx, s.cluster.Record())
+	in, desired, err := c.loadClusterFiles(ctx, s.cluster.Record())
 	if err != nil {
-		c.report.Warn(warning.FilesUnusable, "the cluster's files cannot be used, so it goes by what the last `up` recorded", "`upikit plan` says what is wrong with them.")
-		s.startBoard(nil)
+		c.report.Warn(warning.FilesUnusable,
+			"the cluster's configuration files are missing or invalid; using the settings that the last `up` saved",
+			"Run `upikit plan` to see what is wrong with the files.")
+		s.recordProgress(nil)
 		s.runtime = c.runtime(s.cluster)
 	} else {
 		s.useFiles(in)
-		s.asked = asked
+		s.desired = desired
 		s.settings = in.Settings()
 	}
 	return s, nil
 }
 
-// ownFiles reads and plans a cluster's files. Another directory's files do not count before `up` has agreed to them.
-func (c *command) ownFiles(ctx context.Context, record state.Record) (config.Inputs, report.Plan, error) {
+// loadClusterFiles reads a cluster's input files and builds their plan. It ignores files from another directory until
+// the user has confirmed them in `up`.
+func (c *command) loadClusterFiles(ctx context.Context, record state.Record) (config.Inputs, report.Plan, error) {
 	in, err := c.loader.Load(ctx, record)
 	if err == nil && c.loader.OtherOrigin(ctx, in, record) {
 		in, err = c.loader.LoadRecorded(ctx, record)
@@ -100,27 +105,27 @@ func (c *command) ownFiles(ctx context.Context, record state.Record) (config.Inp
 	return in, built, err
 }
 
-// useFiles puts together the parts that need the input files.
+// useFiles creates the components that need the input files.
 func (s *session) useFiles(in config.Inputs) steps.Install {
-	s.startBoard(in.Install)
+	s.recordProgress(in.Install)
 	install := s.install(s.cluster, in)
 	s.runtime = install.Runtime
 	return install
 }
 
-// startBoard shows the command's events on the status page too, from here on.
-func (s *session) startBoard(installConfig *installconfig.Config) {
+// recordProgress sends the command's events to the status page too, from now on.
+func (s *session) recordProgress(installConfig *installconfig.Config) {
 	s.installConfig = installConfig
-	s.report, s.endBoard = progress.StartBoard(s.name, s.cluster, installConfig, steps.UpOutline(s.cluster.Record()), s.report)
+	s.report, s.stopRecording = progress.RecordSteps(s.name, s.cluster, installConfig, steps.UpOutline(s.cluster.Record()), s.report)
 }
 
 func (s *session) run(ctx context.Context, list []engine.Step) ([]report.Step, error) {
 	return engine.Run(ctx, list, s.report.Step)
 }
 
-// converge applies steps that start things, and meanwhile watches the nodes for faults.
+// converge runs steps that start nodes or services, and watches the nodes for failures while they run.
 func (s *session) converge(ctx context.Context, list []engine.Step) ([]report.Step, error) {
-	// This refuses disks that the record does not know, and finishes what a killed command left.
+	// Sweep rejects disks that are not in the record, and finishes the work of a command that was killed.
 	if err := s.runtime.Disks.Sweep(ctx); err != nil {
 		return nil, err
 	}
@@ -142,12 +147,12 @@ func (s *session) converge(ctx context.Context, list []engine.Step) ([]report.St
 		s.report.Step(outcome)
 	})
 	stopWatching()
-	if lost, known := errors.AsType[*report.Error](context.Cause(running)); known && err != nil {
-		return outcomes, lost
+	if fatal, ok := errors.AsType[*report.Error](context.Cause(running)); ok && err != nil {
+		return outcomes, fatal
 	} else if err != nil {
 		return outcomes, err
 	}
-	// A node may have let go of a disk.
+	// Sweep again, because a restarted node may no longer use one of its disks.
 	return outcomes, s.runtime.Disks.Sweep(ctx)
 }
 
@@ -160,13 +165,15 @@ func (s *session) summarise(outcomes []report.Step) report.Summary {
 	}
 }
 
-// summariseRunning also warns of operators that the waits have left in trouble, and of nodes that need a restart.
+// summariseRunning returns the summary of a running cluster. It also warns about operators that are still unhealthy and
+// nodes that need a restart.
 func (s *session) summariseRunning(ctx context.Context, outcomes []report.Step) report.Summary {
 	s.report.Findings(s.operatorWarnings(ctx, s.cluster)...)
 	s.report.Findings(s.runtime.Fleet.RestartWarnings(ctx)...)
 	summary := s.summarise(outcomes)
 	generation := s.cluster.Record().Generation
-	summary.ConsoleURL, summary.Kubeconfig = generation.ConsoleURL, s.cluster.Kubeconfig()
+	summary.ConsoleURL = generation.ConsoleURL
+	summary.Kubeconfig = s.cluster.Kubeconfig()
 	summary.ImageCache = generation.Cache.Dir != ""
 	return summary
 }

@@ -12,12 +12,12 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// maxSnapshots keeps a disk's chain of layers well within what libvirt and QEMU follow, and its reads quick.
+// maxSnapshots keeps a disk's backing chain well within the limits of libvirt and QEMU, and keeps reads fast.
 const maxSnapshots = 32
 
 // Snapshots lists the cluster's snapshots, the oldest first.
 func Snapshots(ctx context.Context, o Options) ([]report.Snapshot, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
@@ -30,12 +30,13 @@ func Snapshots(ctx context.Context, o Options) ([]report.Snapshot, error) {
 	return snapshots, nil
 }
 
-// CreateSnapshot shuts the nodes down, freezes every disk, and starts them again unless the cluster was stopped.
+// CreateSnapshot shuts the nodes down and takes a snapshot of every disk. It then starts the nodes again, unless the
+// cluster was already stopped.
 func CreateSnapshot(ctx context.Context, o Options, name string) (report.Summary, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	if !regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`).MatchString(name) {
-		return report.Summary{}, report.Errorf(report.KindUsage, "%.80q cannot name a snapshot", name).
+		return report.Summary{}, report.Errorf(report.KindUsage, "invalid snapshot name %.80q", name).
 			WithRemedy("Use up to 63 letters, digits, dots, dashes and underscores, and begin with a letter or a digit.")
 	}
 	s, err := c.openExisting(ctx, "snapshot create")
@@ -47,11 +48,10 @@ func CreateSnapshot(ctx context.Context, o Options, name string) (report.Summary
 	if err := s.requireInstalled(); err != nil {
 		return report.Summary{}, err
 	}
-	if made := len(record.Snapshots); record.Resume && made > 0 && record.Snapshots[made-1].Name == name && record.Snapshots[made-1].Created.After(record.Stopped) {
-		// An earlier run was cut short after it had made the snapshot.
+	if interruptedAfterSnapshot(record, name) {
 		return s.runStart(ctx, nil)
 	}
-	if err := refuseSnapshot(record, name); err != nil {
+	if err := checkNewSnapshot(record, name); err != nil {
 		return report.Summary{}, err
 	}
 	if err := s.runtime.Disks.RequireFreezable(ctx); err != nil {
@@ -65,23 +65,35 @@ func CreateSnapshot(ctx context.Context, o Options, name string) (report.Summary
 	return s.runStart(ctx, outcomes)
 }
 
-func refuseSnapshot(record state.Record, name string) error {
+// interruptedAfterSnapshot reports whether an earlier command created the snapshot but did not start the cluster again.
+func interruptedAfterSnapshot(record state.Record, name string) bool {
+	if !record.Resume || len(record.Snapshots) == 0 {
+		return false
+	}
+	last := record.Snapshots[len(record.Snapshots)-1]
+	return last.Name == name && last.Created.After(record.Stopped)
+}
+
+// checkNewSnapshot returns an error if a snapshot with this name cannot be created now.
+func checkNewSnapshot(record state.Record, name string) error {
 	if _, taken := record.Snapshot(name); taken {
-		return report.Errorf(report.KindUsage, "there is a snapshot named %s", name).WithRemedy("Choose another name, or run `upikit snapshot delete %s` first.", name)
+		return report.Errorf(report.KindUsage, "snapshot %s already exists", name).
+			WithRemedy("Choose another name, or run `upikit snapshot delete %s` first.", name)
 	}
 	if len(record.Leaving) > 0 {
-		return report.Errorf(report.KindUsage, "%s is being removed", record.Leaving[0].Name).WithRemedy("Run `upikit up` to finish that.")
+		return report.Errorf(report.KindUsage, "%s is being removed", record.Leaving[0].Name).WithRemedy("Run `upikit up` to finish removing it.")
 	}
 	if i := slices.IndexFunc(record.Plan.Members(), func(n report.Node) bool { return n.External }); i >= 0 {
-		return report.Errorf(report.KindUsage, "a snapshot holds all nodes or none, and %s is external", record.Plan.Members()[i].Name)
+		return report.Errorf(report.KindUsage, "cannot create a snapshot: it must include every node, and %s is an external machine",
+			record.Plan.Members()[i].Name)
 	}
-	// A snapshot that the disks do not rest on adds nothing to their chains.
+	// Count only the snapshots in the backing chains of the current disks. The others do not make those chains longer.
 	inChain := slices.DeleteFunc(slices.Clone(record.Snapshots), func(snapshot state.Snapshot) bool {
 		return !isSubset(snapshot.Generation.FrozenLayers(), record.Generation.FrozenLayers())
 	})
 	if len(inChain) >= maxSnapshots {
 		return report.Errorf(report.KindUsage, "snapshot limit reached (%d)", maxSnapshots).
-			WithRemedy("Delete one that you no longer need, such as with `upikit snapshot delete %s`.", inChain[0].Name)
+			WithRemedy("Delete a snapshot that you no longer need, for example with `upikit snapshot delete %s`.", inChain[0].Name)
 	}
 	return nil
 }
@@ -90,9 +102,9 @@ func isSubset(part, whole []string) bool {
 	return !slices.ContainsFunc(part, func(name string) bool { return !slices.Contains(whole, name) })
 }
 
-// RestoreSnapshot takes the cluster back to a snapshot, with the nodes that it had then, and starts it.
+// RestoreSnapshot restores a snapshot, with the nodes that the cluster had at that time, and starts the cluster.
 func RestoreSnapshot(ctx context.Context, o Options, name string) (report.Summary, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	s, snapshot, err := c.openWithSnapshot(ctx, "snapshot restore", name)
 	if err != nil {
@@ -102,9 +114,11 @@ func RestoreSnapshot(ctx context.Context, o Options, name string) (report.Summar
 	record := s.cluster.Record()
 	caveat := ""
 	if !snapshot.StartBy.IsZero() && time.Now().After(snapshot.StartBy) {
-		caveat = "The snapshot's certificates ran out on " + snapshot.StartBy.Local().Format(time.DateOnly) + ", and it may not recover. "
+		caveat = "The snapshot's certificates expired on " + snapshot.StartBy.Local().Format(time.DateOnly) + ", so the cluster may not recover. "
 	}
-	if err := c.ask("%sTake cluster %s back to %s, and lose all that has changed since%s?", caveat, record.Plan.Cluster, snapshot.Created.Local().Format(time.DateTime), virshSnapshots(ctx, s.runtime.Disks)); err != nil {
+	err = c.confirm("%sRestore cluster %s to its state at %s and discard all later changes%s?",
+		caveat, record.Plan.Cluster, snapshot.Created.Local().Format(time.DateTime), describeVirshSnapshots(ctx, s.runtime.Disks))
+	if err != nil {
 		return report.Summary{}, err
 	}
 	outcomes, err := s.run(ctx, s.runtime.Restore(snapshot))
@@ -114,16 +128,16 @@ func RestoreSnapshot(ctx context.Context, o Options, name string) (report.Summar
 	return s.runStart(ctx, outcomes)
 }
 
-// DeleteSnapshot forgets a snapshot, and frees the space that only it needed.
+// DeleteSnapshot deletes a snapshot and frees the space that only this snapshot used.
 func DeleteSnapshot(ctx context.Context, o Options, name string) (report.Summary, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	s, _, err := c.openWithSnapshot(ctx, "snapshot delete", name)
 	if err != nil {
 		return report.Summary{}, err
 	}
 	defer s.release()
-	if err := c.ask("Delete snapshot %s?", name); err != nil {
+	if err := c.confirm("Delete snapshot %s?", name); err != nil {
 		return report.Summary{}, err
 	}
 	err = s.cluster.Update(func(r *state.Record) {
@@ -136,7 +150,8 @@ func DeleteSnapshot(ctx context.Context, o Options, name string) (report.Summary
 	return s.summarise(outcomes), err
 }
 
-// openWithSnapshot also checks the disks against the record, before anyone is asked to give up data.
+// openWithSnapshot locks the cluster and finds the snapshot. It also checks the disks against the record, so that a
+// conflict is reported before the user is asked to confirm a loss of data.
 func (c *command) openWithSnapshot(ctx context.Context, command, name string) (*session, state.Snapshot, error) {
 	s, err := c.openExisting(ctx, command)
 	if err != nil {
@@ -160,16 +175,17 @@ func requireSnapshot(record state.Record, name string) error {
 	}
 	missing := report.Errorf(report.KindUsage, "cluster %s has no snapshot named %.80q", record.Plan.Cluster, name)
 	if len(record.Snapshots) == 0 {
-		return missing.WithRemedy("`upikit snapshot create NAME` makes one.")
+		return missing.WithRemedy("The cluster has no snapshots. To create one, run `upikit snapshot create NAME`.")
 	}
-	return missing.WithRemedy("It has %s.", strings.Join(record.SnapshotNames(), ", "))
+	return missing.WithRemedy("The cluster's snapshots are %s.", strings.Join(record.SnapshotNames(), ", "))
 }
 
-// virshSnapshots continues a question about losing the nodes' data. It is "" if nobody has made a snapshot with virsh.
-func virshSnapshots(ctx context.Context, disks machine.Disks) string {
+// describeVirshSnapshots returns text for a confirmation question that lists the snapshots created with virsh. It
+// returns "" if there are none.
+func describeVirshSnapshots(ctx context.Context, disks machine.Disks) string {
 	names := disks.VirshSnapshots(ctx)
 	if len(names) == 0 {
 		return ""
 	}
-	return ", and the snapshots made with virsh (" + strings.Join(names, ", ") + ")"
+	return ", and the snapshots created with virsh (" + strings.Join(names, ", ") + ")"
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Status looks at the cluster now. It takes no lock, so it works beside a running `up`.
+// Status returns the current status of the cluster. It takes no lock, so it works while `up` is running.
 func Status(ctx context.Context, o Options) (report.Status, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
@@ -24,9 +24,9 @@ func Status(ctx context.Context, o Options) (report.Status, error) {
 	return *diagnose.PublicStatus(observer.Status(ctx), config.RecordedRedactor(cluster).String), nil
 }
 
-// List gives every cluster in the state directory, by its record alone.
+// List returns every cluster in the state directory. It reads only the records.
 func List(ctx context.Context, o Options) ([]report.Cluster, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	names, err := c.store.Names()
 	clusters := []report.Cluster{}

@@ -20,7 +20,7 @@ func StepIDs() []string {
 
 func checkStepID(id string) error {
 	if ids := StepIDs(); id != "" && !slices.Contains(ids, id) {
-		return report.Errorf(report.KindUsage, "there is no step %.40q", id).WithRemedy("The steps are %s.", strings.Join(ids, ", "))
+		return report.Errorf(report.KindUsage, "there is no step %.40q", id).WithRemedy("Valid steps are %s.", strings.Join(ids, ", "))
 	}
 	return nil
 }

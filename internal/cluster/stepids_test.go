@@ -10,18 +10,18 @@ import (
 	"github.com/upikit/upikit/internal/teach/export"
 )
 
-func TestExplainAStepThatComesAndGoes(t *testing.T) {
+func TestExplainRemoveWorkersOnlyWhenItApplies(t *testing.T) {
 	o, _ := recordedLab(t)
 	cluster, err := state.Store(o.StateDir).Open("okd", "up")
 	must(t, err)
 	defer cluster.Close()
-	// No libvirt is to answer.
+	// Use a socket that does not exist, so that the test never reaches libvirt.
 	nowhere := "qemu+unix:///system?socket=" + filepath.Join(t.TempDir(), "none")
 	must(t, cluster.Update(func(r *state.Record) { r.Libvirt.URI, r.Ledger = nowhere, nil }))
 	must(t, os.WriteFile(cluster.Record().Sources.Lab, []byte(`libvirt: {uri: "`+nowhere+`"}`), 0o600))
 	wantError(t, checkStepID("manifest"), "no step")
 	_, err = Explain(t.Context(), o, "remove-workers")
-	wantError(t, err, "no need of the step remove-workers")
+	wantError(t, err, "step remove-workers does not apply")
 
 	o.Workers = new(0)
 	found, err := Explain(t.Context(), o, "remove-workers")

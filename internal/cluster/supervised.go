@@ -13,25 +13,27 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// ServeSupervised is ServeDir as the unit runs it. At boot and after a restart of the network it
-// waits for the bridge, and gives that its place in the host's resolver again while it still has root.
+// ServeSupervised runs ServeDir for the systemd unit. At boot, and after the network restarts, it first waits for the
+// bridge. It then restores the bridge's settings in the host's resolver, while it still has root privileges.
 func ServeSupervised(ctx context.Context, dir string, log *slog.Logger) error {
 	config, err := control.Dir(dir).Config()
 	if err != nil {
 		return err
 	}
-	if !awaitBridge(ctx, config, log) {
+	if !waitForBridge(ctx, config, log) {
 		return nil
 	}
 	if err := (resolver.Cluster{Plan: config.Plan, Bridge: config.Bridge, Dir: dir}).Restore(ctx); err != nil {
-		log.Warn("the cluster's names do not resolve on the host", "error", err)
+		log.Warn("could not configure the host to resolve the cluster's DNS names", "error", err)
 	}
 	return ServeDir(ctx, dir, log)
 }
 
-// awaitBridge returns false if ctx ends first. It starts no network: one that a person stopped stays so.
-func awaitBridge(ctx context.Context, config control.Config, log *slog.Logger) bool {
-	for woken, tries := false, 0; ; tries++ {
+// waitForBridge waits until the cluster's bridge exists, and returns false if ctx ends first. It does not start the
+// network, so a network that the user stopped stays stopped.
+func waitForBridge(ctx context.Context, config control.Config, log *slog.Logger) bool {
+	woken := false
+	for tries := 0; ; tries++ {
 		if _, err := net.InterfaceByName(config.Bridge); err == nil || config.Bridge == "" {
 			return true
 		}
@@ -40,8 +42,9 @@ func awaitBridge(ctx context.Context, config control.Config, log *slog.Logger) b
 		}
 		if i := slices.IndexFunc(config.Plan.Nodes, func(n report.Node) bool { return !n.External }); !woken && i >= 0 {
 			err := wakeLibvirt(ctx, config.Plan.Nodes[i].Host)
-			if woken = err == nil; !woken && tries == 0 {
-				log.Warn("libvirt does not answer yet", "error", err)
+			woken = err == nil
+			if !woken && tries == 0 {
+				log.Warn("libvirt is not responding yet", "error", err)
 			}
 		}
 		select {
@@ -52,7 +55,7 @@ func awaitBridge(ctx context.Context, config control.Config, log *slog.Logger) b
 	}
 }
 
-// wakeLibvirt asks for the networks. A daemon that waits behind its socket then starts, and starts them.
+// wakeLibvirt lists the networks, which starts a socket-activated libvirt daemon. The daemon then starts its networks.
 func wakeLibvirt(ctx context.Context, uri string) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()

@@ -18,7 +18,7 @@ import (
 // Explain returns the lesson for one step of a new installation, or all lessons if id is empty. The id may also be a
 // topic that the step covers, such as "dns" or "csr".
 func Explain(ctx context.Context, o Options, id string) ([]report.Lesson, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	id = resolveStepAlias(id)
 	if err := checkStepID(id); err != nil {
@@ -30,13 +30,14 @@ func Explain(ctx context.Context, o Options, id string) ([]report.Lesson, error)
 	}
 	chosen := slices.DeleteFunc(course.Lessons(), func(l report.Lesson) bool { return id != "" && l.Step != id })
 	if len(chosen) == 0 {
-		return nil, report.Errorf(report.KindUsage, "this cluster has no need of the step %s now", id).
-			WithRemedy("`upikit explain` lists the steps that it has.")
+		return nil, report.Errorf(report.KindUsage, "step %s does not apply to this cluster now", id).
+			WithRemedy("Run `upikit explain` to list the steps for this cluster.")
 	}
 	return chosen, nil
 }
 
-// courseWithStep is the fresh install's course, except for the one step that only an existing cluster can have.
+// courseWithStep returns the course for a new installation. For remove-workers, which only an existing cluster can
+// have, it returns the course for the cluster as it is now.
 func (c *command) courseWithStep(ctx context.Context, id string) (teach.Course, error) {
 	if engine.ID(id) == stepid.RemoveWorkers {
 		return c.currentCourse(ctx)
@@ -45,7 +46,7 @@ func (c *command) courseWithStep(ctx context.Context, id string) (teach.Course, 
 	return install.course, err
 }
 
-// currentCourse writes the lessons for the cluster as it is now, and changes nothing.
+// currentCourse generates the lessons for the cluster as it is now. It changes nothing.
 func (c *command) currentCourse(ctx context.Context) (teach.Course, error) {
 	record, in, err := c.load(ctx)
 	if err != nil {
@@ -63,7 +64,7 @@ func (c *command) currentCourse(ctx context.Context) (teach.Course, error) {
 	return teach.CurrentCourse(ctx, c.install(state.View(paths, record), in))
 }
 
-// freshInstall is the cluster as it would be installed from nothing, by hand, in an exported folder.
+// freshInstall describes a new, manual installation of the cluster from an exported folder.
 type freshInstall struct {
 	record state.Record
 	course teach.Course
@@ -72,8 +73,8 @@ type freshInstall struct {
 	localPoolDir string
 }
 
-// describeFreshInstall changes nothing. Of a cluster that exists it keeps what `rebuild`
-// would keep: the nodes, their addresses and the release.
+// describeFreshInstall plans a new installation and generates its lessons. It changes nothing. If the cluster exists,
+// it keeps what `rebuild` would keep: the nodes, their addresses and the release.
 func (c *command) describeFreshInstall(ctx context.Context) (freshInstall, error) {
 	actual, exists, err := c.loader.Recorded(ctx)
 	if err != nil {
@@ -88,14 +89,14 @@ func (c *command) describeFreshInstall(ctx context.Context) (freshInstall, error
 		record.ID = freshID(in.Install.Name)
 	}
 	if !exists {
-		// The exported script may have made the network already, which is then no clash.
+		// The exported script may already have created the network. That is not a conflict.
 		actual = record
 	}
-	alone, _, _ := in.Plan(actual, config.Host{})          // The plan below reports the faults.
-	taken, _ := c.hostFacts(in, actual, alone).claims(ctx) // what cannot be seen cannot be avoided
+	filesPlan, _, _ := in.Plan(actual, config.Host{})          // PlanDespiteClash reports any errors below.
+	taken, _ := c.hostFacts(in, actual, filesPlan).claims(ctx) // After an error, avoid the networks that were found.
 	built, _, err := in.PlanDespiteClash(record, config.Host{Taken: taken})
 	if err != nil && exists {
-		// The files may now ask for what the existing cluster cannot become, such as another subnet.
+		// The files may now specify something that the existing cluster cannot change to, such as another subnet.
 		record.Plan = report.Plan{}
 		built, _, err = in.PlanDespiteClash(record, config.Host{Taken: taken})
 	}
@@ -114,8 +115,9 @@ func (c *command) describeFreshInstall(ctx context.Context) (freshInstall, error
 	return install, err
 }
 
-// freshID depends only on the name, so that lessons read on different days fit together. It is not
-// the id of a cluster that upikit made, so no lesson can name, and then delete, that cluster's disks.
+// freshID returns the cluster ID that the lessons use. It depends only on the name, so lessons that are read on
+// different days are consistent. It differs from the ID of a cluster that upikit created, so no lesson can refer to
+// that cluster's disks and delete them.
 func freshID(cluster string) string {
 	sum := sha256.Sum256([]byte(cluster))
 	return hex.EncodeToString(sum[:4])
@@ -129,11 +131,11 @@ func (c *command) localPoolDir(ctx context.Context, record state.Record) string 
 	if err != nil {
 		return ""
 	}
-	info, _ := hypervisor.Host(ctx, record.Libvirt.Pool) // Without an answer there is only no warning.
+	info, _ := hypervisor.Host(ctx, record.Libvirt.Pool) // Ignore the error: the directory is only used for a warning.
 	return info.PoolDir
 }
 
-func errSpread(command string) error {
-	return report.Errorf(report.KindConfig, "`upikit %s` is for machines on this host, and lab.yaml puts some on others", command).
-		WithRemedy("Use a lab.yaml without `hosts`. `upikit explain` says what is to be done on each.")
+func multiHostError(command string) error {
+	return report.Errorf(report.KindConfig, "`upikit %s` supports only VMs on this host, but lab.yaml places VMs on other hosts", command).
+		WithRemedy("Use a lab.yaml without `hosts`, or run `upikit explain` to see what to do on each host.")
 }

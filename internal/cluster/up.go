@@ -13,19 +13,19 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Pace makes Up stop early. Its zero value does not.
+// Pace lets Up pause or stop early. With the zero value, Up runs every step.
 type Pace struct {
 	// Until is the id of the last step to run.
 	Until string
-	// Pause is called before each step that has work to do, and says whether to go on.
+	// Pause is called before each step that has work to do. It returns true to continue.
 	Pause func(context.Context, report.Lesson) bool
 }
 
 var errPaused = errors.New("stopped at a pause")
 
-// Up takes the cluster to a finished install. A failure keeps everything, and Up again resumes.
+// Up installs the cluster. After a failure it keeps everything, and the next call resumes the installation.
 func Up(ctx context.Context, o Options, pace Pace) (report.Summary, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	if err := checkStepID(pace.Until); err != nil {
 		return report.Summary{}, err
@@ -48,15 +48,19 @@ func (s *session) runUp(ctx context.Context, install steps.Install, pace Pace) (
 	if pace.Pause != nil {
 		list = engine.OneByOne(list, func(ctx context.Context, next engine.Step) error {
 			course, err := teach.CurrentCourse(ctx, install)
-			if err == nil && !pace.Pause(ctx, course.Tutorials[slices.IndexFunc(course.Tutorials, func(t teach.Tutorial) bool { return t.ID == next.ID })].Lesson) {
-				err = cmp.Or(ctx.Err(), errPaused)
+			if err != nil {
+				return err
 			}
-			return err
+			i := slices.IndexFunc(course.Tutorials, func(t teach.Tutorial) bool { return t.ID == next.ID })
+			if !pace.Pause(ctx, course.Tutorials[i].Lesson) {
+				return cmp.Or(ctx.Err(), errPaused)
+			}
+			return nil
 		})
 	}
 	outcomes, err := s.converge(ctx, list)
 	if err != nil && !errors.Is(err, errPaused) {
-		return report.Summary{}, resumable(err)
+		return report.Summary{}, withResumeRemedy(err)
 	}
 	outcomes = slices.DeleteFunc(outcomes, func(s report.Step) bool { return s.State == report.StepPending })
 	if len(outcomes) == len(all) {
@@ -70,11 +74,11 @@ func (s *session) runUp(ctx context.Context, install steps.Install, pace Pace) (
 	return summary, nil
 }
 
-// resumable says how to go on, where an error has no better advice.
-func resumable(err error) error {
+// withResumeRemedy adds advice on how to resume to an error that has no remedy.
+func withResumeRemedy(err error) error {
 	classified := report.Classify(err, report.KindOther)
 	if classified.Remedy == "" {
-		classified.Remedy = "Everything made so far is kept. `upikit up` resumes, and `upikit destroy` removes it."
+		classified.Remedy = "Everything created so far is kept. Run `upikit up` to resume, or `upikit destroy` to delete the cluster."
 	}
 	return classified
 }

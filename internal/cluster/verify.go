@@ -10,9 +10,9 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Verify builds and exposes a small app, fetches its route through the balancer, and removes it.
+// Verify builds and exposes a small app, requests its route through the load balancer, and deletes the app.
 func Verify(ctx context.Context, o Options) (report.Verification, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	client, plan, err := c.installedAPI(ctx)
 	if err != nil {

@@ -14,7 +14,7 @@ import (
 // warningsLimit allows for an API server that restarts just after the waits have ended.
 const warningsLimit = 30 * time.Second
 
-// operatorWarnings returns what is still wrong with a cluster whose waits have ended, without secrets.
+// operatorWarnings returns the operator problems that remain after the waits have ended. Secrets are redacted.
 func (c *command) operatorWarnings(ctx context.Context, cluster *state.Cluster) []report.Finding {
 	var warnings []report.Finding
 	client, err := c.platform.API(cluster)

@@ -17,14 +17,15 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Why says where each node is and what is likely to hold it up. It takes no lock, so it works beside a running `up`.
+// Why reports the stage of each node and the likely cause of a problem. It takes no lock, so it works while `up` is
+// running.
 func Why(ctx context.Context, o Options) (report.Diagnosis, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
 	cluster, err := c.loader.Existing(ctx)
 	if err != nil {
 		missing := report.Classify(err, report.KindOther)
-		missing.Remedy = strings.TrimSpace(missing.Remedy + " For an install that `up` did not make, give one of its logs with --log.")
+		missing.Remedy = strings.TrimSpace(missing.Remedy + " To diagnose a cluster that upikit did not install, specify one of its logs with --log.")
 		return report.Diagnosis{}, missing
 	}
 	observer := observe.Observer{State: cluster, Libvirt: c.libvirt.At}
@@ -36,31 +37,35 @@ func Why(ctx context.Context, o Options) (report.Diagnosis, error) {
 	diagnosis := diagnose.Explain(evidence, redact)
 	diagnosis.Status = diagnose.PublicStatus(evidence.Status, redact)
 	if os.Geteuid() != 0 && !diagnosis.Known && !evidence.Status.Healthy {
-		diagnosis.Next = slices.Insert(diagnosis.Next, 0, "`sudo upikit why` also checks the VMs, the services, the consoles and the bootstrap node's journal.")
+		diagnosis.Next = slices.Insert(diagnosis.Next, 0,
+			"Run `sudo upikit why` to also check the VMs, the services, the consoles and the bootstrap node's journal.")
 	}
 	return diagnosis, nil
 }
 
 // WhyLog diagnoses a log, or an archive of logs, from any install. The path "-" is stdin.
 func WhyLog(ctx context.Context, o Options, path string, stdin io.Reader) (report.Diagnosis, error) {
-	c := begin(ctx, o)
+	c := newCommand(ctx, o)
 	defer c.close()
-	name, in := "stdin", stdin
+	name := "stdin"
+	in := stdin
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
 			return report.Diagnosis{}, unreadableLog(err)
 		}
 		defer file.Close()
-		name, in = path, file
+		name = path
+		in = file
 	}
 	var findings []diagnose.Finding
 	lines := 0
-	// A read from a pipe or a terminal does not notice an interrupt.
+	// Read in a goroutine, because a read from a pipe or a terminal cannot be interrupted.
 	done := make(chan error, 1)
 	go func() {
 		done <- observe.ReadSaved(ctx, name, in, func(name string, log *diagnose.Log) {
-			findings, lines = append(findings, log.Findings(name)...), lines+log.Lines()
+			findings = append(findings, log.Findings(name)...)
+			lines += log.Lines()
 		})
 	}()
 	var err error
@@ -74,14 +79,19 @@ func WhyLog(ctx context.Context, o Options, path string, stdin io.Reader) (repor
 	case err != nil && lines == 0:
 		return report.Diagnosis{}, unreadableLog(fmt.Errorf("%s: %w", name, err))
 	case lines == 0:
-		return report.Diagnosis{}, unreadableLog(errors.New(name + " holds no log lines"))
+		return report.Diagnosis{}, unreadableLog(errors.New(name + " contains no log lines"))
 	case err != nil:
-		c.report.Findings(report.Finding{Severity: report.SeverityWarning, ID: string(warning.LogIncomplete), File: name, Message: fmt.Sprintf("only the first %d lines could be read: %v", lines, err)})
+		c.report.Findings(report.Finding{
+			Severity: report.SeverityWarning,
+			ID:       string(warning.LogIncomplete),
+			File:     name,
+			Message:  fmt.Sprintf("only the first %d lines could be read: %v", lines, err),
+		})
 	}
 	return diagnose.ExplainLogs(findings, lines, secrets.New().String), nil
 }
 
 func unreadableLog(err error) error {
-	return report.Errorf(report.KindUsage, "read the log: %w", err).
-		WithRemedy("Give a text file or a tar archive, gzipped or not, or pipe text in: `sudo journalctl -b | upikit why --log -`.")
+	return report.Errorf(report.KindUsage, "cannot read the log: %w", err).
+		WithRemedy("Specify a text file or a tar archive (either may be gzipped), or pipe the log to upikit: `sudo journalctl -b | upikit why --log -`.")
 }

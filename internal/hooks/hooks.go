@@ -1,4 +1,4 @@
-// Package hooks runs the user's programs after the steps that lab.yaml names.
+// Package hooks runs the user's programs after the steps that lab.yaml specifies.
 package hooks
 
 import (
@@ -17,17 +17,17 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Runner makes hooks part of the steps that they follow, so that later steps wait for them.
+// Runner runs each hook as part of the step that it follows, so that later steps wait for the hook.
 type Runner struct {
 	State *state.Cluster
 	Lab   *labconfig.Lab
-	// Redactor knows the secrets that a hook's output must not show.
+	// Redactor returns a redactor that removes secrets from a hook's output.
 	Redactor func() *secrets.Redactor
 	Connect  func() (waits.API, error)
 	Report   engine.Reporter
 
-	// recording keeps a hook from being recorded in a generation that is about to be replaced.
-	recording sync.Mutex
+	// recordMu prevents a hook from being recorded in a generation that is about to be replaced.
+	recordMu sync.Mutex
 }
 
 // Wrap adds the hooks to the steps.
@@ -37,25 +37,26 @@ func (h *Runner) Wrap(all []engine.Step) []engine.Step {
 	}
 	for i, s := range all {
 		if s.ID == stepid.Manifests {
-			all[i].Apply = h.keepingRecord(s.Apply)
+			all[i].Apply = h.preserveHookRecords(s.Apply)
 		}
 		if slices.ContainsFunc(h.Lab.Hooks, func(hook labconfig.Hook) bool { return hook.After == string(s.ID) }) {
-			all[i] = h.follow(all[i])
+			all[i] = h.withHooks(all[i])
 		}
 	}
 	return all
 }
 
-func (h *Runner) follow(inner engine.Step) engine.Step {
+// withHooks returns a step that runs inner and then its pending hooks.
+func (h *Runner) withHooks(inner engine.Step) engine.Step {
 	outer := inner
 	outer.Check = func(ctx context.Context) engine.Result {
 		results := []engine.Result{inner.Check(ctx)}
-		due, err := h.due(inner.ID)
+		pending, err := h.pendingHooks(inner.ID)
 		if err != nil {
 			results = append(results, engine.Unknown(err))
 		}
-		for _, hook := range due {
-			results = append(results, engine.Pending("run the hook %s", hook.name))
+		for _, hook := range pending {
+			results = append(results, engine.Pending("run hook %s", hook.name))
 		}
 		return engine.Merge(results...)
 	}
@@ -68,7 +69,7 @@ func (h *Runner) follow(inner engine.Step) engine.Step {
 		if err != nil {
 			return err
 		}
-		err = h.runDue(ctx, inner.ID)
+		err = h.runPending(ctx, inner.ID)
 		if !h.State.Record().Generation.NodesComplete.IsZero() && (inner.ID == stepid.Addons || inner.ID == stepid.WaitNodes) {
 			return waits.ClusterIsUp(err)
 		}
@@ -77,47 +78,49 @@ func (h *Runner) follow(inner engine.Step) engine.Step {
 	return outer
 }
 
-type dueHook struct {
+type pendingHook struct {
 	labconfig.Hook
-	// name is the path from lab.yaml's directory, so that a lab can be moved.
+	// name is the path relative to lab.yaml's directory, so that the directory can be moved.
 	name, digest string
 }
 
-func (d dueHook) key() string { return d.After + " " + d.name }
+func (p pendingHook) key() string { return p.After + " " + p.name }
 
-// due lists a step's hooks that have not succeeded, as they are now, in this install.
-func (h *Runner) due(stepID engine.ID) (due []dueHook, err error) {
+// pendingHooks lists the hooks of a step that have not succeeded in this installation, or have changed since they did.
+func (h *Runner) pendingHooks(stepID engine.ID) (pending []pendingHook, err error) {
 	ran := h.State.Record().Generation.Addons.Hooks
 	for _, hook := range h.Lab.Hooks {
 		if hook.After != string(stepID) {
 			continue
 		}
-		next := dueHook{Hook: hook, name: strings.TrimPrefix(hook.Run, h.Lab.Dir+"/")}
-		if next.digest, err = state.DigestFile(hook.Run); err != nil {
+		next := pendingHook{Hook: hook, name: strings.TrimPrefix(hook.Run, h.Lab.Dir+"/")}
+		next.digest, err = state.DigestFile(hook.Run)
+		if err != nil {
 			return nil, err
 		}
 		if ran[next.key()] != next.digest {
-			due = append(due, next)
+			pending = append(pending, next)
 		}
 	}
-	return due, nil
+	return pending, nil
 }
 
-func (h *Runner) runDue(ctx context.Context, stepID engine.ID) error {
-	due, err := h.due(stepID)
+func (h *Runner) runPending(ctx context.Context, stepID engine.ID) error {
+	pending, err := h.pendingHooks(stepID)
 	if err != nil {
 		return err
 	}
-	for _, hook := range due {
-		h.Report.Note(stepID, "running the hook %s", hook.name)
+	for _, hook := range pending {
+		h.Report.Note(stepID, "running hook %s", hook.name)
 		if err := h.runHook(ctx, hook); err != nil {
-			return report.Errorf(report.KindOther, "the hook %s failed: %w", hook.name, err).WithRemedy("Fix it, and `upikit up` runs it again.")
+			return report.Errorf(report.KindOther, "hook %s failed: %w", hook.name, err).
+				WithRemedy("Fix the hook, then run `upikit up` to try it again.")
 		}
-		h.recording.Lock()
+		h.recordMu.Lock()
 		err := h.State.Update(func(r *state.Record) {
 			r.Generation.Addons.Hooks = state.With(r.Generation.Addons.Hooks, hook.key(), hook.digest)
 		})
-		h.recording.Unlock()
+		h.recordMu.Unlock()
 		if err != nil {
 			return err
 		}
@@ -125,12 +128,13 @@ func (h *Runner) runDue(ctx context.Context, stepID engine.ID) error {
 	return nil
 }
 
-// keepingRecord carries the hooks that have run over the new generation that rendering starts.
-// Before any node has booted it is the same install, but for the rendered files and their hooks.
-func (h *Runner) keepingRecord(render func(context.Context) error) func(context.Context) error {
+// preserveHookRecords wraps render so that the list of completed hooks is copied to the new generation that rendering
+// starts. Until a node has booted, that is still the same installation. Only the hooks of the manifests and ignition
+// steps must run again, because their files are new.
+func (h *Runner) preserveHookRecords(render func(context.Context) error) func(context.Context) error {
 	return func(ctx context.Context) error {
-		h.recording.Lock()
-		defer h.recording.Unlock()
+		h.recordMu.Lock()
+		defer h.recordMu.Unlock()
 		before := h.State.Record().Generation
 		if err := render(ctx); err != nil || before.AnyNodeBooted() {
 			return err

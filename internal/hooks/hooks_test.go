@@ -28,8 +28,8 @@ func TestHooksRunOnceUnlessTheyChangeOrFail(t *testing.T) {
 	if err := cluster.SaveLogins([]state.Login{{Login: report.Login{Username: "dev", Password: "swordfish"}}}); err != nil {
 		t.Fatal(err)
 	}
-	hook, said, renders := filepath.Join(dir, "hook"), "", 0
-	w := &Runner{State: cluster, Redactor: func() *secrets.Redactor { return config.Redactor(cluster, nil) }, Report: func(e report.Event) { said += e.Message + "\n" },
+	hook, output, renders := filepath.Join(dir, "hook"), "", 0
+	w := &Runner{State: cluster, Redactor: func() *secrets.Redactor { return config.Redactor(cluster, nil) }, Report: func(e report.Event) { output += e.Message + "\n" },
 		Lab: &labconfig.Lab{Dir: dir, Hooks: []labconfig.Hook{{After: "release", Run: hook}}}}
 	up := func(script string) error {
 		if err := os.WriteFile(hook, []byte("#!/bin/sh\n"+script), 0o700); err != nil {
@@ -46,12 +46,12 @@ func TestHooksRunOnceUnlessTheyChangeOrFail(t *testing.T) {
 		return err
 	}
 	for range 2 {
-		if err := up("echo fails >>log; echo swordfish; exit 3"); err == nil || !strings.Contains(err.Error(), "the hook hook failed: exit status 3, after saying: [redacted]") || renders > 0 {
+		if err := up("echo fails >>log; echo swordfish; exit 3"); err == nil || !strings.Contains(err.Error(), "hook hook failed: exit status 3; last output: [redacted]") || renders > 0 {
 			t.Fatalf("%v, with %d later steps", err, renders)
 		}
 	}
 	err = errors.Join(up(`echo "$UPIKIT_STEP$KUBECONFIG" >>log`), up(`echo "$UPIKIT_STEP$KUBECONFIG" >>log`), up("echo changed >>log"))
-	if log, _ := os.ReadFile(filepath.Join(dir, "log")); err != nil || string(log) != "fails\nfails\nrelease\nchanged\n" || strings.Contains(said, "swordfish") {
-		t.Errorf("%v; the log is %q, and it said %q", err, log, said)
+	if log, _ := os.ReadFile(filepath.Join(dir, "log")); err != nil || string(log) != "fails\nfails\nrelease\nchanged\n" || strings.Contains(output, "swordfish") {
+		t.Errorf("%v; the log is %q, and the output is %q", err, log, output)
 	}
 }

@@ -22,12 +22,13 @@ import (
 	"github.com/upikit/upikit/internal/text/logtext"
 )
 
-// hookGrace is how long a hook gets to end once told to, and what it leaves running to let go of its output.
-const hookGrace = 5 * time.Second
+// hookGracePeriod is how long a hook has to exit after SIGTERM. It is also how long its background processes have to
+// close its output.
+const hookGracePeriod = 5 * time.Second
 
-func (h *Runner) runHook(ctx context.Context, hook dueHook) error {
+func (h *Runner) runHook(ctx context.Context, hook pendingHook) error {
 	person := host.Caller()
-	// oc locks a kubeconfig with a file beside it, so it needs a directory of the person's.
+	// oc creates a lock file next to the kubeconfig, so the kubeconfig must be in a directory that the user owns.
 	scratch, err := os.MkdirTemp("", "upikit-hook-")
 	if err != nil {
 		return err
@@ -46,31 +47,34 @@ func (h *Runner) runHook(ctx context.Context, hook dueHook) error {
 		return nil
 	})
 	command := exec.CommandContext(ctx, hook.Run)
-	command.Dir, command.Env, command.Stdout, command.Stderr = h.Lab.Dir, h.hookEnv(hook.After, kubeconfig), output, output
-	// In a session of its own, it cannot prompt, and its children end with it.
+	command.Dir = h.Lab.Dir
+	command.Env = h.hookEnv(hook.After, kubeconfig)
+	command.Stdout = output
+	command.Stderr = output
+	// Run the hook in its own session, so that it cannot prompt and its children are terminated with it.
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGTERM) }
-	command.WaitDelay = hookGrace
+	command.WaitDelay = hookGracePeriod
 	if person.UID != os.Geteuid() {
 		runAs(person, command)
 	}
 	err = command.Run()
-	_ = output.Flush() // its emit never fails
+	_ = output.Flush() // The callback above never fails.
 	switch {
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):
 		return nil
 	case errors.Is(err, syscall.ENOEXEC):
-		return errors.New("it does not begin with a line such as #!/bin/sh")
+		return errors.New("the file does not start with an interpreter line such as #!/bin/sh")
 	case errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("user %d may not run it, or not in %s", person.UID, command.Dir)
+		return fmt.Errorf("permission denied: user %d cannot execute the file or cannot enter the directory %s", person.UID, command.Dir)
 	case last != "":
-		return fmt.Errorf("%w, after saying: %.300s", err, last)
+		return fmt.Errorf("%w; last output: %.300s", err, last)
 	}
 	return err
 }
 
-// hookKubeconfig is "" until the installer has made one. It is not the person's own copy,
-// with which they may have logged in as someone else.
+// hookKubeconfig writes an admin kubeconfig to dir and returns its path, or "" if the installer has not created one
+// yet. It does not use the user's own copy, in which they may have logged in as someone else.
 func (h *Runner) hookKubeconfig(ctx context.Context, person host.Person, dir string) (string, error) {
 	admin, err := os.ReadFile(h.State.Current().Kubeconfig())
 	if errors.Is(err, fs.ErrNotExist) {
@@ -81,7 +85,7 @@ func (h *Runner) hookKubeconfig(ctx context.Context, person host.Person, dir str
 	var ingressCA []byte
 	record := h.State.Record()
 	if client, err := h.Connect(); err == nil && !record.Generation.InstallComplete.IsZero() {
-		ingressCA, _ = client.IngressCA(ctx) // only `oc login` needs it
+		ingressCA, _ = client.IngressCA(ctx) // Ignore the error: only `oc login` needs the CA.
 	}
 	personal, err := kubeconfig.ForUser(admin, record.Plan.Services, ingressCA)
 	if err != nil {
@@ -91,7 +95,7 @@ func (h *Runner) hookKubeconfig(ctx context.Context, person host.Person, dir str
 	return path, errors.Join(person.WriteFile(path, personal, 0o600), os.Chown(dir, person.UID, -1))
 }
 
-// hookEnv never passes on the caller's KUBECONFIG, which is another cluster's.
+// hookEnv returns the environment of a hook. It drops the caller's KUBECONFIG, which belongs to another cluster.
 func (h *Runner) hookEnv(stepID, kubeconfigPath string) []string {
 	record := h.State.Record()
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "KUBECONFIG=") })
@@ -106,7 +110,7 @@ func (h *Runner) hookEnv(stepID, kubeconfigPath string) []string {
 	return env
 }
 
-// runAs gives a command the person's ids, groups and home in place of root's.
+// runAs makes a command run with the user's IDs, groups and home directory instead of root's.
 func runAs(person host.Person, command *exec.Cmd) {
 	credential := &syscall.Credential{Uid: uint32(person.UID), Gid: uint32(person.GID)}
 	account, err := user.LookupId(strconv.Itoa(person.UID))

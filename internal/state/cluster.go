@@ -25,10 +25,10 @@ type Cluster struct {
 	draft  bool
 }
 
-// View wraps a record that is only to be looked at.
+// View returns a read-only Cluster for a record.
 func View(paths Paths, record Record) *Cluster { return &Cluster{Paths: paths, record: record} }
 
-// Draft is the locked cluster with another record, whose updates are not stored.
+// Draft returns a copy of the locked cluster with another record. Updates to the copy are not saved.
 func (c *Cluster) Draft(record Record) *Cluster {
 	return &Cluster{Paths: c.Paths, record: record, lock: c.lock, draft: true}
 }
@@ -40,30 +40,34 @@ func (c *Cluster) Record() Record {
 	return c.record.clone()
 }
 
-// Current is the directory of the current generation.
+// Current returns the directory of the current generation.
 func (c *Cluster) Current() GenerationPaths { return c.Generation(c.Record().Generation.Number) }
 
-// clone copies what an update may change in place. A plan is only ever replaced whole.
+// clone copies the fields that an update may modify in place. The plan is not copied, because it is always replaced as
+// a whole.
 func (r Record) clone() Record {
-	r.Ledger, r.Snapshots, r.Leaving = slices.Clone(r.Ledger), slices.Clone(r.Snapshots), slices.Clone(r.Leaving)
+	r.Ledger = slices.Clone(r.Ledger)
+	r.Snapshots = slices.Clone(r.Snapshots)
+	r.Leaving = slices.Clone(r.Leaving)
 	r.Generation.Below = maps.Clone(r.Generation.Below)
 	r.Generation.Boots = maps.Clone(r.Generation.Boots)
 	return r
 }
 
-// Update changes the record and stores it durably. After an error the old record
-// stands, on disk and in memory. A change that changes nothing writes nothing.
+// Update changes the record and saves it durably. If the record cannot be saved, the old one is kept on disk and in
+// memory. If the record is unchanged, it is not written.
 func (c *Cluster) Update(change func(*Record)) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.lock == nil {
-		return errors.New("the cluster's state was opened without its lock")
+		return errors.New("cannot update the cluster's state: it was opened without a lock")
 	}
 	next := c.record.clone()
 	if next.Generation.Boots == nil {
 		next.Generation.Boots = map[string]Boot{}
 	}
-	if change(&next); c.draft {
+	change(&next)
+	if c.draft {
 		c.record = next
 		return nil
 	}
@@ -78,19 +82,18 @@ func (c *Cluster) Update(change func(*Record)) error {
 		}
 	}
 	c.record = next
-	if uris := next.Hypervisors(); slices.ContainsFunc(uris, report.Remote) && !slices.Equal(uris, c.SpareHosts()) {
+	if uris := next.Hypervisors(); slices.ContainsFunc(uris, report.Remote) && !slices.Equal(uris, c.BackupHosts()) {
 		if err := WriteFile(c.hosts(), []byte(strings.Join(uris, "\n")+"\n"), 0o644); err != nil {
 			return err
 		}
 	}
-	if c.SpareID() == "" {
+	if c.BackupID() == "" {
 		return WriteFile(c.id(), []byte(next.ID+"\n"), 0o644)
 	}
 	return nil
 }
 
-// Remove deletes the cluster's directory. The record goes after the rest, so that an
-// interrupted removal can be finished.
+// Remove deletes the cluster's directory. It deletes the record last, so that an interrupted removal can be resumed.
 func (c *Cluster) Remove() error {
 	entries, err := os.ReadDir(string(c.Paths))
 	for _, entry := range entries {
@@ -102,12 +105,12 @@ func (c *Cluster) Remove() error {
 		err = os.RemoveAll(string(c.Paths))
 	}
 	if err != nil {
-		return explain("remove the state", err)
+		return wrapFileError("delete the cluster's state", err)
 	}
 	return nil
 }
 
-// Close gives up the lock. A directory in which nothing was ever stored goes with it.
+// Close releases the lock. It also deletes the cluster's directory if nothing was ever saved in it.
 func (c *Cluster) Close() {
 	if c.lock == nil {
 		return
@@ -116,7 +119,8 @@ func (c *Cluster) Close() {
 		_ = os.Remove(c.Paths.lock())
 		_ = os.Remove(string(c.Paths))
 	}
-	// A program that another goroutine is just starting shares the descriptor, and would keep the lock for a moment.
+	// Unlock explicitly. A child process that another goroutine is starting shares the descriptor, and would keep the
+	// lock for a moment.
 	_ = unix.Flock(int(c.lock.Fd()), unix.LOCK_UN)
 	_ = c.lock.Close()
 }

@@ -9,12 +9,14 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// AdminKubeconfig reads the installer's kubeconfig or, for the person who ran sudo, the admin's part of their copy.
+// AdminKubeconfig reads the installer's kubeconfig. If permission is denied, it reads the admin entries from the copy
+// of the user who ran sudo.
 func (c *Cluster) AdminKubeconfig() ([]byte, error) {
 	return readSecret(c.Current().Kubeconfig(), c.PersonalAdminKubeconfig)
 }
 
-// PersonalAdminKubeconfig reads the admin's part of the person's copy, in which they may have logged in as someone else.
+// PersonalAdminKubeconfig reads only the admin entries from the user's copy of the kubeconfig, because the user may
+// have logged in as someone else with it.
 func (c *Cluster) PersonalAdminKubeconfig() ([]byte, error) {
 	personal, err := os.ReadFile(c.Kubeconfig())
 	if err != nil {
@@ -23,7 +25,8 @@ func (c *Cluster) PersonalAdminKubeconfig() ([]byte, error) {
 	return kubeconfig.AdminOnly(personal)
 }
 
-// AdminPassword reads the installer's kubeadmin password or, for the person who ran sudo, their copy.
+// AdminPassword reads the installer's kubeadmin password. If permission is denied, it reads the copy of the user who
+// ran sudo.
 func (c *Cluster) AdminPassword() ([]byte, error) {
 	return readSecret(c.Current().Password(), func() ([]byte, error) { return os.ReadFile(c.Password()) })
 }
@@ -39,7 +42,7 @@ func readSecret(original string, readPersonal func() ([]byte, error)) ([]byte, e
 		return nil, report.Errorf(report.KindOther, "the cluster has no credentials yet").WithRemedy("Run `upikit up`.")
 	}
 	if err != nil {
-		return nil, explain("read the credentials", err)
+		return nil, wrapFileError("read the credentials", err)
 	}
 	return data, nil
 }

@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// Digest is the form in which the record remembers an input.
+// Digest returns a SHA-256 digest of the parts. The record stores such digests to detect changed inputs.
 func Digest(parts ...string) string {
 	sum := sha256.New()
 	for _, part := range parts {
@@ -20,8 +20,8 @@ func Digest(parts ...string) string {
 	return hex.EncodeToString(sum.Sum(nil))
 }
 
-// DigestFiles covers the contents of files, and of directories but for their hidden files
-// and backups. Where the files are does not count, so a lab can be moved.
+// DigestFiles returns a digest of the contents of files and directories. It skips hidden files and editor backups in
+// directories. The paths are not part of the digest, so the files can be moved.
 func DigestFiles(paths ...string) (string, error) {
 	var sums []string
 	for _, root := range paths {
@@ -53,7 +53,7 @@ func DigestFiles(paths ...string) (string, error) {
 	return Digest(sums...), nil
 }
 
-// DigestFile is the SHA-256 of a file.
+// DigestFile returns the SHA-256 digest of a file.
 func DigestFile(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {

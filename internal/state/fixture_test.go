@@ -91,7 +91,7 @@ func checkFilesAreFound(t *testing.T, cluster *Cluster) {
 	t.Helper()
 	record := cluster.Record()
 	snapshot, found := record.Snapshot("clean")
-	if !found || cluster.SpareID() != record.ID || !record.Made(KindVolume, record.Top(record.Names().VolumePrefix()+"control0.qcow2")) {
+	if !found || cluster.BackupID() != record.ID || !record.Made(KindVolume, record.Top(record.Names().VolumePrefix()+"control0.qcow2")) {
 		t.Fatalf("the snapshot, the id or the disk in use is not found in %+v", record)
 	}
 	paths := []string{cluster.Kubeconfig(), cluster.Password(), cluster.SSHKey()}
@@ -126,7 +126,7 @@ func TestANewerDirectoryIsRefusedUntouched(t *testing.T) {
 	_, readErr := store.Read("okd")
 	cluster, openErr := store.Open("okd", "destroy")
 	for _, err := range []error{readErr, openErr} {
-		if !strings.Contains(fmt.Sprint(err), fmt.Sprintf("has format %d", formatVersion+1)) || cluster != nil {
+		if !strings.Contains(fmt.Sprint(err), fmt.Sprintf("has format version %d", formatVersion+1)) || cluster != nil {
 			t.Errorf("it was not refused: %v", err)
 		}
 	}

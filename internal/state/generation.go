@@ -7,17 +7,18 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Generation is one install: one set of certificates, and how far it came.
+// Generation is one installation of a cluster. It has its own certificates, and records how far the installation got.
 type Generation struct {
 	Number int `json:"number"`
 	// Rendered is when the certificates' lifetimes began.
 	Rendered time.Time `json:"rendered,omitzero"`
 	Inputs   Inputs    `json:"inputs,omitzero"`
-	// ConfigsFrom is a digest of the manifests, edits included, that the role configs were made from.
+	// ConfigsFrom is a digest of the manifests that the role configs were generated from, including any edits.
 	ConfigsFrom string `json:"configsFrom,omitempty"`
-	// Version is the release that the nodes run. Older records lack it.
+	// Version is the release that the nodes run. It is empty in older records.
 	Version string `json:"version,omitempty"`
-	// Below gives, for a disk by its name at layer 0, the frozen volumes beneath the one in use, the nearest first.
+	// Below lists each disk's read-only backing volumes, starting with the one directly under the active volume. The
+	// key is the disk's name at layer 0.
 	Below map[string][]string `json:"below,omitempty"`
 	// Boots has an entry for each node that may have read this generation's configs.
 	Boots             map[string]Boot `json:"boots,omitempty"`
@@ -29,15 +30,17 @@ type Generation struct {
 	Cache             ImageCache      `json:"cache,omitzero"`
 }
 
-// AnyNodeBooted says whether a node may have booted, after which the configs and the release cannot change.
+// AnyNodeBooted reports whether a node may have booted. After that, the configs and the release cannot change.
 func (g Generation) AnyNodeBooted() bool { return len(g.Boots) > 0 }
 
-// CertificatesExpired says that the configs can neither be used nor, since a node has read them, be rendered again.
+// CertificatesExpired reports whether the configs are too old to use, and cannot be rendered again because a node has
+// already read them.
 func (g Generation) CertificatesExpired() bool {
 	return g.AnyNodeBooted() && time.Since(g.Rendered) > 24*time.Hour
 }
 
-// LastBoot is when upikit last started a node of the plan's. Evidence of health must be newer.
+// LastBoot returns the last time that upikit started any of the nodes. Only health data that is newer than this is
+// valid.
 func (g Generation) LastBoot(nodes []report.Node) time.Time {
 	var last time.Time
 	for _, node := range nodes {
@@ -50,33 +53,34 @@ func (g Generation) LastBoot(nodes []report.Node) time.Time {
 
 // Inputs are digests of what a generation was rendered from.
 type Inputs struct {
-	// File is the install-config as the user saved it, and Copy as the installer got it.
+	// File is for the install-config as the user saved it, and Copy is for the version that the installer received.
 	File      string `json:"file"`
 	Copy      string `json:"copy"`
 	Manifests string `json:"manifests"`
 	Release   string `json:"release"`
-	// Cache says that the image cache was asked for. Copy leaves it out, so that it can be turned off.
+	// Cache is true if the image cache was enabled. Copy does not include this setting, so that it can be disabled
+	// later.
 	Cache bool `json:"cache,omitempty"`
 }
 
-// Boot is written before a node is started.
+// Boot records the start of a node. It is saved before the node is started.
 type Boot struct {
 	At time.Time `json:"at"`
-	// Confirmed is set once the node has been seen to run from its disk.
+	// Confirmed is set after the node has been seen running from its disk.
 	Confirmed bool `json:"confirmed"`
 	// Butane is a digest of the Butane files that the node's first boot applied.
 	Butane string `json:"butane,omitempty"`
 }
 
-// Addons is what the cluster itself cannot say of the work done on it. Copies of a
-// record share its maps, so they are only ever replaced whole: see With.
+// Addons records the add-on work that cannot be read back from the cluster. Copies of a record share these maps, so
+// never modify them in place: replace them by using With.
 type Addons struct {
-	// Directories counts, for each node, the volume directories that have been given out.
+	// Directories is the number of volume directories that have been allocated on each node.
 	Directories map[string]int `json:"directories,omitempty"`
-	// Rollouts has the operators that were given work and not yet seen to settle,
-	// each with the time at which it had last begun or ended progressing.
+	// Rollouts contains the operators that were reconfigured and have not been seen stable yet. The value is the time
+	// when the operator last started or stopped progressing.
 	Rollouts map[string]time.Time `json:"rollouts,omitempty"`
-	// Applied is a digest of the objects of lab.yaml's `apply`.
+	// Applied is a digest of the objects listed under `apply` in lab.yaml.
 	Applied string `json:"applied,omitempty"`
 	// Hooks has a digest of each hook that has succeeded.
 	Hooks map[string]string `json:"hooks,omitempty"`
@@ -90,7 +94,7 @@ func With[V any](old map[string]V, key string, value V) map[string]V {
 	return next
 }
 
-// ImageCache is the image cache that a generation's nodes are told of. It is zero if they are told of none.
+// ImageCache is the image cache that a generation's nodes are configured to use. It is zero if they use none.
 type ImageCache struct {
 	// Dir is the cache directory.
 	Dir          string   `json:"dir"`

@@ -6,7 +6,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Kind is a kind of thing that upikit makes.
+// Kind is the type of an object that upikit creates.
 type Kind string
 
 // The kinds of object in libvirt.
@@ -28,22 +28,22 @@ const (
 // Phase says whether an object is known to exist.
 type Phase string
 
-// An object is entered as intended before it is made, so that a crash cannot hide it.
+// An object is recorded as intended before it is created, so that it is still in the ledger after a crash.
 const (
 	PhaseIntended Phase = "intended"
 	PhaseMade     Phase = "made"
 )
 
-// Object is an entry of the ledger.
+// Object is an entry in the ledger, which is the list of everything that upikit created for a cluster.
 type Object struct {
 	Host  string `json:"host"`
 	Kind  Kind   `json:"kind"`
 	Name  string `json:"name"`
 	Phase Phase  `json:"phase"`
-	// Node and Pool are set where the object has one.
+	// Node and Pool are set if the object belongs to a node or a storage pool.
 	Node string `json:"node,omitempty"`
 	Pool string `json:"pool,omitempty"`
-	// Expose is set for an exposure. In older records only its name describes it.
+	// Expose is set for KindExposure. In older records it is nil, and only Name describes the exposure.
 	Expose *report.Expose `json:"expose,omitempty"`
 }
 
@@ -51,7 +51,8 @@ func (o Object) same(other Object) bool {
 	return o.Host == other.Host && o.Kind == other.Kind && o.Name == other.Name
 }
 
-// Enter puts objects in the ledger at a phase. One that was made stays made.
+// Enter adds objects to the ledger with the given phase. An object that is already recorded as created keeps that
+// phase.
 func (r *Record) Enter(phase Phase, objects ...Object) {
 	for _, object := range objects {
 		object.Phase = phase
@@ -63,7 +64,7 @@ func (r *Record) Enter(phase Phase, objects ...Object) {
 	}
 }
 
-// Track enters objects in the ledger before create runs, and confirms them after.
+// Track adds objects to the ledger, calls create, and then records the objects as created.
 func (c *Cluster) Track(create func() error, objects ...Object) error {
 	if err := c.Update(func(r *Record) { r.Enter(PhaseIntended, objects...) }); err != nil {
 		return err
@@ -74,20 +75,20 @@ func (c *Cluster) Track(create func() error, objects ...Object) error {
 	return c.Update(func(r *Record) { r.Enter(PhaseMade, objects...) })
 }
 
-// Entered says whether an object of this kind and name is in the ledger, at any phase.
+// Entered reports whether an object of this kind and name is in the ledger, in any phase.
 func (r Record) Entered(kind Kind, name string) bool {
 	return slices.ContainsFunc(r.Ledger, func(o Object) bool { return o.Kind == kind && o.Name == name })
 }
 
-// Made says whether an object of this kind and name is known to have been made.
+// Made reports whether an object of this kind and name is recorded as created.
 func (r Record) Made(kind Kind, name string) bool {
 	return slices.ContainsFunc(r.Ledger, func(o Object) bool { return o.Kind == kind && o.Name == name && o.Phase == PhaseMade })
 }
 
-// Strike takes objects that are gone out of the ledger.
-func (r *Record) Strike(gone func(Object) bool) { r.Ledger = slices.DeleteFunc(r.Ledger, gone) }
+// Strike removes the objects for which deleted returns true from the ledger.
+func (r *Record) Strike(deleted func(Object) bool) { r.Ledger = slices.DeleteFunc(r.Ledger, deleted) }
 
-// Hypervisors lists the URIs of all that may hold something of the cluster's.
+// Hypervisors lists the URIs of all hypervisors that may have objects of the cluster.
 func (r Record) Hypervisors() []string {
 	var uris []string
 	if r.Plan.NAT() {
@@ -107,7 +108,7 @@ func (r Record) Hypervisors() []string {
 	return slices.DeleteFunc(slices.Compact(uris), func(uri string) bool { return uri == "" })
 }
 
-// HasDisk says whether a node's first disk may exist, at the present layer.
+// HasDisk reports whether a node's first disk may exist in the current layer.
 func (r Record) HasDisk(node string) bool {
 	return r.Entered(KindVolume, r.Top(r.Names().Disk(node, 0)))
 }

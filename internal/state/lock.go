@@ -15,9 +15,9 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Open takes a cluster's lock for a command, and reads its record. Where there is none,
-// or a damaged one, it returns the locked cluster with a new record together with the
-// error, so that the caller can choose to go on. The caller closes any cluster it gets.
+// Open locks a cluster for a command and reads its record. If the record is missing or damaged, it returns both the
+// error and the locked cluster with a new record, so that the caller can choose to continue. The caller must close any
+// cluster that is returned.
 func (s Store) Open(name, command string) (*Cluster, error) {
 	paths, err := s.Paths(name)
 	if err != nil {
@@ -27,7 +27,7 @@ func (s Store) Open(name, command string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The holder's note is a courtesy: a full disk must not stop `destroy`.
+	// Ignore errors: the note is only for information, and a full disk must not block `destroy`.
 	_ = lock.Truncate(0)
 	_, _ = fmt.Fprintf(lock, "`upikit %s` (process %d, since %s)", command, os.Getpid(), time.Now().Format(time.DateTime))
 	record, err := load(paths, name)
@@ -45,18 +45,18 @@ func (s Store) acquire(paths Paths, name string) (*os.File, error) {
 	for {
 		for _, dir := range []string{string(s), s.clusters(), string(paths)} {
 			if err := makeDir(dir, 0o755); err != nil {
-				return nil, explain("make the state directory", err)
+				return nil, wrapFileError("create the state directory", err)
 			}
 		}
 		lock, err := os.OpenFile(paths.lock(), os.O_RDWR|os.O_CREATE, 0o600)
 		if err != nil {
-			return nil, explain("open the cluster's lock", err)
+			return nil, wrapFileError("open the cluster's lock file", err)
 		}
 		if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
 			_ = lock.Close()
-			return nil, busy(paths, name, err)
+			return nil, lockError(paths, name, err)
 		}
-		// The last holder may have deleted the directory, and this lock with it.
+		// Try again if the previous owner of the lock deleted the directory, and the lock file with it.
 		held, _ := lock.Stat()
 		if named, err := os.Stat(paths.lock()); err != nil || !os.SameFile(held, named) {
 			_ = lock.Close()
@@ -64,35 +64,36 @@ func (s Store) acquire(paths Paths, name string) (*os.File, error) {
 		}
 		if err := makeDir(paths.private(), 0o700); err != nil {
 			_ = lock.Close()
-			return nil, explain("make the state directory", err)
+			return nil, wrapFileError("create the state directory", err)
 		}
 		return lock, nil
 	}
 }
 
-func busy(paths Paths, name string, err error) error {
+// lockError returns the error for a lock that could not be taken. If another command has the lock, the error names it.
+func lockError(paths Paths, name string, err error) error {
 	if !errors.Is(err, unix.EWOULDBLOCK) {
-		return fmt.Errorf("lock %s: %w", paths.lock(), err)
+		return fmt.Errorf("cannot lock %s: %w", paths.lock(), err)
 	}
-	holder := "another upikit"
+	holder := "another upikit command"
 	if note, _ := os.ReadFile(paths.lock()); len(note) > 0 {
 		holder = strings.TrimSpace(string(note))
 	}
 	return report.Errorf(report.KindBusy, "cluster %s is in use by %s", name, holder).
-		WithRemedy("Wait for it or interrupt it. `upikit status` shows its progress meanwhile.")
+		WithRemedy("Wait for that command to finish, or interrupt it. Run `upikit status` to see its progress.")
 }
 
-// LockSubnets waits for the lock under which a cluster chooses and records its subnet.
-// Call it with a cluster open.
+// LockSubnets waits for the lock that a cluster needs to choose and record its subnet. Call it while a cluster is open.
 func (s Store) LockSubnets(ctx context.Context) (unlock func(), err error) {
 	lock := flock.New(s.clusters(), flock.SetFlag(os.O_RDONLY))
 	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return nil, explain("lock the state directory", err)
+		return nil, wrapFileError("lock the state directory", err)
 	}
 	return func() { _ = lock.Close() }, nil
 }
 
-// makeDir gives a new directory its mode whatever the umask, and leaves an existing one alone.
+// makeDir creates a directory with exactly this mode, regardless of the umask. It does not change an existing
+// directory.
 func makeDir(path string, mode fs.FileMode) error {
 	if _, err := os.Stat(path); err == nil {
 		return nil

@@ -9,7 +9,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Login is a user's password, with the hash that the cluster gets.
+// Login is a user's password, with the hash that is stored in the cluster.
 type Login struct {
 	report.Login
 	Hash string `json:"hash,omitempty"`
@@ -22,7 +22,7 @@ type loginsFile struct {
 	Users   []Login `json:"users"`
 }
 
-// Logins reads the users' passwords or, for the person who ran sudo, their copy.
+// Logins reads the users' passwords. If permission is denied, it reads the copy of the user who ran sudo.
 func (p Paths) Logins() ([]Login, error) {
 	path := p.loginsPath()
 	data, err := os.ReadFile(path)
@@ -33,21 +33,21 @@ func (p Paths) Logins() ([]Login, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
-		return nil, explain("read the users' passwords", err)
+		return nil, wrapFileError("read the users' passwords", err)
 	}
 	var file loginsFile
 	switch err := json.Unmarshal(data, &file); {
 	case file.Version > loginsVersion:
-		return nil, report.Errorf(report.KindHost, "%s was written by a newer upikit", path).WithRemedy("Use that one.")
+		return nil, report.Errorf(report.KindHost, "%s was written by a newer version of upikit", path).WithRemedy("Use the newer version.")
 	case err != nil:
-		return nil, report.Errorf(report.KindHost, "%s is damaged", path).WithRemedy("Delete it, and `upikit up` makes new passwords.")
+		return nil, report.Errorf(report.KindHost, "%s is damaged", path).WithRemedy("Delete the file, then run `upikit up` to generate new passwords.")
 	}
 	return file.Users, nil
 }
 
-// Passwords lists what a redactor must know of the users.
+// Passwords lists the users' passwords and hashes, for a redactor.
 func (p Paths) Passwords() (secrets []string) {
-	logins, _ := p.Logins() // what cannot be read cannot be shown either
+	logins, _ := p.Logins() // Ignore the error: passwords that cannot be read cannot be printed either.
 	for _, login := range logins {
 		secrets = append(secrets, login.Password, login.Hash)
 	}
@@ -59,17 +59,18 @@ func (p Paths) SaveLogins(logins []Login) error {
 	return WriteFile(p.loginsPath(), encodeLogins(logins), 0o600)
 }
 
-// Shareable is the content of SharedLogins. Of the secrets, it has only the passwords that upikit made.
+// Shareable returns the content for the SharedLogins file. The only secrets in it are the passwords that upikit
+// generated.
 func Shareable(logins []Login) []byte {
 	shared := make([]Login, len(logins))
 	for i, login := range logins {
-		shared[i].Login = login.Shown()
+		shared[i].Login = login.ForDisplay()
 	}
 	return encodeLogins(shared)
 }
 
-// Shown leaves out a password that the person has in a file of their own.
-func (l Login) Shown() report.Login {
+// ForDisplay returns the login without its hash. It also omits a password that came from the user's own file.
+func (l Login) ForDisplay() report.Login {
 	if l.PasswordFile != "" {
 		l.Password = ""
 	}
@@ -77,6 +78,6 @@ func (l Login) Shown() report.Login {
 }
 
 func encodeLogins(logins []Login) []byte {
-	data, _ := json.MarshalIndent(loginsFile{loginsVersion, logins}, "", "  ") // strings always can be
+	data, _ := json.MarshalIndent(loginsFile{loginsVersion, logins}, "", "  ") // Encoding strings cannot fail.
 	return append(data, '\n')
 }

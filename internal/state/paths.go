@@ -5,9 +5,9 @@ import (
 	"strconv"
 )
 
-const generationStem = "generation-"
+const generationPrefix = "generation-"
 
-// Paths is a cluster's directory. Its methods name every file in it.
+// Paths is a cluster's directory. Its methods return the path of every file in it.
 type Paths string
 
 func (p Paths) join(names ...string) string {
@@ -16,24 +16,25 @@ func (p Paths) join(names ...string) string {
 
 func (p Paths) record() string { return p.join("state.json") }
 
-// id repeats the cluster's id, which is all that `destroy` needs if the record is lost.
+// id is a file with a copy of the cluster's ID, which is all that `destroy` needs if the record is lost.
 func (p Paths) id() string { return p.join("id") }
 
-// hosts repeats, a URI a line, where a cluster on other hypervisors has its machines.
+// hosts is a file with the URIs of the cluster's hypervisors, one per line. It exists only if one of them is remote.
 func (p Paths) hosts() string { return p.join("hosts") }
 
 func (p Paths) lock() string { return p.join("lock") }
 
-// Access belongs to the person who ran sudo. It is a directory because oc locks a kubeconfig with a file beside it.
+// Access is the directory owned by the user who ran sudo. The user needs a directory because oc creates a lock file
+// next to the kubeconfig.
 func (p Paths) Access() string { return p.join("access") }
 
-// Kubeconfig is that person's copy of the admin kubeconfig.
+// Kubeconfig is that user's copy of the admin kubeconfig.
 func (p Paths) Kubeconfig() string { return p.join("access", "kubeconfig") }
 
-// Password is that person's copy of the kubeadmin password.
+// Password is that user's copy of the kubeadmin password.
 func (p Paths) Password() string { return p.join("access", "kubeadmin-password") }
 
-// private can be entered by the state's owner alone.
+// private is the directory that only the owner of the state directory can access.
 func (p Paths) private() string { return p.join("private") }
 
 // SSHKey is upikit's own private key for the nodes.
@@ -45,7 +46,8 @@ func (p Paths) PipedInstallConfig() string { return p.join("private", "piped-ins
 // PipedLab is the copy of a lab.yaml that came through a pipe.
 func (p Paths) PipedLab() string { return p.join("private", "piped-lab.yaml") }
 
-// Readable gives the files from which a cluster's two inputs can be read again.
+// Readable returns the paths from which a cluster's install-config and lab.yaml can be read again. For a piped input,
+// that is the saved copy.
 func (p Paths) Readable(sources Sources) (installConfig, lab string) {
 	installConfig = sources.InstallConfig
 	if sources.Piped.InstallConfig {
@@ -58,36 +60,39 @@ func (p Paths) Readable(sources Sources) (installConfig, lab string) {
 	return installConfig, lab
 }
 
-// CacheIdentity holds the image cache's certificates and key. Every generation shares it.
+// CacheIdentity contains the image cache's certificates and key. All generations share it.
 func (p Paths) CacheIdentity() string { return p.join("private", "image-cache.pem") }
 
-// loginsPath is outside the generations, so that passwords outlast a rebuild.
+// loginsPath is the file with the users' passwords. It is outside the generations, so that a rebuild keeps the
+// passwords.
 func (p Paths) loginsPath() string { return p.join("private", "users.json") }
 
-// SharedLogins is the copy of the users' passwords that belongs to the person who ran sudo.
+// SharedLogins is the copy of the users' passwords that is owned by the user who ran sudo.
 func (p Paths) SharedLogins() string { return p.join("access", "users.json") }
 
 // Serve is the directory of the cluster's serve process.
 func (p Paths) Serve() string { return p.join("private", "serve") }
 
-// Hand is where a student works, and where files wait for a web server that is not upikit's.
+// Hand is the working directory for manual steps in `learn`. It also contains the files that a student's own web server
+// serves.
 func (p Paths) Hand() string { return p.join("private", "by-hand") }
 
 // Generation is the directory of one install.
 func (p Paths) Generation(number int) GenerationPaths {
-	return GenerationPaths(p.join("private", generationStem+strconv.Itoa(number)))
+	return GenerationPaths(p.join("private", generationPrefix+strconv.Itoa(number)))
 }
 
 // GenerationPaths is a generation's directory.
 type GenerationPaths string
 
-// Manifests is the installer's directory as its first step leaves it.
+// Manifests is the installer's directory after `openshift-install create manifests`.
 func (g GenerationPaths) Manifests() string { return filepath.Join(string(g), "manifests") }
 
-// Sums lists the manifests as the installer wrote them, which shows a person's edits.
+// Sums contains the checksums of the manifests as the installer wrote them. They are used to detect the user's edits.
 func (g GenerationPaths) Sums() string { return filepath.Join(string(g), "manifests.json") }
 
-// Configs is the installer's directory as its second step leaves it, with the nodes' configs.
+// Configs is the installer's directory after `openshift-install create ignition-configs`. It also contains the nodes'
+// configs.
 func (g GenerationPaths) Configs() string { return filepath.Join(string(g), "configs") }
 
 // RoleConfig is one of the installer's three Ignition files.

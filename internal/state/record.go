@@ -1,5 +1,5 @@
-// Package state keeps what upikit must remember of each cluster: its pinned plan,
-// its release, its milestones, and a ledger of everything made for it.
+// Package state stores the persistent state of each cluster: its pinned plan, its release, its milestones, and a ledger
+// of everything that was created for it.
 package state
 
 import (
@@ -15,10 +15,10 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// formatVersion covers state.json and the layout of a cluster's directory.
+// formatVersion is the version of state.json and of the layout of a cluster's directory.
 const formatVersion = 1
 
-// Record is a cluster's state.json. Anyone may read it, so it holds no secret.
+// Record is a cluster's state.json. The file is world-readable, so it must not contain secrets.
 type Record struct {
 	Version int       `json:"version"`
 	ID      string    `json:"id"`
@@ -32,21 +32,22 @@ type Record struct {
 	Live       Live        `json:"live,omitzero"`
 	Generation Generation  `json:"generation"`
 	Ledger     []Object    `json:"ledger,omitempty"`
-	// Layer numbers the volumes that the nodes write to. It only rises, so no new volume takes the name of one that a snapshot holds.
+	// Layer is the number of the volumes that the nodes write to. It only increases, so a new volume never has the name
+	// of a snapshot's volume.
 	Layer     int        `json:"layer,omitempty"`
 	Snapshots []Snapshot `json:"snapshots,omitempty"`
-	// Leaving has the workers that the plan has dropped, until they are drained and deleted.
+	// Leaving lists the workers that were removed from the plan and have not been drained and deleted yet.
 	Leaving []report.Node `json:"leaving,omitempty"`
-	// Returning names the workers whose removal was called off, until they take pods again.
+	// Returning lists the workers that were added back during their removal and have not been uncordoned yet.
 	Returning []string `json:"returning,omitempty"`
-	// Stopped is when the cluster was stopped, and zero once it has been started.
+	// Stopped is the time when the cluster was stopped. It is reset to zero when the cluster is started.
 	Stopped time.Time `json:"stopped,omitzero"`
-	// Resume says that it was stopped only for a snapshot.
+	// Resume is true if the cluster was stopped only to take a snapshot.
 	Resume   bool     `json:"resume,omitempty"`
 	Settings Settings `json:"settings,omitzero"`
-	// StudentServes says that the services were started by hand, in a lesson.
+	// StudentServes is true if a student started the services manually in a lesson.
 	StudentServes bool `json:"studentServes,omitempty"`
-	// Destroying is set before the first deletion, so that `up` never resumes half a cluster.
+	// Destroying is set before anything is deleted, so that `up` never resumes a partially destroyed cluster.
 	Destroying bool `json:"destroying,omitempty"`
 }
 
@@ -63,11 +64,11 @@ type Sources struct {
 type Piped struct {
 	InstallConfig bool `json:"installConfig,omitempty"`
 	Lab           bool `json:"lab,omitempty"`
-	// Dir is where the relative paths in them start.
+	// Dir is the base directory for relative paths in those files.
 	Dir string `json:"dir,omitempty"`
 }
 
-// Dir is the directory that the cluster was made from.
+// Dir returns the directory that the cluster was created from.
 func (s Sources) Dir() string {
 	if s.Piped.InstallConfig {
 		return s.Piped.Dir
@@ -75,7 +76,7 @@ func (s Sources) Dir() string {
 	return filepath.Dir(s.InstallConfig)
 }
 
-// Settings are what a start needs of lab.yaml, so that it works without the file.
+// Settings are the lab.yaml values that `start` needs. They are saved so that it works without the file.
 type Settings struct {
 	Emulate   bool `json:"emulate,omitempty"`
 	ManualCSR bool `json:"manualCSR,omitempty"`
@@ -91,13 +92,13 @@ type Libvirt struct {
 	Pool string `json:"pool"`
 }
 
-// Release is the pinned release whose installer makes the configs. [Image] and [Live] say which release
-// the nodes boot from, and [Record.RunningVersion] which one they run.
+// Release is the pinned release. Its installer generates the configs. [Image] and [Live] say which release the nodes
+// boot from, and [Record.RunningVersion] says which one they run.
 type Release struct {
-	// Asked is what the sources said, such as "stable".
+	// Asked is the release as the user specified it, such as "stable".
 	Asked string `json:"asked"`
 	Name  string `json:"name"`
-	// Major and Minor are 0 for an installer whose version names no release.
+	// Major and Minor are 0 if the installer's version is not a release version.
 	Major     int    `json:"major"`
 	Minor     int    `json:"minor"`
 	Image     string `json:"image"`
@@ -107,11 +108,11 @@ type Release struct {
 	Client       string `json:"client,omitempty"`
 }
 
-// Image is the base volume beneath the nodes' disks.
+// Image is the base volume that backs the nodes' disks.
 type Image struct {
-	// Source is a digest of what chose the image.
+	// Source is a digest of the inputs that selected the image.
 	Source string `json:"source"`
-	// Release is the one whose installer named the image. It is "" for the user's own image, and in older records.
+	// Release is the release that the image belongs to. It is empty for the user's own image, and in older records.
 	Release string `json:"release,omitempty"`
 	Volume  string `json:"volume"`
 	SizeGiB int    `json:"sizeGiB"`
@@ -119,38 +120,38 @@ type Image struct {
 
 // Live is the live system that installs nodes, as paths in the cache.
 type Live struct {
-	// Source is a digest of the release that named it.
+	// Source is a digest of the release that the live system belongs to.
 	Source string `json:"source"`
-	// Release is that release. Older records lack it.
+	// Release is the name of that release. It is empty in older records.
 	Release   string `json:"release,omitempty"`
 	Kernel    string `json:"kernel"`
 	Initramfs string `json:"initramfs"`
 	Rootfs    string `json:"rootfs"`
-	// ISO is the URL of the same system as a disc, which upikit does not fetch.
+	// ISO is the URL of the same system as an ISO image. upikit does not download it.
 	ISO string `json:"iso,omitempty"`
 }
 
-// New starts the record of a new cluster.
+// New returns the record of a new cluster.
 func New() Record {
 	id := make([]byte, 4)
 	_, _ = rand.Read(id) // never fails
 	return Record{Version: formatVersion, ID: hex.EncodeToString(id), Created: time.Now().UTC(), Generation: Generation{Number: 1}}
 }
 
-// Present is the plan with the workers that have yet to leave, which still need their names and addresses.
+// Present returns the plan plus the workers that are being removed, which still need their names and addresses.
 func (r Record) Present() report.Plan {
 	plan := r.Plan
 	plan.Nodes = slices.Concat(plan.Nodes, r.Leaving)
 	return plan
 }
 
-// Names gives the names of the cluster's objects in libvirt.
+// Names returns the names of the cluster's objects in libvirt.
 func (r Record) Names() layout.Names { return layout.Names{Cluster: r.Plan.Cluster, ID: r.ID} }
 
-// RunningVersion is the release that the nodes run or, before they have booted, will run.
+// RunningVersion returns the release that the nodes run or, if they have not booted yet, will run.
 func (r Record) RunningVersion() string { return cmp.Or(r.Generation.Version, r.Release.Name) }
 
-// Summary is the record as `list` and `status` show it.
+// Summary returns the record as `list` and `status` show it.
 func (r Record) Summary() report.Cluster {
 	return report.Cluster{
 		Name: r.Plan.Cluster, ID: r.ID, Domain: r.Plan.Domain, Phase: r.phase(), Release: r.RunningVersion(),

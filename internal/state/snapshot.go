@@ -13,11 +13,11 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Snapshot is the record as it was at one point. Its generation's Below names the frozen volumes.
+// Snapshot is a copy of the record at one point in time. Generation.Below lists its read-only volumes.
 type Snapshot struct {
 	Name    string    `json:"name"`
 	Created time.Time `json:"created"`
-	// StartBy is until when the cluster, as it was, can recover its certificates.
+	// StartBy is the latest time at which the restored cluster can still recover its certificates.
 	StartBy    time.Time   `json:"startBy,omitzero"`
 	Sources    Sources     `json:"sources"`
 	Plan       report.Plan `json:"plan"`
@@ -27,7 +27,7 @@ type Snapshot struct {
 	Generation Generation  `json:"generation"`
 }
 
-// Summary is the snapshot as `snapshot list` shows it.
+// Summary returns the snapshot as `snapshot list` shows it.
 func (s Snapshot) Summary() report.Snapshot {
 	summary := report.Snapshot{Name: s.Name, Created: s.Created, StartBy: s.StartBy, Release: cmp.Or(s.Generation.Version, s.Release.Name)}
 	for _, node := range s.Plan.Members() {
@@ -36,7 +36,7 @@ func (s Snapshot) Summary() report.Snapshot {
 	return summary
 }
 
-// Snapshot finds one by its name.
+// Snapshot finds a snapshot by name.
 func (r Record) Snapshot(name string) (Snapshot, bool) {
 	i := slices.IndexFunc(r.Snapshots, func(s Snapshot) bool { return s.Name == name })
 	if i < 0 {
@@ -45,10 +45,10 @@ func (r Record) Snapshot(name string) (Snapshot, bool) {
 	return r.Snapshots[i], true
 }
 
-// Top is the volume that a disk, named as at layer 0, is written to now.
+// Top returns the volume that receives a disk's writes now. disk is the disk's name at layer 0.
 func (r Record) Top(disk string) string { return layout.Layer(disk, r.Layer) }
 
-// StartLayer freezes the disks as they are. From now on they are written to a new layer.
+// StartLayer makes the current volumes of the disks read-only backing volumes. Later writes go to a new layer.
 func (r *Record) StartLayer(disks []string) {
 	below := map[string][]string{}
 	for _, disk := range disks {
@@ -61,7 +61,7 @@ func (r *Record) StartLayer(disks []string) {
 	r.Layer++
 }
 
-// AddSnapshot gives a name to the layers that are frozen now.
+// AddSnapshot records the current read-only layers as a named snapshot.
 func (r *Record) AddSnapshot(name string, startBy time.Time) {
 	r.Snapshots = append(r.Snapshots, Snapshot{
 		Name: name, Created: time.Now().UTC(), StartBy: startBy, Sources: r.Sources, Plan: r.Plan,
@@ -78,28 +78,39 @@ func (r Record) SnapshotNames() []string {
 	return names
 }
 
-// InSnapshot says whether any snapshot needs the volume.
+// InSnapshot reports whether any snapshot needs the volume.
 func (r Record) InSnapshot(volume string) bool {
 	return slices.ContainsFunc(r.Snapshots, func(s Snapshot) bool { return slices.Contains(s.Generation.FrozenLayers(), volume) })
 }
 
-// FrozenLayers lists the volumes beneath all of the generation's disks.
+// FrozenLayers lists the read-only backing volumes of all the generation's disks.
 func (g Generation) FrozenLayers() []string {
 	return slices.Concat(slices.Collect(maps.Values(g.Below))...)
 }
 
-// Restored is the record as at a snapshot, on a new layer. The files stay where they are now.
+// Restored returns the record as it was at a snapshot, on a new layer. It keeps the current paths of the input files.
 func (r Record) Restored(s Snapshot) Record {
-	r.Plan, r.Release, r.Image, r.Live, r.Generation = s.Plan, s.Release, s.Image, s.Live, s.Generation
-	r.Sources.Release, r.Sources.Installer = s.Sources.Release, s.Sources.Installer
-	r.Layer, r.Leaving, r.Returning = r.Layer+1, nil, nil
+	r.Plan = s.Plan
+	r.Release = s.Release
+	r.Image = s.Image
+	r.Live = s.Live
+	r.Generation = s.Generation
+	r.Sources.Release = s.Sources.Release
+	r.Sources.Installer = s.Sources.Installer
+	r.Layer++
+	r.Leaving = nil
+	r.Returning = nil
 	return r.clone()
 }
 
-// Renewed is the record before a new install, on a new layer and in a generation that no snapshot has.
+// Renewed returns the record for a new installation. It has a new layer, and a generation number that no snapshot uses.
 func (r Record) Renewed() Record {
 	r.Generation = Generation{Number: slices.Max(r.generations()) + 1}
-	r.Layer, r.Leaving, r.Returning, r.Stopped, r.StudentServes = r.Layer+1, nil, nil, time.Time{}, false
+	r.Layer++
+	r.Leaving = nil
+	r.Returning = nil
+	r.Stopped = time.Time{}
+	r.StudentServes = false
 	return r.clone()
 }
 
@@ -111,13 +122,14 @@ func (r Record) generations() []int {
 	return numbers
 }
 
-// UnusedGenerations lists the installs that have a directory, and that nothing can return to.
+// UnusedGenerations lists the generations that still have a directory, but are not current and not used by any
+// snapshot.
 func (c *Cluster) UnusedGenerations() ([]int, error) {
 	entries, err := os.ReadDir(c.private())
 	used := c.Record().generations()
 	var unused []int
 	for _, entry := range entries {
-		digits, isGeneration := strings.CutPrefix(entry.Name(), generationStem)
+		digits, isGeneration := strings.CutPrefix(entry.Name(), generationPrefix)
 		number, parseErr := strconv.Atoi(digits)
 		if isGeneration && parseErr == nil && !slices.Contains(used, number) {
 			unused = append(unused, number)
@@ -126,7 +138,7 @@ func (c *Cluster) UnusedGenerations() ([]int, error) {
 	return unused, err
 }
 
-// RemoveUnusedGenerations deletes the directories of those installs, and so their credentials.
+// RemoveUnusedGenerations deletes the directories of the unused generations, including their credentials.
 func (c *Cluster) RemoveUnusedGenerations() error {
 	unused, err := c.UnusedGenerations()
 	for _, number := range unused {

@@ -34,7 +34,7 @@ func create(t *testing.T) (Store, *Cluster) {
 	return store, cluster
 }
 
-func holding(t *testing.T, content []byte) (Store, string) {
+func storeWithRecord(t *testing.T, content []byte) (Store, string) {
 	t.Helper()
 	store, cluster := create(t)
 	cluster.Close()
@@ -45,7 +45,7 @@ func holding(t *testing.T, content []byte) (Store, string) {
 func TestFormat1LosesNothing(t *testing.T) {
 	fixture, err := os.ReadFile("testdata/format-1.json")
 	must(t, err)
-	store, _ := holding(t, fixture)
+	store, _ := storeWithRecord(t, fixture)
 	cluster, err := store.Read("okd")
 	must(t, err)
 	record := cluster.Record()
@@ -63,13 +63,13 @@ func TestFormat1LosesNothing(t *testing.T) {
 
 func TestUnreadableRecordIsRefusedUntouched(t *testing.T) {
 	for content, want := range map[string]string{
-		`{"version": 2, "id": 7}`: "has format 2",
+		`{"version": 2, "id": 7}`: "has format version 2",
 		`{"version": 1, "id": "0`: "is damaged",
 		``:                        "is damaged",
 		`{"version": 1, "id": "", "plan": {"cluster": "okd"}}`:           "is damaged",
 		`{"version": 1, "id": "0a1b2c3d", "plan": {"cluster": "other"}}`: "is damaged",
 	} {
-		store, path := holding(t, []byte(content))
+		store, path := storeWithRecord(t, []byte(content))
 		cluster, err := store.Open("okd", "up")
 		if cluster != nil {
 			cluster.Close()
@@ -150,7 +150,7 @@ func TestFailedUpdateLeavesTheOldRecord(t *testing.T) {
 
 func TestFailedBuildNeverAppears(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "configs")
-	cause := errors.New("cut short")
+	cause := errors.New("interrupted")
 	err := BuildDir(path, func(dir string) error { return errors.Join(os.Mkdir(dir, 0o700), cause) })
 	if _, statErr := os.Stat(path); !errors.Is(err, cause) || statErr == nil {
 		t.Fatalf("got %v and %v", err, statErr)

@@ -16,7 +16,7 @@ import (
 // ErrNoCluster is wrapped by the error for a cluster that has no record.
 var ErrNoCluster = errors.New("there is no cluster")
 
-// ErrDamaged is wrapped by the error for a record that cannot be understood.
+// ErrDamaged is wrapped by the error for a record that is invalid or has been lost.
 var ErrDamaged = errors.New("is damaged")
 
 var (
@@ -32,11 +32,11 @@ const DefaultStore Store = "/var/lib/upikit"
 
 func (s Store) clusters() string { return filepath.Join(string(s), "clusters") }
 
-// Paths is a cluster's directory. The name is checked, since the directory may be deleted.
+// Paths returns a cluster's directory. It validates the name, because callers may delete the directory.
 func (s Store) Paths(name string) (Paths, error) {
 	if !clusterName.MatchString(name) {
-		return "", report.Errorf(report.KindUsage, "%q is not a cluster name", name).
-			WithRemedy("Give the install-config's metadata.name; `upikit list` shows the clusters.")
+		return "", report.Errorf(report.KindUsage, "invalid cluster name %q", name).
+			WithRemedy("Specify the metadata.name from the install-config. Run `upikit list` to see the existing clusters.")
 	}
 	return Paths(filepath.Join(s.clusters(), name)), nil
 }
@@ -45,7 +45,7 @@ func (s Store) Paths(name string) (Paths, error) {
 func (s Store) Names() ([]string, error) {
 	entries, err := os.ReadDir(s.clusters())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, explain("list the clusters", err)
+		return nil, wrapFileError("list the clusters", err)
 	}
 	var names []string
 	for _, entry := range entries {
@@ -56,7 +56,7 @@ func (s Store) Names() ([]string, error) {
 	return names, nil
 }
 
-// Read returns a cluster as it stands, without its lock. It cannot be updated.
+// Read returns a read-only view of a cluster, without locking it.
 func (s Store) Read(name string) (*Cluster, error) {
 	paths, err := s.Paths(name)
 	if err != nil {
@@ -71,42 +71,44 @@ func (s Store) Read(name string) (*Cluster, error) {
 
 func load(paths Paths, name string) (Record, error) {
 	data, err := os.ReadFile(paths.record())
-	if errors.Is(err, fs.ErrNotExist) && paths.SpareID() != "" {
-		return Record{}, damaged(paths, name, errors.New("the file is gone"))
+	if errors.Is(err, fs.ErrNotExist) && paths.BackupID() != "" {
+		return Record{}, damagedError(paths, name, errors.New("the file is missing"))
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return Record{}, report.Errorf(report.KindOther, "%w named %s", ErrNoCluster, name).
-			WithRemedy("`upikit up` makes it, and `upikit list` shows those that exist.")
+			WithRemedy("Run `upikit up` to create it, or `upikit list` to see the existing clusters.")
 	}
 	if err != nil {
-		return Record{}, explain("read the state", err)
+		return Record{}, wrapFileError("read the cluster's state", err)
 	}
-	// The version is read alone, since a newer format may give other fields other types.
+	// Read only the version first, because a newer format may use different types for the other fields.
 	var header struct {
 		Version int `json:"version"`
 	}
 	if json.Unmarshal(data, &header) == nil && header.Version > formatVersion {
-		return Record{}, report.Errorf(report.KindHost, "%s has format %d, and this upikit reads up to %d", paths.record(), header.Version, formatVersion).
-			WithRemedy("Use the newer upikit that made this cluster.")
+		return Record{}, report.Errorf(report.KindHost, "%s has format version %d, but this upikit supports only versions up to %d",
+			paths.record(), header.Version, formatVersion).
+			WithRemedy("Use the newer version of upikit that created this cluster.")
 	}
 	var record Record
 	err = json.Unmarshal(data, &record)
 	if err == nil && (record.Version < 1 || !clusterID.MatchString(record.ID) || record.Plan.Cluster != name) {
-		err = errors.New("its version, id or name is wrong")
+		err = errors.New("its version, ID or cluster name is invalid")
 	}
 	if err != nil {
-		return Record{}, damaged(paths, name, err)
+		return Record{}, damagedError(paths, name, err)
 	}
 	return record, nil
 }
 
-func damaged(paths Paths, name string, cause error) error {
+func damagedError(paths Paths, name string, cause error) error {
 	return report.Errorf(report.KindHost, "%s %w: %w", paths.record(), ErrDamaged, cause).
-		WithRemedy("Restore it from a backup, and run `upikit adopt` if the disks have changed since. Or run `upikit destroy --cluster %s`, which finds the cluster's objects by their owner metadata.", name)
+		WithRemedy("Restore the file from a backup, then run `upikit adopt` if the disks have changed since the backup. "+
+			"Or delete the cluster with `upikit destroy --cluster %s`, which finds its objects by their owner metadata in libvirt.", name)
 }
 
-// SpareID is the cluster's id as kept outside its record, or "" if that is lost too.
-func (p Paths) SpareID() string {
+// BackupID returns the copy of the cluster's ID that is stored outside its record, or "" if it is missing or invalid.
+func (p Paths) BackupID() string {
 	data, _ := os.ReadFile(p.id())
 	if id := strings.TrimSpace(string(data)); clusterID.MatchString(id) {
 		return id
@@ -114,21 +116,23 @@ func (p Paths) SpareID() string {
 	return ""
 }
 
-// SpareHosts lists the cluster's hypervisors as kept outside its record. It is empty for a cluster on this host alone.
-func (p Paths) SpareHosts() []string {
+// BackupHosts returns the list of the cluster's hypervisors that is stored outside its record. It is empty for a
+// cluster that runs only on this host.
+func (p Paths) BackupHosts() []string {
 	data, _ := os.ReadFile(p.hosts())
 	return strings.Fields(string(data))
 }
 
-// explain gives a file error in the state directory its cure.
-func explain(doing string, err error) error {
+// wrapFileError wraps an error from a file operation in the state directory, and adds a remedy if one is known. action
+// completes the sentence "cannot ...".
+func wrapFileError(action string, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrPermission):
-		return report.Errorf(report.KindHost, "%s: %w", doing, err).WithRemedy("Run this command with sudo.")
-	case isFull(err):
-		return report.Errorf(report.KindHost, "%s: %w", doing, err).
-			WithRemedy("Free some space on that disk and run the command again; the earlier state is intact.")
+		return report.Errorf(report.KindHost, "cannot %s: %w", action, err).WithRemedy("Run this command with sudo.")
+	case isDiskFull(err):
+		return report.Errorf(report.KindHost, "cannot %s: %w", action, err).
+			WithRemedy("Free some space on that disk and run the command again. The previously saved state is intact.")
 	default:
-		return fmt.Errorf("%s: %w", doing, err)
+		return fmt.Errorf("cannot %s: %w", action, err)
 	}
 }

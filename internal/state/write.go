@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// WriteFile replaces a file so that a crash leaves the old content or the new, whole.
+// WriteFile replaces a file atomically. After a crash, the file has either the old or the new content.
 func WriteFile(path string, data []byte, mode fs.FileMode) error {
 	dir := filepath.Dir(path)
 	err := renameio.WriteFile(path, data, mode, renameio.WithTempDir(dir), renameio.WithStaticPermissions(mode))
@@ -19,17 +19,17 @@ func WriteFile(path string, data []byte, mode fs.FileMode) error {
 		err = syncPath(dir)
 	}
 	if err != nil {
-		return explain("write "+path, err)
+		return wrapFileError("write "+path, err)
 	}
 	return nil
 }
 
-// BuildDir has build fill a directory, which it must make, under another name. Only a
-// whole, synced directory ever appears at path.
+// BuildDir creates a directory atomically. build must create and fill the temporary directory dir, which is then synced
+// and renamed to path.
 func BuildDir(path string, build func(dir string) error) error {
 	partial := path + ".partial"
 	if err := errors.Join(os.RemoveAll(partial), os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
-		return explain("prepare "+path, err)
+		return wrapFileError("prepare "+path, err)
 	}
 	if err := build(partial); err != nil {
 		return err
@@ -47,12 +47,12 @@ func BuildDir(path string, build func(dir string) error) error {
 		err = syncPath(filepath.Dir(path))
 	}
 	if err != nil {
-		return explain("store "+path, err)
+		return wrapFileError("save "+path, err)
 	}
 	return nil
 }
 
-// Exists tells a missing file from one that cannot be checked.
+// Exists reports whether a file exists. It returns an error if that cannot be checked.
 func Exists(path string) (bool, error) {
 	_, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -61,16 +61,17 @@ func Exists(path string) (bool, error) {
 	return err == nil, err
 }
 
-// RequireSpace proves that the record can be written several more times. Call it before anything destructive.
+// RequireSpace checks that there is space to write the record several more times. Call it before any destructive
+// action.
 func (p Paths) RequireSpace() error {
 	const needed = 1 << 20
 	probe := p.join("space-probe")
-	// Zeros would take no room on a file system that compresses.
+	// Use random data, because zeros take no space on a file system with compression.
 	filler := make([]byte, needed)
 	_, _ = rand.Read(filler) // never fails
 	err := errors.Join(os.WriteFile(probe, filler, 0o600), os.RemoveAll(probe))
 	if err != nil {
-		return explain("check for free space in the state directory", err)
+		return wrapFileError("write a 1 MiB test file to the state directory", err)
 	}
 	return nil
 }
@@ -83,4 +84,4 @@ func syncPath(path string) error {
 	return errors.Join(file.Sync(), file.Close())
 }
 
-func isFull(err error) bool { return errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) }
+func isDiskFull(err error) bool { return errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) }

@@ -17,7 +17,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Install has the parts that need the input files too.
+// Install extends Runtime with the components that need the input files.
 type Install struct {
 	Runtime
 	Preflight preflight.Checks
@@ -30,7 +30,7 @@ type Install struct {
 	hooks *hooks.Runner
 }
 
-// NewInstall puts those parts together.
+// NewInstall creates the Install for a cluster and its input files.
 func NewInstall(env Env, cluster *state.Cluster, in config.Inputs, cache *release.Store, skipChecks []string) Install {
 	runtime := NewRuntime(env, cluster, services.CacheFromFiles{Install: in.Install, Lab: in.Lab})
 	sources := assets.Sources{State: cluster, Install: in.Install, InstallDigest: in.Digest, Lab: in.Lab, Cache: cache, Report: env.Report}
@@ -53,7 +53,7 @@ func NewInstall(env Env, cluster *state.Cluster, in config.Inputs, cache *releas
 func (i Install) tasks() map[engine.ID]engine.Task {
 	tasks := i.Runtime.tasks()
 	tasks[stepid.Doctor] = i.Preflight
-	tasks[stepid.Release] = funcs{check: i.Release.Check, apply: func(ctx context.Context) error {
+	tasks[stepid.Release] = funcTask{check: i.Release.Check, apply: func(ctx context.Context) error {
 		if err := i.Release.Apply(ctx); err != nil {
 			return err
 		}
@@ -66,33 +66,34 @@ func (i Install) tasks() map[engine.ID]engine.Task {
 	return tasks
 }
 
-// Up lists the steps of an install, with the user's hooks.
+// Up lists the steps of an installation, with the user's hooks.
 func (i Install) Up() []engine.Step {
-	return i.hooks.Wrap(bind(UpOutline(i.State.Record()), i.tasks()))
+	return i.hooks.Wrap(bindTasks(UpOutline(i.State.Record()), i.tasks()))
 }
 
-// Prepare lists the steps that can fail for want of a download or a valid input, and touch no machine.
+// Prepare lists the steps that can fail because of a download or an invalid input. They do not change any VM.
 func (i Install) Prepare() []engine.Step {
-	outline := only(UpOutline(i.State.Record()), stepid.Doctor, stepid.Release, stepid.Image, stepid.Manifests, stepid.Ignition)
-	return bind(outline, i.tasks())
+	outline := filterSteps(UpOutline(i.State.Record()), stepid.Doctor, stepid.Release, stepid.Image, stepid.Manifests, stepid.Ignition)
+	return bindTasks(outline, i.tasks())
 }
 
-// Render lists the steps that make the Ignition files for machines that may be anywhere.
-// So they do not check this host, or name its image cache. They need neither root nor libvirt.
+// Render lists the steps that create the Ignition files for machines on any hypervisor. These steps do not check this
+// host or use its image cache, and they work without root and without libvirt.
 func (i Install) Render() []engine.Step {
-	return bind(only(UpOutline(i.State.Record()), stepid.Release, stepid.Manifests, stepid.Ignition), map[engine.ID]engine.Task{
+	return bindTasks(filterSteps(UpOutline(i.State.Record()), stepid.Release, stepid.Manifests, stepid.Ignition), map[engine.ID]engine.Task{
 		stepid.Release:   i.Release,
 		stepid.Manifests: assets.Manifests{Sources: i.Manifests.Sources},
 		stepid.Ignition:  i.Ignition,
 	})
 }
 
-// Fill lists the steps that fetch all of a release into the cache directory. They need no libvirt.
+// Fill lists the steps that download a complete release to the cache directory. They work without libvirt.
 func (i Install) Fill() []engine.Step {
-	const reason = "fetch what is not cached"
+	const reason = "download what is not cached yet"
 	return []engine.Step{
-		with(only(UpOutline(i.State.Record()), stepid.Release)[0], always(reason, i.Release.Apply)),
-		with(step(stepid.Image, "Fetch the boot image", report.KindHost, stepid.Release), always(reason, i.Images.Download)),
-		with(step(stepid.ContainerImages, "Fetch the release's container images", report.KindHost, stepid.Release), always(reason, i.Images.DownloadContainerImages)),
+		withTask(filterSteps(UpOutline(i.State.Record()), stepid.Release)[0], alwaysPending(reason, i.Release.Apply)),
+		withTask(newStep(stepid.Image, "Download the boot image", report.KindHost, stepid.Release), alwaysPending(reason, i.Images.Download)),
+		withTask(newStep(stepid.ContainerImages, "Download the release's container images", report.KindHost, stepid.Release),
+			alwaysPending(reason, i.Images.DownloadContainerImages)),
 	}
 }

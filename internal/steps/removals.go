@@ -17,7 +17,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// bootstrapRemoval takes the bootstrap node out of the services, and then deletes it.
+// bootstrapRemoval removes the bootstrap node from the services, and then deletes it.
 type bootstrapRemoval struct{ Runtime }
 
 func (b bootstrapRemoval) Check(ctx context.Context) engine.Result {
@@ -25,9 +25,9 @@ func (b bootstrapRemoval) Check(ctx context.Context) engine.Result {
 	if err != nil {
 		return engine.Unknown(err)
 	}
-	// An external one leaves no domain, and only the services show that it is still in use.
+	// An external bootstrap node has no domain, so only the services show that it is still in use.
 	if len(domains)+len(files) > 0 || b.Services.UseBootstrap() || b.State.Record().Generation.BootstrapComplete.IsZero() {
-		return engine.Pending("take it out of the balancer, then delete it")
+		return engine.Pending("remove the bootstrap node from the load balancer, then delete it")
 	}
 	return engine.Done()
 }
@@ -38,30 +38,31 @@ func (b bootstrapRemoval) Apply(ctx context.Context) error {
 	}
 	node, _ := b.State.Record().Plan.Node(layout.BootstrapNode)
 	if node.External {
-		b.Report.Note(stepid.RemoveBootstrap, "the bootstrap machine has done its work. Switch it off and erase its disk, which holds the cluster's keys")
+		b.Report.Note(stepid.RemoveBootstrap,
+			"the bootstrap machine is no longer needed; power it off and erase its disk, which contains the cluster's keys")
 	}
 	return b.Remover.RemoveNode(ctx, node, func(*state.Record) {})
 }
 
 const drainLimit = 20 * time.Minute
 
-// workerRemoval removes the workers that the plan has dropped, and takes back those that it has again.
+// workerRemoval removes the workers that are no longer in the plan, and uncordons those that were added back.
 type workerRemoval struct{ Runtime }
 
 func (w workerRemoval) Check(context.Context) engine.Result {
 	record := w.State.Record()
 	var results []engine.Result
 	for _, node := range record.Leaving {
-		results = append(results, engine.Pending("drain %s, and delete it with all on its disks", node.Name))
+		results = append(results, engine.Pending("drain %s, then delete it and all data on its disks", node.Name))
 	}
 	for _, name := range record.Returning {
-		results = append(results, engine.Pending("let %s take pods again", name))
+		results = append(results, engine.Pending("uncordon %s so that it can run pods again", name))
 	}
 	return engine.Merge(results...)
 }
 
 func (w workerRemoval) Apply(ctx context.Context) error {
-	if err := w.takeBack(ctx); err != nil {
+	if err := w.uncordonReturning(ctx); err != nil {
 		return err
 	}
 	for _, node := range w.State.Record().Leaving {
@@ -75,7 +76,7 @@ func (w workerRemoval) Apply(ctx context.Context) error {
 	return errors.Join(w.Disks.Sweep(ctx), w.network().Apply(ctx), w.Services.Reload(ctx), w.hostNames.Apply(ctx))
 }
 
-func (w workerRemoval) takeBack(ctx context.Context) error {
+func (w workerRemoval) uncordonReturning(ctx context.Context) error {
 	record := w.State.Record()
 	client, err := w.Waiter.Connect()
 	for _, name := range record.Returning {
@@ -89,13 +90,15 @@ func (w workerRemoval) takeBack(ctx context.Context) error {
 	return w.State.Update(func(r *state.Record) { r.Returning = nil })
 }
 
-// remove turns the node off before it deletes the Node, which a running kubelet would make again.
+// remove drains and deletes a worker. It powers the VM off before it deletes the Node object, because a running kubelet
+// would create that object again.
 func (w workerRemoval) remove(ctx context.Context, client waits.API, node report.Node, progress kube.Progress) error {
 	if err := client.Drain(ctx, node.Hostname, progress); err != nil {
 		return err
 	}
 	if node.External {
-		w.Report.Warn(warning.ExternalNodeRemoved, node.Name+" is drained, and is yours to switch off", "Wipe its disk too, or its kubelet will join again.")
+		w.Report.Warn(warning.ExternalNodeRemoved, node.Name+" is drained, but upikit cannot power off an external machine",
+			"Power it off and erase its disk. Otherwise its kubelet will join the cluster again.")
 	}
 	powerOff := machine.Shutdown{Fleet: w.Fleet, Force: true, Selects: func(name string) bool { return name == node.Name }}
 	if err := powerOff.Apply(ctx); err != nil {

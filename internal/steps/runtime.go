@@ -13,7 +13,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Services is what the steps need of DNS, the load balancer and the web server. [services.Manager] documents each method.
+// Services is the interface through which the steps control DNS, the load balancer and the web server.
+// [services.Manager] documents each method.
 type Services interface {
 	engine.UndoableTask
 	waits.Services
@@ -24,7 +25,7 @@ type Services interface {
 	WithdrawBootstrap(ctx context.Context) error
 }
 
-// Backends lead to all that the steps change outside the state directory and the cache.
+// Backends provide access to everything that the steps change outside the state directory and the cache.
 type Backends struct {
 	Dial      machine.Dial
 	API       func(*state.Cluster) (waits.API, error)
@@ -32,7 +33,7 @@ type Backends struct {
 	HostNames func(services.Setup) engine.UndoableTask
 }
 
-// RealBackends are libvirt, the cluster's API, and this host's services and resolver.
+// RealBackends returns the backends for libvirt, the cluster's API, and this host's services and resolver.
 func RealBackends() Backends {
 	return Backends{
 		Dial:      machine.DialLibvirt,
@@ -42,7 +43,7 @@ func RealBackends() Backends {
 	}
 }
 
-// Env is what one command gives to every part.
+// Env contains the dependencies that all components of one command share.
 type Env struct {
 	Backends Backends
 	Store    state.Store
@@ -50,7 +51,7 @@ type Env struct {
 	Report   engine.Reporter
 }
 
-// Runtime has the parts that work from a cluster's record alone.
+// Runtime contains the components that need only a cluster's record.
 type Runtime struct {
 	State    *state.Cluster
 	Report   engine.Reporter
@@ -64,7 +65,7 @@ type Runtime struct {
 	exposure  services.Exposure
 }
 
-// NewRuntime puts those parts together.
+// NewRuntime creates the Runtime for a cluster.
 func NewRuntime(env Env, cluster *state.Cluster, cache services.CacheSource) Runtime {
 	fleet := machine.Fleet{State: cluster, Connect: env.Connect}
 	setup := services.Setup{State: cluster, Store: env.Store, Cache: cache, Report: env.Report}
@@ -80,7 +81,7 @@ func NewRuntime(env Env, cluster *state.Cluster, cache services.CacheSource) Run
 	}
 }
 
-// Group is the task that starts the nodes of a role.
+// Group returns the task that starts the nodes of a role.
 func (r Runtime) Group(role report.Role) machine.Group {
 	return machine.Group{
 		Fleet: r.Fleet, Role: role, Membership: r.Waiter, Report: r.Report,
@@ -107,16 +108,16 @@ func (r Runtime) tasks() map[engine.ID]engine.Task {
 	}
 }
 
-// Start lists the steps that bring an installed cluster back.
-func (r Runtime) Start() []engine.Step { return bind(StartOutline(r.State.Record()), r.tasks()) }
+// Start lists the steps that start an installed cluster.
+func (r Runtime) Start() []engine.Step { return bindTasks(StartOutline(r.State.Record()), r.tasks()) }
 
-// Destroy lists the steps that leave something behind, for [engine.Undo].
+// Destroy lists the steps for [engine.Undo], with an Undo function on each step that has something to delete.
 func (r Runtime) Destroy() []engine.Step {
 	undo := map[engine.ID]func(context.Context) error{
 		stepid.Network:  r.network().Undo,
 		stepid.Services: r.Services.Undo,
 		stepid.Resolver: r.hostNames.Undo,
-		// This is undone first, and finds the machines of every role, planned or not.
+		// This step is undone first. It deletes the VMs of every role, including VMs that are not in the plan.
 		stepid.Workers: r.Remover.RemoveAll,
 	}
 	list := UpOutline(r.State.Record())

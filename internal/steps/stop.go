@@ -13,8 +13,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// StopMachines lists the steps that shut the nodes down, or with force cut their power. Nothing is drained:
-// with every node cordoned the last router could not be evicted. They write no state.
+// StopMachines lists the steps that shut the nodes down, or power them off if force is true. They do not write any
+// state. They do not drain the nodes, because the last router cannot be evicted when every node is cordoned.
 func (r Runtime) StopMachines(force bool) []engine.Step {
 	deadline := sync.OnceValue(func() time.Time { return time.Now().Add(machine.ShutdownLimit) })
 	workers := machine.Shutdown{Fleet: r.Fleet, Force: force, Selects: func(name string) bool {
@@ -23,9 +23,9 @@ func (r Runtime) StopMachines(force bool) []engine.Step {
 	}}
 	all := machine.Shutdown{Fleet: r.Fleet, Force: force, Selects: func(string) bool { return true }}
 
-	// A stuck worker or a host that is away must not keep the other nodes running.
-	// The second step takes up what the first has left, and reports it.
-	stopWorkers := funcs{
+	// A stuck worker or an unreachable host must not keep the other nodes running, so the first step ignores those
+	// errors. The second step tries the remaining workers again and reports any failure.
+	stopWorkers := funcTask{
 		check: func(ctx context.Context) engine.Result {
 			result := workers.Check(ctx)
 			if result.State == report.StepUnknown && ctx.Err() == nil {
@@ -42,36 +42,36 @@ func (r Runtime) StopMachines(force bool) []engine.Step {
 			return nil
 		},
 	}
-	stopAll := funcs{check: all.Check, apply: func(ctx context.Context) error {
+	stopAll := funcTask{check: all.Check, apply: func(ctx context.Context) error {
 		ctx, cancel := engine.WithLimit(ctx, time.Until(deadline()))
 		defer cancel()
 		return all.Apply(ctx)
 	}}
 	return []engine.Step{
-		with(step(stepid.StopWorkers, "Shut the workers down", report.KindHost), stopWorkers),
-		with(step(stepid.StopControlPlane, "Shut the control plane down", report.KindHost, stepid.StopWorkers), stopAll),
+		withTask(newStep(stepid.StopWorkers, "Shut down the workers", report.KindHost), stopWorkers),
+		withTask(newStep(stepid.StopControlPlane, "Shut down the control plane", report.KindHost, stepid.StopWorkers), stopAll),
 	}
 }
 
-// Stop lists the steps of `stop`. The services go last, since the nodes need them until they are off.
+// Stop lists the steps of `stop`. The services stop last, because the nodes need them until they are off.
 func (r Runtime) Stop(force bool) []engine.Step {
-	stopServices := funcs{apply: r.Services.Halt, check: func(context.Context) engine.Result {
-		// Machines that upikit cannot stop still need them.
+	stopServices := funcTask{apply: r.Services.Halt, check: func(context.Context) engine.Result {
+		// External machines, which upikit cannot stop, still need the services.
 		if !r.Services.Running() || slices.ContainsFunc(r.State.Record().Plan.Members(), func(n report.Node) bool { return n.External }) {
 			return engine.Done()
 		}
 		return engine.Pending("stop `upikit serve`")
 	}}
-	return append(r.StopMachines(force), with(step(stepid.StopServices, "Stop the services", report.KindHost, stepid.StopControlPlane), stopServices))
+	return append(r.StopMachines(force), withTask(newStep(stepid.StopServices, "Stop the services", report.KindHost, stepid.StopControlPlane), stopServices))
 }
 
 // StopNode lists the step that shuts one node down.
 func (r Runtime) StopNode(name string) []engine.Step {
 	one := machine.Shutdown{Fleet: r.Fleet, Selects: func(node string) bool { return node == name }}
-	limited := funcs{check: one.Check, apply: func(ctx context.Context) error {
+	limited := funcTask{check: one.Check, apply: func(ctx context.Context) error {
 		ctx, cancel := engine.WithLimit(ctx, machine.ShutdownLimit)
 		defer cancel()
 		return one.Apply(ctx)
 	}}
-	return []engine.Step{with(step(stepid.StopNode, "Shut "+name+" down", report.KindHost), limited)}
+	return []engine.Step{withTask(newStep(stepid.StopNode, "Shut down "+name, report.KindHost), limited)}
 }

@@ -1,4 +1,4 @@
-// Package cachegc finds what is kept between installs, and which of it nothing uses.
+// Package cachegc lists the items that are cached between installations, and finds the unused ones.
 package cachegc
 
 import (
@@ -19,27 +19,28 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// Inventory is all that is kept between installs.
+// Inventory lists everything that is cached between installations.
 type Inventory struct {
 	items []Item
-	// needs has each cluster as it is and as its snapshots have it, named as a user of things.
-	needs      []state.Snapshot
+	// consumers has an entry for the current state of each cluster and for each snapshot. Name is the text that is
+	// shown in UsedBy.
+	consumers  []state.Snapshot
 	usages     []vm.Usage
 	Unobserved []string
-	// Unreadable is why some record could not be read, which leaves nothing known to be unused.
+	// Unreadable is the error for a record that could not be read. If it is set, no item is known to be unused.
 	Unreadable error
 	closers    []func()
 }
 
-// Item is one thing that is kept.
+// Item is one cached item.
 type Item struct {
 	report.CacheItem
-	// Remove reports false if it was gone already.
+	// Remove deletes the item. It returns false if the item was already deleted.
 	Remove func() (bool, error)
 }
 
-// Take lists the caches and the base volumes, and finds what uses each. The caller closes the result.
-func Take(ctx context.Context, store state.Store, cache *release.Store, connect machine.Connect) (*Inventory, error) {
+// Scan lists the caches and the base volumes, and finds what uses each item. The caller must close the result.
+func Scan(ctx context.Context, store state.Store, cache *release.Store, connect machine.Connect) (*Inventory, error) {
 	s := &Inventory{}
 	if err := s.fill(ctx, store, cache, connect); err != nil {
 		s.Close()
@@ -72,22 +73,24 @@ func (s *Inventory) fill(ctx context.Context, store state.Store, cache *release.
 	return cmp.Or(ctx.Err(), err)
 }
 
-// needsDownload goes by names within the cache, which may be reached by another path than when it was recorded.
+// needsDownload reports whether a cluster or snapshot uses a downloaded item. It compares file names and not full
+// paths, because the path of the cache may have changed since it was recorded.
 func needsDownload(n state.Snapshot, item report.CacheItem) bool {
 	switch name := filepath.Base(item.Path); item.Kind {
 	case report.CachePrograms:
 		return name == filepath.Base(filepath.Dir(n.Release.Installer)) || name == filepath.Base(filepath.Dir(n.Release.Client))
 	case report.CacheLiveSystem:
 		return slices.Contains([]string{filepath.Base(n.Live.Kernel), filepath.Base(n.Live.Initramfs), filepath.Base(n.Live.Rootfs)}, name) ||
-			n.Plan.NeedsLive() && n.Live.Source == ""
+			(n.Plan.NeedsLive() && n.Live.Source == "")
 	case report.CacheBootImage:
-		// A cluster that has not chosen its image yet may need any.
-		return n.Image.Volume == layout.BaseVolume(item.Name) || n.Plan.NeedsImage() && n.Image.Volume == ""
+		// A cluster that has not chosen its image yet may need any image.
+		return n.Image.Volume == layout.BaseVolume(item.Name) || (n.Plan.NeedsImage() && n.Image.Volume == "")
 	}
 	return false
 }
 
-// readRecords returns the hypervisors to look at: the clusters', or with no cluster the default one.
+// readRecords reads every cluster's record, and returns the URIs of the hypervisors to scan. If the clusters name none,
+// it returns the default URI.
 func (s *Inventory) readRecords(store state.Store) (uris []string, _ error) {
 	names, err := store.Names()
 	for _, name := range names {
@@ -100,10 +103,10 @@ func (s *Inventory) readRecords(store state.Store) (uris []string, _ error) {
 			continue
 		}
 		r := cluster.Record()
-		s.needs = append(s.needs, state.Snapshot{Name: "cluster " + name, Plan: r.Plan, Release: r.Release, Image: r.Image, Live: r.Live, Generation: r.Generation})
+		s.consumers = append(s.consumers, state.Snapshot{Name: "cluster " + name, Plan: r.Plan, Release: r.Release, Image: r.Image, Live: r.Live, Generation: r.Generation})
 		for _, snapshot := range r.Snapshots {
 			snapshot.Name = "snapshot " + name + "/" + snapshot.Name
-			s.needs = append(s.needs, snapshot)
+			s.consumers = append(s.consumers, snapshot)
 		}
 		if r.Plan.NAT() && !slices.Contains(uris, r.Libvirt.URI) {
 			uris = append(uris, r.Libvirt.URI)
@@ -147,12 +150,18 @@ func (s *Inventory) addImages(cacheDir string) error {
 	}
 	var kept []imagecache.Holding
 	for _, h := range holdings {
-		item := report.CacheItem{Kind: report.CacheImages, Name: cmp.Or(h.Name, h.Image, "of no known release"), Path: h.Image, Bytes: h.Bytes, Partial: h.Image != "" && !h.Whole}
+		item := report.CacheItem{
+			Kind:    report.CacheImages,
+			Name:    cmp.Or(h.Name, h.Image, "unknown release"),
+			Path:    h.Image,
+			Bytes:   h.Bytes,
+			Partial: h.Image != "" && !h.Whole,
+		}
 		used := s.add(item, func() (bool, error) { return true, store.Remove(h, kept) }, func(n state.Snapshot) bool {
 			if h.Image != "" {
 				return n.Release.Image == h.Image
 			}
-			// The rest may be those of a release whose list of images could not be read.
+			// Images of an unknown release may belong to this cluster, if its release's image list could not be read.
 			return n.Generation.Cache.Dir != "" && !slices.ContainsFunc(holdings, func(h imagecache.Holding) bool { return h.Image == n.Release.Image })
 		})
 		if used {
@@ -162,10 +171,10 @@ func (s *Inventory) addImages(cacheDir string) error {
 	return nil
 }
 
-// add finds an item's users. libvirt's are named only where no record accounts for it.
+// add adds an item and finds what uses it. Users in libvirt are listed only if no cluster or snapshot uses the item.
 func (s *Inventory) add(item report.CacheItem, remove func() (bool, error), needs func(state.Snapshot) bool) (used bool) {
 	item.UsedBy = []string{}
-	for _, n := range s.needs {
+	for _, n := range s.consumers {
 		if needs(n) {
 			item.UsedBy = append(item.UsedBy, n.Name)
 		}
@@ -187,7 +196,7 @@ func (s *Inventory) Unused() []Item {
 	return slices.DeleteFunc(slices.Clone(s.items), func(item Item) bool { return len(item.UsedBy) > 0 })
 }
 
-// Summary is the inventory as `cache list` shows it.
+// Summary returns the inventory as `cache list` shows it.
 func (s *Inventory) Summary() report.Cache {
 	summary := report.Cache{Items: []report.CacheItem{}, Unobserved: s.Unobserved}
 	for _, item := range s.items {
@@ -196,7 +205,7 @@ func (s *Inventory) Summary() report.Cache {
 	return summary
 }
 
-// Close lets go of the image store.
+// Close closes the image store.
 func (s *Inventory) Close() {
 	for _, closer := range s.closers {
 		closer()

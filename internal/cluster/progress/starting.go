@@ -9,18 +9,18 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// PendingStarts knows what the running command has yet to start, so that its own work is not reported as a fault.
-// A node or the services stop being pending when they are seen to run, or when the step that starts them ends.
+// PendingStarts tracks what the running command has not started yet, so that it is not reported as a failure. A node or
+// the services are pending until they are seen running, or until the step that starts them ends.
 type PendingStarts struct {
 	mu sync.Mutex
-	// unfinished has the state of each of the command's steps that has not ended well.
+	// unfinished contains the state of each step that has not succeeded yet.
 	unfinished map[engine.ID]report.StepState
-	// seenRunning has the names of the nodes that have run during this command.
+	// seenRunning contains the names of the nodes that were seen running during this command.
 	seenRunning  map[string]bool
 	servicesSeen bool
 }
 
-// NewPendingStarts begins with every step of the list unfinished.
+// NewPendingStarts returns a PendingStarts in which every step in the list is unfinished.
 func NewPendingStarts(list []engine.Step) *PendingStarts {
 	p := &PendingStarts{unfinished: map[engine.ID]report.StepState{}, seenRunning: map[string]bool{}}
 	for _, s := range list {
@@ -29,7 +29,7 @@ func NewPendingStarts(list []engine.Step) *PendingStarts {
 	return p
 }
 
-// ObserveStep takes each change in a step's state.
+// ObserveStep records a change in a step's state.
 func (p *PendingStarts) ObserveStep(outcome report.Step) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -40,7 +40,7 @@ func (p *PendingStarts) ObserveStep(outcome report.Step) {
 	}
 }
 
-// mark sets what is pending in the evidence.
+// mark flags the nodes and services in the evidence that are still being started.
 func (p *PendingStarts) mark(evidence *diagnose.Evidence) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -13,15 +13,15 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// lastLookLimit is the most that the page may delay a command's end.
-const lastLookLimit = 3 * time.Second
+// finalCheckTimeout is the longest time that the final status check may delay the end of a command.
+const finalCheckTimeout = 3 * time.Second
 
-// statusWriter gives the status page each look at the cluster, with the findings that `why` has for it.
+// statusWriter writes each observation of the cluster to the status page, with the findings that `why` would report.
 type statusWriter struct {
 	dir   control.Dir
 	shell suggest.Shell
-	// told has the findings that have stood long enough to be told of, and when each began.
-	told map[findingKey]time.Time
+	// reported contains the findings that have lasted long enough to be reported, and the time when each began.
+	reported map[findingKey]time.Time
 }
 
 type findingKey struct{ id, node, message string }
@@ -29,31 +29,33 @@ type findingKey struct{ id, node, message string }
 func keyOf(f diagnose.Finding) findingKey { return findingKey{f.ID, f.Node, f.Message} }
 
 func newStatusWriter(ctx context.Context, store state.Store, cluster *state.Cluster) *statusWriter {
-	// The page's reader may be in any directory, so its commands name the cluster.
+	// The suggested commands name the cluster, because the reader of the page may run them in any directory.
 	flags := []suggest.Flag{{Name: "cluster", Value: cluster.Record().Plan.Cluster}}
 	if store != state.DefaultStore {
 		flags = append(flags, suggest.Flag{Name: "state-dir", Value: string(store)})
 	}
-	return &statusWriter{dir: control.Dir(cluster.Serve()), shell: suggest.ForReader(ctx, flags), told: map[findingKey]time.Time{}}
+	return &statusWriter{dir: control.Dir(cluster.Serve()), shell: suggest.ForReader(ctx, flags), reported: map[findingKey]time.Time{}}
 }
 
-// post leaves out what the terminal has not been told either, which may pass in a moment.
-func (s *statusWriter) post(evidence diagnose.Evidence, news diagnose.News, redact func(string) string) {
+// update writes the current status. It omits findings that have not been reported on the terminal yet, because they may
+// be temporary.
+func (s *statusWriter) update(evidence diagnose.Evidence, news diagnose.News, redact func(string) string) {
 	for _, finding := range news.Cleared {
-		delete(s.told, keyOf(finding))
+		delete(s.reported, keyOf(finding))
 	}
 	for _, finding := range news.Found {
-		s.told[keyOf(finding)] = finding.Since
+		s.reported[keyOf(finding)] = finding.Since
 	}
 	s.write(evidence, redact, slices.DeleteFunc(diagnose.Cluster(evidence), func(f diagnose.Finding) bool {
-		_, told := s.told[keyOf(f)]
-		return !told
+		_, reported := s.reported[keyOf(f)]
+		return !reported
 	}))
 }
 
-// postLast looks once more. The page keeps this sight until the next command, and the one before may be from before the last step's end.
-func (s *statusWriter) postLast(ctx context.Context, observer *observe.Observer, redact func(string) string) {
-	ctx, cancel := context.WithTimeout(ctx, lastLookLimit)
+// writeFinal checks the cluster once more and writes the result. The page shows it until the next command, and the
+// previous check may have run before the last step ended.
+func (s *statusWriter) writeFinal(ctx context.Context, observer *observe.Observer, redact func(string) string) {
+	ctx, cancel := context.WithTimeout(ctx, finalCheckTimeout)
 	defer cancel()
 	if evidence := observer.Evidence(ctx); ctx.Err() == nil {
 		s.write(evidence, redact, diagnose.Cluster(evidence))
@@ -65,7 +67,7 @@ func (s *statusWriter) write(evidence diagnose.Evidence, redact func(string) str
 	public := make([]report.Finding, len(findings))
 	for i, finding := range diagnose.Public(findings, redact) {
 		if finding.Since.IsZero() {
-			finding.Since = s.told[keyOf(findings[i])]
+			finding.Since = s.reported[keyOf(findings[i])]
 		}
 		if finding.Since.IsZero() {
 			finding.Since = now
@@ -73,5 +75,6 @@ func (s *statusWriter) write(evidence diagnose.Evidence, redact func(string) str
 		finding.Remedy = redact(s.shell.Complete(finding.Remedy))
 		public[i] = finding
 	}
-	_ = s.dir.WriteSight(control.Sight{Taken: now, Status: *diagnose.PublicStatus(evidence.Status, redact), Findings: public}) // as in board.write
+	// Ignore the error, for the same reason as in stepRecorder.write.
+	_ = s.dir.WriteSight(control.Sight{Taken: now, Status: *diagnose.PublicStatus(evidence.Status, redact), Findings: public})
 }

@@ -17,26 +17,26 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Watcher is what Watch needs.
+// Watcher contains the arguments of Watch.
 type Watcher struct {
 	Store state.Store
 	Fleet machine.Fleet
-	// InstallConfig has secrets to keep out of the findings. It may be nil.
+	// InstallConfig is used to redact secrets from the findings. It may be nil.
 	InstallConfig *installconfig.Config
 	Pending       *PendingStarts
 	Report        engine.Reporter
-	// Abort is called with a *report.Error when the install is known to be lost.
+	// Abort is called with a *report.Error when it is certain that the installation cannot finish.
 	Abort func(error)
 }
 
-// Watch keeps the host awake until it is stopped. Meanwhile it reports each change in the nodes' stages
-// and the operators, and each finding as it shows and clears. The status page is shown what it sees.
+// Watch monitors the cluster until stop is called. It reports each change in the nodes and the operators, and each
+// finding when it appears and when it is resolved. It also updates the status page and prevents the host from sleeping.
 func Watch(ctx context.Context, w Watcher) (stop func()) {
 	cluster := w.Fleet.State
-	// A host without logind is left as it is.
+	// This fails on a host without logind. The command continues anyway.
 	awake, sleepErr := systemd.InhibitSleep(ctx, "Installing cluster "+cluster.Record().Plan.Cluster)
 	observer := &observe.Observer{State: cluster, Libvirt: w.Fleet.Connect}
-	// The password exists by the first boot, and nothing is found before that.
+	// One redactor is enough: the password exists by the first boot, and there are no findings before that.
 	redactor := sync.OnceValue(func() func(string) string { return config.Redactor(cluster, w.InstallConfig).String })
 	var last report.Status
 	var tracker diagnose.Tracker
@@ -49,15 +49,15 @@ func Watch(ctx context.Context, w Watcher) (stop func()) {
 			last = status
 		}
 		news := tracker.Update(evidence)
-		page.post(evidence, news, redact)
+		page.update(evidence, news, redact)
 		w.Report.Findings(diagnose.Public(news.Found, redact)...)
 		for i, finding := range diagnose.Public(news.Cleared, redact) {
 			w.Report(clearedEvent(finding, redact(news.Cleared[i].ResolvedMessage())))
 		}
 		if len(news.Fatal) > 0 {
 			fatal := diagnose.Public(news.Fatal, redact)
-			w.Abort(report.Errorf(news.Kind, "the install cannot finish: %s", aboutNode(fatal[0])).WithFindings(fatal...).
-				WithRemedy("Everything is kept as it is, for `upikit why`, `upikit logs %s` and `upikit gather`.", fatal[0].Node))
+			w.Abort(report.Errorf(news.Kind, "the installation cannot finish: %s", messageWithNode(fatal[0])).WithFindings(fatal...).
+				WithRemedy("Nothing was deleted. To investigate, run `upikit why`, `upikit logs %s` or `upikit gather`.", fatal[0].Node))
 		}
 	})
 	return func() {
@@ -66,16 +66,16 @@ func Watch(ctx context.Context, w Watcher) (stop func()) {
 		}
 		stopFollowing()
 		if ctx.Err() == nil && cluster.Record().Generation.AnyNodeBooted() {
-			page.postLast(ctx, observer, redactor())
+			page.writeFinal(ctx, observer, redactor())
 		}
 	}
 }
 
-// clearedEvent returns the event that reports a resolved finding.
-func clearedEvent(finding report.Finding) report.Event {
-	return report.Event{Type: report.EventCleared, Finding: &finding, Message: "resolved [" + finding.ID + "]: " + aboutNode(finding)}
+// clearedEvent returns the event that reports a resolved finding. The text in resolved says that the problem is over.
+func clearedEvent(finding report.Finding, resolved string) report.Event {
+	return report.Event{Type: report.EventCleared, Finding: &finding, Message: "resolved [" + finding.ID + "]: " + resolved}
 }
 
-func aboutNode(finding report.Finding) string {
+func messageWithNode(finding report.Finding) string {
 	return strings.TrimPrefix(finding.Node+": "+finding.Message, ": ")
 }

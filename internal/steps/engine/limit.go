@@ -5,7 +5,8 @@ import (
 	"time"
 )
 
-// WithLimit applies a wait's limit unless the whole command has one.
+// WithLimit returns a context that times out after limit. If ctx already has a deadline, such as the timeout of the
+// whole command, that deadline applies instead.
 func WithLimit(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
 	if _, limited := ctx.Deadline(); limited {
 		return context.WithCancel(ctx)

@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// OneByOne makes each step need the one before it, and calls pause before any is applied.
-// An error from pause ends the run.
+// OneByOne makes the steps run in sequence, and calls pause before each step is applied. An error from pause ends the
+// run.
 func OneByOne(steps []Step, pause func(context.Context, Step) error) []Step {
 	chained := slices.Clone(steps)
 	for i, s := range steps {

@@ -7,7 +7,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Reporter receives a command's progress, from several goroutines.
+// Reporter receives a command's progress events. It is called from several goroutines.
 type Reporter func(report.Event)
 
 // Note reports something that a step has done. The id is "" for the command itself.
@@ -32,7 +32,7 @@ func (r Reporter) Step(outcome report.Step) {
 	r(report.Event{Type: report.EventStep, StepID: outcome.ID, Step: &outcome})
 }
 
-// Transfer reports how far a download or an upload has come.
+// Transfer reports the progress of a download or an upload.
 func (r Reporter) Transfer(transfer report.Transfer) {
 	r(report.Event{Type: report.EventTransfer, Transfer: &transfer})
 }

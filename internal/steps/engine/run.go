@@ -13,7 +13,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Check checks every step at once and applies none.
+// Check checks all steps concurrently and does not apply any.
 func Check(ctx context.Context, steps []Step) []report.Step {
 	outcomes := make([]report.Step, len(steps))
 	var checks sync.WaitGroup
@@ -27,9 +27,9 @@ func Check(ctx context.Context, steps []Step) []report.Step {
 	return outcomes
 }
 
-// Run checks each step once its needs are done, and applies it if it is not done itself.
-// The first failure stops the rest and undoes nothing. A step must come after those that
-// it needs, which rules out cycles. notify is called from several goroutines.
+// Run checks each step after the steps that it needs have finished, and applies it if it is not done. The first failure
+// stops the other steps, and nothing is undone. A step must be listed after the steps that it needs, which prevents
+// cycles. notify is called from several goroutines.
 func Run(ctx context.Context, steps []Step, notify func(report.Step)) ([]report.Step, error) {
 	done := map[ID]chan struct{}{}
 	for i, s := range steps {
@@ -43,7 +43,7 @@ func Run(ctx context.Context, steps []Step, notify func(report.Step)) ([]report.
 	for i, s := range steps {
 		outcomes[i] = s.outcome(report.StepPending)
 		group.Go(func() error {
-			if !await(shared, s.Needs, done) {
+			if !waitForNeeds(shared, s.Needs, done) {
 				return nil
 			}
 			var err error
@@ -61,7 +61,8 @@ func Run(ctx context.Context, steps []Step, notify func(report.Step)) ([]report.
 	return outcomes, err
 }
 
-func await(ctx context.Context, needs []ID, done map[ID]chan struct{}) bool {
+// waitForNeeds waits until the needed steps have finished. It returns false if ctx has ended.
+func waitForNeeds(ctx context.Context, needs []ID, done map[ID]chan struct{}) bool {
 	for _, need := range needs {
 		if finished, present := done[need]; present {
 			select {
@@ -73,10 +74,12 @@ func await(ctx context.Context, needs []ID, done map[ID]chan struct{}) bool {
 	return ctx.Err() == nil
 }
 
+// converge checks the step and applies it if it is not done.
 func (s Step) converge(ctx context.Context, notify func(report.Step)) (report.Step, error) {
 	began := time.Now()
 	result := s.Check(ctx)
-	state, err := result.State, result.Err
+	state := result.State
+	err := result.Err
 	if err == nil && state != report.StepDone {
 		if s.Before != nil {
 			if err := s.Before(ctx); err != nil {
@@ -85,7 +88,8 @@ func (s Step) converge(ctx context.Context, notify func(report.Step)) (report.St
 			began = time.Now()
 		}
 		notify(s.outcome(report.StepRunning, result.Reasons...))
-		state, err = report.StepApplied, s.Apply(ctx)
+		state = report.StepApplied
+		err = s.Apply(ctx)
 	}
 	return s.finish(ctx, began, state, err, notify)
 }
@@ -104,8 +108,8 @@ func (s Step) finish(ctx context.Context, began time.Time, state report.StepStat
 	return outcome, err
 }
 
-// Undo undoes the steps from last to first. It goes on past a failure, so that
-// as little as possible is left, and returns every error.
+// Undo undoes the steps from last to first. It continues after a failure, to leave as little behind as possible, and
+// returns all errors.
 func Undo(ctx context.Context, steps []Step, notify func(report.Step)) ([]report.Step, error) {
 	var outcomes []report.Step
 	var failures []error
@@ -115,7 +119,8 @@ func Undo(ctx context.Context, steps []Step, notify func(report.Step)) ([]report
 		}
 		began := time.Now()
 		outcome, err := s.finish(ctx, began, report.StepUndone, s.Undo(ctx), notify)
-		outcomes, failures = append(outcomes, outcome), append(failures, err)
+		outcomes = append(outcomes, outcome)
+		failures = append(failures, err)
 	}
 	return outcomes, errors.Join(failures...)
 }

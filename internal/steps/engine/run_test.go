@@ -74,7 +74,7 @@ func TestFailureStopsTheRest(t *testing.T) {
 func TestConflictIsNotAppliedAndKeepsItsKind(t *testing.T) {
 	blocked := pending("a", forbidden(t))
 	blocked.Check = func(context.Context) Result {
-		return Merge(Drifted("one"), Conflict(report.Errorf(report.KindConfig, "two").WithRemedy("cure")), Pending("three"))
+		return Merge(Drifted("one"), Conflict(report.Errorf(report.KindConfig, "two").WithRemedy("remedy")), Pending("three"))
 	}
 	checked := Check(t.Context(), []Step{blocked})
 	wantStates(t, checked, report.StepConflict)
@@ -82,12 +82,12 @@ func TestConflictIsNotAppliedAndKeepsItsKind(t *testing.T) {
 		t.Errorf("reasons are %v", checked[0].Reasons)
 	}
 	_, err := Run(t.Context(), []Step{blocked}, quiet)
-	if got := report.Classify(err, report.KindOther); got.Kind != report.KindConfig || got.Remedy != "cure" {
+	if got := report.Classify(err, report.KindOther); got.Kind != report.KindConfig || got.Remedy != "remedy" {
 		t.Errorf("got %+v", got)
 	}
 }
 
-func TestCancelBetweenStepsIsNoSuccess(t *testing.T) {
+func TestCancelBetweenStepsIsAnError(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	outcomes, err := Run(ctx, []Step{pending("a", func(context.Context) error { cancel(); return nil }), pending("b", forbidden(t), "a")}, quiet)
@@ -101,9 +101,9 @@ func TestTimeOutFailsTheStep(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 		defer cancel()
-		var told []report.Step
-		_, _ = Run(ctx, []Step{pending("a", untilStopped)}, func(s report.Step) { told = append(told, s) })
-		wantStates(t, told, report.StepRunning, report.StepFailed)
+		var reported []report.Step
+		_, _ = Run(ctx, []Step{pending("a", untilStopped)}, func(s report.Step) { reported = append(reported, s) })
+		wantStates(t, reported, report.StepRunning, report.StepFailed)
 	})
 }
 

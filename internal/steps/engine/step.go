@@ -1,5 +1,5 @@
-// Package engine runs steps in the order of their needs, overlapping those that are
-// independent. It knows no step.
+// Package engine runs steps in dependency order, and runs independent steps concurrently. It does not define any steps
+// itself.
 package engine
 
 import (
@@ -18,7 +18,7 @@ type Task interface {
 	Apply(context.Context) error
 }
 
-// UndoableTask is a task that leaves something behind.
+// UndoableTask is a task that creates something that can be deleted again.
 type UndoableTask interface {
 	Task
 	Undo(context.Context) error
@@ -28,17 +28,18 @@ type UndoableTask interface {
 type Step struct {
 	ID    ID
 	Title string
-	// Needs lists the steps that must be done first. Those absent from a run are ignored.
+	// Needs lists the steps that must finish first. Steps that are not part of the run are ignored.
 	Needs []ID
-	// Kind classes those of the step's errors that have no kind of their own.
+	// Kind is the default kind for the step's errors.
 	Kind report.Kind
-	// Check looks at the real world and changes nothing.
+	// Check inspects the actual state of the system and changes nothing.
 	Check func(context.Context) Result
-	// Before, if set, is called ahead of Apply. The time that it takes is not the step's.
+	// Before, if set, is called before Apply. Its duration does not count toward the step's time.
 	Before func(context.Context) error
-	// Apply may have been cut short at any point before, so it must be safe to repeat.
+	// Apply does the step's work. It must be safe to repeat, because an earlier call may have been interrupted at any
+	// point.
 	Apply func(context.Context) error
-	// Undo removes whatever Apply may have made. It is nil for a step that leaves nothing.
+	// Undo deletes anything that Apply may have created. It is nil if there is nothing to delete.
 	Undo func(context.Context) error
 }
 
@@ -46,45 +47,46 @@ type Step struct {
 type Result struct {
 	State   report.StepState
 	Reasons []string
-	// Err is why a step that is in conflict or unknown cannot be applied.
+	// Err explains why a step in the conflict or unknown state cannot be applied.
 	Err error
 }
 
 // Done is the result of a step with nothing to do.
 func Done() Result { return Result{State: report.StepDone} }
 
-// Pending is the result of a step that has yet to be applied.
+// Pending is the result of a step that has not been applied yet.
 func Pending(format string, args ...any) Result {
 	return Result{State: report.StepPending, Reasons: []string{fmt.Sprintf(format, args...)}}
 }
 
-// Drifted is the result of a step whose work has changed and can be applied again.
+// Drifted is the result of a step that no longer matches the desired state and can be applied again.
 func Drifted(format string, args ...any) Result {
 	return Result{State: report.StepDrifted, Reasons: []string{fmt.Sprintf(format, args...)}}
 }
 
-// Conflict is the result of a step that a person must unblock.
+// Conflict is the result of a step that is blocked until the user fixes a problem.
 func Conflict(err error) Result {
 	return Result{State: report.StepConflict, Reasons: []string{err.Error()}, Err: err}
 }
 
-// Unknown is the result of a check that could not look.
+// Unknown is the result of a step that could not be checked.
 func Unknown(err error) Result {
 	return Result{State: report.StepUnknown, Reasons: []string{err.Error()}, Err: err}
 }
 
-// Note is the result of a step with nothing to do, but with something to say.
+// Note is the result of a step that is done and has a message for the user.
 func Note(format string, args ...any) Result {
 	return Result{State: report.StepDone, Reasons: []string{fmt.Sprintf(format, args...)}}
 }
 
-// Merge gives the gravest state among the results, with all their reasons.
+// Merge returns the most severe state among the results, with all their reasons.
 func Merge(results ...Result) Result {
-	gravity := map[report.StepState]int{report.StepPending: 1, report.StepDrifted: 2, report.StepUnknown: 3, report.StepConflict: 4}
+	severity := map[report.StepState]int{report.StepPending: 1, report.StepDrifted: 2, report.StepUnknown: 3, report.StepConflict: 4}
 	merged := Done()
 	for _, result := range results {
-		if gravity[result.State] > gravity[merged.State] {
-			merged.State, merged.Err = result.State, result.Err
+		if severity[result.State] > severity[merged.State] {
+			merged.State = result.State
+			merged.Err = result.Err
 		}
 		merged.Reasons = append(merged.Reasons, result.Reasons...)
 	}

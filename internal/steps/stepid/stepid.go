@@ -1,4 +1,5 @@
-// Package stepid names every step. Users give these ids to --until and to hooks, so they never change.
+// Package stepid defines the id of every step. Users specify these ids in --until and in hooks, so they must never
+// change.
 package stepid
 
 import (
@@ -50,7 +51,7 @@ func Up() []engine.ID {
 	}
 }
 
-// ForRole is the step that starts the nodes of a role.
+// ForRole returns the step that starts the nodes of a role.
 func ForRole(role report.Role) engine.ID {
 	return map[report.Role]engine.ID{report.RoleBootstrap: Bootstrap, report.RoleMaster: ControlPlane, report.RoleWorker: Workers}[role]
 }

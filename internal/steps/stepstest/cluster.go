@@ -18,7 +18,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Cluster is a planned cluster named okd, with the parts that act on it.
+// Cluster is a planned cluster named okd, with the components that manage it.
 type Cluster struct {
 	steps.Install
 	Hypervisor *hypervisortest.Memory
@@ -60,7 +60,7 @@ func Plan(t *testing.T, lab string) *Cluster {
 	return c
 }
 
-// Install is Plan, and then runs the steps of `up`.
+// Install calls Plan and then runs the steps of `up`.
 func Install(t *testing.T, lab string) *Cluster {
 	t.Helper()
 	c := Plan(t, lab)
@@ -93,7 +93,7 @@ func (c *Cluster) Try(list []engine.Step) (changed []string, err error) {
 	return changed, err
 }
 
-// Run is Try for steps that must succeed.
+// Run is like Try, but fails the test on an error.
 func (c *Cluster) Run(list []engine.Step) (changed []string) {
 	c.t.Helper()
 	changed, err := c.Try(list)
@@ -101,13 +101,13 @@ func (c *Cluster) Run(list []engine.Step) (changed []string) {
 	return changed
 }
 
-// Write has a running node write a value to a block of its boot disk.
+// Write simulates a running node that writes a value to a block of its boot disk.
 func (c *Cluster) Write(node string, block int, value byte) {
 	c.t.Helper()
 	must(c.t, c.Person.Write("okd-"+node, "vda", block, value))
 }
 
-// WantDisk checks all that a running node reads from its boot disk.
+// WantDisk checks the complete contents of the boot disk, as a running node reads it.
 func (c *Cluster) WantDisk(node string, want map[int]byte) {
 	c.t.Helper()
 	if got, err := c.Person.GuestView("okd-"+node, "vda"); err != nil || !maps.Equal(got, want) {

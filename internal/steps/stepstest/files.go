@@ -24,7 +24,8 @@ func WriteFiles(t *testing.T, dir, lab string) {
 	must(t, os.WriteFile(filepath.Join(dir, "install-config.yaml"), installconfig.Starter(1, nil), 0o600))
 	WriteLab(t, dir, lab)
 
-	// A process that a parallel test starts now would inherit the open file, which then could not be run.
+	// Block forks during the write. A process started by a parallel test would inherit the open file, and running the
+	// file would then fail with ETXTBSY.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	must(t, os.WriteFile(filepath.Join(dir, "openshift-install"), installer, 0o700))

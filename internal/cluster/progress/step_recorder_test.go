@@ -22,23 +22,23 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func TestBoardKeepsTimesAndNoSecrets(t *testing.T) {
+func TestStepRecorderKeepsTimesAndNoSecrets(t *testing.T) {
 	cluster := state.View(state.Paths(t.TempDir()), state.New())
 	record := cluster.Record()
 	dir, shown := control.Dir(cluster.Serve()), 0
 	next := func(report.Event) { shown++ }
 	command := func(during func(engine.Reporter)) control.Progress {
-		boarded, end := StartBoard("up", cluster, nil, []engine.Step{{ID: "image"}, {ID: "wait"}}, next)
-		during(boarded)
+		reporter, end := RecordSteps("up", cluster, nil, []engine.Step{{ID: "image"}, {ID: "wait"}}, next)
+		during(reporter)
 		end()
-		told, err := dir.Report()
+		written, err := dir.Report()
 		must(t, err)
-		return told.Progress
+		return written.Progress
 	}
 
 	command(func(o engine.Reporter) { o.Step(report.Step{ID: "image", State: report.StepRunning}) })
 	if config.Present(string(dir)) || shown != 1 {
-		t.Fatalf("the board made the services' directory, or passed on %d events", shown)
+		t.Fatalf("the recorder created the services' directory, or passed on %d events", shown)
 	}
 	must(t, dir.WriteConfig(control.Config{Plan: record.Plan}))
 
@@ -59,12 +59,12 @@ func TestBoardKeepsTimesAndNoSecrets(t *testing.T) {
 
 	page, began := newStatusWriter(t.Context(), state.DefaultStore, cluster), time.Now().Add(-time.Hour).UTC()
 	finding := diagnose.Finding{Finding: report.Finding{ID: "fault", Evidence: []string{leak}}}
-	page.told[keyOf(finding)] = began
+	page.reported[keyOf(finding)] = began
 	page.write(diagnose.Evidence{Status: report.Status{Operators: []report.Operator{{Message: leak}}}}, config.Redactor(cluster, nil).String, []diagnose.Finding{finding})
-	told, err := dir.Report()
+	written, err := dir.Report()
 	must(t, err)
-	if got := told.Sight.Findings[0]; !got.Since.Equal(began) || strings.Contains(got.Evidence[0]+told.Sight.Status.Operators[0].Message, "hunter2") {
-		t.Errorf("the sight is %+v", told.Sight)
+	if got := written.Sight.Findings[0]; !got.Since.Equal(began) || strings.Contains(got.Evidence[0]+written.Sight.Status.Operators[0].Message, "hunter2") {
+		t.Errorf("the status is %+v", written.Sight)
 	}
 }
 
@@ -78,12 +78,12 @@ func TestPageHidesWhatTheNodesWereGiven(t *testing.T) {
 	dir := control.Dir(cluster.Serve())
 	must(t, dir.WriteConfig(control.Config{Plan: record.Plan}))
 
-	boarded, end := StartBoard("up", cluster, nil, []engine.Step{{ID: "wait"}}, func(report.Event) {})
-	boarded.Step(report.Step{ID: "wait", State: report.StepFailed, Reasons: []string{"the proxy refused swordfish"}})
+	reporter, end := RecordSteps("up", cluster, nil, []engine.Step{{ID: "wait"}}, func(report.Event) {})
+	reporter.Step(report.Step{ID: "wait", State: report.StepFailed, Reasons: []string{"the proxy refused swordfish"}})
 	end()
-	told, err := dir.Report()
+	written, err := dir.Report()
 	must(t, err)
-	if detail := told.Progress.Steps[0].Detail; detail != "the proxy refused [redacted]" {
-		t.Errorf("the page is told %q", detail)
+	if detail := written.Progress.Steps[0].Detail; detail != "the proxy refused [redacted]" {
+		t.Errorf("the page shows %q", detail)
 	}
 }
