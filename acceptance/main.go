@@ -44,12 +44,12 @@ func runAcceptance(program, file, out, logs string) error {
 		cluster: config.Name,
 		logs:    logs,
 		secrets: config.Secrets(),
-		save:    func(text string) error { return host.Caller().WriteFile(out, []byte(text), 0o644) },
+		save:    func(text string) error { return host.InvokingUser().WriteFile(out, []byte(text), 0o644) },
 	}
 	if err := t.requireNewCluster(ctx); err != nil {
 		return err
 	}
-	if err := host.Caller().MakeDir(logs); err != nil {
+	if err := host.InvokingUser().MakeDir(logs); err != nil {
 		return err
 	}
 	if err := t.run(ctx); err != nil {

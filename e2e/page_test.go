@@ -13,7 +13,7 @@ const pageURL = "http://" + services + ":8080/"
 
 type pageData struct {
 	Progress control.Progress
-	Sight    control.Sight
+	Sight    control.ClusterStatus
 }
 
 func readPage(t *testing.T) pageData {

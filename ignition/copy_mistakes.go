@@ -43,7 +43,7 @@ func findNBSP(node *yaml.Node) *yaml.Node {
 // show.
 func parseError(origin string, data []byte, err error) error {
 	text := string(data)
-	if line, ok := placeholder.Behind(err, text); ok {
+	if line, ok := placeholder.CauseOfSyntaxError(err, text); ok {
 		return templateError(origin, line, "")
 	}
 	for i, line := range strings.Split(text, "\n") {

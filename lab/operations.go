@@ -15,7 +15,7 @@ func (c Cluster) Plan(ctx context.Context) (report.Preview, error) {
 // Up installs the cluster, or resumes or repairs it.
 func (c Cluster) Up(ctx context.Context) (report.Summary, error) {
 	return callWithProgram(ctx, c, func(ctx context.Context, o cluster.Options) (report.Summary, error) {
-		return cluster.Up(ctx, o, cluster.Pace{})
+		return cluster.Up(ctx, o, cluster.UpOptions{})
 	})
 }
 

@@ -19,7 +19,7 @@ func callWithProgram[T any](ctx context.Context, c Cluster, operation func(conte
 	if err != nil {
 		return none, err
 	}
-	return call(program.With(ctx, path), c, operation)
+	return call(program.WithPath(ctx, path), c, operation)
 }
 
 // findUpikit returns the absolute path of the upikit binary. It rejects a wrapper script,

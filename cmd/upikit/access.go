@@ -50,7 +50,7 @@ func (a *app) kubeconfigCommand() *cobra.Command {
 					return err
 				}
 			}
-			err = host.Caller().WriteFile(out, kubeconfig, 0o600)
+			err = host.InvokingUser().WriteFile(out, kubeconfig, 0o600)
 			return show(a, written{[]string{out}}, err, func(out io.Writer, w written) { w.print(out) })
 		}),
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 func (a *app) upCommand() *cobra.Command {
-	var pace cluster.Pace
+	var pace cluster.UpOptions
 	var stepwise bool
 	command := &cobra.Command{
 		Use:   "up",

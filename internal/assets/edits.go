@@ -58,11 +58,11 @@ func (m Manifests) reapplyEdits(old, next state.GenerationPaths, dir string) err
 	if err != nil {
 		return err
 	}
-	if err := state.WriteFile(next.Sums(), encoded, 0o600); err != nil || old == next {
+	if err := state.WriteFile(next.ManifestChecksums(), encoded, 0o600); err != nil || old == next {
 		return err
 	}
 	var written manifestDigests
-	stored, readErr := os.ReadFile(old.Sums())
+	stored, readErr := os.ReadFile(old.ManifestChecksums())
 	edited, sumErr := digestManifests(old.Manifests())
 	if errors.Is(readErr, fs.ErrNotExist) || errors.Is(sumErr, fs.ErrNotExist) {
 		return nil

@@ -86,14 +86,14 @@ func (m Manifests) releaseRepositories(ctx context.Context) (repositories []stri
 	return repositories, err
 }
 
-// CacheHolds reports whether the image cache is enabled and contains every image of a release.
-func (s Sources) CacheHolds(image string) bool {
+// CacheContains reports whether the image cache is enabled and contains every image of a release.
+func (s Sources) CacheContains(image string) bool {
 	if !s.Lab.Cache {
 		return false
 	}
 	store, _ := imagecache.Open(s.Cache.Dir) // A store that cannot be opened counts as empty.
 	defer store.Close()
-	return store.Holds(image)
+	return store.HasRelease(image)
 }
 
 // DownloadContainerImages fills the image cache with the pinned release.

@@ -80,7 +80,7 @@ func (i Images) checkImage(ctx context.Context) engine.Result {
 	if !record.Generation.AnyNodeBooted() && record.Image.Source != i.ImageSource() {
 		return engine.Drifted("the requested boot image has changed")
 	}
-	hypervisor, err := i.Fleet.Home()
+	hypervisor, err := i.Fleet.PrimaryHypervisor()
 	if err != nil {
 		return engine.Unknown(err)
 	}
@@ -99,7 +99,7 @@ func (i Images) applyImage(ctx context.Context) error {
 	if !record.Plan.NeedsImage() {
 		return nil
 	}
-	hypervisor, err := i.Fleet.Home()
+	hypervisor, err := i.Fleet.PrimaryHypervisor()
 	if err != nil {
 		return err
 	}

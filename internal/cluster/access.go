@@ -78,7 +78,7 @@ func Credentials(ctx context.Context, o Options) (report.Credentials, []report.L
 		ConsoleURL: record.Generation.ConsoleURL, APIURL: apiURL(record.Plan),
 		Username: "kubeadmin", Password: strings.TrimSpace(string(password)),
 	}
-	if config.Present(cluster.Kubeconfig()) {
+	if config.Exists(cluster.Kubeconfig()) {
 		credentials.Kubeconfig = cluster.Kubeconfig()
 		credentials.LoginCommand = loginCommand(c.store, record.Plan, credentials.Username)
 	}
@@ -108,7 +108,7 @@ func IngressCA(ctx context.Context, o Options) ([]byte, error) {
 		return nil, err
 	}
 	bundle, err := client.IngressCA(ctx)
-	return kube.Authorities(bundle), err
+	return kube.CACertificates(bundle), err
 }
 
 // installedAPI connects to the API of an installed cluster. It fails immediately if the installation is not complete,
@@ -156,7 +156,7 @@ func OC(ctx context.Context, o Options) (Client, error) {
 	client := Client{Path: ocPath, Close: func() {}}
 	access.EnableLogin(cluster)
 	path := cluster.Kubeconfig()
-	if !config.Present(path) {
+	if !config.Exists(path) {
 		path, err = temporaryKubeconfig(cluster)
 		if err != nil {
 			return Client{}, err

@@ -115,7 +115,7 @@ func (c *command) cache(releaseURL string) *release.Store {
 }
 
 func (c *command) env() steps.Env {
-	return steps.Env{Backends: c.platform.Backends, Store: c.store, Connect: c.libvirt.At, Report: c.report}
+	return steps.Env{Backends: c.platform.Backends, Store: c.store, Connect: c.libvirt.Get, Report: c.report}
 }
 
 // runtime returns the components that do not need the input files.

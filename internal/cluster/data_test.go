@@ -101,10 +101,10 @@ func TestALostDiskIsReplacedOnlyWithConsent(t *testing.T) {
 	l.wantDisk("compute0", map[int]byte{1: 1})
 
 	l.must("stop")
-	l.person.MoveAway(l.record().Top(names.Disk("compute0", 0)))
+	l.person.MoveAway(l.record().ActiveVolume(names.Disk("compute0", 0)))
 	l.must("adopt", "up", "adopt", "stop")
 	l.wantSaid("compute0 gets a new boot disk")
-	l.person.MoveAway(l.record().Top(names.Disk("control0", 0)))
+	l.person.MoveAway(l.record().ActiveVolume(names.Disk("control0", 0)))
 	l.refused("adopt", "etcd member")
 }
 

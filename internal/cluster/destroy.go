@@ -33,7 +33,7 @@ func Destroy(ctx context.Context, o Options, orphans bool) (report.Summary, erro
 	if err != nil {
 		return summary, err
 	}
-	if !config.Present(string(paths)) && !orphans {
+	if !config.Exists(string(paths)) && !orphans {
 		return summary, cmp.Or(c.requireNotRenamed(name), c.requireNoOrphans(ctx, name, c.labHypervisors(ctx)))
 	}
 	if err := c.platform.requireRoot("destroy", "delete the network, the VMs and the services"); err != nil {

@@ -26,7 +26,7 @@ func Doctor(ctx context.Context, o Options) (report.Checkup, error) {
 	facts := c.hostFacts(in, record, filesPlan)
 	taken, claimsErr := facts.claims(libvirtCtx)
 	free, _ := facts.freeMemory(libvirtCtx) // The checks report an unreachable host.
-	built, _, err := in.PlanDespiteClash(record, config.Host{Taken: taken, Free: free})
+	built, _, err := in.PlanAllowingOverlap(record, config.Host{Taken: taken, Free: free})
 	if err != nil {
 		return report.Checkup{}, err
 	}

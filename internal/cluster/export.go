@@ -40,7 +40,7 @@ func Export(ctx context.Context, o Options, out string, replace bool) (report.Ex
 	var folder report.Export
 	for _, file := range files {
 		path := filepath.Join(out, file.Name)
-		if err := writeExported(host.Caller(), path, file); err != nil {
+		if err := writeExported(host.InvokingUser(), path, file); err != nil {
 			return report.Export{}, report.Errorf(report.KindUsage, "cannot write to %s: %w", out, err).WithRemedy("Specify another directory with --out.")
 		}
 		folder.Files = append(folder.Files, path)
@@ -65,7 +65,7 @@ func checkExportable(file export.File, out, installConfig string, replace bool) 
 	if sameFile(path, file.Source) || sameFile(path, installConfig) {
 		return report.Errorf(report.KindUsage, "the export would overwrite your own file %s", path).WithRemedy("Specify another directory with --out.")
 	}
-	if config.Present(path) && !replace {
+	if config.Exists(path) && !replace {
 		return report.Errorf(report.KindUsage, "%s already exists", path).WithRemedy("Specify another directory with --out, or add --yes to replace the files.")
 	}
 	return nil
@@ -83,7 +83,7 @@ func sameFile(a, b string) bool {
 }
 
 // writeExported writes a file that only the user can read.
-func writeExported(person host.Person, path string, file export.File) error {
+func writeExported(person host.User, path string, file export.File) error {
 	mode := fs.FileMode(0o600)
 	if file.Executable {
 		mode = 0o700

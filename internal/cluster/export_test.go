@@ -87,7 +87,7 @@ func markInstalled(r *state.Record) {
 	r.Generation.NodesComplete = now
 	for _, node := range r.Plan.Nodes {
 		r.Generation.Boots[node.Name] = state.Boot{At: now, Confirmed: true}
-		r.Enter(state.PhaseMade, state.Object{Kind: state.KindVolume, Name: r.Names().VolumePrefix() + node.Name + ".qcow2"})
+		r.AddToLedger(state.PhaseCreated, state.Object{Kind: state.KindVolume, Name: r.Names().VolumePrefix() + node.Name + ".qcow2"})
 	}
 }
 
@@ -104,7 +104,7 @@ func TestExportIsTheSameInEveryState(t *testing.T) {
 	block, err := ssh.MarshalPrivateKey(key, "")
 	must(t, err)
 	writeTestFile(t, paths.SSHKey(), string(pem.EncodeToMemory(block)))
-	writeTestFile(t, filepath.Join(paths.Hand(), "install", "manifests", "a student's work"), "")
+	writeTestFile(t, filepath.Join(paths.ManualDir(), "install", "manifests", "a student's work"), "")
 
 	for _, event := range []struct {
 		name   string
@@ -121,7 +121,7 @@ func TestExportIsTheSameInEveryState(t *testing.T) {
 			r.Leaving = []report.Node{{Name: "compute7", Role: report.RoleWorker}}
 			r.Generation.Boots["compute7"] = state.Boot{Confirmed: true}
 		}},
-		{"rebuild", func(r *state.Record) { *r = r.Renewed() }},
+		{"rebuild", func(r *state.Record) { *r = r.ForReinstall() }},
 	} {
 		changeRecord(t, o, event.change)
 		if diff := cmp.Diff(before, exportAndExplain(t, o)); diff != "" {
@@ -295,7 +295,7 @@ func TestExportNeverOverwritesItsInputs(t *testing.T) {
 	must(t, os.Symlink(dir, filepath.Join(out, "lab")))
 	_, err = Export(t.Context(), o, out, true)
 	wantError(t, err, "would overwrite your own file "+out+"/lab/ann.txt")
-	if config.Present(filepath.Join(dir, "install.sh")) || config.Present(filepath.Join(out, "SECRETS.txt")) {
+	if config.Exists(filepath.Join(dir, "install.sh")) || config.Exists(filepath.Join(out, "SECRETS.txt")) {
 		t.Error("a refused export wrote files")
 	}
 }

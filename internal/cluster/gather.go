@@ -48,7 +48,7 @@ func Gather(ctx context.Context, o Options, out string) (report.Bundle, error) {
 	o.Events = nil
 	libvirt := machine.NewConnections(limited, c.platform.Dial)
 	defer libvirt.Close()
-	sources := append(gather.Sources(cluster, libvirt.At),
+	sources := append(gather.Sources(cluster, libvirt.Get),
 		gather.JSON("status.json", func(ctx context.Context) (report.Status, error) { return Status(ctx, o) }),
 		gather.JSON("why.json", func(ctx context.Context) (report.Diagnosis, error) { return Why(ctx, o) }),
 		gather.Source{Name: "services/serve.log", Read: func(ctx context.Context) (log []byte, err error) {
@@ -66,7 +66,7 @@ func Gather(ctx context.Context, o Options, out string) (report.Bundle, error) {
 	if err != nil {
 		return report.Bundle{}, err
 	}
-	return report.Bundle{File: out, Items: items}, host.Caller().WriteFile(out, archive, 0o600)
+	return report.Bundle{File: out, Items: items}, host.InvokingUser().WriteFile(out, archive, 0o600)
 }
 
 // bundlePath returns the path of the bundle. It checks the path first, so that no time is spent on a bundle that cannot

@@ -42,7 +42,7 @@ func recordedLab(t *testing.T) (Options, state.Record) {
 	var record state.Record
 	changeRecord(t, o, func(r *state.Record) {
 		r.Generation.Boots["compute0"] = state.Boot{Confirmed: true}
-		r.Enter(state.PhaseMade, state.Object{Kind: state.KindNetwork, Name: r.Names().Network()})
+		r.AddToLedger(state.PhaseCreated, state.Object{Kind: state.KindNetwork, Name: r.Names().Network()})
 		record = *r
 	})
 	return Options{StateDir: o.StateDir}, record

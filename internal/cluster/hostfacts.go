@@ -25,7 +25,7 @@ type hostFacts struct {
 }
 
 func (c *command) hostFacts(in config.Inputs, record state.Record, draft report.Plan) hostFacts {
-	return hostFacts{store: c.store, connect: c.libvirt.At, in: in, record: record, draft: draft}
+	return hostFacts{store: c.store, connect: c.libvirt.Get, in: in, record: record, draft: draft}
 }
 
 // onExistingNetwork reports whether the nodes use a network that upikit does not create.
@@ -63,7 +63,7 @@ func (h hostFacts) claims(ctx context.Context) ([]plan.Claim, error) {
 // DNS server of the host, to reach the console.
 func withoutOwnServices(claims []plan.Claim, own state.Record) []plan.Claim {
 	return slices.DeleteFunc(claims, func(c plan.Claim) bool {
-		return own.Made(state.KindNetwork, own.Names().Network()) && c.Prefix.IsSingleIP() && c.Prefix.Addr() == own.Plan.Services
+		return own.WasCreated(state.KindNetwork, own.Names().Network()) && c.Prefix.IsSingleIP() && c.Prefix.Addr() == own.Plan.Services
 	})
 }
 
@@ -88,7 +88,7 @@ func (h hostFacts) networkClaims(ctx context.Context) ([]plan.Claim, error) {
 // node has not been assigned to a host yet.
 func (h hostFacts) freeMemory(ctx context.Context) (map[string]int, error) {
 	unplaced := func(node report.Node) bool {
-		_, pinned := h.record.Present().Node(node.Name)
+		_, pinned := h.record.PlanWithLeaving().Node(node.Name)
 		return !pinned
 	}
 	if len(h.draft.Hosts) < 2 || !slices.ContainsFunc(h.draft.Nodes, unplaced) {
@@ -101,7 +101,7 @@ func (h hostFacts) freeMemory(ctx context.Context) (map[string]int, error) {
 		if err == nil {
 			free[host.URI], err = machine.FreeMemory(ctx, hypervisor, h.in.Lab.Libvirt.Pool, h.record.ID)
 		}
-		failures = append(failures, machine.Blame(h.draft, host.URI, err))
+		failures = append(failures, machine.WithHostName(h.draft, host.URI, err))
 	}
 	return free, errors.Join(failures...)
 }

@@ -31,15 +31,15 @@ func Init(ctx context.Context, o Options, size string) ([]string, error) {
 		shape.workers = *o.Workers
 	}
 	file := cmp.Or(c.loader.LocalFile(), "install-config.yaml")
-	if config.Present(file) {
+	if config.Exists(file) {
 		return nil, report.Errorf(report.KindUsage, "%s already exists", file).
 			WithRemedy("Run `upikit up` to install that cluster, or run `upikit init` in another directory.")
 	}
-	person := host.Caller()
+	person := host.InvokingUser()
 	files := map[string][]byte{file: installconfig.Starter(shape.controlPlane, person.SSHKeys())}
 	written := []string{file}
 	lab := cmp.Or(o.Lab, config.FindYAML(filepath.Dir(file), "lab"), filepath.Join(filepath.Dir(file), "lab.yaml"))
-	if config.Present(lab) {
+	if config.Exists(lab) {
 		c.report.Note("", "%s already exists and was not changed; it sets the number of workers", lab)
 	} else {
 		release, err := c.starterRelease(ctx)

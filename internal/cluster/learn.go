@@ -26,10 +26,10 @@ func Learn(ctx context.Context, o Options, help bool) (report.Course, error) {
 	if s.cluster.Record().Plan.Spread() {
 		return report.Course{}, multiHostError("learn")
 	}
-	if err := teach.Enrol(s.cluster); err != nil {
+	if err := teach.RecordStudentObjects(s.cluster); err != nil {
 		return report.Course{}, err
 	}
-	status := report.Course{Cluster: s.cluster.Record().Plan.Cluster, Directory: s.cluster.Hand()}
+	status := report.Course{Cluster: s.cluster.Record().Plan.Cluster, Directory: s.cluster.ManualDir()}
 	course, err := prepareLessons(ctx, install)
 	for err == nil {
 		// Search from the start each time, because the list of tutorials changes as steps are completed.
@@ -73,7 +73,7 @@ func prepareLessons(ctx context.Context, install steps.Install) (teach.Course, e
 	if err != nil {
 		return course, err
 	}
-	return course, teach.LayOut(install.State, course.Given)
+	return course, teach.PrepareWorkDir(install.State, course.Given)
 }
 
 // checkStudentWork returns what is missing from a step. If nothing is missing, it records the student's work.
@@ -107,5 +107,5 @@ func (s *session) applyForStudent(ctx context.Context, tutorial teach.Tutorial) 
 		return nil
 	}
 	// Stage the files, because the student may still run their own web server.
-	return services.Stage(s.cluster)
+	return services.StageFiles(s.cluster)
 }

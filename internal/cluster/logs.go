@@ -106,7 +106,7 @@ func showServicesLog(ctx context.Context, cluster *state.Cluster, view logtext.V
 	record := cluster.Record()
 	redactor := config.RecordedRedactor(cluster)
 	unit := systemd.Unit{Owner: hostfile.Owner{Cluster: record.Plan.Cluster, ID: record.ID}}
-	if systemd.Booted() && config.Present(unit.Path()) {
+	if systemd.Booted() && config.Exists(unit.Path()) {
 		// Without root, journalctl would show an empty journal and no explanation.
 		if _, err := os.Stat(cluster.Serve()); errors.Is(err, fs.ErrPermission) {
 			return withSudoRemedy(err)

@@ -95,7 +95,7 @@ func (l *memoryLab) do(line string) error {
 	var err error
 	switch strings.Join(words[:min(2, len(words))], " ") {
 	case "up":
-		_, err = Up(ctx, o, Pace{})
+		_, err = Up(ctx, o, UpOptions{})
 	case "stop":
 		_, err = Stop(ctx, o, false)
 	case "start":

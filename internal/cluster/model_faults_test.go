@@ -126,7 +126,7 @@ func (m *model) mishap() {
 		}
 	case "missing disk":
 		m.must("stop")
-		putBack := m.person.MoveAway(record.Top(record.Names().Disk(node.Name, len(node.ExtraDisksGiB))))
+		putBack := m.person.MoveAway(record.ActiveVolume(record.Names().Disk(node.Name, len(node.ExtraDisksGiB))))
 		m.refused(m.pick("up", "start", "snapshot create refused"), "is gone")
 		putBack()
 		m.settle()

@@ -232,7 +232,7 @@ func (m *model) checkStored(record state.Record) {
 	volumes := m.volumes()
 	for id, want := range m.disks {
 		disk := record.Names().Disk(id.node, id.index)
-		head := record.Top(disk)
+		head := record.ActiveVolume(disk)
 		if below := record.Generation.Below[disk]; !slices.Contains(volumes, head) && len(below) > 0 {
 			head = below[0]
 		}
@@ -280,7 +280,7 @@ func (m *model) checkRunningAndWrite(record state.Record) {
 func (m *model) checkNothingLeft() {
 	leftovers, err := machine.Leftovers(m.Context(), m.hypervisor)
 	volumes := slices.DeleteFunc(m.volumes(), func(name string) bool { return m.clone != nil && slices.Contains(m.clone.needs, name) })
-	if err != nil || len(leftovers)+len(volumes) > 0 || m.platform.Services(services.Setup{}).Running() || config.Present(filepath.Dir(m.statePath())) {
+	if err != nil || len(leftovers)+len(volumes) > 0 || m.platform.Services(services.Setup{}).Running() || config.Exists(filepath.Dir(m.statePath())) {
 		m.Fatalf("destroy left %v and %v, the services or the state: %v", leftovers, volumes, err)
 	}
 }

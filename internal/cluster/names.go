@@ -21,5 +21,5 @@ func RecordedPlan(ctx context.Context, o Options) (report.Plan, error) {
 	if err != nil {
 		return report.Plan{}, err
 	}
-	return cluster.Record().Present(), nil
+	return cluster.Record().PlanWithLeaving(), nil
 }

@@ -47,7 +47,7 @@ func Console(ctx context.Context, o Options, name string, force bool, in io.Read
 			WithRemedy("Use the machine's own console, or run `upikit ssh %s` after the node is installed.", node.Name)
 	}
 	record := cluster.Record()
-	hypervisor, err := c.libvirt.At(node.Host)
+	hypervisor, err := c.libvirt.Get(node.Host)
 	if err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func findStartedNode(record state.Record, name string) (report.Node, error) {
 // and lists all of them.
 func findNode(record state.Record, name string) (report.Node, error) {
 	var names []string
-	for _, node := range record.Present().Nodes {
+	for _, node := range record.PlanWithLeaving().Nodes {
 		names = append(names, node.Name)
 		if lower := strings.ToLower(name); lower == node.Name || lower == node.Hostname || lower == record.Names().Domain(node.Name) {
 			return node, nil

@@ -53,12 +53,12 @@ func TestALiveInstallStartsFromItsDiskOnceThatIsWritten(t *testing.T) {
 
 func TestUpPausesAndStopsEarly(t *testing.T) {
 	l := newMemoryLab(t, "workers: {count: 0}")
-	summary, err := Up(t.Context(), l.Options, Pace{Until: "manifests"})
+	summary, err := Up(t.Context(), l.Options, UpOptions{Until: "manifests"})
 	if err != nil || summary.Next != "ignition" || summary.Manifests == "" {
 		t.Fatalf("got %+v, %v", summary, err)
 	}
 	l.refused("start", "has not finished installing")
-	summary, err = Up(t.Context(), l.Options, Pace{Pause: func(_ context.Context, lesson report.Lesson) bool { return lesson.Step != "wait-bootstrap" }})
+	summary, err = Up(t.Context(), l.Options, UpOptions{Pause: func(_ context.Context, lesson report.Lesson) bool { return lesson.Step != "wait-bootstrap" }})
 	if err != nil || summary.Next != "wait-bootstrap" || l.domain("okd-bootstrap").State != "running" {
 		t.Fatalf("got %+v, %v", summary, err)
 	}
@@ -148,10 +148,10 @@ func TestRenderRefusesToReplaceItsFiles(t *testing.T) {
 func TestTroubleshootingAClusterThatHasNotBooted(t *testing.T) {
 	l := newMemoryLab(t, labWorkers)
 	ctx := t.Context()
-	_, err := Up(ctx, l.Options, Pace{Until: "manifests"})
+	_, err := Up(ctx, l.Options, UpOptions{Until: "manifests"})
 	must(t, err)
 	bundle, err := Gather(ctx, l.Options, t.TempDir())
-	if err != nil || !config.Present(bundle.File) || !strings.Contains(fmt.Sprint(bundle.Items), "why.json") {
+	if err != nil || !config.Exists(bundle.File) || !strings.Contains(fmt.Sprint(bundle.Items), "why.json") {
 		t.Errorf("got %+v, %v", bundle, err)
 	}
 	_, err = Gather(ctx, l.Options, filepath.Join(t.TempDir(), "missing", "bundle.tar.gz"))
@@ -171,7 +171,7 @@ func TestTroubleshootingAClusterThatHasNotBooted(t *testing.T) {
 
 func TestOCGetsAKubeconfigBeforeTheInstallHasFinished(t *testing.T) {
 	l := newMemoryLab(t, labWorkers)
-	_, err := Up(t.Context(), l.Options, Pace{Until: "ignition"})
+	_, err := Up(t.Context(), l.Options, UpOptions{Until: "ignition"})
 	must(t, err)
 	writeTestFile(t, l.beside("oc"), "#!/bin/sh\n")
 	t.Setenv("PATH", filepath.Dir(l.File))
@@ -182,7 +182,7 @@ func TestOCGetsAKubeconfigBeforeTheInstallHasFinished(t *testing.T) {
 		t.Errorf("%s gets %q, %v", client.Path, data, err)
 	}
 	client.Close()
-	if config.Present(path) {
+	if config.Exists(path) {
 		t.Error("the temporary kubeconfig is left")
 	}
 }

@@ -25,7 +25,7 @@ func (c *command) knownHypervisors(ctx context.Context, cluster *state.Cluster) 
 }
 
 func (c *command) labHypervisors(ctx context.Context) []string {
-	lab := c.loader.LabAlone(ctx)
+	lab := c.loader.LoadLabOnly(ctx)
 	if len(lab.Hosts) == 0 {
 		return []string{lab.Libvirt.URI}
 	}
@@ -39,7 +39,7 @@ func (c *command) labHypervisors(ctx context.Context) []string {
 // leftovers lists the objects on one hypervisor that belong to clusters with the given name, or to any cluster if name
 // is empty.
 func (c *command) leftovers(ctx context.Context, uri, name string) ([]machine.Leftover, error) {
-	hypervisor, err := c.libvirt.At(uri)
+	hypervisor, err := c.libvirt.Get(uri)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (c *command) leftovers(ctx context.Context, uri, name string) ([]machine.Le
 func (c *command) recoverRecords(ctx context.Context, name, id string, uris []string) ([]state.Record, error) {
 	var records []state.Record
 	for _, uri := range uris {
-		hypervisor, err := c.libvirt.At(uri)
+		hypervisor, err := c.libvirt.Get(uri)
 		found := []machine.Leftover{{Owner: vm.Owner{Cluster: name, ID: id}}}
 		if id == "" {
 			found, err = c.leftovers(ctx, uri, name)
@@ -97,7 +97,7 @@ func (c *command) requireNoOrphans(ctx context.Context, name string, uris []stri
 // user edits metadata.name after the installation.
 func (c *command) requireNotRenamed(name string) error {
 	file := c.loader.LocalFile()
-	madeFrom := c.loader.MadeFrom(file)
+	madeFrom := c.loader.ClustersCreatedFrom(file)
 	if c.options.Cluster != "" || len(madeFrom) == 0 {
 		return nil
 	}

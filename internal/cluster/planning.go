@@ -78,7 +78,7 @@ func (c *command) openAndPlan(ctx context.Context, name string) (*session, steps
 func (s *session) confirmAndSave(ctx context.Context, d draft) error {
 	// If the record is out of date, fail before asking a question or saving a plan.
 	if d.record.Plan.Cluster != "" {
-		if err := s.runtime.Disks.RefuseUnrecorded(ctx); err != nil {
+		if err := s.runtime.Disks.RequireRecorded(ctx); err != nil {
 			return err
 		}
 	}
@@ -88,7 +88,7 @@ func (s *session) confirmAndSave(ctx context.Context, d draft) error {
 	if err := s.confirmDataLoss(ctx, d.plan); err != nil {
 		return err
 	}
-	return s.planAndSave(ctx, s.cluster, d, func() error { return d.in.KeepPiped(s.cluster.Paths) })
+	return s.planAndSave(ctx, s.cluster, d, func() error { return d.in.SavePiped(s.cluster.Paths) })
 }
 
 func otherDirectoryMessage(record state.Record) string {
@@ -98,7 +98,7 @@ func otherDirectoryMessage(record state.Record) string {
 // confirmOtherDirectory asks for confirmation before the files in another directory are applied to an existing cluster
 // with the same name.
 func (s *session) confirmOtherDirectory(ctx context.Context, d draft) error {
-	if !s.loader.OtherOrigin(ctx, d.in, d.record) {
+	if !s.loader.CreatedFromOtherFiles(ctx, d.in, d.record) {
 		return nil
 	}
 	return s.confirm("The %s. Update the cluster to match your current files, and delete the users and nodes that they do not list?",
@@ -112,7 +112,7 @@ func (s *session) planAndSave(ctx context.Context, cluster *state.Cluster, d dra
 	facts := s.hostFacts(d.in, record, d.plan)
 	if !facts.onExistingNetwork() {
 		// An invalid URI is a configuration error. The checks below explain any other connection failure.
-		if _, err := s.libvirt.At(d.in.Lab.Libvirt.URI); err != nil && report.Classify(err, report.KindHost).Kind != report.KindHost {
+		if _, err := s.libvirt.Get(d.in.Lab.Libvirt.URI); err != nil && report.Classify(err, report.KindHost).Kind != report.KindHost {
 			return err
 		}
 	}
@@ -126,7 +126,7 @@ func (s *session) planAndSave(ctx context.Context, cluster *state.Cluster, d dra
 	}
 	defer unlock()
 	taken, claimsErr := facts.claims(ctx)
-	built, warnings, err := d.in.PlanDespiteClash(record, config.Host{Taken: taken, Free: free})
+	built, warnings, err := d.in.PlanAllowingOverlap(record, config.Host{Taken: taken, Free: free})
 	if err != nil {
 		return err
 	}

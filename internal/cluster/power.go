@@ -29,7 +29,7 @@ func Stop(ctx context.Context, o Options, force bool) (report.Summary, error) {
 	if slices.ContainsFunc(record.Plan.Members(), func(n report.Node) bool { return n.External }) {
 		c.report.Note("", "you must shut down the external machines yourself; the services keep running because those machines need them")
 	}
-	startBy := s.runtime.Waiter.StartBy(ctx)
+	startBy := s.runtime.Waiter.StartDeadline(ctx)
 	outcomes, err := s.stop(ctx, false, s.runtime.Stop(force))
 	summary := s.summarise(outcomes)
 	summary.Unfinished = record.Generation.NodesComplete.IsZero()

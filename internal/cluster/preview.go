@@ -58,7 +58,7 @@ func Plan(ctx context.Context, o Options) (report.Preview, error) {
 	if err != nil {
 		return report.Preview{}, err
 	}
-	if c.loader.OtherOrigin(ctx, in, record) && !slices.Contains(in.Lab.AcceptWarnings, warning.OtherDirectory) {
+	if c.loader.CreatedFromOtherFiles(ctx, in, record) && !slices.Contains(in.Lab.AcceptWarnings, warning.OtherDirectory) {
 		preview.Findings = append(preview.Findings, report.Finding{
 			Severity: report.SeverityWarning, ID: string(warning.OtherDirectory), Message: otherDirectoryMessage(record),
 			Remedy: "`upikit up` will ask before it updates the cluster to match your current files. " +

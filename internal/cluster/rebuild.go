@@ -21,7 +21,7 @@ func Rebuild(ctx context.Context, o Options) (report.Summary, error) {
 		return report.Summary{}, err
 	}
 	if !exists {
-		return c.up(ctx, Pace{})
+		return c.up(ctx, UpOptions{})
 	}
 	s, err := c.lock(ctx, "rebuild")
 	if err != nil {
@@ -37,7 +37,7 @@ func Rebuild(ctx context.Context, o Options) (report.Summary, error) {
 		untouched.Remedy = strings.TrimSpace(untouched.Remedy + " The cluster was not changed.")
 		return report.Summary{}, untouched
 	}
-	if err := in.KeepPiped(s.cluster.Paths); err != nil {
+	if err := in.SavePiped(s.cluster.Paths); err != nil {
 		return report.Summary{}, err
 	}
 	// prepareRebuild has already checked the host.
@@ -47,7 +47,7 @@ func Rebuild(ctx context.Context, o Options) (report.Summary, error) {
 	if err != nil {
 		return report.Summary{}, err
 	}
-	summary, err := s.runUp(ctx, install, Pace{})
+	summary, err := s.runUp(ctx, install, UpOptions{})
 	summary.Steps = mergeOutcomes(append(prepared, replaced...), summary.Steps)
 	summary.Changed = true
 	return summary, err
@@ -56,7 +56,7 @@ func Rebuild(ctx context.Context, o Options) (report.Summary, error) {
 // prepareRebuild runs the steps that do not change any VM, on an unsaved copy of the record.
 func (s *session) prepareRebuild(ctx context.Context) (next state.Record, in config.Inputs, outcomes []report.Step, err error) {
 	record := s.cluster.Record()
-	renewed := record.Renewed()
+	renewed := record.ForReinstall()
 	if s.options.Release != "" {
 		// Resolve the release again, even if it names the same channel as before.
 		renewed.Release = state.Release{}

@@ -33,11 +33,11 @@ func Render(ctx context.Context, o Options, out string, replace bool) ([]string,
 	for _, node := range built.Nodes {
 		names = append(names, control.NodeFiles(node)...)
 	}
-	if i := slices.IndexFunc(names, func(name string) bool { return config.Present(filepath.Join(out, name)) }); i >= 0 && !replace {
+	if i := slices.IndexFunc(names, func(name string) bool { return config.Exists(filepath.Join(out, name)) }); i >= 0 && !replace {
 		return nil, report.Errorf(report.KindUsage, "%s already exists, and may be the only copy for a running cluster", filepath.Join(out, names[i])).
 			WithRemedy("Specify another directory with --out, or add --yes to replace the files.")
 	}
-	person := host.Caller()
+	person := host.InvokingUser()
 	for _, name := range names {
 		if err := person.MakeDir(filepath.Dir(filepath.Join(out, name))); err != nil {
 			return nil, report.Errorf(report.KindUsage, "cannot write to %s: %w", out, err).WithRemedy("Specify another directory with --out.")

@@ -23,7 +23,7 @@ func AddNodes(ctx context.Context, o Options, count int) (report.Summary, error)
 	}
 	c.loader.Workers = new(len(cluster.Record().Plan.WithRole(report.RoleWorker)) + count)
 	c.loader.WorkersSetBy = "upikit node add"
-	return c.up(ctx, Pace{})
+	return c.up(ctx, UpOptions{})
 }
 
 // RemoveNode runs Up without the named worker.
@@ -47,9 +47,9 @@ func RemoveNode(ctx context.Context, o Options, name string) (report.Summary, er
 	if _, planned := record.Plan.Node(node.Name); planned {
 		c.loader.Workers = new(len(record.Plan.WithRole(report.RoleWorker)) - 1)
 		c.loader.WorkersSetBy = "upikit node remove"
-		c.loader.Without = node.Name
+		c.loader.WorkerToRemove = node.Name
 	}
-	return c.up(ctx, Pace{})
+	return c.up(ctx, UpOptions{})
 }
 
 // confirmDataLoss asks for confirmation if the next plan deletes a node or a disk.

@@ -20,7 +20,7 @@ func Serve(ctx context.Context, o Options, ignitionDir string, log *slog.Logger)
 	if err != nil {
 		return err
 	}
-	hasOwnNetwork := record.Made(state.KindNetwork, record.Names().Network())
+	hasOwnNetwork := record.WasCreated(state.KindNetwork, record.Names().Network())
 	bootedOnExistingNetwork := !record.Plan.NAT() && record.Generation.AnyNodeBooted()
 	if exists && ignitionDir == "" && (hasOwnNetwork || bootedOnExistingNetwork) {
 		paths, err := c.store.Paths(record.Plan.Cluster)
@@ -38,7 +38,7 @@ func Serve(ctx context.Context, o Options, ignitionDir string, log *slog.Logger)
 	if err != nil {
 		return err
 	}
-	return serve.RunAlone(ctx, control.Config{Plan: built, Bridge: bridge}, config.Absolute(ignitionDir), log)
+	return serve.RunStandalone(ctx, control.Config{Plan: built, Bridge: bridge}, config.Absolute(ignitionDir), log)
 }
 
 // ServeDir runs the services that a cluster's serve directory describes. `up` starts them this way.

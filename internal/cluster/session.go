@@ -95,7 +95,7 @@ func (c *command) openExisting(ctx context.Context, name string) (*session, erro
 // the user has confirmed them in `up`.
 func (c *command) loadClusterFiles(ctx context.Context, record state.Record) (config.Inputs, report.Plan, error) {
 	in, err := c.loader.Load(ctx, record)
-	if err == nil && c.loader.OtherOrigin(ctx, in, record) {
+	if err == nil && c.loader.CreatedFromOtherFiles(ctx, in, record) {
 		in, err = c.loader.LoadRecorded(ctx, record)
 	}
 	if err != nil {

@@ -58,7 +58,7 @@ func CreateSnapshot(ctx context.Context, o Options, name string) (report.Summary
 		return report.Summary{}, err
 	}
 	resume := record.Stopped.IsZero() || record.Resume
-	outcomes, err := s.stop(ctx, resume, s.runtime.Snapshot(name, s.runtime.Waiter.StartBy(ctx)))
+	outcomes, err := s.stop(ctx, resume, s.runtime.Snapshot(name, s.runtime.Waiter.StartDeadline(ctx)))
 	if err != nil || !resume {
 		return s.summarise(outcomes), err
 	}

@@ -20,7 +20,7 @@ func Status(ctx context.Context, o Options) (report.Status, error) {
 	if err != nil {
 		return report.Status{}, err
 	}
-	observer := observe.Observer{State: cluster, Libvirt: c.libvirt.At}
+	observer := observe.Observer{State: cluster, Libvirt: c.libvirt.Get}
 	return *diagnose.PublicStatus(observer.Status(ctx), config.RecordedRedactor(cluster).String), nil
 }
 

@@ -26,7 +26,7 @@ func TestExplainRemoveWorkersOnlyWhenItApplies(t *testing.T) {
 	o.Workers = new(0)
 	found, err := Explain(t.Context(), o, "remove-workers")
 	must(t, err)
-	if len(found) != 1 || !strings.Contains(export.Paste(found[0]), "oc adm drain compute0") {
+	if len(found) != 1 || !strings.Contains(export.PasteableScript(found[0]), "oc adm drain compute0") {
 		t.Errorf("the lessons are %+v", found)
 	}
 }
@@ -46,7 +46,7 @@ func TestExplainAcceptsTopics(t *testing.T) {
 	_, err := Explain(t.Context(), l.Options, "No Such")
 	wantError(t, err, `no step "No Such"`)
 	// Aliases are topics, and --until takes only ids.
-	_, err = Up(t.Context(), l.Options, Pace{Until: "dns"})
+	_, err = Up(t.Context(), l.Options, UpOptions{Until: "dns"})
 	wantError(t, err, `no step "dns"`)
 }
 

@@ -94,11 +94,11 @@ func (c *command) describeFreshInstall(ctx context.Context) (freshInstall, error
 	}
 	filesPlan, _, _ := in.Plan(actual, config.Host{})          // PlanDespiteClash reports any errors below.
 	taken, _ := c.hostFacts(in, actual, filesPlan).claims(ctx) // After an error, avoid the networks that were found.
-	built, _, err := in.PlanDespiteClash(record, config.Host{Taken: taken})
+	built, _, err := in.PlanAllowingOverlap(record, config.Host{Taken: taken})
 	if err != nil && exists {
 		// The files may now specify something that the existing cluster cannot change to, such as another subnet.
 		record.Plan = report.Plan{}
-		built, _, err = in.PlanDespiteClash(record, config.Host{Taken: taken})
+		built, _, err = in.PlanAllowingOverlap(record, config.Host{Taken: taken})
 	}
 	if err != nil {
 		return freshInstall{}, err
@@ -127,7 +127,7 @@ func (c *command) localPoolDir(ctx context.Context, record state.Record) string 
 	if !record.Plan.Virtual() || record.Plan.Spread() {
 		return ""
 	}
-	hypervisor, err := c.libvirt.At(record.Libvirt.URI)
+	hypervisor, err := c.libvirt.Get(record.Libvirt.URI)
 	if err != nil {
 		return ""
 	}

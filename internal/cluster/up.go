@@ -13,8 +13,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Pace lets Up pause or stop early. With the zero value, Up runs every step.
-type Pace struct {
+// UpOptions lets Up pause or stop early. With the zero value, Up runs every step.
+type UpOptions struct {
 	// Until is the id of the last step to run.
 	Until string
 	// Pause is called before each step that has work to do. It returns true to continue.
@@ -24,7 +24,7 @@ type Pace struct {
 var errPaused = errors.New("stopped at a pause")
 
 // Up installs the cluster. After a failure it keeps everything, and the next call resumes the installation.
-func Up(ctx context.Context, o Options, pace Pace) (report.Summary, error) {
+func Up(ctx context.Context, o Options, pace UpOptions) (report.Summary, error) {
 	c := newCommand(ctx, o)
 	defer c.close()
 	if err := checkStepID(pace.Until); err != nil {
@@ -33,7 +33,7 @@ func Up(ctx context.Context, o Options, pace Pace) (report.Summary, error) {
 	return c.up(ctx, pace)
 }
 
-func (c *command) up(ctx context.Context, pace Pace) (report.Summary, error) {
+func (c *command) up(ctx context.Context, pace UpOptions) (report.Summary, error) {
 	s, install, err := c.openAndPlan(ctx, "up")
 	if err != nil {
 		return report.Summary{}, err
@@ -42,7 +42,7 @@ func (c *command) up(ctx context.Context, pace Pace) (report.Summary, error) {
 	return s.runUp(ctx, install, pace)
 }
 
-func (s *session) runUp(ctx context.Context, install steps.Install, pace Pace) (report.Summary, error) {
+func (s *session) runUp(ctx context.Context, install steps.Install, pace UpOptions) (report.Summary, error) {
 	all := install.Up()
 	list := steps.Until(all, engine.ID(pace.Until))
 	if pace.Pause != nil {
@@ -68,7 +68,7 @@ func (s *session) runUp(ctx context.Context, install steps.Install, pace Pace) (
 	}
 	summary := s.summarise(outcomes)
 	summary.Next = string(all[len(outcomes)].ID)
-	if manifests := s.cluster.Current().Manifests(); !s.cluster.Record().Generation.AnyNodeBooted() && config.Present(manifests) {
+	if manifests := s.cluster.Current().Manifests(); !s.cluster.Record().Generation.AnyNodeBooted() && config.Exists(manifests) {
 		summary.Manifests = manifests
 	}
 	return summary, nil

@@ -19,7 +19,7 @@ func (c *command) operatorWarnings(ctx context.Context, cluster *state.Cluster) 
 	var warnings []report.Finding
 	client, err := c.platform.API(cluster)
 	if err == nil {
-		err = kube.Insist(ctx, warningsLimit, nil, func() (err error) {
+		err = kube.Retry(ctx, warningsLimit, nil, func() (err error) {
 			warnings, err = client.Warnings(ctx)
 			return err
 		})

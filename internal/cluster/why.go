@@ -28,7 +28,7 @@ func Why(ctx context.Context, o Options) (report.Diagnosis, error) {
 		missing.Remedy = strings.TrimSpace(missing.Remedy + " To diagnose a cluster that upikit did not install, specify one of its logs with --log.")
 		return report.Diagnosis{}, missing
 	}
-	observer := observe.Observer{State: cluster, Libvirt: c.libvirt.At}
+	observer := observe.Observer{State: cluster, Libvirt: c.libvirt.Get}
 	evidence := observer.Evidence(ctx)
 	if err := ctx.Err(); err != nil {
 		return report.Diagnosis{}, err

@@ -51,8 +51,8 @@ func (l *Loader) Name(ctx context.Context) (string, error) {
 // clusterNameIn returns the cluster name in an install-config. If an edit has broken the file, it returns the cluster
 // that was created from the file.
 func (l *Loader) clusterNameIn(ctx context.Context, path string) (string, error) {
-	createdFrom := l.MadeFrom(path)
-	if len(createdFrom) == 1 && !isRegular(path) && Present(path) {
+	createdFrom := l.ClustersCreatedFrom(path)
+	if len(createdFrom) == 1 && !isRegular(path) && Exists(path) {
 		// The file is a named pipe. Reading it would block if nothing is writing to it.
 		return createdFrom[0], nil
 	}
@@ -72,8 +72,8 @@ func (l *Loader) clusterNameIn(ctx context.Context, path string) (string, error)
 	return "", invalidConfigError(findings)
 }
 
-// MadeFrom returns the clusters that were created from the install-config at path, regardless of its current content.
-func (l *Loader) MadeFrom(path string) []string {
+// ClustersCreatedFrom returns the clusters that were created from the install-config at path, regardless of its current content.
+func (l *Loader) ClustersCreatedFrom(path string) []string {
 	if path == "" || IsDescriptor(path) {
 		return nil
 	}

@@ -58,11 +58,11 @@ func save(t *testing.T, l *Loader) state.Record {
 		t.Fatal(err)
 	}
 	defer cluster.Close()
-	must(t, in.KeepPiped(cluster.Paths))
+	must(t, in.SavePiped(cluster.Paths))
 	must(t, cluster.Update(func(r *state.Record) {
 		in.Pin(r, built)
 		r.Generation.Boots["compute0"] = state.Boot{Confirmed: true}
-		r.Enter(state.PhaseMade, state.Object{Kind: state.KindNetwork, Name: r.Names().Network()})
+		r.AddToLedger(state.PhaseCreated, state.Object{Kind: state.KindNetwork, Name: r.Names().Network()})
 	}))
 	return cluster.Record()
 }
@@ -178,7 +178,7 @@ func TestFileOfAnInstalledClusterKeepsWorking(t *testing.T) {
 				t.Errorf("got the subnet %s and %v", built.Subnet, warnings)
 			}
 
-			if _, _, err := planFor(record.Renewed()); err == nil {
+			if _, _, err := planFor(record.ForReinstall()); err == nil {
 				t.Error("a rebuild accepted the file")
 			}
 

@@ -121,8 +121,8 @@ func Absolute(path string) string {
 	return path
 }
 
-// Present reports whether anything exists at path.
-func Present(path string) bool {
+// Exists reports whether anything exists at path.
+func Exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
 }
@@ -130,7 +130,7 @@ func Present(path string) bool {
 // FindYAML returns the path of stem.yaml or stem.yml in dir, or "" if neither exists.
 func FindYAML(dir, stem string) string {
 	for _, extension := range []string{".yaml", ".yml"} {
-		if path := filepath.Join(dir, stem+extension); Present(path) {
+		if path := filepath.Join(dir, stem+extension); Exists(path) {
 			return path
 		}
 	}

@@ -13,7 +13,7 @@ import (
 
 // checkFlags rejects an invalid --release or --installer before it can be saved in the state.
 func (l *Loader) checkFlags() error {
-	if l.Installer != "" && !Present(programPath(l.Installer)) {
+	if l.Installer != "" && !Exists(programPath(l.Installer)) {
 		return report.Errorf(report.KindConfig, "the installer %s does not exist", l.Installer).
 			WithRemedy("Specify the path of an openshift-install binary, or omit --installer to download one.")
 	}
@@ -44,7 +44,7 @@ func (l *Loader) rememberedFlags(remembered state.Sources, lab *labconfig.Lab) [
 // programPath returns the absolute path of a program. A name that is not a file in the working directory is looked up
 // in PATH.
 func programPath(path string) string {
-	if found, err := exec.LookPath(path); err == nil && !Present(path) {
+	if found, err := exec.LookPath(path); err == nil && !Exists(path) {
 		path = found
 	}
 	return Absolute(path)

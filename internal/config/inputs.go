@@ -43,7 +43,7 @@ type Host struct {
 // all findings.
 func (in Inputs) Plan(record state.Record, host Host) (report.Plan, []report.Finding, error) {
 	input := plan.Input{
-		Install: in.Install, Lab: in.Lab, Workers: in.workers, WorkersSetBy: in.workersSetBy, Without: in.without,
+		Install: in.Install, Lab: in.Lab, Workers: in.workers, WorkersSetBy: in.workersSetBy, WorkerToRemove: in.without,
 		Taken: host.Taken, Free: host.Free,
 		HasDisk: record.HasDisk, Leaving: record.Leaving, Unbooted: !record.Generation.AnyNodeBooted(),
 	}
@@ -71,9 +71,9 @@ func (in Inputs) Plan(record state.Record, host Host) (report.Plan, []report.Fin
 	return built, findings, nil
 }
 
-// PlanDespiteClash is like Plan, but does not fail if the subnet overlaps a network in use. It avoids such networks
+// PlanAllowingOverlap is like Plan, but does not fail if the subnet overlaps a network in use. It avoids such networks
 // when it can choose the subnet. Otherwise the subnet check reports the overlap, and the user can skip that check.
-func (in Inputs) PlanDespiteClash(record state.Record, host Host) (report.Plan, []report.Finding, error) {
+func (in Inputs) PlanAllowingOverlap(record state.Record, host Host) (report.Plan, []report.Finding, error) {
 	if built, warnings, err := in.Plan(record, host); err == nil {
 		return built, warnings, nil
 	}
@@ -130,16 +130,16 @@ func (in Inputs) Pin(record *state.Record, built report.Plan) {
 
 // removedWorkers returns the workers that may have booted and are not in the next plan.
 func removedWorkers(next report.Plan, record state.Record) []report.Node {
-	return slices.DeleteFunc(record.Present().WithRole(report.RoleWorker), func(node report.Node) bool {
+	return slices.DeleteFunc(record.PlanWithLeaving().WithRole(report.RoleWorker), func(node report.Node) bool {
 		_, booted := record.Generation.Boots[node.Name]
 		_, stays := next.Node(node.Name)
 		return stays || !booted
 	})
 }
 
-// KeepPiped saves a copy of each file that was read from a pipe, so that later commands can read it. Call it before the
+// SavePiped saves a copy of each file that was read from a pipe, so that later commands can read it. Call it before the
 // inputs are recorded.
-func (in Inputs) KeepPiped(paths state.Paths) error {
+func (in Inputs) SavePiped(paths state.Paths) error {
 	save := func(piped bool, path string, data []byte) error {
 		if !piped {
 			return nil

@@ -23,8 +23,8 @@ type Flags struct {
 	Workers            *int
 	// WorkersSetBy is the command that set Workers, such as "upikit node add". It is empty for the --workers flag.
 	WorkersSetBy string
-	// Without is the worker to remove first when the number of workers goes down.
-	Without string
+	// WorkerToRemove is the worker to remove first when the number of workers goes down.
+	WorkerToRemove string
 }
 
 // Loader finds and reads the input files for one command. It is not safe for concurrent use.
@@ -97,9 +97,9 @@ func (l *Loader) LoadDefaults(ctx context.Context) (Inputs, error) {
 	return in, nil
 }
 
-// LabAlone reads only lab.yaml, and ignores errors in it. It is used to find libvirt when the cluster's record cannot
+// LoadLabOnly reads only lab.yaml, and ignores errors in it. It is used to find libvirt when the cluster's record cannot
 // be used.
-func (l *Loader) LabAlone(ctx context.Context) *labconfig.Lab {
+func (l *Loader) LoadLabOnly(ctx context.Context) *labconfig.Lab {
 	labFile, _ := l.labFile(ctx, state.Record{}, &file{dir: relativeDir(l.LocalFile())}) // Without a file, the defaults apply.
 	if labFile == nil {
 		return labconfig.Default()
@@ -117,7 +117,7 @@ func (l *Loader) parse(installFile, labFile *file, record state.Record) Inputs {
 			InstallConfig: Absolute(installFile.path),
 			Release:       cmp.Or(l.Release, remembered.Release), Installer: cmp.Or(programPath(l.Installer), remembered.Installer),
 		},
-		workers: l.Workers, workersSetBy: l.WorkersSetBy, without: l.Without, installData: installFile.data,
+		workers: l.Workers, workersSetBy: l.WorkersSetBy, without: l.WorkerToRemove, installData: installFile.data,
 	}
 	install, findings := installFile.installConfig()
 	in.Install = install
@@ -159,7 +159,7 @@ func (l *Loader) installConfigFile(ctx context.Context, record state.Record) (*f
 			WithRemedy(noInstallConfigRemedy)
 	case isRemembered && remembered.Piped.InstallConfig && l.File == "" && !isRegular(path):
 		return l.readCopy(ctx, record, path, state.Paths.PipedInstallConfig)
-	case isRemembered && !Present(path):
+	case isRemembered && !Exists(path):
 		return nil, report.Errorf(report.KindConfig, "the cluster was created from %s, which is missing", path).
 			WithRemedy("Restore the file, or specify its new path with -f.")
 	}
@@ -175,7 +175,7 @@ func (l *Loader) labFile(ctx context.Context, record state.Record, installFile *
 	samePath := Absolute(installFile.path) == remembered.InstallConfig
 	pipedInSameDir := installFile.piped && Absolute(installFile.dir) == remembered.Dir()
 	sameInstallConfig := samePath || pipedInSameDir
-	if path == "" && sameInstallConfig && (remembered.Piped.Lab || Present(remembered.Lab)) {
+	if path == "" && sameInstallConfig && (remembered.Piped.Lab || Exists(remembered.Lab)) {
 		path = remembered.Lab
 	}
 	path = cmp.Or(path, FindYAML(installFile.dir, "lab"), remembered.Lab)
@@ -184,15 +184,15 @@ func (l *Loader) labFile(ctx context.Context, record state.Record, installFile *
 		return nil, nil
 	case isRemembered && remembered.Piped.Lab && l.Lab == "" && !isRegular(path):
 		return l.readCopy(ctx, record, path, state.Paths.PipedLab)
-	case isRemembered && !Present(path):
+	case isRemembered && !Exists(path):
 		return nil, report.Errorf(report.KindConfig, "the cluster was created with %s, which is missing", path).
 			WithRemedy("Restore the file, or specify its new path with --lab. To use the defaults, create an empty file.")
 	}
 	return l.read(ctx, path)
 }
 
-// OtherOrigin reports whether the cluster was created from other files that still exist and have different content.
-func (l *Loader) OtherOrigin(ctx context.Context, in Inputs, record state.Record) bool {
+// CreatedFromOtherFiles reports whether the cluster was created from other files that still exist and have different content.
+func (l *Loader) CreatedFromOtherFiles(ctx context.Context, in Inputs, record state.Record) bool {
 	before := record.Sources
 	samePlace := before.InstallConfig == in.Sources.InstallConfig
 	if before.Piped.InstallConfig || in.Sources.Piped.InstallConfig {

@@ -102,7 +102,7 @@ func TestOtherOrigin(t *testing.T) {
 		later := fresh(l)
 		in, err := later.Load(t.Context(), record)
 		must(t, err)
-		return later.OtherOrigin(t.Context(), in, record)
+		return later.CreatedFromOtherFiles(t.Context(), in, record)
 	}
 	if differs() {
 		t.Error("an exact copy counts as another origin")

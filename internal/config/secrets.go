@@ -21,7 +21,7 @@ func RecordedRedactor(cluster *state.Cluster) *secrets.Redactor {
 
 // RecordedInstall reads the install-config that the record refers to. It returns nil if the file cannot be read.
 func RecordedInstall(cluster *state.Cluster) *installconfig.Config {
-	path, _ := cluster.Readable(cluster.Record().Sources)
+	path, _ := cluster.InputFiles(cluster.Record().Sources)
 	if !isRegular(path) {
 		return nil
 	}

@@ -48,7 +48,7 @@ type Evidence struct {
 	// ServicesStarting is true if the current command is going to start the services.
 	ServicesStarting bool
 	// API and Requests come from the API's last response. APIError is the reason why it is not responding now.
-	API      kube.Glance
+	API      kube.PollResult
 	Requests []csr.Request
 	APIError string
 }

@@ -113,7 +113,7 @@ func (q ruleContext) checkOperators() []Finding {
 		}
 	}
 	for _, operator := range q.API.Operators {
-		trouble, troubled := q.API.OperatorTroubles[operator.Name]
+		trouble, troubled := q.API.OperatorProblems[operator.Name]
 		if !troubled {
 			continue
 		}

@@ -121,7 +121,7 @@ func (q ruleContext) checkFirstContact(n Node) []Finding {
 // checkReadiness reports a node that has joined but is not ready. It allows time for the
 // network operator to start, and for the reboots that apply a machine config.
 func (q ruleContext) checkReadiness(n Node) []Finding {
-	trouble, troubled := q.API.NodeTroubles[n.Hostname]
+	trouble, troubled := q.API.NodeProblems[n.Hostname]
 	if !troubled || n.Stage != report.StageCSR || q.APIError != "" {
 		return nil
 	}

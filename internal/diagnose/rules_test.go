@@ -48,7 +48,7 @@ func (s *scenario) installing(minutes int) {
 
 func (s *scenario) degrade(name string, minutes int) {
 	s.API.Operators = []kube.Operator{{Name: name, Degraded: true}}
-	s.API.OperatorTroubles = map[string]kube.Trouble{name: {Message: "EOF", Since: s.ago(minutes)}}
+	s.API.OperatorProblems = map[string]kube.Problem{name: {Message: "EOF", Since: s.ago(minutes)}}
 }
 
 func (s *scenario) request(kind, node, reason string, minutes int) {
@@ -189,7 +189,7 @@ func TestTheRemedyForANodeThatIsOff(t *testing.T) {
 
 func (s *scenario) notReady(minutes int) {
 	s.installing(60)
-	s.worker.Stage, s.API.NodeTroubles = report.StageCSR, map[string]kube.Trouble{"compute0": {Since: s.ago(minutes)}}
+	s.worker.Stage, s.API.NodeProblems = report.StageCSR, map[string]kube.Problem{"compute0": {Since: s.ago(minutes)}}
 }
 
 func (s *scenario) loseAPI(minutes int) {
@@ -224,7 +224,7 @@ func TestTrackerReportsOnceAndClears(t *testing.T) {
 		{"fixed", func() { s.master.Power, s.master.Unplugged = "running", "" }, 20, "", "error unplugged control0, error vm-paused control0"},
 		{"paused again", func() { s.master.Power = "paused" }, 20, "error vm-paused control0", ""},
 		{"degraded", func() { s.master.Power = "running"; s.installing(60); s.degrade("etcd", 0) }, 20, "info operator-degraded", "error vm-paused control0"},
-		{"settled", func() { s.API = kube.Glance{} }, 20, "", "info operator-degraded"},
+		{"settled", func() { s.API = kube.PollResult{} }, 20, "", "info operator-degraded"},
 		{"flapping", func() { s.degrade("etcd", 0) }, 20, "", ""},
 		{"lasting", func() {}, 1800, "warning operator-stuck", ""},
 	} {
@@ -262,7 +262,7 @@ func TestAClearedFindingSaysThatTheProblemIsOver(t *testing.T) {
 		found := s.watch(tracker, 30).Found
 		s.APIError = ""
 		s.master.Power = "running"
-		s.API = kube.Glance{}
+		s.API = kube.PollResult{}
 		cleared := s.watch(tracker, 20).Cleared
 		if len(found) != 1 || len(cleared) != 1 {
 			t.Fatalf("%s: found %q, cleared %q", want, names(found), names(cleared))

@@ -71,7 +71,7 @@ func (h *Runner) withHooks(inner engine.Step) engine.Step {
 		}
 		err = h.runPending(ctx, inner.ID)
 		if !h.State.Record().Generation.NodesComplete.IsZero() && (inner.ID == stepid.Addons || inner.ID == stepid.WaitNodes) {
-			return waits.ClusterIsUp(err)
+			return waits.WrapPostInstallError(err)
 		}
 		return err
 	}

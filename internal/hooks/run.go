@@ -27,7 +27,7 @@ import (
 const hookGracePeriod = 5 * time.Second
 
 func (h *Runner) runHook(ctx context.Context, hook pendingHook) error {
-	person := host.Caller()
+	person := host.InvokingUser()
 	// oc creates a lock file next to the kubeconfig, so the kubeconfig must be in a directory that the user owns.
 	scratch, err := os.MkdirTemp("", "upikit-hook-")
 	if err != nil {
@@ -75,7 +75,7 @@ func (h *Runner) runHook(ctx context.Context, hook pendingHook) error {
 
 // hookKubeconfig writes an admin kubeconfig to dir and returns its path, or "" if the installer has not created one
 // yet. It does not use the user's own copy, in which they may have logged in as someone else.
-func (h *Runner) hookKubeconfig(ctx context.Context, person host.Person, dir string) (string, error) {
+func (h *Runner) hookKubeconfig(ctx context.Context, person host.User, dir string) (string, error) {
 	admin, err := os.ReadFile(h.State.Current().Kubeconfig())
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
@@ -111,7 +111,7 @@ func (h *Runner) hookEnv(stepID, kubeconfigPath string) []string {
 }
 
 // runAs makes a command run with the user's IDs, groups and home directory instead of root's.
-func runAs(person host.Person, command *exec.Cmd) {
+func runAs(person host.User, command *exec.Cmd) {
 	credential := &syscall.Credential{Uid: uint32(person.UID), Gid: uint32(person.GID)}
 	account, err := user.LookupId(strconv.Itoa(person.UID))
 	if err != nil {

@@ -65,8 +65,8 @@ func allRoutes() ([]netlink.Route, error) {
 	}
 }
 
-// Path is a route by which packets leave the host.
-type Path struct {
+// Route is a route by which packets leave the host.
+type Route struct {
 	To     netip.Prefix
 	Device string
 	// MTU is the route's MTU if it has one, and otherwise the device's.
@@ -74,11 +74,11 @@ type Path struct {
 	Bridge, ViaGateway bool
 }
 
-// Paths lists the IPv4 routes of every table, except those on ownBridge.
-func Paths(ownBridge string) ([]Path, error) {
+// Routes lists the IPv4 routes of every table, except those on ownBridge.
+func Routes(ownBridge string) ([]Route, error) {
 	routes, err := allRoutes()
 	links := map[int]netlink.Link{}
-	var paths []Path
+	var paths []Route
 	for _, route := range routes {
 		index := route.LinkIndex
 		if len(route.MultiPath) > 0 {
@@ -91,7 +91,7 @@ func Paths(ownBridge string) ([]Path, error) {
 		if link == nil || route.Type != unix.RTN_UNICAST || link.Attrs().Name == ownBridge {
 			continue
 		}
-		path := Path{
+		path := Route{
 			To: prefixOf(route.Dst), Device: link.Attrs().Name, MTU: cmp.Or(route.MTU, link.Attrs().MTU),
 			Bridge: link.Type() == "bridge", ViaGateway: route.Gw != nil,
 		}

@@ -19,17 +19,17 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Person is the user that upikit works for: the user who ran sudo, or otherwise the current user.
-type Person struct{ UID, GID int }
+// User is the user that upikit works for: the user who ran sudo, or otherwise the current user.
+type User struct{ UID, GID int }
 
-// Caller returns the user who ran sudo, or otherwise the current user.
-func Caller() Person {
+// InvokingUser returns the user who ran sudo, or otherwise the current user.
+func InvokingUser() User {
 	uid, uidErr := strconv.Atoi(os.Getenv("SUDO_UID"))
 	gid, gidErr := strconv.Atoi(os.Getenv("SUDO_GID"))
 	if os.Geteuid() != 0 || uidErr != nil || gidErr != nil {
-		return Person{os.Geteuid(), os.Getegid()}
+		return User{os.Geteuid(), os.Getegid()}
 	}
-	return Person{uid, gid}
+	return User{uid, gid}
 }
 
 // RequireRoot returns an error unless the process runs as root. needs says what the command needs root for.
@@ -41,12 +41,12 @@ func RequireRoot(command, needs string) error {
 }
 
 // WriteFile atomically replaces a file with one that the user owns. It does not follow a symbolic link at path.
-func (p Person) WriteFile(path string, data []byte, mode fs.FileMode) error {
+func (p User) WriteFile(path string, data []byte, mode fs.FileMode) error {
 	return p.WriteFrom(path, bytes.NewReader(data), mode)
 }
 
 // WriteFrom is WriteFile for content that may be too large to hold in memory.
-func (p Person) WriteFrom(path string, content io.Reader, mode fs.FileMode) error {
+func (p User) WriteFrom(path string, content io.Reader, mode fs.FileMode) error {
 	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(mode))
 	if err != nil {
 		return fmt.Errorf("could not write %s: %w", path, err)
@@ -67,7 +67,7 @@ func (p Person) WriteFrom(path string, content io.Reader, mode fs.FileMode) erro
 
 // MakeDir creates a directory and its missing parents, accessible only to the user. An existing directory is not
 // changed.
-func (p Person) MakeDir(path string) error {
+func (p User) MakeDir(path string) error {
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -81,7 +81,7 @@ func (p Person) MakeDir(path string) error {
 }
 
 // SSHKeys returns the user's public keys from the default files in ~/.ssh.
-func (p Person) SSHKeys() []string {
+func (p User) SSHKeys() []string {
 	account, err := user.LookupId(strconv.Itoa(p.UID))
 	if err != nil {
 		return nil

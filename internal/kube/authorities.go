@@ -5,10 +5,10 @@ import (
 	"encoding/pem"
 )
 
-// Authorities returns only the CA certificates of a PEM bundle. A browser imports only the first certificate of a
+// CACertificates returns only the CA certificates of a PEM bundle. A browser imports only the first certificate of a
 // file, and the ingress bundle begins with the routers' own certificate. If the bundle has no CA, all of its
 // certificates are returned.
-func Authorities(bundle []byte) []byte {
+func CACertificates(bundle []byte) []byte {
 	var authorities, others []byte
 	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {
 		certificate, err := x509.ParseCertificate(block.Bytes)

@@ -28,9 +28,9 @@ type Node struct {
 	KubeletReachable bool
 }
 
-// Done reports whether the node has joined and is alive. Ready is not enough: a node is Ready before it has a
+// Healthy reports whether the node has joined and is alive. Ready is not enough: a node is Ready before it has a
 // serving certificate, and etcd keeps the condition while the cluster is stopped.
-func (n Node) Done() bool { return n.Ready && n.LeaseFresh && n.KubeletReachable }
+func (n Node) Healthy() bool { return n.Ready && n.LeaseFresh && n.KubeletReachable }
 
 func isReady(node corev1.Node) bool {
 	return slices.ContainsFunc(node.Status.Conditions, func(condition corev1.NodeCondition) bool {

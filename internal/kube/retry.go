@@ -30,8 +30,8 @@ func IsRetryable(err error) bool {
 	}
 }
 
-// Insist repeats an attempt while it fails with a retryable error, up to a time limit. It returns the last error.
-func Insist(ctx context.Context, limit time.Duration, progress Progress, attempt func() error) error {
+// Retry repeats an attempt while it fails with a retryable error, up to a time limit. It returns the last error.
+func Retry(ctx context.Context, limit time.Duration, progress Progress, attempt func() error) error {
 	w := waitTracker{progress: progress}
 	deadline := time.Now().Add(limit)
 	for {

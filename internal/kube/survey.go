@@ -18,55 +18,55 @@ const (
 	healthyGrace = 3 * time.Minute
 )
 
-// Survey polls a cluster's nodes and operators, and puts little load on the cluster. It is not safe for concurrent
+// Poller polls a cluster's nodes and operators, and puts little load on the cluster. It is not safe for concurrent
 // use.
-type Survey struct {
+type Poller struct {
 	client     *Client
 	renewals   leaseTracker
 	verifiedAt map[string]time.Time
 }
 
-// Glance is the result of one poll.
-type Glance struct {
+// PollResult is the result of one poll.
+type PollResult struct {
 	Nodes     []Node
 	Operators []Operator
-	// NodeTroubles has an entry for each node that is not healthy.
-	NodeTroubles map[string]Trouble
-	// OperatorTroubles has an entry for each operator that is degraded or unavailable.
-	OperatorTroubles map[string]Trouble
+	// NodeProblems has an entry for each node that is not healthy.
+	NodeProblems map[string]Problem
+	// OperatorProblems has an entry for each operator that is degraded or unavailable.
+	OperatorProblems map[string]Problem
 	// Skew is the API server's clock minus this host's.
 	Skew time.Duration
 }
 
-// Trouble is the cluster's description of what is wrong, and when it began according to this host's clock.
-type Trouble struct {
+// Problem is the cluster's description of what is wrong, and when it began according to this host's clock.
+type Problem struct {
 	Message string
 	Since   time.Time
 }
 
-// Survey returns a poller for the cluster. It sends no request.
-func (c *Client) Survey() *Survey {
-	return &Survey{client: c, renewals: leaseTracker{clock: c.clock}, verifiedAt: map[string]time.Time{}}
+// NewPoller returns a poller for the cluster. It sends no request.
+func (c *Client) NewPoller() *Poller {
+	return &Poller{client: c, renewals: leaseTracker{clock: c.clock}, verifiedAt: map[string]time.Time{}}
 }
 
-// Look reads the nodes and the operators. Resource types that do not exist yet are treated as empty.
-func (s *Survey) Look(ctx context.Context) (Glance, error) {
+// Poll reads the nodes and the operators. Resource types that do not exist yet are treated as empty.
+func (s *Poller) Poll(ctx context.Context) (PollResult, error) {
 	// The first request opens the connection that the others share.
 	nodes, err := List[corev1.Node](ctx, s.client, Query{Path: nodesPath})
 	if err != nil {
-		return Glance{}, err
+		return PollResult{}, err
 	}
-	result := Glance{NodeTroubles: map[string]Trouble{}, OperatorTroubles: map[string]Trouble{}, Skew: time.Duration(s.client.clock.skew.Load())}
+	result := PollResult{NodeProblems: map[string]Problem{}, OperatorProblems: map[string]Problem{}, Skew: time.Duration(s.client.clock.skew.Load())}
 	var group errgroup.Group
 	group.Go(func() error { return s.readNodes(ctx, nodes, &result) })
 	group.Go(func() error { return s.readOperators(ctx, &result) })
 	if err := group.Wait(); err != nil {
-		return Glance{}, err
+		return PollResult{}, err
 	}
 	return result, nil
 }
 
-func (s *Survey) readNodes(ctx context.Context, objects []corev1.Node, result *Glance) error {
+func (s *Poller) readNodes(ctx context.Context, objects []corev1.Node, result *PollResult) error {
 	if len(objects) == 0 {
 		return nil
 	}
@@ -88,7 +88,7 @@ func (s *Survey) readNodes(ctx context.Context, objects []corev1.Node, result *G
 	probes.Wait()
 	for i, object := range objects {
 		switch node := &result.Nodes[i]; {
-		case node.Done():
+		case node.Healthy():
 			s.verifiedAt[node.Name] = now
 		case node.Ready && now.Sub(s.verifiedAt[node.Name]) < healthyGrace:
 			node.LeaseFresh = true
@@ -98,17 +98,17 @@ func (s *Survey) readNodes(ctx context.Context, objects []corev1.Node, result *G
 			if verified := s.verifiedAt[node.Name]; verified.After(problem.Since) {
 				problem.Since = verified
 			}
-			result.NodeTroubles[node.Name] = problem
+			result.NodeProblems[node.Name] = problem
 		}
 	}
 	return nil
 }
 
-func nodeProblem(object corev1.Node, node Node, skew time.Duration) Trouble {
-	problem := Trouble{Since: object.CreationTimestamp.Add(-skew)}
+func nodeProblem(object corev1.Node, node Node, skew time.Duration) Problem {
+	problem := Problem{Since: object.CreationTimestamp.Add(-skew)}
 	for _, condition := range object.Status.Conditions {
 		if condition.Type == corev1.NodeReady && !condition.LastTransitionTime.IsZero() {
-			problem = Trouble{oneLine(condition.Message), condition.LastTransitionTime.Add(-skew)}
+			problem = Problem{oneLine(condition.Message), condition.LastTransitionTime.Add(-skew)}
 		}
 	}
 	if node.Ready && !node.LeaseFresh {
@@ -119,7 +119,7 @@ func nodeProblem(object corev1.Node, node Node, skew time.Duration) Trouble {
 	return problem
 }
 
-func (s *Survey) readOperators(ctx context.Context, result *Glance) error {
+func (s *Poller) readOperators(ctx context.Context, result *PollResult) error {
 	objects, err := List[configv1.ClusterOperator](ctx, s.client, Query{Path: operatorsPath})
 	for _, object := range objects {
 		operator := operatorOf(object)
@@ -134,7 +134,7 @@ func (s *Survey) readOperators(ctx context.Context, result *Glance) error {
 		if since.IsZero() {
 			since = object.CreationTimestamp
 		}
-		result.OperatorTroubles[operator.Name] = Trouble{operator.Message, since.Add(-result.Skew)}
+		result.OperatorProblems[operator.Name] = Problem{operator.Message, since.Add(-result.Skew)}
 	}
 	return err
 }

@@ -15,5 +15,5 @@ const (
 	PortMachineConfig = 22623
 )
 
-// BalancedPorts lists the ports that the load balancer forwards to the nodes.
-func BalancedPorts() []uint16 { return []uint16{PortAPI, PortMachineConfig, PortHTTP, PortHTTPS} }
+// LoadBalancerPorts lists the ports that the load balancer forwards to the nodes.
+func LoadBalancerPorts() []uint16 { return []uint16{PortAPI, PortMachineConfig, PortHTTP, PortHTTPS} }

@@ -146,11 +146,11 @@ func (a *Adoption) adoptLedger() {
 		}
 		unlisted = unlisted || parsed.Layer > a.inv.record.Layer
 		node, _, _ := strings.Cut(strings.TrimPrefix(v.Name, a.inv.pool.names.VolumePrefix()), ".")
-		a.next.Enter(state.PhaseMade, state.Object{Host: v.host, Kind: state.KindVolume, Name: v.Name, Node: node, Pool: a.next.Libvirt.Pool})
+		a.next.AddToLedger(state.PhaseCreated, state.Object{Host: v.host, Kind: state.KindVolume, Name: v.Name, Node: node, Pool: a.next.Libvirt.Pool})
 	}
 	a.next.Layer++
 	for _, domain := range a.inv.domains {
-		a.next.Enter(state.PhaseMade, state.Object{Host: domain.Host, Kind: state.KindDomain, Name: domain.Name, Node: domain.Node})
+		a.next.AddToLedger(state.PhaseCreated, state.Object{Host: domain.Host, Kind: state.KindDomain, Name: domain.Name, Node: domain.Node})
 	}
 	if unlisted {
 		a.Losses = append(a.Losses, "snapshots that were created after this state file was written will be deleted")

@@ -45,7 +45,7 @@ func (n node) nameConflict() error {
 		}
 	}
 	for _, name := range n.Volumes() {
-		if n.pool.has(name) && !n.Record.Entered(state.KindVolume, name) {
+		if n.pool.has(name) && !n.Record.InLedger(state.KindVolume, name) {
 			return foreignObjectError("volume", name, vm.Owner{})
 		}
 	}
@@ -84,11 +84,11 @@ func errBootstrapLost() error {
 func (inv inventory) unrecordedChanges() []string {
 	var signs []string
 	for _, domain := range inv.domains {
-		if !inv.record.Entered(state.KindDomain, domain.Name) {
+		if !inv.record.InLedger(state.KindDomain, domain.Name) {
 			signs = append(signs, "libvirt domain "+domain.Name+" is not in the state file")
 			continue
 		}
-		if planned, present := inv.record.Present().Node(domain.Node); present && !planned.External {
+		if planned, present := inv.record.PlanWithLeaving().Node(domain.Node); present && !planned.External {
 			signs = append(signs, inv.node(planned).unexpectedDisks()...)
 		}
 	}
@@ -109,7 +109,7 @@ func (n node) unexpectedDisks() []string {
 	for _, disk := range n.Disks() {
 		for _, file := range n.domain.diskFiles(disk.Target) {
 			isTop := path.Base(file) == disk.Top && (!n.pool.has(disk.Top) || n.pool.byName[disk.Top].Path == file)
-			awaitsNewLayer := !n.Record.Made(state.KindVolume, disk.Top) && n.isOwnFile(file)
+			awaitsNewLayer := !n.Record.WasCreated(state.KindVolume, disk.Top) && n.isOwnFile(file)
 			if !isTop && !awaitsNewLayer {
 				signs = append(signs, fmt.Sprintf("disk %s of %s uses the file %s, but the state file expects %s", disk.Target, n.Name, file, disk.Top))
 			}
@@ -125,7 +125,7 @@ func (inv inventory) isUnrecordedVolume(name string) bool {
 	if !ours || inv.inLedger(name) {
 		return false
 	}
-	_, planned := inv.record.Present().Node(parsed.Node)
+	_, planned := inv.record.PlanWithLeaving().Node(parsed.Node)
 	return parsed.IsMarker || (parsed.Layer != inv.record.Layer && parsed.IsDisk) || !planned || inv.domainOf(parsed.Node) != nil
 }
 

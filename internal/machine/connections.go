@@ -25,8 +25,8 @@ func NewConnections(ctx context.Context, dial Dial) *Connections {
 	}
 }
 
-// At returns the connection to the hypervisor at uri, and dials it on first use. It implements [Connect].
-func (c *Connections) At(uri string) (Hypervisor, error) {
+// Get returns the connection to the hypervisor at uri, and dials it on first use. It implements [Connect].
+func (c *Connections) Get(uri string) (Hypervisor, error) {
 	c.mu.Lock()
 	if c.dialed[uri] == nil {
 		c.dialed[uri] = sync.OnceValues(func() (Hypervisor, error) {

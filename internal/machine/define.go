@@ -203,5 +203,7 @@ func (f Fleet) deleteObjects(ctx context.Context, objects []state.Object) error 
 			return err
 		}
 	}
-	return f.State.Update(func(r *state.Record) { r.Strike(func(o state.Object) bool { return slices.Contains(objects, o) }) })
+	return f.State.Update(func(r *state.Record) {
+		r.RemoveFromLedger(func(o state.Object) bool { return slices.Contains(objects, o) })
+	})
 }

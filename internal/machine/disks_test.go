@@ -123,7 +123,7 @@ func TestAdoptKeepsWhatAnOldRecordDoesNotKnow(t *testing.T) {
 	c.Write("compute0", 2, 2)
 	must(t, c.State.Update(func(r *state.Record) { *r = backup }))
 
-	wantError(t, c.Disks.RefuseUnrecorded(t.Context()), "newer data")
+	wantError(t, c.Disks.RequireRecorded(t.Context()), "newer data")
 	wantError(t, c.Disks.Sweep(t.Context()), "newer data")
 	c.Run(c.Adopt(func(*state.Record) {}))
 	must(t, c.Disks.Sweep(t.Context()))
@@ -217,11 +217,11 @@ func TestAStoppedNetworkIsRepaired(t *testing.T) {
 func TestAStudentIsToldWhichNodeIsMissing(t *testing.T) {
 	c := stepstest.Plan(t, noWorker)
 	group := c.Group(report.RoleMaster)
-	if missing, err := group.ReviewByHand(t.Context()); err != nil || len(missing) != 1 || !strings.Contains(missing[0], "control0 has no disk") {
+	if missing, err := group.ReviewManualSetup(t.Context()); err != nil || len(missing) != 1 || !strings.Contains(missing[0], "control0 has no disk") {
 		t.Errorf("before the install: %q, %v", missing, err)
 	}
 	c.Run(c.Up())
-	if missing, err := group.ReviewByHand(t.Context()); err != nil || len(missing) > 0 {
+	if missing, err := group.ReviewManualSetup(t.Context()); err != nil || len(missing) > 0 {
 		t.Errorf("after the install: %q, %v", missing, err)
 	}
 }

@@ -30,14 +30,16 @@ func (f Fleet) On(uri string, call func(Hypervisor) error) error {
 	if err == nil {
 		err = call(hypervisor)
 	}
-	return Blame(f.State.Record().Plan, uri, err)
+	return WithHostName(f.State.Record().Plan, uri, err)
 }
 
-// Home returns the hypervisor that has the NAT network and the base volume.
-func (f Fleet) Home() (Hypervisor, error) { return f.Connect(f.State.Record().Libvirt.URI) }
+// PrimaryHypervisor returns the hypervisor that has the NAT network and the base volume.
+func (f Fleet) PrimaryHypervisor() (Hypervisor, error) {
+	return f.Connect(f.State.Record().Libvirt.URI)
+}
 
-// Blame adds the host's name to an error, unless the cluster runs only on the local host.
-func Blame(plan report.Plan, uri string, err error) error {
+// WithHostName adds the host's name to an error, unless the cluster runs only on the local host.
+func WithHostName(plan report.Plan, uri string, err error) error {
 	if err == nil || (len(plan.Hosts) == 0 && !report.Remote(uri)) {
 		return err
 	}
@@ -77,7 +79,7 @@ func queryAllHosts[T any](ctx context.Context, f Fleet, ask func(uri string, hyp
 		select {
 		case a = <-answers[i]:
 		case <-ctx.Done():
-			a.err = Blame(record.Plan, uri, fmt.Errorf("no response from libvirt: %w", ctx.Err()))
+			a.err = WithHostName(record.Plan, uri, fmt.Errorf("no response from libvirt: %w", ctx.Err()))
 			// A host that is not responding must not hide the results of the hosts after it.
 			if len(answers[i]) > 0 {
 				a = <-answers[i]

@@ -104,7 +104,7 @@ func (d Disks) Freeze(ctx context.Context, name string, startBy time.Time) error
 	}
 	err = d.Fleet.State.Update(func(r *state.Record) {
 		// A disk that a student created is in the ledger only as intended, so mark it as created.
-		r.Enter(state.PhaseMade, existing...)
+		r.AddToLedger(state.PhaseCreated, existing...)
 		r.StartLayer(disks)
 	})
 	if err != nil {

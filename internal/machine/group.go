@@ -15,8 +15,8 @@ import (
 type Membership interface {
 	// JoinedHostnames returns the hostnames of the nodes that have joined. It is empty if the API is not responding.
 	JoinedHostnames(ctx context.Context) []string
-	// TookOver checks once whether the control plane no longer needs the bootstrap node.
-	TookOver(ctx context.Context) bool
+	// BootstrapComplete checks once whether the control plane no longer needs the bootstrap node.
+	BootstrapComplete(ctx context.Context) bool
 }
 
 // Console reads the nodes' serial logs. It is not safe for concurrent use.
@@ -69,7 +69,7 @@ func (g Group) desiredNodes(ctx context.Context) (inventory, []node, error) {
 	nodes := inv.nodes(inv.record.Plan.WithRole(g.Role))
 	// A bootstrap node may finish, and then be switched off, while no `up` is watching.
 	nodes = slices.DeleteFunc(nodes, func(n node) bool {
-		return n.Role == report.RoleBootstrap && n.booted() && !n.running() && g.Membership.TookOver(ctx)
+		return n.Role == report.RoleBootstrap && n.booted() && !n.running() && g.Membership.BootstrapComplete(ctx)
 	})
 	return inv, nodes, nil
 }

@@ -51,7 +51,7 @@ func (f Fleet) inventory(ctx context.Context) (inventory, error) {
 		return hostInventory(ctx, record, uri, hypervisor)
 	})
 	// A concurrent step may have started to create something while the hosts were queried.
-	record.Enter(state.PhaseIntended, f.State.Record().Ledger...)
+	record.AddToLedger(state.PhaseIntended, f.State.Record().Ledger...)
 	inv := inventory{record: record}
 	var volumes []volume
 	for _, host := range hosts {
@@ -155,4 +155,4 @@ func (f Fleet) usedByOthers(ctx context.Context, inv inventory, volumes []volume
 }
 
 // inLedger reports whether the record's ledger lists a volume.
-func (inv inventory) inLedger(name string) bool { return inv.record.Entered(state.KindVolume, name) }
+func (inv inventory) inLedger(name string) bool { return inv.record.InLedger(state.KindVolume, name) }

@@ -8,9 +8,9 @@ import (
 	"github.com/upikit/upikit/internal/state"
 )
 
-// ReviewByHand lists what is still missing from the group's nodes when a student creates them manually. It also records
+// ReviewManualSetup lists what is still missing from the group's nodes when a student creates them manually. It also records
 // each running node as booted, because the configs must not change after a boot.
-func (g Group) ReviewByHand(ctx context.Context) ([]string, error) {
+func (g Group) ReviewManualSetup(ctx context.Context) ([]string, error) {
 	_, nodes, err := g.desiredNodes(ctx)
 	var missing []string
 	for _, n := range nodes {

@@ -71,7 +71,7 @@ func (inv inventory) possibleMerges() []merge {
 	}
 	for disk, below := range inv.record.Generation.Below {
 		// Until the domain uses the top layer, it may still write to the layer below.
-		if !inv.record.Made(state.KindVolume, inv.record.Top(disk)) {
+		if !inv.record.WasCreated(state.KindVolume, inv.record.ActiveVolume(disk)) {
 			heads[firstOrEmpty(below)] = true
 		}
 	}
@@ -139,7 +139,7 @@ func (d Disks) runMerge(ctx context.Context, inv inventory, m merge) error {
 
 // requireExclusive returns an error if anything other than upikit still needs the layers.
 func (d Disks) requireExclusive(ctx context.Context, inv inventory, m merge) error {
-	if planned, present := inv.record.Present().Node(m.node); present {
+	if planned, present := inv.record.PlanWithLeaving().Node(m.node); present {
 		if err := inv.node(planned).libvirtStateConflict(); err != nil {
 			return err
 		}
@@ -175,7 +175,7 @@ func (d Disks) commit(ctx context.Context, inv inventory, m merge, domain *ownDo
 			_, err := hypervisor.PutFile(ctx, pool, marker.Name, strings.NewReader(text), int64(len(text)))
 			return err
 		}
-		if !inv.record.Made(state.KindVolume, marker.Name) {
+		if !inv.record.WasCreated(state.KindVolume, marker.Name) {
 			if err := d.Fleet.State.Track(putMarker, marker); err != nil {
 				return err
 			}

@@ -21,7 +21,7 @@ func NetworkOf(r state.Record) vm.Network {
 		Name: r.Names().Network(), Bridge: r.Names().Bridge(), Domain: r.Plan.Domain, Owner: nodeboot.Owner(r),
 		Subnet: r.Plan.Subnet, Gateway: r.Plan.Gateway, DNS: r.Plan.Services, MTU: r.Plan.MTU,
 	}
-	for _, node := range r.Present().Nodes {
+	for _, node := range r.PlanWithLeaving().Nodes {
 		if !node.Installs() {
 			network.Leases = append(network.Leases, vm.Lease{Name: node.Name, MAC: node.MAC, Address: node.Address})
 		}
@@ -35,7 +35,7 @@ func (n Network) Check(ctx context.Context) engine.Result {
 	if !record.Plan.NAT() {
 		return engine.Done()
 	}
-	hypervisor, err := n.Fleet.Home()
+	hypervisor, err := n.Fleet.PrimaryHypervisor()
 	if err != nil {
 		return engine.Unknown(err)
 	}
@@ -48,7 +48,7 @@ func (n Network) Check(ctx context.Context) engine.Result {
 	switch {
 	case i >= 0 && networks[i].Owner != want.Owner:
 		return engine.Conflict(foreignObjectError("network", want.Name, networks[i].Owner))
-	case !record.Made(state.KindNetwork, want.Name):
+	case !record.WasCreated(state.KindNetwork, want.Name):
 		return engine.Pending("create network %s on %s", want.Name, want.Subnet)
 	case i < 0:
 		return engine.Drifted("network %s is missing", want.Name)
@@ -80,7 +80,7 @@ func (n Network) Apply(ctx context.Context) error {
 	if !record.Plan.NAT() {
 		return nil
 	}
-	hypervisor, err := n.Fleet.Home()
+	hypervisor, err := n.Fleet.PrimaryHypervisor()
 	if err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func (n Network) Undo(ctx context.Context) error {
 	if !record.Plan.NAT() {
 		return nil
 	}
-	hypervisor, err := n.Fleet.Home()
+	hypervisor, err := n.Fleet.PrimaryHypervisor()
 	if err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ func (n node) installing() bool {
 // isOwnFile reports whether upikit created a disk file for the node, even if the file has since been deleted.
 func (n node) isOwnFile(file string) bool {
 	name := path.Base(file)
-	if n.Record.Entered(state.KindVolume, name) {
+	if n.Record.InLedger(state.KindVolume, name) {
 		return true
 	}
 	return strings.HasPrefix(name, n.pool.names.NodePrefix(n.Name)) && !n.pool.has(name)
@@ -53,7 +53,7 @@ func (n node) isOwnFile(file string) bool {
 // hasStaleDisks reports whether the domain still uses disks that a restore or a rebuild has discarded.
 func (n node) hasStaleDisks() bool {
 	disk := n.Disks()[0]
-	if n.Record.Made(state.KindVolume, disk.Top) {
+	if n.Record.WasCreated(state.KindVolume, disk.Top) {
 		return false
 	}
 	return slices.ContainsFunc(n.domain.diskFiles(disk.Target), func(file string) bool {
@@ -68,7 +68,7 @@ func (n node) hasStaleDisks() bool {
 // intact.
 func (n node) missingVolume(disk nodeboot.Disk) string {
 	switch {
-	case n.pool.has(disk.Top) || n.Record.Made(state.KindVolume, disk.Top):
+	case n.pool.has(disk.Top) || n.Record.WasCreated(state.KindVolume, disk.Top):
 		return n.pool.chain(disk.Top).missing
 	case len(disk.Below) > 0:
 		// The top layer is created the next time the node is defined.

@@ -35,7 +35,7 @@ func TestMachineCheck(t *testing.T) {
 		record.Release = state.Release{Major: 4, Minor: c.minor}
 		record.Generation = state.Generation{Rendered: time.Now().Add(-c.age), Boots: map[string]state.Boot{"node": {Confirmed: !c.unbooted}}}
 		disk := record.Names().Disk("node", 0)
-		record.Enter(state.PhaseMade, state.Object{Kind: state.KindVolume, Name: disk})
+		record.AddToLedger(state.PhaseCreated, state.Object{Kind: state.KindVolume, Name: disk})
 		inv := inventory{record: record, pool: newPool(record.Names(), []volume{{Layer: vm.Layer{VolumeInfo: vm.VolumeInfo{Name: disk}}}})}
 		if c.noDisk {
 			inv.pool = newPool(record.Names(), nil)

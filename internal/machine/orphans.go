@@ -50,7 +50,7 @@ func RecoverRecord(ctx context.Context, hypervisor Hypervisor, uri string, owner
 	record := state.Record{ID: owner.ID, Libvirt: state.Libvirt{URI: uri, Pool: "default"}, Destroying: true}
 	record.Plan.Cluster = owner.Cluster
 	names := record.Names()
-	record.Enter(state.PhaseIntended, state.Object{Host: uri, Kind: state.KindNetwork, Name: names.Network()})
+	record.AddToLedger(state.PhaseIntended, state.Object{Host: uri, Kind: state.KindNetwork, Name: names.Network()})
 	pools, err := hypervisor.Pools(ctx)
 	if err != nil {
 		return record, err
@@ -63,7 +63,7 @@ func RecoverRecord(ctx context.Context, hypervisor Hypervisor, uri string, owner
 		for _, layer := range layers {
 			if _, ours := names.ParseVolume(layer.Name); ours || layer.Name == names.StudentBase() {
 				record.Libvirt.Pool = pool
-				record.Enter(state.PhaseMade, state.Object{Host: uri, Kind: state.KindVolume, Name: layer.Name, Pool: pool})
+				record.AddToLedger(state.PhaseCreated, state.Object{Host: uri, Kind: state.KindVolume, Name: layer.Name, Pool: pool})
 			}
 		}
 	}

@@ -84,7 +84,7 @@ func (p pool) children(name string) []string {
 func (p pool) reconcile(record *state.Record) {
 	current := maps.Clone(record.Generation.Below)
 	for disk, below := range current {
-		top := p.chain(record.Top(disk))
+		top := p.chain(record.ActiveVolume(disk))
 		if top.missing == "" {
 			current[disk] = top.layers[1:]
 		} else {
@@ -114,7 +114,7 @@ func (p pool) currentFrozenLayers(record state.Record, disk string, recorded []s
 	for _, lower := range recorded[1:] {
 		// A merge into a lower layer is complete once QEMU has made that layer the backing file of the layer above the
 		// merged ones.
-		begun := record.Entered(state.KindVolume, p.names.MergeMarker(parsed.Node, lower, recorded[0]))
+		begun := record.InLedger(state.KindVolume, p.names.MergeMarker(parsed.Node, lower, recorded[0]))
 		if begun && slices.ContainsFunc(p.children(lower), func(child string) bool { return !slices.Contains(recorded, child) }) {
 			head = lower
 		}

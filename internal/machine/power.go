@@ -10,8 +10,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// ShutdownLimit is how long all of a cluster's nodes may take to shut down.
-const ShutdownLimit = 10 * time.Minute
+// ShutdownTimeout is how long all of a cluster's nodes may take to shut down.
+const ShutdownTimeout = 10 * time.Minute
 
 // powerButtonInterval is how often the power button is pressed, because a guest that is still booting ignores it.
 const powerButtonInterval = 10 * time.Second

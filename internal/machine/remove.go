@@ -23,8 +23,8 @@ type Remover struct {
 	Report engine.Reporter
 }
 
-// Remains returns the names of the domains and the paths of the volumes that a node still has.
-func (r Remover) Remains(ctx context.Context, node string) (domains, files []string, err error) {
+// RemainingObjects returns the names of the domains and the paths of the volumes that a node still has.
+func (r Remover) RemainingObjects(ctx context.Context, node string) (domains, files []string, err error) {
 	inv, err := r.Fleet.inventory(ctx)
 	if domain := inv.domainOf(node); domain != nil {
 		domains = append(domains, domain.Name)
@@ -48,7 +48,7 @@ func (r Remover) RemoveNode(ctx context.Context, planned report.Node, forget fun
 	// Disks that were removed from the plan may still be attached.
 	names := n.Volumes()
 	for disk := range maxDisks {
-		names = append(names, inv.record.Top(inv.pool.names.Disk(n.Name, disk)))
+		names = append(names, inv.record.ActiveVolume(inv.pool.names.Disk(n.Name, disk)))
 	}
 	volumes := slices.DeleteFunc(slices.Clone(inv.pool.all), func(v volume) bool { return !inv.inLedger(v.Name) || !slices.Contains(names, v.Name) })
 	used, err := r.Fleet.usedByOthers(ctx, inv, volumes, inv.inLedger)
@@ -73,7 +73,7 @@ func (r Remover) RemoveNode(ctx context.Context, planned report.Node, forget fun
 		return err
 	}
 	return r.Fleet.State.Update(func(record *state.Record) {
-		record.Strike(func(o state.Object) bool {
+		record.RemoveFromLedger(func(o state.Object) bool {
 			return o.Node == n.Name && (o.Kind == state.KindDomain || slices.Contains(names, o.Name))
 		})
 		maps.DeleteFunc(record.Generation.Below, func(disk string, _ []string) bool {
@@ -123,7 +123,7 @@ func (r Remover) RemoveAll(ctx context.Context) error {
 	if err := errors.Join(hostsErr, r.delete(ctx, inv, inv.domains, unused)); err != nil {
 		return err
 	}
-	return r.deleteLeftoverLogs(ctx, inv, inv.record.Present().Nodes)
+	return r.deleteLeftoverLogs(ctx, inv, inv.record.PlanWithLeaving().Nodes)
 }
 
 // deleteLeftoverLogs deletes the logs of nodes whose domains the user has already undefined.

@@ -8,8 +8,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// RequireWhole checks that the nodes of the record next could start. Call it before the current disks are discarded.
-func (d Disks) RequireWhole(ctx context.Context, next state.Record) error {
+// RequireIntact checks that the nodes of the record next could start. Call it before the current disks are discarded.
+func (d Disks) RequireIntact(ctx context.Context, next state.Record) error {
 	missingError := func(what string) error {
 		return report.Errorf(report.KindHost, "%s is missing, so nothing was changed", what).WithRemedy("Restore it, or choose another snapshot.")
 	}

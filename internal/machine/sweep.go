@@ -37,9 +37,9 @@ func (d Disks) checkedInventory(ctx context.Context) (inventory, error) {
 	return inv, d.Fleet.State.Update(inv.pool.reconcile)
 }
 
-// RefuseUnrecorded fails if libvirt has data that is not in the record. It changes nothing, and ignores unreachable
+// RequireRecorded fails if libvirt has data that is not in the record. It changes nothing, and ignores unreachable
 // hosts, which later checks report.
-func (d Disks) RefuseUnrecorded(ctx context.Context) error {
+func (d Disks) RequireRecorded(ctx context.Context) error {
 	inv, err := d.Fleet.inventory(ctx)
 	if ctx.Err() != nil {
 		return err
@@ -89,7 +89,7 @@ func (d Disks) Sweep(ctx context.Context) error {
 
 // remainingNodes lists the nodes whose VMs are kept. A finished bootstrap node is kept until its own step deletes it.
 func (inv inventory) remainingNodes() []node {
-	return slices.DeleteFunc(inv.nodes(inv.record.Present().Nodes), func(n node) bool {
+	return slices.DeleteFunc(inv.nodes(inv.record.PlanWithLeaving().Nodes), func(n node) bool {
 		finished := n.Role == report.RoleBootstrap && !inv.record.Generation.BootstrapComplete.IsZero()
 		return n.External || (finished && (n.domain == nil || n.hasStaleDisks()))
 	})
@@ -130,7 +130,7 @@ func neededObjects(inv inventory, nodes []node) (needed map[string]bool, dropped
 		}
 	}
 	for disk, below := range inv.record.Generation.Below {
-		if needed[inv.record.Top(disk)] {
+		if needed[inv.record.ActiveVolume(disk)] {
 			need(below...)
 		} else {
 			droppedDisks = append(droppedDisks, disk)

@@ -33,7 +33,7 @@ func isExposureObject(o state.Object) bool {
 
 // wantedExposure returns what the plan exposes, or nil for nothing. Services that the user runs are never exposed.
 func (e Exposure) wantedExposure() *report.Expose {
-	if OthersServe(e.State) {
+	if UserManaged(e.State) {
 		return nil
 	}
 	return e.State.Record().Plan.Expose
@@ -41,7 +41,7 @@ func (e Exposure) wantedExposure() *report.Expose {
 
 func isExposed(record state.Record, want *report.Expose) bool {
 	return slices.ContainsFunc(record.Ledger, func(o state.Object) bool {
-		if o.Kind != state.KindExposure || o.Phase != state.PhaseMade {
+		if o.Kind != state.KindExposure || o.Phase != state.PhaseCreated {
 			return false
 		}
 		if o.Expose == nil {
@@ -149,8 +149,8 @@ func (e Exposure) setFirewall(ctx context.Context, wanted []firewall.Rule, objec
 		return err
 	}
 	return e.State.Update(func(r *state.Record) {
-		r.Strike(isExposureObject)
-		r.Enter(state.PhaseMade, objects...)
+		r.RemoveFromLedger(isExposureObject)
+		r.AddToLedger(state.PhaseCreated, objects...)
 	})
 }
 

@@ -11,11 +11,11 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// OthersServe reports whether the user runs the services instead of upikit. That is the case if lab.yaml sets
+// UserManaged reports whether the user runs the services instead of upikit. That is the case if lab.yaml sets
 // `services: external`, or if servers that a student started in a lesson are still running.
-func OthersServe(cluster *state.Cluster) bool {
+func UserManaged(cluster *state.Cluster) bool {
 	record := cluster.Record()
-	return record.Plan.ExternalServices || (record.StudentServes && byhand.Running(cluster.Hand()))
+	return record.Plan.ExternalServices || (record.StudentServes && byhand.Running(cluster.ManualDir()))
 }
 
 // Expected returns what user-managed services must currently provide.
@@ -50,7 +50,7 @@ func (e externalProvider) check(ctx context.Context) engine.Result {
 // apply stages the files for the external web server and reports what is missing. It cannot start external
 // services.
 func (e externalProvider) apply(ctx context.Context) error {
-	if err := errors.Join(powerUnit(e).apply(ctx), e.removeOwnServices(ctx), Stage(e.State)); err != nil {
+	if err := errors.Join(powerUnit(e).apply(ctx), e.removeOwnServices(ctx), StageFiles(e.State)); err != nil {
 		return err
 	}
 	var findings []report.Finding
@@ -77,7 +77,7 @@ func (s studentProvider) apply(ctx context.Context) error { return s.successor.a
 
 // takeOverFromStudent stops the student's servers so that upikit's own services can start.
 func (s Setup) takeOverFromStudent(ctx context.Context) error {
-	if present, err := state.Exists(s.State.Hand()); !present {
+	if present, err := state.Exists(s.State.ManualDir()); !present {
 		return err
 	}
 	if err := s.stopStudentServers(ctx); err != nil {
@@ -88,10 +88,10 @@ func (s Setup) takeOverFromStudent(ctx context.Context) error {
 
 func (s Setup) stopStudentServers(ctx context.Context) error {
 	record := s.State.Record()
-	if present, err := state.Exists(s.State.Hand()); !present {
+	if present, err := state.Exists(s.State.ManualDir()); !present {
 		return err
 	}
-	if err := byhand.Stop(ctx, s.State.Hand()); err != nil || record.Plan.ExternalServices || !record.Plan.NAT() {
+	if err := byhand.Stop(ctx, s.State.ManualDir()); err != nil || record.Plan.ExternalServices || !record.Plan.NAT() {
 		return err
 	}
 	return byhand.Release(ctx, record.Names().Bridge(), record.Plan.Services)

@@ -22,12 +22,12 @@ func servedFiles(cluster *state.Cluster) map[string]string {
 	if record.Generation.BootstrapComplete.IsZero() {
 		files[control.BootstrapFile] = paths.RoleConfig("bootstrap")
 	}
-	for _, node := range record.Present().Nodes {
+	for _, node := range record.PlanWithLeaving().Nodes {
 		for _, name := range control.NodeFiles(node) {
 			files[name] = filepath.Join(paths.Configs(), name)
 		}
 	}
-	if record.Present().NeedsLive() {
+	if record.PlanWithLeaving().NeedsLive() {
 		files[control.KernelFile] = record.Live.Kernel
 		files[control.InitramfsFile] = record.Live.Initramfs
 		files[control.RootfsFile] = record.Live.Rootfs
@@ -57,10 +57,10 @@ func (s Setup) publish(config control.Config) error {
 	return nil
 }
 
-func webRoot(cluster *state.Cluster) string { return filepath.Join(cluster.Hand(), "www") }
+func webRoot(cluster *state.Cluster) string { return filepath.Join(cluster.ManualDir(), "www") }
 
-// Stage copies the files that exist so far to a directory from which an external web server can serve them.
-func Stage(cluster *state.Cluster) error {
+// StageFiles copies the files that exist so far to a directory from which an external web server can serve them.
+func StageFiles(cluster *state.Cluster) error {
 	for name, source := range servedFiles(cluster) {
 		err := stageFile(source, filepath.Join(webRoot(cluster), name), slices.Contains(control.BootFiles(), name))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -30,10 +30,10 @@ func (h HostNames) resolverMethods(ctx context.Context) (wanted resolver.Method,
 	}
 	record := h.State.Record()
 	return wanted, slices.DeleteFunc(Names(h.State).Methods(), func(m resolver.Method) bool {
-		if wanted != nil && m.Place() == wanted.Place() {
+		if wanted != nil && m.Location() == wanted.Location() {
 			return true
 		}
-		return !m.Present() && !record.Made(state.KindResolver, m.Place())
+		return !m.Present() && !record.WasCreated(state.KindResolver, m.Location())
 	})
 }
 
@@ -42,14 +42,14 @@ func (h HostNames) Check(ctx context.Context) engine.Result {
 	wanted, unwanted := h.resolverMethods(ctx)
 	var results []engine.Result
 	for _, method := range unwanted {
-		results = append(results, engine.Drifted("remove the cluster's DNS names from %s", method.Place()))
+		results = append(results, engine.Drifted("remove the cluster's DNS names from %s", method.Location()))
 	}
 	switch {
 	case wanted == nil:
-	case !h.State.Record().Made(state.KindResolver, wanted.Place()):
-		results = append(results, engine.Pending("%s", wanted.Change()))
+	case !h.State.Record().WasCreated(state.KindResolver, wanted.Location()):
+		results = append(results, engine.Pending("%s", wanted.Description()))
 	case !wanted.Current(ctx):
-		results = append(results, engine.Drifted("%s", wanted.Change()))
+		results = append(results, engine.Drifted("%s", wanted.Description()))
 	}
 	return engine.Merge(results...)
 }
@@ -69,12 +69,12 @@ func (h HostNames) Apply(ctx context.Context) error {
 		}
 	}
 	for _, method := range unwanted {
-		warn(h.removeResolver(ctx, method), "remove the cluster's DNS names from "+method.Place())
+		warn(h.removeResolver(ctx, method), "remove the cluster's DNS names from "+method.Location())
 	}
 	if wanted == nil {
 		return ctx.Err()
 	}
-	warn(h.State.Track(func() error { return wanted.Apply(ctx) }, h.hostObject(state.KindResolver, wanted.Place())), wanted.Change())
+	warn(h.State.Track(func() error { return wanted.Apply(ctx) }, h.hostObject(state.KindResolver, wanted.Location())), wanted.Description())
 	if names := Names(h.State).Overridden(); len(names) > 0 {
 		h.Report.Warn(warning.HostNames, "/etc/hosts has a different address for "+strings.Join(names, ", "),
 			"Remove those lines from /etc/hosts. Otherwise, programs on this host cannot reach the cluster.")
@@ -87,7 +87,7 @@ func (h HostNames) removeResolver(ctx context.Context, method resolver.Method) e
 		return err
 	}
 	return h.State.Update(func(r *state.Record) {
-		r.Strike(func(o state.Object) bool { return o.Kind == state.KindResolver && o.Name == method.Place() })
+		r.RemoveFromLedger(func(o state.Object) bool { return o.Kind == state.KindResolver && o.Name == method.Location() })
 	})
 }
 

@@ -21,7 +21,7 @@ func (p powerUnit) unit() systemd.Unit {
 // services.
 func (p powerUnit) wanted() bool {
 	record := p.State.Record()
-	return systemd.Booted() && record.Plan.Virtual() && (!record.StudentServes || !OthersServe(p.State))
+	return systemd.Booted() && record.Plan.Virtual() && (!record.StudentServes || !UserManaged(p.State))
 }
 
 func (p powerUnit) check(ctx context.Context) engine.Result {
@@ -37,8 +37,8 @@ func (p powerUnit) apply(ctx context.Context) error {
 		return nil
 	}
 	unit := p.unit()
-	fault, err := unit.Fault(ctx)
-	if err == nil && (fault != "" || !p.State.Record().Made(state.KindUnit, unit.Path())) {
+	fault, err := unit.InstallReason(ctx)
+	if err == nil && (fault != "" || !p.State.Record().WasCreated(state.KindUnit, unit.Path())) {
 		err = p.installUnit(ctx, unit)
 	}
 	if err != nil || unit.Active(ctx) {

@@ -34,7 +34,7 @@ func (p processProvider) apply(ctx context.Context) error {
 	if err := dir.Stop(ctx); err != nil {
 		return err
 	}
-	self, err := program.ToRun(ctx)
+	self, err := program.Path(ctx)
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (s Setup) config() control.Config {
 		// If there is no bridge, the services bind to the host's own address, or report why they cannot.
 		bridge, _ = host.BridgeTo(record.Plan.Services)
 	}
-	return control.Config{Plan: record.Present(), Bridge: bridge, BootstrapDone: !record.Generation.BootstrapComplete.IsZero(), Cache: s.Cache.config(s.State)}
+	return control.Config{Plan: record.PlanWithLeaving(), Bridge: bridge, BootstrapDone: !record.Generation.BootstrapComplete.IsZero(), Cache: s.Cache.config(s.State)}
 }
 
 func (s Setup) checkProcess(ctx context.Context) engine.Result {

@@ -52,7 +52,7 @@ func (m Manager) provider() provider {
 	switch {
 	case m.State.Record().Plan.ExternalServices:
 		return externalProvider(m)
-	case OthersServe(m.State):
+	case UserManaged(m.State):
 		return studentProvider{externalProvider: externalProvider(m), successor: own}
 	default:
 		return own
@@ -80,18 +80,18 @@ func (m Manager) Undo(ctx context.Context) error {
 func (m Manager) Running() bool { return m.dir().Running() }
 
 // Reachable reports whether the services, upikit's or the user's, are expected to respond.
-func (m Manager) Reachable() bool { return m.Running() || OthersServe(m.State) }
+func (m Manager) Reachable() bool { return m.Running() || UserManaged(m.State) }
 
 // Reload brings upikit's own services up to date with the record. It does nothing for user-managed services.
 func (m Manager) Reload(ctx context.Context) error {
-	if OthersServe(m.State) {
+	if UserManaged(m.State) {
 		return nil
 	}
 	return m.Apply(ctx)
 }
 
-// Halt stops upikit's own services, and leaves their unit in place.
-func (m Manager) Halt(ctx context.Context) error {
+// Stop stops upikit's own services, and leaves their unit in place.
+func (m Manager) Stop(ctx context.Context) error {
 	if systemd.Booted() && m.Running() {
 		if err := m.unit().Stop(ctx); err != nil {
 			return err
@@ -100,19 +100,19 @@ func (m Manager) Halt(ctx context.Context) error {
 	return m.dir().Stop(ctx)
 }
 
-// UseBootstrap reports whether upikit's own services still send traffic to the bootstrap node.
-func (m Manager) UseBootstrap() bool {
+// UsesBootstrap reports whether upikit's own services still send traffic to the bootstrap node.
+func (m Manager) UsesBootstrap() bool {
 	served, err := m.dir().Config()
 	return err == nil && !served.BootstrapDone
 }
 
-// WithdrawBootstrap removes the bootstrap node from the services. For user-managed services, it warns if the user
+// RemoveBootstrap removes the bootstrap node from the services. For user-managed services, it warns if the user
 // still has to do that.
-func (m Manager) WithdrawBootstrap(ctx context.Context) error {
-	if !OthersServe(m.State) {
+func (m Manager) RemoveBootstrap(ctx context.Context) error {
+	if !UserManaged(m.State) {
 		return m.Apply(ctx)
 	}
-	if err := Stage(m.State); err != nil {
+	if err := StageFiles(m.State); err != nil {
 		return err
 	}
 	if Expected(m.State).Serves(ctx, control.BootstrapFile) {
@@ -126,7 +126,7 @@ func (m Manager) WithdrawBootstrap(ctx context.Context) error {
 // KeepRunning restarts the services if they stop during a wait. It delays for a few seconds, so that systemd can
 // restart them first.
 func (m Manager) KeepRunning(ctx context.Context, stepID engine.ID) {
-	if OthersServe(m.State) {
+	if UserManaged(m.State) {
 		return
 	}
 	const grace = 4

@@ -46,13 +46,13 @@ func (s Setup) unit() systemd.Unit {
 }
 
 func (s Setup) checkUnit(ctx context.Context, unit systemd.Unit) engine.Result {
-	fault, err := unit.Fault(ctx)
+	fault, err := unit.InstallReason(ctx)
 	switch {
 	case errors.Is(err, hostfile.ErrForeign):
 		return engine.Conflict(err)
 	case err != nil:
 		return engine.Unknown(err)
-	case !s.State.Record().Made(state.KindUnit, unit.Path()):
+	case !s.State.Record().WasCreated(state.KindUnit, unit.Path()):
 		return engine.Pending("install the systemd unit %s, which runs a copy of upikit at %s", unit.Path(), unit.Program())
 	case fault != "":
 		return engine.Drifted("%s", fault)
@@ -77,11 +77,11 @@ func (s Setup) installUnit(ctx context.Context, unit systemd.Unit) error {
 func (u unitProvider) runAsUnit(ctx context.Context, want control.Config) error {
 	unit := u.unit()
 	dir := u.dir()
-	fault, err := unit.Fault(ctx)
+	fault, err := unit.InstallReason(ctx)
 	if err != nil {
 		return err
 	}
-	installed := fault == "" && u.State.Record().Made(state.KindUnit, unit.Path())
+	installed := fault == "" && u.State.Record().WasCreated(state.KindUnit, unit.Path())
 	if installed && unit.Active(ctx) && u.canReload(ctx, want) {
 		return dir.Reload(ctx)
 	}
@@ -122,7 +122,7 @@ func (u unitProvider) startUnit(ctx context.Context) error {
 			return nil
 		}
 		if time.Now().After(deadline) || unit.Restarts(ctx) > restarts+1 {
-			return report.Errorf(report.KindHost, "%s failed to start:\n%s", unit.Name(), unit.LastWords(ctx)).
+			return report.Errorf(report.KindHost, "%s failed to start:\n%s", unit.Name(), unit.JournalTail(ctx)).
 				WithRemedy("Fix the error and run the command again. To see the full log, run `sudo journalctl -u %s`.", unit.Name())
 		}
 		select {

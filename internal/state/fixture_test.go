@@ -91,12 +91,12 @@ func checkFilesAreFound(t *testing.T, cluster *Cluster) {
 	t.Helper()
 	record := cluster.Record()
 	snapshot, found := record.Snapshot("clean")
-	if !found || cluster.BackupID() != record.ID || !record.Made(KindVolume, record.Top(record.Names().VolumePrefix()+"control0.qcow2")) {
+	if !found || cluster.BackupID() != record.ID || !record.WasCreated(KindVolume, record.ActiveVolume(record.Names().VolumePrefix()+"control0.qcow2")) {
 		t.Fatalf("the snapshot, the id or the disk in use is not found in %+v", record)
 	}
 	paths := []string{cluster.Kubeconfig(), cluster.Password(), cluster.SSHKey()}
 	for _, generation := range []GenerationPaths{cluster.Current(), cluster.Generation(snapshot.Generation.Number)} {
-		paths = append(paths, generation.Kubeconfig(), generation.Password(), generation.Sums(), generation.Manifests(),
+		paths = append(paths, generation.Kubeconfig(), generation.Password(), generation.ManifestChecksums(), generation.Manifests(),
 			generation.RoleConfig("worker"), generation.NodeConfig("control0"))
 	}
 	for _, path := range paths {
@@ -109,7 +109,7 @@ func checkFilesAreFound(t *testing.T, cluster *Cluster) {
 	must(t, err)
 	told, err := serve.Report()
 	must(t, err)
-	if config.Bridge != record.Names().Bridge() || len(told.Progress.Steps) == 0 || len(told.Sight.Status.Nodes) == 0 {
+	if config.Bridge != record.Names().Bridge() || len(told.Progress.Steps) == 0 || len(told.Cluster.Status.Nodes) == 0 {
 		t.Errorf("the services' files give %+v and %+v", config, told)
 	}
 }

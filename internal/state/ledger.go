@@ -31,7 +31,7 @@ type Phase string
 // An object is recorded as intended before it is created, so that it is still in the ledger after a crash.
 const (
 	PhaseIntended Phase = "intended"
-	PhaseMade     Phase = "made"
+	PhaseCreated  Phase = "made"
 )
 
 // Object is an entry in the ledger, which is the list of everything that upikit created for a cluster.
@@ -51,14 +51,14 @@ func (o Object) same(other Object) bool {
 	return o.Host == other.Host && o.Kind == other.Kind && o.Name == other.Name
 }
 
-// Enter adds objects to the ledger with the given phase. An object that is already recorded as created keeps that
+// AddToLedger adds objects to the ledger with the given phase. An object that is already recorded as created keeps that
 // phase.
-func (r *Record) Enter(phase Phase, objects ...Object) {
+func (r *Record) AddToLedger(phase Phase, objects ...Object) {
 	for _, object := range objects {
 		object.Phase = phase
 		if i := slices.IndexFunc(r.Ledger, object.same); i < 0 {
 			r.Ledger = append(r.Ledger, object)
-		} else if phase == PhaseMade {
+		} else if phase == PhaseCreated {
 			r.Ledger[i] = object
 		}
 	}
@@ -66,27 +66,29 @@ func (r *Record) Enter(phase Phase, objects ...Object) {
 
 // Track adds objects to the ledger, calls create, and then records the objects as created.
 func (c *Cluster) Track(create func() error, objects ...Object) error {
-	if err := c.Update(func(r *Record) { r.Enter(PhaseIntended, objects...) }); err != nil {
+	if err := c.Update(func(r *Record) { r.AddToLedger(PhaseIntended, objects...) }); err != nil {
 		return err
 	}
 	if err := create(); err != nil {
 		return err
 	}
-	return c.Update(func(r *Record) { r.Enter(PhaseMade, objects...) })
+	return c.Update(func(r *Record) { r.AddToLedger(PhaseCreated, objects...) })
 }
 
-// Entered reports whether an object of this kind and name is in the ledger, in any phase.
-func (r Record) Entered(kind Kind, name string) bool {
+// InLedger reports whether an object of this kind and name is in the ledger, in any phase.
+func (r Record) InLedger(kind Kind, name string) bool {
 	return slices.ContainsFunc(r.Ledger, func(o Object) bool { return o.Kind == kind && o.Name == name })
 }
 
-// Made reports whether an object of this kind and name is recorded as created.
-func (r Record) Made(kind Kind, name string) bool {
-	return slices.ContainsFunc(r.Ledger, func(o Object) bool { return o.Kind == kind && o.Name == name && o.Phase == PhaseMade })
+// WasCreated reports whether an object of this kind and name is recorded as created.
+func (r Record) WasCreated(kind Kind, name string) bool {
+	return slices.ContainsFunc(r.Ledger, func(o Object) bool { return o.Kind == kind && o.Name == name && o.Phase == PhaseCreated })
 }
 
-// Strike removes the objects for which deleted returns true from the ledger.
-func (r *Record) Strike(deleted func(Object) bool) { r.Ledger = slices.DeleteFunc(r.Ledger, deleted) }
+// RemoveFromLedger removes the objects for which deleted returns true from the ledger.
+func (r *Record) RemoveFromLedger(deleted func(Object) bool) {
+	r.Ledger = slices.DeleteFunc(r.Ledger, deleted)
+}
 
 // Hypervisors lists the URIs of all hypervisors that may have objects of the cluster.
 func (r Record) Hypervisors() []string {
@@ -94,7 +96,7 @@ func (r Record) Hypervisors() []string {
 	if r.Plan.NAT() {
 		uris = append(uris, r.Libvirt.URI)
 	}
-	for _, node := range r.Present().Nodes {
+	for _, node := range r.PlanWithLeaving().Nodes {
 		if node.Role != report.RoleBootstrap || r.Generation.BootstrapComplete.IsZero() {
 			uris = append(uris, node.Host)
 		}
@@ -110,5 +112,5 @@ func (r Record) Hypervisors() []string {
 
 // HasDisk reports whether a node's first disk may exist in the current layer.
 func (r Record) HasDisk(node string) bool {
-	return r.Entered(KindVolume, r.Top(r.Names().Disk(node, 0)))
+	return r.InLedger(KindVolume, r.ActiveVolume(r.Names().Disk(node, 0)))
 }

@@ -59,9 +59,9 @@ func (p Paths) SaveLogins(logins []Login) error {
 	return WriteFile(p.loginsPath(), encodeLogins(logins), 0o600)
 }
 
-// Shareable returns the content for the SharedLogins file. The only secrets in it are the passwords that upikit
+// EncodeSharedLogins returns the content for the SharedLogins file. The only secrets in it are the passwords that upikit
 // generated.
-func Shareable(logins []Login) []byte {
+func EncodeSharedLogins(logins []Login) []byte {
 	shared := make([]Login, len(logins))
 	for i, login := range logins {
 		shared[i].Login = login.ForDisplay()

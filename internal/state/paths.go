@@ -46,9 +46,9 @@ func (p Paths) PipedInstallConfig() string { return p.join("private", "piped-ins
 // PipedLab is the copy of a lab.yaml that came through a pipe.
 func (p Paths) PipedLab() string { return p.join("private", "piped-lab.yaml") }
 
-// Readable returns the paths from which a cluster's install-config and lab.yaml can be read again. For a piped input,
+// InputFiles returns the paths from which a cluster's install-config and lab.yaml can be read again. For a piped input,
 // that is the saved copy.
-func (p Paths) Readable(sources Sources) (installConfig, lab string) {
+func (p Paths) InputFiles(sources Sources) (installConfig, lab string) {
 	installConfig = sources.InstallConfig
 	if sources.Piped.InstallConfig {
 		installConfig = p.PipedInstallConfig()
@@ -73,9 +73,9 @@ func (p Paths) SharedLogins() string { return p.join("access", "users.json") }
 // Serve is the directory of the cluster's serve process.
 func (p Paths) Serve() string { return p.join("private", "serve") }
 
-// Hand is the working directory for manual steps in `learn`. It also contains the files that a student's own web server
+// ManualDir is the working directory for manual steps in `learn`. It also contains the files that a student's own web server
 // serves.
-func (p Paths) Hand() string { return p.join("private", "by-hand") }
+func (p Paths) ManualDir() string { return p.join("private", "by-hand") }
 
 // Generation is the directory of one install.
 func (p Paths) Generation(number int) GenerationPaths {
@@ -88,8 +88,10 @@ type GenerationPaths string
 // Manifests is the installer's directory after `openshift-install create manifests`.
 func (g GenerationPaths) Manifests() string { return filepath.Join(string(g), "manifests") }
 
-// Sums contains the checksums of the manifests as the installer wrote them. They are used to detect the user's edits.
-func (g GenerationPaths) Sums() string { return filepath.Join(string(g), "manifests.json") }
+// ManifestChecksums contains the checksums of the manifests as the installer wrote them. They are used to detect the user's edits.
+func (g GenerationPaths) ManifestChecksums() string {
+	return filepath.Join(string(g), "manifests.json")
+}
 
 // Configs is the installer's directory after `openshift-install create ignition-configs`. It also contains the nodes'
 // configs.

@@ -138,8 +138,8 @@ func New() Record {
 	return Record{Version: formatVersion, ID: hex.EncodeToString(id), Created: time.Now().UTC(), Generation: Generation{Number: 1}}
 }
 
-// Present returns the plan plus the workers that are being removed, which still need their names and addresses.
-func (r Record) Present() report.Plan {
+// PlanWithLeaving returns the plan plus the workers that are being removed, which still need their names and addresses.
+func (r Record) PlanWithLeaving() report.Plan {
 	plan := r.Plan
 	plan.Nodes = slices.Concat(plan.Nodes, r.Leaving)
 	return plan

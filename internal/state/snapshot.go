@@ -45,16 +45,16 @@ func (r Record) Snapshot(name string) (Snapshot, bool) {
 	return r.Snapshots[i], true
 }
 
-// Top returns the volume that receives a disk's writes now. disk is the disk's name at layer 0.
-func (r Record) Top(disk string) string { return layout.Layer(disk, r.Layer) }
+// ActiveVolume returns the volume that receives a disk's writes now. disk is the disk's name at layer 0.
+func (r Record) ActiveVolume(disk string) string { return layout.Layer(disk, r.Layer) }
 
 // StartLayer makes the current volumes of the disks read-only backing volumes. Later writes go to a new layer.
 func (r *Record) StartLayer(disks []string) {
 	below := map[string][]string{}
 	for _, disk := range disks {
 		below[disk] = r.Generation.Below[disk]
-		if r.Made(KindVolume, r.Top(disk)) {
-			below[disk] = slices.Concat([]string{r.Top(disk)}, below[disk])
+		if r.WasCreated(KindVolume, r.ActiveVolume(disk)) {
+			below[disk] = slices.Concat([]string{r.ActiveVolume(disk)}, below[disk])
 		}
 	}
 	r.Generation.Below = below
@@ -103,8 +103,8 @@ func (r Record) Restored(s Snapshot) Record {
 	return r.clone()
 }
 
-// Renewed returns the record for a new installation. It has a new layer, and a generation number that no snapshot uses.
-func (r Record) Renewed() Record {
+// ForReinstall returns the record for a new installation. It has a new layer, and a generation number that no snapshot uses.
+func (r Record) ForReinstall() Record {
 	r.Generation = Generation{Number: slices.Max(r.generations()) + 1}
 	r.Layer++
 	r.Leaving = nil

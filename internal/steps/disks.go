@@ -43,13 +43,13 @@ func (r Runtime) Replace(next state.Record) []engine.Step {
 // replaceDisksTask returns the task that discards the current disks and makes next the cluster's record.
 func (r Runtime) replaceDisksTask(next state.Record) engine.Task {
 	return alwaysPending("power off the nodes and delete the data on their disks", func(ctx context.Context) error {
-		if err := r.Disks.RequireWhole(ctx, next); err != nil {
+		if err := r.Disks.RequireIntact(ctx, next); err != nil {
 			return err
 		}
 		if next.Generation.Number != r.State.Record().Generation.Number {
 			// A different installation has different credentials, and what the services recorded about the nodes no
 			// longer applies.
-			if err := errors.Join(os.RemoveAll(r.State.Kubeconfig()), os.RemoveAll(r.State.Password()), r.Services.Halt(ctx)); err != nil {
+			if err := errors.Join(os.RemoveAll(r.State.Kubeconfig()), os.RemoveAll(r.State.Password()), r.Services.Stop(ctx)); err != nil {
 				return err
 			}
 		}

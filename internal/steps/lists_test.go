@@ -79,7 +79,7 @@ func TestARestoreAndARefusedInstallKeepTheCredentials(t *testing.T) {
 	}
 
 	// The Ignition files of the new install were never made.
-	if _, err := c.Try(c.Replace(c.State.Record().Renewed())); err == nil {
+	if _, err := c.Try(c.Replace(c.State.Record().ForReinstall())); err == nil {
 		t.Fatal("the disks were given up for an install that has no files")
 	}
 	if _, err := os.Stat(c.State.Kubeconfig()); errors.Is(err, fs.ErrNotExist) {

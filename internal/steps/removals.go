@@ -21,19 +21,19 @@ import (
 type bootstrapRemoval struct{ Runtime }
 
 func (b bootstrapRemoval) Check(ctx context.Context) engine.Result {
-	domains, files, err := b.Remover.Remains(ctx, layout.BootstrapNode)
+	domains, files, err := b.Remover.RemainingObjects(ctx, layout.BootstrapNode)
 	if err != nil {
 		return engine.Unknown(err)
 	}
 	// An external bootstrap node has no domain, so only the services show that it is still in use.
-	if len(domains)+len(files) > 0 || b.Services.UseBootstrap() || b.State.Record().Generation.BootstrapComplete.IsZero() {
+	if len(domains)+len(files) > 0 || b.Services.UsesBootstrap() || b.State.Record().Generation.BootstrapComplete.IsZero() {
 		return engine.Pending("remove the bootstrap node from the load balancer, then delete it")
 	}
 	return engine.Done()
 }
 
 func (b bootstrapRemoval) Apply(ctx context.Context) error {
-	if err := b.Services.WithdrawBootstrap(ctx); err != nil {
+	if err := b.Services.RemoveBootstrap(ctx); err != nil {
 		return err
 	}
 	node, _ := b.State.Record().Plan.Node(layout.BootstrapNode)

@@ -20,9 +20,9 @@ type Services interface {
 	waits.Services
 	Running() bool
 	Reload(ctx context.Context) error
-	Halt(ctx context.Context) error
-	UseBootstrap() bool
-	WithdrawBootstrap(ctx context.Context) error
+	Stop(ctx context.Context) error
+	UsesBootstrap() bool
+	RemoveBootstrap(ctx context.Context) error
 }
 
 // Backends provide access to everything that the steps change outside the state directory and the cache.

@@ -16,9 +16,9 @@ import (
 // StopMachines lists the steps that shut the nodes down, or power them off if force is true. They do not write any
 // state. They do not drain the nodes, because the last router cannot be evicted when every node is cordoned.
 func (r Runtime) StopMachines(force bool) []engine.Step {
-	deadline := sync.OnceValue(func() time.Time { return time.Now().Add(machine.ShutdownLimit) })
+	deadline := sync.OnceValue(func() time.Time { return time.Now().Add(machine.ShutdownTimeout) })
 	workers := machine.Shutdown{Fleet: r.Fleet, Force: force, Selects: func(name string) bool {
-		node, _ := r.State.Record().Present().Node(name)
+		node, _ := r.State.Record().PlanWithLeaving().Node(name)
 		return node.Role == report.RoleWorker
 	}}
 	all := machine.Shutdown{Fleet: r.Fleet, Force: force, Selects: func(string) bool { return true }}
@@ -34,7 +34,7 @@ func (r Runtime) StopMachines(force bool) []engine.Step {
 			return result
 		},
 		apply: func(ctx context.Context) error {
-			half, cancel := context.WithDeadline(ctx, deadline().Add(-machine.ShutdownLimit/2))
+			half, cancel := context.WithDeadline(ctx, deadline().Add(-machine.ShutdownTimeout/2))
 			defer cancel()
 			if err := workers.Apply(half); ctx.Err() != nil {
 				return cmp.Or(err, ctx.Err())
@@ -55,7 +55,7 @@ func (r Runtime) StopMachines(force bool) []engine.Step {
 
 // Stop lists the steps of `stop`. The services stop last, because the nodes need them until they are off.
 func (r Runtime) Stop(force bool) []engine.Step {
-	stopServices := funcTask{apply: r.Services.Halt, check: func(context.Context) engine.Result {
+	stopServices := funcTask{apply: r.Services.Stop, check: func(context.Context) engine.Result {
 		// External machines, which upikit cannot stop, still need the services.
 		if !r.Services.Running() || slices.ContainsFunc(r.State.Record().Plan.Members(), func(n report.Node) bool { return n.External }) {
 			return engine.Done()
@@ -69,7 +69,7 @@ func (r Runtime) Stop(force bool) []engine.Step {
 func (r Runtime) StopNode(name string) []engine.Step {
 	one := machine.Shutdown{Fleet: r.Fleet, Selects: func(node string) bool { return node == name }}
 	limited := funcTask{check: one.Check, apply: func(ctx context.Context) error {
-		ctx, cancel := engine.WithLimit(ctx, machine.ShutdownLimit)
+		ctx, cancel := engine.WithLimit(ctx, machine.ShutdownTimeout)
 		defer cancel()
 		return one.Apply(ctx)
 	}}

@@ -81,7 +81,7 @@ func (c Course) Lessons() []report.Lesson {
 func CurrentCourse(ctx context.Context, install steps.Install) (Course, error) {
 	t := newTutor(install)
 	if t.record.Plan.Virtual() && !t.record.Plan.Spread() {
-		if hypervisor, err := t.Fleet.Home(); err == nil {
+		if hypervisor, err := t.Fleet.PrimaryHypervisor(); err == nil {
 			info, _ := hypervisor.Host(ctx, t.record.Libvirt.Pool)
 			t.poolDir = cmp.Or(info.PoolDir, t.poolDir)
 		}
@@ -134,7 +134,7 @@ func (t tutor) writeCourse(ctx context.Context) (Course, error) {
 func (t tutor) poolPath(volume string) string { return filepath.Join(t.poolDir, volume) }
 
 // path returns the full path of a file that a lesson names.
-func (t tutor) path(name string) string { return filepath.Join(t.State.Hand(), name) }
+func (t tutor) path(name string) string { return filepath.Join(t.State.ManualDir(), name) }
 
 // missingFiles returns a message for each of the named files that does not exist.
 func (t tutor) missingFiles(names ...string) (missing []string) {

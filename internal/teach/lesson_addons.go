@@ -17,7 +17,7 @@ func (t addonsTutor) teachAddons(context.Context) (Tutorial, error) {
 			"They are added as local volumes, because those are relabelled for SELinux when a pod mounts them, and hostPath volumes are not.",
 		Hints: []string{"To list the volumes, run `oc get storageclass,pv`. To build and expose a test application, run `upikit verify`."},
 	}
-	if actions := addons.ByHand(t.record.Plan, t.lab.Addons); len(actions) > 0 {
+	if actions := addons.ManualActions(t.record.Plan, t.lab.Addons); len(actions) > 0 {
 		lesson.Actions = append(append([]report.Action{t.kubeconfigAction()}, actions...),
 			newAction("Enabling the registry and adding users restarts several servers, including the API server. "+
 				"Wait for the restarts to begin, and then for them to finish.",
@@ -36,7 +36,7 @@ func (t addonsTutor) reviewAddons(ctx context.Context) (missing []string, err er
 	}
 	changes, err := client.PendingAddons(ctx, t.Addons.Installer(nil))
 	for _, change := range changes {
-		if !change.Chore {
+		if !change.Internal {
 			missing = append(missing, "you still need to "+change.What)
 		}
 	}

@@ -89,7 +89,7 @@ func (t ignitionTutor) nodeConfigsAction(ctx context.Context) (report.Action, er
 	action := newAction("Create a separate config for each node. "+
 		"It sets the hostname, creates the directories for volumes, and refers to the role's config. "+
 		"The node downloads the role's config over plain HTTP, and uses the hash to verify that nobody has changed it.",
-		"directories=$("+addons.DirectoriesByHand()+" | base64 -w0)",
+		"directories=$("+addons.DirectoriesCommand()+" | base64 -w0)",
 		"wrap() { # NODE HOSTNAME ROLE", `  jq -cj . >"`+configsDir+`nodes/$1.ign" <<END`,
 		toShellVariables.Replace(common), "END", "}")
 	for _, node := range t.record.Plan.Nodes {

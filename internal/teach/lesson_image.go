@@ -83,7 +83,7 @@ func (t imageTutor) reviewImage(ctx context.Context) (missing []string, err erro
 	if !t.record.Plan.NeedsImage() {
 		return missing, nil
 	}
-	hypervisor, err := t.Fleet.Home()
+	hypervisor, err := t.Fleet.PrimaryHypervisor()
 	if err != nil {
 		return nil, err
 	}

@@ -46,7 +46,7 @@ func (t machinesTutor) teachMachines(role report.Role) (Tutorial, error) {
 		lesson.Undo = append(lesson.Undo, t.deleteCommands(m)...)
 	}
 	lesson.Actions = append(lesson.Actions, later...)
-	return Tutorial{Lesson: lesson, Review: t.Group(role).ReviewByHand}, nil
+	return Tutorial{Lesson: lesson, Review: t.Group(role).ReviewManualSetup}, nil
 }
 
 func (t machinesTutor) domainFile(m nodeboot.Node, installer bool) (report.File, error) {
@@ -146,7 +146,7 @@ func (t machinesTutor) teachRemoveBootstrap(context.Context) (Tutorial, error) {
 	}
 	review := func(ctx context.Context) ([]string, error) {
 		missing := servicesTutor(t).reviewBootstrapCleanup(ctx)
-		domains, files, err := t.Remover.Remains(ctx, layout.BootstrapNode)
+		domains, files, err := t.Remover.RemainingObjects(ctx, layout.BootstrapNode)
 		for _, domain := range domains {
 			missing = append(missing, "the VM "+domain+" still exists in libvirt")
 		}

@@ -107,7 +107,7 @@ func (t manifestsTutor) adoptManifests(context.Context) error {
 		return err
 	}
 	// Delete the stored digests, because upikit never saw these manifests before the student could edit them.
-	if err := os.RemoveAll(t.State.Current().Sums()); err != nil {
+	if err := os.RemoveAll(t.State.Current().ManifestChecksums()); err != nil {
 		return err
 	}
 	return t.State.Update(func(r *state.Record) {

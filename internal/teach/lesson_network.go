@@ -46,7 +46,7 @@ func (t networkTutor) teachNetwork(context.Context) (Tutorial, error) {
 }
 
 func (t networkTutor) reviewNetwork(ctx context.Context) (missing []string, err error) {
-	hypervisor, err := t.Fleet.Home()
+	hypervisor, err := t.Fleet.PrimaryHypervisor()
 	if err != nil {
 		return nil, err
 	}

@@ -27,7 +27,7 @@ const (
 func (t servicesTutor) teachServices(context.Context) (Tutorial, error) {
 	plan := t.record.Plan
 	configs := map[string]report.File{}
-	for _, name := range []string{export.DNSConfig, export.BalancerConfig, export.WebConfig} {
+	for _, name := range []string{export.DNSConfig, export.LoadBalancerConfig, export.WebConfig} {
 		config, err := export.Config(name, plan, !t.record.Generation.BootstrapComplete.IsZero())
 		if err != nil {
 			return Tutorial{}, err
@@ -47,7 +47,7 @@ func (t servicesTutor) teachServices(context.Context) (Tutorial, error) {
 				"Both changes are lost when the host reboots.", link,
 				shell.Sprintf(`ip address replace %s dev "$link"`, address), shell.Sprintf(withFirewalld+"--add-rich-rule=%s; fi", rule)),
 			newFileAction(configs[export.DNSConfig], "Start the DNS server.", `dnsmasq --conf-file="$PWD/dnsmasq.conf" --pid-file="$PWD/dnsmasq.pid"`),
-			newFileAction(configs[export.BalancerConfig], "Start the load balancer. Its backends are marked as down until the nodes respond.", startLoadBalancer),
+			newFileAction(configs[export.LoadBalancerConfig], "Start the load balancer. Its backends are marked as down until the nodes respond.", startLoadBalancer),
 			newFileAction(configs[export.WebConfig], "Start the web server. The program is called apache2 on Debian, and httpd on Fedora.",
 				"chown -R 65534:65534 www", `"$(command -v apache2 || command -v httpd)" -d "$PWD" -f "$PWD/httpd.conf" -k start`),
 		},
@@ -87,11 +87,11 @@ func (t servicesTutor) bootstrapCleanupActions() []report.Action {
 }
 
 func (t servicesTutor) reviewBootstrapCleanup(ctx context.Context) (missing []string) {
-	if !services.OthersServe(t.State) {
+	if !services.UserManaged(t.State) {
 		return nil
 	}
-	if config, _ := os.ReadFile(t.path(export.BalancerConfig)); bytes.Contains(config, []byte("  server bootstrap ")) {
-		missing = append(missing, export.BalancerConfig+" still lists the bootstrap node")
+	if config, _ := os.ReadFile(t.path(export.LoadBalancerConfig)); bytes.Contains(config, []byte("  server bootstrap ")) {
+		missing = append(missing, export.LoadBalancerConfig+" still lists the bootstrap node")
 	}
 	if services.Expected(t.State).Serves(ctx, control.BootstrapFile) {
 		missing = append(missing, "the web server still serves "+control.BootstrapFile)

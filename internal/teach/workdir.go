@@ -14,8 +14,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Enrol records in the ledger every object that a student may create, so that `destroy` can find it.
-func Enrol(cluster *state.Cluster) error {
+// RecordStudentObjects records in the ledger every object that a student may create, so that `destroy` can find it.
+func RecordStudentObjects(cluster *state.Cluster) error {
 	if err := assets.EnsureSSHKey(cluster.Paths); err != nil {
 		return err
 	}
@@ -24,22 +24,22 @@ func Enrol(cluster *state.Cluster) error {
 			return
 		}
 		if r.Plan.NAT() {
-			r.Enter(state.PhaseIntended,
+			r.AddToLedger(state.PhaseIntended,
 				state.Object{Host: r.Libvirt.URI, Kind: state.KindNetwork, Name: r.Names().Network()},
 				state.Object{Host: r.Libvirt.URI, Kind: state.KindVolume, Name: r.Names().StudentBase(), Pool: r.Libvirt.Pool})
 		}
 		for _, node := range r.Plan.Nodes {
 			if !node.External && (node.Role != report.RoleBootstrap || r.Generation.BootstrapComplete.IsZero()) {
 				m := nodeboot.Node{Node: node, Record: *r}
-				r.Enter(state.PhaseIntended, m.Objects(m.Volumes())...)
+				r.AddToLedger(state.PhaseIntended, m.Objects(m.Volumes())...)
 			}
 		}
 	})
 }
 
-// LayOut writes the given files to the student's directory, and links to the results of the steps that upikit has run.
-func LayOut(cluster *state.Cluster, given map[string][]byte) error {
-	dir := cluster.Hand()
+// PrepareWorkDir writes the given files to the student's directory, and links to the results of the steps that upikit has run.
+func PrepareWorkDir(cluster *state.Cluster, given map[string][]byte) error {
+	dir := cluster.ManualDir()
 	record := cluster.Record()
 	for name, data := range given {
 		path := filepath.Join(dir, name)

@@ -38,7 +38,7 @@ func Introduction(w io.Writer, lesson report.Lesson) {
 func Explanation(w io.Writer, lesson report.Lesson) {
 	comment(w, "%s: %s", lesson.Step, lesson.Title)
 	comment(w, "Finish the earlier steps first. Then run these commands as root, in a directory created by `upikit export --out`:")
-	script(w, export.Prelude+"\n\n"+export.Paste(lesson))
+	script(w, export.Prelude+"\n\n"+export.PasteableScript(lesson))
 }
 
 // Course prints what is missing from the student's current step. If withLesson is set, it prints the lesson first.
@@ -53,7 +53,7 @@ func Course(w io.Writer, course report.Course, withLesson bool) {
 		Line(w, "")
 		comment(w, "Step %d of %d, %s: %s", number, len(course.Steps), course.Lesson.Step, course.Lesson.Title)
 		comment(w, "Run these commands in another terminal, as root (`sudo -i`):")
-		script(w, shell.Sprintf("cd %s\n", course.Directory)+export.Prelude+"\n\n"+export.Paste(*course.Lesson))
+		script(w, shell.Sprintf("cd %s\n", course.Directory)+export.Prelude+"\n\n"+export.PasteableScript(*course.Lesson))
 		Line(w, "")
 	}
 	comment(w, "Step %s is not finished yet:", course.Lesson.Step)

@@ -144,25 +144,25 @@ func (s *Inventory) addImages(cacheDir string) error {
 		return err
 	}
 	s.closers = append(s.closers, store.Close)
-	holdings, err := store.Holdings()
+	holdings, err := store.Releases()
 	if err != nil {
 		return err
 	}
-	var kept []imagecache.Holding
+	var kept []imagecache.StoredRelease
 	for _, h := range holdings {
 		item := report.CacheItem{
 			Kind:    report.CacheImages,
 			Name:    cmp.Or(h.Name, h.Image, "unknown release"),
 			Path:    h.Image,
 			Bytes:   h.Bytes,
-			Partial: h.Image != "" && !h.Whole,
+			Partial: h.Image != "" && !h.Complete,
 		}
 		used := s.add(item, func() (bool, error) { return true, store.Remove(h, kept) }, func(n state.Snapshot) bool {
 			if h.Image != "" {
 				return n.Release.Image == h.Image
 			}
 			// Images of an unknown release may belong to this cluster, if its release's image list could not be read.
-			return n.Generation.Cache.Dir != "" && !slices.ContainsFunc(holdings, func(h imagecache.Holding) bool { return h.Image == n.Release.Image })
+			return n.Generation.Cache.Dir != "" && !slices.ContainsFunc(holdings, func(h imagecache.StoredRelease) bool { return h.Image == n.Release.Image })
 		})
 		if used {
 			kept = append(kept, h)

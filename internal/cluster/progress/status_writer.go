@@ -76,5 +76,5 @@ func (s *statusWriter) write(evidence diagnose.Evidence, redact func(string) str
 		public[i] = finding
 	}
 	// Ignore the error, for the same reason as in stepRecorder.write.
-	_ = s.dir.WriteSight(control.Sight{Taken: now, Status: *diagnose.PublicStatus(evidence.Status, redact), Findings: public})
+	_ = s.dir.WriteClusterStatus(control.ClusterStatus{Taken: now, Status: *diagnose.PublicStatus(evidence.Status, redact), Findings: public})
 }

@@ -37,7 +37,7 @@ func TestStepRecorderKeepsTimesAndNoSecrets(t *testing.T) {
 	}
 
 	command(func(o engine.Reporter) { o.Step(report.Step{ID: "image", State: report.StepRunning}) })
-	if config.Present(string(dir)) || shown != 1 {
+	if config.Exists(string(dir)) || shown != 1 {
 		t.Fatalf("the recorder created the services' directory, or passed on %d events", shown)
 	}
 	must(t, dir.WriteConfig(control.Config{Plan: record.Plan}))
@@ -63,8 +63,8 @@ func TestStepRecorderKeepsTimesAndNoSecrets(t *testing.T) {
 	page.write(diagnose.Evidence{Status: report.Status{Operators: []report.Operator{{Message: leak}}}}, config.Redactor(cluster, nil).String, []diagnose.Finding{finding})
 	written, err := dir.Report()
 	must(t, err)
-	if got := written.Sight.Findings[0]; !got.Since.Equal(began) || strings.Contains(got.Evidence[0]+written.Sight.Status.Operators[0].Message, "hunter2") {
-		t.Errorf("the status is %+v", written.Sight)
+	if got := written.Cluster.Findings[0]; !got.Since.Equal(began) || strings.Contains(got.Evidence[0]+written.Cluster.Status.Operators[0].Message, "hunter2") {
+		t.Errorf("the status is %+v", written.Cluster)
 	}
 }
 

@@ -76,7 +76,7 @@ func (b *builder) workerNames(prefix string, count int) []string {
 	var names []string
 	if b.Pinned != nil {
 		for _, node := range b.Pinned.WithRole(report.RoleWorker) {
-			if node.Name != b.Without {
+			if node.Name != b.WorkerToRemove {
 				names = append(names, node.Name)
 			}
 		}

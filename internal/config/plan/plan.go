@@ -36,8 +36,8 @@ type Input struct {
 	Free map[string]int
 	// Leaving lists the workers that are being removed. Their names are reused first when workers are added.
 	Leaving []report.Node
-	// Without is the worker to remove first when the number of workers goes down.
-	Without string
+	// WorkerToRemove is the worker to remove first when the number of workers goes down.
+	WorkerToRemove string
 	// Taken lists the networks in use on the host, except for the cluster's own.
 	Taken []Claim
 }

@@ -200,7 +200,7 @@ func TestWorkersKeepTheirNamesAndFillGaps(t *testing.T) {
 		without, want string
 	}{{2, "compute1", "99 10 100 200 202"}, {2, "", "99 10 100 200 202"}, {4, "", "99 10 100 200 201 202 203"}, {1, "", "99 10 100 200"}} {
 		in := input(t, single, "workers: 3\nnodes: {compute1: {cpus: 3}}")
-		in.Pinned, in.Workers, in.Without = new(pinned), &change.workers, change.without
+		in.Pinned, in.Workers, in.WorkerToRemove = new(pinned), &change.workers, change.without
 		if pinned = mustBuild(t, in); addressLayout(pinned) != change.want {
 			t.Errorf("%+v gives %s", change, addressLayout(pinned))
 		}

@@ -79,7 +79,7 @@ func documentsOf(text string) ([]*yaml.Node, error) {
 
 // explain converts a parser error into findings. The findings never quote the file.
 func (d *Doc) explain(err error, lines []string) {
-	if line, ok := placeholder.Behind(err, strings.Join(lines, "\n")); ok {
+	if line, ok := placeholder.CauseOfSyntaxError(err, strings.Join(lines, "\n")); ok {
 		d.add(d.keyAt(lines, line, 1).Errorf(placeholder.Remedy, "%s", placeholder.Message("")))
 		return
 	}

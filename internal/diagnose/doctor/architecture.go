@@ -34,7 +34,7 @@ func readArchitectures(ctx context.Context, s Subject, own string) []hostArchite
 			host.name, err = hypervisor.Architecture(ctx)
 		}
 		if err != nil && report.Remote(host.uri) {
-			host.err = machine.Blame(s.Record.Plan, host.uri, err)
+			host.err = machine.WithHostName(s.Record.Plan, host.uri, err)
 		} else if err != nil {
 			host.name = own
 		}

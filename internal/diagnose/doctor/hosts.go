@@ -31,7 +31,7 @@ func gatherHosts(ctx context.Context, s Subject) ([]hostFacts, error) {
 			if err == nil {
 				facts[i].free, err = machine.FreeMemory(ctx, hypervisor, s.Record.Libvirt.Pool, s.Record.ID)
 			}
-			facts[i].err = machine.Blame(s.Record.Plan, uri, err)
+			facts[i].err = machine.WithHostName(s.Record.Plan, uri, err)
 		})
 	}
 	queries.Wait()

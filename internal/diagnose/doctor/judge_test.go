@@ -62,8 +62,8 @@ func TestJudges(t *testing.T) {
 	}
 	beside := with(func(beside *Subject) { beside.Others = []state.Record{s.Record} })
 	absent := libvirtFacts{err: fs.ErrNotExist}
-	route := func(to string, mtu int) []host.Path {
-		return []host.Path{{To: netip.MustParsePrefix(to), Device: "wg0", MTU: mtu}}
+	route := func(to string, mtu int) []host.Route {
+		return []host.Route{{To: netip.MustParsePrefix(to), Device: "wg0", MTU: mtu}}
 	}
 	rules := func(more string) []ruleset {
 		return []ruleset{{"iptables", "-P FORWARD DROP\n-N DOCKER\n-N DOCKER-USER\n" + more}}

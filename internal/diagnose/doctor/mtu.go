@@ -8,18 +8,18 @@ import (
 	"github.com/upikit/upikit/internal/host"
 )
 
-func gatherPaths(_ context.Context, s Subject) ([]host.Path, error) {
-	return host.Paths(s.Record.Names().Bridge())
+func gatherPaths(_ context.Context, s Subject) ([]host.Route, error) {
+	return host.Routes(s.Record.Names().Bridge())
 }
 
-func judgeMTU(s Subject, paths []host.Path) verdict {
+func judgeMTU(s Subject, paths []host.Route) verdict {
 	mtu := cmp.Or(s.Record.Plan.MTU, 1500)
 	// Ignore routes to single peers and to local bridges, because they do not lead to a registry.
-	paths = slices.DeleteFunc(slices.Clone(paths), func(p host.Path) bool { return p.To.Bits() > 24 || (p.Bridge && !p.ViaGateway) })
+	paths = slices.DeleteFunc(slices.Clone(paths), func(p host.Route) bool { return p.To.Bits() > 24 || (p.Bridge && !p.ViaGateway) })
 	if len(paths) == 0 {
 		return passed("the host has no outbound route")
 	}
-	narrowest := slices.MinFunc(paths, func(a, b host.Path) int { return cmp.Compare(a.MTU, b.MTU) })
+	narrowest := slices.MinFunc(paths, func(a, b host.Route) int { return cmp.Compare(a.MTU, b.MTU) })
 	if narrowest.MTU >= mtu {
 		return passed("the nodes' MTU of %d fits all outbound routes", mtu)
 	}

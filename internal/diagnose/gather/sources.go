@@ -43,7 +43,7 @@ func Sources(cluster *state.Cluster, libvirt machine.Connect) []Source {
 			return []byte(document), err
 		}}
 	}
-	installConfig, lab := cluster.Readable(record.Sources)
+	installConfig, lab := cluster.InputFiles(record.Sources)
 	sources := []Source{
 		{"version.txt", versions},
 		JSON("plan.json", func(context.Context) (report.Plan, error) { return record.Plan, nil }),
@@ -51,10 +51,10 @@ func Sources(cluster *state.Cluster, libvirt machine.Connect) []Source {
 		inputSource("inputs/install-config.yaml", installConfig),
 		{"installer.log", func(context.Context) ([]byte, error) {
 			// Prefer the log in the configs directory: that directory starts as a copy of the manifests directory.
-			if data, err := logtext.ReadEnd(filepath.Join(cluster.Current().Configs(), installerLog), logLimit); err == nil {
+			if data, err := logtext.ReadTail(filepath.Join(cluster.Current().Configs(), installerLog), logLimit); err == nil {
 				return data, nil
 			}
-			return logtext.ReadEnd(filepath.Join(cluster.Current().Manifests(), installerLog), logLimit)
+			return logtext.ReadTail(filepath.Join(cluster.Current().Manifests(), installerLog), logLimit)
 		}},
 		JSON("services/observations.json", control.Dir(cluster.Serve()).Observe),
 		definition("network", record.Libvirt.URI, record.Names().Network(), machine.Hypervisor.NetworkXML),
@@ -86,7 +86,7 @@ func nodeSources(cluster *state.Cluster, node report.Node) []Source {
 	}
 	sources := []Source{
 		source("serial.log", func(context.Context) ([]byte, error) {
-			return logtext.ReadEnd(vm.SerialLog(record.Names().Domain(node.Name)), logLimit)
+			return logtext.ReadTail(vm.SerialLog(record.Names().Domain(node.Name)), logLimit)
 		}),
 		command("journal.log", journal),
 	}

@@ -26,20 +26,20 @@ func (o *Observer) connect(record state.Record) error {
 	if err != nil {
 		return err
 	}
-	o.survey = o.client.Survey()
+	o.survey = o.client.NewPoller()
 	o.clientGeneration = record.Generation.Number
 	return nil
 }
 
-func (o *Observer) snapshot(ctx context.Context, record state.Record) (kube.Glance, error) {
+func (o *Observer) snapshot(ctx context.Context, record state.Record) (kube.PollResult, error) {
 	if err := o.connect(record); err != nil {
-		return kube.Glance{}, err
+		return kube.PollResult{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
 	defer cancel()
 	// Accept any Lease that has not expired. Otherwise, starting one node would make the other nodes look stale.
 	snapshot, err := o.client.Snapshot(ctx, time.Time{})
-	return kube.Glance{Nodes: snapshot.Nodes, Operators: snapshot.Operators}, err
+	return kube.PollResult{Nodes: snapshot.Nodes, Operators: snapshot.Operators}, err
 }
 
 // observeAPI queries the API. If the API is not responding, it keeps the previous data in seen and sets only the error.
@@ -50,7 +50,7 @@ func (o *Observer) observeAPI(ctx context.Context, record state.Record, seen api
 	}
 	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
 	defer cancel()
-	glance, err := o.survey.Look(ctx)
+	glance, err := o.survey.Poll(ctx)
 	seen.apiErr = err
 	if err != nil {
 		return seen

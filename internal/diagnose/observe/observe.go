@@ -32,7 +32,7 @@ type Observer struct {
 	Libvirt machine.Connect
 
 	client           *kube.Client
-	survey           *kube.Survey
+	survey           *kube.Poller
 	clientGeneration int
 	consoles         map[string]*console
 }
@@ -54,7 +54,7 @@ type observation struct {
 }
 
 type apiObservation struct {
-	api      kube.Glance
+	api      kube.PollResult
 	requests []csr.Request
 	apiErr   error
 }

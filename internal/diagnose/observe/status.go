@@ -82,7 +82,7 @@ func (s observation) stage(node report.Node) report.Stage {
 		return report.StagePlanned
 	case power != "" && power != "running":
 		return report.StageOff
-	case member >= 0 && s.api.Nodes[member].Done():
+	case member >= 0 && s.api.Nodes[member].Healthy():
 		return report.StageReady
 	case s.libvirtErr == nil && power == "" && !node.External:
 		return report.StagePlanned

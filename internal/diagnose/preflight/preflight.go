@@ -107,10 +107,10 @@ func (p Checks) Subject() doctor.Subject {
 		Record:  p.Fleet.State.Record(),
 		Install: p.Release.Install,
 		Emulate: p.Release.Lab.Libvirt.Emulate,
-		Libvirt: p.Fleet.Home,
+		Libvirt: p.Fleet.PrimaryHypervisor,
 		Hosts:   p.Fleet.Connect,
 	}
-	subject.Cached = p.Release.CacheHolds
+	subject.Cached = p.Release.CacheContains
 	if record := &subject.Record; !record.Generation.AnyNodeBooted() && p.Release.PinState().State != report.StepDone {
 		// The pinned release is about to be replaced. The new release is known only if the user specified an exact name.
 		asked, _ := release.Parse(p.Release.Lab.Release)

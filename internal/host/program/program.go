@@ -9,13 +9,13 @@ import (
 
 type key struct{}
 
-// With returns a context in which path is used as the upikit binary.
-func With(ctx context.Context, path string) context.Context {
+// WithPath returns a context in which path is used as the upikit binary.
+func WithPath(ctx context.Context, path string) context.Context {
 	return context.WithValue(ctx, key{}, path)
 }
 
-// ToRun returns the path with which to run upikit.
-func ToRun(ctx context.Context) (string, error) {
+// Path returns the path with which to run upikit.
+func Path(ctx context.Context) (string, error) {
 	if path, ok := ctx.Value(key{}).(string); ok {
 		return path, nil
 	}

@@ -43,9 +43,9 @@ func (d dnsmasq) usable(ctx context.Context) bool {
 	return err == nil && runsDnsmasq(ctx)
 }
 
-func (d dnsmasq) Place() string { return d.file.Path }
+func (d dnsmasq) Location() string { return d.file.Path }
 
-func (d dnsmasq) Change() string {
+func (d dnsmasq) Description() string {
 	return fmt.Sprintf("configure NetworkManager's dnsmasq to forward DNS queries for %s to %s (in %s)", d.Plan.Domain, d.Plan.Services, d.file.Path)
 }
 

@@ -87,9 +87,9 @@ func (h hosts) read() (own, rest string) {
 	return h.split(string(data))
 }
 
-func (h hosts) Place() string { return h.path }
+func (h hosts) Location() string { return h.path }
 
-func (h hosts) Change() string {
+func (h hosts) Description() string {
 	return fmt.Sprintf("add the API, the nodes and the standard routes of %s to %s", h.Plan.Domain, h.path)
 }
 

@@ -24,10 +24,10 @@ type resolved struct{ Cluster }
 
 func (r resolved) flagFile() string { return filepath.Join(r.Dir, "use-resolved") }
 
-// Place is stored in state.json and compared later, so its text must not change.
-func (r resolved) Place() string { return "systemd-resolved's link " + r.Bridge }
+// Location is stored in state.json and compared later, so its text must not change.
+func (r resolved) Location() string { return "systemd-resolved's link " + r.Bridge }
 
-func (r resolved) Change() string {
+func (r resolved) Description() string {
 	return fmt.Sprintf("configure systemd-resolved to forward DNS queries for %s to %s (on the cluster's bridge)", r.Plan.Domain, r.Plan.Services)
 }
 

@@ -23,10 +23,10 @@ type Cluster struct {
 
 // Method is one way to make the names resolve.
 type Method interface {
-	// Place returns the file or the network link that the method changes.
-	Place() string
-	// Change describes what Apply does, in the imperative.
-	Change() string
+	// Location returns the file or the network link that the method changes.
+	Location() string
+	// Description describes what Apply does, in the imperative.
+	Description() string
 	// Present reports whether there is anything to remove.
 	Present() bool
 	// Current reports whether the configuration is up to date.

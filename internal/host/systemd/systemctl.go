@@ -65,8 +65,8 @@ func (u Unit) Restarts(ctx context.Context) int {
 	return count
 }
 
-// LastWords returns the last lines of the unit's journal.
-func (u Unit) LastWords(ctx context.Context) string {
+// JournalTail returns the last lines of the unit's journal.
+func (u Unit) JournalTail(ctx context.Context) string {
 	out, _ := exec.CommandContext(ctx, "journalctl", "--unit", u.Name(), "--lines", "8", "--output", "cat", "--no-pager").Output()
 	return strings.TrimSpace(string(out))
 }

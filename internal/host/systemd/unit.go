@@ -51,9 +51,9 @@ func (u Unit) file() hostfile.File { return hostfile.File{Path: u.Path(), Owner:
 
 func (u Unit) bootLink() string { return filepath.Join(unitDir, "multi-user.target.wants", u.Name()) }
 
-// Fault returns the reason why the unit must be installed, or "" if it is up to date. An error means that it
+// InstallReason returns the reason why the unit must be installed, or "" if it is up to date. An error means that it
 // cannot be installed.
-func (u Unit) Fault(ctx context.Context) (string, error) {
+func (u Unit) InstallReason(ctx context.Context) (string, error) {
 	want, err := u.text()
 	if err != nil {
 		return "", err

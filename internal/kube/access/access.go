@@ -27,7 +27,7 @@ func WriteCredentials(cluster *state.Cluster, ingressCA []byte) error {
 	if err != nil {
 		return err
 	}
-	user := host.Caller()
+	user := host.InvokingUser()
 	if err := user.MakeDir(cluster.Access()); err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func EnableLogin(cluster *state.Cluster) {
 		return
 	}
 	stat := info.Sys().(*syscall.Stat_t)
-	owner := host.Person{UID: int(stat.Uid), GID: int(stat.Gid)}
+	owner := host.User{UID: int(stat.Uid), GID: int(stat.Gid)}
 	// After a failure the old file is still there, and works for everything but `oc login`.
 	_ = owner.WriteFile(cluster.Kubeconfig(), updated, info.Mode().Perm())
 }

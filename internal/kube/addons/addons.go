@@ -38,9 +38,9 @@ type Installer struct {
 type Change struct {
 	// What describes the change in the imperative, as in "enable the image registry".
 	What string
-	// Chore marks a change that only upikit can make or see. Users who set up the cluster manually are not asked to
+	// Internal marks a change that only upikit can make or see. Users who set up the cluster manually are not asked to
 	// make it.
-	Chore bool
+	Internal bool
 	// done describes the change in the past tense. If it is empty, the change is not reported.
 	done string
 	// operator is the name of the operator that starts a rollout after the change, if any.
@@ -82,10 +82,10 @@ func (in Installer) Pending(ctx context.Context) ([]Change, error) {
 		all = append(all, changes...)
 	}
 	if len(in.recorded().Rollouts) > 0 {
-		all = append(all, Change{What: "wait for the operators to finish their rollouts", Chore: true})
+		all = append(all, Change{What: "wait for the operators to finish their rollouts", Internal: true})
 	}
 	if digestOf(objects) != in.recorded().Applied {
-		all = append(all, Change{What: fmt.Sprintf("apply your objects (%d in total)", len(objects)), Chore: true})
+		all = append(all, Change{What: fmt.Sprintf("apply your objects (%d in total)", len(objects)), Internal: true})
 	}
 	return all, err
 }
@@ -120,7 +120,7 @@ func (in Installer) Apply(ctx context.Context) error {
 // again after each round, because the cluster changes in the meantime.
 func (in Installer) converge(ctx context.Context, objects []Object) error {
 	for _, part := range in.parts(objects) {
-		err := kube.Insist(ctx, retryLimit, in.Progress, func() error {
+		err := kube.Retry(ctx, retryLimit, in.Progress, func() error {
 			for range 5 {
 				changes, err := part.changes(ctx)
 				if err != nil || len(changes) == 0 {

@@ -21,7 +21,7 @@ import (
 func (in Installer) applyObjects(ctx context.Context, objects []Object) error {
 	for waiting := objects; len(waiting) > 0; {
 		before := len(waiting)
-		err := kube.Insist(ctx, retryLimit, in.Progress, func() (err error) {
+		err := kube.Retry(ctx, retryLimit, in.Progress, func() (err error) {
 			waiting, err = in.applyRound(ctx, waiting)
 			if len(waiting) < before && kube.IsRetryable(err) {
 				return nil

@@ -26,8 +26,8 @@ func Directories() []byte {
 	return fmt.Appendf(nil, `{"ignition":{"version":"3.2.0"},"storage":{"directories":[%s]}}`, strings.Join(entries, ","))
 }
 
-// DirectoriesByHand returns a shell command that prints the same bytes as Directories.
-func DirectoriesByHand() string {
+// DirectoriesCommand returns a shell command that prints the same bytes as Directories.
+func DirectoriesCommand() string {
 	return fmt.Sprintf(`jq -ncj '{ignition: {version: "3.2.0"}, storage: {directories: [
   {path: %[1]q, mode: %[2]d}, (range(%[3]d) | {path: "%[1]s/\(.)", mode: %[4]d})]}}'`, volumeRoot, rootMode, directoriesPerNode, volumeMode)
 }

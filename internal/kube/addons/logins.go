@@ -48,10 +48,10 @@ func (in Installer) logins(stored []state.Login) ([]state.Login, error) {
 // before they are sent to the cluster, so that a password is never lost.
 func (in Installer) loginChanges(stored, logins []state.Login) []Change {
 	shared, _ := os.ReadFile(in.State.SharedLogins())
-	if slices.Equal(stored, logins) && (len(logins) == 0 || bytes.Equal(shared, state.Shareable(logins))) {
+	if slices.Equal(stored, logins) && (len(logins) == 0 || bytes.Equal(shared, state.EncodeSharedLogins(logins))) {
 		return nil
 	}
-	return []Change{{What: "store the users' passwords", Chore: true, apply: func(context.Context) error {
+	return []Change{{What: "store the users' passwords", Internal: true, apply: func(context.Context) error {
 		for i, login := range logins {
 			if login.Hash == "" {
 				hash, err := bcrypt.GenerateFromPassword([]byte(login.Password), bcrypt.DefaultCost)
@@ -61,11 +61,11 @@ func (in Installer) loginChanges(stored, logins []state.Login) []Change {
 				logins[i].Hash = string(hash)
 			}
 		}
-		user := host.Caller()
+		user := host.InvokingUser()
 		if err := user.MakeDir(in.State.Access()); err != nil {
 			return err
 		}
-		if err := user.WriteFile(in.State.SharedLogins(), state.Shareable(logins), 0o600); err != nil {
+		if err := user.WriteFile(in.State.SharedLogins(), state.EncodeSharedLogins(logins), 0o600); err != nil {
 			return err
 		}
 		return in.State.SaveLogins(logins)

@@ -9,8 +9,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// ByHand returns the oc commands that do to a new cluster what an Installer does, using the same objects.
-func ByHand(plan report.Plan, wanted labconfig.Addons) (actions []report.Action) {
+// ManualActions returns the oc commands that do to a new cluster what an Installer does, using the same objects.
+func ManualActions(plan report.Plan, wanted labconfig.Addons) (actions []report.Action) {
 	if !wanted.NoStorage {
 		actions = append(actions, manualStorage(plan))
 	}

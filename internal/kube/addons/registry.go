@@ -88,7 +88,7 @@ func (in Installer) warnIfIncomplete(ctx context.Context, objects []Object) erro
 		message := fmt.Sprintf("cannot create more volumes: all %d volume directories of %s have been used", directoriesPerNode, strings.Join(nodes, ", "))
 		in.Warn(warning.StorageExhausted, message, "Add a node with `upikit node add`, or reinstall the cluster with `upikit rebuild`.")
 	}
-	return kube.Insist(ctx, retryLimit, in.Progress, func() error {
+	return kube.Retry(ctx, retryLimit, in.Progress, func() error {
 		config, err := in.registry(ctx, objects)
 		if config != nil && !config.hasStorage() {
 			in.Warn(warning.RegistryOff, "the image registry was not enabled, because there is no default storage class",

@@ -37,7 +37,7 @@ func (in Installer) waitForRollouts(ctx context.Context) error {
 	if len(expected) == 0 {
 		return nil
 	}
-	err := kube.Insist(ctx, rolloutGrace, in.Progress, func() error {
+	err := kube.Retry(ctx, rolloutGrace, in.Progress, func() error {
 		operators, err := in.Client.Operators(ctx)
 		for _, operator := range operators {
 			if before, found := expected[operator.Name]; found && !operator.Progressing && operator.Since.Equal(before) {

@@ -126,7 +126,7 @@ func TestRegistryThatIsNotOurs(t *testing.T) {
 
 func TestDirectoriesByHand(t *testing.T) {
 	testenv.Program(t, "jq")
-	byHand, err := exec.Command("bash", "-c", DirectoriesByHand()).Output()
+	byHand, err := exec.Command("bash", "-c", DirectoriesCommand()).Output()
 	parsed, findings, _ := config.Parse(byHand)
 	if err != nil || !bytes.Equal(byHand, Directories()) || len(parsed.Storage.Directories) != directoriesPerNode+1 || len(findings.Entries) > 0 {
 		t.Errorf("%v %v\n%s\n%s", err, findings, byHand, Directories())

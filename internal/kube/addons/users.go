@@ -79,7 +79,7 @@ func (in Installer) secretChanges(ctx context.Context, logins []state.Login) ([]
 	return []Change{{
 		What:     "store the users in the secret " + secretName,
 		done:     "stored the users in the secret " + secretName,
-		Chore:    secret != nil,
+		Internal: secret != nil,
 		operator: "authentication",
 		apply: func(ctx context.Context) error {
 			encoded := base64.StdEncoding.EncodeToString([]byte(htpasswd(logins)))

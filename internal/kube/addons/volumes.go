@@ -98,7 +98,7 @@ func (in Installer) volumeChanges(s volumeInventory) (changes []Change) {
 	// Record this before deleting any volume. After the deletion, only the record shows that a directory contains
 	// data.
 	if !maps.Equal(s.used, in.recorded().Directories) {
-		changes = append(changes, Change{What: "record which volume directories are used", Chore: true, apply: func(context.Context) error {
+		changes = append(changes, Change{What: "record which volume directories are used", Internal: true, apply: func(context.Context) error {
 			return in.record(func(a *state.Addons) { a.Directories = s.used })
 		}})
 	}

@@ -27,13 +27,13 @@ const (
 
 // prepare checks what the cluster supports, and creates the test namespace.
 func (v *verifier) prepare(ctx context.Context, progress kube.Progress) error {
-	if err := kube.Insist(ctx, apiLimit, progress, func() error { return v.inspectCluster(ctx) }); err != nil {
+	if err := kube.Retry(ctx, apiLimit, progress, func() error { return v.inspectCluster(ctx) }); err != nil {
 		return err
 	}
 	progress("creating the namespace " + v.namespace)
 	// Set this first, because an interrupted request may still create the namespace.
 	v.namespaceCreated = true
-	return kube.Insist(ctx, apiLimit, progress, func() error {
+	return kube.Retry(ctx, apiLimit, progress, func() error {
 		return v.Client.ApplyObject(ctx, namespacesPath+"/"+v.namespace,
 			fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: %[1]s, labels: {%[2]s: %[1]s}}}", v.namespace, ownLabel))
 	})
@@ -69,7 +69,7 @@ func (v *verifier) build(ctx context.Context, progress kube.Progress) error {
 	// Wait for the pull secrets first: a pod gets only those that its service account had when the pod was
 	// created.
 	for _, name := range []string{"builder", "default"} {
-		err := kube.Insist(ctx, routeLimit, progress, func() error {
+		err := kube.Retry(ctx, routeLimit, progress, func() error {
 			account, err := kube.Find[corev1.ServiceAccount](ctx, v.Client, v.path("v1", "serviceaccounts/"+name))
 			if err == nil && (account == nil || len(account.ImagePullSecrets) == 0) {
 				return kube.NotReadyError("the service account " + name + " has no pull secret for the registry yet")
@@ -92,7 +92,7 @@ func (v *verifier) build(ctx context.Context, progress kube.Progress) error {
 	if err != nil {
 		return err
 	}
-	return kube.Insist(ctx, imageLimit, progress, func() error { return v.checkBuild(ctx) })
+	return kube.Retry(ctx, imageLimit, progress, func() error { return v.checkBuild(ctx) })
 }
 
 // checkBuild returns nil if the build is complete, and a retryable error if it has not finished yet.

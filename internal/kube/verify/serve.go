@@ -41,7 +41,7 @@ func (v *verifier) deploy(ctx context.Context, progress kube.Progress) error {
 	if err != nil {
 		return err
 	}
-	return kube.Insist(ctx, imageLimit, progress, func() error {
+	return kube.Retry(ctx, imageLimit, progress, func() error {
 		deployment, err := kube.Get[appsv1.Deployment](ctx, v.Client, v.path("apps/v1", "deployments/app"))
 		if err != nil || deployment.Status.AvailableReplicas > 0 {
 			return err
@@ -85,7 +85,7 @@ func (v *verifier) checkRoute(ctx context.Context, progress kube.Progress) error
 	if err != nil {
 		return err
 	}
-	return kube.Insist(ctx, routeLimit, progress, func() error { return v.requestPage(ctx) })
+	return kube.Retry(ctx, routeLimit, progress, func() error { return v.requestPage(ctx) })
 }
 
 // requestPage requests the test app's page once. The page must contain this run's token, because any web server

@@ -103,7 +103,7 @@ func (v *verifier) cleanUp(ctx context.Context, progress kube.Progress) error {
 		return nil
 	}
 	progress("deleting the namespace " + v.namespace)
-	if err := kube.Insist(ctx, apiLimit, progress, func() error { return v.Client.Delete(ctx, namespacesPath+"/"+v.namespace) }); err != nil {
+	if err := kube.Retry(ctx, apiLimit, progress, func() error { return v.Client.Delete(ctx, namespacesPath+"/"+v.namespace) }); err != nil {
 		return err
 	}
 	all, _ := kube.List[corev1.Namespace](ctx, v.Client, kube.Query{Path: namespacesPath}) // After an error, the next run tries again.
@@ -118,7 +118,7 @@ func (v *verifier) cleanUp(ctx context.Context, progress kube.Progress) error {
 // create creates an object named app in the test namespace.
 func (v *verifier) create(ctx context.Context, progress kube.Progress, apiVersion, kind, spec string) error {
 	object := fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: app}\nspec: %s\n", apiVersion, kind, spec)
-	return kube.Insist(ctx, apiLimit, progress, func() error {
+	return kube.Retry(ctx, apiLimit, progress, func() error {
 		return v.Client.ApplyObject(ctx, v.path(apiVersion, strings.ToLower(kind)+"s/app"), object)
 	})
 }

@@ -29,7 +29,7 @@ func (a Addons) Installer(progress kube.Progress) addons.Installer {
 
 // Apply makes the changes, and waits for the operators that they affect.
 func (a Addons) Apply(ctx context.Context) error {
-	return ClusterIsUp(a.Wait(ctx, stepid.Addons, NodesLimit, func(ctx context.Context, client API, progress kube.Progress) error {
+	return WrapPostInstallError(a.Wait(ctx, stepid.Addons, NodesLimit, func(ctx context.Context, client API, progress kube.Progress) error {
 		return client.ApplyAddons(ctx, a.Installer(progress))
 	}))
 }
@@ -50,7 +50,7 @@ func (a Addons) Check(ctx context.Context) engine.Result {
 	defer cancel()
 	changes, err := client.PendingAddons(ctx, a.Installer(nil))
 	if errors.As(err, new(*report.Error)) {
-		return engine.Conflict(ClusterIsUp(err))
+		return engine.Conflict(WrapPostInstallError(err))
 	} else if err != nil {
 		return engine.Drifted("%v", err)
 	}
@@ -61,9 +61,9 @@ func (a Addons) Check(ctx context.Context) engine.Result {
 	return engine.Merge(results...)
 }
 
-// ClusterIsUp wraps an error that occurred after the install, so that the user does not mistake it for a failed
+// WrapPostInstallError wraps an error that occurred after the install, so that the user does not mistake it for a failed
 // install.
-func ClusterIsUp(err error) error {
+func WrapPostInstallError(err error) error {
 	if err == nil {
 		return nil
 	}

@@ -21,7 +21,7 @@ func (b Bootstrap) Check(ctx context.Context) engine.Result {
 	switch {
 	case !generation.BootstrapComplete.IsZero():
 		return engine.Done()
-	case generation.CertificatesExpired() && !b.TookOver(ctx):
+	case generation.CertificatesExpired() && !b.BootstrapComplete(ctx):
 		created := generation.Rendered.Local().Format(time.DateTime)
 		return engine.Conflict(report.Errorf(report.KindBootstrap,
 			"the install certificates expired before bootstrap finished: they were created at %s and are valid for 24 hours", created).

@@ -33,7 +33,7 @@ func (t Nodes) Check(ctx context.Context) engine.Result {
 	}
 	var results []engine.Result
 	for _, node := range members {
-		if !slices.ContainsFunc(snapshot.Nodes, func(n kube.Node) bool { return n.Name == node.Hostname && n.Done() }) {
+		if !slices.ContainsFunc(snapshot.Nodes, func(n kube.Node) bool { return n.Name == node.Hostname && n.Healthy() }) {
 			results = append(results, engine.Drifted("%s is not ready", node.Name))
 		}
 	}

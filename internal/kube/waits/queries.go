@@ -21,8 +21,8 @@ func (w *Waiter) JoinedHostnames(ctx context.Context) []string {
 	return hostnames
 }
 
-// TookOver reports whether the control plane has taken over from the bootstrap node. It waits at most CheckLimit.
-func (w *Waiter) TookOver(ctx context.Context) bool {
+// BootstrapComplete reports whether the control plane has taken over from the bootstrap node. It waits at most CheckLimit.
+func (w *Waiter) BootstrapComplete(ctx context.Context) bool {
 	client, err := w.Connect()
 	if err != nil {
 		return false
@@ -32,10 +32,10 @@ func (w *Waiter) TookOver(ctx context.Context) bool {
 	return client.WaitBootstrap(ctx, nil) == nil
 }
 
-// StartBy returns the time by which a stopped cluster must be started again: when the certificate that the API
+// StartDeadline returns the time by which a stopped cluster must be started again: when the certificate that the API
 // server uses to reach the kubelets expires. For a cluster that is less than a day old, it also notes that a later
 // start will be slower.
-func (w *Waiter) StartBy(ctx context.Context) time.Time {
+func (w *Waiter) StartDeadline(ctx context.Context) time.Time {
 	const signerLifetime = 365 * 24 * time.Hour
 	record := w.State.Record()
 	if record.Generation.BootstrapComplete.IsZero() {

@@ -39,7 +39,7 @@ func (n Node) Disks() []Disk {
 	var disks []Disk
 	for i, size := range append([]int{n.DiskGiB}, n.ExtraDisksGiB...) {
 		name := n.Record.Names().Disk(n.Name, i)
-		disks = append(disks, Disk{Name: name, Target: vm.DiskTarget(i), SizeGiB: size, Top: n.Record.Top(name), Below: n.Record.Generation.Below[name]})
+		disks = append(disks, Disk{Name: name, Target: vm.DiskTarget(i), SizeGiB: size, Top: n.Record.ActiveVolume(name), Below: n.Record.Generation.Below[name]})
 	}
 	return disks
 }

@@ -44,7 +44,7 @@ func (s Services) Missing(ctx context.Context) []string {
 }
 
 func (s Services) missingPorts(ctx context.Context) (missing []string) {
-	for _, port := range layout.BalancedPorts() {
+	for _, port := range layout.LoadBalancerPorts() {
 		conn, err := (&net.Dialer{Timeout: requestTimeout}).DialContext(ctx, "tcp", s.address(port))
 		if err != nil {
 			missing = append(missing, fmt.Sprintf("no load balancer is listening on %s", s.address(port)))

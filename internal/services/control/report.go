@@ -22,7 +22,7 @@ const (
 // that was never written is zero.
 type Report struct {
 	Progress Progress
-	Sight    Sight
+	Cluster  ClusterStatus
 }
 
 // Progress is the state of a command's steps.
@@ -46,14 +46,14 @@ type TimedStep struct {
 	Detail string `json:"detail,omitempty"`
 }
 
-// Sight is the cluster's status at one point in time, with the problems that were found.
-type Sight struct {
+// ClusterStatus is the cluster's status at one point in time, with the problems that were found.
+type ClusterStatus struct {
 	Taken    time.Time        `json:"taken"`
 	Status   report.Status    `json:"status"`
 	Findings []report.Finding `json:"findings"`
 }
 
-type storedPart[T Progress | Sight] struct {
+type storedPart[T Progress | ClusterStatus] struct {
 	Version int `json:"version"`
 	Part    T   `json:"report"`
 }
@@ -64,19 +64,21 @@ var errNewerReport = errors.New("the file was written by a newer version of upik
 // wraps fs.ErrNotExist.
 func (d Dir) WriteProgress(progress Progress) error { return writePart(d, progressName, progress) }
 
-// WriteSight is like WriteProgress for the cluster's status.
-func (d Dir) WriteSight(status Sight) error { return writePart(d, clusterStatusName, status) }
+// WriteClusterStatus is like WriteProgress for the cluster's status.
+func (d Dir) WriteClusterStatus(status ClusterStatus) error {
+	return writePart(d, clusterStatusName, status)
+}
 
 // Report reads the stored report. Even after an error, the result contains any part that could be read.
 func (d Dir) Report() (Report, error) { return readReport(os.DirFS(d.path(sharedName))) }
 
 func readReport(shared fs.FS) (Report, error) {
 	progress, progressErr := readPart[Progress](shared, progressName)
-	status, statusErr := readPart[Sight](shared, clusterStatusName)
+	status, statusErr := readPart[ClusterStatus](shared, clusterStatusName)
 	return Report{progress, status}, errors.Join(progressErr, statusErr)
 }
 
-func readPart[T Progress | Sight](shared fs.FS, name string) (none T, _ error) {
+func readPart[T Progress | ClusterStatus](shared fs.FS, name string) (none T, _ error) {
 	data, err := fs.ReadFile(shared, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return none, nil
@@ -97,7 +99,7 @@ func readPart[T Progress | Sight](shared fs.FS, name string) (none T, _ error) {
 
 // writePart replaces one part of the report. It does not call fsync, because it runs every second, often on etcd's
 // disk, and the next write replaces any lost data.
-func writePart[T Progress | Sight](d Dir, name string, part T) error {
+func writePart[T Progress | ClusterStatus](d Dir, name string, part T) error {
 	if _, err := readPart[T](os.DirFS(d.path(sharedName)), name); errors.Is(err, errNewerReport) {
 		return err
 	}

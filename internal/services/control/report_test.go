@@ -20,7 +20,7 @@ func TestReportFormats(t *testing.T) {
 		if got, err := dir.Report(); err == nil || got.Progress.Command != "up" {
 			t.Errorf("%s gave %+v, %v", stored, got, err)
 		}
-		err := dir.WriteSight(Sight{})
+		err := dir.WriteClusterStatus(ClusterStatus{})
 		if now, _ := os.ReadFile(dir.path(sharedName, clusterStatusName)); (err == nil) != replaced || (string(now) != stored) != replaced {
 			t.Errorf("%s became %s: %v", stored, now, err)
 		}

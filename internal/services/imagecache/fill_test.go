@@ -28,7 +28,7 @@ func TestAFilledReleaseIsServedWithUpstreamOff(t *testing.T) {
 	}
 	w.server.Close()
 	f := w.start()
-	if got := must(f.Release(t.Context(), w.Images[0])).Repositories(); !slices.Equal(got, w.settings.Repositories) || !f.store.Holds(w.Images[0]) {
+	if got := must(f.Release(t.Context(), w.Images[0])).Repositories(); !slices.Equal(got, w.settings.Repositories) || !f.store.HasRelease(w.Images[0]) {
 		t.Errorf("the repositories are %q, or the release is not whole", got)
 	}
 	f.want(http.StatusServiceUnavailable, http.MethodGet, object{w.base().repository, blobs, "sha256:" + strings.Repeat("0", 64)}, "")
@@ -75,15 +75,15 @@ func TestRemovingAReleaseKeepsTheOthers(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	holdings := must(f.store.Holdings())
+	holdings := must(f.store.Releases())
 	if len(holdings) != 2 {
 		t.Fatalf("%+v", holdings)
 	}
-	if err := f.store.Remove(holdings[0], holdings); err != nil || !f.store.Holds(holdings[0].Image) {
+	if err := f.store.Remove(holdings[0], holdings); err != nil || !f.store.HasRelease(holdings[0].Image) {
 		t.Errorf("shared files were removed: %v", err)
 	}
 	err := f.store.Remove(holdings[0], holdings[1:])
-	if left := must(f.store.Holdings()); err != nil || len(left) != 1 || left[0].Image != holdings[1].Image || !left[0].Whole {
+	if left := must(f.store.Releases()); err != nil || len(left) != 1 || left[0].Image != holdings[1].Image || !left[0].Complete {
 		t.Errorf("left %+v: %v", left, err)
 	}
 }

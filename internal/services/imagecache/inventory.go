@@ -5,14 +5,14 @@ import (
 	"strings"
 )
 
-// Holding describes the stored files of one release. If Image is empty, it describes the files that belong to no
+// StoredRelease describes the stored files of one release. If Image is empty, it describes the files that belong to no
 // known release.
-type Holding struct {
+type StoredRelease struct {
 	Image, Name string
 	// Bytes is the size of the files. A layer that several releases share is counted in each of them.
 	Bytes int64
-	// Whole is true if every image of the release is stored.
-	Whole bool
+	// Complete is true if every image of the release is stored.
+	Complete bool
 
 	files map[string]bool
 }
@@ -26,8 +26,8 @@ func (s *Store) collectReleaseFiles(release Release, names map[string]bool) (com
 	return complete
 }
 
-// Holds reports whether the store has every image of a release.
-func (s *Store) Holds(image string) bool {
+// HasRelease reports whether the store has every image of a release.
+func (s *Store) HasRelease(image string) bool {
 	o, err := parseImage(image)
 	if err != nil {
 		return false
@@ -36,21 +36,21 @@ func (s *Store) Holds(image string) bool {
 	return found && s.collectReleaseFiles(release, map[string]bool{})
 }
 
-// Holdings groups the store's files by release. It does not use the network.
-func (s *Store) Holdings() ([]Holding, error) {
+// Releases groups the store's files by release. It does not use the network.
+func (s *Store) Releases() ([]StoredRelease, error) {
 	files, err := s.files()
-	var releases []Holding
+	var releases []StoredRelease
 	for _, file := range files {
 		if !strings.HasPrefix(file.Name(), releaseFilePrefix) || strings.HasSuffix(file.Name(), partialSuffix) {
 			continue
 		}
 		if release, found := s.loadRelease(file.Name()); found {
-			h := Holding{Image: release.Image, Name: release.Name, files: map[string]bool{file.Name(): true}}
-			h.Whole = s.collectReleaseFiles(release, h.files)
+			h := StoredRelease{Image: release.Image, Name: release.Name, files: map[string]bool{file.Name(): true}}
+			h.Complete = s.collectReleaseFiles(release, h.files)
 			releases = append(releases, h)
 		}
 	}
-	rest := Holding{files: map[string]bool{}}
+	rest := StoredRelease{files: map[string]bool{}}
 	for _, file := range files {
 		name := strings.TrimSuffix(file.Name(), partialSuffix)
 		owned := false
@@ -72,7 +72,7 @@ func (s *Store) Holdings() ([]Holding, error) {
 }
 
 // Remove deletes the files of target, except for those that it shares with a release in kept.
-func (s *Store) Remove(target Holding, kept []Holding) (err error) {
+func (s *Store) Remove(target StoredRelease, kept []StoredRelease) (err error) {
 	for name := range target.files {
 		shared := false
 		for _, h := range kept {

@@ -65,7 +65,7 @@ func (p *ports) bind(address netip.Addr) (err error) {
 	if err != nil {
 		return bindError(err, layout.PortDNS)
 	}
-	for _, port := range append(layout.BalancedPorts(), layout.PortDNS, layout.PortFiles) {
+	for _, port := range append(layout.LoadBalancerPorts(), layout.PortDNS, layout.PortFiles) {
 		if err := p.bindTCP(address, port); err != nil {
 			return err
 		}

@@ -41,7 +41,7 @@ func TestMain(m *testing.M) {
 	case "serve":
 		err = Run(context.Background(), control.Dir(os.Args[2]), slog.Default())
 	default:
-		err = RunAlone(context.Background(), control.Config{Plan: testPlan("127.0.0.")}, os.Args[2], slog.Default())
+		err = RunStandalone(context.Background(), control.Config{Plan: testPlan("127.0.0.")}, os.Args[2], slog.Default())
 	}
 	if err != nil {
 		fmt.Println(err)

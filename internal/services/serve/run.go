@@ -44,9 +44,9 @@ func Run(ctx context.Context, dir control.Dir, log *slog.Logger) error {
 	return s.run(ctx, func(ctx context.Context) error { return endpoint.Serve(ctx, handler, log) })
 }
 
-// RunAlone runs the services with a fixed config and the Ignition files that `upikit render` wrote, until ctx is
+// RunStandalone runs the services with a fixed config and the Ignition files that `upikit render` wrote, until ctx is
 // done. If ignitionDir is empty, every request for a file returns 503.
-func RunAlone(ctx context.Context, cfg control.Config, ignitionDir string, log *slog.Logger) error {
+func RunStandalone(ctx context.Context, cfg control.Config, ignitionDir string, log *slog.Logger) error {
 	var open opener
 	if ignitionDir != "" {
 		files, err := openRendered(ignitionDir, cfg.Plan, log)

@@ -43,7 +43,7 @@ func newServers(cfg control.Config, open opener, log *slog.Logger) (*servers, er
 		return nil, report.Errorf(report.KindConfig, "create the cluster's DNS zone: %w", err)
 	}
 	s.http = httpserve.New(httpConfig(cfg, open, s.activity), log.With("port", layout.PortFiles))
-	for _, port := range layout.BalancedPorts() {
+	for _, port := range layout.LoadBalancerPorts() {
 		s.balancers[port] = lb.New(poolConfig(cfg, port, s.activity), log.With("port", port))
 	}
 	return s, nil
@@ -122,7 +122,7 @@ func (s *servers) observe() control.Observations {
 	if s.cache != nil {
 		seen.ImageStore = &s.cache.inode
 	}
-	for _, port := range layout.BalancedPorts() {
+	for _, port := range layout.LoadBalancerPorts() {
 		for _, b := range s.balancers[port].Status() {
 			backend := control.Backend{Port: int(port), Node: b.Name, Up: b.Up, Backup: b.Backup, Since: b.Since, Connections: b.Connections}
 			if b.Err != nil {

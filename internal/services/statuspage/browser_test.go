@@ -49,7 +49,9 @@ func TestInChromium(t *testing.T) {
 	is(`getComputedStyle(document.body).backgroundColor`, "rgb(238, 241, 245)")
 
 	tab.Eval(`getSelection().selectAllChildren(document.querySelector("#findings article b"))`)
-	w.change(func() { w.told.Sight.Status.Nodes = []report.NodeStatus{{Name: "control0", Stage: report.StageReady}} })
+	w.change(func() {
+		w.told.Cluster.Status.Nodes = []report.NodeStatus{{Name: "control0", Stage: report.StageReady}}
+	})
 	tab.Await("#node-control0 .tag", "Ready")
 	is(`getSelection()`, "names outside the cluster do not resolve")
 
@@ -65,7 +67,7 @@ func TestInChromium(t *testing.T) {
 
 	w.change(func() {
 		w.told = newWorld().told
-		w.told.Progress.Ended, w.told.Progress.Written, w.told.Sight.Taken = true, time.Now().Add(-2*time.Hour), time.Now().Add(-2*time.Hour)
+		w.told.Progress.Ended, w.told.Progress.Written, w.told.Cluster.Taken = true, time.Now().Add(-2*time.Hour), time.Now().Add(-2*time.Hour)
 		w.seen.Queries = []control.Query{{Time: time.Now(), Client: w.seen.Config.Plan.Services, Name: "still.live.test."}}
 	})
 	tab.Await("#freshness", "No command is monitoring", "ended 2h")

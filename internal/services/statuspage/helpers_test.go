@@ -39,7 +39,7 @@ func newWorld() *world {
 		{ID: "wait-bootstrap", Title: "Wait for the control plane to take over", State: report.StepRunning, Started: now.Add(-8 * time.Minute)},
 		{ID: "workers", State: report.StepPending},
 	}}
-	w.told.Sight = control.Sight{Taken: now, Status: report.Status{
+	w.told.Cluster = control.ClusterStatus{Taken: now, Status: report.Status{
 		Cluster: report.Cluster{Phase: report.PhaseBootstrapping},
 		Nodes: []report.NodeStatus{
 			{Name: "bootstrap", Stage: report.StageServing}, {Name: "control0", Stage: report.StageCSR}, {Name: "compute0", Stage: report.StagePlanned},
@@ -70,7 +70,7 @@ func (w *world) source() Source {
 			w.mu.Lock()
 			defer w.mu.Unlock()
 			if !w.told.Progress.Ended {
-				w.told.Progress.Written, w.told.Sight.Taken = time.Now(), time.Now()
+				w.told.Progress.Written, w.told.Cluster.Taken = time.Now(), time.Now()
 			}
 			return w.told, nil
 		},
@@ -85,8 +85,8 @@ func (w *world) poison(text string) {
 		w.seen.Fetches = []control.Fetch{{Time: time.Now(), Client: client, Path: text}}
 		w.seen.Backends = []control.Backend{{Port: 6443, Node: "control0", Since: time.Now(), LastError: text}}
 		w.told.Progress.Steps = []control.TimedStep{{ID: "wait-install", Title: text, State: report.StepRunning, Started: time.Now(), Detail: text}}
-		w.told.Sight.Status.Operators = []report.Operator{{Name: text, Degraded: true, Message: text}}
-		w.told.Sight.Findings = []report.Finding{{Severity: report.SeverityError, Message: text, Evidence: []string{text}, Remedy: text}}
+		w.told.Cluster.Status.Operators = []report.Operator{{Name: text, Degraded: true, Message: text}}
+		w.told.Cluster.Findings = []report.Finding{{Severity: report.SeverityError, Message: text, Evidence: []string{text}, Remedy: text}}
 	})
 }
 

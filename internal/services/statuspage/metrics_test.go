@@ -46,7 +46,7 @@ func TestMetrics(t *testing.T) {
 
 	w.poison(hostile)
 	w.change(func() {
-		w.told.Progress.Ended, w.told.Sight.Taken = true, time.Now().Add(-1000*time.Hour)
+		w.told.Progress.Ended, w.told.Cluster.Taken = true, time.Now().Add(-1000*time.Hour)
 		w.seen.Config.Plan.Nodes = w.seen.Config.Plan.Nodes[:2]
 	})
 	if text := scrape(`command_running 0`, `report_age_seconds{part="cluster"} 3.6`); strings.Contains(text, "compute0") || strings.Contains(text, "script") {

@@ -90,8 +90,8 @@ func TestStages(t *testing.T) {
 		{report.StageOff, false, "config rrraaa"},
 	} {
 		w := newWorld()
-		w.told.Progress.Ended, w.told.Sight.Taken = !c.watched, time.Now().Add(-time.Hour)
-		w.told.Sight.Status.Nodes[1].Stage = c.reported
+		w.told.Progress.Ended, w.told.Cluster.Taken = !c.watched, time.Now().Add(-time.Hour)
+		w.told.Cluster.Status.Nodes[1].Stage = c.reported
 		n := buildView(w.source(), time.Now()).Nodes[1]
 		got := map[bool]string{true: "was "}[n.Old] + string(n.Stage) + " "
 		for _, m := range n.Track {

@@ -27,11 +27,11 @@ type view struct {
 
 	// Running is true while a command is running. Watched is true if that command's cluster status is also up to
 	// date.
-	Running     bool             `json:"running"`
-	Watched     bool             `json:"watched"`
-	Progress    control.Progress `json:"progress,omitzero"`
-	Cluster     control.Sight    `json:"sight,omitzero"`
-	ReportError string           `json:"reportError,omitempty"`
+	Running     bool                  `json:"running"`
+	Watched     bool                  `json:"watched"`
+	Progress    control.Progress      `json:"progress,omitzero"`
+	Cluster     control.ClusterStatus `json:"sight,omitzero"`
+	ReportError string                `json:"reportError,omitempty"`
 
 	Nodes    []node            `json:"nodes"`
 	Backends []control.Backend `json:"backends"`
@@ -54,9 +54,9 @@ func buildView(source Source, now time.Time) view {
 			v.ReportError = err.Error()
 		}
 		v.Progress = stored.Progress
-		v.Cluster = stored.Sight
+		v.Cluster = stored.Cluster
 		v.Running = !stored.Progress.Ended && now.Sub(stored.Progress.Written).Abs() < freshFor
-		v.Watched = v.Running && now.Sub(stored.Sight.Taken).Abs() < freshFor
+		v.Watched = v.Running && now.Sub(stored.Cluster.Taken).Abs() < freshFor
 	}
 	v.Progress.Steps = slices.Clone(v.Progress.Steps)
 	for i, s := range v.Progress.Steps {

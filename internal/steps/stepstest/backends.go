@@ -50,15 +50,15 @@ func (s *fakeServices) set(on bool) error {
 	return nil
 }
 
-func (s *fakeServices) Apply(context.Context) error             { return s.set(true) }
-func (s *fakeServices) Reload(context.Context) error            { return s.set(true) }
-func (s *fakeServices) WithdrawBootstrap(context.Context) error { return s.set(true) }
-func (s *fakeServices) Undo(context.Context) error              { return s.set(false) }
-func (s *fakeServices) Halt(context.Context) error              { return s.set(false) }
-func (s *fakeServices) Running() bool                           { return s.on.Load() }
-func (s *fakeServices) Reachable() bool                         { return s.on.Load() }
-func (*fakeServices) UseBootstrap() bool                        { return false }
-func (*fakeServices) KeepRunning(context.Context, engine.ID)    {}
+func (s *fakeServices) Apply(context.Context) error           { return s.set(true) }
+func (s *fakeServices) Reload(context.Context) error          { return s.set(true) }
+func (s *fakeServices) RemoveBootstrap(context.Context) error { return s.set(true) }
+func (s *fakeServices) Undo(context.Context) error            { return s.set(false) }
+func (s *fakeServices) Stop(context.Context) error            { return s.set(false) }
+func (s *fakeServices) Running() bool                         { return s.on.Load() }
+func (s *fakeServices) Reachable() bool                       { return s.on.Load() }
+func (*fakeServices) UsesBootstrap() bool                     { return false }
+func (*fakeServices) KeepRunning(context.Context, engine.ID)  {}
 
 type noopTask struct{}
 

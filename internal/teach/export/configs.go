@@ -14,9 +14,9 @@ import (
 
 // The names of the services' configs.
 const (
-	DNSConfig      = "dnsmasq.conf"
-	BalancerConfig = "haproxy.cfg"
-	WebConfig      = "httpd.conf"
+	DNSConfig          = "dnsmasq.conf"
+	LoadBalancerConfig = "haproxy.cfg"
+	WebConfig          = "httpd.conf"
 )
 
 //go:embed *.tmpl

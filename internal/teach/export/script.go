@@ -15,9 +15,9 @@ const scriptName = "install.sh"
 // Prelude sets up the shell for every lesson. It must run as root in the working directory.
 const Prelude = `umask 077; export PATH="$PWD/bin:$PATH" KUBECONFIG="$PWD/kubeconfig" LIBVIRT_DEFAULT_URI=qemu:///system`
 
-// Paste returns a lesson as text that can be pasted into bash. The explanations become comments, and the files become
+// PasteableScript returns a lesson as text that can be pasted into bash. The explanations become comments, and the files become
 // here-documents.
-func Paste(lesson report.Lesson) string { return asShell(lesson, true) }
+func PasteableScript(lesson report.Lesson) string { return asShell(lesson, true) }
 
 func asShell(lesson report.Lesson, withFiles bool) string {
 	parts := []string{shell.Comment(lesson.Why)}

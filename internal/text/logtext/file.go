@@ -102,8 +102,8 @@ func rotatedOrTruncated(path string, file *os.File) bool {
 	return errors.Join(namedErr, openErr, seekErr) == nil && (!os.SameFile(named, open) || named.Size() < offset)
 }
 
-// ReadEnd returns the complete lines in the last limit bytes of a log and its rotated copies. It does not clean them.
-func ReadEnd(path string, limit int) ([]byte, error) {
+// ReadTail returns the complete lines in the last limit bytes of a log and its rotated copies. It does not clean them.
+func ReadTail(path string, limit int) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err

@@ -77,7 +77,7 @@ func TestReadEndKeepsWholeLines(t *testing.T) {
 	write(t, path+".0", "zero\n")
 	write(t, path, "one\ntwo\n")
 	for limit, want := range map[int]string{3: "", 4: "two\n", 7: "two\n", 8: "one\ntwo\n", 12: "one\ntwo\n", 13: "zero\none\ntwo\n"} {
-		if got, err := ReadEnd(path, limit); err != nil || string(got) != want {
+		if got, err := ReadTail(path, limit); err != nil || string(got) != want {
 			t.Errorf("limit %d: %q, %v", limit, got, err)
 		}
 	}

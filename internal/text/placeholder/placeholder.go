@@ -50,9 +50,9 @@ func IsUnquoted(node *yaml.Node) bool {
 	return node.Kind == yaml.MappingNode && len(node.Content) > 0 && isFlowMap(node.Content[0])
 }
 
-// Behind returns the line of the placeholder that causes a syntax error, counted from 1.
+// CauseOfSyntaxError returns the line of the placeholder that causes a syntax error, counted from 1.
 // It returns false if the text is still invalid YAML after its placeholders are removed.
-func Behind(syntaxError error, text string) (int, bool) {
+func CauseOfSyntaxError(syntaxError error, text string) (int, bool) {
 	lines := strings.Split(text, "\n")
 	var found []int
 	for i, line := range lines {

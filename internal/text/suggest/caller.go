@@ -37,7 +37,7 @@ func ForReader(ctx context.Context, flags []Flag) Shell {
 
 func thisCaller(ctx context.Context) caller {
 	// If the path is unknown, no file matches it, and the Shell stays zero.
-	path, _ := program.ToRun(ctx)
+	path, _ := program.Path(ctx)
 	found, _ := exec.LookPath("upikit")
 	_, sudoErr := exec.LookPath("sudo")
 	sudoUID := os.Getenv("SUDO_UID")
