@@ -54,6 +54,8 @@ type Cluster struct {
 	Workers      int          `json:"workers"`
 	Created      time.Time    `json:"created,omitzero"`
 	ConsoleURL   string       `json:"consoleURL,omitempty"`
+	// Unfinished is true if the install has not finished. Such a cluster is started with `up`, not with `start`.
+	Unfinished bool `json:"unfinished,omitempty"`
 }
 
 // Status is the current state of a cluster.

@@ -133,6 +133,9 @@ func unreachableRemedy(record state.Record, node report.Node) string {
 	if node.Role == report.RoleBootstrap && !record.Generation.BootstrapComplete.IsZero() {
 		return "The bootstrap node and its logs are deleted after bootstrap is complete."
 	}
+	if !record.Stopped.IsZero() && record.Summary().Unfinished {
+		return "The cluster is stopped, and its install has not finished. Run `upikit up`."
+	}
 	if !record.Stopped.IsZero() {
 		return "The cluster is stopped. Run `upikit start`."
 	}

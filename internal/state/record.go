@@ -157,6 +157,7 @@ func (r Record) Summary() report.Cluster {
 		Name: r.Plan.Cluster, ID: r.ID, Domain: r.Plan.Domain, Phase: r.phase(), Release: r.RunningVersion(),
 		Subnet: r.Plan.Subnet, Services: r.Plan.Services, Created: r.Created, ConsoleURL: r.Generation.ConsoleURL,
 		ControlPlane: len(r.Plan.WithRole(report.RoleMaster)), Workers: len(r.Plan.WithRole(report.RoleWorker)),
+		Unfinished: r.Generation.NodesComplete.IsZero(),
 	}
 }
 

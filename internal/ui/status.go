@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/upikit/upikit/report"
@@ -81,19 +80,11 @@ func servicesState(s report.Status) string {
 		return "running"
 	case s.ServicesUnknown:
 		return "could not check"
-	case s.Phase == report.PhaseInstalled, s.Phase == report.PhaseStopped && !needsBootstrap(s):
+	case s.Phase == report.PhaseInstalled, s.Phase == report.PhaseStopped && !s.Unfinished:
 		return "not running; run `upikit start` to start the cluster"
 	default:
 		return "not running; run `upikit up` to continue the install"
 	}
-}
-
-// needsBootstrap reports whether the bootstrap node is still to be created or started.
-// `upikit start` rejects such a cluster, because its install has not finished.
-func needsBootstrap(s report.Status) bool {
-	return slices.ContainsFunc(s.Nodes, func(node report.NodeStatus) bool {
-		return node.Role == report.RoleBootstrap && (node.Stage == report.StagePlanned || node.Stage == report.StageOff)
-	})
 }
 
 func apiState(s report.Status) string {

@@ -23,12 +23,13 @@ func TestStatusAndStopSuggestTheSameCommand(t *testing.T) {
 		{"stopped", report.PhaseStopped, report.StageRemoved, false, "`upikit start`"},
 		{"after a host reboot", report.PhaseInstalled, report.StageRemoved, false, "`upikit start`"},
 		{"stopped during bootstrap", report.PhaseStopped, report.StageOff, true, "`upikit up`"},
+		{"stopped after bootstrap", report.PhaseStopped, report.StageRemoved, true, "`upikit up`"},
 		{"stopped before the first boot", report.PhaseStopped, report.StagePlanned, true, "`upikit up`"},
 		{"interrupted install", report.PhaseInstalling, report.StageRemoved, true, "`upikit up`"},
 	} {
 		var status, stop strings.Builder
 		Status(&status, report.Status{
-			Cluster: report.Cluster{Phase: c.phase},
+			Cluster: report.Cluster{Phase: c.phase, Unfinished: c.unfinished},
 			Nodes:   []report.NodeStatus{{Role: report.RoleBootstrap, Stage: c.bootstrap}},
 		})
 		Stopped(&stop, report.Summary{Unfinished: c.unfinished})

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/upikit/upikit/installconfig"
+	"github.com/upikit/upikit/internal/assets/ratelimit"
 	"github.com/upikit/upikit/internal/assets/registry"
 	"github.com/upikit/upikit/internal/secrets"
 )
@@ -119,7 +120,10 @@ func judgePull(s Subject, f pullFacts) verdict {
 	}
 	first := f.attempts[0].err
 	firstIsMirror := f.attempts[0].image.Repository != registry.ParseImage(s.Record.Release.Image).Repository
+	rateLimit, isRateLimit := errors.AsType[*ratelimit.Error](first)
 	switch {
+	case isRateLimit:
+		return v.withRemedy("%s", rateLimit.Remedy(registry.MaxRetryWait))
 	case f.byHostProxy:
 		return v.withRemedy("The pull works through this host's HTTPS_PROXY, but the nodes do not use that proxy. Set proxy.httpsProxy in install-config.yaml.")
 	case errors.Is(first, registry.ErrNotFound) && firstIsMirror:
