@@ -49,7 +49,7 @@ func checkAddons(t *testing.T) {
 
 func checkFailingHook(t *testing.T) {
 	shell(t, `cp mark mark.good; echo 'echo no seeds; exit 3' >>mark; sed -i 's/{after: doctor, run: mark}, //' lab.yaml`)
-	contains(t, expect(t, 1, "upikit", "up").stderr, "the cluster itself is up", "the hook mark failed: exit status 3", "no seeds")
+	contains(t, expect(t, 1, "upikit", "up").stderr, "the cluster is running, but its setup did not finish", "hook mark failed: exit status 3", "no seeds")
 	run(t, "mv", "mark.good", "mark")
 }
 
@@ -61,6 +61,6 @@ func checkVerify(t *testing.T) {
 	}
 	// Routers that cannot read the routes answer 503.
 	oc(t, "delete clusterrolebinding rig-router")
-	contains(t, expect(t, 1, "upikit", "verify", "--timeout", "40s").stderr, "its route did not answer", "answers 503")
+	contains(t, expect(t, 1, "upikit", "verify", "--timeout", "40s").stderr, "its route did not respond", "returned HTTP 503")
 	eventually(t, "the namespaces gone", func() bool { return !strings.Contains(oc(t, "get namespaces"), "upikit-verify") })
 }

@@ -48,7 +48,7 @@ func (h *bootedHost) installAndUp(t *testing.T) {
 	h.run(t, "make -C /opt/test/clone --old-file build install && sudo upikit version")
 	refusal, _ = h.try(t, "upikit up --until control-plane"+bootedFlags)
 	out := h.paste(t, refusal, "up")
-	contains(t, out, "Stopped before wait-bootstrap")
+	contains(t, out, "Stopped before step wait-bootstrap")
 	checkNoPowerFindings(t, out)
 	h.paste(t, out, "explain")
 	h.checkConfined(t, 2)
@@ -84,7 +84,7 @@ func (h *bootedHost) lookWithoutSudo(t *testing.T) {
 	why := h.run(t, "upikit why"+bootedFlags)
 	for _, out := range []string{h.run(t, "upikit status"+bootedFlags), why} {
 		contains(t, out, "(could not check)", "polkit")
-		lacks(t, out, "not running", "does not answer", "Likely cause")
+		lacks(t, out, "not running", "not responding", "did not respond", "Likely cause")
 	}
 	contains(t, why, "[libvirt-denied]")
 	asRoot := h.paste(t, why, "why")
@@ -107,7 +107,7 @@ func (h *bootedHost) pasteShortCommands(t *testing.T, output string) {
 		if strings.Contains(command, " ssh ") {
 			// These nodes have no SSH server, so the command can get no further than this.
 			out, _ := h.try(t, command)
-			contains(t, out, "SSH starts once Ignition has finished")
+			contains(t, out, "SSH starts after Ignition has finished")
 		} else {
 			h.run(t, command)
 		}
@@ -159,7 +159,7 @@ func (h *bootedHost) rebuild(t *testing.T) {
 
 func (h *bootedHost) startAndRestore(t *testing.T) {
 	stopped := h.run(t, "sudo upikit stop --yes"+bootedFlags)
-	contains(t, stopped, "continues its install")
+	contains(t, stopped, "Its install has not finished", "to continue the install")
 
 	// These nodes cannot install OKD, and the commands below need a finished install. So the record is edited.
 	h.run(t, `jq '.generation |= (.bootstrapComplete = .rendered | .installComplete = .rendered | .nodesComplete = .rendered)' `+

@@ -91,7 +91,7 @@ func TestImageCache(t *testing.T) {
 	shell(t, `mount -t tmpfs -o size=64k full `+cachedImages+`; ! cat /dev/zero >`+cachedImages+`/filler`)
 	run(t, up...)
 	pullAsNodes(t)
-	contains(t, shell(t, `cat /var/lib/upikit/clusters/*/private/serve/serve.log`), "cannot be stored")
+	contains(t, shell(t, `cat /var/lib/upikit/clusters/*/private/serve/serve.log`), "cannot store the content in the cache")
 	shell(t, `upikit stop; umount `+cachedImages)
 
 	// Offline, another install of the cluster has the same CA and all the images.
@@ -179,7 +179,7 @@ func TestCacheCommands(t *testing.T) {
 	contains(t, run(t, "upikit", "cache", "list"), "base-volume", "domain own")
 	shell(t, `virsh undefine own; mv own.qcow2 /var/lib/libvirt/images`)
 	contains(t, run(t, "upikit", "cache", "list"), "volume own.qcow2")
-	contains(t, shell(t, `rm /var/lib/libvirt/images/own.qcow2; upikit cache prune --yes; upikit cache list`), "Removed base-volume", "Nothing is cached")
+	contains(t, shell(t, `rm /var/lib/libvirt/images/own.qcow2; upikit cache prune --yes; upikit cache list`), "Removed base-volume", "The cache is empty")
 
 	shell(t, `iptables -F OUTPUT; upikit export --out exported; upikit render --out rendered; upikit explain manifests; echo 'services: external' >>lab.yaml`)
 	contains(t, expect(t, 3, "upikit", "validate").stderr, "services: external")

@@ -20,7 +20,7 @@ func TestFullCrashes(t *testing.T) {
 	kills := map[string]int{}
 	sabotaged, revived := false, false
 	fatal := func(event report.Event) bool {
-		revived = revived || strings.Contains(event.Message, "the services had stopped")
+		revived = revived || strings.Contains(event.Message, "the services stopped unexpectedly and were restarted")
 		if event.Type == report.EventWaiting && kills["wait-bootstrap"] == 2 && !sabotaged {
 			sabotaged = true
 			shell(t, `kill -9 $(pgrep -f '^[^ ]* serve --run-dir'); stop-libvirtd KILL; start-libvirtd`)
@@ -68,7 +68,7 @@ func TestFullCrashes(t *testing.T) {
 
 	t.Run("a deleted domain is made again on its disk", func(t *testing.T) {
 		shell(t, `virsh destroy openshift-compute0; virsh undefine openshift-compute0`)
-		contains(t, run(t, "upikit", "plan"), "drifted", "the domain of compute0 is gone")
+		contains(t, run(t, "upikit", "plan"), "drifted", "the VM of compute0 is missing")
 		up(t)
 		checkReady(t, "control0", "compute0")
 	})

@@ -20,7 +20,7 @@ func TestFullDataRules(t *testing.T) {
 	edit(t, "lab.yaml", "nodes:\n  control0: {", "cache: true\nnodes:\n  control0: {extraDisks: [1Gi], ")
 	// The first install comes through pipes.
 	shell(t, "upikit up --timeout 15m -f <(cat install-config.yaml) --lab <(cat lab.yaml)")
-	contains(t, shell(t, "cd /; upikit up"), "nothing had to change")
+	contains(t, shell(t, "cd /; upikit up"), "is up; nothing was changed")
 	up(t, "--lab", "lab.yaml")
 	for _, part := range []struct {
 		name  string
@@ -57,7 +57,7 @@ func writeNote(t *testing.T, text string) {
 func checkSecondDirectory(t *testing.T) {
 	first := run(t, "pwd")
 	shell(t, "mkdir second; cp install-config.yaml lab.yaml second; echo 'users: [bob]' >>second/lab.yaml")
-	contains(t, run(t, "upikit", "plan", "-f", "second/install-config.yaml"), "made from the files in "+first)
+	contains(t, run(t, "upikit", "plan", "-f", "second/install-config.yaml"), "created from the files in "+first)
 	contains(t, expect(t, 2, "upikit", "up", "-f", "second/install-config.yaml").stderr, first, "--yes")
 }
 
@@ -76,7 +76,7 @@ func checkRepairs(t *testing.T) {
 	const store = "/var/cache/upikit/registry-v1"
 	const openStore = `ls -l /proc/$(pgrep -f '^[^ ]* serve --run-dir')/fd | grep registry-v1`
 	run(t, "rm", "-r", store)
-	contains(t, run(t, "upikit", "plan"), "the image cache's directory was deleted")
+	contains(t, run(t, "upikit", "plan"), "recreate the image cache directory: it was deleted")
 	up(t)
 	lacks(t, shell(t, openStore), "deleted")
 	run(t, "virsh", "net-destroy", "upikit-openshift")
@@ -90,7 +90,8 @@ func checkDevicesAndClone(t *testing.T) {
 		virsh attach-disk `+controlDomain+` `+poolDir+`/mine.qcow2 vdz --subdriver qcow2 --config
 		virsh attach-interface `+controlDomain+` network upikit-openshift --mac 52:54:00:00:00:99 --model virtio --config
 		sed -i 's/memory: 2Gi/memory: 1600Mi/' lab.yaml`)
-	contains(t, run(t, "upikit", "plan"), "keeps the added disk vdz", "keeps the added interface 52:54:00:00:00:99", "needs a restart")
+	contains(t, run(t, "upikit", "plan"), "needs a restart",
+		"keeps a manually attached device: disk vdz", "keeps a manually attached device: interface 52:54:00:00:00:99")
 	contains(t, expect(t, 0, "upikit", "up").stderr, "[restart-needed]", "node restart control0")
 	contains(t, run(t, "upikit", "status"), "control0 needs a restart")
 	writeNote(t, "first")
@@ -123,7 +124,7 @@ func checkOlderState(t *testing.T) {
 	if shell(t, disks) != before {
 		t.Error("the refused start changed a disk")
 	}
-	contains(t, expect(t, 2, "upikit", "adopt").stderr, "snapshots that were made after", "--yes")
+	contains(t, expect(t, 2, "upikit", "adopt").stderr, "snapshots that were created after", "--yes")
 	run(t, "upikit", "adopt", "--yes")
 	bootOnly(t, "up")
 	wantNote(t, "control0", "newest")
@@ -155,7 +156,7 @@ func checkMissingDisk(t *testing.T) {
 	run(t, "upikit", "stop", "--force")
 	extra := shell(t, "virsh domblklist "+controlDomain+` | awk '$1 == "vdb" { print $2 }'`)
 	run(t, "mv", extra, "moved.qcow2")
-	contains(t, expect(t, 4, "upikit", "start").stderr, "the disk vdb of control0 is gone")
+	contains(t, expect(t, 4, "upikit", "start").stderr, "disk vdb of control0 is missing")
 	expect(t, 1, "test", "-e", extra)
 	run(t, "mv", "moved.qcow2", extra)
 }

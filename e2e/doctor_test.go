@@ -53,7 +53,7 @@ func TestDoctor(t *testing.T) {
 			wantCheck(t, checks[name], report.CheckOK)
 		}
 		wantCheck(t, checks["kvm"], report.CheckSkipped)
-		contains(t, checks["disk-latency"].Summary, "ms to sync")
+		contains(t, checks["disk-latency"].Summary, "sync latency is", " ms (99th percentile")
 		contains(t, run(t, "upikit", "plan"), "check libvirt")
 		if left := shell(t, "ls -A /var/lib/libvirt/images/; ls -A /var/lib/upikit/; virsh pool-list --all --name"); left != "" {
 			t.Errorf("doctor or plan left %s", left)
@@ -62,7 +62,7 @@ func TestDoctor(t *testing.T) {
 	})
 	t.Run("no files and no root", func(t *testing.T) {
 		shown := try(t, "env", "-C", "/", "setpriv", "--reuid=4242", "--regid=4242", "--clear-groups", "upikit", "doctor")
-		contains(t, shown.stdout, "the default cluster", "the nodes need 64 GiB", "could not look", "needs root to list the firewall's rules")
+		contains(t, shown.stdout, "the default cluster", "the nodes need 64 GiB", "not checked", "requires root to list the firewall rules")
 	})
 	spoilt("a tunnel routes the subnet in a side table",
 		`ip tuntap add vpn0 mode tun; ip link set vpn0 mtu 1380 up; ip route add 192.168.100.0/22 dev vpn0 table 52`,
@@ -87,7 +87,7 @@ func TestDoctor(t *testing.T) {
 		})
 	spoilt("the upstream DNS is dead", `echo 'nameserver 127.0.0.55' >/etc/resolv.conf`, `echo 'nameserver 127.0.0.54' >/etc/resolv.conf`, func(t *testing.T) {
 		checks := checkup(t, 0, doctor...)
-		wantCheck(t, checks["dns"], report.CheckWarning, "127.0.0.55:53 does not answer")
+		wantCheck(t, checks["dns"], report.CheckWarning, "127.0.0.55:53 did not respond")
 		wantCheck(t, checks["dns-wildcard"], report.CheckUnknown)
 	})
 	spoilt("the base domain has a wildcard", `sed -i 's/^baseDomain: local/baseDomain: rig.test/' install-config.yaml`,
@@ -100,7 +100,7 @@ func TestDoctor(t *testing.T) {
 		`virsh pool-undefine small; umount /run/closed/pool`, func(t *testing.T) {
 			checks := checkup(t, 4, doctor...)
 			wantCheck(t, checks["disk"], report.CheckError, "/run/closed/pool has 0.1 GiB free")
-			wantCheck(t, checks["pool-access"], report.CheckError, "cannot enter /run/closed,")
+			wantCheck(t, checks["pool-access"], report.CheckError, "does not have permission to enter /run/closed,")
 		})
 	spoilt("libvirtd is stopped", `stop-libvirtd`, `start-libvirtd`, func(t *testing.T) {
 		checks := checkup(t, 4, doctor...)

@@ -41,7 +41,7 @@ func checkServedOutside(t *testing.T, address string) {
 		shell(t, "rm -f "+file)
 		waiting, log := upInBackground(t, file)
 		await(t, waiting, log, "the wait for bootstrap", func() bool { return strings.Contains(log(), "wait-bootstrap") })
-		contains(t, log(), "bootstrap is yours to install", "connection.interface-name eno1", "ipv4.gateway 192.168.7.254", "install /dev/nvme0n1", "chain http://"+address+":81/ipxe/control0.ipxe")
+		contains(t, log(), "Install bootstrap manually", "connection.interface-name eno1", "ipv4.gateway 192.168.7.254", "install /dev/nvme0n1", "chain http://"+address+":81/ipxe/control0.ipxe")
 		_ = waiting.Process.Kill()
 		_ = waiting.Wait()
 		said += log()
@@ -58,7 +58,7 @@ func checkServedOutside(t *testing.T, address string) {
 		t.Errorf("the nodes are %+v", status.Nodes)
 	}
 	why := run(t, "upikit", "why")
-	contains(t, why, "No known cause", "control0 is external")
+	contains(t, why, "No known cause", "control0 is an external node")
 	run(t, "upikit", "doctor")
 	if said += why + run(t, "upikit", "status") + run(t, "upikit", "destroy", "--yes"); strings.Contains(said, "libvirt") {
 		t.Errorf("libvirt is named in:\n%s", said)

@@ -32,7 +32,7 @@ func volumesOn(t *testing.T, host string) string {
 func checkCutOff(t *testing.T) {
 	run(t, "ip", "link", "set", "dev", "c", "down")
 	contains(t, run(t, "upikit", "status"), "host c: ")
-	contains(t, expect(t, 4, "upikit", "destroy", "--yes").stderr, "host c: ", "Nothing on it is forgotten")
+	contains(t, expect(t, 4, "upikit", "destroy", "--yes").stderr, "host c: ", "upikit still tracks everything on that host")
 	if left := shell(t, "virsh list --all --name; ls /var/lib/libvirt/images") + volumesOn(t, "b"); left != "" || volumesOn(t, "c") == "" {
 		t.Errorf("a and b still have %q, and c has %q", left, volumesOn(t, "c"))
 	}
@@ -52,9 +52,9 @@ func TestHosts(t *testing.T) {
 	threeHosts(t)
 	t.Log("a changed host key is refused")
 	shell(t, `cp ~/.ssh/known_hosts right; grep -v '^192.168.7.3 ' right >~/.ssh/known_hosts; sed -n 's/^192.168.7.2 /192.168.7.3 /p' right >>~/.ssh/known_hosts`)
-	contains(t, expect(t, 4, "upikit", "up").stderr, "host c: its host key has changed", "ssh-keygen -R")
+	contains(t, expect(t, 4, "upikit", "up").stderr, "host c: the SSH host key has changed", "ssh-keygen -R")
 	shell(t, "cp right ~/.ssh/known_hosts; ip -n b address add 192.168.7.101/24 dev lan")
-	contains(t, expect(t, 4, "upikit", "doctor").stdout, "192.168.7.101, meant for control1, is in use by", "nodes.control1.address")
+	contains(t, expect(t, 4, "upikit", "doctor").stdout, "192.168.7.101 is planned for control1 but is already in use by", "nodes.control1.address")
 	shell(t, "ip -n b address delete 192.168.7.101/24 dev lan")
 
 	t.Log("an agent serves in place of a key file")

@@ -138,7 +138,7 @@ func checkCommandsAlone(t *testing.T) {
 	run(t, "upikit", "wait", "bootstrap", "--timeout", "5m")
 	run(t, "upikit", "wait", "install", "--timeout", "5m")
 	run(t, "upikit", "csr", "list")
-	contains(t, run(t, "upikit", "csr", "approve"), "No pending request")
+	contains(t, run(t, "upikit", "csr", "approve"), "No pending certificate signing request")
 
 	// As for a cluster that upikit did not make: the two files and the installer's own kubeconfig.
 	alone := []string{"--state-dir", "empty", "--kubeconfig", stateDir + "/private/generation-1/configs/auth/kubeconfig"}

@@ -40,12 +40,12 @@ func TestFullLifecycle(t *testing.T) {
 func checkFailedRebuild(t *testing.T) {
 	const everything = `cat ` + stateDir + `/state.json; ls ` + stateDir + `/private; virsh list; pgrep upikit`
 	before := shell(t, everything)
-	contains(t, expect(t, 2, "upikit", "rebuild").stderr, "lose all data", "--yes")
-	if r := try(t, "upikit", "rebuild", "--yes", "--release", "4.21.0-okd-scos.9"); r.status == 0 || !strings.Contains(r.stderr, "The cluster is as it was") {
+	contains(t, expect(t, 2, "upikit", "rebuild").stderr, "delete all data on its nodes", "--yes")
+	if r := try(t, "upikit", "rebuild", "--yes", "--release", "4.21.0-okd-scos.9"); r.status == 0 || !strings.Contains(r.stderr, "The cluster was not changed") {
 		t.Errorf("a release that is not there gives %d:\n%s", r.status, r.stderr)
 	}
 	shell(t, `printf '#!/bin/sh\n[ "$2" != ignition-configs ] && exec %s "$@"\n' /var/cache/upikit/v1/programs/*/openshift-install >failing; chmod +x failing`)
-	contains(t, expect(t, 1, "upikit", "rebuild", "--yes", "--installer", "./failing").stderr, "ignition: ", "The cluster is as it was")
+	contains(t, expect(t, 1, "upikit", "rebuild", "--yes", "--installer", "./failing").stderr, "ignition: ", "The cluster was not changed")
 	if after := shell(t, everything); after != before {
 		t.Errorf("it was:\n%s\nand is:\n%s", before, after)
 	}
@@ -72,7 +72,7 @@ func checkStopAndStart(t *testing.T) {
 	shell(t, shortenCertificates)
 	stop := expect(t, 0, "upikit", "stop")
 	t.Logf("stop took %s", stop.took)
-	contains(t, stop.stdout+stop.stderr, "can stay off until 2099-06-1", "first day")
+	contains(t, stop.stdout+stop.stderr, "Start it before 2099-06-1", "less than 24 hours old")
 	if left := shell(t, `virsh list --name; pgrep upikit --runstates R,S || true; for name in $(virsh list --all --name); do virsh domstate --reason "$name"; done | grep -v -e '(shutdown)' -e '^$' || true`); left != "" {
 		t.Errorf("still running, or not shut down cleanly:\n%s", left)
 	}
@@ -125,12 +125,12 @@ func checkScaling(t *testing.T) {
 	create(t, "/api/v1/namespaces/default/pods", `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "tenant"},
 		"spec": {"nodeName": "compute0.openshift.local", "terminationGracePeriodSeconds": 0, "automountServiceAccountToken": false, "containers": [{"name": "c", "image": "none"}]}}`)
 
-	contains(t, run(t, "upikit", "plan", "--workers", "4"), "make compute2", "make compute3")
+	contains(t, run(t, "upikit", "plan", "--workers", "4"), "create compute2", "create compute3")
 	t.Logf("node add took %s", expect(t, 0, "upikit", "node", "add", "--count", "2", "--timeout", "15m").took)
 	contains(t, run(t, "upikit", "ssh", "compute3", "--", "cat", "/etc/current"), "yes")
 	contains(t, run(t, "upikit", "plan", "--workers", "3"), "drain compute3")
 	contains(t, expect(t, 2, "upikit", "node", "remove", "compute0").stderr, "Delete compute0", "--yes")
-	contains(t, expect(t, 2, "upikit", "node", "remove", "control1", "--yes").stderr, "no worker")
+	contains(t, expect(t, 2, "upikit", "node", "remove", "control1", "--yes").stderr, "only workers can be removed")
 	t.Logf("node remove took %s", expect(t, 0, "upikit", "node", "remove", "compute0", "--yes", "--timeout", "15m").took)
 	checkReady(t, "control0", "control1", "control2", "compute1", "compute2", "compute3")
 	lacks(t, shell(t, "upikit oc -- get pods; virsh list --all; ls /var/lib/libvirt/images; virsh net-dumpxml upikit-openshift; cat /etc/hosts; dig +short @"+services+" compute0.openshift.local"),
@@ -154,11 +154,11 @@ func checkRestore(t *testing.T) {
 	run(t, "upikit", "node", "remove", "compute3", "--yes")
 	oc(t, "create configmap precious --from-literal kept=yes")
 	t.Logf("snapshot create took %s", expect(t, 0, "upikit", "snapshot", "create", "clean", "--timeout", "15m").took)
-	contains(t, expect(t, 2, "upikit", "snapshot", "create", "clean").stderr, "there is a snapshot")
+	contains(t, expect(t, 2, "upikit", "snapshot", "create", "clean").stderr, "snapshot clean already exists")
 	contains(t, run(t, "upikit", "snapshot", "list"), "clean", "compute1, compute2")
 	oc(t, "delete configmap precious")
 	run(t, "upikit", "node", "remove", "compute1", "--yes")
-	contains(t, expect(t, 2, "upikit", "snapshot", "restore", "dirty", "--yes").stderr, "It has clean")
+	contains(t, expect(t, 2, "upikit", "snapshot", "restore", "dirty", "--yes").stderr, "The cluster's snapshots are clean")
 
 	t.Log("restores are killed while the machines go, and while they come back")
 	for _, moment := range []string{"restore", "control-plane"} {

@@ -61,7 +61,7 @@ func TestFullLive(t *testing.T) {
 		t.Errorf("another up changed something: %+v", again.Steps)
 	}
 	edit(t, "lab.yaml", "boot: live", "boot: image")
-	contains(t, expect(t, 3, "upikit", "up").stderr, "cannot change for control0")
+	contains(t, expect(t, 3, "upikit", "up").stderr, "cannot change `boot`, `external` or `mac` of nodes that may have booted: control0")
 
 	run(t, "upikit", "destroy", "--yes")
 	shell(t, `virsh destroy outsider; rm outsider.qcow2 /var/log/libvirt/qemu/outsider*`)

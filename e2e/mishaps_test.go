@@ -40,7 +40,7 @@ func TestMishaps(t *testing.T) {
 	t.Run("no secret shows", func(t *testing.T) { checkSecrets(t, "", password, auth) })
 	t.Run("a config changed after boot is refused", func(t *testing.T) {
 		edit(t, "install-config.yaml", "hostPrefix: 23", "hostPrefix: 24")
-		contains(t, expect(t, 3, "upikit", "up").stderr, "changed since the nodes booted")
+		contains(t, expect(t, 3, "upikit", "up").stderr, "changed after the nodes booted")
 		edit(t, "install-config.yaml", "hostPrefix: 24", "hostPrefix: 23")
 	})
 	t.Run("a full disk loses no state", func(t *testing.T) {
@@ -54,13 +54,13 @@ func TestMishaps(t *testing.T) {
 	})
 	t.Run("stale certificates are named", func(t *testing.T) {
 		shell(t, `cd `+stateDir+`; cp state.json /run/state.json; jq '.generation.rendered = "2020-01-01T00:00:00Z"' /run/state.json >state.json`)
-		contains(t, expect(t, 5, "upikit", "up").stderr, "certificates", "ran out")
+		contains(t, expect(t, 5, "upikit", "up").stderr, "the install certificates expired")
 		run(t, "cp", "/run/state.json", stateDir+"/state.json")
 	})
 	t.Run("plan shows drift and up repairs it", func(t *testing.T) {
 		shell(t, `virsh destroy openshift-control0; virsh undefine openshift-control0; kill -9 $(pgrep -f '^[^ ]* serve --run-dir')`)
 		eventually(t, "the drift", func() bool { return strings.Contains(run(t, "upikit", "plan"), "not running") })
-		contains(t, run(t, "upikit", "plan"), "the domain of control0 is gone")
+		contains(t, run(t, "upikit", "plan"), "the VM of control0 is missing")
 		bootAndKill(t)
 		if plan := run(t, "upikit", "plan"); strings.Contains(plan, "drifted") {
 			t.Errorf("drift is left:\n%s", plan)
@@ -92,7 +92,7 @@ func TestMishaps(t *testing.T) {
 func checkForeignObjects(t *testing.T) {
 	shell(t, foreignNetwork)
 	before := run(t, "virsh", "net-dumpxml", "upikit-openshift")
-	contains(t, expect(t, 4, "upikit", "up").stderr, "network named upikit-openshift that upikit did not make")
+	contains(t, expect(t, 4, "upikit", "up").stderr, "network named upikit-openshift already exists and was not created by upikit")
 	run(t, "upikit", "destroy", "--yes")
 	if run(t, "virsh", "net-dumpxml", "upikit-openshift") != before {
 		t.Error("the foreign network changed")
@@ -106,7 +106,7 @@ func checkForeignObjects(t *testing.T) {
 	shell(t, `echo precious >`+volume+`; virsh pool-refresh default || true`)
 	look := `virsh dumpxml openshift-control0; cat ` + volume
 	before = shell(t, look)
-	contains(t, expect(t, 4, "upikit", "up").stderr, "that upikit did not make")
+	contains(t, expect(t, 4, "upikit", "up").stderr, "was not created by upikit")
 	contains(t, run(t, "upikit", "plan"), "volume named openshift-"+id+"-bootstrap.qcow2", "domain named openshift-control0")
 	run(t, "upikit", "destroy", "--yes")
 	if shell(t, look) != before {

@@ -103,7 +103,7 @@ func TestFullNodeAccess(t *testing.T) {
 func checkNodeAccess(t *testing.T) {
 	contains(t, run(t, "upikit", "ssh", "compute1", "--", "hostname"), "compute1.openshift.local")
 	contains(t, run(t, "upikit", "logs", "control1", "--unit", "kubelet"), "Started kubelet")
-	contains(t, expect(t, 4, "upikit", "logs", "bootstrap").stderr, "once its work is done")
+	contains(t, expect(t, 4, "upikit", "logs", "bootstrap").stderr, "when the bootstrap node is removed")
 	read := gatherBundle(t, decode[report.Credentials](t, run(t, "upikit", "credentials", "-o", "json")).Password, "aWQ6cGFzcwo=")
 	contains(t, read("nodes/compute0/journal.log"), "Started kubelet")
 	contains(t, read("cluster/nodes.json"), "control2.openshift.local", "KubeletReady")

@@ -59,7 +59,7 @@ func TestFullStatusPage(t *testing.T) {
 	}
 	summary := decode[report.Summary](t, run(t, "cat", "summary.json"))
 	checkStatusPage(t, summary)
-	tab.Await("#freshness", "No command is watching")
+	tab.Await("#freshness", "No command is monitoring the cluster")
 	tab.CheckScreens("rig-installed")
 
 	const markup = "<img src=x onerror=window.ran=1>"
@@ -91,5 +91,5 @@ func TestFullStatusPage(t *testing.T) {
 	checkSecrets(t, said)
 
 	run(t, "upikit", "destroy", "--yes")
-	tab.Await("#lost", "do not answer")
+	tab.Await("#lost", "The services are not responding")
 }

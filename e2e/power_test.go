@@ -41,7 +41,7 @@ func TestPowerUnit(t *testing.T) {
 	t.Log("it stays when the services become someone else's")
 	shell(t, "echo 'services: external' >>lab.yaml")
 	onSystemd(t, "rm /etc/systemd/system/"+powerUnit)
-	contains(t, expect(t, 4, "on-systemd", "upikit", "up").stderr, "are not upikit's")
+	contains(t, expect(t, 4, "on-systemd", "upikit", "up").stderr, "the external services on "+services+" are not ready")
 	onSystemd(t, "test ! -e "+unitPath+"; test -x /usr/local/libexec/upikit/upikit-*; systemctl is-enabled "+powerUnit)
 	if onSystemd(t, invocation) != first {
 		t.Error("the unit was restarted")

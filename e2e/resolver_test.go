@@ -74,7 +74,7 @@ func TestNamesThroughNetworkManager(t *testing.T) {
 	prepareHost(t, "grep -x '# mine' "+file, "grep "+consoleName+" /etc/hosts")
 
 	shell(t, "rm "+file)
-	checkPlanned(t, "resolver", report.StepDrifted, file, "out of /etc/hosts")
+	checkPlanned(t, "resolver", report.StepDrifted, file, "remove the cluster's DNS names from /etc/hosts")
 	prepareHost(t, "! grep upikit /etc/hosts")
 	checkNames(t)
 	onSystemd(t, resolves("anything.apps.openshift.local", services))
@@ -97,7 +97,7 @@ func TestNamesThroughHostsFile(t *testing.T) {
 	checkPlanned(t, "resolver", report.StepPending, "/etc/hosts")
 
 	onSystemd(t, "mount -o remount,bind,rw /etc/hosts")
-	contains(t, prepareHost(t), "/etc/hosts gives another address to api.openshift.local")
+	contains(t, prepareHost(t), "/etc/hosts has a different address for api.openshift.local")
 	checkNames(t)
 	checkOptOut(t, "/etc/hosts")
 	checkDestroyRestores(t, before)

@@ -83,7 +83,7 @@ func TestNightlyRebuildUnderCron(t *testing.T) {
 	t.Log("serve, after a scrape:", shell(t, `grep VmRSS "/proc/$(pgrep -f 'upikit serve --run-di[r]')/status"`))
 
 	t.Log("a second job is turned away, and says why")
-	contains(t, expect(t, 10, "sh", "-c", asCron+` "$PWD" "$PWD/second"`).stderr, "ended with status 10", `"kind": "busy"`)
+	contains(t, expect(t, 10, "sh", "-c", asCron+` "$PWD" "$PWD/second"`).stderr, "failed with exit code 10", `"kind": "busy"`)
 
 	t.Log("a job that is ended passes upikit's status on")
 	shell(t, `kill "$(pgrep -f '^upikit .* rebuild')"`)

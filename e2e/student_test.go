@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -70,7 +71,7 @@ func TestFullStudent(t *testing.T) {
 	const record = "host-record=control0.openshift.local,192.168.100.100"
 	paste(t, strings.Replace(lessonFor(t, "services"), record, "address=/control0.openshift.local/192.168.100.100", 1))
 	isTold(t, "control0 has no PTR record")
-	contains(t, run(t, "upikit", "learn", "--hint"), "dnsmasq reads its file only as it starts")
+	contains(t, run(t, "upikit", "learn", "--hint"), "Hint: dnsmasq reads its config file only when it starts")
 	shell(t, `cd `+stateDir+`/private/by-hand; echo `+record+` >>dnsmasq.conf; pid=$(cat dnsmasq.pid); kill "$pid"
 		while kill -0 "$pid" 2>/dev/null; do sleep 0.05; done; dnsmasq --conf-file="$PWD/dnsmasq.conf" --pid-file="$PWD/dnsmasq.pid"`)
 
@@ -79,9 +80,10 @@ func TestFullStudent(t *testing.T) {
 	}
 	installOnConsole(t, lessonFor(t, "workers"))
 
+	unapproved := regexp.MustCompile(`the client certificate request \S+ from compute0 is not approved`)
 	eventually(t, "the worker's request", func() bool {
 		course := standing(t)
-		return course.Lesson.Step == "wait-nodes" && strings.Contains(strings.Join(course.Missing, "\n"), "the client certificate request of compute0")
+		return course.Lesson.Step == "wait-nodes" && slices.ContainsFunc(course.Missing, unapproved.MatchString)
 	})
 	paste(t, lessonFor(t, "wait-nodes"))
 	eventually(t, "the course's end", func() bool { return standing(t).Lesson == nil })
@@ -111,7 +113,7 @@ func installOnConsole(t *testing.T, lesson string) {
 	}
 	pasted := start(t, "bash", "-c", "bash workers </dev/null &>workers.log")
 	eventually(t, "the lines to type", func() bool { return strings.Contains(try(t, "cat", "workers.log").stdout, "sudo reboot") })
-	isTold(t, "compute0 still runs the live system")
+	isTold(t, "compute0 is still running the live system")
 	eventually(t, "the live system's shell", func() bool {
 		return strings.Contains(try(t, "cat", "/var/log/libvirt/qemu/openshift-compute0-serial.log").stdout, "automatic login")
 	})

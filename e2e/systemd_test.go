@@ -26,7 +26,7 @@ func TestUnit(t *testing.T) {
 	t.Log("a foreign unit is a conflict, and survives")
 	shell(t, `printf '[Service]\nExecStart=sleep infinity\n' >`+unitPath)
 	onSystemd(t, "systemctl start "+unitName)
-	contains(t, expect(t, 4, "on-systemd", "upikit", "up").stderr, unitPath+" exists")
+	contains(t, expect(t, 4, "on-systemd", "upikit", "up").stderr, unitPath+" already exists")
 	onSystemd(t, "upikit destroy --yes; systemctl is-active "+unitName+"; systemctl stop "+unitName+"; rm "+unitPath+"; systemctl daemon-reload")
 
 	t.Log("the host stays awake for as long as up lives")
@@ -63,9 +63,9 @@ func TestUnit(t *testing.T) {
 
 	t.Log("up repairs drift")
 	for damage, reason := range map[string]string{
-		"systemctl disable --now " + unitName: "does not start at boot",
-		"rm " + unitPath:                      "is missing",
-		"rm /usr/local/libexec/upikit/*":      "is not this upikit",
+		"systemctl disable --now " + unitName: "is not enabled to start at boot",
+		"rm " + unitPath:                      unitPath + " is missing",
+		"rm /usr/local/libexec/upikit/*":      "is missing or differs from the running upikit binary",
 	} {
 		onSystemd(t, damage)
 		checkPlanned(t, "services", report.StepDrifted, reason)

@@ -63,8 +63,8 @@ func TestFullExportedScript(t *testing.T) {
 
 	t.Log("the script leaves the author's cluster alone")
 	before := shell(t, "virsh list --all; virsh net-list --all; ls /var/lib/libvirt/images")
-	contains(t, expect(t, 4, "author/out/install.sh").stderr, "this script did not make it")
-	contains(t, expect(t, 4, "author/out/install.sh", "remove").stderr, "this script did not make it")
+	contains(t, expect(t, 4, "author/out/install.sh").stderr, "this script did not create it")
+	contains(t, expect(t, 4, "author/out/install.sh", "remove").stderr, "this script did not create it")
 	if after := shell(t, "virsh list --all; virsh net-list --all; ls /var/lib/libvirt/images"); after != before {
 		t.Fatalf("libvirt had:\n%s\nand now has:\n%s", before, after)
 	}
@@ -99,7 +99,7 @@ func TestFullExternalServices(t *testing.T) {
 	}
 	shell(t, `echo '{apiVersion: v1, kind: ConfigMap, metadata: {name: edited, namespace: kube-system}, data: {by: hand}}' >`+summary.Manifests+"/openshift/99-edited.yaml")
 	edit(t, "install-config.yaml", "hostPrefix: 23", "hostPrefix: 24")
-	contains(t, expect(t, 4, "upikit", "up").stderr, "kept your edit of openshift/99-edited.yaml", "no DNS server answers", "no balancer listens on "+services+":6443")
+	contains(t, expect(t, 4, "upikit", "up").stderr, "kept your edit of openshift/99-edited.yaml", "no DNS server is responding", "no load balancer is listening on "+services+":6443")
 
 	shell(t, `upikit export --out own; cp -r `+stateDir+`/private/by-hand/www own; own/install.sh services &>services.log </dev/null`)
 	_, events := up(t)
@@ -111,7 +111,7 @@ func TestFullExternalServices(t *testing.T) {
 			warnings = append(warnings, event.Finding.Message)
 		}
 	}
-	if len(warnings) != 1 || !strings.Contains(warnings[0], "still has bootstrap.ign") {
+	if len(warnings) != 1 || !strings.Contains(warnings[0], "still serves bootstrap.ign") {
 		t.Errorf("the warnings are %q", warnings)
 	}
 	if again, _ := up(t); again.Changed || try(t, "pgrep", "upikit").status == 0 {
@@ -130,9 +130,9 @@ func TestPauses(t *testing.T) {
 	contains(t, expect(t, 2, "upikit", "up", "--until", "manifest").stderr, "no step", "manifests, ignition")
 	typed := onTerminal(t, "upikit up --step")
 	typed("", "doctor: Check the host", "(q)uit")
-	typed("\n", "release: Fetch", "(q)uit")
+	typed("\n", "release: Download", "(q)uit")
 	typed("e\n", "sha256sum --check", "(q)uit")
-	typed("q\n", "Stopped before release", "status 0")
+	typed("q\n", "Stopped before step release", "status 0")
 
 	summary, _ := up(t, "--until", "ignition")
 	t.Setenv("MANIFESTS", summary.Manifests)
