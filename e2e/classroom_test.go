@@ -99,7 +99,7 @@ func TestClassroom(t *testing.T) {
 			until [[ -s /run/heard ]]; do sleep 0.05; done; pwd; cat notes /run/heard`), home+"/ann/work\nmine\nhello")
 		expect(t, 42, "./rig", "--name", "ann", "sh", "-c", "exit 42")
 		expect(t, 127, "./rig", "--name", "ann", "no-such-program")
-		contains(t, expect(t, 1, "./rig", "--name", "ann", "--port", port, "true").stderr, "runs already", annPage)
+		contains(t, expect(t, 1, "./rig", "--name", "ann", "--port", port, "true").stderr, "is already running", annPage)
 	})
 
 	t.Run("side by side", func(t *testing.T) {
@@ -191,11 +191,11 @@ func TestClassroomRefusals(t *testing.T) {
 		"--name photos":            "is not a rig",
 		"--remove photos":          "is not a rig",
 		"--remove link":            "is not a rig",
-		"--remove newer":           "another format",
+		"--remove newer":           "unsupported format",
 		"--name a --port 80":       "from 1024",
-		"--name a --remove photos": "do not go together",
+		"--name a --remove photos": "cannot be used together",
 		"--list x":                 "takes no command",
-		"--colour a":               "no option",
+		"--colour a":               "unknown option",
 	} {
 		contains(t, expect(t, 1, append([]string{"./rig"}, strings.Fields(args)...)...).stderr, want)
 	}

@@ -22,7 +22,7 @@ check_rig() {
 	[[ -L $dir || ! -f $dir/format ]] || found=$(<"$dir/format")
 	case $found in
 	"$format") ;;
-	'upikit-rig '*) die "the rig $1 has another format: use the version of e2e/rig that created it" ;;
+	'upikit-rig '*) die "the rig $1 has an unsupported format: use the version of e2e/rig that created it" ;;
 	*) die "$dir is not a rig, so it was not changed: choose another name" ;;
 	esac
 }
