@@ -84,7 +84,7 @@ func TestAnOldStateFileCannotRestoreASnapshotThatWasMergedOver(t *testing.T) {
 	l.refused("snapshot restore first", "newer data")
 	l.wantPlan("conflict", "newer data")
 	l.must("adopt", "up")
-	l.wantSaid("the snapshot first is deleted")
+	l.wantSaid("snapshot first will be deleted")
 	l.wantDisk("control0", map[int]byte{1: 2})
 }
 
@@ -95,15 +95,15 @@ func TestALostDiskIsReplacedOnlyWithConsent(t *testing.T) {
 	l.must("stop")
 	names := l.record().Names()
 	l.person.MoveAway(names.Disk("compute0", 1))
-	l.refused("start", "the disk vdb of compute0 is gone", "upikit adopt")
+	l.refused("start", "disk vdb of compute0 is missing", "upikit adopt")
 	l.must("adopt", "up")
-	l.wantSaid("the disk vdb of compute0 is replaced by a blank one")
+	l.wantSaid("disk vdb of compute0 will be replaced with a blank disk")
 	l.wantDisk("compute0", map[int]byte{1: 1})
 
 	l.must("stop")
 	l.person.MoveAway(l.record().ActiveVolume(names.Disk("compute0", 0)))
 	l.must("adopt", "up", "adopt", "stop")
-	l.wantSaid("compute0 gets a new boot disk")
+	l.wantSaid("compute0 will get a new boot disk")
 	l.person.MoveAway(l.record().ActiveVolume(names.Disk("control0", 0)))
 	l.refused("adopt", "etcd member")
 }
@@ -115,11 +115,11 @@ func TestAddedDevicesAreListedAndVirshSnapshotsAreNamed(t *testing.T) {
 	must(t, err)
 	must(t, l.person.Attach("okd-control0", vm.Device{Kind: vm.DeviceDisk, ID: "vdb", Source: own}))
 	l.must("snapshot create clean", "snapshot restore clean", "rebuild")
-	l.wantPlan("control0 keeps the added disk vdb (" + own + ")")
+	l.wantPlan("control0 keeps a manually attached device: disk vdb (" + own + ")")
 
 	must(t, l.person.Snapshot("okd-control0", "mine"))
 	l.must("adopt")
-	l.refused("snapshot create other", "made with virsh (mine)", "snapshot-delete --metadata okd-control0 mine")
+	l.refused("snapshot create other", "created with virsh (mine)", "snapshot-delete --metadata okd-control0 mine")
 	l.must("destroy")
 	l.wantSaid("(created from "+filepath.Dir(l.File)+")", "its snapshots (clean)", "virsh (control0/mine)")
 	if _, err := l.person.Blocks("mine.qcow2"); err != nil || len(l.volumes()) > 0 {

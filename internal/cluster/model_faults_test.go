@@ -127,7 +127,7 @@ func (m *model) mishap() {
 	case "missing disk":
 		m.must("stop")
 		putBack := m.person.MoveAway(record.ActiveVolume(record.Names().Disk(node.Name, len(node.ExtraDisksGiB))))
-		m.refused(m.pick("up", "start", "snapshot create refused"), "is gone")
+		m.refused(m.pick("up", "start", "snapshot create refused"), "is missing")
 		putBack()
 		m.settle()
 	case "clone":
@@ -187,7 +187,7 @@ func (m *model) adopt() {
 			continue
 		}
 		if below := record.Generation.Below[record.Names().Disk(node.Name, 0)]; len(below) > 0 {
-			if !strings.Contains(strings.Join(m.said, "\n"), node.Name+", which has no VM now, comes back") {
+			if !strings.Contains(strings.Join(m.said, "\n"), node.Name+" has no VM and will be recreated") {
 				m.Fatalf("%s came back without a word", node.Name)
 			}
 			blocks, err := m.person.Blocks(below[0])

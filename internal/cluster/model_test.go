@@ -123,7 +123,7 @@ func (m *model) tryCommand(line string) {
 // mayRefuse allows for a snapshot or a node that settling has removed, or that only an old state file has.
 func (m *model) mayRefuse(line string, err error) bool {
 	return report.Classify(err, report.KindOther).Kind == report.KindUsage ||
-		strings.HasPrefix(line, "snapshot restore") && m.restoreBackup != nil && strings.Contains(err.Error(), "is gone, so nothing was changed")
+		strings.HasPrefix(line, "snapshot restore") && m.restoreBackup != nil && strings.Contains(err.Error(), "is missing, so nothing was changed")
 }
 
 // command runs a command, updates the model with what took effect, and checks everything.

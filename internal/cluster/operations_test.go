@@ -32,7 +32,7 @@ func TestALiveInstallStartsFromItsDiskOnceThatIsWritten(t *testing.T) {
 	hear := l.Events
 	l.Events = func(event report.Event) {
 		hear(event)
-		if !strings.Contains(event.Message, "compute0 waits for you") {
+		if !strings.Contains(event.Message, "compute0 is waiting for you") {
 			return
 		}
 		if prompts++; prompts == 2 {
@@ -40,9 +40,9 @@ func TestALiveInstallStartsFromItsDiskOnceThatIsWritten(t *testing.T) {
 		}
 		must(t, l.hypervisor.PowerOff(t.Context(), "okd-compute0", nodeboot.Owner(l.record())))
 	}
-	l.wantPlan("install compute0", "say how to install compute1")
+	l.wantPlan("install compute0", "show how to install compute1")
 	l.must("up", "up", "stop", "start")
-	l.wantSaid("compute0 stopped with nothing installed", "coreos-installer install", "compute1 is yours to install")
+	l.wantSaid("compute0 stopped with nothing installed", "coreos-installer install", "Install compute1 manually")
 	l.wantDisk("compute0", map[int]byte{0: 1})
 	if volumes := strings.Join(l.volumes(), " "); strings.Contains(volumes, "kernel") || l.domain("okd-compute0").DirectKernel {
 		t.Errorf("the live system is left: %s", volumes)

@@ -96,7 +96,7 @@ func TestApplyRefusesAtOnceAndQuotesNoSecret(t *testing.T) {
 		"{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, date: {}}":                     ".date: field not declared",
 		"{apiVersion: route.openshift.io/v1, kind: Route, metadata: {name: r}, spec: {ot: 1}}": ".spec.ot: field not declared",
 		"{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {pin: 987654}}":       "Secret s in",
-		"kind: Secret\nstringData: *x987654":                                                   "line 1: the object has an alias that names no anchor",
+		"kind: Secret\nstringData: *x987654":                                                   "line 1: the object has an alias that refers to an undefined anchor",
 		"{apiVersion: v1, kind: Secret, metadata: {name: ../s}}":                               "missing or invalid name",
 		"resources: [a.yaml]": "needs an apiVersion",
 	} {
