@@ -7,8 +7,9 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// askForAddons adds to the defaults a user, objects whose kind comes after them, and hooks early and late.
-func askForAddons(t *testing.T) {
+// configureAddons adds a user, two objects, an early hook and a late hook to lab.yaml.
+// The ConfigMap is listed before its Namespace.
+func configureAddons(t *testing.T) {
 	shell(t, `mkdir -m 777 apps marks
 		echo '{apiVersion: v1, kind: ConfigMap, metadata: {name: mine, namespace: mine}, data: {by: apply}}' >apps/1.yaml
 		echo '{apiVersion: v1, kind: Namespace, metadata: {name: mine}}' >apps/2.yaml
@@ -39,10 +40,10 @@ func checkAddons(t *testing.T) {
 	}
 	contains(t, oc(t, "auth can-i delete nodes --as dev"), "yes")
 	if own := userPassword(t, asUser(4242)...); own == "" || own != userPassword(t) {
-		t.Error("whoever ran sudo does not get dev's password")
+		t.Error("the user who ran sudo cannot read dev's password")
 	}
 	if marks := run(t, "cat", "marks/doctor", "marks/addons"); marks != "4242 \n4242 configmap/mine" {
-		t.Errorf("the hooks left %q", marks)
+		t.Errorf("the hooks wrote %q", marks)
 	}
 	shell(t, `upikit credentials --ca >ca.pem; curl -fsS --cacert ca.pem --connect-to ::`+services+`: https://`+consoleName)
 }
@@ -62,5 +63,5 @@ func checkVerify(t *testing.T) {
 	// Routers that cannot read the routes answer 503.
 	oc(t, "delete clusterrolebinding rig-router")
 	contains(t, expect(t, 1, "upikit", "verify", "--timeout", "40s").stderr, "its route did not respond", "returned HTTP 503")
-	eventually(t, "the namespaces gone", func() bool { return !strings.Contains(oc(t, "get namespaces"), "upikit-verify") })
+	eventually(t, "the namespaces to be deleted", func() bool { return !strings.Contains(oc(t, "get namespaces"), "upikit-verify") })
 }

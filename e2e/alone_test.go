@@ -7,8 +7,8 @@ import (
 	"testing"
 )
 
-// TestRenderAndServeAlone uses upikit as someone with another hypervisor would, and
-// looks at `upikit serve` with dig and curl from machines that are only namespaces.
+// TestRenderAndServeAlone uses upikit without libvirt, as a user of another hypervisor would.
+// It checks `upikit serve` with dig and curl, from network namespaces that act as machines.
 func TestRenderAndServeAlone(t *testing.T) {
 	if !inRig(t) {
 		return
@@ -28,14 +28,14 @@ func TestRenderAndServeAlone(t *testing.T) {
 		return func() {
 			_ = process.Process.Signal(syscall.SIGTERM)
 			if err := process.Wait(); err != nil {
-				t.Errorf("serve ended with %v", err)
+				t.Errorf("serve exited with %v", err)
 			}
 		}
 	}
 
 	stop := serve()
 	if got := httpStatus(t, inMachine("control0"), "http://"+services+":81/master.ign"); got != "503" {
-		t.Errorf("a file that is not ready gives %s, want 503", got)
+		t.Errorf("a file that is not ready returned %s, want 503", got)
 	}
 	stop()
 
@@ -45,7 +45,7 @@ func TestRenderAndServeAlone(t *testing.T) {
 	t.Run("dig", checkZone)
 	t.Run("curl", checkFiles)
 	stop()
-	eventually(t, "the kernel take the services' link away", func() bool { return !strings.Contains(run(t, "ip", "-o", "link"), "upk") })
+	eventually(t, "the kernel to delete the services' link", func() bool { return !strings.Contains(run(t, "ip", "-o", "link"), "upk") })
 	checkNothingLeft(t)
 }
 
@@ -88,7 +88,7 @@ func checkFiles(t *testing.T) {
 		{"control0", "/nodes/../auth/kubeconfig", "404", []string{"--path-as-is"}},
 	} {
 		if got := httpStatus(t, inMachine(request.from), slices.Concat(request.flags, []string{site + request.path})...); got != request.want {
-			t.Errorf("%s %s from %s gives %s, want %s", request.flags, request.path, request.from, got, request.want)
+			t.Errorf("%s %s from %s returned %s, want %s", request.flags, request.path, request.from, got, request.want)
 		}
 	}
 	contains(t, run(t, inMachine("control0", "curl", "-si", site+"/worker.ign")...), "application/vnd.coreos.ignition+json", run(t, "cat", "out/worker.ign"))

@@ -16,9 +16,9 @@ import (
 	"github.com/upikit/upikit/internal/testenv"
 )
 
-// besideBootedHost runs the calling test again beside a host that booted/run has booted, and returns
-// true there. Outside it returns false, and the test must return.
-func besideBootedHost(t *testing.T) bool {
+// withBootedHost runs the calling test again, with a host VM that booted/run has started.
+// It returns true in that inner run. In the outer run it returns false, and the test must return.
+func withBootedHost(t *testing.T) bool {
 	t.Helper()
 	if os.Getenv("UPIKIT_BOOTED_DIR") != "" {
 		return true
@@ -31,7 +31,7 @@ func besideBootedHost(t *testing.T) bool {
 	command.Stderr = command.Stdout
 	err := command.Run()
 	if err != nil || !strings.Contains(out.String(), "--- PASS: "+t.Name()+" ") {
-		t.Fatalf("the test did not pass beside the booted host: %v", err)
+		t.Fatalf("the test did not pass on the booted host: %v", err)
 	}
 	return false
 }
@@ -70,7 +70,7 @@ func (h *bootedHost) waitFor(t *testing.T, script string) {
 	h.run(t, "until "+script+"; do ((SECONDS < 300)) || exit 1; sleep 3; done")
 }
 
-// suggestions returns the commands that stand between backticks in upikit's output, and remembers them.
+// suggestions returns the commands that are between backticks in upikit's output, and remembers them.
 func (h *bootedHost) suggestions(output string) []string {
 	isCommand := regexp.MustCompile(`^(sudo|virsh|journalctl|systemctl|\S*upikit) `)
 	var commands []string
@@ -96,7 +96,7 @@ func (h *bootedHost) remember(command string) {
 	}
 }
 
-// suggested returns the first suggested command that has this word.
+// suggested returns the first suggested command that contains the word.
 func (h *bootedHost) suggested(t *testing.T, output, word string) string {
 	t.Helper()
 	for _, command := range h.suggestions(output) {
@@ -109,14 +109,14 @@ func (h *bootedHost) suggested(t *testing.T, output, word string) string {
 	return ""
 }
 
-// paste runs the first suggested command that has this word.
+// paste runs the first suggested command that contains the word.
 func (h *bootedHost) paste(t *testing.T, output, word string) string {
 	t.Helper()
 	return h.run(t, h.suggested(t, output, word))
 }
 
 // runUntil runs a command on a terminal, answers yes to its question, and presses Ctrl-C when it has printed
-// the text. It is for commands that go on to wait for the API, which these nodes never serve.
+// the text. It is for commands that then wait for the API, which these nodes never serve.
 func (h *bootedHost) runUntil(t *testing.T, command, text string) string {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 15*time.Minute)
@@ -138,7 +138,7 @@ func (h *bootedHost) runUntil(t *testing.T, command, text string) string {
 		}
 		shown = append(shown, next)
 		if bytes.HasSuffix(shown, []byte("[y/N] ")) {
-			_, _ = io.WriteString(keyboard, "y\n") // A terminal that has gone shows below.
+			_, _ = io.WriteString(keyboard, "y\n") // A closed terminal is reported below.
 		}
 		if !reached && bytes.HasSuffix(shown, []byte(text)) {
 			reached = true
@@ -148,7 +148,7 @@ func (h *bootedHost) runUntil(t *testing.T, command, text string) string {
 	_ = terminal.Wait() // An interrupted command fails.
 	t.Logf("$ %s\n%s", command, shown)
 	if !reached {
-		t.Errorf("%s ended before it printed %q", command, text)
+		t.Errorf("%s exited before it printed %q", command, text)
 	}
 	return string(shown)
 }
@@ -160,7 +160,7 @@ func (h *bootedHost) reboot(t *testing.T) {
 	before := run(t, "on-host", bootID)
 	h.try(t, "sudo systemctl reboot") // The connection may close first.
 	began := time.Now()
-	eventually(t, "the host boot again", func() bool {
+	eventually(t, "the host to boot again", func() bool {
 		time.Sleep(3 * time.Second)
 		r := try(t, "on-host", bootID)
 		return r.status == 0 && strings.TrimSpace(r.stdout) != before

@@ -15,26 +15,26 @@ const (
 )
 
 // TestFullBootedHost uses upikit as an ordinary user does, on a host with AppArmor, polkit, sudo and real reboots.
-// Each part goes on from the one before.
+// Each subtest depends on the previous one.
 func TestFullBootedHost(t *testing.T) {
-	if !besideBootedHost(t) {
+	if !withBootedHost(t) {
 		return
 	}
 	h := &bootedHost{pasted: map[string]bool{}}
 	t.Run("up", h.installAndUp)
-	t.Run("without sudo", h.lookWithoutSudo)
+	t.Run("without sudo", h.inspectWithoutSudo)
 	t.Run("a paused node and a killed one", h.repairNodes)
 	t.Run("a reboot with running nodes", h.rebootRunning)
 	t.Run("rebuild", h.rebuild)
 	t.Run("start and restore", h.startAndRestore)
 	t.Run("a reboot after libvirt has exited", h.rebootStopped)
 	t.Run("destroy", h.destroy)
-	t.Run("the other suggestions", h.pasteTheRest)
+	t.Run("the other suggestions", h.pasteRemaining)
 	t.Run("AppArmor denied nothing", h.checkAudit)
 }
 
 func (h *bootedHost) installAndUp(t *testing.T) {
-	lacks(t, h.run(t, "id --name --groups; printenv LIBVIRT_DEFAULT_URI || true"), "libvirt", "qemu")
+	notContains(t, h.run(t, "id --name --groups; printenv LIBVIRT_DEFAULT_URI || true"), "libvirt", "qemu")
 	// libvirt's first probe of QEMU takes longer here than upikit's checks wait.
 	contains(t, h.run(t, bootedVirsh+"capabilities | grep --after-context 1 '<secmodel>'"), "<model>apparmor</model>")
 	h.run(t, "cp /opt/test/lab/* . && mkdir real-state && ln -s real-state state")
@@ -55,7 +55,7 @@ func (h *bootedHost) installAndUp(t *testing.T) {
 	h.run(t, "getent hosts api.okd.lab.test")
 	h.waitFor(t, "sudo upikit logs control0"+bootedFlags+" | grep 'the node has booted'")
 
-	t.Log("the unit names real paths, and can write to them")
+	t.Log("the unit uses real paths, and can write to them")
 	writable := h.run(t, `sed -n 's/^ReadWritePaths="-\?\(.*\)"/\1/p' /etc/systemd/system/upikit-okd.service`)
 	contains(t, writable, "/home/ann/real-state/", "/var/cache/upikit/")
 	for _, path := range strings.Fields(writable) {
@@ -64,7 +64,7 @@ func (h *bootedHost) installAndUp(t *testing.T) {
 	}
 }
 
-// checkConfined wants this many QEMU processes, each under its own enforced profile and not as root.
+// checkConfined checks the number of QEMU processes, and that each has an enforced profile and does not run as root.
 func (h *bootedHost) checkConfined(t *testing.T, count int) {
 	t.Helper()
 	processes := h.run(t, "ps -C qemu-system-x86_64 -o user:20=,label:80=")
@@ -77,26 +77,26 @@ func (h *bootedHost) checkConfined(t *testing.T, count int) {
 
 func checkNoPowerFindings(t *testing.T, output string) {
 	t.Helper()
-	lacks(t, output, "[vm-off]", "[vm-missing]", "[vm-paused]", "[services-down]", "[libvirt-down]", "warning [api-down]")
+	notContains(t, output, "[vm-off]", "[vm-missing]", "[vm-paused]", "[services-down]", "[libvirt-down]", "warning [api-down]")
 }
 
-func (h *bootedHost) lookWithoutSudo(t *testing.T) {
+func (h *bootedHost) inspectWithoutSudo(t *testing.T) {
 	why := h.run(t, "upikit why"+bootedFlags)
 	for _, out := range []string{h.run(t, "upikit status"+bootedFlags), why} {
 		contains(t, out, "(could not check)", "polkit")
-		lacks(t, out, "not running", "not responding", "did not respond", "Likely cause")
+		notContains(t, out, "not running", "not responding", "did not respond", "Likely cause")
 	}
 	contains(t, why, "[libvirt-denied]")
 	asRoot := h.paste(t, why, "why")
 	contains(t, asRoot, "(running)")
-	lacks(t, asRoot, "polkit")
+	notContains(t, asRoot, "polkit")
 	h.pasteShortCommands(t, asRoot)
 	checkup := h.paste(t, why, "doctor")
 	contains(t, checkup, "Errors: 0.")
 	h.suggestions(checkup)
 }
 
-// pasteShortCommands runs each suggested command but `up`, which repairNodes runs.
+// pasteShortCommands runs each suggested command except `up`, which repairNodes runs.
 func (h *bootedHost) pasteShortCommands(t *testing.T, output string) {
 	t.Helper()
 	for _, command := range h.suggestions(output) {
@@ -105,7 +105,7 @@ func (h *bootedHost) pasteShortCommands(t *testing.T, output string) {
 		}
 		h.pasted[command] = true
 		if strings.Contains(command, " ssh ") {
-			// These nodes have no SSH server, so the command can get no further than this.
+			// These nodes have no SSH server, so the command always fails with this message.
 			out, _ := h.try(t, command)
 			contains(t, out, "SSH starts after Ignition has finished")
 		} else {
@@ -138,7 +138,7 @@ func (h *bootedHost) checkCleanShutdown(t *testing.T) string {
 	t.Helper()
 	journal := h.run(t, "sudo journalctl --boot -1 --unit upikit_power-okd --output cat")
 	contains(t, journal, "upikit_power-okd.service: Deactivated successfully")
-	lacks(t, journal, "Failed with result")
+	notContains(t, journal, "Failed with result")
 	return journal
 }
 
@@ -148,7 +148,7 @@ func (h *bootedHost) rebootRunning(t *testing.T) {
 	h.waitFor(t, "getent hosts api.okd.lab.test")
 	why := h.run(t, "sudo upikit why"+bootedFlags)
 	contains(t, why, "(running)", "[bootstrap-lost]", "because the host has restarted")
-	lacks(t, why, "out-of-memory")
+	notContains(t, why, "out-of-memory")
 }
 
 func (h *bootedHost) rebuild(t *testing.T) {
@@ -187,7 +187,7 @@ func (h *bootedHost) rebootStopped(t *testing.T) {
 	checkNoPowerFindings(t, started)
 	h.pasteShortCommands(t, started)
 	h.checkConfined(t, 1)
-	// The unit would wait for the API for a long time, and hold the cluster meanwhile.
+	// The unit would wait for the API for a long time, and keep the cluster locked.
 	h.run(t, "sudo systemctl kill --kill-whom main upikit_power-okd")
 	h.waitFor(t, "systemctl show -p SubState upikit_power-okd | grep -v running")
 }
@@ -196,26 +196,26 @@ func (h *bootedHost) destroy(t *testing.T) {
 	contains(t, h.run(t, "sudo upikit destroy --yes"+bootedFlags), "is destroyed")
 	left := h.run(t, bootedVirsh+"'list --all --name; net-list --all --name'; systemctl list-units --all --no-legend 'upikit*'; "+
 		"sudo find /etc/systemd/system /usr/local/libexec /var/lib/libvirt/images real-state; ip -brief link")
-	lacks(t, left, "okd", "upk", "libexec/upikit")
+	notContains(t, left, "okd", "upk", "libexec/upikit")
 }
 
 func (h *bootedHost) checkAudit(t *testing.T) {
-	// auditd's log covers every boot. The kernel's has what came before auditd started.
+	// auditd's log covers every boot. The kernel's log has the events from before auditd started.
 	events := run(t, "on-host", "set -o pipefail; sudo sh -c 'cat /var/log/audit/audit.log* && journalctl _TRANSPORT=kernel' | grep --text apparmor=")
 	// The same search finds the domains' profiles being loaded, so it would find a denial.
 	contains(t, events, `profile="unconfined" name="libvirt-`)
 	t.Logf("AppArmor logged %d events", strings.Count(events, "\n")+1)
-	lacks(t, events, `apparmor="DENIED"`, `apparmor="ALLOWED"`)
+	notContains(t, events, `apparmor="DENIED"`, `apparmor="ALLOWED"`)
 }
 
-// pasteTheRest runs the suggestions that no part has run. Which warnings the host's checks give varies with the load.
-func (h *bootedHost) pasteTheRest(t *testing.T) {
+// pasteRemaining runs the suggestions that no subtest has run. The host checks' warnings vary with the load.
+func (h *bootedHost) pasteRemaining(t *testing.T) {
 	t.Logf("upikit suggested %d different commands", len(h.pasted))
 	for command, pasted := range h.pasted {
 		switch {
 		case pasted:
 		case strings.HasPrefix(command, "sudo apt install "):
-			t.Logf("`%s` is not run, because the host has no link out", command)
+			t.Logf("`%s` is not run, because the host has no internet access", command)
 		case strings.Contains(command, "upikit "):
 			t.Errorf("upikit suggested `%s`, and no part of the test ran it while the cluster existed", command)
 		default:

@@ -15,13 +15,13 @@ import (
 
 const cachedImages = "/var/cache/upikit/registry-v1/objects"
 
-// withCache turns the cache on, and notes the release's images while the site runs.
+// withCache enables the cache, and saves the list of the release's images while the site is still reachable.
 func withCache(t *testing.T) {
 	testenv.Program(t, "skopeo")
 	shell(t, `echo 'cache: true' >>lab.yaml; curl -fsSO http://releases.rig.test/images.txt`)
 }
 
-// pullAsNodes has six clients pull the release at once, with the mirrors and the CA from the bootstrap node's config.
+// pullAsNodes pulls the release with six concurrent clients, with the mirrors and the CA from the bootstrap node's config.
 func pullAsNodes(t *testing.T) {
 	t.Helper()
 	config := decode[struct {
@@ -32,8 +32,12 @@ func pullAsNodes(t *testing.T) {
 			}
 		}
 	}](t, shell(t, `cat /var/lib/upikit/clusters/*/private/generation-*/configs/bootstrap.ign`))
+	destinations := map[string]string{
+		"/etc/containers/registries.conf":         "/etc/containers/registries.conf",
+		"/etc/pki/ca-trust/source/anchors/ca.crt": "/etc/ssl/certs/node.pem",
+	}
 	for _, file := range config.Storage.Files {
-		if to := map[string]string{"/etc/containers/registries.conf": file.Path, "/etc/pki/ca-trust/source/anchors/ca.crt": "/etc/ssl/certs/node.pem"}[file.Path]; to != "" {
+		if to := destinations[file.Path]; to != "" {
 			content, err := dataurl.DecodeString(file.Contents.Source)
 			if err != nil || os.WriteFile(to, content.Data, 0o644) != nil {
 				t.Fatalf("copy %s: %v", file.Path, err)
@@ -52,8 +56,8 @@ func upstreamBytes(t *testing.T) int {
 	return sent
 }
 
-// cutOffTheSite leaves the rig with no downloads, registry or upstream DNS.
-func cutOffTheSite(t *testing.T) {
+// blockSite blocks the release site, the registry and the upstream DNS server.
+func blockSite(t *testing.T) {
 	shell(t, `iptables -A OUTPUT -d 127.0.0.80,127.0.0.54 -j REJECT; ! curl -s http://127.0.0.80`)
 }
 
@@ -65,7 +69,7 @@ func TestImageCache(t *testing.T) {
 	withCache(t)
 	up := []string{"upikit", "up", "--until", "services"}
 	if stderr := expect(t, 0, up...).stderr; strings.Contains(stderr, "release-image") || strings.Contains(stderr, "image cache") {
-		t.Errorf("up warns:\n%s", stderr)
+		t.Errorf("up printed a warning:\n%s", stderr)
 	}
 	const release = 5 * 2 << 20
 	pullAsNodes(t)
@@ -74,7 +78,10 @@ func TestImageCache(t *testing.T) {
 	}
 	shell(t, `! setpriv --reuid 1234 --regid 1234 --clear-groups ls `+cachedImages+` &&
 		! grep -r aWQ6cGFzcwo /var/lib/upikit/clusters/*/{state.json,private/serve/{serve.log,shared/config.json}}`)
-	if status := run(t, "curl", "-sk", "-o", os.DevNull, "-w", "%{http_code}", "--interface", shell(t, `ip address add 198.51.100.7 dev lo; echo 198.51.100.7`), "https://192.168.100.99:5000/v2/"); status != "403" {
+	const outsider = "198.51.100.7"
+	run(t, "ip", "address", "add", outsider, "dev", "lo")
+	status := run(t, "curl", "-sk", "-o", os.DevNull, "-w", "%{http_code}", "--interface", outsider, "https://192.168.100.99:5000/v2/")
+	if status != "403" {
 		t.Errorf("a client outside the subnet got %s", status)
 	}
 
@@ -85,7 +92,7 @@ func TestImageCache(t *testing.T) {
 	})
 	pullAsNodes(t)
 
-	// The services are down, and then their disk is full.
+	// Pulls work while the services are stopped, and then while their disk is full.
 	run(t, "upikit", "stop")
 	pullAsNodes(t)
 	shell(t, `mount -t tmpfs -o size=64k full `+cachedImages+`; ! cat /dev/zero >`+cachedImages+`/filler`)
@@ -96,7 +103,7 @@ func TestImageCache(t *testing.T) {
 
 	// Offline, another install of the cluster has the same CA and all the images.
 	identity := shell(t, `cksum /var/lib/upikit/clusters/*/private/image-cache.pem`)
-	cutOffTheSite(t)
+	blockSite(t)
 	shell(t, `echo 'fips: false' >>install-config.yaml`)
 	run(t, up...)
 	pullAsNodes(t)
@@ -121,7 +128,7 @@ func TestImageCacheUnderSystemd(t *testing.T) {
 	run(t, "on-systemd", "upikit", "up", "--until", "services")
 	run(t, "on-systemd", "curl", "-fsSo", os.DevNull, "http://192.168.100.99:81/master.ign")
 	var log string
-	eventually(t, "the prefetch's end", func() bool {
+	eventually(t, "the prefetch to finish", func() bool {
 		log = run(t, "on-systemd", "journalctl", "-u", "upikit-openshift")
 		return strings.Contains(log, "prefetch")
 	})
@@ -151,9 +158,9 @@ func TestCacheCommands(t *testing.T) {
 	}
 	contains(t, expect(t, 2, "upikit", "cache", "prune").stderr, "--yes")
 
-	cutOffTheSite(t)
+	blockSite(t)
 	if stderr := expect(t, 0, "upikit", "up", "--until", "services").stderr; strings.Contains(stderr, "[release-image]") || !strings.Contains(stderr, "cache fill") {
-		t.Errorf("offline, up says:\n%s", stderr)
+		t.Errorf("offline, up printed:\n%s", stderr)
 	}
 	run(t, "upikit", "up", "--until", "image")
 	pullAsNodes(t)
@@ -168,7 +175,7 @@ func TestCacheCommands(t *testing.T) {
 	shell(t, `echo '{' >$(echo /var/lib/upikit/clusters/*/state.json)`)
 	contains(t, expect(t, 4, "upikit", "cache", "prune", "--yes").stderr, "damaged")
 
-	// Someone else's machine, with a disk outside every pool, rests on the base volume.
+	// A VM that upikit did not create uses the base volume as the backing file of a disk outside every pool.
 	shell(t, `cat good.json >$(echo /var/lib/upikit/clusters/*/state.json); upikit destroy --yes
 		qemu-img create -f qcow2 -F qcow2 -b /var/lib/libvirt/images/upikit-base-*.qcow2 own.qcow2
 		virsh define /dev/stdin <<<"<domain type='qemu'><name>own</name><memory>65536</memory><os><type>hvm</type></os>

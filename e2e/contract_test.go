@@ -13,8 +13,8 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// virshPerson does to the rig's libvirt what a person would.
-type virshPerson struct{}
+// virshUser changes the rig's libvirt with virsh, as a user would.
+type virshUser struct{}
 
 func execute(argv ...string) (string, error) {
 	out, err := exec.Command(argv[0], argv[1:]...).CombinedOutput()
@@ -29,7 +29,7 @@ func virsh(args ...string) error {
 	return err
 }
 
-func (virshPerson) Write(domain, target string, block int, value byte) error {
+func (virshUser) Write(domain, target string, block int, value byte) error {
 	device := fmt.Sprintf("/machine/peripheral/virtio-disk%d/virtio-backend", target[2]-'a')
 	write := fmt.Sprintf("write -P %d %d %d", value, block*hypervisortest.BlockSize, hypervisortest.BlockSize)
 	for _, command := range []string{write, "flush"} {
@@ -40,7 +40,7 @@ func (virshPerson) Write(domain, target string, block int, value byte) error {
 	return nil
 }
 
-func (virshPerson) Read(volume string, block int) (byte, error) {
+func (virshUser) Read(volume string, block int) (byte, error) {
 	read := fmt.Sprintf("read -v %d 1", block*hypervisortest.BlockSize)
 	out, err := execute("qemu-io", "--read-only", "--force-share", "-f", "qcow2", "-c", read, hypervisortest.PoolDir+"/"+volume)
 	if err != nil {
@@ -50,30 +50,30 @@ func (virshPerson) Read(volume string, block int) (byte, error) {
 	return byte(value), err
 }
 
-func (virshPerson) UUID(domain string) string {
+func (virshUser) UUID(domain string) string {
 	uuid, _ := execute("virsh", "domuuid", domain)
 	return uuid
 }
 
-func (virshPerson) Attach(domain string, device vm.Device) error {
+func (virshUser) Attach(domain string, device vm.Device) error {
 	if device.Kind == vm.DeviceDisk {
 		return virsh("attach-disk", domain, device.Source, device.ID, "--subdriver", "qcow2", "--config")
 	}
 	return virsh("attach-interface", domain, "network", device.Source, "--mac", device.ID, "--model", "virtio", "--config")
 }
 
-func (virshPerson) Snapshot(domain, name string) error {
+func (virshUser) Snapshot(domain, name string) error {
 	return virsh("snapshot-create-as", domain, name, "--disk-only")
 }
 
-func (virshPerson) Clone(domain, name string) error {
+func (virshUser) Clone(domain, name string) error {
 	_, err := execute("virt-clone", "--original", domain, "--name", name, "--auto-clone", "--check", "disk_size=off")
 	return err
 }
 
-func (virshPerson) StopNetwork(name string) error { return virsh("net-destroy", name) }
+func (virshUser) StopNetwork(name string) error { return virsh("net-destroy", name) }
 
-// TestHypervisorContract holds real libvirt to the contract that the in-memory hypervisor keeps.
+// TestHypervisorContract checks that real libvirt meets the same contract as the in-memory hypervisor.
 func TestHypervisorContract(t *testing.T) {
 	t.Parallel()
 	if !inRig(t) {
@@ -89,5 +89,5 @@ func TestHypervisorContract(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer hypervisor.Close()
-	hypervisortest.Contract(t, hypervisor, virshPerson{}, image)
+	hypervisortest.Contract(t, hypervisor, virshUser{}, image)
 }

@@ -10,23 +10,24 @@ import (
 )
 
 // TestFullCrashes kills `up` twice inside every step of one install: as the step begins,
-// and some way into it. During a wait it also kills serve and restarts libvirtd.
+// and shortly afterwards. During a wait it also kills serve and restarts libvirtd.
 func TestFullCrashes(t *testing.T) {
 	if !inRig(t) {
 		return
 	}
-	single(t)
+	useSingleNode(t)
 	edit(t, "lab.yaml", "storage: false\n", "")
 	kills := map[string]int{}
-	sabotaged, revived := false, false
-	fatal := func(event report.Event) bool {
-		revived = revived || strings.Contains(event.Message, "the services stopped unexpectedly and were restarted")
-		if event.Type == report.EventWaiting && kills["wait-bootstrap"] == 2 && !sabotaged {
-			sabotaged = true
+	servicesKilled := false
+	servicesRestarted := false
+	shouldKill := func(event report.Event) bool {
+		servicesRestarted = servicesRestarted || strings.Contains(event.Message, "the services stopped unexpectedly and were restarted")
+		if event.Type == report.EventWaiting && kills["wait-bootstrap"] == 2 && !servicesKilled {
+			servicesKilled = true
 			shell(t, `kill -9 $(pgrep -f '^[^ ]* serve --run-dir'); stop-libvirtd KILL; start-libvirtd`)
 		}
-		// The network begins beside the release and is quicker, so its turn comes first.
-		if !begins(event) || kills[event.StepID] == 2 || event.StepID == "release" && kills["network"] == 0 {
+		// The network step runs in parallel with the release step and is faster, so kill it first.
+		if !isStepStart(event) || kills[event.StepID] == 2 || (event.StepID == "release" && kills["network"] == 0) {
 			return false
 		}
 		time.Sleep(time.Duration(kills[event.StepID]) * 150 * time.Millisecond)
@@ -34,9 +35,9 @@ func TestFullCrashes(t *testing.T) {
 		return true
 	}
 	runs := 1
-	for ; upUntil(t, fatal, "--workers", "1"); runs++ {
+	for ; upUntil(t, shouldKill, "--workers", "1"); runs++ {
 		if kills["resolver"] < 2 {
-			// It is quick, and may have finished beside the step that was killed.
+			// The resolver step is fast, and may have finished in parallel with the step that was killed.
 			shell(t, "sed -i /upikit/d /etc/hosts")
 		}
 		if runs > 60 {
@@ -50,7 +51,7 @@ func TestFullCrashes(t *testing.T) {
 			t.Errorf("up was never killed in %s", step.ID)
 		}
 	}
-	if !revived {
+	if !servicesRestarted {
 		t.Error("up did not start the killed services again")
 	}
 	checkReady(t, "control0", "compute0")
@@ -62,11 +63,11 @@ func TestFullCrashes(t *testing.T) {
 		`ls -d ` + stateDir + `/private/gen* | wc -l`: "1",
 	} {
 		if got := shell(t, script); got != want {
-			t.Errorf("%s gives %s, want %s", script, got, want)
+			t.Errorf("%s printed %s, want %s", script, got, want)
 		}
 	}
 
-	t.Run("a deleted domain is made again on its disk", func(t *testing.T) {
+	t.Run("a deleted domain is recreated with its disk", func(t *testing.T) {
 		shell(t, `virsh destroy openshift-compute0; virsh undefine openshift-compute0`)
 		contains(t, run(t, "upikit", "plan"), "drifted", "the VM of compute0 is missing")
 		up(t)
@@ -84,12 +85,12 @@ func TestFullCrashes(t *testing.T) {
 	})
 }
 
-// TestFullDestroyAfterKill stops an install dead in each step that makes something.
+// TestFullDestroyAfterKill kills an install in each step that creates something, and then destroys the cluster.
 func TestFullDestroyAfterKill(t *testing.T) {
 	if !inRig(t) {
 		return
 	}
-	single(t)
+	useSingleNode(t)
 	for _, id := range []string{"doctor", "release", "image", "network", "manifests", "ignition", "services", "resolver", "bootstrap", "control-plane", "wait-bootstrap"} {
 		delays := []time.Duration{30 * time.Millisecond}
 		if slices.Contains([]string{"network", "bootstrap"}, id) {
@@ -97,7 +98,7 @@ func TestFullDestroyAfterKill(t *testing.T) {
 		}
 		for _, delay := range delays {
 			killed := upUntil(t, func(event report.Event) bool {
-				if begins(event) && event.StepID == id {
+				if isStepStart(event) && event.StepID == id {
 					time.Sleep(delay)
 					return true
 				}

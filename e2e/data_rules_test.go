@@ -11,14 +11,14 @@ const (
 	poolDir       = "/var/lib/libvirt/images"
 )
 
-// TestFullDataRules does to one installed cluster each thing that people do behind upikit's back.
+// TestFullDataRules changes one installed cluster in the ways that users do without upikit.
 func TestFullDataRules(t *testing.T) {
 	if !inRig(t) {
 		return
 	}
-	single(t)
+	useSingleNode(t)
 	edit(t, "lab.yaml", "nodes:\n  control0: {", "cache: true\nnodes:\n  control0: {extraDisks: [1Gi], ")
-	// The first install comes through pipes.
+	// The first install reads its files from pipes.
 	shell(t, "upikit up --timeout 15m -f <(cat install-config.yaml) --lab <(cat lab.yaml)")
 	contains(t, shell(t, "cd /; upikit up"), "is up; nothing was changed")
 	up(t, "--lab", "lab.yaml")
@@ -32,7 +32,7 @@ func TestFullDataRules(t *testing.T) {
 		{"added devices, a new size and a clone", checkDevicesAndClone},
 		{"an older state file", checkOlderState},
 		{"a full state disk", checkFullStateDisk},
-		{"a snapshot made with virsh", checkVirshSnapshot},
+		{"a snapshot created with virsh", checkVirshSnapshot},
 		{"a missing extra disk", checkMissingDisk},
 		{"a new name, and a lost state", checkDestroyWithoutState},
 	} {
@@ -45,7 +45,7 @@ func TestFullDataRules(t *testing.T) {
 // bootOnly runs a command until it only waits for the cluster, and then waits for control0's SSH server.
 func bootOnly(t *testing.T, args ...string) {
 	t.Helper()
-	runUntil(t, func(event report.Event) bool { return begins(event) && event.StepID == "wait-nodes" }, args...)
+	runUntil(t, func(event report.Event) bool { return isStepStart(event) && event.StepID == "wait-nodes" }, args...)
 	eventually(t, "control0's SSH server", func() bool { return try(t, "upikit", "ssh", "control0", "--", "true").status == 0 })
 }
 
@@ -78,7 +78,7 @@ func checkRepairs(t *testing.T) {
 	run(t, "rm", "-r", store)
 	contains(t, run(t, "upikit", "plan"), "recreate the image cache directory: it was deleted")
 	up(t)
-	lacks(t, shell(t, openStore), "deleted")
+	notContains(t, shell(t, openStore), "deleted")
 	run(t, "virsh", "net-destroy", "upikit-openshift")
 	up(t)
 	checkReady(t, "control0")
@@ -96,7 +96,7 @@ func checkDevicesAndClone(t *testing.T) {
 	contains(t, run(t, "upikit", "status"), "control0 needs a restart")
 	writeNote(t, "first")
 	bootOnly(t, "node", "restart", "control0")
-	lacks(t, run(t, "upikit", "status"), "needs a restart")
+	notContains(t, run(t, "upikit", "status"), "needs a restart")
 	contains(t, run(t, "virsh", "dumpxml", controlDomain), "1638400", "mine.qcow2", "52:54:00:00:00:99")
 
 	run(t, "upikit", "stop")
@@ -169,7 +169,7 @@ func checkDestroyWithoutState(t *testing.T) {
 	run(t, "rm", "-r", stateDir)
 	contains(t, expect(t, 4, "upikit", "destroy", "--yes").stderr, "domain "+controlDomain, "--orphans")
 	run(t, "upikit", "destroy", "--yes", "--orphans")
-	// The user's own disk is still there to be removed.
+	// The user's own disk must still exist.
 	run(t, "rm", poolDir+"/mine.qcow2")
 	checkNothingLeft(t)
 }

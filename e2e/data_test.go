@@ -8,20 +8,20 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// TestDataLifecycle takes one small cluster through every command that deletes data, and checks what each keeps.
-// Meanwhile an operator is degraded, and once the routers stay down.
+// TestDataLifecycle runs every command that deletes data on one small cluster, and checks what each keeps.
+// It also covers a degraded operator, and routers that stay down.
 func TestDataLifecycle(t *testing.T) {
 	if !inRig(t) {
 		return
 	}
-	single(t)
+	useSingleNode(t)
 	edit(t, "lab.yaml", "workers: {", "workers: {count: 0, ")
 	for _, part := range []struct {
 		name  string
 		check func(*testing.T)
 	}{
 		{"rebuild replaces the machines of an unfinished install", checkRebuildInstalls},
-		{"node add warns of a degraded operator", checkAddBesideDegraded},
+		{"node add warns of a degraded operator", checkAddWhileDegraded},
 		{"start does not succeed while the routers are down", checkSnapshotAndRouters},
 		{"node remove deletes only that node", checkRemoveKeepsTheRest},
 		{"restore brings a snapshot back after a rebuild", checkRestoreAfterRebuild},
@@ -45,7 +45,7 @@ func onNode(t *testing.T, node, script string) string {
 func wantNote(t *testing.T, node, want string) {
 	t.Helper()
 	if got := onNode(t, node, "cat note"); got != want {
-		t.Errorf("the note on %s says %q, want %q", node, got, want)
+		t.Errorf("the note on %s is %q, want %q", node, got, want)
 	}
 }
 
@@ -64,7 +64,7 @@ func checkRebuildInstalls(t *testing.T) {
 	checkReady(t, "control0")
 }
 
-func checkAddBesideDegraded(t *testing.T) {
+func checkAddWhileDegraded(t *testing.T) {
 	const pruner = `{"status": {"conditions": [
 		{"type": "Available", "status": "True", "lastTransitionTime": "2026-01-01T00:00:00Z"},
 		{"type": "Progressing", "status": "False", "lastTransitionTime": "2026-01-01T00:00:00Z"},
@@ -105,7 +105,7 @@ func checkRemoveKeepsTheRest(t *testing.T) {
 	wantNote(t, "compute0", "before")
 	run(t, "upikit", "node", "remove", "compute0", "--yes", "--timeout", "10m")
 	checkReady(t, "control0")
-	lacks(t, run(t, "virsh", "list", "--all"), "compute0")
+	notContains(t, run(t, "virsh", "list", "--all"), "compute0")
 	wantNote(t, "control0", "after")
 }
 
@@ -114,8 +114,8 @@ func checkRestoreAfterRebuild(t *testing.T) {
 		return decode[report.Credentials](t, run(t, "upikit", "credentials", "-o", "json")).Password
 	}
 	first := password()
-	// By this step the old machines are gone and the new ones run. The rest is an ordinary install.
-	if !runUntil(t, func(event report.Event) bool { return begins(event) && event.StepID == "wait-bootstrap" }, "rebuild", "--yes") {
+	// By this step the old machines are deleted and the new ones are running. The rest is an ordinary install.
+	if !runUntil(t, func(event report.Event) bool { return isStepStart(event) && event.StepID == "wait-bootstrap" }, "rebuild", "--yes") {
 		t.Fatal("the rebuild never waited for bootstrap")
 	}
 	if password() == first {
@@ -137,7 +137,7 @@ func checkRestoreAfterRebuild(t *testing.T) {
 	checkReady(t, "control0", "compute0")
 	configMaps := oc(t, "get configmaps")
 	contains(t, configMaps, "before")
-	lacks(t, configMaps, "after")
+	notContains(t, configMaps, "after")
 	wantNote(t, "control0", "before")
 	wantNote(t, "compute0", "before")
 	if password() != first {
@@ -147,8 +147,8 @@ func checkRestoreAfterRebuild(t *testing.T) {
 
 func checkDeleteKeepsTheDisks(t *testing.T) {
 	run(t, "upikit", "snapshot", "delete", "clean", "--yes")
-	lacks(t, run(t, "upikit", "snapshot", "list"), "clean")
-	// A running QEMU would go on reading a deleted file, so the files themselves are checked.
+	notContains(t, run(t, "upikit", "snapshot", "list"), "clean")
+	// A running QEMU would keep reading a deleted file, so the files themselves are checked.
 	layers := shell(t, `for name in $(virsh list --name); do virsh dumpxml "$name"; done | grep -oP "source file='\K[^']+qcow2"`)
 	if left := shell(t, "ls /var/lib/libvirt/images | grep -c 'control0.*qcow2'"); left != "1" {
 		t.Errorf("control0 has %s layers, and no snapshot", left)
@@ -156,7 +156,7 @@ func checkDeleteKeepsTheDisks(t *testing.T) {
 	wantNote(t, "control0", "before")
 	for layer := range strings.FieldsSeq(layers) {
 		if _, err := os.Stat(layer); err != nil {
-			t.Errorf("a layer of a running node is gone: %v", err)
+			t.Errorf("a layer of a running node is missing: %v", err)
 		}
 	}
 }

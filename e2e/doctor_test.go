@@ -8,7 +8,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// checkup runs doctor, which must end with the status, and gives its checks by name.
+// checkup runs doctor, checks its exit status, and returns its checks by name.
 func checkup(t *testing.T, status int, argv ...string) map[string]report.Check {
 	t.Helper()
 	checks := map[string]report.Check{}
@@ -24,28 +24,28 @@ func wantCheck(t *testing.T, check report.Check, status report.CheckStatus, word
 	if check.Finding != nil {
 		text += "\n" + check.Finding.Remedy + "\n" + strings.Join(check.Finding.Evidence, "\n")
 	}
-	if check.Status != status || check.Finding != nil && check.Finding.ID != check.Name {
+	if check.Status != status || (check.Finding != nil && check.Finding.ID != check.Name) {
 		t.Errorf("%s is %s, want %s: %s", check.Name, check.Status, status, text)
 	}
 	contains(t, text, words...)
 }
 
-// TestDoctor spoils the host in one way at a time. It boots no guest.
+// TestDoctor breaks the host in one way at a time. It boots no guest.
 func TestDoctor(t *testing.T) {
 	if !inRig(t) {
 		return
 	}
 	lab := run(t, "cat", "lab.yaml")
-	spoilt := func(name, spoil, mend string, test func(*testing.T)) {
+	withProblem := func(name, setup, cleanup string, test func(*testing.T)) {
 		t.Run(name, func(t *testing.T) {
-			defer shell(t, "cat >lab.yaml <<'END'\n"+lab+"\nEND\n"+mend)
-			shell(t, spoil)
+			defer shell(t, "cat >lab.yaml <<'END'\n"+lab+"\nEND\n"+cleanup)
+			shell(t, setup)
 			test(t)
 		})
 	}
 	doctor := []string{"upikit", "doctor"}
 
-	t.Run("the rig is sound", func(t *testing.T) {
+	t.Run("the rig passes the checks", func(t *testing.T) {
 		shown := expect(t, 0, doctor...)
 		t.Logf("in %s:\n%s", shown.took, shown.stdout)
 		checks := checkup(t, 0, doctor...)
@@ -64,7 +64,7 @@ func TestDoctor(t *testing.T) {
 		shown := try(t, "env", "-C", "/", "setpriv", "--reuid=4242", "--regid=4242", "--clear-groups", "upikit", "doctor")
 		contains(t, shown.stdout, "the default cluster", "the nodes need 64 GiB", "not checked", "requires root to list the firewall rules")
 	})
-	spoilt("a tunnel routes the subnet in a side table",
+	withProblem("a tunnel routes the subnet in a side table",
 		`ip tuntap add vpn0 mode tun; ip link set vpn0 mtu 1380 up; ip route add 192.168.100.0/22 dev vpn0 table 52`,
 		`ip link del vpn0`, func(t *testing.T) {
 			checks := checkup(t, 0, doctor...)
@@ -76,7 +76,7 @@ func TestDoctor(t *testing.T) {
 			wantCheck(t, checks["mtu"], report.CheckOK)
 			contains(t, expect(t, 3, "upikit", "up").stderr, "[subnet]", "--skip-check subnet")
 		})
-	spoilt("Docker drops forwarded packets", `iptables -N DOCKER; iptables -P FORWARD DROP`,
+	withProblem("Docker drops forwarded packets", `iptables -N DOCKER; iptables -P FORWARD DROP`,
 		`iptables -P FORWARD ACCEPT; iptables -F FORWARD; iptables -X DOCKER`, func(t *testing.T) {
 			check := checkup(t, 0, doctor...)["forwarding"]
 			wantCheck(t, check, report.CheckWarning, "Docker")
@@ -85,16 +85,16 @@ func TestDoctor(t *testing.T) {
 				wantCheck(t, checkup(t, 0, doctor...)["forwarding"], report.CheckOK)
 			}
 		})
-	spoilt("the upstream DNS is dead", `echo 'nameserver 127.0.0.55' >/etc/resolv.conf`, `echo 'nameserver 127.0.0.54' >/etc/resolv.conf`, func(t *testing.T) {
+	withProblem("the upstream DNS is down", `echo 'nameserver 127.0.0.55' >/etc/resolv.conf`, `echo 'nameserver 127.0.0.54' >/etc/resolv.conf`, func(t *testing.T) {
 		checks := checkup(t, 0, doctor...)
 		wantCheck(t, checks["dns"], report.CheckWarning, "127.0.0.55:53 did not respond")
 		wantCheck(t, checks["dns-wildcard"], report.CheckUnknown)
 	})
-	spoilt("the base domain has a wildcard", `sed -i 's/^baseDomain: local/baseDomain: rig.test/' install-config.yaml`,
+	withProblem("the base domain has a wildcard", `sed -i 's/^baseDomain: local/baseDomain: rig.test/' install-config.yaml`,
 		`sed -i 's/^baseDomain: rig.test/baseDomain: local/' install-config.yaml`, func(t *testing.T) {
 			wantCheck(t, checkup(t, 0, doctor...)["dns-wildcard"], report.CheckWarning, "*.rig.test")
 		})
-	spoilt("the pool is small and out of QEMU's reach",
+	withProblem("the pool is small and QEMU cannot access it",
 		`mkdir -m 700 /run/closed; mkdir /run/closed/pool; mount -t tmpfs -o size=64m pool /run/closed/pool
 		virsh pool-define-as small dir --target /run/closed/pool; sed -i 's/emulate: true/&, pool: small/' lab.yaml`,
 		`virsh pool-undefine small; umount /run/closed/pool`, func(t *testing.T) {
@@ -102,13 +102,13 @@ func TestDoctor(t *testing.T) {
 			wantCheck(t, checks["disk"], report.CheckError, "/run/closed/pool has 0.1 GiB free")
 			wantCheck(t, checks["pool-access"], report.CheckError, "does not have permission to enter /run/closed,")
 		})
-	spoilt("libvirtd is stopped", `stop-libvirtd`, `start-libvirtd`, func(t *testing.T) {
+	withProblem("libvirtd is stopped", `stop-libvirtd`, `start-libvirtd`, func(t *testing.T) {
 		checks := checkup(t, 4, doctor...)
 		wantCheck(t, checks["libvirt"], report.CheckError, "is installed", "systemctl enable --now")
 		wantCheck(t, checks["disk"], report.CheckUnknown)
 		contains(t, expect(t, 4, "upikit", "up").stderr, "[libvirt]", "systemctl enable --now")
 	})
-	spoilt("the nodes need too much memory", `sed -i 's/memory: 768Mi/memory: 1000Gi/' lab.yaml`, ``, func(t *testing.T) {
+	withProblem("the nodes need too much memory", `sed -i 's/memory: 768Mi/memory: 1000Gi/' lab.yaml`, ``, func(t *testing.T) {
 		wantCheck(t, checkup(t, 4, doctor...)["memory"], report.CheckError, "the nodes need 2003 GiB")
 		wantCheck(t, checkup(t, 0, append(doctor, "--skip-check", "memory")...)["memory"], report.CheckSkipped)
 		contains(t, expect(t, 4, "upikit", "up").stderr, "[memory]", "--skip-check memory")
@@ -116,8 +116,8 @@ func TestDoctor(t *testing.T) {
 			t.Errorf("a refused up left %s", left)
 		}
 	})
-	// The missing boot image ends this `up` after the release step, before any machine is made.
-	spoilt("up goes on past skipped checks", `sed -i 's/memory: 768Mi/memory: 1000Gi/' lab.yaml
+	// The missing boot image ends this `up` after the release step, before any machine is created.
+	withProblem("up continues past skipped checks", `sed -i 's/memory: 768Mi/memory: 1000Gi/' lab.yaml
 		iptables -A OUTPUT -d 127.0.0.80 -p tcp --dport 443 -j REJECT
 		ip route add blackhole 192.168.100.128/25 table 52
 		printf 'network: {subnet: 192.168.100.0/24}\nimage: http://releases.rig.test/none.qcow2\n' >>lab.yaml`,

@@ -17,7 +17,7 @@ import (
 
 const hostOnLAN = "203.0.113.1"
 
-// TestExpose looks at a cluster's services from a laptop, through a real firewall. It boots no guest.
+// TestExpose checks a cluster's services from a laptop, through a real firewall. It boots no guest.
 func TestExpose(t *testing.T) {
 	t.Parallel()
 	for _, firewall := range []struct {
@@ -41,30 +41,30 @@ func TestExpose(t *testing.T) {
 			firewall.enable(t)
 			shell(t, firewall.usersRule)
 			before := shell(t, firewall.listing)
-			single(t)
+			useSingleNode(t)
 			shell(t, "echo 'expose: {address: "+hostOnLAN+", ports: [53, 443, 6443, 8080]}' >>lab.yaml")
 			prepare := []string{"upikit", "up", "--workers", "0", "--until", "resolver"}
 			contains(t, try(t, "upikit", "plan").stdout, "open "+hostOnLAN+":6443/tcp in "+firewall.name)
 
-			t.Log("a port that is taken is named, and stays shut")
-			squatter, err := net.Listen("tcp4", hostOnLAN+":8080")
+			t.Log("a port that is in use is reported, and stays closed")
+			occupied, err := net.Listen("tcp4", hostOnLAN+":8080")
 			if err != nil {
 				t.Fatal(err)
 			}
 			refused := try(t, prepare...)
 			contains(t, refused.stderr, "port 8080 cannot be exposed")
 			if refused.status == 0 || httpStatus(t, nil, services+":81/master.ign") != "200" || strings.Contains(shell(t, firewall.listing), "8080") {
-				t.Fatalf("with a port taken: %+v", refused)
+				t.Fatalf("with a port in use: %+v", refused)
 			}
-			squatter.Close()
+			occupied.Close()
 			done := expect(t, 0, prepare...)
 			contains(t, done.stdout+done.stderr, "address=/api.openshift.local/apps.openshift.local/"+hostOnLAN)
 
-			standInForAPI(t)
+			startFakeAPI(t)
 			shell(t, firewall.reload)
 			checkFromLaptop(t)
 
-			t.Log("a port that goes is closed, and destroy closes the rest without a record")
+			t.Log("a port that is removed from lab.yaml is closed, and destroy closes the rest without a state file")
 			edit(t, "lab.yaml", ", 8080]", "]")
 			run(t, prepare...)
 			if rules := shell(t, firewall.listing); strings.Contains(rules, "8080") || !strings.Contains(rules, "6443") {
@@ -92,7 +92,7 @@ func checkFromLaptop(t *testing.T) {
 		return strings.Contains(try(t, append(inMachine("laptop"), "upikit", "oc", "--", "--kubeconfig=lan.kubeconfig", "--request-timeout=5s", "get", "--raw", "/who")...).stdout, "system:admin")
 	})
 	if status := httpStatus(t, inMachine("laptop"), hostOnLAN+":8080"); status != "200" {
-		t.Errorf("the status page gives %s", status)
+		t.Errorf("the status page returned %s", status)
 	}
 	// The laptop's route leads through the host, so it can try the services' own address too.
 	shell(t, `for to in {`+hostOnLAN+`,`+services+`}/{81,5000,22623}; do
@@ -102,8 +102,8 @@ func checkFromLaptop(t *testing.T) {
 	}
 }
 
-// standInForAPI serves at control0's address with the install's certificate, and answers with the client's name.
-func standInForAPI(t *testing.T) {
+// startFakeAPI serves at control0's address with the install's certificate, and responds with the client's name.
+func startFakeAPI(t *testing.T) {
 	t.Helper()
 	shell(t, addMachine+`machine control0 192.168.100.100 192.168.100.1
 		ip link set control0 master "$(virsh net-info upikit-openshift | awk '/^Bridge/ { print $2 }')"`)

@@ -7,13 +7,13 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// TestAllExternal runs upikit for machines that are all someone else's, on a host without libvirt.
+// TestAllExternal runs upikit with only external machines, on a host without libvirt.
 func TestAllExternal(t *testing.T) {
 	t.Parallel()
 	if !inRig(t) {
 		return
 	}
-	single(t)
+	useSingleNode(t)
 	shell(t, `stop-libvirtd
 		ip netns add bootstrap; ip link add lan type veth peer name eth0 netns bootstrap
 		ip addr add 192.168.7.5/24 dev lan; ip link set lan up
@@ -36,7 +36,7 @@ func TestAllExternal(t *testing.T) {
 }
 
 func checkServedOutside(t *testing.T, address string) {
-	said := run(t, "upikit", "plan")
+	output := run(t, "upikit", "plan")
 	for _, file := range []string{"first.log", "second.log"} {
 		shell(t, "rm -f "+file)
 		waiting, log := upInBackground(t, file)
@@ -44,7 +44,7 @@ func checkServedOutside(t *testing.T, address string) {
 		contains(t, log(), "Install bootstrap manually", "connection.interface-name eno1", "ipv4.gateway 192.168.7.254", "install /dev/nvme0n1", "chain http://"+address+":81/ipxe/control0.ipxe")
 		_ = waiting.Process.Kill()
 		_ = waiting.Wait()
-		said += log()
+		output += log()
 	}
 	fetch := func(args ...string) string {
 		return run(t, inMachine("bootstrap", append([]string{"curl", "-fsS"}, args...)...)...)
@@ -52,7 +52,7 @@ func checkServedOutside(t *testing.T, address string) {
 	site := "http://" + address + ":81/"
 	contains(t, fetch(site+"ipxe/bootstrap.ipxe"), "#!ipxe", "ip=192.168.7.10::192.168.7.254:255.255.255.0:", "ignition.config.url="+site+"live/bootstrap.ign")
 	contains(t, fetch("--range", "0-5", site+"boot/rootfs.img"), "070701")
-	contains(t, said, "--ignition-hash sha256-"+shell(t, "ip netns exec bootstrap curl -fsS "+site+"nodes/bootstrap.ign | sha256sum | cut -c -64"))
+	contains(t, output, "--ignition-hash sha256-"+shell(t, "ip netns exec bootstrap curl -fsS "+site+"nodes/bootstrap.ign | sha256sum | cut -c -64"))
 	status := decode[report.Status](t, run(t, "upikit", "status", "-o", "json"))
 	if status.Nodes[0].Stage != report.StageInstalling || status.Nodes[1].Stage != report.StagePlanned {
 		t.Errorf("the nodes are %+v", status.Nodes)
@@ -60,8 +60,10 @@ func checkServedOutside(t *testing.T, address string) {
 	why := run(t, "upikit", "why")
 	contains(t, why, "No known cause", "control0 is an external node")
 	run(t, "upikit", "doctor")
-	if said += why + run(t, "upikit", "status") + run(t, "upikit", "destroy", "--yes"); strings.Contains(said, "libvirt") {
-		t.Errorf("libvirt is named in:\n%s", said)
+	output += why + run(t, "upikit", "status")
+	output += run(t, "upikit", "destroy", "--yes")
+	if strings.Contains(output, "libvirt") {
+		t.Errorf("libvirt is mentioned in:\n%s", output)
 	}
 	if left := shell(t, `{ pgrep -a '^(upikit|libvirtd)' --runstates D,R,S,T; grep upikit /etc/hosts; find /var/lib/upikit -mindepth 2; } || true`); left != "" {
 		t.Errorf("destroy left:\n%s", left)

@@ -15,7 +15,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// watchedUp is an `upikit up` whose events can be read while it runs.
+// watchedUp is an `upikit up` that runs in the background while the test reads its events.
 type watchedUp struct {
 	t       *testing.T
 	command *exec.Cmd
@@ -40,7 +40,9 @@ func startWatchedUp(t *testing.T) *watchedUp {
 		lines := bufio.NewScanner(stderr)
 		for lines.Buffer(nil, 1<<20); lines.Scan(); {
 			var event report.Event
-			if json.Unmarshal(lines.Bytes(), &event) != nil || event.Status == nil && event.Transfer == nil && event.Type != report.EventWaiting {
+			err := json.Unmarshal(lines.Bytes(), &event)
+			isProgress := event.Status != nil || event.Transfer != nil || event.Type == report.EventWaiting
+			if err != nil || !isProgress {
 				t.Log(lines.Text())
 			}
 			u.mu.Lock()
@@ -64,7 +66,7 @@ func (u *watchedUp) wait() int {
 	return u.command.ProcessState.ExitCode()
 }
 
-// find waits for an event, until the deadline or the command's end.
+// find waits for an event, until the deadline or until the command exits.
 func (u *watchedUp) find(deadline time.Time, wanted func(report.Event) bool) (report.Event, bool) {
 	for over := false; ; {
 		events := u.seen()
@@ -85,15 +87,15 @@ func (u *watchedUp) find(deadline time.Time, wanted func(report.Event) bool) (re
 func (u *watchedUp) await(what string, wanted func(report.Event) bool) {
 	u.t.Helper()
 	if _, found := u.find(time.Now().Add(15*time.Minute), wanted); !found {
-		u.t.Fatalf("never saw %s", what)
+		u.t.Fatalf("gave up waiting for %s", what)
 	}
 }
 
-// reports waits for a finding that mentions the text, which is due within 30 s of the fault's first showing.
-func (u *watchedUp) reports(id, node string, first showing, text string) report.Finding {
+// reports waits for a finding that contains the text. It must arrive within 30s after the fault first appears.
+func (u *watchedUp) reports(id, node string, first faultTime, text string) report.Finding {
 	u.t.Helper()
-	showed := first()
-	event, found := u.find(showed.Add(time.Minute), func(e report.Event) bool {
+	appeared := first()
+	event, found := u.find(appeared.Add(time.Minute), func(e report.Event) bool {
 		f := e.Finding
 		return e.Type == report.EventFinding && f.ID == id && f.Node == node && strings.Contains(f.Message+strings.Join(f.Evidence, "\n"), text)
 	})
@@ -101,8 +103,9 @@ func (u *watchedUp) reports(id, node string, first showing, text string) report.
 		u.t.Errorf("up did not report %s of %q with %q", id, node, text)
 		return report.Finding{}
 	}
-	took := event.Time.Sub(showed).Round(100 * time.Millisecond)
-	if u.t.Logf("%s was reported after %s", id, took); took > 30*time.Second {
+	took := event.Time.Sub(appeared).Round(100 * time.Millisecond)
+	u.t.Logf("%s was reported after %s", id, took)
+	if took > 30*time.Second {
 		u.t.Errorf("%s was reported too late", id)
 	}
 	return *event.Finding
@@ -111,15 +114,15 @@ func (u *watchedUp) reports(id, node string, first showing, text string) report.
 func (u *watchedUp) clears(id string) {
 	u.t.Helper()
 	if _, found := u.find(time.Now().Add(2*time.Minute), func(e report.Event) bool { return e.Type == report.EventCleared && e.Finding.ID == id }); !found {
-		u.t.Errorf("up did not say that %s had cleared", id)
+		u.t.Errorf("up did not report that %s was resolved", id)
 	}
 }
 
-// blamedOnly fails for a fault that nobody injected, and for one told twice without clearing between.
-func (u *watchedUp) blamedOnly(ids ...string) {
+// reportedOnly fails if up reported a fault that the test did not inject, or reported a fault again before it was resolved.
+func (u *watchedUp) reportedOnly(ids ...string) {
 	u.t.Helper()
 	open := map[string]bool{}
-	checkBlameless(u.t, slices.DeleteFunc(u.seen(), func(e report.Event) bool {
+	checkNoProblems(u.t, slices.DeleteFunc(u.seen(), func(e report.Event) bool {
 		if e.Finding == nil || !slices.Contains(ids, e.Finding.ID) {
 			return false
 		}
@@ -131,8 +134,8 @@ func (u *watchedUp) blamedOnly(ids ...string) {
 	}))
 }
 
-// whenPrinted notes, from now on, when a text first appears in the file that a pattern names.
-func whenPrinted(t *testing.T, pattern, text string) showing {
+// whenPrinted starts watching the files that match the pattern, and records when the text first appears.
+func whenPrinted(t *testing.T, pattern, text string) faultTime {
 	printed := make(chan time.Time, 1)
 	go func() {
 		for t.Context().Err() == nil {
@@ -152,16 +155,16 @@ func whenPrinted(t *testing.T, pattern, text string) showing {
 		case at := <-printed:
 			return at
 		case <-time.After(5 * time.Minute):
-			t.Fatalf("%s never showed %q", pattern, text)
+			t.Fatalf("%s never contained %q", pattern, text)
 			return time.Time{}
 		}
 	}
 }
 
-// showing gives the time at which a fault first showed, waiting for it if need be.
-type showing func() time.Time
+// faultTime returns the time when a fault first appeared. It waits for the fault if necessary.
+type faultTime func() time.Time
 
-func now() showing {
+func now() faultTime {
 	at := time.Now()
 	return func() time.Time { return at }
 }

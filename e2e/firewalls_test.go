@@ -40,7 +40,7 @@ func TestFullFirewalls(t *testing.T) {
 			contains(t, shell(t, bridge+firewall.state), firewall.want)
 			checkFromNeighbour(t)
 			shell(t, firewall.reload)
-			eventually(t, "the way out after a reload", func() bool { return httpStatus(t, inMachine("neighbour"), siteOutside) != "000" })
+			eventually(t, "outbound access after a reload", func() bool { return httpStatus(t, inMachine("neighbour"), siteOutside) != "000" })
 			checkFromNeighbour(t)
 			checkReady(t, "control0")
 
@@ -56,7 +56,7 @@ const (
 	siteOutside = "198.51.100.2"
 )
 
-// moveSiteOutside frees ports 53 and 80, which the rig's release site and upstream DNS hold on loopback.
+// moveSiteOutside frees ports 53 and 80, which the rig's release site and upstream DNS use on loopback.
 func moveSiteOutside(t *testing.T) {
 	shell(t, addMachine+`machine outside `+siteOutside+` `+hostOutside+`; ip addr add `+hostOutside+`/24 dev outside
 		pid=$(ss -Hltnp 'sport = :80' | grep -oP 'pid=\K\d+')
@@ -96,7 +96,8 @@ func enableUFW(t *testing.T) {
 	shell(t, "ufw default deny incoming; ufw default deny routed; ufw --force enable")
 }
 
-// checkFromNeighbour looks from a node's place: the host's own ports are shut, the services and the way out are open.
+// checkFromNeighbour checks from the nodes' network that the host's own ports are closed,
+// and that the services and the outside network are reachable.
 func checkFromNeighbour(t *testing.T) {
 	t.Helper()
 	for _, c := range []struct {
@@ -110,7 +111,7 @@ func checkFromNeighbour(t *testing.T) {
 		{"http://" + siteOutside, true},
 	} {
 		if status := httpStatus(t, inMachine("neighbour"), "--connect-timeout", "5", c.url); (status != "000") != c.open {
-			t.Errorf("%s gives status %s", c.url, status)
+			t.Errorf("%s returned status %s", c.url, status)
 		}
 	}
 	answers := shell(t, "ip netns exec neighbour dig +short @"+services+" api.openshift.local releases.rig.test")

@@ -7,7 +7,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// threeHosts makes the rig one of three hypervisors on a LAN, whose router it plays too.
+// threeHosts makes the rig one of three hypervisors on a LAN, and also the router of that LAN.
 func threeHosts(t *testing.T) {
 	shell(t, `ip link add name lan up type bridge; ip address add 192.168.7.1/24 dev lan
 		add-host b 192.168.7.2/24 </dev/null &>b.log || { cat b.log; exit 1; }
@@ -28,8 +28,8 @@ func volumesOn(t *testing.T, host string) string {
 	return shell(t, `cd "$UPIKIT_RIG_DIR/hosts/`+host+`"; find var/lib/libvirt/images etc/libvirt/qemu -maxdepth 1 -type f`)
 }
 
-// checkCutOff destroys a cluster that has machines on every host.
-func checkCutOff(t *testing.T) {
+// checkUnreachableHost destroys a cluster that has machines on every host, while one host is unreachable.
+func checkUnreachableHost(t *testing.T) {
 	run(t, "ip", "link", "set", "dev", "c", "down")
 	contains(t, run(t, "upikit", "status"), "host c: ")
 	contains(t, expect(t, 4, "upikit", "destroy", "--yes").stderr, "host c: ", "upikit still tracks everything on that host")
@@ -37,7 +37,7 @@ func checkCutOff(t *testing.T) {
 		t.Errorf("a and b still have %q, and c has %q", left, volumesOn(t, "c"))
 	}
 	shell(t, "ip link set dev c up; ip neighbour flush dev lan")
-	eventually(t, "c again", func() bool { return try(t, "upikit", "destroy", "--yes").status == 0 })
+	eventually(t, "host c to be reachable again", func() bool { return try(t, "upikit", "destroy", "--yes").status == 0 })
 	if left := volumesOn(t, "c") + shell(t, "pgrep -a qemu --runstates R,S || true; find /var/lib/upikit -mindepth 2"); left != "" {
 		t.Errorf("destroy left:\n%s", left)
 	}
@@ -57,7 +57,7 @@ func TestHosts(t *testing.T) {
 	contains(t, expect(t, 4, "upikit", "doctor").stdout, "192.168.7.101 is planned for control1 but is already in use by", "nodes.control1.address")
 	shell(t, "ip -n b address delete 192.168.7.101/24 dev lan")
 
-	t.Log("an agent serves in place of a key file")
+	t.Log("an SSH agent works instead of a key file")
 	plan := decode[report.Preview](t, shell(t, `mv ~/.ssh/id_ed25519 key; ssh-agent sh -c 'ssh-add -q key; upikit plan -o json'; mv key ~/.ssh/id_ed25519`))
 	hosts := map[string]bool{}
 	for _, node := range plan.WithRole(report.RoleMaster) {
@@ -70,17 +70,17 @@ func TestHosts(t *testing.T) {
 	installing := start(t, "upikit", "up")
 	eventually(t, "four machines", func() bool { return strings.TrimSpace(try(t, "pgrep", "-cf", "guest=openshift-").stdout) == "4" })
 	_ = installing.Process.Kill()
-	checkCutOff(t)
+	checkUnreachableHost(t)
 }
 
-// TestFullHosts carries one 3+2 cluster on three hypervisors.
+// TestFullHosts runs one 3+2 cluster on three hypervisors.
 func TestFullHosts(t *testing.T) {
 	if !inRig(t) {
 		return
 	}
 	threeHosts(t)
 	_, events := up(t)
-	checkBlameless(t, events)
+	checkNoProblems(t, events)
 	checkReady(t, fiveNodes...)
 	oc(t, "create configmap precious")
 	run(t, "upikit", "stop")
@@ -94,5 +94,5 @@ func TestFullHosts(t *testing.T) {
 	checkReady(t, fiveNodes...)
 	oc(t, "get configmap precious")
 	contains(t, volumesOn(t, "b")+volumesOn(t, "c"), "layer2.qcow2")
-	checkCutOff(t)
+	checkUnreachableHost(t)
 }

@@ -9,14 +9,14 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// TestInstall takes the manual flow's install-config through one 3+2 cluster's life.
+// TestInstall tests the lifecycle of one 3+2 cluster, with the install-config of a manual install.
 func TestInstall(t *testing.T) {
 	if !inRig(t) {
 		return
 	}
 	t.Setenv("SUDO_UID", "4242")
 	t.Setenv("SUDO_GID", "4242")
-	askForAddons(t)
+	configureAddons(t)
 	input := run(t, "cat", "install-config.yaml")
 	summary, events := up(t)
 	for _, step := range summary.Steps {
@@ -27,8 +27,8 @@ func TestInstall(t *testing.T) {
 	}
 
 	t.Run("up reports what it did", func(t *testing.T) { checkEvents(t, summary, events) })
-	t.Run("a healthy install is blamed for nothing", func(t *testing.T) { checkBlameless(t, events) })
-	t.Run("five nodes are Ready and bootstrap is gone", func(t *testing.T) {
+	t.Run("a healthy install reports no problems", func(t *testing.T) { checkNoProblems(t, events) })
+	t.Run("five nodes are Ready and bootstrap is removed", func(t *testing.T) {
 		checkReady(t, "control0", "control1", "control2", "compute0", "compute1")
 		if left := shell(t, `virsh list --all --name; ls /var/lib/libvirt/images `+stateDir+`/private/serve/*`); strings.Contains(left, "openshift-bootstrap") || strings.Contains(left, "-bootstrap.") {
 			t.Errorf("the bootstrap node is left:\n%s", left)
@@ -42,27 +42,27 @@ func TestInstall(t *testing.T) {
 		}
 	})
 	t.Run("the status page shows the install", func(t *testing.T) { checkStatusPage(t, summary) })
-	t.Run("whoever ran sudo gets in without it", func(t *testing.T) { checkAccess(t, summary) })
+	t.Run("the user who ran sudo has access without sudo", func(t *testing.T) { checkAccess(t, summary) })
 	t.Run("oc login works", checkLogin)
 	t.Run("the cluster has the file's networks", func(t *testing.T) {
 		checkNetworks(t, networks{nodes: "192.168.100.0/24", pods: "10.128.0.0/14", hostPrefix: "23", services: "172.30.0.0/16"})
 	})
-	t.Run("the balancer reaches the cluster", checkBalancer)
+	t.Run("the load balancer reaches the cluster", checkLoadBalancer)
 	t.Run("the cluster is ready to use", checkAddons)
-	t.Run("verify passes, and fails when the route does not answer", checkVerify)
+	t.Run("verify passes, and fails when the route does not respond", checkVerify)
 	t.Run("XML and Ignition are valid", func(t *testing.T) {
 		shell(t, `virsh net-dumpxml upikit-openshift >net.xml; virt-xml-validate net.xml
 			for name in $(virsh list --name); do virsh dumpxml --inactive "$name" >domain.xml; virt-xml-validate domain.xml; done`)
 		checkIgnition(t, stateDir+"/private/generation-1", 9)
 	})
-	t.Run("status, list, wait and csr work alone", checkCommandsAlone)
+	t.Run("status, list, wait and csr work as separate commands", checkStandaloneCommands)
 	t.Run("ssh, logs and gather reach the nodes", checkNodeAccess)
-	t.Run("no secret shows", func(t *testing.T) {
-		said, err := json.Marshal(events)
+	t.Run("no secret is exposed", func(t *testing.T) {
+		output, err := json.Marshal(events)
 		if err != nil {
 			t.Fatal(err)
 		}
-		checkSecrets(t, string(said), userPassword(t))
+		checkSecrets(t, string(output), userPassword(t))
 	})
 	t.Run("a failing hook fails up", checkFailingHook)
 	t.Run("destroy leaves nothing", func(t *testing.T) {
@@ -111,7 +111,7 @@ func checkAccess(t *testing.T, summary report.Summary) {
 	contains(t, run(t, "oc", "--kubeconfig", "copy", "get", "nodes"), "control2")
 }
 
-func checkBalancer(t *testing.T) {
+func checkLoadBalancer(t *testing.T) {
 	for url, want := range map[string]string{
 		"https://api.openshift.local:6443/readyz":                 "200",
 		"https://api-int.openshift.local:22623/healthz":           "200",
@@ -120,12 +120,12 @@ func checkBalancer(t *testing.T) {
 		"http://api.openshift.local:81/bootstrap.ign":             "403",
 	} {
 		if got := httpStatus(t, nil, "--connect-to", "::"+services+":", url); got != want {
-			t.Errorf("%s gives %s, want %s", url, got, want)
+			t.Errorf("%s returned %s, want %s", url, got, want)
 		}
 	}
 }
 
-func checkCommandsAlone(t *testing.T) {
+func checkStandaloneCommands(t *testing.T) {
 	var status report.Status
 	eventually(t, "a healthy status", func() bool {
 		status = decode[report.Status](t, run(t, "upikit", "status", "-o", "json"))
@@ -140,7 +140,7 @@ func checkCommandsAlone(t *testing.T) {
 	run(t, "upikit", "csr", "list")
 	contains(t, run(t, "upikit", "csr", "approve"), "No pending certificate signing request")
 
-	// As for a cluster that upikit did not make: the two files and the installer's own kubeconfig.
+	// Act as if upikit had not created the cluster: use only the two files and the installer's own kubeconfig.
 	alone := []string{"--state-dir", "empty", "--kubeconfig", stateDir + "/private/generation-1/configs/auth/kubeconfig"}
 	run(t, append([]string{"upikit", "wait", "nodes", "--timeout", "5m"}, alone...)...)
 	contains(t, expect(t, 7, append([]string{"upikit", "wait", "nodes", "--workers", "3", "--timeout", "15s"}, alone...)...).stderr, "compute2")

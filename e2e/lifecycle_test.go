@@ -11,7 +11,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// TestFullLifecycle lives with one 3+2 cluster.
+// TestFullLifecycle stops, starts, scales and restores one 3+2 cluster.
 func TestFullLifecycle(t *testing.T) {
 	if !inRig(t) {
 		return
@@ -24,9 +24,9 @@ func TestFullLifecycle(t *testing.T) {
 	}{
 		{"a rebuild that fails leaves the cluster running", checkFailedRebuild},
 		{"start recovers expired certificates", checkStopAndStart},
-		{"workers come and go beside open connections", checkScaling},
+		{"connections stay open while workers are added and removed", checkScaling},
 		{"a restore brings back an object and a node", checkRestore},
-		{"destroy takes the snapshots too", func(t *testing.T) {
+		{"destroy deletes the snapshots too", func(t *testing.T) {
 			run(t, "upikit", "destroy", "--yes")
 			checkNothingLeft(t)
 		}},
@@ -42,7 +42,7 @@ func checkFailedRebuild(t *testing.T) {
 	before := shell(t, everything)
 	contains(t, expect(t, 2, "upikit", "rebuild").stderr, "delete all data on its nodes", "--yes")
 	if r := try(t, "upikit", "rebuild", "--yes", "--release", "4.21.0-okd-scos.9"); r.status == 0 || !strings.Contains(r.stderr, "The cluster was not changed") {
-		t.Errorf("a release that is not there gives %d:\n%s", r.status, r.stderr)
+		t.Errorf("a release that does not exist exited with %d:\n%s", r.status, r.stderr)
 	}
 	shell(t, `printf '#!/bin/sh\n[ "$2" != ignition-configs ] && exec %s "$@"\n' /var/cache/upikit/v1/programs/*/openshift-install >failing; chmod +x failing`)
 	contains(t, expect(t, 1, "upikit", "rebuild", "--yes", "--installer", "./failing").stderr, "ignition: ", "The cluster was not changed")
@@ -51,7 +51,7 @@ func checkFailedRebuild(t *testing.T) {
 	}
 }
 
-// shortenCertificates has the cluster's own signer give a kubelet certificates that expire at once.
+// shortenCertificates uses the cluster's own signer to issue kubelet certificates that expire immediately.
 const shortenCertificates = `
 	on() { upikit ssh "$1" -- sudo "${@:2}"; }
 	for part in crt key; do on control0 cat /etc/kubernetes/static-pod-resources/tls/kubelet-signer.$part >signer.$part; done
@@ -89,7 +89,7 @@ func checkStopAndStart(t *testing.T) {
 	contains(t, run(t, "virsh", "dumpxml", "openshift-compute1"), "655360", "vdb")
 }
 
-// stream starts oc, whose output stays unread until the test wants it.
+// stream starts oc, and returns its output for the test to read later.
 func stream(t *testing.T, path string) *bufio.Reader {
 	command := exec.CommandContext(t.Context(), "oc", "--kubeconfig", stateDir+"/access/kubeconfig", "get", "--raw", path)
 	out, err := command.StdoutPipe()
@@ -102,13 +102,13 @@ func stream(t *testing.T, path string) *bufio.Reader {
 	t.Cleanup(func() { _ = command.Wait() })
 	reader := bufio.NewReader(out)
 	if _, err := reader.Peek(1); err != nil {
-		t.Fatalf("%s gives nothing: %v", path, err)
+		t.Fatalf("%s returned nothing: %v", path, err)
 	}
 	return reader
 }
 
 func checkScaling(t *testing.T) {
-	const size = 12 << 20 // more than the buffers on the way hold
+	const size = 12 << 20 // more than the buffers in between can store
 	run(t, "upikit", "ssh", "control1", "--", "sudo", "truncate", "-s", "12M", "/var/log/large")
 	download := stream(t, "/api/v1/nodes/control1.openshift.local/proxy/logs/large")
 	watch := stream(t, "/api/v1/nodes?watch=true&timeoutSeconds=1800")
@@ -133,7 +133,7 @@ func checkScaling(t *testing.T) {
 	contains(t, expect(t, 2, "upikit", "node", "remove", "control1", "--yes").stderr, "only workers can be removed")
 	t.Logf("node remove took %s", expect(t, 0, "upikit", "node", "remove", "compute0", "--yes", "--timeout", "15m").took)
 	checkReady(t, "control0", "control1", "control2", "compute1", "compute2", "compute3")
-	lacks(t, shell(t, "upikit oc -- get pods; virsh list --all; ls /var/lib/libvirt/images; virsh net-dumpxml upikit-openshift; cat /etc/hosts; dig +short @"+services+" compute0.openshift.local"),
+	notContains(t, shell(t, "upikit oc -- get pods; virsh list --all; ls /var/lib/libvirt/images; virsh net-dumpxml upikit-openshift; cat /etc/hosts; dig +short @"+services+" compute0.openshift.local"),
 		"tenant", "compute0", "192.168.100.200")
 	if again, _ := up(t); again.Changed {
 		t.Errorf("up undid the change: %+v", again.Steps)
@@ -147,7 +147,7 @@ func checkScaling(t *testing.T) {
 			return
 		}
 	}
-	t.Error("the watch was cut before it saw the node go")
+	t.Error("the watch was closed before it reported the node's deletion")
 }
 
 func checkRestore(t *testing.T) {
@@ -160,10 +160,10 @@ func checkRestore(t *testing.T) {
 	run(t, "upikit", "node", "remove", "compute1", "--yes")
 	contains(t, expect(t, 2, "upikit", "snapshot", "restore", "dirty", "--yes").stderr, "The cluster's snapshots are clean")
 
-	t.Log("restores are killed while the machines go, and while they come back")
+	t.Log("restores are killed while the machines are deleted, and while they are recreated")
 	for _, moment := range []string{"restore", "control-plane"} {
 		runUntil(t, func(event report.Event) bool {
-			if begins(event) && event.StepID == moment {
+			if isStepStart(event) && event.StepID == moment {
 				time.Sleep(300 * time.Millisecond)
 				return true
 			}
@@ -193,9 +193,11 @@ func TestFullRebuild(t *testing.T) {
 	if !inRig(t) {
 		return
 	}
-	single(t)
+	useSingleNode(t)
 	identity := func() (password, plan string) {
-		return decode[report.Credentials](t, run(t, "upikit", "credentials", "-o", "json")).Password, shell(t, "upikit plan -o json | jq -c '[.subnet, .release, .nodes]'")
+		password = decode[report.Credentials](t, run(t, "upikit", "credentials", "-o", "json")).Password
+		plan = shell(t, "upikit plan -o json | jq -c '[.subnet, .release, .nodes]'")
+		return password, plan
 	}
 	run(t, "upikit", "rebuild", "--timeout", "15m")
 	oc(t, "create configmap first")
@@ -209,7 +211,7 @@ func TestFullRebuild(t *testing.T) {
 	if second, same := identity(); second == password || same != plan {
 		t.Errorf("the rebuild kept the password, or changed the plan from %s to %s", plan, same)
 	}
-	lacks(t, oc(t, "get configmaps"), "first")
+	notContains(t, oc(t, "get configmaps"), "first")
 
 	run(t, "rm", "lab.yaml")
 	run(t, "upikit", "snapshot", "restore", "first", "--yes", "--timeout", "15m")

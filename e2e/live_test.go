@@ -15,7 +15,7 @@ func TestFullLive(t *testing.T) {
 	if !inRig(t) {
 		return
 	}
-	single(t)
+	useSingleNode(t)
 	edit(t, "lab.yaml", "nodes:\n", "boot: live\nnodes:\n  compute0: {external: true, device: /dev/vda}\n")
 	edit(t, "lab.yaml", "workers: {", "workers: {count: 1, ")
 	// The external machine has only a serial port too.
@@ -26,12 +26,12 @@ func TestFullLive(t *testing.T) {
 	t.Run("a tampered config is refused", checkTampering)
 	t.Run("a killed up leaves the install running", func(t *testing.T) {
 		killed, log := upInBackground(t, "second.log")
-		await(t, killed, log, "control0 start again", func() bool { return timesPrinted(t, "openshift-control0", "Fetching rootfs") == 2 })
+		await(t, killed, log, "control0 to start again", func() bool { return timesPrinted(t, "openshift-control0", "Fetching rootfs") == 2 })
 		_ = killed.Process.Kill()
 		if d := decode[report.Diagnosis](t, run(t, "upikit", "why", "-o", "json")); d.Known || d.Status.Nodes[1].Stage != report.StageInstalling {
-			t.Errorf("why says of a healthy install: %+v, with %+v", d, d.Status.Nodes)
+			t.Errorf("why reported for a healthy install: %+v, with %+v", d, d.Status.Nodes)
 		}
-		eventually(t, "the installer end", func() bool { return run(t, "virsh", "domstate", "openshift-control0") == "shut off" })
+		eventually(t, "the installer to finish", func() bool { return run(t, "virsh", "domstate", "openshift-control0") == "shut off" })
 	})
 
 	last, log := upInBackground(t, "last.log")
@@ -55,7 +55,7 @@ func TestFullLive(t *testing.T) {
 	const unwanted = `pgrep -a dnsmasq; virsh net-dumpxml upikit-openshift | grep -i dhcp; virsh dumpxml openshift-control0 | grep '<kernel>'
 		ls /var/lib/libvirt/images | grep -E 'kernel|initramfs|ign$|base'; ls /var/cache/upikit/v1 | grep images; true`
 	if found := run(t, "bash", "-c", unwanted); found != "" {
-		t.Errorf("there is no need for:\n%s", found)
+		t.Errorf("these should not exist:\n%s", found)
 	}
 	if again, _ := up(t); again.Changed {
 		t.Errorf("another up changed something: %+v", again.Steps)
@@ -70,17 +70,17 @@ func TestFullLive(t *testing.T) {
 
 func checkTampering(t *testing.T) {
 	first, log := upInBackground(t, "first.log")
-	await(t, first, log, "control0 start", func() bool { return try(t, "virsh", "domstate", "openshift-control0").status == 0 })
+	await(t, first, log, "control0 to start", func() bool { return try(t, "virsh", "domstate", "openshift-control0").status == 0 })
 	edit(t, stateDir+"/private/serve/shared/nodes/control0.ign", "data:,control0", "data:,intruder")
 	_ = first.Wait()
 	if status := first.ProcessState.ExitCode(); status != 5 {
-		t.Fatalf("up ended with %d:\n%s", status, log())
+		t.Fatalf("up exited with %d:\n%s", status, log())
 	}
 	t.Logf("the first up:\n%s", log())
 	contains(t, log(), "control0 could not be installed", "hash mismatch")
 	d := decode[report.Diagnosis](t, run(t, "upikit", "why", "-o", "json"))
 	if len(d.Findings) != 1 || d.Findings[0].ID != "install-refused" || d.Findings[0].Node != "control0" {
-		t.Errorf("why finds %+v", d.Findings)
+		t.Errorf("why found %+v", d.Findings)
 	}
 }
 
@@ -93,7 +93,7 @@ func timesPrinted(t *testing.T, domain, text string) int {
 	return strings.Count(string(console), text)
 }
 
-// bootByIPXE plays the owner of a machine: it runs iPXE with the lines that `up` printed, and then the disk.
+// bootByIPXE installs an external machine: it runs iPXE with the lines that `up` printed, and then boots the disk.
 func bootByIPXE(t *testing.T, lines []string) {
 	t.Helper()
 	const domain = `<domain type='qemu'><name>outsider</name><memory unit='MiB'>512</memory><cpu mode='maximum'/>
@@ -113,6 +113,6 @@ func bootByIPXE(t *testing.T, lines []string) {
 		}
 	}
 	shell(t, `curl -fsO http://releases.rig.test/ipxe.lkrn; qemu-img create -q -f qcow2 outsider.qcow2 2G; virsh create ipxe.xml`)
-	eventually(t, "the external machine's install end", func() bool { return try(t, "virsh", "domstate", "outsider").status != 0 })
+	eventually(t, "the external machine's install to finish", func() bool { return try(t, "virsh", "domstate", "outsider").status != 0 })
 	run(t, "virsh", "create", "disk.xml")
 }

@@ -13,12 +13,12 @@ const (
 	foreignDomain  = `virsh define <(echo "<domain type='qemu'><name>openshift-control0</name><memory>65536</memory><os><type>hvm</type></os></domain>")`
 )
 
-// TestMishaps chains what can go wrong round an install. It finishes none, so it is quick.
+// TestMishaps tests a series of failures during an install. It never finishes an install, so it is quick.
 func TestMishaps(t *testing.T) {
 	if !inRig(t) {
 		return
 	}
-	single(t)
+	useSingleNode(t)
 	const password = "hunter2-7f3c9a1e5b"
 	auth := base64.StdEncoding.EncodeToString([]byte("robot:" + password))
 	edit(t, "install-config.yaml", `"fake":{"auth":"aWQ6cGFzcwo="}`, `"registry.rig.test":{"auth":"`+auth+`"}`)
@@ -29,7 +29,7 @@ func TestMishaps(t *testing.T) {
 
 	t.Run("foreign objects survive up and destroy", checkForeignObjects)
 	bootAndKill(t)
-	t.Run("a second writer is told who holds the cluster", func(t *testing.T) {
+	t.Run("a second writer is told which command has locked the cluster", func(t *testing.T) {
 		upUntil(t, func(event report.Event) bool {
 			if event.StepID == "wait-bootstrap" {
 				contains(t, expect(t, 10, "upikit", "destroy", "--yes").stderr, "`upikit up` (process ")
@@ -37,7 +37,7 @@ func TestMishaps(t *testing.T) {
 			return event.StepID == "wait-bootstrap"
 		})
 	})
-	t.Run("no secret shows", func(t *testing.T) { checkSecrets(t, "", password, auth) })
+	t.Run("no secret is exposed", func(t *testing.T) { checkSecrets(t, "", password, auth) })
 	t.Run("a config changed after boot is refused", func(t *testing.T) {
 		edit(t, "install-config.yaml", "hostPrefix: 23", "hostPrefix: 24")
 		contains(t, expect(t, 3, "upikit", "up").stderr, "changed after the nodes booted")
@@ -52,7 +52,7 @@ func TestMishaps(t *testing.T) {
 		}
 		run(t, "rm", "/var/lib/upikit/filler")
 	})
-	t.Run("stale certificates are named", func(t *testing.T) {
+	t.Run("expired certificates are reported", func(t *testing.T) {
 		shell(t, `cd `+stateDir+`; cp state.json /run/state.json; jq '.generation.rendered = "2020-01-01T00:00:00Z"' /run/state.json >state.json`)
 		contains(t, expect(t, 5, "upikit", "up").stderr, "the install certificates expired")
 		run(t, "cp", "/run/state.json", stateDir+"/state.json")
@@ -78,8 +78,8 @@ func TestMishaps(t *testing.T) {
 		run(t, "rm", "/var/lib/upikit/filler")
 		checkNothingLeft(t)
 	})
-	t.Run("orphans go only when asked", func(t *testing.T) {
-		upUntil(t, func(event report.Event) bool { return event.StepID == "network" && !begins(event) })
+	t.Run("orphans are deleted only with --orphans", func(t *testing.T) {
+		upUntil(t, func(event report.Event) bool { return event.StepID == "network" && !isStepStart(event) })
 		run(t, "rm", "-r", stateDir)
 		contains(t, expect(t, 4, "upikit", "up").stderr, "--orphans")
 		contains(t, expect(t, 4, "upikit", "destroy", "--yes").stderr, "network upikit-openshift", "--orphans")
@@ -99,8 +99,8 @@ func checkForeignObjects(t *testing.T) {
 	}
 	shell(t, "virsh net-undefine upikit-openshift; "+foreignDomain)
 
-	// A volume's name holds the cluster's id, which only a first run gives.
-	upUntil(t, func(event report.Event) bool { return event.StepID == "image" && begins(event) })
+	// A volume's name contains the cluster's ID, which is assigned by the first run.
+	upUntil(t, func(event report.Event) bool { return event.StepID == "image" && isStepStart(event) })
 	id := decode[[]report.Cluster](t, run(t, "upikit", "list", "-o", "json"))[0].ID
 	volume := "/var/lib/libvirt/images/openshift-" + id + "-bootstrap.qcow2"
 	shell(t, `echo precious >`+volume+`; virsh pool-refresh default || true`)

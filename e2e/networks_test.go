@@ -7,10 +7,10 @@ import (
 	"testing"
 )
 
-// networks are those that an install-config asks for.
+// networks contains the networks that an install-config specifies.
 type networks struct{ nodes, pods, hostPrefix, services string }
 
-// checkNetworks asks the cluster, not upikit's plan.
+// checkNetworks checks the networks of the running cluster, not those in upikit's plan.
 func checkNetworks(t *testing.T, want networks) {
 	t.Helper()
 	configured := oc(t, `get networks.config.openshift.io cluster -o jsonpath='{.spec.clusterNetwork[*].cidr} {.spec.clusterNetwork[*].hostPrefix} {.spec.serviceNetwork[*]}'`)
@@ -29,7 +29,7 @@ func checkNetworks(t *testing.T, want networks) {
 	}
 }
 
-// TestFullOldNetworkKeys installs from a file as older guides write it.
+// TestFullOldNetworkKeys installs from a file that uses the deprecated keys from older guides.
 func TestFullOldNetworkKeys(t *testing.T) {
 	if !inRig(t) {
 		return

@@ -16,18 +16,18 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// TestFullNodeAccess gets into a bootstrap node beside a running `up`, long before there is an API.
+// TestFullNodeAccess connects to a bootstrap node while `up` is running, long before there is an API.
 func TestFullNodeAccess(t *testing.T) {
 	if !inRig(t) {
 		return
 	}
 	t.Setenv("SUDO_UID", "4242")
 	t.Setenv("SUDO_GID", "4242")
-	// The token has no telling shape, so only knowing it can keep it out.
+	// The token matches no pattern, so upikit can redact it only by its exact value.
 	token := strings.ToLower(rand.Text())
 	auth := base64.StdEncoding.EncodeToString([]byte("openshift-release-dev+ocm_access_0f3a:" + token))
 	pullSecret := fmt.Sprintf(`{"auths":{"registry.rig.test":{"auth":"%s","email":"owner@example.com"}}}`, auth)
-	home, privateKey, publicKey := personWithKey(t)
+	home, privateKey, publicKey := userWithKey(t)
 	edit(t, "install-config.yaml", `{"auths":{"fake":{"auth":"aWQ6cGFzcwo="}}}`, pullSecret)
 	edit(t, "install-config.yaml", "replicas: 3", "replicas: 1")
 	shell(t, `sed -i "s|^sshKey:.*|sshKey: `+publicKey+`|" install-config.yaml`)
@@ -57,7 +57,7 @@ func TestFullNodeAccess(t *testing.T) {
 		typed("", "$ ")
 		typed("stty size; exit 7\n", "31 97", "status 7, terminal restored")
 	})
-	t.Run("whoever ran sudo uses their own key", func(t *testing.T) {
+	t.Run("the user who ran sudo uses their own key", func(t *testing.T) {
 		as := func(home string, args ...string) []string {
 			return append(asUser(4242, "env", "-u", "SSH_AUTH_SOCK", "HOME="+home, "upikit", "--cluster", "openshift"), args...)
 		}
@@ -65,7 +65,7 @@ func TestFullNodeAccess(t *testing.T) {
 		contains(t, expect(t, 4, as("/nonexistent", "ssh", "bootstrap", "--", "true")...).stderr, "sudo")
 		contains(t, expect(t, 4, as(home, "gather")...).stderr, "sudo")
 		if files := run(t, "ls", "-A", home+"/.ssh"); files != "id_ed25519" {
-			t.Errorf("~/.ssh now holds %q", files)
+			t.Errorf("~/.ssh now contains %q", files)
 		}
 	})
 	t.Run("console", func(t *testing.T) {
@@ -80,7 +80,7 @@ func TestFullNodeAccess(t *testing.T) {
 		for _, flags := range [][]string{nil, {"--journal"}, {"--follow", "--timeout", "3s"}} {
 			log := run(t, append([]string{"upikit", "logs", "bootstrap"}, flags...)...)
 			contains(t, log, "Ignition", "bare [redacted] here", "the end")
-			lacks(t, log, secrets...)
+			notContains(t, log, secrets...)
 		}
 		if log := run(t, "upikit", "logs", "bootstrap", "--unit", "sshd", "--tail", "1"); strings.Contains(log, "\n") || !strings.Contains(log, "Started sshd") {
 			t.Errorf("one line of sshd's journal is %q", log)
@@ -99,7 +99,7 @@ func TestFullNodeAccess(t *testing.T) {
 	})
 }
 
-// checkNodeAccess is for a finished 3+2 cluster that the user 4242 made with sudo.
+// checkNodeAccess checks ssh, logs and gather on an installed 3+2 cluster that user 4242 created with sudo.
 func checkNodeAccess(t *testing.T) {
 	contains(t, run(t, "upikit", "ssh", "compute1", "--", "hostname"), "compute1.openshift.local")
 	contains(t, run(t, "upikit", "logs", "control1", "--unit", "kubelet"), "Started kubelet")
@@ -111,7 +111,7 @@ func checkNodeAccess(t *testing.T) {
 	contains(t, read("index.txt"), "cluster/certificate-requests.json (", "cluster/version.json (")
 }
 
-// gatherBundle makes a bundle, checks what holds for every one, and returns a reader of its files.
+// gatherBundle creates a bundle, runs the checks that apply to every bundle, and returns a function that reads its files.
 func gatherBundle(t *testing.T, secrets ...string) (read func(name string) string) {
 	t.Helper()
 	dir := t.TempDir()
@@ -121,11 +121,11 @@ func gatherBundle(t *testing.T, secrets ...string) (read func(name string) strin
 	if owner := run(t, "stat", "-c", "%u %a", bundle.File); owner != "4242 600" {
 		t.Errorf("the bundle's owner and mode are %s", owner)
 	}
-	lacks(t, run(t, "tar", "-xzOf", bundle.File), append(secrets, "PRIVATE KEY", "client-key-data")...)
+	notContains(t, run(t, "tar", "-xzOf", bundle.File), append(secrets, "PRIVATE KEY", "client-key-data")...)
 	read = func(name string) string { return try(t, "tar", "-xzOf", bundle.File, "--wildcards", "*/"+name).stdout }
 	for _, name := range []string{"version.txt", "plan.json", "state.json", "status.json", "why.json", "inputs/lab.yaml", "installer.log", "services/observations.json", "services/serve.log", "libvirt/network.xml"} {
 		if read(name) == "" {
-			t.Errorf("the bundle lacks %s:\n%s", name, read("index.txt"))
+			t.Errorf("the bundle is missing %s:\n%s", name, read("index.txt"))
 		}
 	}
 	for _, item := range bundle.Items {
@@ -136,8 +136,8 @@ func gatherBundle(t *testing.T, secrets ...string) (read func(name string) strin
 	return read
 }
 
-// personWithKey makes a home for the user 4242.
-func personWithKey(t *testing.T) (home, privateKey, publicKey string) {
+// userWithKey creates a home directory with an SSH key for user 4242.
+func userWithKey(t *testing.T) (home, privateKey, publicKey string) {
 	t.Helper()
 	_, key, _ := ed25519.GenerateKey(nil)
 	block, err := ssh.MarshalPrivateKey(key, "")

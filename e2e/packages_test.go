@@ -9,7 +9,7 @@ import (
 	"github.com/upikit/upikit/internal/testenv"
 )
 
-// TestFullPackages installs the .deb under a root of its own, and gives that upikit to the acceptance run.
+// TestFullPackages installs the .deb in a separate root directory, and runs the acceptance test with that upikit.
 func TestFullPackages(t *testing.T) {
 	if outsideRig() {
 		testenv.Program(t, "libvirtd")
@@ -27,7 +27,7 @@ func TestFullPackages(t *testing.T) {
 		return
 	}
 	run(t, "bash", "-c", `cmp "$(command -v upikit)" "$UPIKIT_RIG_BINARY"`)
-	// The rig's API knows of the OAuth server only on masters that have this file.
+	// The rig's API advertises the OAuth server only on masters that have this file.
 	shell(t, `echo '{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig,
 		metadata: {name: 99-login, labels: {machineconfiguration.openshift.io/role: master}},
 		spec: {config: {ignition: {version: 3.2.0}, storage: {files: [{path: /etc/rig-login}]}}}}' | tr '\t' ' ' >login.yaml
@@ -36,7 +36,7 @@ func TestFullPackages(t *testing.T) {
 	report := run(t, "cat", "okd-report.md")
 	t.Log(report)
 	contains(t, report, "run: passed", "3 master", "2 worker", "wait-bootstrap", "kubeadmin", "user 1")
-	lacks(t, report, "unknown\n", "not run", "openshift.local", "192.168")
+	notContains(t, report, "unknown\n", "not run", "openshift.local", "192.168")
 	contains(t, shell(t, `tar -xzOf okd-logs/bootstrap.tar.gz --wildcards '*/bootstrap/journal.log'`), "bootkube.service complete")
 	for _, moment := range []string{"installed", "restarted"} {
 		contains(t, run(t, "tar", "-tzf", "okd-logs/"+moment+".tar.gz"), "compute1/serial.log", "compute1/journal.log", "control0/journal.log")
@@ -66,7 +66,7 @@ func checkInstalled(t *testing.T) {
 	}
 }
 
-// TestFullGoInstall runs the main job with a upikit built from a clone, so from what is committed alone.
+// TestFullGoInstall runs an install with a upikit built from a clone, which contains only committed files.
 func TestFullGoInstall(t *testing.T) {
 	if outsideRig() {
 		testenv.Program(t, "libvirtd")
@@ -101,13 +101,13 @@ func TestPackagedUnit(t *testing.T) {
 		install -D -m 600 -t /etc/upikit/lab install-config.yaml lab.yaml`)
 	onSystemd(t, `ip link add lab type bridge; ip addr add 192.168.100.1/24 dev lab; ip link set lab up
 		cd /etc/upikit/lab; upikit render --out ign; systemctl enable --now upikit@lab`)
-	soonOnSystemd(t, "curl -fsS http://"+services+":81/master.ign; dig +short +time=1 +tries=1 @"+services+" api.openshift.local | grep -x "+services)
+	eventuallyOnSystemd(t, "curl -fsS http://"+services+":81/master.ign; dig +short +time=1 +tries=1 @"+services+" api.openshift.local | grep -x "+services)
 	contains(t, onSystemd(t, "cat /proc/$(systemctl show --value -p MainPID upikit@lab)/status"), "Uid:\t65534\t65534", "CapEff:\t0000000000000000")
 	if complaints := onSystemd(t, "systemd-analyze verify --man=no upikit@lab.service 2>&1"); complaints != "" {
 		t.Errorf("systemd-analyze verify: %s", complaints)
 	}
 
-	t.Log("a broken file fails the unit, instead of restarting it for ever")
+	t.Log("a broken file fails the unit, instead of restarting it forever")
 	onSystemd(t, "echo 'metadata: [' >/etc/upikit/lab/install-config.yaml; systemctl restart upikit@lab")
-	soonOnSystemd(t, "systemctl is-failed upikit@lab")
+	eventuallyOnSystemd(t, "systemctl is-failed upikit@lab")
 }

@@ -21,20 +21,20 @@ func readPage(t *testing.T) pageData {
 	return decode[pageData](t, run(t, "curl", "-fsS", pageURL+"status.json"))
 }
 
-// checkStatusPage wants the page of an installed cluster, however many times `up` has run since.
+// checkStatusPage checks that the page shows the install, even if `up` has run again since then.
 func checkStatusPage(t *testing.T, install report.Summary) {
 	page := readPage(t)
 	if len(page.Progress.Steps) != len(install.Steps) || !page.Progress.Ended || len(page.Sight.Status.Nodes) == 0 {
 		t.Fatalf("the page has %+v", page)
 	}
 	for i, step := range install.Steps {
-		if shown := page.Progress.Steps[i]; shown.ID != step.ID || step.State == report.StepApplied && shown.Seconds != step.Seconds {
+		if shown := page.Progress.Steps[i]; shown.ID != step.ID || (step.State == report.StepApplied && shown.Seconds != step.Seconds) {
 			t.Errorf("the page has %+v for %+v", shown, step)
 		}
 	}
 	for _, node := range page.Sight.Status.Nodes {
 		if node.Stage != report.StageReady && node.Stage != report.StageRemoved {
-			t.Errorf("the page leaves %s at %s", node.Name, node.Stage)
+			t.Errorf("the page still shows %s at stage %s", node.Name, node.Stage)
 		}
 	}
 }
@@ -76,19 +76,19 @@ func TestFullStatusPage(t *testing.T) {
 	run(t, "dig", "@"+services, `<img/src=x>\027[2J.openshift.local`)
 	tab.Await("#queries", `<img/src=x>\027[2J`)
 	if got := tab.Eval(`document.querySelectorAll("main img").length + " " + window.ran`); got != "0 undefined" {
-		t.Errorf("markup got through: %s", got)
+		t.Errorf("markup was not escaped: %s", got)
 	}
 	tab.CheckScreens("rig-degraded")
-	said := run(t, "curl", "-fsS", pageURL, pageURL+"status.json")
+	output := run(t, "curl", "-fsS", pageURL, pageURL+"status.json")
 	for _, command := range []string{"status", "why"} {
 		r := try(t, "upikit", command)
 		contains(t, r.stdout, markup)
-		said += r.stdout + r.stderr
+		output += r.stdout + r.stderr
 	}
-	if strings.Contains(said, "\x1b") {
-		t.Errorf("an escape got through: %q", said)
+	if strings.Contains(output, "\x1b") {
+		t.Errorf("an escape sequence was not removed: %q", output)
 	}
-	checkSecrets(t, said)
+	checkSecrets(t, output)
 
 	run(t, "upikit", "destroy", "--yes")
 	tab.Await("#lost", "The services are not responding")

@@ -38,7 +38,7 @@ func TestPowerUnit(t *testing.T) {
 		}
 	}
 
-	t.Log("it stays when the services become someone else's")
+	t.Log("it stays when the services become external")
 	shell(t, "echo 'services: external' >>lab.yaml")
 	onSystemd(t, "rm /etc/systemd/system/"+powerUnit)
 	contains(t, expect(t, 4, "on-systemd", "upikit", "up").stderr, "the external services on "+services+" are not ready")
@@ -49,7 +49,7 @@ func TestPowerUnit(t *testing.T) {
 	edit(t, "lab.yaml", "services: external", "")
 	prepareHost(t)
 
-	t.Log("at a shutdown it finds its cluster, and ends before the services and libvirt are asked to")
+	t.Log("at a shutdown it finds its cluster, and stops before the services and libvirt do")
 	onSystemd(t, "journalctl --sync; journalctl --rotate; journalctl --vacuum-time=1us")
 	shutDownHost(t)
 	journal := onSystemd(t, "journalctl --sync; journalctl --no-pager -o cat")
@@ -59,14 +59,14 @@ func TestPowerUnit(t *testing.T) {
 		t.Errorf("the unit did not stop cleanly:\n%s", earlier)
 	}
 
-	t.Log("a boot arms it again, and without autostart does nothing else")
+	t.Log("a boot activates it again, and without autostart does nothing else")
 	run(t, "boot-systemd")
-	soonOnSystemd(t, "systemctl show -p SubState "+powerUnit+" | grep =exited")
+	eventuallyOnSystemd(t, "systemctl show -p SubState "+powerUnit+" | grep =exited")
 	contains(t, onSystemd(t, "systemctl show -p ExecStart "+powerUnit), "code=exited ; status=0")
 	checkDestroyRestores(t, before)
 }
 
-// shutDownHost stops all that a shutdown stops, in the same order, and leaves process 1 and the journal.
+// shutDownHost stops the same units as a shutdown, in the same order, but leaves process 1 and the journal running.
 func shutDownHost(t *testing.T) {
 	t.Helper()
 	onSystemd(t, `printf '[Unit]\nDefaultDependencies=no\nRequires=shutdown.target\nAfter=shutdown.target\n' >/run/systemd/system/almost-off.target

@@ -7,13 +7,13 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// checkNames asks for the cluster's names as a browser would, and for an outside one as the host and as a node would.
+// checkNames resolves the cluster's names on the host. It also resolves an external name, on the host and through the nodes' DNS.
 func checkNames(t *testing.T) {
 	t.Helper()
-	soonOnSystemd(t, resolves(consoleName, services))
-	soonOnSystemd(t, resolves("control0.openshift.local", "192.168.100.100"))
-	soonOnSystemd(t, resolves("releases.rig.test", "127.0.0.80"))
-	soonOnSystemd(t, "dig +short @"+services+" releases.rig.test | grep -x 127.0.0.80")
+	eventuallyOnSystemd(t, resolves(consoleName, services))
+	eventuallyOnSystemd(t, resolves("control0.openshift.local", "192.168.100.100"))
+	eventuallyOnSystemd(t, resolves("releases.rig.test", "127.0.0.80"))
+	eventuallyOnSystemd(t, "dig +short @"+services+" releases.rig.test | grep -x 127.0.0.80")
 }
 
 // checkOptOut turns host.dns off for a running cluster, and on again.
@@ -22,7 +22,7 @@ func checkOptOut(t *testing.T, place string) {
 	shell(t, "echo 'host: {dns: false}' >>lab.yaml")
 	checkPlanned(t, "resolver", report.StepDrifted, place)
 	prepareHost(t)
-	soonOnSystemd(t, "! "+resolves(consoleName, services))
+	eventuallyOnSystemd(t, "! "+resolves(consoleName, services))
 	checkPlanned(t, "resolver", report.StepDone)
 	edit(t, "lab.yaml", "dns: false", "dns: true")
 	prepareHost(t)
@@ -37,7 +37,7 @@ func TestNamesThroughResolved(t *testing.T) {
 	onSystemd(t, `mkdir /etc/systemd/resolved.conf.d
 		printf '[Resolve]\nDNS=127.0.0.55\n' >/etc/systemd/resolved.conf.d/rig.conf
 		systemctl enable --now systemd-resolved`)
-	checkPlanned(t, "resolver", report.StepPending, "/etc/hosts") // It runs, but no program asks it.
+	checkPlanned(t, "resolver", report.StepPending, "/etc/hosts") // It runs, but no program uses it.
 	onSystemd(t, "ln -sf /run/systemd/resolve/stub-resolv.conf /etc/resolv.conf")
 	before := hostFiles(t)
 	checkPlanned(t, "resolver", report.StepPending, "systemd-resolved")
@@ -66,7 +66,7 @@ func TestNamesThroughNetworkManager(t *testing.T) {
 	const file = "/etc/NetworkManager/dnsmasq.d/upikit-openshift.conf"
 	onSystemd(t, `printf '[main]\nplugins=keyfile\nno-auto-default=*\nrc-manager=file\ndns=dnsmasq\n[global-dns-domain-*]\nservers=127.0.0.55\n' >/etc/NetworkManager/NetworkManager.conf
 		systemctl enable --now NetworkManager`)
-	soonOnSystemd(t, "grep -E '^nameserver 127.0.[01].1$' /etc/resolv.conf; "+resolves("releases.rig.test", "127.0.0.80"))
+	eventuallyOnSystemd(t, "grep -E '^nameserver 127.0.[01].1$' /etc/resolv.conf; "+resolves("releases.rig.test", "127.0.0.80"))
 	before := hostFiles(t)
 
 	shell(t, "echo '# mine' >"+file)
@@ -81,7 +81,7 @@ func TestNamesThroughNetworkManager(t *testing.T) {
 
 	checkOptOut(t, file)
 	checkDestroyRestores(t, before)
-	soonOnSystemd(t, resolves("releases.rig.test", "127.0.0.80"))
+	eventuallyOnSystemd(t, resolves("releases.rig.test", "127.0.0.80"))
 }
 
 func TestNamesThroughHostsFile(t *testing.T) {
@@ -103,7 +103,7 @@ func TestNamesThroughHostsFile(t *testing.T) {
 	checkDestroyRestores(t, before)
 }
 
-// resolves is a script that asks the host's C library for a name.
+// resolves returns a script that checks the address of a name with the host's C library.
 func resolves(name, address string) string {
 	return fmt.Sprintf(`getent ahostsv4 %s | grep '^%s '`, name, address)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/coreos/ignition/v2/config"
 )
 
-// The rig's install-config gives this cluster.
+// The rig's install-config describes this cluster.
 const (
 	stateDir    = "/var/lib/upikit/clusters/openshift"
 	services    = "192.168.100.99"
@@ -18,8 +18,8 @@ const (
 
 var fiveNodes = []string{"control0", "control1", "control2", "compute0", "compute1"}
 
-// single makes the rig's cluster one of a single control-plane node and no addons, which is the quickest.
-func single(t *testing.T) {
+// useSingleNode configures one control plane node and no addons, which is the fastest cluster to install.
+func useSingleNode(t *testing.T) {
 	t.Helper()
 	edit(t, "install-config.yaml", "replicas: 3", "replicas: 1")
 	edit(t, "lab.yaml", "libvirt:", "storage: false\nregistry: false\nlibvirt:")
@@ -31,7 +31,7 @@ func oc(t *testing.T, args string) string {
 	return shell(t, "upikit oc -- "+args)
 }
 
-// create spares the emulated API server oc's discovery.
+// create posts an object with `oc create --raw`, because oc's API discovery is slow on the emulated API server.
 func create(t *testing.T, collection, object string) {
 	t.Helper()
 	if err := os.WriteFile("object.json", []byte(object), 0o600); err != nil {
@@ -43,7 +43,7 @@ func create(t *testing.T, collection, object string) {
 	})
 }
 
-// checkReady asks the real oc, through the balancer, for exactly these nodes.
+// checkReady checks with the real oc, through the load balancer, that exactly these nodes are Ready.
 func checkReady(t *testing.T, names ...string) {
 	t.Helper()
 	var ready []string
@@ -52,12 +52,13 @@ func checkReady(t *testing.T, names ...string) {
 			ready = append(ready, strings.TrimSuffix(fields[0], ".openshift.local"))
 		}
 	}
-	if slices.Sort(names); !slices.Equal(ready, names) {
+	slices.Sort(names)
+	if !slices.Equal(ready, names) {
 		t.Errorf("Ready nodes are %v, want %v", ready, names)
 	}
 }
 
-// checkNothingLeft looks for anything of a cluster's but the caches.
+// checkNothingLeft checks that nothing remains of a cluster, except the caches.
 func checkNothingLeft(t *testing.T) {
 	t.Helper()
 	for what, script := range map[string]string{
@@ -76,7 +77,7 @@ func checkNothingLeft(t *testing.T) {
 	}
 }
 
-// checkIgnition gives every Ignition file beneath dir to Ignition's own validator.
+// checkIgnition checks every Ignition file under dir with Ignition's own validator.
 func checkIgnition(t *testing.T, dir string, want int) {
 	t.Helper()
 	files := strings.Fields(run(t, "find", dir, "-name", "*.ign"))

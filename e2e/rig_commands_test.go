@@ -18,12 +18,13 @@ type result struct {
 	took           time.Duration
 }
 
-// try runs a command, whatever its status.
+// try runs a command, and accepts any exit status.
 func try(t *testing.T, argv ...string) result {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
 	command := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
-	command.Stdout, command.Stderr = &stdout, &stderr
+	command.Stdout = &stdout
+	command.Stderr = &stderr
 	began := time.Now()
 	if err := command.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
 		t.Fatalf("%s: %v", argv, err)
@@ -31,7 +32,7 @@ func try(t *testing.T, argv ...string) result {
 	return result{stdout.String(), stderr.String(), command.ProcessState.ExitCode(), time.Since(began)}
 }
 
-// expect runs a command that must end with the status.
+// expect runs a command that must exit with the given status.
 func expect(t *testing.T, status int, argv ...string) result {
 	t.Helper()
 	r := try(t, argv...)
@@ -56,7 +57,8 @@ func shell(t *testing.T, script string) string {
 func start(t *testing.T, argv ...string) *exec.Cmd {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
-	command.Stdout, command.Stderr = t.Output(), t.Output()
+	command.Stdout = t.Output()
+	command.Stderr = t.Output()
 	if err := command.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -64,8 +66,8 @@ func start(t *testing.T, argv ...string) *exec.Cmd {
 	return command
 }
 
-// onTerminal runs a script on a terminal of its own, and then prints how it ended.
-// The function types keys there, and waits for each text in turn.
+// onTerminal runs a script on a new terminal, and then prints its exit status.
+// The returned function types keys there, and waits for each text in turn.
 func onTerminal(t *testing.T, script string) func(keys string, awaited ...string) {
 	t.Helper()
 	script = `before=$(stty -g); ` + script + `; status=$?; [ "$(stty -g)" = "$before" ] && echo "status $status, terminal restored"`
@@ -79,12 +81,12 @@ func onTerminal(t *testing.T, script string) func(keys string, awaited ...string
 	shown := bufio.NewReader(screen)
 	return func(keys string, awaited ...string) {
 		t.Helper()
-		_, _ = io.WriteString(keyboard, keys) // A terminal that has gone shows below.
+		_, _ = io.WriteString(keyboard, keys) // A closed terminal is reported below.
 		for _, text := range awaited {
 			for seen := ""; !strings.HasSuffix(seen, text); {
 				next, _, err := shown.ReadRune()
 				if err != nil {
-					t.Fatalf("the terminal never showed %q, but:\n%s", text, seen)
+					t.Fatalf("the terminal never showed %q; it showed:\n%s", text, seen)
 				}
 				seen += string(next)
 			}
@@ -92,7 +94,7 @@ func onTerminal(t *testing.T, script string) func(keys string, awaited ...string
 	}
 }
 
-// asUser is a command line that runs as an ordinary user with no groups. Without argv it is a prefix for one.
+// asUser returns a command line that runs as an ordinary user with no groups. Without argv, it returns only the prefix.
 func asUser(uid int, argv ...string) []string {
 	return append([]string{"setpriv", fmt.Sprint("--reuid=", uid), fmt.Sprint("--regid=", uid), "--clear-groups"}, argv...)
 }

@@ -25,22 +25,22 @@ func contains(t *testing.T, text string, wanted ...string) {
 	}
 }
 
-func lacks(t *testing.T, text string, unwanted ...string) {
+func notContains(t *testing.T, text string, unwanted ...string) {
 	t.Helper()
 	for line := range strings.Lines(text) {
 		for _, part := range unwanted {
 			if strings.Contains(line, part) {
-				t.Errorf("%q shows in %q", part, line)
+				t.Errorf("unexpected %q in %q", part, line)
 			}
 		}
 	}
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
+func eventually(t *testing.T, what string, condition func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(10 * time.Minute); !holds(); time.Sleep(250 * time.Millisecond) {
+	for deadline := time.Now().Add(10 * time.Minute); !condition(); time.Sleep(250 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatalf("never saw %s", what)
+			t.Fatalf("timed out waiting for %s", what)
 		}
 	}
 }

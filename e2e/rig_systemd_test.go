@@ -12,7 +12,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// underSystemd is inRig for a host that real systemd has booted. Its boot image never
+// underSystemd is like inRig, for a host that real systemd has booted. Its boot image never
 // arrives, so `up` prepares the host and then waits, and no guest starts.
 func underSystemd(t *testing.T) bool {
 	t.Helper()
@@ -26,7 +26,7 @@ func underSystemd(t *testing.T) bool {
 		ln -s ../stall.socket multi-user.target.wants
 		sed -i '/^image:/d' ~-/lab.yaml
 		echo 'image: http://127.0.0.81/never.qcow2' >>~-/lab.yaml`)
-	single(t)
+	useSingleNode(t)
 	run(t, "boot-systemd")
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -42,8 +42,8 @@ func onSystemd(t *testing.T, script string) string {
 	return run(t, "on-systemd", "bash", "-euo", "pipefail", "-c", script)
 }
 
-// soonOnSystemd waits for a script to succeed.
-func soonOnSystemd(t *testing.T, script string) {
+// eventuallyOnSystemd waits for a script to succeed.
+func eventuallyOnSystemd(t *testing.T, script string) {
 	t.Helper()
 	for deadline := time.Now().Add(90 * time.Second); ; time.Sleep(250 * time.Millisecond) {
 		r := try(t, "on-systemd", "bash", "-euo", "pipefail", "-c", script)
@@ -85,7 +85,7 @@ func prepareHost(t *testing.T, meanwhile ...string) string {
 			return seen.String()
 		}
 	}
-	t.Fatalf("up ended before the resolver step did:\n%s", &seen)
+	t.Fatalf("up exited before the resolver step finished:\n%s", &seen)
 	return ""
 }
 
@@ -100,7 +100,7 @@ func checkPlanned(t *testing.T, id string, state report.StepState, reasons ...st
 			return
 		}
 	}
-	t.Errorf("plan lacks the step %s", id)
+	t.Errorf("plan has no step %s", id)
 }
 
 // hostFiles describes every file that upikit may change, and resolv.conf, which it may not.

@@ -14,8 +14,8 @@ import (
 
 func outsideRig() bool { return os.Getenv("UPIKIT_RIG_DIR") == "" }
 
-// inRig runs the calling test or subtest again inside a rig of its own, and returns true
-// there. Outside it returns false, and the test must return. Rigs share only the CPU, so a test
+// inRig runs the calling test or subtest again inside a new rig. It returns true inside the rig.
+// Outside the rig it returns false, and the test must return. Rigs share only the CPU, so a test
 // that completes no install may call t.Parallel first.
 func inRig(t *testing.T) bool {
 	t.Helper()
@@ -50,7 +50,7 @@ func edit(t *testing.T, path, old, replacement string) {
 	t.Helper()
 	data, err := os.ReadFile(path)
 	if err != nil || !bytes.Contains(data, []byte(old)) {
-		t.Fatalf("%s lacks %q: %v", path, old, err)
+		t.Fatalf("%s does not contain %q: %v", path, old, err)
 	}
 	if err := os.WriteFile(path, bytes.Replace(data, []byte(old), []byte(replacement), 1), 0o600); err != nil {
 		t.Fatal(err)

@@ -24,14 +24,14 @@ func up(t *testing.T, args ...string) (report.Summary, []report.Event) {
 	return decode[report.Summary](t, r.stdout), events
 }
 
-// upUntil runs `upikit up`, and sends it SIGKILL once fatal says so. It returns whether it did.
-func upUntil(t *testing.T, fatal func(report.Event) bool, args ...string) (killed bool) {
+// upUntil runs `upikit up`, and sends it SIGKILL when shouldKill returns true. It reports whether it killed the command.
+func upUntil(t *testing.T, shouldKill func(report.Event) bool, args ...string) (killed bool) {
 	t.Helper()
-	return runUntil(t, fatal, append([]string{"up"}, args...)...)
+	return runUntil(t, shouldKill, append([]string{"up"}, args...)...)
 }
 
-// runUntil is upUntil for any long command of upikit.
-func runUntil(t *testing.T, fatal func(report.Event) bool, args ...string) (killed bool) {
+// runUntil is like upUntil, for any long-running upikit command.
+func runUntil(t *testing.T, shouldKill func(report.Event) bool, args ...string) (killed bool) {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), "upikit", append([]string{"-o", "json", "--timeout", "20m"}, args...)...)
 	var result strings.Builder
@@ -46,7 +46,8 @@ func runUntil(t *testing.T, fatal func(report.Event) bool, args ...string) (kill
 	lines := bufio.NewScanner(stderr)
 	for lines.Buffer(nil, 1<<20); !killed && lines.Scan(); {
 		var event report.Event
-		if killed = json.Unmarshal(lines.Bytes(), &event) == nil && fatal(event); killed {
+		killed = json.Unmarshal(lines.Bytes(), &event) == nil && shouldKill(event)
+		if killed {
 			_ = command.Process.Kill()
 		}
 	}
@@ -56,42 +57,42 @@ func runUntil(t *testing.T, fatal func(report.Event) bool, args ...string) (kill
 	return killed
 }
 
-func begins(event report.Event) bool {
+func isStepStart(event report.Event) bool {
 	return event.Step != nil && event.Step.State == report.StepRunning
 }
 
-// upInBackground also returns a function that gives what `up` has printed so far.
+// upInBackground starts `up`. It also returns a function that reads what `up` has printed so far.
 func upInBackground(t *testing.T, file string) (*exec.Cmd, func() string) {
 	t.Helper()
 	run(t, "touch", file)
 	return start(t, "sh", "-c", "exec upikit up --timeout 20m >"+file+" 2>&1"), func() string { return run(t, "cat", file) }
 }
 
-// await is eventually for something that only a running `up` can bring about.
-func await(t *testing.T, up *exec.Cmd, log func() string, what string, holds func() bool) {
+// await is like eventually, but fails immediately if `up` exits before the condition is met.
+func await(t *testing.T, up *exec.Cmd, log func() string, what string, condition func() bool) {
 	t.Helper()
 	eventually(t, what, func() bool {
 		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", up.Process.Pid))
-		held := holds()
-		if !held && strings.Contains(string(stat), ") Z ") {
-			t.Fatalf("up ended before %s:\n%s", what, log())
+		met := condition()
+		if !met && strings.Contains(string(stat), ") Z ") {
+			t.Fatalf("up exited while the test waited for %s:\n%s", what, log())
 		}
-		return held
+		return met
 	})
 }
 
-// checkBlameless fails for anything graver than a note that was found of a healthy install's nodes.
-// The host's checks end before the first boot, and may rightly warn of the rig.
-func checkBlameless(t *testing.T, events []report.Event) {
+// checkNoProblems fails if up reported a warning or an error after the nodes started.
+// It ignores the host checks, which finish before that and may correctly warn about the rig.
+func checkNoProblems(t *testing.T, events []report.Event) {
 	t.Helper()
 	booted := false
 	for _, event := range events {
 		booted = booted || event.StepID == "control-plane"
 		if booted && event.Type == report.EventFinding && event.Finding.Severity != report.SeverityInfo {
-			t.Errorf("a healthy install was blamed: %s\n%s", event.Finding, strings.Join(event.Finding.Evidence, "\n"))
+			t.Errorf("a healthy install reported a problem: %s\n%s", event.Finding, strings.Join(event.Finding.Evidence, "\n"))
 		}
 	}
 	if !booted {
-		t.Error("up never came to the nodes")
+		t.Error("up never reached the control-plane step")
 	}
 }

@@ -17,17 +17,17 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// asCron is the start of a command line that runs the nightly example with nothing but cron's PATH.
+// asCron is the start of a command line that runs the nightly example with only cron's PATH.
 const asCron = "env -i --chdir / PATH=/usr/bin:/bin /usr/local/sbin/nightly-rebuild"
 
-// installNightly does what the example's crontab asks for. The tests' working directory is the lab.
+// installNightly installs the files that the example's crontab requires. The tests' working directory is the lab.
 func installNightly(t *testing.T, example string) {
 	t.Helper()
 	run(t, "install", "-D", example, "/usr/local/sbin/nightly-rebuild")
 	shell(t, `install -D "$(command -v upikit)" /usr/local/bin/upikit`)
 }
 
-// nightlyExample finds the script before the rig is entered, where the working directory is another.
+// nightlyExample finds the script before the test enters the rig, which has a different working directory.
 func nightlyExample(t *testing.T) string {
 	t.Helper()
 	if os.Getenv("UPIKIT_TEST_NIGHTLY") == "" {
@@ -40,7 +40,7 @@ func nightlyExample(t *testing.T) string {
 	return os.Getenv("UPIKIT_TEST_NIGHTLY")
 }
 
-// stallImage keeps the boot image from arriving, so an install does all that comes before the first guest and then waits.
+// stallImage makes the boot image download hang, so an install runs every step before the first guest and then waits.
 func stallImage(t *testing.T) {
 	t.Helper()
 	stall, err := net.Listen("tcp", "127.0.0.81:80")
@@ -49,7 +49,7 @@ func stallImage(t *testing.T) {
 	}
 	t.Cleanup(func() { stall.Close() })
 	shell(t, "sed -i '/^image:/d' lab.yaml; echo 'image: http://127.0.0.81/never.qcow2' >>lab.yaml")
-	single(t)
+	useSingleNode(t)
 }
 
 func TestNightlyRebuildUnderCron(t *testing.T) {
@@ -62,14 +62,16 @@ func TestNightlyRebuildUnderCron(t *testing.T) {
 
 	var mail bytes.Buffer
 	job := exec.CommandContext(t.Context(), "sh", "-c", "exec "+asCron+` "$PWD"`)
-	job.Stdout, job.Stderr, job.SysProcAttr = &mail, &mail, &syscall.SysProcAttr{Setsid: true}
+	job.Stdout = &mail
+	job.Stderr = &mail
+	job.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := job.Start(); err != nil {
 		t.Fatal(err)
 	}
 	logs := func(name string) string { return try(t, "sh", "-c", "cat /var/log/upikit-nightly/*/"+name).stdout }
 	eventually(t, "the last step before the guests", func() bool {
 		if result := logs("result.json"); result != "" {
-			t.Fatalf("it ended: %s", result)
+			t.Fatalf("the job exited early: %s", result)
 		}
 		return try(t, "sh", "-c", `grep -q '"id":"resolver".*"state":"applied"' /var/log/upikit-nightly/*/events.jsonl`).status == 0
 	})
@@ -82,10 +84,10 @@ func TestNightlyRebuildUnderCron(t *testing.T) {
 		`upikit_fetches_total{code="200",file="master.ign"} 1`, `upikit_backend_up{node="control0",port="6443"} 0`)
 	t.Log("serve, after a scrape:", shell(t, `grep VmRSS "/proc/$(pgrep -f 'upikit serve --run-di[r]')/status"`))
 
-	t.Log("a second job is turned away, and says why")
+	t.Log("a second job is rejected, and reports why")
 	contains(t, expect(t, 10, "sh", "-c", asCron+` "$PWD" "$PWD/second"`).stderr, "failed with exit code 10", `"kind": "busy"`)
 
-	t.Log("a job that is ended passes upikit's status on")
+	t.Log("an interrupted job exits with upikit's status")
 	shell(t, `kill "$(pgrep -f '^upikit .* rebuild')"`)
 	_ = job.Wait()
 	if job.ProcessState.ExitCode() != 8 {
@@ -94,7 +96,7 @@ func TestNightlyRebuildUnderCron(t *testing.T) {
 	contains(t, mail.String(), `"kind": "interrupted"`)
 }
 
-// One real install serves for the whole of a night with nobody there: cron, a shutdown and a boot.
+// TestFullUnattended uses one real install to test unattended operation: a cron job, a shutdown and a boot.
 func TestFullUnattended(t *testing.T) {
 	example := nightlyExample(t)
 	if !underSystemd(t) {
@@ -121,7 +123,7 @@ func TestFullUnattended(t *testing.T) {
 	}
 }
 
-// This test's program is not upikit, so the services can only come from the one on PATH.
+// TestLabPackage uses the Go API. The test binary is not upikit, so the services can only come from the one on PATH.
 func TestLabPackage(t *testing.T) {
 	if !inRig(t) {
 		return

@@ -6,9 +6,8 @@ import (
 	"testing"
 )
 
-// checkSecrets looks for the cluster's password and private keys, and for any other
-// secrets given, in earlier output, in every command's, in a bundle, and in every file
-// that another user can read.
+// checkSecrets checks that the cluster's password, its private keys and the given secrets are not exposed.
+// It searches the given output, the output of every command, a bundle, and every file that another user can read.
 func checkSecrets(t *testing.T, output string, secrets ...string) {
 	const auth = stateDir + "/private/generation-*/configs/auth/"
 	adminKey := shell(t, `awk '/client-key-data/ { print $2 }' `+auth+`kubeconfig`)
@@ -28,11 +27,11 @@ func checkSecrets(t *testing.T, output string, secrets ...string) {
 	output += shell(t, "tar -xOf bundle.tar.gz; rm bundle.tar.gz; ps -eo args")
 	for i, secret := range secrets {
 		if len(secret) < 16 || strings.Contains(output, secret) {
-			t.Errorf("secret %d, of %d characters, is too short to look for or shows in the output", i, len(secret))
+			t.Errorf("secret %d, of %d characters, is too short to look for or appears in the output", i, len(secret))
 		}
 	}
 
-	// grep takes the secrets on its standard input, so that its own arguments hold none.
+	// grep takes the secrets on its standard input, so that its own arguments contain none.
 	t.Setenv("SECRETS", strings.Join(secrets, "\n"))
 	const search = `grep -rlsF -f - --exclude='*.qcow2' /var/lib/upikit /var/lib/libvirt /var/log/libvirt /etc/hosts /etc/libvirt /run . "$UPIKIT_RIG_DIR/logs" <<<"$SECRETS" || true`
 	if shell(t, search) == "" {

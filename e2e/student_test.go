@@ -10,12 +10,12 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-func standing(t *testing.T) report.Course {
+func courseStatus(t *testing.T) report.Course {
 	t.Helper()
 	return decode[report.Course](t, run(t, "upikit", "learn", "-o", "json"))
 }
 
-// lessonFor is what `learn` prints, which must be for that step.
+// lessonFor returns the lesson that `learn` prints, and checks that it is for the given step.
 func lessonFor(t *testing.T, step string) string {
 	t.Helper()
 	text := run(t, "upikit", "learn")
@@ -25,7 +25,7 @@ func lessonFor(t *testing.T, step string) string {
 	return text
 }
 
-// paste gives text to a new shell, which goes on past a failure as a student's would.
+// paste runs text in a new shell. Like a student's shell, it continues after a failure.
 func paste(t *testing.T, text string) {
 	t.Helper()
 	if err := os.WriteFile("pasted", []byte(text), 0o600); err != nil {
@@ -34,20 +34,20 @@ func paste(t *testing.T, text string) {
 	try(t, "bash", "-c", "timeout 15m bash pasted </dev/null &>pasted.log")
 }
 
-func isTold(t *testing.T, want ...string) {
+func wantMissing(t *testing.T, want ...string) {
 	t.Helper()
-	if got := standing(t).Missing; !slices.Equal(got, want) {
-		t.Fatalf("learn misses %q, want %q\n%s", got, want, run(t, "tail", "pasted.log"))
+	if got := courseStatus(t).Missing; !slices.Equal(got, want) {
+		t.Fatalf("learn reports %q as missing, want %q\n%s", got, want, run(t, "tail", "pasted.log"))
 	}
 }
 
-// TestFullStudent follows `learn` to a cluster of one node and a worker, whose install is typed on its console.
+// TestFullStudent follows `learn` to a cluster of one node and a worker. The worker is installed from its console.
 func TestFullStudent(t *testing.T) {
 	needServers(t)
 	if !inRig(t) {
 		return
 	}
-	single(t)
+	useSingleNode(t)
 	edit(t, "lab.yaml", "workers: {", "csr: manual\nworkers: {count: 1, ")
 	edit(t, "lab.yaml", "nodes:\n", "nodes:\n  compute0: {boot: manual, memory: 1Gi}\n")
 
@@ -56,10 +56,10 @@ func TestFullStudent(t *testing.T) {
 
 	t.Log("the student forgets to start the network")
 	paste(t, strings.Replace(lessonFor(t, "network"), "virsh net-start", "# virsh net-start", 1))
-	isTold(t, "network upikit-openshift is defined, but not started")
+	wantMissing(t, "network upikit-openshift is defined, but not started")
 	run(t, "virsh", "net-start", "upikit-openshift")
 
-	t.Log("and on a terminal asks for a hint, has the manifests made, and leaves")
+	t.Log("on a terminal, the student asks for a hint, lets upikit create the manifests, and quits")
 	typed := onTerminal(t, "upikit learn")
 	typed("", "Step 5 of", "(q)uit")
 	typed("h\n", "Hint:")
@@ -67,10 +67,10 @@ func TestFullStudent(t *testing.T) {
 	typed("q\n", "status 0")
 	paste(t, lessonFor(t, "ignition"))
 
-	t.Log("and gives a node an address, but no name for it")
+	t.Log("the student adds an A record for a node, but no PTR record")
 	const record = "host-record=control0.openshift.local,192.168.100.100"
 	paste(t, strings.Replace(lessonFor(t, "services"), record, "address=/control0.openshift.local/192.168.100.100", 1))
-	isTold(t, "control0 has no PTR record")
+	wantMissing(t, "control0 has no PTR record")
 	contains(t, run(t, "upikit", "learn", "--hint"), "Hint: dnsmasq reads its config file only when it starts")
 	shell(t, `cd `+stateDir+`/private/by-hand; echo `+record+` >>dnsmasq.conf; pid=$(cat dnsmasq.pid); kill "$pid"
 		while kill -0 "$pid" 2>/dev/null; do sleep 0.05; done; dnsmasq --conf-file="$PWD/dnsmasq.conf" --pid-file="$PWD/dnsmasq.pid"`)
@@ -82,19 +82,19 @@ func TestFullStudent(t *testing.T) {
 
 	unapproved := regexp.MustCompile(`the client certificate request \S+ from compute0 is not approved`)
 	eventually(t, "the worker's request", func() bool {
-		course := standing(t)
+		course := courseStatus(t)
 		return course.Lesson.Step == "wait-nodes" && slices.ContainsFunc(course.Missing, unapproved.MatchString)
 	})
 	paste(t, lessonFor(t, "wait-nodes"))
-	eventually(t, "the course's end", func() bool { return standing(t).Lesson == nil })
+	eventually(t, "the course to finish", func() bool { return courseStatus(t).Lesson == nil })
 	checkReady(t, "control0", "compute0")
 	if summary, _ := up(t); summary.Changed {
 		t.Errorf("up found work left: %+v", summary.Steps)
 	}
 
-	t.Log("next week's lessons lose nothing, nor does a snapshot of disks made by hand")
+	t.Log("later lessons delete no data, and a snapshot works on manually created disks")
 	run(t, "upikit", "stop")
-	lacks(t, lessonFor(t, "control-plane"), "qemu-img", "rm -rf")
+	notContains(t, lessonFor(t, "control-plane"), "qemu-img", "rm -rf")
 	contains(t, run(t, "upikit", "explain", "control-plane"), "qemu-img create")
 	run(t, "upikit", "snapshot", "create", "mine")
 	contains(t, run(t, "virsh", "dumpxml", "openshift-control0"), "-control0.layer1.qcow2", "-control0.qcow2")
@@ -113,7 +113,7 @@ func installOnConsole(t *testing.T, lesson string) {
 	}
 	pasted := start(t, "bash", "-c", "bash workers </dev/null &>workers.log")
 	eventually(t, "the lines to type", func() bool { return strings.Contains(try(t, "cat", "workers.log").stdout, "sudo reboot") })
-	isTold(t, "compute0 is still running the live system")
+	wantMissing(t, "compute0 is still running the live system")
 	eventually(t, "the live system's shell", func() bool {
 		return strings.Contains(try(t, "cat", "/var/log/libvirt/qemu/openshift-compute0-serial.log").stdout, "automatic login")
 	})

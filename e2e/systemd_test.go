@@ -29,11 +29,11 @@ func TestUnit(t *testing.T) {
 	contains(t, expect(t, 4, "on-systemd", "upikit", "up").stderr, unitPath+" already exists")
 	onSystemd(t, "upikit destroy --yes; systemctl is-active "+unitName+"; systemctl stop "+unitName+"; rm "+unitPath+"; systemctl daemon-reload")
 
-	t.Log("the host stays awake for as long as up lives")
+	t.Log("the host stays awake for as long as up runs")
 	prepareHost(t, "systemd-inhibit --list --no-pager | grep 'upikit.*sleep:idle.*block'")
-	soonOnSystemd(t, "systemd-inhibit --list --no-pager | grep 'No inhibitors'")
+	eventuallyOnSystemd(t, "systemd-inhibit --list --no-pager | grep 'No inhibitors'")
 
-	t.Log("the unit is sound and confined")
+	t.Log("the unit is valid and confined")
 	checkPlanned(t, "services", report.StepDone)
 	if complaints := onSystemd(t, "systemd-analyze verify "+unitPath+" 2>&1"); complaints != "" {
 		t.Errorf("systemd-analyze verify: %s", complaints)
@@ -47,19 +47,19 @@ func TestUnit(t *testing.T) {
 	const forwards = "dig +short +time=8 +tries=1 @" + services + " releases.rig.test | grep -x 127.0.0.80"
 	onSystemd(t, forwards+"; sed -i s/127.0.0.55/127.0.0.56/ /etc/resolv.conf; if "+forwards+"; then exit 1; fi; sed -i s/127.0.0.56/127.0.0.55/ /etc/resolv.conf; "+forwards)
 
-	t.Log("a second up leaves the process alone")
+	t.Log("a second up does not restart the process")
 	first := onSystemd(t, "echo "+mainPID)
 	prepareHost(t, "test "+mainPID+" = "+first)
 
 	t.Log("it comes back after a crash, a restart of the network and a power cut")
 	onSystemd(t, "kill -9 "+mainPID)
-	soonOnSystemd(t, "test "+mainPID+" != "+first+"; "+answers)
+	eventuallyOnSystemd(t, "test "+mainPID+" != "+first+"; "+answers)
 	onSystemd(t, "virsh net-destroy upikit-openshift")
-	soonOnSystemd(t, "journalctl -u "+unitName+" | grep 'waiting for the cluster'")
+	eventuallyOnSystemd(t, "journalctl -u "+unitName+" | grep 'waiting for the cluster'")
 	onSystemd(t, "virsh net-start upikit-openshift")
-	soonOnSystemd(t, answers)
+	eventuallyOnSystemd(t, answers)
 	run(t, "boot-systemd") // Only libvirt's socket is enabled, and nothing here connects to it.
-	soonOnSystemd(t, answers)
+	eventuallyOnSystemd(t, answers)
 
 	t.Log("up repairs drift")
 	for damage, reason := range map[string]string{

@@ -15,7 +15,7 @@ func needServers(t *testing.T) {
 	}
 }
 
-// TestExports gives what `export` writes for 3+2, in each boot method, to the programs that must read it.
+// TestExports exports a 3+2 cluster with each boot method, and validates the files with the programs that read them.
 func TestExports(t *testing.T) {
 	needServers(t)
 	if !inRig(t) {
@@ -31,12 +31,12 @@ func TestExports(t *testing.T) {
 	}
 	contains(t, expect(t, 2, "upikit", "export", "--out", "out").stderr, "exists", "--yes")
 	for _, step := range []string{"manifests", "ignition", "workers"} {
-		lacks(t, run(t, "upikit", "explain", step), "aWQ6cGFzcwo=")
+		notContains(t, run(t, "upikit", "explain", step), "aWQ6cGFzcwo=")
 	}
 	checkNothingLeft(t)
 }
 
-// authorsFiles moves the rig's lab into author/, and gives it objects, a user with a password file, and a hook.
+// authorsFiles moves the rig's lab into author/, and adds objects, a user with a password file, and a hook.
 // The ConfigMap comes before its Namespace, in another entry of `apply`.
 const authorsFiles = `mkdir -p author/apps; mv install-config.yaml lab.yaml author; cd author
 	echo '{apiVersion: v1, kind: ConfigMap, metadata: {name: applied, namespace: mine}}' >'apps/a,b.yaml'
@@ -53,15 +53,15 @@ func TestFullExportedScript(t *testing.T) {
 	if !inRig(t) {
 		return
 	}
-	single(t)
+	useSingleNode(t)
 	shell(t, authorsFiles)
 	up(t, "-f", "author/install-config.yaml", "--workers", "1")
 	run(t, "upikit", "stop")
 	run(t, "upikit", "snapshot", "create", "clean")
 	contains(t, run(t, "upikit", "export", "--out", "author/out"), "author/out/install-config.yaml: your pull secret", "author/out/lab/ann.txt: a user's password")
-	lacks(t, shell(t, "cat author/out/{install.sh,*.xml}"), ".layer", "upikit-base-", "/author", "/var/lib/upikit/clusters", "/var/cache/upikit")
+	notContains(t, shell(t, "cat author/out/{install.sh,*.xml}"), ".layer", "upikit-base-", "/author", "/var/lib/upikit/clusters", "/var/cache/upikit")
 
-	t.Log("the script leaves the author's cluster alone")
+	t.Log("the script does not change the author's cluster")
 	before := shell(t, "virsh list --all; virsh net-list --all; ls /var/lib/libvirt/images")
 	contains(t, expect(t, 4, "author/out/install.sh").stderr, "this script did not create it")
 	contains(t, expect(t, 4, "author/out/install.sh", "remove").stderr, "this script did not create it")
@@ -78,7 +78,7 @@ func TestFullExportedScript(t *testing.T) {
 	contains(t, shell(t, "ss -Hlntp"), "haproxy", "dnsmasq", "apache2")
 	for url, want := range map[string]string{"https://" + consoleName: "200", "http://" + services + ":8080/stats": "200", "http://" + services + ":81/bootstrap.ign": "403"} {
 		if got := httpStatus(t, nil, url); got != want {
-			t.Errorf("%s gives %s, want %s", url, got, want)
+			t.Errorf("%s returned %s, want %s", url, got, want)
 		}
 	}
 	shell(t, `"by hand/install.sh" remove; while pgrep -x 'haproxy|apache2|dnsmasq'; do sleep 0.2; done`)
@@ -91,11 +91,11 @@ func TestFullExternalServices(t *testing.T) {
 	if !inRig(t) {
 		return
 	}
-	single(t)
+	useSingleNode(t)
 	shell(t, "echo 'services: external' >>lab.yaml")
 	summary, _ := up(t, "--until", "manifests")
 	if summary.Next != "ignition" || shell(t, "virsh list --all --name") != "" {
-		t.Fatalf("up went on to %q", summary.Next)
+		t.Fatalf("up continued to %q", summary.Next)
 	}
 	shell(t, `echo '{apiVersion: v1, kind: ConfigMap, metadata: {name: edited, namespace: kube-system}, data: {by: hand}}' >`+summary.Manifests+"/openshift/99-edited.yaml")
 	edit(t, "install-config.yaml", "hostPrefix: 23", "hostPrefix: 24")
@@ -136,11 +136,11 @@ func TestPauses(t *testing.T) {
 
 	summary, _ := up(t, "--until", "ignition")
 	t.Setenv("MANIFESTS", summary.Manifests)
-	const holds = `jq -r '.storage.files[].path' ` + stateDir + `/private/generation-*/configs/bootstrap.ign`
+	const listFiles = `jq -r '.storage.files[].path' ` + stateDir + `/private/generation-*/configs/bootstrap.ign`
 	shell(t, `cd "$MANIFESTS"; echo '{apiVersion: v1, kind: Namespace, metadata: {name: mine}}' >openshift/mine.yaml; rm openshift/99_openshift-machineconfig_99-worker-ssh.yaml`)
-	for _, when := range []string{"after the configs were made", "and the manifests made again"} {
+	for _, when := range []string{"after the configs were created", "after the manifests were regenerated"} {
 		up(t, "--until", "ignition")
-		if files := shell(t, holds); !strings.Contains(files, "openshift/mine.yaml") || strings.Contains(files, "99-worker-ssh") {
+		if files := shell(t, listFiles); !strings.Contains(files, "openshift/mine.yaml") || strings.Contains(files, "99-worker-ssh") {
 			t.Errorf("edits %s are lost:\n%s", when, files)
 		}
 		shell(t, "sed -i 's/hostPrefix: 23/hostPrefix: 24/' install-config.yaml")

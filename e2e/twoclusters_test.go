@@ -11,7 +11,7 @@ func TestFullTwoClusters(t *testing.T) {
 	if !inRig(t) {
 		return
 	}
-	single(t)
+	useSingleNode(t)
 	shell(t, `mkdir other; cp lab.yaml other; sed 's/name: openshift/name: other/' install-config.yaml >other/install-config.yaml
 		upikit up --timeout 25m 2>first.log & first=$!
 		upikit up --timeout 25m -f other/install-config.yaml 2>second.log || { cat second.log; exit 1; }

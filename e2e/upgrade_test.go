@@ -10,10 +10,10 @@ import (
 	"github.com/upikit/upikit/internal/testenv"
 )
 
-// firstRelease is the commit of the first release, whose stored formats every later one must open.
+// firstRelease is the commit of the first release. Every later release must be able to read its stored formats.
 const firstRelease = "605a358"
 
-// TestFullEarlierRelease takes over a cluster and a snapshot that the first release has made, and rotates its snapshots.
+// TestFullEarlierRelease takes over a cluster and a snapshot that the first release created, and rotates its snapshots.
 func TestFullEarlierRelease(t *testing.T) {
 	if outsideRig() {
 		testenv.Program(t, "libvirtd")
@@ -23,7 +23,7 @@ func TestFullEarlierRelease(t *testing.T) {
 	if !inRig(t) {
 		return
 	}
-	single(t)
+	useSingleNode(t)
 	earlier := filepath.Join(os.Getenv("UPIKIT_TEST_EARLIER"), "upikit")
 	run(t, earlier, "up", "--timeout", "15m")
 	writeNote(t, "saved")
@@ -42,10 +42,10 @@ func TestFullEarlierRelease(t *testing.T) {
 		t.Error("the restore replaced the node's domain")
 	}
 
-	t.Log("a snapshot is deleted from beneath another while the node runs")
+	t.Log("a snapshot is deleted from under a newer one while the node runs")
 	writeNote(t, "rotated")
 	bootOnly(t, "snapshot", "create", "s0")
-	lacks(t, expect(t, 0, "upikit", "snapshot", "delete", "clean", "--yes").stderr, "merge-postponed")
+	notContains(t, expect(t, 0, "upikit", "snapshot", "delete", "clean", "--yes").stderr, "merge-postponed")
 	wantLayers(t, "2")
 	bootOnly(t, "snapshot", "restore", "s0", "--yes")
 	wantNote(t, "control0", "rotated")
@@ -60,13 +60,13 @@ func wantLayers(t *testing.T, want string) {
 	}
 }
 
-// TestFullSnapshotRotation is a nightly job on a stopped cluster, a hundred times. The disk gets a new block each time.
+// TestFullSnapshotRotation simulates a nightly snapshot job on a stopped cluster 100 times, and writes a new block each time.
 func TestFullSnapshotRotation(t *testing.T) {
 	if !inRig(t) {
 		return
 	}
-	single(t)
-	// No install is needed to rotate snapshots, so the record is made to say that there was one.
+	useSingleNode(t)
+	// No install is needed to rotate snapshots, so edit the record to mark the install as finished.
 	up(t, "--until", "control-plane")
 	shell(t, `upikit stop --force --yes; virsh undefine openshift-bootstrap; cd `+stateDir+`
 		jq '.generation |= (.bootstrapComplete = .rendered | .installComplete = .rendered | .nodesComplete = .rendered)' state.json >/run/state.json; cp /run/state.json .`)
