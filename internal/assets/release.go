@@ -56,8 +56,10 @@ func (r Release) PinState() engine.Result {
 	_, parseErr := release.Parse(asked)
 	installerChanged := pinned.OwnInstaller != (installer != "") || (pinned.OwnInstaller && installer != pinned.Installer)
 	switch {
+	case pinned.Name == "" && installer != "":
+		return engine.Pending("use the installer %s", installer)
 	case pinned.Name == "":
-		return engine.Pending("fetch %s", cmp.Or(asked, installer, "the stable release"))
+		return engine.Pending("fetch the %s release", cmp.Or(asked, "stable"))
 	case record.Generation.AnyNodeBooted() && parseErr == nil && !PinSatisfies(pinned, asked):
 		return engine.Conflict(report.Errorf(report.KindConfig, "cannot change the release from %s to %s, because the nodes have already booted", pinned.Name, asked).
 			WithRemedy("Set the release back to %s, or %s.", pinned.Name, rebuildAdvice))

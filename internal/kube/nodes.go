@@ -52,7 +52,7 @@ func (c *Client) WaitNodes(ctx context.Context, hostnames []string, since time.T
 				if problem != "" {
 					kubelets.forget(name)
 				} else if responded, err := kubelets.check(ctx, name); !responded {
-					problem = "has a kubelet that is not responding"
+					problem = "has a kubelet that has not responded yet"
 					if err != nil {
 						details = append(details, fmt.Sprintf("the serving certificate of %s may be waiting for approval: %s", name, oneLine(err.Error())))
 					}

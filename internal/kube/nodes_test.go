@@ -22,7 +22,7 @@ func TestNodes(t *testing.T) {
 		leases = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 	)
 	api := shared.Use(t)
-	// The API server proxies to no loopback address, so the proxy answers for the kubelet.
+	// The API server does not proxy to loopback addresses, so the test proxy responds in place of the kubelet.
 	var serving atomic.Bool
 	var probes atomic.Int32
 	proxy := api.Proxy(t, func(w http.ResponseWriter, r *http.Request, api http.Handler) {
@@ -36,7 +36,8 @@ func TestNodes(t *testing.T) {
 			http.Error(w, "remote error: tls: internal error", http.StatusServiceUnavailable)
 		}
 	})
-	client, since := api.Connect(t, proxy.Address()), time.Now()
+	client := api.Connect(t, proxy.Address())
+	since := time.Now()
 	wait := func(ctx context.Context, progress kube.Progress) error {
 		return client.WaitNodes(ctx, []string{name}, since, progress)
 	}
@@ -55,7 +56,8 @@ func TestNodes(t *testing.T) {
 	}
 
 	api.Create(t, leases, name, lease(since.Add(-10*time.Minute)))
-	w, abandoned := start(t, wait), start(t, wait)
+	w := startWait(t, wait)
+	cancelled := startWait(t, wait)
 	w.waitForNote("0 of 1 nodes are ready; " + name + " has not joined")
 	api.Create(t, "/api/v1/nodes", name, node("True"))
 	w.waitForNote("has not renewed its lease")
@@ -64,14 +66,14 @@ func TestNodes(t *testing.T) {
 	api.Do(t, http.MethodPatch, "/api/v1/nodes/"+name+"/status", node("False"))
 	api.Do(t, http.MethodPatch, leases+"/"+name, lease(time.Now()))
 	w.waitForNote("is not Ready")
-	abandoned.waitForNote("is not Ready")
-	abandoned.stops(report.KindUnsettled, "waiting for the nodes", name+" is not Ready")
+	cancelled.waitForNote("is not Ready")
+	cancelled.cancelAndWantError(report.KindUnsettled, "waiting for the nodes", name+" is not Ready")
 
 	api.Do(t, http.MethodPatch, "/api/v1/nodes/"+name+"/status", node("True"))
-	w.waitForNote("has a kubelet that is not responding")
+	w.waitForNote("has a kubelet that has not responded yet")
 	seen := probes.Load()
 	kubetest.Eventually(t, "the kubelet is probed again", func() bool { return probes.Load() > seen+1 })
 	serving.Store(true)
-	w.succeeds()
+	w.wantSuccess()
 	wantNode(kube.Node{Name: name, Ready: true, LeaseFresh: true, KubeletReachable: true})
 }

@@ -43,7 +43,9 @@ func (l *lines) printStatusChanges(event report.Event) {
 		if node.Stage == report.StageUnknown {
 			continue
 		}
-		if l.stages[node.Name] != node.Stage && node.Stage != report.StagePlanned {
+		previous, seen := l.stages[node.Name]
+		removedEarlier := !seen && node.Stage == report.StageRemoved
+		if previous != node.Stage && node.Stage != report.StagePlanned && !removedEarlier {
 			l.print(event, node.Name, strings.TrimSuffix(string(node.Stage)+": "+stageMeaning(node.Stage), ": "))
 		}
 		l.stages[node.Name] = node.Stage

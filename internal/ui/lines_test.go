@@ -1,0 +1,24 @@
+package ui
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/upikit/upikit/report"
+)
+
+func TestARemovalIsPrintedOnlyByTheCommandThatSawItHappen(t *testing.T) {
+	for want, stages := range map[bool][]report.Stage{
+		true:  {report.StageServing, report.StageRemoved},
+		false: {report.StageRemoved, report.StageRemoved},
+	} {
+		var out strings.Builder
+		progress := PlainProgress(&out)
+		for _, stage := range stages {
+			progress.Show(statusEvent(stage))
+		}
+		if got := strings.Contains(out.String(), "control0: removed"); got != want {
+			t.Errorf("for the stages %v, the log shows:\n%s", stages, out.String())
+		}
+	}
+}
