@@ -19,20 +19,20 @@ const (
 
 // script is a fake upikit. It chooses a response by the start of the command line, and records what was run.
 type script struct {
-	answers map[string]string
-	failing string
-	ran     []string
+	responses map[string]string
+	failing   string
+	ran       []string
 }
 
 func (s *script) run(_ context.Context, args ...string) ([]byte, error) {
 	line := strings.Replace(strings.Join(args, " "), "-- --namespace default --request-timeout 1m ", "", 1)
 	s.ran = append(s.ran, line)
 	if line == s.failing {
-		return nil, errors.New("it said " + password + " and " + pullSecret + "\n# \x1b[2J")
+		return nil, errors.New("the command printed " + password + " and " + pullSecret + "\n# \x1b[2J")
 	}
-	for start, answer := range s.answers {
+	for start, response := range s.responses {
 		if strings.HasPrefix(line, start) {
-			return []byte(answer), nil
+			return []byte(response), nil
 		}
 	}
 	return []byte("{}"), nil
@@ -40,22 +40,25 @@ func (s *script) run(_ context.Context, args ...string) ([]byte, error) {
 
 func TestTrial(t *testing.T) {
 	for name, c := range map[string]struct {
-		answers map[string]string
-		failing string
-		want    []string
+		responses map[string]string
+		failing   string
+		want      []string
 	}{
-		"all goes well":         {want: []string{"run: passed", "wait-install", "1m30s", "bootstrap.tar.gz", "restarted.tar.gz", "libvirt                        9.0.0"}},
+		"every stage passes":    {want: []string{"run: passed", "wait-install", "1m30s", "bootstrap.tar.gz", "restarted.tar.gz", "libvirt                        9.0.0"}},
 		"a command fails":       {failing: "start", want: []string{"failed at start", "snapshot                       not run", "upikit why: etcd is down"}},
-		"the install fails":     {failing: "up", want: []string{"failed at up", "it said"}},
-		"it never settles":      {answers: map[string]string{"status": "{}"}, want: []string{"failed at up", "still reports that the cluster is not healthy"}},
-		"a login has no effect": {answers: map[string]string{"oc auth whoami": "system:admin"}, want: []string{"failed at login", "is authenticated as"}},
-		"a node stays on":       {answers: map[string]string{"status": `{"healthy": true, "nodes": [{"name": "control1", "power": "running"}]}`}, want: []string{"failed at stop", "control1 is still running"}},
-		"a restore loses data":  {answers: map[string]string{"oc get configmaps": ""}, want: []string{"failed at restore"}},
-		"a restore keeps data":  {answers: map[string]string{"oc get configmaps": markBefore + " " + markAfter}, want: []string{"failed at restore"}},
+		"the install fails":     {failing: "up", want: []string{"failed at up", "the command printed"}},
+		"it never gets healthy": {responses: map[string]string{"status": "{}"}, want: []string{"failed at up", "still reports that the cluster is not healthy"}},
+		"a login has no effect": {responses: map[string]string{"oc auth whoami": "system:admin"}, want: []string{"failed at login", "is authenticated as"}},
+		"a node stays on": {
+			responses: map[string]string{"status": `{"healthy": true, "nodes": [{"name": "control1", "power": "running"}]}`},
+			want:      []string{"failed at stop", "control1 is still running"},
+		},
+		"a restore loses data": {responses: map[string]string{"oc get configmaps": ""}, want: []string{"failed at restore"}},
+		"a restore keeps data": {responses: map[string]string{"oc get configmaps": markBefore + " " + markAfter}, want: []string{"failed at restore"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				upikit := &script{failing: c.failing, answers: map[string]string{
+				upikit := &script{failing: c.failing, responses: map[string]string{
 					"list":              "[]",
 					"doctor":            `{"checks": [{"status": "ok", "summary": "libvirt 9.0.0 is responding at /home/someone/sock"}]}`,
 					"up":                `{"steps": [{"id": "wait-install", "state": "applied", "seconds": 90}]}`,
@@ -65,7 +68,7 @@ func TestTrial(t *testing.T) {
 					"why":               `{"summary": "etcd is down"}`,
 					"oc get configmaps": markBefore,
 				}}
-				maps.Copy(upikit.answers, c.answers)
+				maps.Copy(upikit.responses, c.responses)
 				var saved []string
 				run := &trial{upikit: upikit.run, cluster: "okd", secrets: []string{pullSecret}, save: func(text string) error {
 					saved = append(saved, text)
@@ -74,7 +77,7 @@ func TestTrial(t *testing.T) {
 				err := run.run(t.Context())
 				passed := c.want[0] == "run: passed"
 				if destroyed := slices.Contains(upikit.ran, "destroy --cluster okd --yes"); (err == nil) != passed || destroyed != passed {
-					t.Errorf("the run gave %v after %q", err, upikit.ran)
+					t.Errorf("the run returned %v after the commands %q", err, upikit.ran)
 				}
 				checkReport(t, saved[0], "run: unfinished")
 				checkReport(t, saved[len(saved)-1], c.want...)
@@ -92,20 +95,22 @@ func checkReport(t *testing.T, text string, wanted ...string) {
 	}
 	for _, unwanted := range []string{password, pullSecret, "someone", "\x1b", "\n#"} {
 		if strings.Contains(text, unwanted) {
-			t.Errorf("%q is in:\n%s", unwanted, text)
+			t.Errorf("the report must not contain %q:\n%s", unwanted, text)
 		}
 	}
 }
 
 func TestAnExistingClusterIsNotTouched(t *testing.T) {
 	dir := t.TempDir()
-	upikit, log, out := filepath.Join(dir, "upikit"), filepath.Join(dir, "log"), filepath.Join(dir, "report.md")
+	upikit := filepath.Join(dir, "upikit")
+	log := filepath.Join(dir, "log")
+	out := filepath.Join(dir, "report.md")
 	if err := os.WriteFile(upikit, []byte("#!/bin/sh\necho \"$5\" >>'"+log+"'\necho '[{\"cluster\": \"acceptance\"}]'\n"), 0o700); err != nil {
 		t.Fatal(err)
 	}
 	err := runAcceptance(upikit, "install-config.yaml", out, filepath.Join(dir, "logs"))
 	if ran := read(log); err == nil || !strings.Contains(err.Error(), "has a cluster named acceptance") || ran != "list" {
-		t.Errorf("it gave %v, and ran %q", err, ran)
+		t.Errorf("got the error %v after the commands %q", err, ran)
 	}
 	if _, err := os.Stat(out); err == nil {
 		t.Error("the last run's report would have been replaced")

@@ -86,7 +86,9 @@ func writeList(b *testing.B, path string, keys int) (objects int) {
 		b.Fatal(err)
 	}
 	defer file.Close()
-	start, separator, end := "apiVersion: v1\nitems:\n", "", "kind: List\nmetadata:\n  resourceVersion: \"\"\n"
+	start := "apiVersion: v1\nitems:\n"
+	separator := ""
+	end := "kind: List\nmetadata:\n  resourceVersion: \"\"\n"
 	encode := func(object configMap) ([]byte, error) { return yaml.Marshal([]configMap{object}) }
 	if filepath.Ext(path) == ".json" {
 		const indent = "        "

@@ -8,7 +8,10 @@ import (
 
 func TestAlternateRotatesTheOrder(t *testing.T) {
 	turn := 0.0
-	next := func() (float64, error) { turn++; return turn, nil }
+	next := func() (float64, error) {
+		turn++
+		return turn, nil
+	}
 	pair, err := alternate(3, next, next)
 	if err != nil || !slices.Equal(pair[0], samples{1, 4, 5}) || !slices.Equal(pair[1], samples{2, 3, 6}) {
 		t.Errorf("got %v, %v", pair, err)

@@ -32,7 +32,10 @@ func listen(t *testing.T) (*net.UDPConn, *net.TCPListener, netip.AddrPort) {
 		must(t, err)
 		address := netip.MustParseAddrPort(tcp.Addr().String())
 		if udp, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(address)); err == nil {
-			t.Cleanup(func() { udp.Close(); tcp.Close() })
+			t.Cleanup(func() {
+				udp.Close()
+				tcp.Close()
+			})
 			return udp, tcp, address
 		}
 		tcp.Close()
@@ -62,14 +65,16 @@ func upstream(t *testing.T, handler dns.HandlerFunc) netip.AddrPort {
 	return address
 }
 
-// outside answers with the transport's name; for big.example., 1000 bytes of it.
-func outside(w dns.ResponseWriter, query *dns.Msg) {
-	reply, name := new(dns.Msg).SetReply(query), query.Question[0].Name
+// answerWithTransport replies with the name of the transport. For big.example., it repeats the record to about 1000 bytes.
+func answerWithTransport(w dns.ResponseWriter, query *dns.Msg) {
+	reply := new(dns.Msg).SetReply(query)
+	name := query.Question[0].Name
 	record := &dns.TXT{Hdr: header(name, dns.TypeTXT), Txt: []string{w.LocalAddr().Network()}}
-	for len(reply.Answer) == 0 || name == "big.example." && len(reply.Answer) < 60 {
+	for len(reply.Answer) == 0 || (name == "big.example." && len(reply.Answer) < 60) {
 		reply.Answer = append(reply.Answer, record)
 	}
-	if reply.Compress = true; query.IsEdns0() != nil {
+	reply.Compress = true
+	if query.IsEdns0() != nil {
 		reply.SetEdns0(4096, false)
 	} else if w.LocalAddr().Network() == "udp" {
 		reply.Truncate(512)
@@ -79,7 +84,7 @@ func outside(w dns.ResponseWriter, query *dns.Msg) {
 
 func question(name string, qtype uint16) *dns.Msg { return new(dns.Msg).SetQuestion(name, qtype) }
 
-func ask(t *testing.T, network string, server netip.AddrPort, query *dns.Msg) *dns.Msg {
+func sendQuery(t *testing.T, network string, server netip.AddrPort, query *dns.Msg) *dns.Msg {
 	t.Helper()
 	reply, _, err := (&dns.Client{Net: network, Timeout: time.Minute}).Exchange(query, server.String())
 	must(t, err)
@@ -98,7 +103,7 @@ func summary(reply *dns.Msg) string {
 }
 
 func TestAnswers(t *testing.T) {
-	_, address := serve(t, config(upstream(t, outside)))
+	_, address := serve(t, config(upstream(t, answerWithTransport)))
 	for _, tc := range []struct {
 		name  string
 		qtype uint16
@@ -124,7 +129,7 @@ func TestAnswers(t *testing.T) {
 		{".", dns.TypeNS, "NOERROR NET"},
 	} {
 		for _, network := range []string{"udp", "tcp"} {
-			reply := ask(t, network, address, question(tc.name, tc.qtype))
+			reply := sendQuery(t, network, address, question(tc.name, tc.qtype))
 			if got := summary(reply); got != strings.Replace(tc.want, "NET", network, 1) || reply.Question[0].Name != tc.name {
 				t.Errorf("%s %s over %s: %s, want %s", tc.name, dns.Type(tc.qtype), network, got, tc.want)
 			}
@@ -133,23 +138,25 @@ func TestAnswers(t *testing.T) {
 }
 
 func TestEDNSAndTruncation(t *testing.T) {
-	_, address := serve(t, config(upstream(t, outside)))
+	_, address := serve(t, config(upstream(t, answerWithTransport)))
 	for _, tc := range []struct {
 		network   string
 		size      uint16
 		truncated bool
 	}{{"udp", 0, true}, {"udp", 600, true}, {"udp", 1232, false}, {"tcp", 0, false}, {"tcp", 600, false}} {
-		query, options := question("big.example.", dns.TypeTXT), 0
+		query := question("big.example.", dns.TypeTXT)
+		options := 0
 		if tc.size > 0 {
-			query, options = query.SetEdns0(tc.size, true), 1
+			query = query.SetEdns0(tc.size, true)
+			options = 1
 		}
-		if reply := ask(t, tc.network, address, query); reply.Truncated != tc.truncated || (len(reply.Answer) < 60) != tc.truncated || len(reply.Extra) != options {
+		if reply := sendQuery(t, tc.network, address, query); reply.Truncated != tc.truncated || (len(reply.Answer) < 60) != tc.truncated || len(reply.Extra) != options {
 			t.Errorf("%+v: %v", tc, reply)
 		}
 	}
 	future := question("api.okd.test.", dns.TypeA).SetEdns0(1232, false)
 	future.IsEdns0().SetVersion(1)
-	if reply := ask(t, "udp", address, future); reply.Rcode != dns.RcodeBadVers {
+	if reply := sendQuery(t, "udp", address, future); reply.Rcode != dns.RcodeBadVers {
 		t.Errorf("EDNS 1: %v", reply)
 	}
 }
@@ -158,30 +165,30 @@ func TestUpdateAndFailover(t *testing.T) {
 	refusing := upstream(t, func(w dns.ResponseWriter, q *dns.Msg) { _ = w.WriteMsg(new(dns.Msg).SetRcode(q, dns.RcodeRefused)) })
 	_, _, silent := listen(t)
 	server, address := serve(t, config(refusing))
-	elsewhere := config(upstream(t, outside))
-	elsewhere.Subnet = netip.MustParsePrefix("127.0.4.0/22")
+	otherSubnet := config(upstream(t, answerWithTransport))
+	otherSubnet.Subnet = netip.MustParsePrefix("127.0.4.0/22")
 	for i, tc := range []struct {
 		cfg        Config
 		name, want string
 	}{
 		{config(refusing), "a.example.", "SERVFAIL"},
 		{config(address), "a.example.", "SERVFAIL"},
-		{config(address, silent, refusing, upstream(t, outside)), "a.example.", "NOERROR udp"},
-		{elsewhere, "a.example.", "REFUSED"},
-		{elsewhere, "api.okd.test.", "NOERROR 127.0.0.99"},
-		{elsewhere, "1.7.0.127.in-addr.arpa.", "NXDOMAIN soa:7.0.127.in-addr.arpa."},
+		{config(address, silent, refusing, upstream(t, answerWithTransport)), "a.example.", "NOERROR udp"},
+		{otherSubnet, "a.example.", "REFUSED"},
+		{otherSubnet, "api.okd.test.", "NOERROR 127.0.0.99"},
+		{otherSubnet, "1.7.0.127.in-addr.arpa.", "NXDOMAIN soa:7.0.127.in-addr.arpa."},
 	} {
 		must(t, server.Update(tc.cfg))
 		if server.Update(Config{Domain: "a..b"}) == nil {
 			t.Fatal("a bad config was accepted")
 		}
-		if got := summary(ask(t, "udp", address, question(tc.name, dns.TypeA))); got != tc.want {
+		if got := summary(sendQuery(t, "udp", address, question(tc.name, dns.TypeA))); got != tc.want {
 			t.Errorf("case %d: %s, want %s", i, got, tc.want)
 		}
 	}
 }
 
-func TestALoopThroughAnotherResolverGoesRoundOnce(t *testing.T) {
+func TestForwardingLoopStopsAfterOneRound(t *testing.T) {
 	t.Parallel()
 	server, address := serve(t, config())
 	var rounds atomic.Int32
@@ -189,7 +196,7 @@ func TestALoopThroughAnotherResolverGoesRoundOnce(t *testing.T) {
 		rounds.Add(1)
 		_, _ = dns.ExchangeContext(context.Background(), query, address.String())
 	}))))
-	if got := summary(ask(t, "udp", address, question("a.example.", dns.TypeA))); got != "SERVFAIL" || rounds.Load() != 1 {
+	if got := summary(sendQuery(t, "udp", address, question("a.example.", dns.TypeA))); got != "SERVFAIL" || rounds.Load() != 1 {
 		t.Errorf("%s after %d rounds", got, rounds.Load())
 	}
 }
@@ -204,7 +211,7 @@ func TestForwardsAreBounded(t *testing.T) {
 }
 
 func TestMalformedPackets(t *testing.T) {
-	_, address := serve(t, config(upstream(t, outside)))
+	_, address := serve(t, config(upstream(t, answerWithTransport)))
 	good, err := question("api.okd.test.", dns.TypeA).SetEdns0(1232, false).Pack()
 	must(t, err)
 	conn, err := net.Dial("udp", address.String())
@@ -213,10 +220,10 @@ func TestMalformedPackets(t *testing.T) {
 	for cut := range good {
 		_, _ = conn.Write(good[:cut])
 	}
-	if got := summary(ask(t, "udp", address, new(dns.Msg))); got != "FORMERR" {
+	if got := summary(sendQuery(t, "udp", address, new(dns.Msg))); got != "FORMERR" {
 		t.Errorf("with no question: %s", got)
 	}
-	if got := summary(ask(t, "udp", address, question("api.okd.test.", dns.TypeA))); got != "NOERROR 127.0.0.99" {
+	if got := summary(sendQuery(t, "udp", address, question("api.okd.test.", dns.TypeA))); got != "NOERROR 127.0.0.99" {
 		t.Errorf("afterwards: %s", got)
 	}
 }

@@ -1,5 +1,5 @@
-// The examples are tested as a user copies them, by the code behind `upikit validate`. That builds
-// the plan without looking at this host, or at those that an example names.
+// These tests check the unchanged examples with the code of `upikit validate`. That code builds
+// the plan without inspecting this host or the hosts that an example uses.
 package examples_test
 
 import (
@@ -14,8 +14,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// butaneStandIn prints the smallest valid output for each variant.
-const butaneStandIn = `#!/bin/sh
+// fakeButane prints the smallest valid output for each variant.
+const fakeButane = `#!/bin/sh
 if grep -q '^variant: openshift'; then
 	echo '{"apiVersion": "machineconfiguration.openshift.io/v1", "kind": "MachineConfig",
   "metadata": {"name": "stand-in", "labels": {"machineconfiguration.openshift.io/role": "worker"}},
@@ -25,7 +25,7 @@ else
 fi
 `
 
-// provideButane puts the real program on PATH if UPIKIT_TEST_BUTANE names one, and else the stand-in.
+// provideButane puts the real program on PATH if UPIKIT_TEST_BUTANE is set, and the fake otherwise.
 func provideButane(t *testing.T) {
 	t.Helper()
 	dir := t.TempDir()
@@ -33,7 +33,7 @@ func provideButane(t *testing.T) {
 	if program := os.Getenv("UPIKIT_TEST_BUTANE"); program != "" {
 		err = os.Symlink(program, filepath.Join(dir, "butane"))
 	} else {
-		err = os.WriteFile(filepath.Join(dir, "butane"), []byte(butaneStandIn), 0o755)
+		err = os.WriteFile(filepath.Join(dir, "butane"), []byte(fakeButane), 0o755)
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -52,18 +52,18 @@ func describe(plan report.Plan) string {
 		plan.Nodes[0].Boot, len(slices.Compact(hosts)), plan.Services, plan.ExternalServices)
 }
 
-// readmeCells gives the last two cells of the plan's row in README.md.
+// readmeCells returns the last two cells of the plan's row in README.md.
 func readmeCells(plan report.Plan) string {
 	memory := map[report.Role]int{}
 	for _, node := range plan.Nodes {
 		memory[node.Role] += node.MemoryMiB
 	}
-	// The workers start once the bootstrap node is gone.
+	// The workers start after the bootstrap node is deleted.
 	peak := memory[report.RoleMaster] + max(memory[report.RoleBootstrap], memory[report.RoleWorker])
 	return fmt.Sprintf("| %d+%d | %d GiB |", len(plan.WithRole(report.RoleMaster)), len(plan.WithRole(report.RoleWorker)), peak>>10)
 }
 
-func TestEveryLabGivesItsPlan(t *testing.T) {
+func TestEveryExampleBuildsTheExpectedPlan(t *testing.T) {
 	const usual = "boot image, hosts 1, services 192.168.100.99, external false"
 	labs := map[string]struct {
 		plan string
@@ -84,7 +84,7 @@ func TestEveryLabGivesItsPlan(t *testing.T) {
 	files, _ := filepath.Glob("*/*.yaml")
 	for _, file := range files {
 		if _, known := labs[filepath.Dir(file)]; !known {
-			t.Errorf("%s belongs to no lab of this test", file)
+			t.Errorf("%s is in a directory that this test does not list", file)
 		}
 	}
 	readme, err := os.ReadFile("README.md")
@@ -99,14 +99,14 @@ func TestEveryLabGivesItsPlan(t *testing.T) {
 				t.Fatal(err, report.Classify(err, report.KindOther).Findings)
 			}
 			if !slices.EqualFunc(findings, want.warnings, func(f report.Finding, field string) bool { return f.Field == field }) {
-				t.Errorf("the warnings are %v, want those of %q", findings, want.warnings)
+				t.Errorf("the warnings are %v, want warnings for the fields %q", findings, want.warnings)
 			}
 			if got := describe(plan); got != want.plan {
 				t.Errorf("the plan has %q, want %q", got, want.plan)
 			}
 			_, rest, _ := strings.Cut(string(readme), "\n| ["+dir+"]")
 			if row, _, _ := strings.Cut(rest, "\n"); !strings.HasSuffix(row, readmeCells(plan)) {
-				t.Errorf("README.md has no row for it that ends in %q", readmeCells(plan))
+				t.Errorf("README.md has no row for this example that ends in %q", readmeCells(plan))
 			}
 		})
 	}

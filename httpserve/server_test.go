@@ -33,7 +33,8 @@ func content() (io.ReadSeekCloser, error) { return text{strings.NewReader("01234
 func serve(t *testing.T) (*Server, string) {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	must(t, err)
-	server, done := New(Config{}, slog.New(slog.DiscardHandler)), make(chan error)
+	server := New(Config{}, slog.New(slog.DiscardHandler))
+	done := make(chan error)
 	go func() { done <- server.Serve(t.Context(), listener) }()
 	t.Cleanup(func() { must(t, <-done) })
 	return server, listener.Addr().String()
@@ -53,10 +54,10 @@ func TestRequests(t *testing.T) {
 	}})
 	const ignition = "application/vnd.coreos.ignition+json "
 	for _, tc := range []struct {
-		method, path, span string
-		status             int
-		body               string
-		complete           bool
+		method, path, byteRange string
+		status                  int
+		body                    string
+		complete                bool
 	}{
 		{"GET", "/a.ign", "", 200, ignition + "0123456789", true},
 		{"GET", "/a.ign", "bytes=2-4", 206, ignition + "234", false},
@@ -77,14 +78,14 @@ func TestRequests(t *testing.T) {
 	} {
 		req, err := http.NewRequestWithContext(t.Context(), tc.method, "http://"+address+tc.path, nil)
 		must(t, err)
-		req.Header.Set("Range", tc.span)
+		req.Header.Set("Range", tc.byteRange)
 		resp, err := http.DefaultClient.Do(req)
 		must(t, err)
 		body, err := io.ReadAll(resp.Body)
 		must(t, err)
 		resp.Body.Close()
 		got := resp.Header.Get("Content-Type") + " " + string(body)
-		if resp.StatusCode != tc.status || tc.body != "" && got != tc.body || tc.body == "" && strings.Contains(got, "0123") {
+		if resp.StatusCode != tc.status || (tc.body != "" && got != tc.body) || (tc.body == "" && strings.Contains(got, "0123")) {
 			t.Errorf("%+v: %d %q", tc, resp.StatusCode, got)
 		}
 		if f := <-fetches; f != (Fetch{netip.MustParseAddr("127.0.0.1"), tc.method, tc.path, tc.status, tc.complete}) {
@@ -95,7 +96,7 @@ func TestRequests(t *testing.T) {
 
 func TestAnUnfinishedRequestIsDropped(t *testing.T) {
 	if testing.Short() {
-		t.Skip("-short: waits out a time limit")
+		t.Skip("-short: waits for a timeout")
 	}
 	_, address := serve(t)
 	conn, err := net.Dial("tcp", address)

@@ -16,7 +16,7 @@ const (
 
 // replayButane puts a butane on PATH that prints what the real one printed, and returns the file that records its arguments.
 func replayButane(t *testing.T, stdout, stderr string) string {
-	dir := tree(t, map[string]string{"stdout": stdout, "stderr": stderr})
+	dir := writeTree(t, map[string]string{"stdout": stdout, "stderr": stderr})
 	t.Setenv("PATH", filepath.Dir(script(t, "butane", "cd '"+dir+`'; echo "$@" >args; cat stdout; cat stderr >&2; [ ! -s stderr ]`)))
 	return filepath.Join(dir, "args")
 }
@@ -27,7 +27,7 @@ func TestSnippet(t *testing.T) {
 	got, err := ignition.Snippet(t.Context(), samples+"/node.bu", "3.4.0")
 	must(t, err)
 	if string(got) != want || read(t, args) != "--strict --files-dir "+samples+"\n" {
-		t.Errorf("butane %s gave %s", read(t, args), got)
+		t.Errorf("butane %s returned %s", read(t, args), got)
 	}
 	_, err = ignition.Snippet(t.Context(), samples+"/node.bu", "3.2.0")
 	wantError(t, err, report.KindConfig, "node.bu uses Ignition spec 3.4.0", "fcos 1.3.0")
@@ -36,7 +36,7 @@ func TestSnippet(t *testing.T) {
 func TestButaneBecomesAMachineConfig(t *testing.T) {
 	want := read(t, samples, "machineconfig.stdout")
 	replayButane(t, want, "")
-	dir := tree(t, map[string]string{
+	dir := writeTree(t, map[string]string{
 		"time.bu":     "variant: openshift\nstorage: {files: [{contents: {local: ./chrony.conf}}], trees: [{local: etc}]}\nsystemd: {units: [{contents_local: a.service}]}",
 		"chrony.conf": "", "etc/deep/settings.yaml": "", "a.service": "",
 	})
@@ -77,7 +77,7 @@ func TestWithoutButane(t *testing.T) {
 		fcos + "---\nstorage: [\n": "line 4", "{variant: fcos}\n{storage: {}}\n": "after the end of an object",
 		fcos + "a: |\n  # Jos\xe9\n": "a.bu:4: this line is not valid UTF-8",
 	} {
-		_, err = ignition.Snippet(t.Context(), tree(t, map[string]string{"a.bu": source})+"/a.bu", "3.4.0")
+		_, err = ignition.Snippet(t.Context(), writeTree(t, map[string]string{"a.bu": source})+"/a.bu", "3.4.0")
 		wantError(t, err, report.KindConfig, want)
 	}
 }

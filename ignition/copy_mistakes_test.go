@@ -11,11 +11,11 @@ const deployment = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: a}\n
 
 func readManifest(t *testing.T, name, text string) error {
 	t.Helper()
-	_, err := ignition.ReadManifests(t.Context(), []string{tree(t, map[string]string{name: text})}, "3.4.0")
+	_, err := ignition.ReadManifests(t.Context(), []string{writeTree(t, map[string]string{name: text})}, "3.4.0")
 	return err
 }
 
-func TestUnfilledTemplatesAreRefused(t *testing.T) {
+func TestUnfilledTemplatesAreRejected(t *testing.T) {
 	const butane = "variant: openshift\nversion: 4.17.0\n"
 	for _, c := range []struct{ name, text, place string }{
 		{"a.yaml", deployment + "  replicas: {{ count }}\n", "a.yaml:5"},
@@ -79,7 +79,7 @@ objects:
 	}
 }
 
-func TestSyntaxErrorBesideTemplateSyntaxIsNotBlamedOnIt(t *testing.T) {
+func TestSyntaxErrorNearTemplateSyntaxIsReportedAsASyntaxError(t *testing.T) {
 	err := readManifest(t, "a.yaml", configMap("a")+"data:\n  page: '{{ title }}'\n\tother: b\n")
 	wantError(t, err, report.KindConfig, "Fix the YAML syntax")
 }
@@ -96,7 +96,7 @@ func TestPastedManifests(t *testing.T) {
 	must(t, readManifest(t, "a.yaml", configMap("a")+"data:\n  size: 10\u00a0km\n  text: |\n    \u00a0indented\n"))
 }
 
-func TestObjectsThatTheInstallerCreatesAreRefused(t *testing.T) {
+func TestObjectsThatTheInstallerCreatesAreRejected(t *testing.T) {
 	for text, want := range map[string]string{
 		"{apiVersion: config.openshift.io/v1, kind: Scheduler, metadata: {name: cluster}}":           "controlPlane.schedulable",
 		"{apiVersion: config.openshift.io/v1, kind: Proxy, metadata: {name: cluster}}":               "`proxy`",

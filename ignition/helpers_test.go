@@ -24,8 +24,8 @@ func read(t *testing.T, parts ...string) string {
 	return string(data)
 }
 
-// tree writes files into a new directory.
-func tree(t *testing.T, files map[string]string) string {
+// writeTree writes files into a new directory.
+func writeTree(t *testing.T, files map[string]string) string {
 	t.Helper()
 	dir := t.TempDir()
 	for name, content := range files {
@@ -39,10 +39,10 @@ func tree(t *testing.T, files map[string]string) string {
 // script creates an executable shell script.
 func script(t *testing.T, name, commands string) string {
 	t.Helper()
-	return filepath.Join(tree(t, map[string]string{name: "#!/bin/sh\nPATH=/usr/bin:/bin\n" + commands + "\n"}), name)
+	return filepath.Join(writeTree(t, map[string]string{name: "#!/bin/sh\nPATH=/usr/bin:/bin\n" + commands + "\n"}), name)
 }
 
-// wantError checks the kind, that there is a remedy, that the words appear, and that no test secret does.
+// wantError checks that the error has the given kind and a remedy, contains the words, and contains no test secret.
 func wantError(t *testing.T, err error, kind report.Kind, words ...string) {
 	t.Helper()
 	got, ok := errors.AsType[*report.Error](err)
@@ -56,7 +56,7 @@ func wantError(t *testing.T, err error, kind report.Kind, words ...string) {
 		}
 	}
 	if strings.Contains(text, "hunter") || strings.Contains(text, "\x1b") {
-		t.Errorf("a secret or an escape is shown: %q", text)
+		t.Errorf("the error contains a secret or an escape sequence: %q", text)
 	}
 }
 

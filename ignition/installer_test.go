@@ -34,8 +34,9 @@ ignition-configs)
 esac`)}
 }
 
-func TestBothSteps(t *testing.T) {
-	installer, dir := workingInstaller(t, ""), t.TempDir()
+func TestCreateManifestsThenConfigs(t *testing.T) {
+	installer := workingInstaller(t, "")
+	dir := t.TempDir()
 	must(t, os.Chmod(dir, 0o755))
 	var warnings []string
 	installer.Warn = func(message string) { warnings = append(warnings, message) }
@@ -52,8 +53,8 @@ func TestBothSteps(t *testing.T) {
 	}
 }
 
-func TestUsedDirectoryIsRefusedUntouched(t *testing.T) {
-	dir := tree(t, map[string]string{".openshift_install_state.json": "old"})
+func TestNonEmptyDirectoryIsRejectedAndNotChanged(t *testing.T) {
+	dir := writeTree(t, map[string]string{".openshift_install_state.json": "old"})
 	wantError(t, workingInstaller(t, "").CreateManifests(t.Context(), dir, nil, nil), report.KindUsage, "not empty")
 	if entries, _ := os.ReadDir(dir); len(entries) != 1 {
 		t.Errorf("the directory now contains %v", entries)
@@ -75,7 +76,7 @@ func TestExtraManifestsThatWouldBeLost(t *testing.T) {
 
 func TestFilesAddedByHandThatWouldBeIgnored(t *testing.T) {
 	for _, name := range []string{"openshift/a.bu", "manifests/a.YAML", "openshift/sub/a.yaml"} {
-		wantError(t, workingInstaller(t, "").CreateConfigs(t.Context(), tree(t, map[string]string{name: ""})), report.KindConfig, "would ignore")
+		wantError(t, workingInstaller(t, "").CreateConfigs(t.Context(), writeTree(t, map[string]string{name: ""})), report.KindConfig, "would ignore")
 	}
 }
 
@@ -86,7 +87,8 @@ func TestOutputsAreChecked(t *testing.T) {
 		"echo {} >master.ign": "master.ign is not valid",
 		`echo '{"ignition":{"version":"3.7.0"}}' >master.ign`: "",
 	} {
-		installer, dir := workingInstaller(t, after), t.TempDir()
+		installer := workingInstaller(t, after)
+		dir := t.TempDir()
 		must(t, installer.CreateManifests(t.Context(), dir, nil, nil))
 		if err := installer.CreateConfigs(t.Context(), dir); want == "" {
 			must(t, err)
@@ -106,15 +108,20 @@ func TestFailures(t *testing.T) {
 		kind                report.Kind
 		want                string
 	}{
-		"unlisted pull secret": {"error", `failed to fetch Master Machines: failed to load asset "Install Config": failed to create install config: invalid "install-config.yaml" file: pullSecret: Invalid value: ` + strconv.Quote(secret) + ": unexpected end", "exit 3", nil, report.KindConfig, `install-config: invalid "install-config.yaml" file: pullSecret: Invalid value: [redacted]: unexpected end`},
-		"listed secret":        {"error", "odd " + strconv.Quote(secret), "exit 3", []string{"", secret}, report.KindConfig, `odd "[redacted]"`},
-		"proxy password":       {"error", `proxy.httpProxy: Invalid value: "ftp://me:hunter2@proxy"`, "exit 3", nil, report.KindConfig, "@proxy"},
-		"manifest":             {"fatal", `failed to parse "openshift/a.yaml"`, "exit 1", nil, report.KindConfig, "openshift/a.yaml"},
-		"other":                {"fatal", "\x1b[31mEOF", "exit 1", nil, report.KindOther, "EOF"},
-		"killed":               {"info", "working", "kill -9 $$", nil, report.KindHost, "killed"},
+		"unlisted pull secret": {
+			"error",
+			`failed to fetch Master Machines: failed to load asset "Install Config": failed to create install config: invalid "install-config.yaml" file: pullSecret: Invalid value: ` + strconv.Quote(secret) + ": unexpected end",
+			"exit 3", nil, report.KindConfig,
+			`install-config: invalid "install-config.yaml" file: pullSecret: Invalid value: [redacted]: unexpected end`,
+		},
+		"listed secret":  {"error", "odd " + strconv.Quote(secret), "exit 3", []string{"", secret}, report.KindConfig, `odd "[redacted]"`},
+		"proxy password": {"error", `proxy.httpProxy: Invalid value: "ftp://me:hunter2@proxy"`, "exit 3", nil, report.KindConfig, "@proxy"},
+		"manifest":       {"fatal", `failed to parse "openshift/a.yaml"`, "exit 1", nil, report.KindConfig, "openshift/a.yaml"},
+		"other":          {"fatal", "\x1b[31mEOF", "exit 1", nil, report.KindOther, "EOF"},
+		"killed":         {"info", "working", "kill -9 $$", nil, report.KindHost, "killed"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			replay := tree(t, map[string]string{
+			replay := writeTree(t, map[string]string{
 				"stderr": "level=" + c.level + " msg=" + c.message + "\n",
 				"log":    `time="2025-01-24T10:00:00Z" level=` + c.level + " msg=" + strconv.Quote(c.message) + "\n",
 			})
@@ -166,9 +173,9 @@ func TestProgramsThatAreNotAnInstaller(t *testing.T) {
 	plain := script(t, "plain", "")
 	must(t, os.Chmod(plain, 0o644))
 	for path, kind := range map[string]report.Kind{
-		filepath.Join(t.TempDir(), "missing"):                            report.KindConfig,
-		script(t, "oc", "echo Client Version: 4.17"):                     report.KindConfig,
-		tree(t, map[string]string{"a.tar.gz": "\x1f\x8b"}) + "/a.tar.gz": report.KindConfig,
+		filepath.Join(t.TempDir(), "missing"):                                 report.KindConfig,
+		script(t, "oc", "echo Client Version: 4.17"):                          report.KindConfig,
+		writeTree(t, map[string]string{"a.tar.gz": "\x1f\x8b"}) + "/a.tar.gz": report.KindConfig,
 		plain: report.KindHost,
 	} {
 		_, err := ignition.Installer{Path: path}.Version(t.Context())
@@ -178,7 +185,7 @@ func TestProgramsThatAreNotAnInstaller(t *testing.T) {
 	}
 }
 
-func TestCancellationEndsTheInstaller(t *testing.T) {
+func TestCancellationStopsTheInstaller(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	go cancel()
 	if _, err := (ignition.Installer{Path: script(t, "slow", "exec sleep 600")}).Version(ctx); !errors.Is(err, context.Canceled) {

@@ -17,7 +17,7 @@ func TestReadManifests(t *testing.T) {
 	const asJSON = "{\n\t\"apiVersion\": \"v1\", \"kind\": \"Namespace\",\n\t\"metadata\": {\"name\": \"j\"}\n}"
 	utf16 := "\xff\xfe" + strings.Join(strings.Split(configMap("w"), ""), "\x00") + "\x00"
 	arguments := machineConfig("{kernelArguments: [quiet]}")
-	dir := tree(t, map[string]string{
+	dir := writeTree(t, map[string]string{
 		"a.YAML": "# kept\n" + configMap("a"), "j.json": "\ufeff" + asJSON, "mc.yaml": arguments,
 		"sub/b.yml": strings.ReplaceAll(configMap("b"), "\n", "\r\n"), "w.yaml": utf16,
 		"two.yaml":    "---\n---\n" + configMap("c") + "---\n" + configMap("d") + "---\n",
@@ -69,7 +69,7 @@ func TestBadManifests(t *testing.T) {
 		"larger than 16 MiB":                     one(strings.Repeat("#", 16<<20+1)),
 	} {
 		t.Run(want, func(t *testing.T) {
-			_, err := ignition.ReadManifests(t.Context(), []string{tree(t, files)}, "3.4.0")
+			_, err := ignition.ReadManifests(t.Context(), []string{writeTree(t, files)}, "3.4.0")
 			wantError(t, err, report.KindConfig, want)
 		})
 	}

@@ -24,7 +24,8 @@ func decoded(t *testing.T, source *string) string {
 
 func TestRender(t *testing.T) {
 	const abc = "sha512-ddaf35a193617abacc417349ae20413112e6fa4e89a97ea20a9eeee64b55d39a2192992a274fc1a836ba3c23a3feebbd454d4423643ce80e2a9ac94fa54ca49f"
-	first, second := read(t, samples, "node.stdout"), `{"ignition":{"version":"3.5.0"}}`
+	first := read(t, samples, "node.stdout")
+	second := `{"ignition":{"version":"3.5.0"}}`
 	node := worker()
 	node.Snippets = [][]byte{[]byte(second), []byte(first), []byte(second)}
 	raw, err := node.Render()
@@ -44,7 +45,7 @@ func TestRender(t *testing.T) {
 	}
 }
 
-func TestRenderRefuses(t *testing.T) {
+func TestRenderRejectsInvalidInput(t *testing.T) {
 	for _, hostname := range []string{"", "Upper", "a b", "a\nb", "a..b", "-a", strings.Repeat("a", 64)} {
 		node := worker()
 		node.Hostname = hostname
@@ -64,7 +65,7 @@ func TestRenderRefuses(t *testing.T) {
 		node := worker()
 		node.RoleURL = url
 		if raw, err := node.Render(); err == nil {
-			t.Errorf("%q gave %s", url, raw)
+			t.Errorf("the URL %q was accepted: %s", url, raw)
 		}
 	}
 }

@@ -31,7 +31,7 @@ func TestRealInstaller(t *testing.T) {
 	_, err = release.DiskImage(stream)
 	must(t, err)
 
-	extra, err := ignition.ReadManifests(t.Context(), []string{tree(t, map[string]string{
+	extra, err := ignition.ReadManifests(t.Context(), []string{writeTree(t, map[string]string{
 		"two.YAML": configMap("a") + "---\n" + configMap("b"), "sub/time.yml": read(t, samples, "machineconfig.stdout"),
 	})}, "3.4.0")
 	must(t, err)
@@ -74,7 +74,7 @@ func TestRealButane(t *testing.T) {
 	if err != nil || string(manifests[0].Data) != read(t, samples, "machineconfig.stdout") {
 		t.Errorf("got %s, %v", manifests, err)
 	}
-	dir := tree(t, map[string]string{"a.bu": fcos + "storage: {files: [{path: /a, contents: {local: motd}}]}", "motd": "welcome"})
+	dir := writeTree(t, map[string]string{"a.bu": fcos + "storage: {files: [{path: /a, contents: {local: motd}}]}", "motd": "welcome"})
 	if snippet, err := ignition.Snippet(t.Context(), dir+"/a.bu", "3.4.0"); err != nil || !strings.Contains(string(snippet), "welcome") {
 		t.Errorf("got %s, %v", snippet, err)
 	}
@@ -88,7 +88,7 @@ func TestRealButane(t *testing.T) {
 		"variant: fcos\nversion: 1.7.0\n":                                "spec 3.6.0",
 		"variant: fcos\nversion: 1.5\n":                                  "version",
 	} {
-		_, err := ignition.Snippet(t.Context(), tree(t, map[string]string{"a.bu": source})+"/a.bu", "3.5.0")
+		_, err := ignition.Snippet(t.Context(), writeTree(t, map[string]string{"a.bu": source})+"/a.bu", "3.5.0")
 		wantError(t, err, report.KindConfig, want)
 	}
 }

@@ -31,7 +31,7 @@ const (
 
 func edit(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
 
-// sameAsClean lists files that mean what clean does.
+// sameAsClean returns files that have the same meaning as the file clean.
 func sameAsClean() map[string]string {
 	return map[string]string{
 		"starter":          string(Starter(3, []string{key})),
@@ -72,7 +72,7 @@ func installerCopy(t *testing.T, text string) string {
 	return string(data)
 }
 
-func TestFormsGiveTheCleanCopy(t *testing.T) {
+func TestEquivalentFilesProduceTheSameCopy(t *testing.T) {
 	want := installerCopy(t, clean)
 	for name, text := range sameAsClean() {
 		t.Run(name, func(t *testing.T) {
@@ -88,7 +88,7 @@ func TestContentOfTheCopy(t *testing.T) {
 	for _, want := range []string{`name: "007"`, "cidr: 192.168.100.0/24", "fips: false", `text: "yes"`, "flag: true", "mirror.example/okd",
 		"noProxy: a.example,b.example,.007.lab.internal,192.168.100.0/24", key + "\n  " + key + "2", "replicas: 0", "- 172.30.0.0/16"} {
 		if !strings.Contains(got, want) {
-			t.Errorf("no %q in\n%s", want, got)
+			t.Errorf("%q is missing from:\n%s", want, got)
 		}
 	}
 }
@@ -106,7 +106,8 @@ func TestFIPSFindings(t *testing.T) {
 		edit(keyLine, "sshKey: ["+key+", "+fipsKey+"]\n"): "warning [ignored-input]: sshKey: in FIPS mode",
 	} {
 		_, findings := Parse("f", []byte(text+"fips: true"))
-		if len(findings) != 2 || !strings.Contains(findings[0].String(), want) || !strings.Contains(findings[1].String(), "warning [fips-installer]: fips: this setting requires a FIPS build") {
+		if len(findings) != 2 || !strings.Contains(findings[0].String(), want) ||
+			!strings.Contains(findings[1].String(), "warning [fips-installer]: fips: this setting requires a FIPS build") {
 			t.Errorf("want %q and a warning about the installer, got %v", want, findings)
 		}
 	}
@@ -177,7 +178,7 @@ func wantOneFinding(t *testing.T, text, want string) {
 	}
 }
 
-func TestInspectReportsEverythingAndGivesNoCopy(t *testing.T) {
+func TestInspectReportsEveryErrorAndProducesNoCopy(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "f")
 	if err := os.WriteFile(path, []byte(edit("okd", "a_b", "none", "aws", key, "junk")), 0o600); err != nil {
 		t.Fatal(err)
@@ -195,7 +196,7 @@ func TestSecrets(t *testing.T) {
 	shown := fmt.Sprintf("%+v %#v %s", config, *config, encoded)
 	for _, secret := range []string{config.PullSecret(), auth, "hunter22", "p%40ssword", "p@ssword"} {
 		if !slices.Contains(config.Secrets(), secret) || strings.Contains(shown, secret) {
-			t.Errorf("%q is not listed, or is shown", secret)
+			t.Errorf("%q is missing from Secrets, or appears in the printed config", secret)
 		}
 	}
 }
@@ -207,7 +208,9 @@ func TestRealInstallerAcceptsEveryCopy(t *testing.T) {
 		t.Fatal(err)
 	}
 	forms := sameAsClean()
-	forms["manual"], forms["extras"], forms["single"] = string(manual), edit("okd", "417")+extras, string(Starter(1, nil))
+	forms["manual"] = string(manual)
+	forms["extras"] = edit("okd", "417") + extras
+	forms["single"] = string(Starter(1, nil))
 	for name, text := range forms {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()

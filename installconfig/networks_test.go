@@ -10,12 +10,12 @@ import (
 
 func withNetworking(networking string) string { return edit(networks, "networking: "+networking+"\n") }
 
-func TestOldNetworkKeysGiveTheSameCopy(t *testing.T) {
+func TestOldNetworkKeysProduceTheSameCopy(t *testing.T) {
 	const current = "{networkType: Calico, machineNetwork: [{cidr: 192.168.55.0/24}], serviceNetwork: [172.28.0.0/16], clusterNetwork: [{cidr: 10.60.0.0/16, hostPrefix: 25}]}"
 	want, _ := copyOf(t, []byte(withNetworking(current)))
 	for _, part := range []string{"Calico", "cidr: 192.168.55.0/24", "- 172.28.0.0/16", "cidr: 10.60.0.0/16", "hostPrefix: 25"} {
 		if !strings.Contains(want, part) {
-			t.Fatalf("no %q in\n%s", part, want)
+			t.Fatalf("%q is missing from:\n%s", part, want)
 		}
 	}
 	for name, networking := range map[string]string{
@@ -31,7 +31,7 @@ func TestOldNetworkKeysGiveTheSameCopy(t *testing.T) {
 	}
 }
 
-func TestBlankJoinSubnetIsLeftOut(t *testing.T) {
+func TestEmptyJoinSubnetIsOmitted(t *testing.T) {
 	got := installerCopy(t, withNetworking("{ovnKubernetesConfig: {ipv4: {internalJoinSubnet: ''}}}"))
 	if strings.Contains(got, "internalJoinSubnet") {
 		t.Errorf("the copy is\n%s", got)

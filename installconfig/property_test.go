@@ -54,7 +54,7 @@ func copyOf(t rapid.TB, data []byte) (string, []report.Finding) {
 	config, findings := Parse("f", data)
 	if config == nil {
 		if !report.HasErrors(findings) {
-			t.Fatalf("refused without an error: %v", findings)
+			t.Fatalf("the file was rejected without an error finding: %v", findings)
 		}
 		return "", findings
 	}
@@ -65,7 +65,7 @@ func copyOf(t rapid.TB, data []byte) (string, []report.Finding) {
 	return string(written), findings
 }
 
-func TestAnyRespellingGivesTheCleanCopy(t *testing.T) {
+func TestAnyEquivalentSpellingProducesTheSameCopy(t *testing.T) {
 	want, findings := copyOf(t, []byte(full))
 	if len(findings) > 0 {
 		t.Fatal(findings)
@@ -80,7 +80,7 @@ func TestAnyRespellingGivesTheCleanCopy(t *testing.T) {
 	})
 }
 
-func TestNoTypoMakesAFindingQuoteASecret(t *testing.T) {
+func TestFindingsForADamagedFileContainNoSecret(t *testing.T) {
 	yamltest.Check(t, func(t *rapid.T) {
 		_, findings := copyOf(t, yamltest.Damage(t, full, realSecret, realAuth, privateKey, proxyURL))
 		yamltest.CheckFindings(t, findings, realAuth, keyBody[:20], "swordfish")
@@ -120,7 +120,7 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		if second, findings := copyOf(t, []byte(first)); second == "" {
-			t.Errorf("the copy is refused: %v\n%s", findings, first)
+			t.Errorf("the copy was rejected: %v\n%s", findings, first)
 		}
 	})
 }

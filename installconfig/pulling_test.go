@@ -13,7 +13,7 @@ import (
 	"github.com/upikit/upikit/installconfig"
 )
 
-func withPulling(t *testing.T, more string) *installconfig.Config {
+func parseWith(t *testing.T, more string) *installconfig.Config {
 	t.Helper()
 	config, findings := installconfig.Parse("install-config.yaml", []byte("apiVersion: v1\nbaseDomain: lab.test\nmetadata: {name: a}\nplatform: {none: {}}\n"+more))
 	if config == nil {
@@ -22,12 +22,12 @@ func withPulling(t *testing.T, more string) *installconfig.Config {
 	return config
 }
 
-func TestAddedMirrorsGoAheadOfTheFilesOwn(t *testing.T) {
+func TestAddedMirrorsComeBeforeTheMirrorsInTheFile(t *testing.T) {
 	own, err := os.ReadFile("../testdata/ca.pem")
 	if err != nil {
 		t.Fatal(err)
 	}
-	config := withPulling(t, `additionalTrustBundle: `+strconv.Quote(string(own))+`
+	config := parseWith(t, `additionalTrustBundle: `+strconv.Quote(string(own))+`
 imageContentSources:
 - {source: r.test/okd, mirrors: [wide.test/all]}
 - {source: r.test/okd/release, mirrors: [near.test/release]}
@@ -70,7 +70,7 @@ func TestAnAddedCAIsTrustedByTheWholeCluster(t *testing.T) {
 		"without the cache":              {"", installconfig.Overrides{}, ""},
 		"without the cache, with policy": {own, installconfig.Overrides{}, "Proxyonly"},
 	} {
-		data, err := withPulling(t, c.file).ForInstaller(c.overrides)
+		data, err := parseWith(t, c.file).ForInstaller(c.overrides)
 		if err != nil {
 			t.Fatal(err)
 		}

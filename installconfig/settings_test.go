@@ -20,17 +20,17 @@ func testCA(t *testing.T) string {
 	return string(ca)
 }
 
-func trusting(bundle string) string { return "additionalTrustBundle: " + strconv.Quote(bundle) }
+func trustBundle(bundle string) string { return "additionalTrustBundle: " + strconv.Quote(bundle) }
 
-func TestRepairedSettingsGiveTheCleanCopy(t *testing.T) {
+func TestRepairedSettingsProduceTheCleanCopy(t *testing.T) {
 	ca := testCA(t)
 	const mirror = "imageDigestSources: [{source: quay.io/okd, mirrors: [m.example:5000/okd]}]"
 	const lean = "capabilities: {baselineCapabilitySet: None, additionalEnabledCapabilities: [Ingress, Console]}"
 	for _, c := range []struct{ written, clean string }{
 		{viaProxy + "'*.Office.example; 10.0.0.0/8'}", viaProxy + "'.office.example,10.0.0.0/8'}"},
-		{trusting(ca + "\n# the end\n"), trusting(ca)},
-		{trusting(strings.ReplaceAll(ca+ca, "\n", " ")), trusting(ca + ca)},
-		{trusting(strings.ReplaceAll(ca, "\n", "\n  ")), trusting(ca)},
+		{trustBundle(ca + "\n# the end\n"), trustBundle(ca)},
+		{trustBundle(strings.ReplaceAll(ca+ca, "\n", " ")), trustBundle(ca + ca)},
+		{trustBundle(strings.ReplaceAll(ca, "\n", "\n  ")), trustBundle(ca)},
 		{"imageDigestSources: {Source: quay.io/okd/, mirrors: 'https://m.example:5000/okd'}", mirror},
 		{
 			mirror + "\nimageContentSources: [{source: r.example}]",
@@ -68,10 +68,10 @@ func TestSettingFindings(t *testing.T) {
 		{viaProxy + "'192.168.*'}", "is not a domain, an address or a network"},
 		{"proxy: {httpsProxy: 'http://me:SECRET@172.30.1.1:3128'}", "172.30.1.1 is in 172.30.0.0/16"},
 		{"proxy: {httpProxy: 'http://proxy.example#SECRET'}", "not an http URL"},
-		{trusting("/etc/pki/ca.crt"), "no PEM certificate"},
-		{trusting(ca + ca[:200]), "cut off"},
-		{trusting(ca + strings.Replace(ca, "MII", "AAA", 1)), "PEM block 2 of 2 is not a valid certificate"},
-		{trusting(ca + "-----BEGIN PRIVATE KEY-----\nSECRET\n-----END PRIVATE KEY-----\n"), "contains a private key"},
+		{trustBundle("/etc/pki/ca.crt"), "no PEM certificate"},
+		{trustBundle(ca + ca[:200]), "cut off"},
+		{trustBundle(ca + strings.Replace(ca, "MII", "AAA", 1)), "PEM block 2 of 2 is not a valid certificate"},
+		{trustBundle(ca + "-----BEGIN PRIVATE KEY-----\nSECRET\n-----END PRIVATE KEY-----\n"), "contains a private key"},
 		{mirror("m.example/okd:4.19"), "refers to a single image"},
 		{mirror("okd/release"), "is not a full repository name"},
 		{mirror("m.example/OKD"), "is not a valid repository name"},
@@ -80,7 +80,10 @@ func TestSettingFindings(t *testing.T) {
 		{"imageDigestSources: [{mirrors: [m.example]}]", "the entry has no source"},
 		{"imageDigestSources: [{source: quay.io, sourcePolicy: NeverContactSource}]", "needs at least one mirror"},
 		{"imageDigestSources: [{source: quay.io, mirrors: [m.example], sourcePolicy: Never}]", "Use NeverContactSource or AllowContactingSource"},
-		{"imageDigestSources: [{source: '*.example', mirrors: [m.example]}]", "warning [wildcard-mirror]: imageDigestSources[0].source: the installer of release 4.19 rejects a wildcard"},
+		{
+			"imageDigestSources: [{source: '*.example', mirrors: [m.example]}]",
+			"warning [wildcard-mirror]: imageDigestSources[0].source: the installer of release 4.19 rejects a wildcard",
+		},
 		{"capabilities: {baselineCapabilitySet: v4.15}", "requires the Ingress capability"},
 		{"capabilities: {baselineCapabilitySet: None, additionalEnabledCapabilities: [Ingress, marketplace]}", "requires the OperatorLifecycleManager"},
 		{"capabilities: {baselineCapabilitySet: minimal}", `error: capabilities.baselineCapabilitySet: "minimal" is not a capability set`},
@@ -106,7 +109,7 @@ func TestNewerValuesWarnAndReachTheInstaller(t *testing.T) {
 	} {
 		wantOneFinding(t, clean+text, strconv.Quote(value)+" is not a")
 		if got := installerCopy(t, clean+text); !strings.Contains(got, value) {
-			t.Errorf("no %s in\n%s", value, got)
+			t.Errorf("%s is missing from:\n%s", value, got)
 		}
 	}
 }
@@ -149,7 +152,7 @@ func TestTextThatOnlyLooksLikeATemplate(t *testing.T) {
 	}
 }
 
-// A cluster records a digest of its copy. If a later upikit wrote other bytes for the same
+// A cluster records a digest of its copy. If a later upikit wrote different bytes for the same
 // file, a new comment in the file would count as a change that needs a rebuild.
 func TestCopyOfAValidFileIsStable(t *testing.T) {
 	config, findings := Load("testdata/every-key.yaml")

@@ -36,7 +36,7 @@ func listen(t *testing.T) *net.TCPListener {
 	return listener
 }
 
-// echo is a backend that echoes until the client half-closes, and then says its name.
+// echo is a backend that echoes until the client half-closes, and then sends its name.
 func echo(t *testing.T, name string) (Backend, io.Closer) {
 	listener := listen(t)
 	go func() {
@@ -87,7 +87,7 @@ func (f fixture) dial(host byte) *net.TCPConn {
 	return conn
 }
 
-// reached gives the sorted names of the backends that n connections came to.
+// reached opens n connections and returns the sorted names of the backends that received them.
 func (f fixture) reached(host byte, n int) string {
 	var names []string
 	for range n {
@@ -105,7 +105,8 @@ func finish(conn *net.TCPConn) string {
 
 func roundTrip(t *testing.T, conn net.Conn, size int) {
 	t.Helper()
-	sent, got := make([]byte, size), make([]byte, size)
+	sent := make([]byte, size)
+	got := make([]byte, size)
 	rand.Read(sent)
 	go func() { _, _ = conn.Write(sent) }()
 	if _, err := io.ReadFull(conn, got); err != nil || !bytes.Equal(sent, got) {
@@ -113,12 +114,12 @@ func roundTrip(t *testing.T, conn net.Conn, size int) {
 	}
 }
 
-func TestTurnsFailedDialsAndBackups(t *testing.T) {
+func TestRoundRobinFailoverAndBackups(t *testing.T) {
 	a, stopA := echo(t, "a")
 	b, stopB := echo(t, "b")
 	c, stopC := echo(t, "c")
 	c.Backup = true
-	// With one check only, the backends come up on it and stay up though stopped.
+	// Only the first health check runs, so the backends are still marked as up after they stop.
 	f := serve(t, Config{Backends: []Backend{c, a, b}, Interval: time.Hour})
 	f.await(true)
 	for _, step := range []struct {
@@ -135,19 +136,24 @@ func TestTurnsFailedDialsAndBackups(t *testing.T) {
 func TestBySourceAndAllowedClients(t *testing.T) {
 	a, _ := echo(t, "a")
 	b, _ := echo(t, "b")
-	var heard atomic.Int32
-	f := serve(t, Config{Backends: []Backend{a, b}, BySource: true, Allow: netip.MustParsePrefix("127.0.0.0/26").Contains, OnConnect: func(netip.Addr) { heard.Add(1) }})
+	var connections atomic.Int32
+	f := serve(t, Config{
+		Backends:  []Backend{a, b},
+		BySource:  true,
+		Allow:     netip.MustParsePrefix("127.0.0.0/26").Contains,
+		OnConnect: func(netip.Addr) { connections.Add(1) },
+	})
 	f.await(true)
 	seen := map[string]bool{}
 	for host := range byte(40) {
 		seen[f.reached(host+1, 2)] = true
 	}
-	if outsider := f.reached(64, 1); len(seen) != 2 || !seen["aa"] || !seen["bb"] || outsider != "" || heard.Load() != 80 {
-		t.Errorf("clients reached %v, an outsider %q; heard %d", seen, outsider, heard.Load())
+	if outsider := f.reached(64, 1); len(seen) != 2 || !seen["aa"] || !seen["bb"] || outsider != "" || connections.Load() != 80 {
+		t.Errorf("clients reached %v, an outsider %q; OnConnect was called %d times", seen, outsider, connections.Load())
 	}
 }
 
-func TestConnectionsOutliveChecksAndUpdates(t *testing.T) {
+func TestConnectionsSurviveFailedChecksAndUpdates(t *testing.T) {
 	a, stopA := echo(t, "a")
 	b, _ := echo(t, "b")
 	cfg := Config{Backends: []Backend{a}, Interval: 5 * time.Millisecond}
@@ -155,7 +161,8 @@ func TestConnectionsOutliveChecksAndUpdates(t *testing.T) {
 	f.await(true)
 	conn := f.dial(1)
 	roundTrip(t, conn, 1)
-	if f.Update(cfg); !f.Status()[0].Up || f.Status()[0].Connections != 1 {
+	f.Update(cfg)
+	if !f.Status()[0].Up || f.Status()[0].Connections != 1 {
 		t.Errorf("after an update: %+v", f.Status())
 	}
 	stopA.Close()
@@ -182,11 +189,11 @@ func TestReadiness(t *testing.T) {
 		f.await(up)
 	}
 	if err := f.Status()[0].Err; err == nil || err.Error() != "/readyz returned HTTP 500" {
-		t.Errorf("the check gave %v", err)
+		t.Errorf("the check returned %v", err)
 	}
 }
 
-func TestIdleConnectionsHoldTwoDescriptors(t *testing.T) {
+func TestIdleConnectionsUseTwoDescriptors(t *testing.T) {
 	a, _ := echo(t, "a")
 	f := serve(t, Config{Backends: []Backend{a}, Interval: time.Hour})
 	f.await(true)
@@ -195,9 +202,9 @@ func TestIdleConnectionsHoldTwoDescriptors(t *testing.T) {
 	for range n {
 		roundTrip(t, f.dial(1), 256<<10)
 	}
-	// The client and the backend hold one each too, and a few pipes wait in a pool.
+	// The client and the backend also use one each, and a few pipes wait in a pool.
 	if after, _ := os.ReadDir("/proc/self/fd"); len(after)-len(before) >= 6*n {
-		t.Errorf("%d connections hold %d descriptors", n, len(after)-len(before))
+		t.Errorf("%d connections use %d descriptors", n, len(after)-len(before))
 	}
 }
 

@@ -11,19 +11,20 @@ import (
 	"go.uber.org/goleak"
 )
 
-type exhausted struct {
+type failingListener struct {
 	net.Listener
 	failures int
 }
 
-func (e *exhausted) Accept() (net.Conn, error) {
-	if e.failures--; e.failures >= 0 {
+func (l *failingListener) Accept() (net.Conn, error) {
+	l.failures--
+	if l.failures >= 0 {
 		return nil, syscall.EMFILE
 	}
-	return e.Listener.Accept()
+	return l.Listener.Accept()
 }
 
-func TestEachOutlastsErrorsAndEndsItsConnections(t *testing.T) {
+func TestEachRetriesAfterErrorsAndClosesItsConnections(t *testing.T) {
 	defer goleak.VerifyNone(t)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -37,7 +38,7 @@ func TestEachOutlastsErrorsAndEndsItsConnections(t *testing.T) {
 	}
 	defer conn.Close()
 	handled := false
-	err = Each(ctx, &exhausted{listener, 3}, slog.New(slog.DiscardHandler), func(_ context.Context, conn net.Conn) {
+	err = Each(ctx, &failingListener{listener, 3}, slog.New(slog.DiscardHandler), func(_ context.Context, conn net.Conn) {
 		cancel()
 		_, _ = io.Copy(io.Discard, conn)
 		handled = true

@@ -16,7 +16,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-func TestRateLimitedRegistryIsNotBlamedOnThePullSecret(t *testing.T) {
+func TestRateLimitIsNotReportedAsAPullSecretProblem(t *testing.T) {
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Retry-After", "3600")
 		w.WriteHeader(http.StatusTooManyRequests)

@@ -49,7 +49,10 @@ func TestManifestsDriftAndAge(t *testing.T) {
 			must(t, errors.Join(EnsureSSHKey(cluster.Paths), os.MkdirAll(cluster.Current().Manifests(), 0o700)))
 			_, inputs, err := w.Inputs()
 			must(t, err)
-			must(t, cluster.Update(func(r *state.Record) { r.Generation.Inputs, r.Generation.Rendered = inputs, time.Now().Add(-c.age) }))
+			must(t, cluster.Update(func(r *state.Record) {
+				r.Generation.Inputs = inputs
+				r.Generation.Rendered = time.Now().Add(-c.age)
+			}))
 
 			save(bytes.Replace(original, []byte(c.old), []byte(c.new), 1))
 			if c.manifest != "" {
@@ -66,7 +69,7 @@ func TestManifestsDriftAndAge(t *testing.T) {
 	}
 }
 
-func TestManifestsOfAFileThatIsRefusedSinceTheInstall(t *testing.T) {
+func TestManifestsStayDoneIfANewerVersionRejectsTheFile(t *testing.T) {
 	cluster, err := state.Store(t.TempDir()).Open("okd", "up")
 	if !errors.Is(err, state.ErrNoCluster) {
 		t.Fatal(err)
@@ -82,7 +85,7 @@ func TestManifestsOfAFileThatIsRefusedSinceTheInstall(t *testing.T) {
 	w.InstallDigest = saved
 	must(t, cluster.Update(func(r *state.Record) {
 		r.Generation.Rendered = time.Now()
-		r.Generation.Inputs = state.Inputs{File: saved, Copy: "an earlier upikit's", Manifests: state.Digest()}
+		r.Generation.Inputs = state.Inputs{File: saved, Copy: "digest from an earlier upikit", Manifests: state.Digest()}
 		r.Generation.Boots["bootstrap"] = state.Boot{}
 	}))
 	if got := w.Check(t.Context()); got.State != report.StepDone {

@@ -25,11 +25,11 @@ func TestReleasePin(t *testing.T) {
 		booted, pruned   bool
 		want             report.StepState
 	}{
-		"stable is followed once": {asked: "stable", want: "done"},
-		"the pin by name":         {asked: "v" + pinned, booted: true, want: "done"},
-		"another before boot":     {asked: other, want: "drifted"},
-		"another after boot":      {asked: other, booted: true, want: "conflict"},
-		"own installer":           {installer: "mine", want: "drifted"},
+		"stable is resolved once": {asked: "stable", want: "done"},
+		"the pinned release":      {asked: "v" + pinned, booted: true, want: "done"},
+		"changed before boot":     {asked: other, want: "drifted"},
+		"changed after boot":      {asked: other, booted: true, want: "conflict"},
+		"custom installer":        {installer: "mine", want: "drifted"},
 		"cache emptied":           {booted: true, pruned: true, want: "drifted"},
 	} {
 		record := state.Record{Release: state.Release{Asked: "stable", Name: pinned, Installer: t.TempDir()}}
@@ -46,7 +46,7 @@ func TestReleasePin(t *testing.T) {
 	}
 }
 
-func TestAnotherChannelAfterBootWarns(t *testing.T) {
+func TestChangingTheChannelAfterBootWarns(t *testing.T) {
 	for _, c := range []struct {
 		first, now string
 		warns      bool
@@ -67,15 +67,15 @@ func TestAnotherChannelAfterBootWarns(t *testing.T) {
 	}
 }
 
-func TestInstallerMustBeOfAnX86Release(t *testing.T) {
-	for architecture, refused := range map[string]bool{"amd64": false, "multi": false, "unknown": false, "arm64": true, "s390x": true} {
+func TestInstallerMustBeForAnX86Release(t *testing.T) {
+	for architecture, rejected := range map[string]bool{"amd64": false, "multi": false, "unknown": false, "arm64": true, "s390x": true} {
 		path := filepath.Join(t.TempDir(), "openshift-install")
 		script := "#!/bin/sh\necho $0 4.19.3; echo release image example/release; echo release architecture " + architecture + "\n"
 		if err := os.WriteFile(path, []byte(script), 0o700); err != nil {
 			t.Fatal(err)
 		}
 		_, err := InstallerVersion(t.Context(), path)
-		if (err != nil) != refused || refused && !strings.Contains(err.Error(), architecture+" architecture") {
+		if (err != nil) != rejected || (rejected && !strings.Contains(err.Error(), architecture+" architecture")) {
 			t.Errorf("%s: got %v", architecture, err)
 		}
 	}

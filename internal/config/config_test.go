@@ -24,21 +24,21 @@ func wantError(t *testing.T, err error, text string) {
 	if err == nil {
 		t.Fatalf("no error, want %q", text)
 	}
-	said := err.Error()
+	message := err.Error()
 	for _, finding := range report.Classify(err, report.KindOther).Findings {
-		said += "\n" + finding.String()
+		message += "\n" + finding.String()
 	}
-	if !strings.Contains(said, text) {
-		t.Errorf("got %q, want %q", said, text)
+	if !strings.Contains(message, text) {
+		t.Errorf("got %q, want %q", message, text)
 	}
 }
 
-// fresh returns a new loader with the same flags, as a later command would have.
-func fresh(l *Loader) *Loader { return NewLoader(l.Flags, l.Store) }
+// cloneLoader returns a new loader with the same flags, as a later command would have.
+func cloneLoader(l *Loader) *Loader { return NewLoader(l.Flags, l.Store) }
 
 func planOf(t *testing.T, l *Loader, record state.Record) (Inputs, report.Plan, []report.Finding, error) {
 	t.Helper()
-	in, err := fresh(l).Load(t.Context(), record)
+	in, err := cloneLoader(l).Load(t.Context(), record)
 	if err != nil {
 		return in, report.Plan{}, nil, err
 	}
@@ -78,17 +78,17 @@ func recordedLab(t *testing.T) (*Loader, state.Record) {
 	return NewLoader(Flags{}, l.Store), save(t, l)
 }
 
-func TestChoiceOfCluster(t *testing.T) {
+func TestClusterSelection(t *testing.T) {
 	o, record := recordedLab(t)
 	want := func(o *Loader, want string) {
 		t.Helper()
-		if got, err := fresh(o).Name(t.Context()); got != want || err != nil {
+		if got, err := cloneLoader(o).Name(t.Context()); got != want || err != nil {
 			t.Errorf("got %q, %v; want %s", got, err, want)
 		}
 	}
 	want(o, "okd")
 	must(t, os.Mkdir(filepath.Join(string(o.Store), "clusters", "second"), 0o700))
-	_, err := fresh(o).Name(t.Context())
+	_, err := cloneLoader(o).Name(t.Context())
 	wantError(t, err, "several clusters: okd, second")
 
 	must(t, os.WriteFile("install-config.yml", []byte("metadata: {name: here}"), 0o600))
@@ -124,15 +124,16 @@ func TestUnsupportedChangesAreRejected(t *testing.T) {
 	}
 }
 
-func TestDroppedWorkersLeaveUnlessTheyComeBack(t *testing.T) {
+func TestRemovedWorkersAreLeavingUntilAddedAgain(t *testing.T) {
 	o, record := recordedLab(t)
 	for _, change := range []struct{ workers, leaving int }{{0, 1}, {0, 1}, {1, 0}} {
 		o.Workers = &change.workers
-		in, err := fresh(o).Load(t.Context(), record)
+		in, err := cloneLoader(o).Load(t.Context(), record)
 		must(t, err)
 		built, _, err := in.Plan(record, Host{})
 		must(t, err)
-		if in.Pin(&record, built); len(record.Leaving) != change.leaving {
+		in.Pin(&record, built)
+		if len(record.Leaving) != change.leaving {
 			t.Errorf("with %d workers, %v are leaving", change.workers, record.Leaving)
 		}
 	}
@@ -141,11 +142,12 @@ func TestDroppedWorkersLeaveUnlessTheyComeBack(t *testing.T) {
 	}
 }
 
-func TestRememberedFlagIsNotSilent(t *testing.T) {
+func TestRememberedFlagIsReported(t *testing.T) {
 	o, record := recordedLab(t)
-	record.Generation.Boots, record.Sources.Release = nil, "4.17.0-okd-scos.0"
+	record.Generation.Boots = nil
+	record.Sources.Release = "4.17.0-okd-scos.0"
 	must(t, os.WriteFile(record.Sources.Lab, []byte("release: 4.18.0-okd-scos.1"), 0o600))
-	in, err := fresh(o).Load(t.Context(), record)
+	in, err := cloneLoader(o).Load(t.Context(), record)
 	must(t, err)
 	if in.Lab.Release != record.Sources.Release {
 		t.Errorf("the release is %s", in.Lab.Release)

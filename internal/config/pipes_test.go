@@ -83,7 +83,7 @@ func TestReadingAnIdlePipeStopsWhenTheContextEnds(t *testing.T) {
 	defer cancel()
 	_, _, err := NewLoader(Flags{File: path}, state.Store(t.TempDir())).Recorded(ctx)
 	wantError(t, err, "could not finish reading "+path)
-	// This lets the abandoned read end.
+	// Opening the pipe for writing lets the abandoned read finish.
 	must(t, os.WriteFile(path, nil, 0o600))
 }
 
@@ -95,24 +95,24 @@ func TestAPathInLabYAMLCannotBeAPipe(t *testing.T) {
 	wantError(t, err, "is not a regular file")
 }
 
-func TestOtherOrigin(t *testing.T) {
+func TestCreatedFromOtherFiles(t *testing.T) {
 	l, record := recordedLab(t)
 	must(t, os.CopyFS(".", os.DirFS(record.Sources.Dir())))
 	differs := func() bool {
-		later := fresh(l)
+		later := cloneLoader(l)
 		in, err := later.Load(t.Context(), record)
 		must(t, err)
 		return later.CreatedFromOtherFiles(t.Context(), in, record)
 	}
 	if differs() {
-		t.Error("an exact copy counts as another origin")
+		t.Error("an exact copy was reported as different files")
 	}
 	must(t, os.WriteFile("lab.yaml", []byte("users: [ann]"), 0o600))
 	if !differs() {
-		t.Error("a copy with other users does not count as another origin")
+		t.Error("a copy with other users was not reported as different files")
 	}
 	must(t, os.RemoveAll(record.Sources.Dir()))
 	if differs() {
-		t.Error("files that were moved and edited count as another origin")
+		t.Error("files that were moved and edited were reported as different files")
 	}
 }

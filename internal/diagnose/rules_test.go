@@ -12,7 +12,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// scenario is a healthy install ten minutes into its bootstrap, for a test to break.
+// scenario is a healthy install ten minutes into its bootstrap. Each test changes it to add a fault.
 type scenario struct {
 	Evidence
 	boot, master, worker *Node
@@ -28,8 +28,13 @@ func newScenario() *scenario {
 			Client: control.Client{LastQuery: s.Now, ConfigFetched: s.ago(9), LastMCS: s.ago(1)},
 		}
 	}
-	s.Nodes = []Node{node("bootstrap", report.RoleBootstrap), node("control0", report.RoleMaster), {NodeStatus: report.NodeStatus{Name: "compute0", Role: report.RoleWorker}}}
-	s.boot, s.master, s.worker = &s.Nodes[0], &s.Nodes[1], &s.Nodes[2]
+	s.Nodes = []Node{
+		node("bootstrap", report.RoleBootstrap), node("control0", report.RoleMaster),
+		{NodeStatus: report.NodeStatus{Name: "compute0", Role: report.RoleWorker}},
+	}
+	s.boot = &s.Nodes[0]
+	s.master = &s.Nodes[1]
+	s.worker = &s.Nodes[2]
 	return s
 }
 
@@ -37,13 +42,20 @@ func (s *scenario) ago(minutes int) time.Time {
 	return s.Now.Add(-time.Duration(minutes) * time.Minute)
 }
 
-func (s *scenario) prints(n *Node, text string) { n.Console = logOf(text, s.Now) }
+func (s *scenario) setConsole(n *Node, text string) { n.Console = logOf(text, s.Now) }
 
-// installing moves on to some minutes after the worker's start.
+// installing advances the scenario to the given number of minutes after the worker started.
 func (s *scenario) installing(minutes int) {
-	s.Status.Phase, s.APIError, s.boot.Power = report.PhaseInstalling, "", ""
-	s.boot.Started, s.master.Started, s.master.Stage = s.ago(minutes+30), s.ago(minutes+30), report.StageReady
-	s.worker.Power, s.worker.Stage, s.worker.Started, s.worker.Hostname = "running", report.StageReady, s.ago(minutes), "compute0"
+	s.Status.Phase = report.PhaseInstalling
+	s.APIError = ""
+	s.boot.Power = ""
+	s.boot.Started = s.ago(minutes + 30)
+	s.master.Started = s.ago(minutes + 30)
+	s.master.Stage = report.StageReady
+	s.worker.Power = "running"
+	s.worker.Stage = report.StageReady
+	s.worker.Started = s.ago(minutes)
+	s.worker.Hostname = "compute0"
 }
 
 func (s *scenario) degrade(name string, minutes int) {
@@ -62,82 +74,158 @@ func (s *scenario) failQueries(kind string, seconds ...int) {
 	}
 }
 
-const gaveUp = "[   20.000000] ignition[712]: Ignition failed: resource not found\n"
+const ignitionFailed = "[   20.000000] ignition[712]: Ignition failed: resource not found\n"
 
 func TestRules(t *testing.T) {
 	const attempt = "[    5.000000] ignition[712]: GET https://api-int.okd.lab.test:22623/config/master: attempt #1\n"
-	hang := func(s *scenario) { s.prints(s.master, attempt); s.master.Console.Grew = s.Now.Add(-20 * time.Second) }
+	hang := func(s *scenario) {
+		s.setConsole(s.master, attempt)
+		s.master.Console.Grew = s.Now.Add(-20 * time.Second)
+	}
 	for name, c := range map[string]struct {
 		change func(*scenario)
 		want   string
 	}{
-		"healthy":         {func(*scenario) {}, ""},
-		"healthy, later":  {func(s *scenario) { s.installing(60) }, ""},
-		"no backend yet":  {func(s *scenario) { s.prints(s.master, repeated(getError+"EOF", 5, 600)) }, "info config-wait control0"},
-		"paused":          {func(s *scenario) { s.boot.Power = "paused" }, "error vm-paused bootstrap"},
-		"pool full":       {func(s *scenario) { s.master.Power, s.master.PowerReason = "paused", "I/O error" }, "error pool-full control0"},
-		"off":             {func(s *scenario) { s.master.Power = "off" }, "error vm-off control0"},
-		"deleted":         {func(s *scenario) { s.master.Power = "" }, "error vm-missing control0"},
-		"libvirt is away": {func(s *scenario) { s.boot.Power, s.master.Power, s.LibvirtError = "", "", "no socket" }, "warning libvirt-down"},
+		"healthy":        {func(*scenario) {}, ""},
+		"healthy, later": {func(s *scenario) { s.installing(60) }, ""},
+		"no backend yet": {func(s *scenario) { s.setConsole(s.master, repeated(getError+"EOF", 5, 600)) }, "info config-wait control0"},
+		"paused":         {func(s *scenario) { s.boot.Power = "paused" }, "error vm-paused bootstrap"},
+		"pool full": {func(s *scenario) {
+			s.master.Power = "paused"
+			s.master.PowerReason = "I/O error"
+		}, "error pool-full control0"},
+		"off":     {func(s *scenario) { s.master.Power = "off" }, "error vm-off control0"},
+		"deleted": {func(s *scenario) { s.master.Power = "" }, "error vm-missing control0"},
+		"libvirt is down": {func(s *scenario) {
+			s.boot.Power = ""
+			s.master.Power = ""
+			s.LibvirtError = "no socket"
+		}, "warning libvirt-down"},
 		"polkit refuses": {func(s *scenario) {
-			s.boot.Power, s.master.Power, s.LibvirtError, s.LibvirtDenied = "", "", "refused", true
+			s.boot.Power = ""
+			s.master.Power = ""
+			s.LibvirtError = "refused"
+			s.LibvirtDenied = true
 		}, "info libvirt-denied"},
-		"libvirt starts it":              {func(s *scenario) { s.master.Power, s.master.PowerReason = "paused", "starting" }, ""},
-		"off at an old look":             {func(s *scenario) { s.master.Power, s.LibvirtError, s.PowerStale = "off", "timeout", true }, "warning libvirt-down"},
-		"no start brings bootstrap back": {func(s *scenario) { s.boot.Power, s.boot.Starting = "off", true }, "error bootstrap-lost bootstrap"},
-		"the API after a start":          {func(s *scenario) { s.loseAPI(600); s.master.Started = s.ago(1) }, "info api-down"},
-		"bootstrap off":                  {func(s *scenario) { s.boot.Power = "off" }, "error bootstrap-lost bootstrap"},
-		"bootstrap off, 4.18":            {func(s *scenario) { s.boot.Power, s.BootstrapResumes = "off", true }, "error vm-off bootstrap"},
-		"a hanging connection":           {hang, "error port-blocked control0"},
-		"which got through":              {func(s *scenario) { hang(s); s.master.Client.LastMCS = s.Now }, ""},
-		"a hanging lookup":               {func(s *scenario) { hang(s); s.master.Client = control.Client{ConfigFetched: s.ago(1)} }, "error dns-blocked control0"},
-		"unplugged":                      {func(s *scenario) { hang(s); s.master.Unplugged = "vnet1" }, "error unplugged control0"},
-		"no services":                    {func(s *scenario) { hang(s); s.ServicesDown = true }, "error services-down"},
-		"no lease":                       {func(s *scenario) { s.master.Stage, s.master.Client = report.StageBooting, control.Client{} }, "error no-address control0"},
-		"never fetches":                  {func(s *scenario) { s.master.Stage, s.master.Client = report.StageDNS, control.Client{LastQuery: s.Now} }, "error no-contact control0"},
-		"never queries":                  {func(s *scenario) { s.master.Client = control.Client{ConfigFetched: s.ago(9)} }, "error dns-blocked control0"},
-		"never connects":                 {func(s *scenario) { s.master.Client.LastMCS = time.Time{} }, "error port-blocked control0"},
-		"restarted services": {func(s *scenario) {
-			s.master.Stage, s.master.Client, s.Services.Started = report.StageLease, control.Client{}, s.Now
+		"libvirt is starting the VM": {func(s *scenario) {
+			s.master.Power = "paused"
+			s.master.PowerReason = "starting"
 		}, ""},
-		"upstream is dead":  {func(s *scenario) { s.failQueries("A", 12, 6, 1) }, "error upstream-dns"},
+		"off in stale data": {func(s *scenario) {
+			s.master.Power = "off"
+			s.LibvirtError = "timeout"
+			s.PowerStale = true
+		}, "warning libvirt-down"},
+		"bootstrap off while starting": {func(s *scenario) {
+			s.boot.Power = "off"
+			s.boot.Starting = true
+		}, "error bootstrap-lost bootstrap"},
+		"the API after a start": {func(s *scenario) {
+			s.loseAPI(600)
+			s.master.Started = s.ago(1)
+		}, "info api-down"},
+		"bootstrap off": {func(s *scenario) { s.boot.Power = "off" }, "error bootstrap-lost bootstrap"},
+		"bootstrap off, 4.18": {func(s *scenario) {
+			s.boot.Power = "off"
+			s.BootstrapResumes = true
+		}, "error vm-off bootstrap"},
+		"a hanging connection": {hang, "error port-blocked control0"},
+		"a connection that succeeded": {func(s *scenario) {
+			hang(s)
+			s.master.Client.LastMCS = s.Now
+		}, ""},
+		"a hanging lookup": {func(s *scenario) {
+			hang(s)
+			s.master.Client = control.Client{ConfigFetched: s.ago(1)}
+		}, "error dns-blocked control0"},
+		"unplugged": {func(s *scenario) {
+			hang(s)
+			s.master.Unplugged = "vnet1"
+		}, "error unplugged control0"},
+		"no services": {func(s *scenario) {
+			hang(s)
+			s.ServicesDown = true
+		}, "error services-down"},
+		"no lease": {func(s *scenario) {
+			s.master.Stage = report.StageBooting
+			s.master.Client = control.Client{}
+		}, "error no-address control0"},
+		"never fetches": {func(s *scenario) {
+			s.master.Stage = report.StageDNS
+			s.master.Client = control.Client{LastQuery: s.Now}
+		}, "error no-contact control0"},
+		"never queries":  {func(s *scenario) { s.master.Client = control.Client{ConfigFetched: s.ago(9)} }, "error dns-blocked control0"},
+		"never connects": {func(s *scenario) { s.master.Client.LastMCS = time.Time{} }, "error port-blocked control0"},
+		"restarted services": {func(s *scenario) {
+			s.master.Stage = report.StageLease
+			s.master.Client = control.Client{}
+			s.Services.Started = s.Now
+		}, ""},
+		"upstream is down":  {func(s *scenario) { s.failQueries("A", 12, 6, 1) }, "error upstream-dns"},
 		"one lookup failed": {func(s *scenario) { s.failQueries("A", 2, 2, 1, 1) }, ""},
 		"PTR is refused":    {func(s *scenario) { s.failQueries("PTR", 12, 6, 1) }, ""},
-		"upstream is back":  {func(s *scenario) { s.failQueries("A", 12, 6, 1); s.Services.Upstream.LastAnswer = s.Now }, ""},
-		"a clock behind":    {func(s *scenario) { s.boot.Skew = -time.Hour }, "error clock-behind bootstrap"},
+		"upstream recovered": {func(s *scenario) {
+			s.failQueries("A", 12, 6, 1)
+			s.Services.Upstream.LastAnswer = s.Now
+		}, ""},
+		"a clock behind": {func(s *scenario) { s.boot.Skew = -time.Hour }, "error clock-behind bootstrap"},
 		"a clock ahead": {func(s *scenario) {
-			s.prints(s.master, getError+notValid+"2026-01-12T10:00:00Z is after 2026-01-11T09:00:00Z")
+			s.setConsole(s.master, getError+notValid+"2026-01-12T10:00:00Z is after 2026-01-11T09:00:00Z")
 		}, "error clock-ahead control0"},
 		"stale configs": {func(s *scenario) {
-			s.prints(s.master, getError+notValid+"2026-01-10T10:00:00Z is after 2026-01-10T09:00:00Z")
+			s.setConsole(s.master, getError+notValid+"2026-01-10T10:00:00Z is after 2026-01-10T09:00:00Z")
 		}, "error certificates-expired control0"},
-		"a line long past":   {func(s *scenario) { s.prints(s.boot, "manifest unknown"); s.boot.Console.Grew = s.ago(5) }, ""},
-		"the journal":        {func(s *scenario) { s.boot.Journals = []*Log{logOf("manifest unknown", s.Now)} }, "error release-gone bootstrap"},
-		"a slow bootstrap":   {func(s *scenario) { s.boot.Started = s.ago(40) }, "warning stalled bootstrap"},
-		"a stranger":         {func(s *scenario) { s.request(csr.KindClient, "", `"eve" is not a planned node`, 0) }, "warning csr-refused"},
-		"localhost":          {func(s *scenario) { s.request(csr.KindClient, "", `"localhost.localdomain" is not a planned node`, 0) }, "error no-hostname"},
-		"OVN's request":      {func(s *scenario) { s.request(csr.KindOther, "", "not a kubelet's", 9) }, ""},
-		"a leftover request": {func(s *scenario) { s.installing(9); s.request(csr.KindClient, "compute0", "", 5) }, ""},
-		"nobody approves": {func(s *scenario) {
+		"an old console line": {func(s *scenario) {
+			s.setConsole(s.boot, "manifest unknown")
+			s.boot.Console.Grew = s.ago(5)
+		}, ""},
+		"the journal":      {func(s *scenario) { s.boot.Journals = []*Log{logOf("manifest unknown", s.Now)} }, "error release-gone bootstrap"},
+		"a slow bootstrap": {func(s *scenario) { s.boot.Started = s.ago(40) }, "warning stalled bootstrap"},
+		"an unknown node":  {func(s *scenario) { s.request(csr.KindClient, "", `"eve" is not a planned node`, 0) }, "warning csr-refused"},
+		"localhost":        {func(s *scenario) { s.request(csr.KindClient, "", `"localhost.localdomain" is not a planned node`, 0) }, "error no-hostname"},
+		"OVN's request":    {func(s *scenario) { s.request(csr.KindOther, "", "not a kubelet's", 9) }, ""},
+		"a leftover request": {func(s *scenario) {
+			s.installing(9)
+			s.request(csr.KindClient, "compute0", "", 5)
+		}, ""},
+		"client CSR not approved": {func(s *scenario) {
 			s.installing(9)
 			s.worker.Stage = report.StageAPI
 			s.request(csr.KindClient, "compute0", "", 5)
 		}, "warning csr-pending compute0"},
-		"nor the second": {func(s *scenario) {
+		"serving CSR not approved": {func(s *scenario) {
 			s.installing(9)
 			s.worker.Stage = report.StageCSR
 			s.request(csr.KindServing, "compute0", "", 5)
 		}, "warning serving-certificate compute0"},
-		"degraded":            {func(s *scenario) { s.installing(60); s.degrade("etcd", 8) }, "info operator-degraded"},
-		"awaiting workers":    {func(s *scenario) { s.installing(5); s.degrade("ingress", 35) }, "info operator-degraded"},
-		"degraded for long":   {func(s *scenario) { s.installing(60); s.degrade("etcd", 40) }, "warning operator-stuck"},
-		"no router":           {func(s *scenario) { s.installing(60); s.degrade("console", 40) }, "warning no-router"},
-		"a rebooting node":    {func(s *scenario) { s.notReady(3) }, "info node-not-ready compute0"},
-		"a node never ready":  {func(s *scenario) { s.notReady(20) }, "warning node-not-ready compute0"},
-		"the API restarts":    {func(s *scenario) { s.loseAPI(2) }, "info api-down"},
-		"the API stays away":  {func(s *scenario) { s.loseAPI(20) }, "warning api-down"},
-		"being destroyed":     {func(s *scenario) { s.Status.Phase, s.master.Power = report.PhaseDestroying, "" }, ""},
-		"a Ready node's past": {func(s *scenario) { s.installing(5); s.prints(s.master, gaveUp) }, ""},
+		"degraded": {func(s *scenario) {
+			s.installing(60)
+			s.degrade("etcd", 8)
+		}, "info operator-degraded"},
+		"waiting for workers": {func(s *scenario) {
+			s.installing(5)
+			s.degrade("ingress", 35)
+		}, "info operator-degraded"},
+		"degraded too long": {func(s *scenario) {
+			s.installing(60)
+			s.degrade("etcd", 40)
+		}, "warning operator-stuck"},
+		"no router": {func(s *scenario) {
+			s.installing(60)
+			s.degrade("console", 40)
+		}, "warning no-router"},
+		"a rebooting node":   {func(s *scenario) { s.notReady(3) }, "info node-not-ready compute0"},
+		"a node never ready": {func(s *scenario) { s.notReady(20) }, "warning node-not-ready compute0"},
+		"the API restarts":   {func(s *scenario) { s.loseAPI(2) }, "info api-down"},
+		"the API stays down": {func(s *scenario) { s.loseAPI(20) }, "warning api-down"},
+		"being destroyed": {func(s *scenario) {
+			s.Status.Phase = report.PhaseDestroying
+			s.master.Power = ""
+		}, ""},
+		"old failure of a Ready node": {func(s *scenario) {
+			s.installing(5)
+			s.setConsole(s.master, ignitionFailed)
+		}, ""},
 	} {
 		s := newScenario()
 		c.change(s)
@@ -152,7 +240,7 @@ func TestRules(t *testing.T) {
 		}
 		d := Explain(s.Evidence, strings.Clone)
 		if d.Known != (problemNames(findings) != "") || d.Known == (len(d.Next) > 0) || strings.Contains(d.Summary, "{") {
-			t.Errorf("%s: the verdict is %+v", name, d)
+			t.Errorf("%s: the diagnosis is %+v", name, d)
 		}
 	}
 }
@@ -164,13 +252,19 @@ func TestTheRemedyForANodeThatIsOff(t *testing.T) {
 		change func(*scenario)
 		want   string
 	}{
-		"killed":                      {func(s *scenario) { s.master.PowerReason = "crashed" }, start + killed + "."},
-		"killed, after a reboot":      {func(s *scenario) { s.master.PowerReason, s.HostBooted = "crashed", s.ago(1) }, start + killed + "."},
-		"libvirt has forgotten why":   {func(s *scenario) { s.HostBooted = s.ago(600) }, start + killed + "."},
+		"killed": {func(s *scenario) { s.master.PowerReason = "crashed" }, start + killed + "."},
+		"killed, after a reboot": {func(s *scenario) {
+			s.master.PowerReason = "crashed"
+			s.HostBooted = s.ago(1)
+		}, start + killed + "."},
+		"libvirt reports no reason":   {func(s *scenario) { s.HostBooted = s.ago(600) }, start + killed + "."},
 		"shut down":                   {func(s *scenario) { s.master.PowerReason = "shut down" }, start},
 		"a reboot during the install": {func(s *scenario) { s.HostBooted = s.ago(1) }, "Run `upikit up` to continue the install. If that is not possible, it tells you why."},
 		"a reboot after the install": {
-			func(s *scenario) { s.HostBooted, s.Installed = s.ago(1), true },
+			func(s *scenario) {
+				s.HostBooted = s.ago(1)
+				s.Installed = true
+			},
 			"Run `upikit start` to start the cluster. To start the cluster when the host boots, set `autostart: true` in lab.yaml.",
 		},
 		"on another hypervisor": {
@@ -189,12 +283,14 @@ func TestTheRemedyForANodeThatIsOff(t *testing.T) {
 
 func (s *scenario) notReady(minutes int) {
 	s.installing(60)
-	s.worker.Stage, s.API.NodeProblems = report.StageCSR, map[string]kube.Problem{"compute0": {Since: s.ago(minutes)}}
+	s.worker.Stage = report.StageCSR
+	s.API.NodeProblems = map[string]kube.Problem{"compute0": {Since: s.ago(minutes)}}
 }
 
 func (s *scenario) loseAPI(minutes int) {
 	s.installing(60)
-	s.APIError, s.Services.Backends = "refused", []control.Backend{{Port: layout.PortAPI, Since: s.ago(minutes)}}
+	s.APIError = "refused"
+	s.Services.Backends = []control.Backend{{Port: layout.PortAPI, Since: s.ago(minutes)}}
 }
 
 // watch updates the tracker every two seconds and returns the combined changes.
@@ -208,29 +304,37 @@ func (s *scenario) watch(tracker *Tracker, seconds int) (all News) {
 }
 
 func TestTrackerReportsOnceAndClears(t *testing.T) {
-	s, tracker := newScenario(), &Tracker{}
-	for _, move := range []struct {
+	s := newScenario()
+	tracker := &Tracker{}
+	for _, step := range []struct {
 		name           string
 		do             func()
 		seconds        int
 		found, cleared string
 	}{
 		{"paused for a moment", func() { s.master.Power = "paused" }, 2, "", ""},
-		{"and running", func() { s.master.Power = "running" }, 20, "", ""},
+		{"running again", func() { s.master.Power = "running" }, 20, "", ""},
 		{"unplugged", func() { s.master.Unplugged = "vnet1" }, 20, "error unplugged control0", ""},
 		{"paused too", func() { s.master.Power = "paused" }, 20, "error vm-paused control0", ""},
-		{"out of sight", func() { s.PowerStale = true }, 10, "", ""},
-		{"in sight again", func() { s.PowerStale = false }, 10, "", ""},
-		{"fixed", func() { s.master.Power, s.master.Unplugged = "running", "" }, 20, "", "error unplugged control0, error vm-paused control0"},
+		{"the power state is stale", func() { s.PowerStale = true }, 10, "", ""},
+		{"the power state is current", func() { s.PowerStale = false }, 10, "", ""},
+		{"fixed", func() {
+			s.master.Power = "running"
+			s.master.Unplugged = ""
+		}, 20, "", "error unplugged control0, error vm-paused control0"},
 		{"paused again", func() { s.master.Power = "paused" }, 20, "error vm-paused control0", ""},
-		{"degraded", func() { s.master.Power = "running"; s.installing(60); s.degrade("etcd", 0) }, 20, "info operator-degraded", "error vm-paused control0"},
-		{"settled", func() { s.API = kube.PollResult{} }, 20, "", "info operator-degraded"},
+		{"degraded", func() {
+			s.master.Power = "running"
+			s.installing(60)
+			s.degrade("etcd", 0)
+		}, 20, "info operator-degraded", "error vm-paused control0"},
+		{"stable", func() { s.API = kube.PollResult{} }, 20, "", "info operator-degraded"},
 		{"flapping", func() { s.degrade("etcd", 0) }, 20, "", ""},
-		{"lasting", func() {}, 1800, "warning operator-stuck", ""},
+		{"still degraded", func() {}, 1800, "warning operator-stuck", ""},
 	} {
-		move.do()
-		if news := s.watch(tracker, move.seconds); names(news.Found) != move.found || names(news.Cleared) != move.cleared || len(news.Fatal) > 0 {
-			t.Errorf("%s: found %q, cleared %q, fatal %q", move.name, names(news.Found), names(news.Cleared), names(news.Fatal))
+		step.do()
+		if news := s.watch(tracker, step.seconds); names(news.Found) != step.found || names(news.Cleared) != step.cleared || len(news.Fatal) > 0 {
+			t.Errorf("%s: found %q, cleared %q, fatal %q", step.name, names(news.Found), names(news.Cleared), names(news.Fatal))
 		}
 	}
 }
@@ -249,7 +353,7 @@ func TestEveryFaultHasItsOwnResolvedMessage(t *testing.T) {
 	}
 }
 
-func TestAClearedFindingSaysThatTheProblemIsOver(t *testing.T) {
+func TestClearedFindingHasAResolvedMessage(t *testing.T) {
 	for want, change := range map[string]func(*scenario){
 		"the API is responding again":             func(s *scenario) { s.loseAPI(20) },
 		"control0: the VM is no longer paused":    func(s *scenario) { s.master.Power = "paused" },
@@ -301,33 +405,50 @@ func TestAnInstalledClusterIsStartedWithStart(t *testing.T) {
 	}
 }
 
-func TestOnlyALostInstallIsFatal(t *testing.T) {
-	failWorker := func(s *scenario) { s.installing(1); s.worker.Stage = report.StageConfig; s.prints(s.worker, gaveUp) }
+func TestOnlyAnUnrecoverableFailureIsFatal(t *testing.T) {
+	failWorker := func(s *scenario) {
+		s.installing(1)
+		s.worker.Stage = report.StageConfig
+		s.setConsole(s.worker, ignitionFailed)
+	}
 	for name, c := range map[string]struct {
 		change func(*scenario)
 		want   report.Kind
 	}{
-		"Ignition on a master": {func(s *scenario) { s.prints(s.master, gaveUp) }, report.KindBootstrap},
-		"an unusable CPU":      {func(s *scenario) { s.prints(s.boot, "Fatal glibc error: CPU does not support x86-64-v2") }, report.KindBootstrap},
+		"Ignition on a master": {func(s *scenario) { s.setConsole(s.master, ignitionFailed) }, report.KindBootstrap},
+		"an unusable CPU":      {func(s *scenario) { s.setConsole(s.boot, "Fatal glibc error: CPU does not support x86-64-v2") }, report.KindBootstrap},
 		"bootstrap died":       {func(s *scenario) { s.boot.Power = "crashed" }, report.KindBootstrap},
-		"bootstrap rebooted":   {func(s *scenario) { s.prints(s.boot, "[FAILED] Failed to start Node Image Pull.") }, report.KindBootstrap},
-		"the wrong image":      {func(s *scenario) { s.prints(s.boot, "Expected single docker ref\nFailed to start Node Image Pull.") }, report.KindBootstrap},
+		"bootstrap rebooted":   {func(s *scenario) { s.setConsole(s.boot, "[FAILED] Failed to start Node Image Pull.") }, report.KindBootstrap},
+		"the wrong image": {func(s *scenario) {
+			s.setConsole(s.boot, "Expected single docker ref\nFailed to start Node Image Pull.")
+		}, report.KindBootstrap},
 		"bootstrap died late": {func(s *scenario) {
-			s.boot.Power, s.Services.Backends = "off", []control.Backend{{Port: layout.PortAPI, Node: "control0", Up: true}}
+			s.boot.Power = "off"
+			s.Services.Backends = []control.Backend{{Port: layout.PortAPI, Node: "control0", Up: true}}
 		}, ""},
-		"bootstrap off, 4.18":  {func(s *scenario) { s.boot.Power, s.BootstrapResumes = "off", true }, ""},
-		"a master off":         {func(s *scenario) { s.master.Power = "off" }, ""},
-		"a missing image":      {func(s *scenario) { s.prints(s.boot, "manifest unknown") }, ""},
-		"a spare worker":       {failWorker, ""},
-		"the only router node": {func(s *scenario) { failWorker(s); s.WorkersNeeded = true }, report.KindInstall},
-		"the last awaited":     {func(s *scenario) { failWorker(s); s.OperatorsDone = true }, report.KindUnsettled},
+		"bootstrap off, 4.18": {func(s *scenario) {
+			s.boot.Power = "off"
+			s.BootstrapResumes = true
+		}, ""},
+		"a master off":    {func(s *scenario) { s.master.Power = "off" }, ""},
+		"a missing image": {func(s *scenario) { s.setConsole(s.boot, "manifest unknown") }, ""},
+		"a spare worker":  {failWorker, ""},
+		"the only router node": {func(s *scenario) {
+			failWorker(s)
+			s.WorkersNeeded = true
+		}, report.KindInstall},
+		"the last pending node": {func(s *scenario) {
+			failWorker(s)
+			s.OperatorsDone = true
+		}, report.KindUnsettled},
 	} {
-		s, tracker := newScenario(), &Tracker{}
+		s := newScenario()
+		tracker := &Tracker{}
 		c.change(s)
 		if len(s.watch(tracker, 4).Fatal) > 0 {
 			t.Errorf("%s: fatal before it was confirmed", name)
 		}
-		if news := s.watch(tracker, 20); (len(news.Fatal) > 0) != (c.want != "") || c.want != "" && news.Kind != c.want {
+		if news := s.watch(tracker, 20); (len(news.Fatal) > 0) != (c.want != "") || (c.want != "" && news.Kind != c.want) {
 			t.Errorf("%s: fatal %q, kind %s", name, names(news.Fatal), news.Kind)
 		}
 	}

@@ -23,6 +23,6 @@ func TestAnExposureOfAnOlderRecordIsRecognised(t *testing.T) {
 	expose := &report.Expose{Address: netip.MustParseAddr("192.0.2.1"), Ports: []int{80, 443}}
 	record := state.Record{Ledger: []state.Object{{Kind: state.KindExposure, Phase: state.PhaseCreated, Name: "ports [80 443] of 192.0.2.1"}}}
 	if !isExposed(record, expose) || isExposed(record, &report.Expose{Address: expose.Address, Ports: []int{80}}) {
-		t.Error("the stored sentence is not read as it was written")
+		t.Error("the ledger entry must match its own ports and no other list of ports")
 	}
 }

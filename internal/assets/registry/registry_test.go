@@ -53,11 +53,11 @@ func TestLoginFor(t *testing.T) {
 	}
 }
 
-func TestARequestGoesOnlyToTheHostThatIsNamed(t *testing.T) {
+func TestRequestGoesOnlyToTheSpecifiedHost(t *testing.T) {
 	// The proxy forwards nothing.
-	asked := make(chan string, 10)
+	requestedHosts := make(chan string, 10)
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		asked <- r.Host
+		requestedHosts <- r.Host
 		w.WriteHeader(http.StatusBadGateway)
 	}))
 	defer proxy.Close()
@@ -66,11 +66,11 @@ func TestARequestGoesOnlyToTheHostThatIsNamed(t *testing.T) {
 	for repository, want := range map[string]string{"mirror/okd": "mirror:443", "mirror.test": ""} {
 		_, err := client.Do(t.Context(), Request{Method: http.MethodHead, Repository: repository, Kind: Manifests, Reference: "v1"}) //nolint:bodyclose // It fails.
 		got := ""
-		if len(asked) > 0 {
-			got = <-asked
+		if len(requestedHosts) > 0 {
+			got = <-requestedHosts
 		}
 		if err == nil || got != want {
-			t.Errorf("%s: asked %q, want %q (%v)", repository, got, want, err)
+			t.Errorf("%s: the proxy got a request for %q, want %q (%v)", repository, got, want, err)
 		}
 	}
 }

@@ -50,7 +50,7 @@ func TestDownloadSurvivesUnreliableServers(t *testing.T) {
 			w.WriteHeader(http.StatusPartialContent)
 			_, _ = io.WriteString(w, packed[from:min(from+3000, len(packed))])
 		},
-		"knows no ranges": func(n int64, w http.ResponseWriter, _ *http.Request) {
+		"does not support ranges": func(n int64, w http.ResponseWriter, _ *http.Request) {
 			sendPart(w, packed, min(int(n)*20000, len(packed)))
 		},
 		"stalls": func(n int64, w http.ResponseWriter, r *http.Request) {
@@ -63,7 +63,7 @@ func TestDownloadSurvivesUnreliableServers(t *testing.T) {
 			}
 			<-r.Context().Done()
 		},
-		"calls the file an encoding": func(_ int64, w http.ResponseWriter, _ *http.Request) {
+		"sets Content-Encoding to gzip": func(_ int64, w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Encoding", "gzip")
 			sendPart(w, packed, len(packed))
 		},
@@ -88,7 +88,7 @@ func TestLaterRunResumes(t *testing.T) {
 			case n == 1:
 				sendPart(w, image, 1000)
 			case r.Header.Get("Range") != "bytes=1000-":
-				t.Errorf("asked for the range %q", r.Header.Get("Range"))
+				t.Errorf("got a request for the range %q", r.Header.Get("Range"))
 			case recovered.Load():
 				serve(w, r, image)
 			default:
@@ -98,7 +98,7 @@ func TestLaterRunResumes(t *testing.T) {
 		_, err := s.Image(t.Context(), Artifact{Location: s.BaseURL + "/image", SHA256: sum})
 		wantError(t, err, report.KindHost, "gave up after 5 attempts: the server returned 502")
 		if _, err := os.Stat(s.path("images")); err == nil || s.requests.Load() != maxAttempts {
-			t.Errorf("after %d requests, the images directory gives %v", s.requests.Load(), err)
+			t.Errorf("after %d requests, os.Stat of the images directory returned %v", s.requests.Load(), err)
 		}
 		recovered.Store(true)
 		s.wantImage(t, sum, image)
@@ -121,7 +121,8 @@ func TestLeftoversOfAKilledRun(t *testing.T) {
 }
 
 func TestTwoVersionsAreNeverJoined(t *testing.T) {
-	before, after := qcow2(nil), qcow2(func(h *qcow2Header) { h.VirtualSize = 1 << 30 })
+	before := qcow2(nil)
+	after := qcow2(func(h *qcow2Header) { h.VirtualSize = 1 << 30 })
 	for _, etags := range [][2]string{{`"one"`, `"two"`}, {}} {
 		newSite(t, func(n int64, w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("ETag", etags[min(n-1, 1)])
@@ -150,7 +151,7 @@ func TestCancellation(t *testing.T) {
 		if _, err := s.Image(ctx, Artifact{Location: s.BaseURL, SHA256: digest(packed)}); !errors.Is(err, context.Canceled) {
 			t.Errorf("got %v", err)
 		}
-		wantFiles(t, s.Store, 1) // the part to resume from
+		wantFiles(t, s.Store, 1) // The partial download is kept, so that it can be resumed.
 	})
 }
 

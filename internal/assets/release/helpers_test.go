@@ -31,7 +31,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// site is a store whose only site is a loopback server. The handler is told each request's number, from 1.
+// site is a store whose only site is a loopback server. The handler receives the number of each request, starting at 1.
 type site struct {
 	*Store
 	requests atomic.Int64
@@ -59,7 +59,7 @@ func serve(w http.ResponseWriter, r *http.Request, content string) {
 	http.ServeContent(w, r, "", time.Time{}, strings.NewReader(content))
 }
 
-// qcow2 is an image of a 10 GiB disk, with noise in the middle and zeros at the end.
+// qcow2 returns an image of a 10 GiB disk, with random bytes in the middle and zeros at the end.
 func qcow2(change func(*qcow2Header)) string {
 	header := qcow2Header{Magic: [4]byte([]byte(qcow2Magic)), Version: 3, ClusterBits: 16, VirtualSize: 10 << 30, L1Offset: 1 << 16}
 	if change != nil {
@@ -87,7 +87,7 @@ func xzipped(content string) string {
 	return out.String()
 }
 
-// tarball makes an archive of "name=content", "name->symlink" and "name=>hardlink".
+// tarball creates an archive. Members have the forms "name=content", "name->symlink" and "name=>hardlink".
 func tarball(members ...string) string {
 	var out bytes.Buffer
 	w := tar.NewWriter(&out)
@@ -109,11 +109,11 @@ func tarball(members ...string) string {
 func wantFile(t *testing.T, path, want string) {
 	t.Helper()
 	if got, err := os.ReadFile(path); err != nil || string(got) != want {
-		t.Fatalf("%s holds %d bytes that are not the %d wanted: %v", path, len(got), len(want), err)
+		t.Fatalf("%s has the wrong content: got %d bytes, want %d: %v", path, len(got), len(want), err)
 	}
 }
 
-// wantError checks the kind, that there is a remedy, that the words appear, and that no test password does.
+// wantError checks that the error has the given kind and a remedy, contains the words, and contains no test password.
 func wantError(t *testing.T, err error, kind report.Kind, words string) {
 	t.Helper()
 	got, ok := errors.AsType[*report.Error](err)
@@ -125,7 +125,7 @@ func wantError(t *testing.T, err error, kind report.Kind, words string) {
 	}
 }
 
-// wantFiles checks how many files the cache holds, locks aside.
+// wantFiles checks the number of files in the cache. It does not count lock files.
 func wantFiles(t *testing.T, s *Store, want int) {
 	t.Helper()
 	var files []string

@@ -37,7 +37,8 @@ func TestImage(t *testing.T) {
 			s := fileSite(t, map[string]string{"/image": packed})
 			var last Progress
 			s.Progress = func(p Progress) { last = p }
-			remote, local := s.BaseURL+"/image", localFile(t, packed)
+			remote := s.BaseURL + "/image"
+			local := localFile(t, packed)
 			for _, a := range []Artifact{{remote, digest(packed), digest(plain)}, {Location: remote}, {Location: local}} {
 				// The second lookup must read nothing.
 				for _, want := range []Progress{{"image", int64(len(packed)), int64(len(packed)), true}, {}} {
@@ -60,7 +61,8 @@ func TestImage(t *testing.T) {
 
 func TestBadImagesAreNotCached(t *testing.T) {
 	plain := qcow2(nil)
-	xz, gz := xzipped(plain), gzipped(plain)
+	xz := xzipped(plain)
+	gz := gzipped(plain)
 	withEachXZ(t, func(t *testing.T) {
 		for _, c := range []struct{ content, sum, plainSum, want string }{
 			{xz[:9000] + "rot" + xz[9003:], digest(xz), "", "checksum mismatch"},
@@ -88,7 +90,7 @@ func TestBadImagesAreNotCached(t *testing.T) {
 	})
 }
 
-func TestChangedImagesAreNoticed(t *testing.T) {
+func TestChangedImagesAreDetected(t *testing.T) {
 	s := fileSite(t, map[string]string{"/image": qcow2(nil)})
 	local := Artifact{Location: localFile(t, qcow2(nil))}
 	_, err := s.Image(t.Context(), local)
@@ -111,7 +113,8 @@ func TestChangedImagesAreNoticed(t *testing.T) {
 }
 
 func TestBadLocations(t *testing.T) {
-	s, dir := fileSite(t, nil), t.TempDir()
+	s := fileSite(t, nil)
+	dir := t.TempDir()
 	must(t, syscall.Mkfifo(dir+"/pipe", 0o600))
 	for location, want := range map[string]string{
 		dir + "/missing": "no such file", dir: "not a regular file", dir + "/pipe": "not a regular file",

@@ -15,7 +15,7 @@ import (
 
 func okd() Release { return Release{"4.17.0-okd-scos.0", 4, 17} }
 
-// published lays one archive out as upstream does.
+// published returns the files that the upstream site would serve for one archive.
 func published(r Release, archive, content, sum string) map[string]string {
 	directory := "/download/" + r.Version() + "/"
 	if r.isOCP() {
@@ -28,7 +28,7 @@ func published(r Release, archive, content, sum string) map[string]string {
 	}
 }
 
-func TestInstallerIsFetchedOnceForEveryone(t *testing.T) {
+func TestInstallerIsDownloadedOnceAndReadableByAllUsers(t *testing.T) {
 	defer syscall.Umask(syscall.Umask(0o077))
 	archive := tarball("README.md=notes", "../escape=x", "/absolute=x", "./openshift-install=program")
 	for _, release := range []Release{okd(), {"ocp:4.19.3", 4, 19}} {
@@ -98,7 +98,9 @@ func TestClientUnderEitherName(t *testing.T) {
 }
 
 func TestBadArchivesAreNotCached(t *testing.T) {
-	good, link, nested := tarball("oc=program"), tarball("oc->elsewhere"), tarball("../oc=program", "kubectl=x")
+	good := tarball("oc=program")
+	link := tarball("oc->elsewhere")
+	nested := tarball("../oc=program", "kubectl=x")
 	for _, c := range [][3]string{
 		{tarball("oc=tampered"), digest(good), "checksum mismatch"},
 		{"<html>", digest(good), "checksum mismatch"},

@@ -56,7 +56,7 @@ func TestResolve(t *testing.T) {
 		case "/stable/release.txt", "/stable-4.19/release.txt":
 			serve(w, r, "Client tools for OpenShift\n---\nName:           4.19.3\r\nDigest: sha256:ab\n")
 		default:
-			t.Errorf("asked for %s", r.URL)
+			t.Errorf("got an unexpected request for %s", r.URL)
 		}
 	})
 	s.BaseURL += "/"
@@ -70,7 +70,7 @@ func TestResolve(t *testing.T) {
 	}
 }
 
-func TestResolveRefuses(t *testing.T) {
+func TestResolveErrors(t *testing.T) {
 	for _, c := range []struct {
 		spec, redirect string
 		kind           report.Kind

@@ -67,7 +67,7 @@ func TestShortRateLimitsAreWaitedFor(t *testing.T) {
 	}
 }
 
-func TestLongRateLimitsFailAtOnce(t *testing.T) {
+func TestLongRateLimitsFailImmediately(t *testing.T) {
 	for status, headers := range map[int]map[string]string{
 		429: {"Retry-After": "3600"},
 		403: {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "1000003600"},
@@ -135,7 +135,7 @@ func TestDenialMentionsCredentialsOnlyForTheUsersURL(t *testing.T) {
 		_, err = s.Image(t.Context(), Artifact{Location: strings.Replace(s.BaseURL, "://", "://me:hunter2@", 1)})
 		wantError(t, err, report.KindHost, "user name and password in the URL")
 
-		// The user chooses neither the URLs that the installer lists, nor the default release site.
+		// The user does not choose the URLs that the installer lists or the default release site.
 		listed := Artifact{Location: s.BaseURL + "/image", SHA256: digest("")}
 		_, imageErr := s.Image(t.Context(), listed)
 		_, liveErr := s.LiveFile(t.Context(), listed)

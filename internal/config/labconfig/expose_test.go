@@ -26,7 +26,7 @@ func TestExpose(t *testing.T) {
 		}
 		lab, findings := Load(path)
 		if got := fmt.Sprint(lab.Expose, findings); !strings.Contains(got, want) {
-			t.Errorf("%s gives %s, want %s", written, got, want)
+			t.Errorf("%s: got %s, want %s", written, got, want)
 		}
 	}
 }

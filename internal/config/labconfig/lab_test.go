@@ -49,8 +49,13 @@ csr: manual`)
 		Libvirt:   Libvirt{"qemu+ssh://box/system", "fast", true},
 		Boot:      "image",
 		Autostart: true, Hooks: []Hook{{"addons", "/bin/true"}, {"network", "/bin/true"}},
-		Addons:    Addons{NoStorage: true, Users: []User{{Name: "dev"}, {"Ann", got.Path, true}}, Apply: []string{filepath.Dir(got.Path)}},
-		Network:   Network{Subnet: netip.MustParsePrefix("10.9.0.0/24"), Services: netip.MustParseAddr("10.9.0.9"), UpstreamDNS: []netip.AddrPort{netip.MustParseAddrPort("10.0.0.1:53")}, MTU: 1400},
+		Addons: Addons{NoStorage: true, Users: []User{{Name: "dev"}, {"Ann", got.Path, true}}, Apply: []string{filepath.Dir(got.Path)}},
+		Network: Network{
+			Subnet:      netip.MustParsePrefix("10.9.0.0/24"),
+			Services:    netip.MustParseAddr("10.9.0.9"),
+			UpstreamDNS: []netip.AddrPort{netip.MustParseAddrPort("10.0.0.1:53")},
+			MTU:         1400,
+		},
 		Manifests: []string{filepath.Dir(got.Path)}, CSR: "manual", WorkerCount: new(0), Schedulable: new(false),
 		Bootstrap: Machine{MemoryMiB: 256, DiskGiB: 2}, ControlPlane: Machine{MemoryMiB: 16384, Butane: []string{got.Path}}, Workers: Machine{CPUs: 3, MemoryMiB: 8192},
 		Nodes: []Node{{Name: "compute1", Address: netip.MustParseAddr("10.9.0.50"), ExtraDisksGiB: []int{1024, 1}}},
@@ -60,7 +65,7 @@ csr: manual`)
 	}
 }
 
-func TestEveryChannelOfTheFlagIsARelease(t *testing.T) {
+func TestEveryChannelIsAValidRelease(t *testing.T) {
 	for _, channel := range []string{"stable", "ocp:stable", "ocp:stable-5.0", "ocp:fast-4.19", "ocp:latest", "ocp:candidate"} {
 		path := filepath.Join(t.TempDir(), "lab.yaml")
 		if err := os.WriteFile(path, Starter(channel, 3, 2), 0o600); err != nil {
@@ -89,7 +94,7 @@ func TestSuggestedReleasesAreTheSharedExamples(t *testing.T) {
 	}
 }
 
-func TestErrorsComeInOneRun(t *testing.T) {
+func TestAllErrorsAreReportedInOneRun(t *testing.T) {
 	cases := []struct{ line, want string }{
 		{"apiVersion: upikit/v2", "not a supported apiVersion"},
 		{"release: 4.20", `"4.20" is not a valid release name`},

@@ -47,7 +47,7 @@ host:
 csr: manual
 `
 
-// loadIn uses one directory for many files, so that their paths are equal.
+// loadIn writes lab.yaml to dir and loads it. Tests reuse the directory, so that the paths in the results are equal.
 func loadIn(t rapid.TB, dir string, data []byte) (*Lab, []report.Finding) {
 	path := filepath.Join(dir, "lab.yaml")
 	if err := os.WriteFile(path, data, 0o600); err != nil {
@@ -56,7 +56,7 @@ func loadIn(t rapid.TB, dir string, data []byte) (*Lab, []report.Finding) {
 	return Load(path)
 }
 
-func TestAnyRespellingGivesTheSameLab(t *testing.T) {
+func TestAnyEquivalentSpellingProducesTheSameLab(t *testing.T) {
 	dir := t.TempDir()
 	want, findings := loadIn(t, dir, []byte(fullLab))
 	if len(findings) > 0 {
@@ -73,7 +73,7 @@ func TestAnyRespellingGivesTheSameLab(t *testing.T) {
 	})
 }
 
-func TestNoTypoMakesAFindingQuoteASecret(t *testing.T) {
+func TestFindingsForADamagedFileContainNoSecret(t *testing.T) {
 	const auth = "bWU6aHVudGVyMjI="
 	dir := t.TempDir()
 	yamltest.Check(t, func(t *rapid.T) {
@@ -84,7 +84,10 @@ func TestNoTypoMakesAFindingQuoteASecret(t *testing.T) {
 
 // FuzzLoad checks that any file produces well-formed findings, and only sizes and counts that can be built.
 func FuzzLoad(f *testing.F) {
-	for _, text := range []string{fullLab, "", "workers: 3", "```\nworkers：{memory: １.5 GB}\n```", "bootstrap: &a {disk: 1e9T}\nworkers: {<<: *a}", `{"nodes":{"a":{"extraDisks":"1G"}}}`} {
+	for _, text := range []string{
+		fullLab, "", "workers: 3", "```\nworkers：{memory: １.5 GB}\n```", "bootstrap: &a {disk: 1e9T}\nworkers: {<<: *a}",
+		`{"nodes":{"a":{"extraDisks":"1G"}}}`,
+	} {
 		f.Add([]byte(text))
 	}
 	dir := f.TempDir()

@@ -20,7 +20,7 @@ import (
 
 const schemaFile = "../../../docs/lab.schema.json"
 
-func contentOf(t *testing.T, path string) []byte {
+func readTestFile(t *testing.T, path string) []byte {
 	t.Helper()
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -29,28 +29,28 @@ func contentOf(t *testing.T, path string) []byte {
 	return data
 }
 
-func TestSchemaFollowsTheTypes(t *testing.T) {
-	made, err := Schema()
+func TestSchemaFileMatchesTheTypes(t *testing.T) {
+	generated, err := Schema()
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !bytes.Equal(made, contentOf(t, schemaFile)) {
+	if !bytes.Equal(generated, readTestFile(t, schemaFile)) {
 		t.Error("run: go run ./cmd/upikit schema >docs/lab.schema.json")
 	}
 }
 
-func TestSchemaFollowsTheReader(t *testing.T) {
+func TestSchemaMatchesTheReader(t *testing.T) {
 	var root schema
-	if err := json.Unmarshal(contentOf(t, schemaFile), &root); err != nil {
+	if err := json.Unmarshal(readTestFile(t, schemaFile), &root); err != nil {
 		t.Fatal(err)
 	}
 	compareWithReader(t, &root, "", "%v")
 }
 
-// compareWithReader puts values in one place of a file, by its template, and compares the reader's findings with the schema.
+// compareWithReader inserts test values into the template of a file, and compares the reader's findings with the schema.
 func compareWithReader(t *testing.T, s *schema, field, template string) {
 	t.Helper()
-	complaint := func(value, at string) string {
+	remedyFor := func(value, at string) string {
 		path := filepath.Join(t.TempDir(), "lab.yaml")
 		if err := os.WriteFile(path, fmt.Appendf(nil, template, value), 0o600); err != nil {
 			t.Fatal(err)
@@ -63,21 +63,24 @@ func compareWithReader(t *testing.T, s *schema, field, template string) {
 	}
 	allowed := map[string]bool{}
 	for _, choice := range s.Enum {
-		allowed[choice], allowed["unheard-of"] = true, false
+		allowed[choice] = true
+		allowed["unheard-of"] = false
 	}
 	if s.Minimum != nil {
 		allowed = map[string]bool{fmt.Sprint(*s.Minimum - 1): false, fmt.Sprint(*s.Minimum): true, fmt.Sprint(*s.Maximum): true, fmt.Sprint(*s.Maximum + 1): false}
 	}
 	for value, want := range allowed {
-		if got := complaint(value, field); (got == "") != want {
-			t.Errorf("%s: %s: the schema allows it: %v, but the reader says %q", field, value, want, got)
+		if got := remedyFor(value, field); (got == "") != want {
+			t.Errorf("%s: %s: the schema allows it: %v, but the reader reported %q", field, value, want, got)
 		}
 	}
 	if s.Properties != nil {
-		_, listed, _ := strings.Cut(complaint("{zzzzzzzzzzzz: 1}", field+".zzzzzzzzzzzz"), "The valid keys here are: ")
-		read, described := strings.Split(strings.TrimSuffix(listed, "."), ", "), slices.Sorted(maps.Keys(s.Properties))
-		if slices.Sort(read); !slices.Equal(read, described) {
-			t.Errorf("%s: the reader takes %v, and schemaKeys gives %v", field, read, described)
+		_, listed, _ := strings.Cut(remedyFor("{zzzzzzzzzzzz: 1}", field+".zzzzzzzzzzzz"), "The valid keys here are: ")
+		read := strings.Split(strings.TrimSuffix(listed, "."), ", ")
+		described := slices.Sorted(maps.Keys(s.Properties))
+		slices.Sort(read)
+		if !slices.Equal(read, described) {
+			t.Errorf("%s: the reader accepts %v, but schemaKeys returns %v", field, read, described)
 		}
 	}
 	for key, value := range s.Properties {
@@ -104,25 +107,25 @@ func TestSchemaInAValidator(t *testing.T) {
 		return compiled.Validate(value)
 	}
 	starter := Starter("", 3, 2)
-	sound := [][]byte{starter, regexp.MustCompile(`(?m)^# ( *\w+:( |$))`).ReplaceAll(starter, []byte("$1")), contentOf(t, "../../../e2e/host/lab.yaml")}
+	valid := [][]byte{starter, regexp.MustCompile(`(?m)^# ( *\w+:( |$))`).ReplaceAll(starter, []byte("$1")), readTestFile(t, "../../../e2e/host/lab.yaml")}
 	examples, _ := filepath.Glob("../../../examples/*/lab.yaml")
 	if len(examples) == 0 {
 		t.Error("no example has a lab.yaml")
 	}
 	for _, path := range examples {
-		sound = append(sound, contentOf(t, path))
+		valid = append(valid, readTestFile(t, path))
 		if _, findings := Load(path); len(findings) > 0 {
 			t.Errorf("%s: %v", path, findings)
 		}
 	}
-	for _, text := range sound {
+	for _, text := range valid {
 		if err := validate(text); err != nil {
 			t.Errorf("%v in:\n%s", err, text)
 		}
 	}
 	for _, text := range []string{"worker: {}", "boot: pxe", "workers: {memory: 16}", "nodes: {control0: {cpu: 2}}", "nodes: {control0: {address: here}}"} {
 		if validate([]byte(text)) == nil {
-			t.Errorf("%s passes", text)
+			t.Errorf("the schema accepted the invalid file %q", text)
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/upikit/upikit/internal/warning"
 )
 
-func TestAcceptWarningsAsPeopleTypeIt(t *testing.T) {
+func TestAcceptWarningsInSeveralForms(t *testing.T) {
 	for _, text := range []string{
 		"acceptWarnings: [undersized, memory]",
 		"acceptWarnings: undersized, memory",
@@ -15,7 +15,7 @@ func TestAcceptWarningsAsPeopleTypeIt(t *testing.T) {
 	} {
 		lab, findings := Parse(".", "lab.yaml", []byte(text))
 		if want := (warning.Accepted{warning.Undersized, "memory"}); !slices.Equal(lab.AcceptWarnings, want) || len(findings) > 1 {
-			t.Errorf("%q gives %v and %v", text, lab.AcceptWarnings, findings)
+			t.Errorf("%q: got %v and %v", text, lab.AcceptWarnings, findings)
 		}
 	}
 }

@@ -29,8 +29,8 @@ func utf16(text string, bom unicode.BOMPolicy) string {
 	return encoded
 }
 
-// bothWays runs a check with lists parsed whole, and again with them split.
-func bothWays(text string, check func(objects []*Object, err error)) {
+// parseBothWays runs a check twice: with each list parsed as a whole, and with each list split into items.
+func parseBothWays(text string, check func(objects []*Object, err error)) {
 	check(Parse([]byte(text)))
 	check(parse([]byte(text), 0))
 }
@@ -70,7 +70,7 @@ func TestEveryObjectIsRead(t *testing.T) {
 		"a JSON list and more":    `{"items":[` + asJSON("a") + `],"apiVersion":"v1","kind":"ConfigMapList"}` + asJSON("b"),
 		"an anchor across items":  listStart + strings.Replace(asItem("a"), "v1", "&v v1", 1) + strings.Replace(asItem("b"), "v1", "*v", 1),
 	} {
-		bothWays(text, func(objects []*Object, err error) {
+		parseBothWays(text, func(objects []*Object, err error) {
 			if got := joined(objects); err != nil || got != asJSON("a")+asJSON("b") {
 				t.Errorf("%s: got %s, %v", name, got, err)
 			}
@@ -79,7 +79,7 @@ func TestEveryObjectIsRead(t *testing.T) {
 }
 
 // A cluster keeps a digest of these bytes, and applies its objects again if they change.
-func TestTheFormOfValues(t *testing.T) {
+func TestJSONEncodingOfValuesIsStable(t *testing.T) {
 	const yamlStart, jsonStart = "apiVersion: v1\nkind: AccessList\nmetadata: {name: a}\n", `{"apiVersion":"v1","kind":"AccessList","metadata":{"name":"a"},`
 	for text, want := range map[string]string{
 		yamlStart + "spec: {z: yes, 1: 0644, on: 1.50, 2.5: 2024-01-02, a: <b>}": `"spec":{"1":420,"2.5":"2024-01-02","a":"\u003cb\u003e","true":1.5,"z":true}`,
@@ -88,7 +88,7 @@ func TestTheFormOfValues(t *testing.T) {
 		yamlStart + "items:\n- 1\n- 2\n":                                         `"items":[1,2]`,
 		jsonStart + `"spec":[1.0, 1e3, 9007199254740993, "\ud83d\ude00\/"]}`:     `"spec":[1,1000,9007199254740993,"😀/"]`,
 	} {
-		bothWays(text, func(objects []*Object, err error) {
+		parseBothWays(text, func(objects []*Object, err error) {
 			if err != nil || len(objects) != 1 || !strings.Contains(joined(objects), want) {
 				t.Errorf("%s: got %s, %v", text, joined(objects), err)
 			}
@@ -96,7 +96,7 @@ func TestTheFormOfValues(t *testing.T) {
 	}
 }
 
-func TestRefusals(t *testing.T) {
+func TestInvalidFilesAreRejected(t *testing.T) {
 	const secret = "hunter2"
 	bomb := asYAML("a") + "big: &big " + strings.Repeat("x", 1<<20) + "\nmore: [" + strings.Repeat("*big, ", 70) + "]"
 	for name, c := range map[string]struct{ text, want, remedy string }{
@@ -129,7 +129,7 @@ func TestRefusals(t *testing.T) {
 		"the same with a comment": {utf16("# "+asJSON("a"), unicode.IgnoreBOM), "line 1: this line is not valid UTF-8", "UTF-8"},
 		"joined UTF-8 and UTF-16": {asYAML("a") + utf16("---\n"+asYAML("b"), unicode.UseBOM), "line 5: this line is not valid UTF-8", "UTF-8"},
 	} {
-		bothWays(c.text, func(objects []*Object, err error) {
+		parseBothWays(c.text, func(objects []*Object, err error) {
 			if err == nil {
 				t.Errorf("%s: got %d objects and no error", name, len(objects))
 				return

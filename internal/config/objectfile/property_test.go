@@ -19,7 +19,7 @@ func pick[T any](t *rapid.T, what string, choices ...T) T {
 	return rapid.SampledFrom(choices).Draw(t, what)
 }
 
-// drawText makes a value out of lines that look like the places where a file is cut.
+// drawText generates a value from lines that look like the places where the parser splits a file.
 func drawText(t *rapid.T) string {
 	line := rapid.SampledFrom([]string{
 		"---", "...", "--- a", "%YAML 1.1", "items:", "- a: b", "-", "# note", "", `"items": [`, "}{", "],", "'", `\`, "é😀", "yes",
@@ -52,7 +52,7 @@ func drawValue(t *rapid.T) (value map[string]any, want string) {
 	return map[string]any{"apiVersion": "v1", "items": objects, "kind": "List", "metadata": map[string]any{"resourceVersion": ""}}, want
 }
 
-// write uses the encoders behind oc, yq and jq.
+// write encodes the value in the same way as oc, yq or jq.
 func write(t *rapid.T, value map[string]any) (text string, isJSON bool) {
 	var data []byte
 	var err error
@@ -81,7 +81,7 @@ func write(t *rapid.T, value map[string]any) (text string, isJSON bool) {
 	return text, strings.HasSuffix(format, "json")
 }
 
-func TestAnyFileGivesTheObjectsThatWereWritten(t *testing.T) {
+func TestParseReturnsTheObjectsThatWereWritten(t *testing.T) {
 	yamltest.Check(t, func(t *rapid.T) {
 		text := pick(t, "start", "", "---\n", "# mine\n", "%YAML 1.1\n---\n")
 		want := ""
@@ -105,7 +105,7 @@ func TestAnyFileGivesTheObjectsThatWereWritten(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		bothWays(saved, func(objects []*Object, err error) {
+		parseBothWays(saved, func(objects []*Object, err error) {
 			if got := joined(objects); err != nil || got != want {
 				t.Fatalf("%v\nfile:\n%s\ngot  %s\nwant %s", err, text, got, want)
 			}
@@ -113,7 +113,7 @@ func TestAnyFileGivesTheObjectsThatWereWritten(t *testing.T) {
 	})
 }
 
-// Without this, a list could be parsed whole and use far more memory, and no other test would notice.
+// Without this test, a list could be parsed as a whole and use far more memory, and no other test would notice.
 func TestEveryWrittenListIsSplit(t *testing.T) {
 	yamltest.Check(t, func(t *rapid.T) {
 		value, want := drawValue(t)

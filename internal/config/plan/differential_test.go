@@ -23,10 +23,10 @@ import (
 
 var (
 	differentialSeed = flag.Uint64("differential.seed", 1, "the seed of the install-configs that are compared with the real installer")
-	differentialMore = flag.Int("differential.more", 100, "how many random install-configs follow those with one odd value each")
+	differentialMore = flag.Int("differential.more", 100, "how many random install-configs to test after the files that have one odd value each")
 )
 
-// networks is what the installer understood of a file's networking.
+// networks is the networking section of a file, as the installer read it.
 type networks struct {
 	NetworkType    string
 	MachineNetwork []struct{ CIDR netip.Prefix }
@@ -40,7 +40,7 @@ type networks struct {
 	}
 }
 
-// TestValidateAgreesWithTheRealInstaller gives generated files to upikit and to openshift-install.
+// TestValidateAgreesWithTheRealInstaller passes generated files to upikit and to openshift-install.
 // If upikit accepts a file, the installer must accept upikit's copy, and read the same networks from both.
 func TestValidateAgreesWithTheRealInstaller(t *testing.T) {
 	installer := newRealInstaller(t)
@@ -62,7 +62,7 @@ func TestValidateAgreesWithTheRealInstaller(t *testing.T) {
 
 // compare checks one file, and returns its outcome.
 func compare(t *testing.T, installer realInstaller, text string) string {
-	asWritten, refusal := installer.read(t, []byte(text))
+	asWritten, installerErr := installer.read(t, []byte(text))
 
 	config, findings := installconfig.Parse("install-config.yaml", []byte(text))
 	var built report.Plan
@@ -72,11 +72,11 @@ func compare(t *testing.T, installer realInstaller, text string) string {
 		findings = append(findings, more...)
 	}
 	if i := slices.IndexFunc(findings, func(f report.Finding) bool { return f.Severity == report.SeverityError }); i >= 0 {
-		if refusal != nil {
-			return "refused by both"
+		if installerErr != nil {
+			return "rejected by both"
 		}
-		t.Log("refused only by upikit: ", findings[i])
-		return "refused only by upikit"
+		t.Log("rejected only by upikit: ", findings[i])
+		return "rejected only by upikit"
 	}
 
 	repaired, err := config.ForInstaller(installconfig.Overrides{MachineNetwork: built.Subnet, ComputeReplicas: InstallerReplicas(built)})
@@ -86,27 +86,27 @@ func compare(t *testing.T, installer realInstaller, text string) string {
 	fromCopy, err := installer.read(t, repaired)
 	if err != nil {
 		if warning, ok := warningOf(err, findings); ok {
-			t.Log("left to the installer: ", warning)
+			t.Log("upikit only warned: ", warning)
 			return "accepted only by upikit, with a warning that the release may not know a value"
 		}
-		t.Errorf("upikit accepts the file, but the installer refuses its copy: %v", err)
+		t.Errorf("upikit accepts the file, but the installer rejects its copy: %v", err)
 		return "accepted only by upikit"
 	}
 
 	checkNetworks(t, fromCopy, config, built)
-	if refusal != nil {
+	if installerErr != nil {
 		return "accepted by both after upikit's repairs"
 	}
 	checkSameNetworks(t, asWritten, fromCopy, len(config.MachineNetworks) > 0)
 	return "accepted by both as written"
 }
 
-// warningOf finds the warning that a value depends on the release, for the field that the installer refused.
-func warningOf(refusal error, findings []report.Finding) (report.Finding, bool) {
+// warningOf finds the warning that a value depends on the release, for the field that the installer rejected.
+func warningOf(installerErr error, findings []report.Finding) (report.Finding, bool) {
 	for _, finding := range findings {
-		named := strings.Contains(refusal.Error(), finding.Field+":")
+		named := strings.Contains(installerErr.Error(), finding.Field+":")
 		// The installer of 4.19 crashes on a feature set that it does not know.
-		crashed := finding.Field == "featureSet" && strings.Contains(refusal.Error(), "FeatureGateFromFeatureSets")
+		crashed := finding.Field == "featureSet" && strings.Contains(installerErr.Error(), "FeatureGateFromFeatureSets")
 		if strings.Contains(finding.Message, "your release") && (named || crashed) {
 			return finding, true
 		}
@@ -114,7 +114,7 @@ func warningOf(refusal error, findings []report.Finding) (report.Finding, bool) 
 	return report.Finding{}, false
 }
 
-// checkNetworks checks that the installer read from the copy the networks that upikit plans with.
+// checkNetworks checks that the networks that the installer read from the copy match upikit's plan.
 func checkNetworks(t *testing.T, got networks, config *installconfig.Config, built report.Plan) {
 	var pods []netip.Prefix
 	for _, entry := range got.ClusterNetwork {
@@ -125,10 +125,10 @@ func checkNetworks(t *testing.T, got networks, config *installconfig.Config, bui
 	}
 }
 
-// checkSameNetworks checks that the copy means what the file does. It allows for the defaults that upikit fills in.
-func checkSameNetworks(t *testing.T, asWritten, fromCopy networks, statesMachines bool) {
+// checkSameNetworks checks that the copy has the same networks as the file. It allows for the defaults that upikit fills in.
+func checkSameNetworks(t *testing.T, asWritten, fromCopy networks, hasMachineNetwork bool) {
 	const installersDefault = "10.0.0.0/16"
-	if !statesMachines && asWritten.MachineNetwork[0].CIDR.String() == installersDefault {
+	if !hasMachineNetwork && asWritten.MachineNetwork[0].CIDR.String() == installersDefault {
 		asWritten.MachineNetwork = fromCopy.MachineNetwork
 	}
 	if strings.EqualFold(asWritten.NetworkType, fromCopy.NetworkType) {
@@ -147,7 +147,7 @@ func checkSameNetworks(t *testing.T, asWritten, fromCopy networks, statesMachine
 
 const stateFile = ".openshift_install_state.json"
 
-// realInstaller runs openshift-install. Each run starts from the state of a first one, which spares it making new keys.
+// realInstaller runs openshift-install. Each run reuses the state file of the first run, so that it does not generate new keys.
 type realInstaller struct {
 	path  string
 	state []byte
@@ -165,7 +165,7 @@ func newRealInstaller(t *testing.T) realInstaller {
 	return installer
 }
 
-// createManifests returns the directory that it used. The error is the installer's refusal.
+// createManifests returns the directory that it used. It returns an error if the installer rejects the config.
 func (i realInstaller) createManifests(t *testing.T, config []byte) (string, error) {
 	dir := t.TempDir()
 	for name, data := range map[string][]byte{"install-config.yaml": config, stateFile: i.state} {
@@ -174,7 +174,7 @@ func (i realInstaller) createManifests(t *testing.T, config []byte) (string, err
 		}
 	}
 	command := exec.CommandContext(t.Context(), i.path, "create", "manifests", "--log-level", "error", "--dir", dir)
-	// Whether this host and this build of the installer support FIPS says nothing about the file.
+	// The result must not depend on whether this host and this build of the installer support FIPS.
 	command.Env = append(os.Environ(), "OPENSHIFT_INSTALL_SKIP_HOSTCRYPT_VALIDATION=1")
 	output, err := command.CombinedOutput()
 	if errors.As(err, new(*exec.ExitError)) {
@@ -186,23 +186,23 @@ func (i realInstaller) createManifests(t *testing.T, config []byte) (string, err
 	return dir, nil
 }
 
-// read returns the networks that the installer finds in a file, or its refusal.
+// read returns the networks that the installer finds in a file, or the installer's error.
 func (i realInstaller) read(t *testing.T, config []byte) (networks, error) {
 	dir, err := i.createManifests(t, config)
 	if err != nil {
 		return networks{}, err
 	}
 	var configMap struct{ Data map[string]string }
-	var understood struct{ Networking networks }
+	var parsed struct{ Networking networks }
 	data, err := os.ReadFile(filepath.Join(dir, "manifests", "cluster-config.yaml"))
 	if err == nil {
 		err = yaml.Unmarshal(data, &configMap)
 	}
 	if err == nil {
-		err = yaml.Unmarshal([]byte(configMap.Data["install-config"]), &understood)
+		err = yaml.Unmarshal([]byte(configMap.Data["install-config"]), &parsed)
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	return understood.Networking, nil
+	return parsed.Networking, nil
 }

@@ -42,7 +42,7 @@ func newGenerator(t *testing.T, seed uint64) generator {
 	return generator{random: rand.New(rand.NewPCG(seed, 0)), settings: append(settings, networkSettings()...)}
 }
 
-// configs returns one file for each odd value, and then as many more with up to three odd values each.
+// configs returns one file for each odd value, followed by `more` files with up to three odd values each.
 func (g generator) configs(more int) []string {
 	var configs []string
 	for i, s := range g.settings {
@@ -138,7 +138,7 @@ func clusterSettings(ca string) []setting {
 		}
 		return with("additionalTrustBundle: ", texts...)
 	}
-	direct := func(entries ...string) []string {
+	noProxy := func(entries ...string) []string {
 		for i, entry := range entries {
 			entries[i] = "{httpProxy: 'http://proxy.example:3128', noProxy: " + entry + "}"
 		}
@@ -153,7 +153,10 @@ func clusterSettings(ca string) []setting {
 	}
 	return []setting{
 		{usual: orAbsent("publish: External"), odd: with("publish: ", "Internal", "Mixed", "external", "Public", "''")},
-		{usual: orAbsent(), odd: []string{"credentialsMode: Manual", "credentialsMode: ''", "operatorPublishingStrategy: {ingress: Internal}", "operatorPublishingStrategy: {}"}},
+		{
+			usual: orAbsent(),
+			odd:   []string{"credentialsMode: Manual", "credentialsMode: ''", "operatorPublishingStrategy: {ingress: Internal}", "operatorPublishingStrategy: {}"},
+		},
 		{usual: orAbsent("cpuPartitioningMode: AllNodes"), odd: with("cpuPartitioningMode: ", "allnodes", "None", "Some", "[AllNodes]", "true")},
 		{
 			usual: orAbsent(bundle(ca, "# Two CAs\n"+ca+"# The second\n"+ca)...),
@@ -162,8 +165,8 @@ func clusterSettings(ca string) []setting {
 		},
 		{usual: orAbsent("additionalTrustBundlePolicy: Always"), odd: with("additionalTrustBundlePolicy: ", "ProxyOnly", "Proxyonly", "Never")},
 		{
-			usual: orAbsent(direct("'.office.example,10.0.0.0/8,192.168.1.5'", "'*'")...),
-			odd: append(direct("'*.office.example'", "'a.example, b.example'", "'a.example,'", "'A.example'", "'a.example.'", "'a.example:443'", "'10.*'", "'*,a.example'", "'10.0.0.1/8'",
+			usual: orAbsent(noProxy("'.office.example,10.0.0.0/8,192.168.1.5'", "'*'")...),
+			odd: append(noProxy("'*.office.example'", "'a.example, b.example'", "'a.example,'", "'A.example'", "'a.example.'", "'a.example:443'", "'10.*'", "'*,a.example'", "'10.0.0.1/8'",
 				"'10.0.0.0/33'", "'fd00::/8'", "'http://a.example'", "a_b", "'.'", "[a.example, b.example]"),
 				with("proxy: ", "{}", "{noProxy: a.example}", "{httpProxy: 'proxy.example:3128'}", "{httpProxy: 'https://proxy.example'}", "{httpsProxy: 'https://proxy.example'}",
 					"{httpsProxy: 'socks5://proxy.example'}", "{httpProxy: 'http://me:p%40ss@proxy.example'}", "{httpProxy: 'http://me:p#ss@proxy.example'}", "{httpProxy: 'http://proxy.example#a'}",

@@ -23,14 +23,16 @@ func TestPlacement(t *testing.T) {
 	in.Free = map[string]int{"qemu:///system": 20 << 10, "qemu+ssh://b/system": 100 << 10, "qemu+tls://c/system": 30 << 10}
 	first := mustBuild(t, in)
 	if got := placement(first); got != "bbcabb" || first.Nodes[1].Boot != report.BootLive {
-		t.Errorf("the nodes are on %s, and boot by %s", got, first.Nodes[1].Boot)
+		t.Errorf("the nodes are on %s, and the boot method is %s", got, first.Nodes[1].Boot)
 	}
-	in.Pinned, in.Workers, in.Free = &first, new(3), map[string]int{"qemu:///system": 200 << 10}
+	in.Pinned = &first
+	in.Workers = new(3)
+	in.Free = map[string]int{"qemu:///system": 200 << 10}
 	if got := placement(mustBuild(t, in)); got != "bbcabba" {
 		t.Errorf("with a new worker the nodes are on %s", got)
 	}
 	if got := placement(mustBuild(t, input(t, base, threeHosts+"nodes: {control2: {host: a}, compute0: {host: c}}"))); got != "abcaca" {
-		t.Errorf("with two pinned the nodes are on %s", got)
+		t.Errorf("with two hosts set in lab.yaml, the nodes are on %s", got)
 	}
 	for lab, want := range map[string]string{
 		threeHosts + "nodes: {control0: {host: c}}": "control0 is on host b and cannot be moved",
@@ -42,12 +44,12 @@ func TestPlacement(t *testing.T) {
 		in := input(t, base, lab)
 		in.Pinned = &first
 		_, findings := Build(in)
-		var said string
+		var messages string
 		for _, finding := range findings {
-			said += finding.String()
+			messages += finding.String()
 		}
-		if !strings.Contains(said, want) {
-			t.Errorf("%q gives %s, want %s", lab, said, want)
+		if !strings.Contains(messages, want) {
+			t.Errorf("%q: got %s, want %s", lab, messages, want)
 		}
 	}
 }

@@ -41,7 +41,7 @@ func mustBuild(t *testing.T, in Input) report.Plan {
 	return p
 }
 
-// addressLayout is the last byte of the services' address and of each node's.
+// addressLayout returns the last byte of the services address and of each node's address.
 func addressLayout(p report.Plan) string {
 	ends := []int{int(p.Services.As4()[3])}
 	for _, node := range p.Nodes {
@@ -50,7 +50,7 @@ func addressLayout(p report.Plan) string {
 	return strings.Trim(fmt.Sprint(ends), "[]")
 }
 
-func TestSubnetFollowsTheFilesNetworks(t *testing.T) {
+func TestSubnetDependsOnTheNetworksInTheFile(t *testing.T) {
 	const joinAt = "networking: {ovnKubernetesConfig: {ipv4: {internalJoinSubnet: 192.168.96.0/20}}}"
 	for _, c := range []struct{ install, lab, want string }{
 		{"networking: {machineCIDR: 192.168.55.0/24}", "", "192.168.55.0/24"},
@@ -100,7 +100,8 @@ func TestLargestCluster(t *testing.T) {
 		if seen[node.MAC] || seen[node.Address.String()] || !p.Subnet.Contains(node.Address) || (node.Hostname == node.Name) != (len(node.Name) > 8) {
 			t.Errorf("%+v", node)
 		}
-		seen[node.MAC], seen[node.Address.String()] = true, true
+		seen[node.MAC] = true
+		seen[node.Address.String()] = true
 	}
 }
 
@@ -115,17 +116,17 @@ func TestStartersAreClean(t *testing.T) {
 	}
 }
 
-func TestDefaultSubnetMoves(t *testing.T) {
+func TestDefaultSubnetAvoidsSubnetsInUse(t *testing.T) {
 	for taken, want := range map[string]string{"0.0.0.0/0": "192.168.100.0/24", "192.168.100.1/32": "192.168.102.0/24", "192.168.0.0/16": "10.100.0.0/24"} {
 		in := input(t, base+"networking: {serviceNetwork: 192.168.101.0/24}", "")
 		in.Taken = []Claim{{netip.MustParsePrefix(taken), "a route"}}
 		if got := mustBuild(t, in).Subnet.String(); got != want {
-			t.Errorf("beside %s: got %s", taken, got)
+			t.Errorf("with %s in use: got %s", taken, got)
 		}
 	}
 }
 
-func TestSuccessiveUps(t *testing.T) {
+func TestRepeatedUpCommands(t *testing.T) {
 	var pinned *report.Plan
 	for i, up := range []struct {
 		lab  string
@@ -142,7 +143,8 @@ func TestSuccessiveUps(t *testing.T) {
 		{"", nil, "201 2 202"},
 	} {
 		in := input(t, base, up.lab)
-		in.Workers, in.Pinned = up.flag, pinned
+		in.Workers = up.flag
+		in.Pinned = pinned
 		p := mustBuild(t, in)
 		if addressLayout(p) != "99 10 100 101 102 "+up.want || p.Subnet.String() != "10.0.0.0/24" {
 			t.Fatalf("up %d: %s in %s", i, addressLayout(p), p.Subnet)
@@ -183,7 +185,8 @@ func TestFindings(t *testing.T) {
 		{base, "nodes: {control0: {address: 192.168.100.7}}", &pinned, "address of control0 from 192.168.100.100"},
 	} {
 		in := input(t, c.install, c.lab)
-		in.Pinned, in.Taken = c.pinned, []Claim{{netip.MustParsePrefix("10.7.0.0/16"), "cluster foo"}}
+		in.Pinned = c.pinned
+		in.Taken = []Claim{{netip.MustParsePrefix("10.7.0.0/16"), "cluster foo"}}
 		_, findings := Build(in)
 		if len(findings) != 1 {
 			t.Errorf("want only %q, got %v", c.want, findings)
@@ -200,9 +203,12 @@ func TestWorkersKeepTheirNamesAndFillGaps(t *testing.T) {
 		without, want string
 	}{{2, "compute1", "99 10 100 200 202"}, {2, "", "99 10 100 200 202"}, {4, "", "99 10 100 200 201 202 203"}, {1, "", "99 10 100 200"}} {
 		in := input(t, single, "workers: 3\nnodes: {compute1: {cpus: 3}}")
-		in.Pinned, in.Workers, in.WorkerToRemove = new(pinned), &change.workers, change.without
-		if pinned = mustBuild(t, in); addressLayout(pinned) != change.want {
-			t.Errorf("%+v gives %s", change, addressLayout(pinned))
+		in.Pinned = new(pinned)
+		in.Workers = &change.workers
+		in.WorkerToRemove = change.without
+		pinned = mustBuild(t, in)
+		if addressLayout(pinned) != change.want {
+			t.Errorf("%+v: got %s", change, addressLayout(pinned))
 		}
 	}
 }

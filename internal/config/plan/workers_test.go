@@ -43,7 +43,7 @@ func TestWorkersSourceAcrossCommands(t *testing.T) {
 	}
 }
 
-// The released version stores only a sentence, and credits --workers for `node add` and `node remove` too.
+// The released version stores only a sentence, which says --workers even after `node add` or `node remove`.
 func TestWorkersSourceOfAReleasedRecord(t *testing.T) {
 	for _, c := range []struct {
 		stored, lab string

@@ -11,7 +11,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-func TestFormsReadAlike(t *testing.T) {
+func TestEquivalentFormsParseToTheSameData(t *testing.T) {
 	const clean = "a: 'x y'\nb:\n  c: [1, 2]\n"
 	utf16 := func(order unicode.Endianness, bom unicode.BOMPolicy) string {
 		text, _ := unicode.UTF16(order, bom).NewEncoder().String(clean)
@@ -45,7 +45,7 @@ func TestFormsReadAlike(t *testing.T) {
 	}
 }
 
-func TestQuotesThatAreTextStay(t *testing.T) {
+func TestSpecialCharactersInValuesAreKept(t *testing.T) {
 	for text, want := range map[string]string{
 		"a: \ufffd.bu":       "\ufffd.bu",
 		"a: Bob’s/motd.bu":   "Bob’s/motd.bu",
@@ -70,7 +70,7 @@ func TestQuoteHidesWhatMayBeSecret(t *testing.T) {
 	}
 }
 
-func TestRefusals(t *testing.T) {
+func TestInvalidDocumentsAreReported(t *testing.T) {
 	bomb := "k0: &k0 [x, x, x, x, x, x, x, x]\n"
 	for i := 1; i < 12; i++ {
 		bomb += fmt.Sprintf("k%d: &k%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*k%d,", i-1), 8))

@@ -9,7 +9,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-func TestTheHypervisorsArchitectureCounts(t *testing.T) {
+func TestHypervisorArchitectureIsChecked(t *testing.T) {
 	const local, remote = "qemu:///system", "qemu+ssh://root@big.invalid/system"
 	withoutLibvirt := func(uri, own string) verdict {
 		s := subject(t, "")
@@ -33,14 +33,14 @@ func TestTheHypervisorsArchitectureCounts(t *testing.T) {
 		s.Record.Plan.Nodes[i].External = true
 	}
 	if Applies(architecture, s.Record.Plan) {
-		t.Error("external nodes need no hypervisor")
+		t.Error("the architecture check must not apply if all nodes are external")
 	}
 	if !slices.Contains(Names(Planning), architecture) {
-		t.Error("it must be checked during planning, before any download")
+		t.Error("the architecture must be checked during planning, before any download")
 	}
 }
 
-func TestAWrongArchitectureSilencesOtherAdvice(t *testing.T) {
+func TestWrongArchitectureSkipsOtherChecks(t *testing.T) {
 	s := subject(t, "")
 	for own, only := range map[string]string{"arm64": architecture, "amd64": Libvirt} {
 		checks := []report.Check{

@@ -21,7 +21,7 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// subject is the default 3+2 cluster on Debian, with more lines in its install-config.
+// subject returns the default 3+2 cluster on Debian. It appends the lines in more to the install-config.
 func subject(t *testing.T, more string) Subject {
 	t.Helper()
 	install, findings := installconfig.Parse("install-config.yaml", []byte("apiVersion: v1\nbaseDomain: lab.test\nmetadata: {name: okd}\nplatform: {none: {}}\n"+more))
@@ -60,7 +60,7 @@ func TestJudges(t *testing.T) {
 	running := func(id string, memory int) []vm.DomainInfo {
 		return []vm.DomainInfo{{Owner: vm.Owner{Cluster: "okd", ID: id}, MemoryMiB: memory * gib}}
 	}
-	beside := with(func(beside *Subject) { beside.Others = []state.Record{s.Record} })
+	withOtherCluster := with(func(changed *Subject) { changed.Others = []state.Record{s.Record} })
 	absent := libvirtFacts{err: fs.ErrNotExist}
 	route := func(to string, mtu int) []host.Route {
 		return []host.Route{{To: netip.MustParsePrefix(to), Device: "wg0", MTU: mtu}}
@@ -109,36 +109,39 @@ func TestJudges(t *testing.T) {
 		"4 GiB to spare":         {judgeMemory(s, memoryFacts{total: 68 * gib}), "ok", "64 GiB"},
 		"less to spare":          {judgeMemory(s, memoryFacts{total: 68*gib - 1}), "warning", "controlPlane: {memory: 15Gi}"},
 		"just under 1.5 times":   {judgeMemory(s, memoryFacts{total: 43 * gib}), "warning", "workers: {count: 2"},
-		"past 1.5 times":         {judgeMemory(s, memoryFacts{total: 42 * gib}), "error", "bootstrap: {memory:"},
+		"over 1.5 times":         {judgeMemory(s, memoryFacts{total: 42 * gib}), "error", "bootstrap: {memory:"},
 		"a laptop":               {judgeMemory(s, memoryFacts{total: 31 * gib}), "error", "controlPlane.replicas to 1"},
 		"a small laptop":         {judgeMemory(s, memoryFacts{total: 16 * gib}), "error", "OKD is unlikely to run"},
 		"its own nodes":          {judgeMemory(s, memoryFacts{total: 68 * gib, running: running(s.Record.ID, 64)}), "ok", ""},
 		"another cluster":        {judgeMemory(s, memoryFacts{total: 68 * gib, running: running("0123abcd", 64)}), "error", "cluster okd uses 64"},
-		"one still starting":     {judgeMemory(beside, memoryFacts{total: 100 * gib, running: running(s.Record.ID, 16)}), "warning", "uses 64"},
-		"a stopped cluster":      {judgeMemory(beside, memoryFacts{total: 68 * gib}), "ok", ""},
+		"a starting cluster":     {judgeMemory(withOtherCluster, memoryFacts{total: 100 * gib, running: running(s.Record.ID, 16)}), "warning", "uses 64"},
+		"a stopped cluster":      {judgeMemory(withOtherCluster, memoryFacts{total: 68 * gib}), "ok", ""},
 		"someone else's machine": {judgeMemory(s, memoryFacts{total: 68 * gib, running: running("", 64)}), "warning", "other VMs"},
 
-		"thin disks":        {judgeSpace(s, spaceFacts{free: 150 * gib}), "ok", "146 GiB"},
-		"a tight pool":      {judgeSpace(s, spaceFacts{free: 100 * gib}), "warning", "Free 46 GiB"},
-		"a full pool":       {judgeSpace(s, spaceFacts{free: 30 * gib}), "error", "30 GiB"},
-		"another's growth":  {judgeSpace(beside, spaceFacts{free: 150 * gib, usedByDomain: map[string]int{"okd-control0": 31 * gib, "okd-control1": gib}}), "warning", ""},
-		"two slow syncs":    {judgeLatency(s, syncs(2)), "ok", "1.0 ms"},
-		"three slow syncs":  {judgeLatency(s, syncs(3)), "warning", "1000.0 ms"},
-		"a private home":    {judgeAccess(s, home(107, 1000, 0o750, nil)), "error", "u:107:x '/home/a b'"},
-		"its group's home":  {judgeAccess(s, home(107, 36, 0o750, nil)), "ok", ""},
-		"after the remedy":  {judgeAccess(s, home(107, 1000, 0o710, acl)), "ok", ""},
-		"another's ACL":     {judgeAccess(s, home(108, 36, 0o710, acl)), "error", ""},
-		"QEMU runs as root": {judgeAccess(s, home(0, 1000, 0o700, nil)), "ok", ""},
+		"thin disks":   {judgeSpace(s, spaceFacts{free: 150 * gib}), "ok", "146 GiB"},
+		"little space": {judgeSpace(s, spaceFacts{free: 100 * gib}), "warning", "Free 46 GiB"},
+		"a full pool":  {judgeSpace(s, spaceFacts{free: 30 * gib}), "error", "30 GiB"},
+		"another cluster's disks grow": {
+			judgeSpace(withOtherCluster, spaceFacts{free: 150 * gib, usedByDomain: map[string]int{"okd-control0": 31 * gib, "okd-control1": gib}}),
+			"warning", "",
+		},
+		"two slow syncs":             {judgeLatency(s, syncs(2)), "ok", "1.0 ms"},
+		"three slow syncs":           {judgeLatency(s, syncs(3)), "warning", "1000.0 ms"},
+		"a private home":             {judgeAccess(s, home(107, 1000, 0o750, nil)), "error", "u:107:x '/home/a b'"},
+		"QEMU's group owns the home": {judgeAccess(s, home(107, 36, 0o750, nil)), "ok", ""},
+		"after the remedy":           {judgeAccess(s, home(107, 1000, 0o710, acl)), "ok", ""},
+		"ACL for another user":       {judgeAccess(s, home(108, 36, 0o710, acl)), "error", ""},
+		"QEMU runs as root":          {judgeAccess(s, home(0, 1000, 0o700, nil)), "ok", ""},
 
-		"a full tunnel":      {judgeMTU(s, route("0.0.0.0/1", 1420)), "warning", "mtu: 1420"},
-		"a mesh's one peer":  {judgeMTU(s, route("100.64.0.7/32", 1280)), "ok", ""},
-		"Docker":             {judgeForwarding(s, rules("-N LIBVIRT_FWO\n")), "warning", "-I DOCKER-USER"},
-		"Docker and libvirt": {judgeForwarding(s, rules("-A LIBVIRT_FWO -s 192.168.122.0/24 -i virbr0 -j ACCEPT\n")), "ok", ""},
-		"ufw":                {judgeForwarding(s, rules("-P INPUT DROP\n")), "warning", "--dport 67 -j ACCEPT && sudo iptables -I DOCKER-USER"},
-		"ufw, forwarding":    {judgeForwarding(s, rules("-P INPUT DROP\n-A FORWARD -i upk+ -j ACCEPT\n")), "warning", "without an IP address"},
-		"ufw, fixed":         {judgeForwarding(s, rules("-P INPUT DROP\n-A INPUT -i upk+ -p udp -m udp --dport 67 -j ACCEPT\n-A FORWARD -i upk+ -j ACCEPT\n")), "ok", ""},
-		"ufw and libvirt":    {judgeForwarding(s, rules("-P INPUT DROP\n-A LIBVIRT_FWO -i virbr0 -j ACCEPT\n")), "ok", ""},
-		"a free clock":       {judgeClock(on("ID=fedora"), clockFacts{now: time.Now()}), "warning", "chronyd"},
+		"a full tunnel":           {judgeMTU(s, route("0.0.0.0/1", 1420)), "warning", "mtu: 1420"},
+		"a route to one VPN peer": {judgeMTU(s, route("100.64.0.7/32", 1280)), "ok", ""},
+		"Docker":                  {judgeForwarding(s, rules("-N LIBVIRT_FWO\n")), "warning", "-I DOCKER-USER"},
+		"Docker and libvirt":      {judgeForwarding(s, rules("-A LIBVIRT_FWO -s 192.168.122.0/24 -i virbr0 -j ACCEPT\n")), "ok", ""},
+		"ufw":                     {judgeForwarding(s, rules("-P INPUT DROP\n")), "warning", "--dport 67 -j ACCEPT && sudo iptables -I DOCKER-USER"},
+		"ufw, forwarding":         {judgeForwarding(s, rules("-P INPUT DROP\n-A FORWARD -i upk+ -j ACCEPT\n")), "warning", "without an IP address"},
+		"ufw, fixed":              {judgeForwarding(s, rules("-P INPUT DROP\n-A INPUT -i upk+ -p udp -m udp --dport 67 -j ACCEPT\n-A FORWARD -i upk+ -j ACCEPT\n")), "ok", ""},
+		"ufw and libvirt":         {judgeForwarding(s, rules("-P INPUT DROP\n-A LIBVIRT_FWO -i virbr0 -j ACCEPT\n")), "ok", ""},
+		"an unsynchronized clock": {judgeClock(on("ID=fedora"), clockFacts{now: time.Now()}), "warning", "chronyd"},
 		"a clock set back": {
 			judgeClock(with(func(s *Subject) { s.Record.Generation.Rendered = time.Now() }), clockFacts{time.Now().Add(-time.Hour), true}), "warning", "before",
 		},
@@ -161,19 +164,22 @@ func TestSuggestedSizesFit(t *testing.T) {
 		lab, findings := labconfig.Load(path)
 		built, more := plan.Build(plan.Input{Install: s.Install, Lab: lab})
 		if report.HasErrors(append(findings, more...)) || built.PeakMemoryMiB() > (total-4)*gib {
-			t.Errorf("on %d GiB, these take %d MiB (%v %v):\n%s", total, built.PeakMemoryMiB(), findings, more, lines)
+			t.Errorf("on %d GiB, the suggested sizes need %d MiB (%v %v):\n%s", total, built.PeakMemoryMiB(), findings, more, lines)
 		}
 	}
 }
 
-func TestAHungCheckIsAbandoned(t *testing.T) {
+func TestHungCheckTimesOut(t *testing.T) {
 	release := make(chan struct{})
 	defer close(release)
-	hung := check{timeout: time.Millisecond, run: func(context.Context, Subject) verdict { <-release; return passed("") }}
+	hung := check{timeout: time.Millisecond, run: func(context.Context, Subject) verdict {
+		<-release
+		return passed("")
+	}}
 	want(t, "hung", hung.runWithTimeout(t.Context(), Subject{}), report.CheckUnknown, "timed out")
 }
 
-func TestRunSkipsAndRefuses(t *testing.T) {
+func TestRunReportsAFailedCheckUnlessItIsSkipped(t *testing.T) {
 	s := subject(t, "")
 	s.Claims = func() ([]plan.Claim, error) {
 		return []plan.Claim{{Prefix: netip.MustParsePrefix("192.168.0.0/16"), Owner: "a VPN"}}, nil
@@ -188,7 +194,7 @@ func TestRunSkipsAndRefuses(t *testing.T) {
 	}
 }
 
-func TestSyncProbeLeavesNothing(t *testing.T) {
+func TestSyncProbeLeavesNoFiles(t *testing.T) {
 	dir := t.TempDir()
 	samples, err := timeSyncs(t.Context(), dir)
 	if left, _ := os.ReadDir(dir); err != nil || len(samples) == 0 || len(left) > 0 {

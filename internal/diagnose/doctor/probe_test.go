@@ -19,7 +19,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// upstream serves DNS on loopback. Names under wildcard get an address, and others the rcode.
+// upstream serves DNS on loopback. Names under wildcard get an address, and other names get the rcode.
 func upstream(t *testing.T, wildcard string, rcode int) netip.AddrPort {
 	t.Helper()
 	conn, err := net.ListenPacket("udp", "127.0.0.1:0")
@@ -28,7 +28,8 @@ func upstream(t *testing.T, wildcard string, rcode int) netip.AddrPort {
 	}
 	t.Cleanup(func() { _ = conn.Close() })
 	server := dns.Server{PacketConn: conn, Handler: dns.HandlerFunc(func(w dns.ResponseWriter, query *dns.Msg) {
-		reply, name := new(dns.Msg).SetRcode(query, rcode), query.Question[0].Name
+		reply := new(dns.Msg).SetRcode(query, rcode)
+		name := query.Question[0].Name
 		if dns.IsSubDomain(wildcard, name) {
 			reply.Rcode = dns.RcodeSuccess
 			reply.Answer = []dns.RR{&dns.A{Hdr: dns.RR_Header{Name: name, Rrtype: dns.TypeA, Class: dns.ClassINET}, A: net.IPv4(203, 0, 113, 1)}}
@@ -40,17 +41,18 @@ func upstream(t *testing.T, wildcard string, rcode int) netip.AddrPort {
 }
 
 func TestUpstreamDNS(t *testing.T) {
-	sound, broken := upstream(t, "quay.io.", dns.RcodeNameError), upstream(t, "none.", dns.RcodeServerFailure)
+	working := upstream(t, "quay.io.", dns.RcodeNameError)
+	broken := upstream(t, "none.", dns.RcodeServerFailure)
 	for name, c := range map[string]struct {
 		servers           []netip.AddrPort
 		answers, wildcard report.CheckStatus
 		words             string
 	}{
-		"sound":       {[]netip.AddrPort{sound}, "ok", "ok", ""},
-		"broken":      {[]netip.AddrPort{broken}, "warning", "unknown", ""},
-		"half broken": {[]netip.AddrPort{broken, sound}, "warning", "ok", ""},
-		"a wildcard":  {[]netip.AddrPort{upstream(t, "lab.test.", dns.RcodeNameError)}, "ok", "warning", "*.lab.test"},
-		"a hijacker":  {[]netip.AddrPort{upstream(t, ".", dns.RcodeNameError)}, "ok", "warning", "returns addresses for names that do not exist"},
+		"working":       {[]netip.AddrPort{working}, "ok", "ok", ""},
+		"broken":        {[]netip.AddrPort{broken}, "warning", "unknown", ""},
+		"one is broken": {[]netip.AddrPort{broken, working}, "warning", "ok", ""},
+		"a wildcard":    {[]netip.AddrPort{upstream(t, "lab.test.", dns.RcodeNameError)}, "ok", "warning", "*.lab.test"},
+		"a hijacker":    {[]netip.AddrPort{upstream(t, ".", dns.RcodeNameError)}, "ok", "warning", "returns addresses for names that do not exist"},
 	} {
 		s := subject(t, "")
 		s.Record.Plan.UpstreamDNS = c.servers
@@ -61,7 +63,7 @@ func TestUpstreamDNS(t *testing.T) {
 
 const password = "correct-horse"
 
-// startRegistry serves one image, okd/release@sha256:1, for those who log in.
+// startRegistry serves one image, okd/release@sha256:1, to clients that log in.
 func startRegistry(t *testing.T) (address, trust string) {
 	t.Helper()
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -87,21 +89,21 @@ func startRegistry(t *testing.T) (address, trust string) {
 func proxyTo(t *testing.T, address string) string {
 	t.Helper()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		far, err := net.Dial("tcp", address)
+		backend, err := net.Dial("tcp", address)
 		if err != nil {
 			t.Error(err)
 			return
 		}
-		defer far.Close()
-		near, _, err := http.NewResponseController(w).Hijack()
+		defer backend.Close()
+		client, _, err := http.NewResponseController(w).Hijack()
 		if err != nil {
 			t.Error(err)
 			return
 		}
-		defer near.Close()
-		fmt.Fprint(near, "HTTP/1.1 200 OK\r\n\r\n")
-		go func() { _, _ = io.Copy(far, near) }()
-		_, _ = io.Copy(near, far)
+		defer client.Close()
+		fmt.Fprint(client, "HTTP/1.1 200 OK\r\n\r\n")
+		go func() { _, _ = io.Copy(backend, client) }()
+		_, _ = io.Copy(client, backend)
 	}))
 	t.Cleanup(server.Close)
 	return server.URL
@@ -127,19 +129,19 @@ func TestReleaseImage(t *testing.T) {
 		status        report.CheckStatus
 		words         string
 	}{
-		"there":                     {address + "/okd/release@sha256:1", trust + login(address, password), "ok", ""},
+		"the image exists":          {address + "/okd/release@sha256:1", trust + login(address, password), "ok", ""},
 		"a login for its path":      {address + "/okd/release@sha256:1", trust + login(address+"/okd", password), "ok", ""},
-		"another's login":           {address + "/okd/release@sha256:1", trust + login(source, password), "warning", "pullSecret"},
+		"a login for another host":  {address + "/okd/release@sha256:1", trust + login(source, password), "warning", "pullSecret"},
 		"an old login":              {address + "/okd/release@sha256:1", trust + login(address, "old-"+password), "warning", "pullSecret"},
-		"gone":                      {address + "/okd/release:4.17", trust + login(address, password), "warning", "manifest unknown"},
+		"the image is missing":      {address + "/okd/release:4.17", trust + login(address, password), "warning", "manifest unknown"},
 		"an unknown CA":             {address + "/okd/release@sha256:1", "", "warning", "additionalTrustBundle"},
 		"mirrored":                  {source + "/upstream/release@sha256:1", trust + login(address, password) + mirrors, "ok", address + "/okd/release"},
 		"not in the mirror":         {address + "/okd/release@sha256:1", trust + login(address, password) + emptyMirror, "ok", address + "/okd/release"},
 		"a blocked source":          {address + "/okd/release@sha256:1", trust + login(address, password) + emptyMirror + neverContact, "warning", "oc adm release mirror"},
 		"a tag in a blocked source": {address + "/okd/release:4.17", trust + login(address, password) + emptyMirror + neverContact, "warning", "referenced by digest"},
-		// Only the proxy is dialled, and it leads to the test's registry, whose certificate has this name.
-		"by proxy":      {"example.com/okd/release@sha256:1", trust + login("example.com", password) + proxy, "ok", ""},
-		"not yet known": {"", "", "skipped", ""},
+		// The client connects only to the proxy, which forwards to the test's registry. Its certificate is valid for this name.
+		"through a proxy": {"example.com/okd/release@sha256:1", trust + login("example.com", password) + proxy, "ok", ""},
+		"not yet known":   {"", "", "skipped", ""},
 	} {
 		s := subject(t, c.config)
 		s.Record.Release.Image = c.image
@@ -149,7 +151,7 @@ func TestReleaseImage(t *testing.T) {
 			t.Errorf("%s: the password is in %v", name, got)
 		}
 	}
-	want(t, "only by the host's proxy", judgePull(subject(t, ""), pullFacts{[]attempt{{err: io.EOF}}, true}), "warning", "proxy.httpsProxy")
+	want(t, "only through the host's proxy", judgePull(subject(t, ""), pullFacts{[]attempt{{err: io.EOF}}, true}), "warning", "proxy.httpsProxy")
 }
 
 func TestReleaseImageFromAWildcardSource(t *testing.T) {

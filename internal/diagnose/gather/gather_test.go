@@ -30,7 +30,8 @@ func unpack(ctx context.Context, t *testing.T, sources []Source, redactor *secre
 	if err != nil {
 		t.Fatal(err)
 	}
-	files, archive := map[string]string{}, tar.NewReader(zipped)
+	files := map[string]string{}
+	archive := tar.NewReader(zipped)
 	for header, err := archive.Next(); err == nil; header, err = archive.Next() {
 		data, _ := io.ReadAll(archive)
 		files[strings.TrimPrefix(header.Name, "b/")] = string(data)
@@ -52,8 +53,15 @@ func TestArchiveSurvivesFailingSources(t *testing.T) {
 	files := unpack(ctx, t, []Source{
 		{"whole", func(context.Context) ([]byte, error) { return []byte("a swordfish\n"), nil }},
 		{"failed", func(context.Context) ([]byte, error) { return nil, errors.New("bad\nswordfish") }},
-		{"partial", func(ctx context.Context) ([]byte, error) { <-ctx.Done(); return []byte("some\n"), ctx.Err() }},
-		{"hung", func(context.Context) ([]byte, error) { cancel(); <-t.Context().Done(); return nil, nil }},
+		{"partial", func(ctx context.Context) ([]byte, error) {
+			<-ctx.Done()
+			return []byte("some\n"), ctx.Err()
+		}},
+		{"hung", func(context.Context) ([]byte, error) {
+			cancel()
+			<-t.Context().Done()
+			return nil, nil
+		}},
 	}, secrets.New("swordfish"))
 	if len(files) != 3 || files["whole"] != "a [redacted]\n" || files["partial"] != "some\n" {
 		t.Errorf("the archive contains %q", files)
@@ -72,7 +80,7 @@ func TestInputsKeepOnlyHarmlessValues(t *testing.T) {
 	got, _ = redactYAML([]byte("network: {bridge: br0, gateway: 192.168.1.1}\nliveKernelArgs: [hush]"))
 	requireContains(t, string(got), "bridge: br0", "gateway: 192.168.1.1", `liveKernelArgs: ["[redacted]"]`)
 	if got, err := redactYAML([]byte("pullSecret: *hush")); err == nil || got != nil || strings.Contains(err.Error(), "hush") {
-		t.Errorf("a broken file gives %q, %v", got, err)
+		t.Errorf("for an invalid file, got %q, %v", got, err)
 	}
 }
 
@@ -101,7 +109,9 @@ func TestDeadClusterLeaksNoSecret(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	files := unpack(t.Context(), t, Sources(cluster, func(string) (machine.Hypervisor, error) { return nil, errors.New("libvirt is down") }), config.RecordedRedactor(cluster))
+	files := unpack(t.Context(), t, Sources(cluster, func(string) (machine.Hypervisor, error) {
+		return nil, errors.New("libvirt is down")
+	}), config.RecordedRedactor(cluster))
 	for name, text := range files {
 		if strings.Contains(text, "hush") {
 			t.Errorf("%s: %s", name, text)

@@ -42,7 +42,7 @@ func archived(namesAndTexts ...string) string {
 }
 
 func TestReadSaved(t *testing.T) {
-	wide := func(order unicode.Endianness, bom unicode.BOMPolicy) string {
+	asUTF16 := func(order unicode.Endianness, bom unicode.BOMPolicy) string {
 		text, _ := unicode.UTF16(order, bom).NewEncoder().String(failure)
 		return text
 	}
@@ -52,19 +52,19 @@ func TestReadSaved(t *testing.T) {
 		content, want string
 		err           error
 	}{
-		"plain":             {content: failure, want: found},
-		"CRLF and a BOM":    {content: "\ufeff" + strings.ReplaceAll(failure, "\n", "\r\n"), want: found},
-		"colour":            {content: strings.ReplaceAll(failure, "failed", "\x1b[0;1;31mfailed\x1b[0m"), want: found},
-		"UTF-16":            {content: wide(unicode.LittleEndian, unicode.UseBOM), want: found},
-		"UTF-16, big end":   {content: wide(unicode.BigEndian, unicode.UseBOM), want: found},
-		"UTF-16 unmarked":   {content: wide(unicode.LittleEndian, unicode.IgnoreBOM), want: found},
-		"gzip of UTF-16":    {content: gzipped(wide(unicode.LittleEndian, unicode.UseBOM)), want: found},
-		"a console's noise": {content: "\x00\xfe\x00\x00" + failure, want: found},
-		"stray bytes":       {content: "\ufeffcaf\xe9 " + failure, want: found},
-		"an endless line":   {content: strings.Repeat("x", 20*lineLimit) + failure[7:], want: "ignition-failed"},
-		"a bundle":          {content: gzipped(archived("run.sh", failure, "b/journal.log.gz", gzipped(failure))), want: "b/journal.log.gz:2 ignition-failed"},
-		"gzip cut short":    {content: cut[:len(cut)-6], want: found, err: io.ErrUnexpectedEOF},
-		"a binary journal":  {content: "LPKSHHRH" + failure, err: errNotText},
+		"plain":              {content: failure, want: found},
+		"CRLF and a BOM":     {content: "\ufeff" + strings.ReplaceAll(failure, "\n", "\r\n"), want: found},
+		"colour":             {content: strings.ReplaceAll(failure, "failed", "\x1b[0;1;31mfailed\x1b[0m"), want: found},
+		"UTF-16":             {content: asUTF16(unicode.LittleEndian, unicode.UseBOM), want: found},
+		"UTF-16BE":           {content: asUTF16(unicode.BigEndian, unicode.UseBOM), want: found},
+		"UTF-16 with no BOM": {content: asUTF16(unicode.LittleEndian, unicode.IgnoreBOM), want: found},
+		"gzip of UTF-16":     {content: gzipped(asUTF16(unicode.LittleEndian, unicode.UseBOM)), want: found},
+		"console noise":      {content: "\x00\xfe\x00\x00" + failure, want: found},
+		"stray bytes":        {content: "\ufeffcaf\xe9 " + failure, want: found},
+		"an endless line":    {content: strings.Repeat("x", 20*lineLimit) + failure[7:], want: "ignition-failed"},
+		"a bundle":           {content: gzipped(archived("run.sh", failure, "b/journal.log.gz", gzipped(failure))), want: "b/journal.log.gz:2 ignition-failed"},
+		"truncated gzip":     {content: cut[:len(cut)-6], want: found, err: io.ErrUnexpectedEOF},
+		"a binary journal":   {content: "LPKSHHRH" + failure, err: errNotText},
 	} {
 		var got []string
 		err := ReadSaved(t.Context(), "a", strings.NewReader(c.content), func(name string, log *diagnose.Log) {
@@ -84,49 +84,54 @@ func hasErrors(log *diagnose.Log) bool {
 
 func TestFatalOnConsoleHidesKnownSecrets(t *testing.T) {
 	cluster := state.View(state.Paths(t.TempDir()), state.New())
-	password, serial := cluster.Current().Password(), filepath.Join(t.TempDir(), "serial.log")
+	password := cluster.Current().Password()
+	serial := filepath.Join(t.TempDir(), "serial.log")
 	if err := errors.Join(os.MkdirAll(filepath.Dir(password), 0o700), os.WriteFile(password, []byte("swordfish"), 0o600),
 		os.WriteFile(serial, []byte(strings.Replace(failure, "found", "found: swordfish", 1)), 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	observer := Observer{State: cluster, consoles: map[string]*console{"control0": {path: serial}}}
-	if told := fmt.Sprintf("%#v", observer.FatalOnConsole("control0")); strings.Contains(told, "swordfish") || !strings.Contains(told, "found: [redacted]") {
-		t.Errorf("the findings are %s", told)
+	if findings := fmt.Sprintf("%#v", observer.FatalOnConsole("control0")); strings.Contains(findings, "swordfish") || !strings.Contains(findings, "found: [redacted]") {
+		t.Errorf("the findings are %s", findings)
 	}
 }
 
 func TestConsoleUsesOnlyTheCurrentBoot(t *testing.T) {
 	c := console{path: filepath.Join(t.TempDir(), "serial.log")}
-	started, powered := time.Now().Add(-time.Hour), true
-	for _, move := range []struct {
+	started := time.Now().Add(-time.Hour)
+	powered := true
+	for _, step := range []struct {
 		name, printed string
 		do            func()
 		want          bool
 	}{
 		{"half a line", failure[:30], func() {}, false},
-		{"its rest", failure[30:], func() {}, true},
+		{"the rest of the line", failure[30:], func() {}, true},
 		{"nothing new", "", func() {}, true},
 		{"upikit starts it again", "firmware\n", func() { started = started.Add(time.Minute) }, false},
 		{"it fails again", failure, func() {}, true},
 		{"someone stops it", "", func() { powered = false }, false},
-		{"and starts it", "firmware\n", func() { powered = true }, false},
+		{"someone starts it", "firmware\n", func() { powered = true }, false},
 		{"the log is rotated", failure, func() { _ = os.Rename(c.path, c.path+".0") }, true},
-		{"another command, after a start", "", func() { c, started = console{path: c.path}, time.Now().Add(time.Minute) }, false},
+		{"another command, after a start", "", func() {
+			c = console{path: c.path}
+			started = time.Now().Add(time.Minute)
+		}, false},
 	} {
-		move.do()
+		step.do()
 		file, err := os.OpenFile(c.path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, _ = file.WriteString(move.printed)
+		_, _ = file.WriteString(step.printed)
 		_ = file.Close()
-		if log, err := c.read(started, powered); err != nil || hasErrors(log) != move.want {
-			t.Errorf("%s: blamed %t, %v", move.name, hasErrors(log), err)
+		if log, err := c.read(started, powered); err != nil || hasErrors(log) != step.want {
+			t.Errorf("%s: has errors: %t, %v", step.name, hasErrors(log), err)
 		}
 	}
 }
 
-func TestJournalIsAgedByTheNodesOwnClock(t *testing.T) {
+func TestJournalAgeUsesTheNodeClock(t *testing.T) {
 	now := time.Unix(1768039200, 0)
 	for clock, want := range map[string]bool{"07:00:30": true, "07:10:00": false} {
 		seen := parseJournal(fmt.Sprintf("2026-01-10T07:00:00+0000 b podman[9]: manifest unknown\n%s\n%s\n%[1]s\n%[2]s\n%d\n", clock, partSeparator, now.Unix()-3*3600), now)

@@ -14,10 +14,11 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// Each move adds to those before it, as an install does.
+// Each step keeps the changes of the earlier steps, as in a real install.
 func TestStagesThroughAnInstall(t *testing.T) {
 	now := time.Now()
-	boot, master := netip.MustParseAddr("192.0.2.10"), netip.MustParseAddr("192.0.2.100")
+	boot := netip.MustParseAddr("192.0.2.10")
+	master := netip.MustParseAddr("192.0.2.100")
 	s := observation{record: state.New(), libvirtErr: errors.New("no socket"), apiObservation: apiObservation{apiErr: errors.New("refused")}}
 	s.record.Plan.Nodes = []report.Node{
 		{Name: "bootstrap", Role: report.RoleBootstrap, Address: boot},
@@ -27,43 +28,62 @@ func TestStagesThroughAnInstall(t *testing.T) {
 		s.domains = []vm.DomainInfo{{Node: "control0", Owner: vm.Owner{ID: id}, State: "running"}, {Node: "bootstrap", Owner: vm.Owner{ID: id}, State: "running"}}
 	}
 	var known []kube.Node
-	heard := func(c control.Client) { s.services.Clients = map[netip.Addr]control.Client{boot: c, master: c} }
-	for _, move := range []struct {
+	setClients := func(c control.Client) { s.services.Clients = map[netip.Addr]control.Client{boot: c, master: c} }
+	for _, step := range []struct {
 		name              string
 		do                func()
 		bootstrap, master report.Stage
 		healthy           bool
 	}{
-		{"libvirt is away", func() {}, "unknown", "unknown", false},
-		{"another cluster runs", func() { s.libvirtErr = nil; domains("other") }, "planned", "planned", false},
-		{"defined", func() { domains(s.record.ID); s.domains[0].State, s.domains[1].State = "off", "paused" }, "planned", "planned", false},
+		{"libvirt is down", func() {}, "unknown", "unknown", false},
+		{"another cluster runs", func() {
+			s.libvirtErr = nil
+			domains("other")
+		}, "planned", "planned", false},
+		{"defined", func() {
+			domains(s.record.ID)
+			s.domains[0].State = "off"
+			s.domains[1].State = "paused"
+		}, "planned", "planned", false},
 		{"started", func() {
 			domains(s.record.ID)
 			s.record.Generation.Boots = map[string]state.Boot{"bootstrap": {Confirmed: true}, "control0": {Confirmed: true}}
 		}, "booting", "booting", false},
 		{"one lease", func() { s.leases = []vm.Lease{{Address: master}} }, "booting", "lease", false},
-		{"queries", func() { heard(control.Client{LastQuery: now}) }, "dns", "dns", false},
-		{"configs", func() { heard(control.Client{LastQuery: now, ConfigFetched: now}) }, "config", "config", false},
-		{"API calls", func() { heard(control.Client{ConfigFetched: now, LastAPI: now}) }, "config", "api", false},
+		{"queries", func() { setClients(control.Client{LastQuery: now}) }, "dns", "dns", false},
+		{"configs", func() { setClients(control.Client{LastQuery: now, ConfigFetched: now}) }, "config", "config", false},
+		{"API calls", func() { setClients(control.Client{ConfigFetched: now, LastAPI: now}) }, "config", "api", false},
 		{"backend up", func() { s.services.Backends = []control.Backend{{Node: "bootstrap", Up: true}} }, "serving", "api", false},
 		{"Ready, no serving certificate", func() {
-			s.apiErr, s.api.Nodes = nil, []kube.Node{{Name: "control0.okd.test", Ready: true, LeaseFresh: true}}
+			s.apiErr = nil
+			s.api.Nodes = []kube.Node{{Name: "control0.okd.test", Ready: true, LeaseFresh: true}}
 		}, "serving", "csr", false},
 		{"reachable", func() { s.api.Nodes[0].KubeletReachable = true }, "serving", "ready", false},
 		{"installed", func() {
-			s.domains, s.record.Generation.BootstrapComplete, s.record.Generation.NodesComplete = s.domains[:1], now, now
+			s.domains = s.domains[:1]
+			s.record.Generation.BootstrapComplete = now
+			s.record.Generation.NodesComplete = now
 		}, "removed", "ready", true},
 		{"a slow API, seen before", func() { s.apiErr = errors.New("timeout") }, "removed", "ready", false},
-		{"a slow API, never seen", func() { known, s.api.Nodes = s.api.Nodes, nil }, "removed", "unknown", false},
-		{"it answers again", func() { s.apiErr, s.api.Nodes = nil, known }, "removed", "ready", true},
-		{"no router answers", func() { s.services.Backends = []control.Backend{{Port: 443, Node: "control0"}} }, "removed", "ready", false},
-		{"a router answers", func() { s.services.Backends[0].Up = true }, "removed", "ready", true},
+		{"a slow API, never seen", func() {
+			known = s.api.Nodes
+			s.api.Nodes = nil
+		}, "removed", "unknown", false},
+		{"the API responds again", func() {
+			s.apiErr = nil
+			s.api.Nodes = known
+		}, "removed", "ready", true},
+		{"no router responds", func() { s.services.Backends = []control.Backend{{Port: 443, Node: "control0"}} }, "removed", "ready", false},
+		{"a router responds", func() { s.services.Backends[0].Up = true }, "removed", "ready", true},
 		{"degraded", func() { s.api.Operators = []kube.Operator{{Available: true, Degraded: true}} }, "removed", "ready", false},
-		{"off while etcd says Ready", func() { s.api.Operators, s.domains[0].State = nil, "off" }, "removed", "off", false},
+		{"off while etcd says Ready", func() {
+			s.api.Operators = nil
+			s.domains[0].State = "off"
+		}, "removed", "off", false},
 	} {
-		move.do()
-		if got := s.status(); got.Nodes[0].Stage != move.bootstrap || got.Nodes[1].Stage != move.master || got.Healthy != move.healthy {
-			t.Errorf("%s: got %v, healthy %t", move.name, got.Nodes, got.Healthy)
+		step.do()
+		if got := s.status(); got.Nodes[0].Stage != step.bootstrap || got.Nodes[1].Stage != step.master || got.Healthy != step.healthy {
+			t.Errorf("%s: got %v, healthy %t", step.name, got.Nodes, got.Healthy)
 		}
 	}
 }
@@ -103,7 +123,7 @@ func TestAnUnknownStageIsNotAChange(t *testing.T) {
 }
 
 func TestWhatCouldNotBeCheckedIsNotDown(t *testing.T) {
-	s := observation{record: state.New(), libvirtErr: fs.ErrPermission, servicesErr: errors.New("only root can ask them")}
+	s := observation{record: state.New(), libvirtErr: fs.ErrPermission, servicesErr: errors.New("only root can query the services")}
 	s.apiErr = fs.ErrPermission
 	s.record.Plan.Nodes = []report.Node{{Name: "control0", Role: report.RoleMaster}}
 	if got := s.status(); !got.ServicesUnknown || !got.APIUnknown || !got.Nodes[0].PowerUnknown {

@@ -10,7 +10,7 @@ import (
 	"github.com/upikit/upikit/internal/state"
 )
 
-func TestReleaseImageWaitsForThePin(t *testing.T) {
+func TestReleaseImageIsCheckedOnlyAfterTheReleaseIsPinned(t *testing.T) {
 	record := state.Record{Release: state.Release{Asked: "stable", Name: "4.17.0-okd-scos.0"}}
 	for asked, due := range map[string]bool{"stable": true, "4.18.0-okd-scos.1": false} {
 		cluster := state.View("", record)
@@ -18,7 +18,7 @@ func TestReleaseImageWaitsForThePin(t *testing.T) {
 		w := Checks{Fleet: machine.Fleet{State: cluster}, Release: assets.Release{Sources: sources}, Skip: []string{"kvm"}}
 		names, err := w.dueChecks(t.Context())
 		if err != nil || slices.Contains(names, "release-image") != due || slices.Contains(names, "kvm") || !slices.Contains(names, "memory") {
-			t.Errorf("asked for %s: got %v, %v", asked, names, err)
+			t.Errorf("with release %s: got %v, %v", asked, names, err)
 		}
 	}
 }

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func ownNode(t *testing.T) Node {
+func newTestNode(t *testing.T) Node {
 	t.Helper()
 	key, path := newKey(t, "")
 	node := serve(t, key)
@@ -26,7 +26,7 @@ func ownNode(t *testing.T) Node {
 }
 
 func TestOutput(t *testing.T) {
-	node := ownNode(t)
+	node := newTestNode(t)
 	for _, c := range []struct{ command, want, failure string }{
 		{"true", "one\ntwo\n", ""},
 		{"flood", "filler\nend\n", ""},
@@ -34,7 +34,7 @@ func TestOutput(t *testing.T) {
 		{"vanish", "one\ntwo\n", "without exit status"},
 	} {
 		got, err := node.Output(t.Context(), c.command, 14)
-		if string(got) != c.want || (err == nil) != (c.failure == "") || err != nil && !strings.Contains(err.Error(), c.failure) {
+		if string(got) != c.want || (err == nil) != (c.failure == "") || (err != nil && !strings.Contains(err.Error(), c.failure)) {
 			t.Errorf("%s: %q, %v", c.command, got, err)
 		}
 	}
@@ -45,13 +45,16 @@ type writerFunc func([]byte) (int, error)
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
 func TestNothingBlocksForever(t *testing.T) {
-	node := ownNode(t)
+	node := newTestNode(t)
 	ctx, cancel := context.WithCancel(t.Context())
-	if err := node.Stream(ctx, "hang", writerFunc(func(p []byte) (int, error) { cancel(); return len(p), nil })); !errors.Is(err, context.Canceled) {
+	if err := node.Stream(ctx, "hang", writerFunc(func(p []byte) (int, error) {
+		cancel()
+		return len(p), nil
+	})); !errors.Is(err, context.Canceled) {
 		t.Errorf("a hanging command: %v", err)
 	}
 	if err := node.Stream(t.Context(), "hang", writerFunc(func([]byte) (int, error) { return 0, io.ErrClosedPipe })); err == nil {
-		t.Error("a broken output is no error")
+		t.Error("a failed write returned no error")
 	}
 	ctx, cancel = context.WithCancel(t.Context())
 	silent := listen(t, func(conn net.Conn) {
@@ -65,7 +68,7 @@ func TestNothingBlocksForever(t *testing.T) {
 }
 
 func TestWrongKeyIsRefused(t *testing.T) {
-	node := ownNode(t)
+	node := newTestNode(t)
 	_, node.KeyFile = newKey(t, "")
 	if _, err := node.Output(t.Context(), "true", 10); !errors.Is(err, ErrRefused) {
 		t.Error(err)
@@ -74,7 +77,7 @@ func TestWrongKeyIsRefused(t *testing.T) {
 
 func TestKeyring(t *testing.T) {
 	key, locked := newKey(t, "open sesame")
-	_, stranger := newKey(t, "other")
+	_, wrongKey := newKey(t, "other")
 	keys := agent.NewKeyring()
 	if err := keys.Add(agent.AddedKey{PrivateKey: key}); err != nil {
 		t.Fatal(err)
@@ -87,23 +90,26 @@ func TestKeyring(t *testing.T) {
 		}
 	}()
 	asked := 0
-	ask := func(string) ([]byte, error) { asked++; return []byte("open sesame"), nil }
+	ask := func(string) ([]byte, error) {
+		asked++
+		return []byte("open sesame"), nil
+	}
 	node := serve(t, key)
 	for name, c := range map[string]struct {
 		keyring Keyring
 		asks    int
 		want    error
 	}{
-		"the agent spares the passphrase": {Keyring{Agent: socket.Addr().String(), Dir: filepath.Dir(locked), Ask: ask}, 0, nil},
-		"a locked key":                    {Keyring{Dir: filepath.Dir(locked), Ask: ask}, 1, nil},
-		"nobody to ask":                   {Keyring{Dir: filepath.Dir(locked)}, 0, ErrRefused},
-		"a key that would not do":         {Keyring{Dir: filepath.Dir(stranger), Ask: ask}, 0, ErrRefused},
+		"the agent needs no passphrase": {Keyring{Agent: socket.Addr().String(), Dir: filepath.Dir(locked), Ask: ask}, 0, nil},
+		"a locked key":                  {Keyring{Dir: filepath.Dir(locked), Ask: ask}, 1, nil},
+		"no passphrase prompt":          {Keyring{Dir: filepath.Dir(locked)}, 0, ErrRefused},
+		"a key that is not authorized":  {Keyring{Dir: filepath.Dir(wrongKey), Ask: ask}, 0, ErrRefused},
 	} {
 		var release func()
 		asked = 0
 		node.Signers, release = c.keyring.Signers()
 		if _, err := node.Output(t.Context(), "true", 10); !errors.Is(err, c.want) || asked != c.asks {
-			t.Errorf("%s: %v after %d questions", name, err, asked)
+			t.Errorf("%s: %v after %d prompts", name, err, asked)
 		}
 		release()
 	}
@@ -120,7 +126,8 @@ func TestShellAttachesAndRestoresTheTerminal(t *testing.T) {
 	before := *must(unix.IoctlGetTermios(fd, unix.TCGETS))
 
 	screen, out := io.Pipe()
-	node, ended := ownNode(t), make(chan string)
+	node := newTestNode(t)
+	ended := make(chan string)
 	go func() {
 		status, err := node.Run(t.Context(), Shell{In: terminal, Out: out, Err: io.Discard, Terminal: true})
 		_ = out.Close()
@@ -142,6 +149,6 @@ func TestShellAttachesAndRestoresTheTerminal(t *testing.T) {
 	_, _ = keyboard.WriteString("\x03.")
 	expect("\x03.")
 	if got := <-ended; got != "7 <nil>" || *must(unix.IoctlGetTermios(fd, unix.TCGETS)) != before {
-		t.Errorf("it ended with %s, or left the terminal raw", got)
+		t.Errorf("want exit status 7 and a restored terminal; the shell returned %s", got)
 	}
 }

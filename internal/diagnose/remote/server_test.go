@@ -23,7 +23,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// newKey writes a key to id_ed25519 in a directory of its own.
+// newKey writes a key to id_ed25519 in a new directory.
 func newKey(t *testing.T, passphrase string) (ed25519.PrivateKey, string) {
 	t.Helper()
 	_, key, _ := ed25519.GenerateKey(nil)
@@ -38,7 +38,7 @@ func newKey(t *testing.T, passphrase string) (ed25519.PrivateKey, string) {
 	return key, path
 }
 
-// listen hands each connection on a loopback port to handle.
+// listen passes each connection on a loopback port to handle.
 func listen(t *testing.T, handle func(net.Conn)) Node {
 	t.Helper()
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
@@ -55,7 +55,7 @@ func listen(t *testing.T, handle func(net.Conn)) Node {
 	return Node{Address: address.Addr(), Port: address.Port()}
 }
 
-// serve lets core in with one key.
+// serve starts an SSH server that accepts only the user core with the given key.
 func serve(t *testing.T, key ed25519.PrivateKey) Node {
 	t.Helper()
 	signer := must(ssh.NewSignerFromKey(key))
@@ -74,14 +74,14 @@ func serve(t *testing.T, key ed25519.PrivateKey) Node {
 		go ssh.DiscardRequests(requests)
 		for offer := range channels {
 			if channel, requests, err := offer.Accept(); err == nil {
-				go answer(channel, requests)
+				go handleSession(channel, requests)
 			}
 		}
 	})
 }
 
-// answer prints each size of its terminal, and has a shell that echoes up to a dot.
-func answer(channel ssh.Channel, requests <-chan *ssh.Request) {
+// handleSession prints the terminal size whenever it changes, and runs commands. The shell echoes its input up to a dot.
+func handleSession(channel ssh.Channel, requests <-chan *ssh.Request) {
 	for request := range requests {
 		_ = request.Reply(true, nil)
 		var size struct {
@@ -101,12 +101,12 @@ func answer(channel ssh.Channel, requests <-chan *ssh.Request) {
 			_ = ssh.Unmarshal(request.Payload, &size)
 			fmt.Fprintf(channel, "%dx%d\n", size.Columns, size.Rows)
 		default:
-			go perform(channel, text.Text)
+			go runFakeCommand(channel, text.Text)
 		}
 	}
 }
 
-func perform(channel ssh.Channel, command string) {
+func runFakeCommand(channel ssh.Channel, command string) {
 	var exit struct{ Status uint32 }
 	fmt.Fprint(channel, "one\ntwo\n")
 	switch command {

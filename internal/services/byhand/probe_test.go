@@ -50,7 +50,8 @@ func TestMissingReportsEachProblem(t *testing.T) {
 	defer web.Close()
 	closed := httptest.NewServer(nil)
 	closed.Close()
-	open, shut := netip.MustParseAddrPort(web.Listener.Addr().String()), netip.MustParseAddrPort(closed.Listener.Addr().String())
+	open := netip.MustParseAddrPort(web.Listener.Addr().String())
+	shut := netip.MustParseAddrPort(closed.Listener.Addr().String())
 	file := filepath.Join(t.TempDir(), "file")
 	if err := os.WriteFile(file, []byte("this"), 0o600); err != nil {
 		t.Fatal(err)

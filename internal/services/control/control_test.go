@@ -18,9 +18,9 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// TestMain lets the test binary be a process for Start to run. One that is "stubborn" ignores Stop.
+// TestMain lets Start run the test binary as a fake services process. In the mode "ignores-stop", it ignores Stop.
 func TestMain(m *testing.M) {
-	if len(os.Args) != 3 || os.Args[1] != "obedient" && os.Args[1] != "stubborn" {
+	if len(os.Args) != 3 || (os.Args[1] != "normal" && os.Args[1] != "ignores-stop") {
 		goleak.VerifyTestMain(m)
 	}
 	endpoint, err := Dir(os.Args[2]).Acquire()
@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 	started := time.Now()
 	handler := Handler{Stop: stop, Observe: func() Observations { return Observations{Started: started} }}
 	handler.Reload = func() error { return report.Errorf(report.KindConfig, "bad zone").WithRemedy("Fix it.") }
-	if os.Args[1] == "stubborn" {
+	if os.Args[1] == "ignores-stop" {
 		handler.Stop = func() {}
 	}
 	_ = endpoint.Serve(ctx, handler, slog.Default())
@@ -47,7 +47,7 @@ func must(t *testing.T, err error) {
 
 func newDir(t *testing.T) Dir { return Dir(filepath.Join(t.TempDir(), strings.Repeat("long", 40))) }
 
-func TestTheLinkOfAnOlderUnitStaysWhileTheCacheIsOn(t *testing.T) {
+func TestSymlinkForAnOlderUnitIsKeptWhileTheCacheIsOn(t *testing.T) {
 	dir := newDir(t)
 	link := string(dir) + "-images"
 	must(t, os.Symlink(t.TempDir(), link))
@@ -56,19 +56,20 @@ func TestTheLinkOfAnOlderUnitStaysWhileTheCacheIsOn(t *testing.T) {
 	must(t, err)
 	must(t, dir.RemoveCache())
 	if _, err := os.Lstat(link); err == nil {
-		t.Error("the link is left after the cache was turned off")
+		t.Error("the link still exists after the cache was turned off")
 	}
 }
 
 func TestProcessLifecycle(t *testing.T) {
-	for _, manner := range []string{"obedient", "stubborn"} {
-		t.Run(manner, func(t *testing.T) {
-			if manner == "stubborn" && testing.Short() {
-				t.Skip("-short: waits out the grace period")
+	for _, mode := range []string{"normal", "ignores-stop"} {
+		t.Run(mode, func(t *testing.T) {
+			if mode == "ignores-stop" && testing.Short() {
+				t.Skip("-short: waits for the grace period")
 			}
-			ctx, dir := t.Context(), newDir(t)
+			ctx := t.Context()
+			dir := newDir(t)
 			must(t, dir.Stop(ctx))
-			must(t, dir.Start(ctx, []string{os.Args[0], manner, string(dir)}))
+			must(t, dir.Start(ctx, []string{os.Args[0], mode, string(dir)}))
 			must(t, dir.Start(ctx, []string{"false"}))
 			if seen, err := dir.Observe(ctx); err != nil || seen.Started.IsZero() || !dir.Running() {
 				t.Errorf("observed %+v, %v", seen, err)
@@ -121,7 +122,7 @@ func TestPublish(t *testing.T) {
 func TestConfigFormats(t *testing.T) {
 	dir := newDir(t)
 	if _, err := dir.Config(); !errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("with none: %v", err)
+		t.Errorf("with no config file: %v", err)
 	}
 	for stored, replaceable := range map[string]bool{`{"version":2,"plan":[]}`: false, `{"vers`: true, `{}`: true} {
 		must(t, dir.writeShared(configName, []byte(stored)))

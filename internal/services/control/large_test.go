@@ -7,7 +7,8 @@ import (
 )
 
 func TestPublishLarge(t *testing.T) {
-	dir, sources := newDir(t), t.TempDir()
+	dir := newDir(t)
+	sources := t.TempDir()
 	for _, content := range []string{"one", "another"} {
 		source := filepath.Join(sources, content)
 		must(t, os.WriteFile(source, []byte(content), 0o644))
@@ -18,7 +19,7 @@ func TestPublishLarge(t *testing.T) {
 		if data, err := dir.Published(RootfsFile); err != nil || string(data) != content || !dir.IsPublished(RootfsFile, source) {
 			t.Errorf("got %q, %v", data, err)
 		}
-		// As from another file system.
+		// A source on another file system is copied like this.
 		must(t, copyWithTime(source, dir.path(sharedName, KernelFile)))
 		if !dir.IsPublished(KernelFile, source) {
 			t.Errorf("a copy of %s is not reported as published", content)

@@ -18,7 +18,7 @@ func TestReportFormats(t *testing.T) {
 			t.Fatal(err)
 		}
 		if got, err := dir.Report(); err == nil || got.Progress.Command != "up" {
-			t.Errorf("%s gave %+v, %v", stored, got, err)
+			t.Errorf("%s: got %+v, %v", stored, got, err)
 		}
 		err := dir.WriteClusterStatus(ClusterStatus{})
 		if now, _ := os.ReadFile(dir.path(sharedName, clusterStatusName)); (err == nil) != replaced || (string(now) != stored) != replaced {

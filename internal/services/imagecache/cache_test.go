@@ -15,26 +15,28 @@ import (
 	"github.com/upikit/upikit/installconfig"
 )
 
-func TestSixClientsOfTwoCachesCostOneDownload(t *testing.T) {
-	w := newWorld(t)
-	fronts := []front{w.start(), w.start()}
+func TestSixClientsOfTwoCachesCauseOneDownload(t *testing.T) {
+	w := newFixture(t)
+	servers := []cacheServer{w.start(), w.start()}
 	var clients sync.WaitGroup
 	for client := range 6 {
 		clients.Go(func() {
 			for i := range w.Images {
-				fronts[client%2].pull(w.image(i))
+				servers[client%2].pull(w.image(i))
 			}
 		})
 	}
-	if clients.Wait(); w.source.Sent() != w.Bytes {
+	clients.Wait()
+	if w.source.Sent() != w.Bytes {
 		t.Errorf("upstream sent %d bytes of a release of %d", w.source.Sent(), w.Bytes)
 	}
 }
 
-// halfway has upstream send half of the shared layer, and the rest once the channel is closed.
-func (w *world) halfway() chan struct{} {
-	goOn, layer := make(chan struct{}), w.layer()
-	w.onBlobs(func(out http.ResponseWriter, r *http.Request) {
+// pauseHalfway makes upstream send half of the shared layer. It sends the rest when the returned channel is closed.
+func (w *fixture) pauseHalfway() chan struct{} {
+	resume := make(chan struct{})
+	layer := w.layer()
+	w.setBlobHandler(func(out http.ResponseWriter, r *http.Request) {
 		out.Header().Set("Content-Length", strconv.Itoa(len(layer)))
 		if r.Method == http.MethodHead {
 			return
@@ -42,78 +44,81 @@ func (w *world) halfway() chan struct{} {
 		_, _ = out.Write(layer[:len(layer)/2])
 		out.(http.Flusher).Flush()
 		select {
-		case <-goOn:
+		case <-resume:
 			_, _ = out.Write(layer[len(layer)/2:])
 		case <-r.Context().Done():
 		}
 	})
-	return goOn
+	return resume
 }
 
-// begin reads the start of the shared layer, and gives a function that reads and checks the rest.
-func (w *world) begin(f front) func() {
+// startReading reads the start of the shared layer, and returns a function that reads and checks the rest.
+func (w *fixture) startReading(f cacheServer) func() {
 	_, body := f.send(http.MethodGet, w.base(), "")
 	w.Cleanup(func() { body.Close() })
 	start := make([]byte, testLayer/4)
 	must(io.ReadFull(body, start))
 	return func() {
 		if rest, err := io.ReadAll(body); err != nil || !bytes.Equal(append(start, rest...), w.layer()) {
-			w.Errorf("the layer came wrong: %v", err)
+			w.Errorf("the layer has the wrong content: %v", err)
 		}
 	}
 }
 
-func TestABlobStreamsAsItArrivesAlsoInAnotherProcess(t *testing.T) {
-	w := newWorld(t)
-	goOn, a := w.halfway(), w.start()
-	finishers := []func(){w.begin(a), w.begin(a), w.begin(w.start())}
-	close(goOn)
+func TestBlobIsStreamedToAllProcessesDuringTheDownload(t *testing.T) {
+	w := newFixture(t)
+	resume := w.pauseHalfway()
+	a := w.start()
+	finishers := []func(){w.startReading(a), w.startReading(a), w.startReading(w.start())}
+	close(resume)
 	for _, finish := range finishers {
 		finish()
 	}
 }
 
-func TestAFollowerResumesWhatAnEndedProcessLeft(t *testing.T) {
-	w := newWorld(t)
-	w.halfway()
-	a, b := w.start(), w.start()
-	w.begin(a)
-	finish := w.begin(b)
-	w.meddle.Store(nil)
+func TestSecondProcessResumesTheDownloadAfterTheFirstExits(t *testing.T) {
+	w := newFixture(t)
+	w.pauseHalfway()
+	a := w.start()
+	b := w.start()
+	w.startReading(a)
+	finish := w.startReading(b)
+	w.blobHandler.Store(nil)
 	a.Close()
-	if finish(); w.source.Sent() > testLayer*7/8 || !b.store.has(w.base().name()) {
-		t.Errorf("the second fetch took %d bytes, or was not kept", w.source.Sent())
+	finish()
+	if w.source.Sent() > testLayer*7/8 || !b.store.has(w.base().name()) {
+		t.Errorf("the second download was too large (%d bytes), or was not stored", w.source.Sent())
 	}
 }
 
 func TestABrokenTransferIsResumed(t *testing.T) {
-	w := newWorld(t)
-	w.halfway()
-	finish := w.begin(w.start())
-	w.meddle.Store(nil)
+	w := newFixture(t)
+	w.pauseHalfway()
+	finish := w.startReading(w.start())
+	w.blobHandler.Store(nil)
 	w.server.CloseClientConnections()
 	finish()
 }
 
 func TestCorruptContentIsNotStoredOrFullyServedAndManifestsAreRejected(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	f := w.start()
 	f.pull(w.image(1))
 	m := must(parseManifest(f.want(http.StatusOK, http.MethodGet, w.image(2), "")))
 	own := object{w.image(2).repository, blobs, m.Layers[1].Digest}
-	w.onBlobs(func(out http.ResponseWriter, r *http.Request) {
+	w.setBlobHandler(func(out http.ResponseWriter, r *http.Request) {
 		http.ServeContent(out, r, "", time.Time{}, bytes.NewReader(w.layer()))
 	})
 	_, body := f.send(http.MethodGet, own, "")
 	defer body.Close()
 	if _, err := io.ReadAll(body); err == nil || f.store.has(own.name()) {
-		t.Fatal("wrong content was served whole, or kept")
+		t.Fatal("corrupt content was fully served or stored")
 	}
 	f.want(http.StatusServiceUnavailable, http.MethodGet, w.image(2), "")
 	f.pull(w.image(1))
 
 	f.background.Wait()
-	w.meddle.Store(nil)
+	w.blobHandler.Store(nil)
 	f.health.probed = time.Time{}
 	f.unhealthy()
 	f.background.Wait()
@@ -121,41 +126,43 @@ func TestCorruptContentIsNotStoredOrFullyServedAndManifestsAreRejected(t *testin
 }
 
 func TestWhatCannotBeStoredIsPassedThrough(t *testing.T) {
-	for name, spoil := range map[string]func(*world){
-		"over the limit": func(w *world) { w.settings.Limit = 100 },
-		"not writable": func(w *world) {
+	for name, breakStore := range map[string]func(*fixture){
+		"over the limit": func(w *fixture) { w.settings.Limit = 100 },
+		"not writable": func(w *fixture) {
 			if err := os.MkdirAll(filepath.Join(Dir(w.dir), w.base().name()+partialSuffix), 0o700); err != nil {
 				t.Fatal(err)
 			}
 		},
 	} {
-		w := newWorld(t)
-		spoil(w)
+		w := newFixture(t)
+		breakStore(w)
 		f := w.start()
 		f.pull(w.image(1))
 		f.pull(w.image(4))
 		if got := f.want(http.StatusPartialContent, http.MethodGet, w.base(), "bytes=1000-1999"); !bytes.Equal(got, w.layer()[1000:2000]) || f.store.has(w.base().name()) {
-			t.Errorf("%s: the range came wrong, or the layer was kept", name)
+			t.Errorf("%s: the range has the wrong content, or the layer was stored", name)
 		}
 	}
 }
 
-func TestAReaderGoesOnWhenTheStoreFailsMidway(t *testing.T) {
-	w := newWorld(t)
-	goOn, f := w.halfway(), w.start()
-	finish := w.begin(f)
-	w.meddle.Store(nil)
+func TestReaderContinuesWhenTheStoreFailsDuringADownload(t *testing.T) {
+	w := newFixture(t)
+	resume := w.pauseHalfway()
+	f := w.start()
+	finish := w.startReading(f)
+	w.blobHandler.Store(nil)
 	if err := os.RemoveAll(Dir(w.dir)); err != nil {
 		t.Fatal(err)
 	}
-	close(goOn)
+	close(resume)
 	finish()
 }
 
 func TestTheProtocol(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	f := w.start()
-	if f.want(http.StatusOK, http.MethodHead, w.base(), ""); w.source.Sent() != 0 {
+	f.want(http.StatusOK, http.MethodHead, w.base(), "")
+	if w.source.Sent() != 0 {
 		t.Error("HEAD fetched the blob")
 	}
 	for range 2 {
@@ -167,7 +174,8 @@ func TestTheProtocol(t *testing.T) {
 	for _, method := range []string{http.MethodPut, http.MethodPost, http.MethodPatch, http.MethodDelete} {
 		f.want(http.StatusMethodNotAllowed, method, w.image(0), "")
 	}
-	repository, absent := w.base().repository, "sha256:"+strings.Repeat("0", 64)
+	repository := w.base().repository
+	absent := "sha256:" + strings.Repeat("0", 64)
 	for _, o := range []object{
 		w.image(1).signature(), {repository + "2", blobs, w.Layer}, {repository, manifests, "latest"}, {repository, blobs, absent}, {repository, manifests, absent},
 	} {
@@ -176,11 +184,11 @@ func TestTheProtocol(t *testing.T) {
 	f.pull(w.image(4))
 }
 
-func TestTheLeastRecentlyUsedGoesFirst(t *testing.T) {
-	w := newWorld(t)
+func TestLeastRecentlyUsedImageIsEvictedFirst(t *testing.T) {
+	w := newFixture(t)
 	w.settings.Limit = testLayer * 7 / 2
 	f := w.start()
-	whole := func(i int) bool { return f.store.collectImageFiles(w.image(i), map[string]bool{}) }
+	complete := func(i int) bool { return f.store.collectImageFiles(w.image(i), map[string]bool{}) }
 	for _, i := range []int{1, 2, 1, 3} {
 		for _, file := range must(f.store.files()) {
 			earlier := file.ModTime().Add(-time.Minute)
@@ -188,13 +196,13 @@ func TestTheLeastRecentlyUsedGoesFirst(t *testing.T) {
 		}
 		f.pull(w.image(i))
 	}
-	if !whole(1) || whole(2) || !whole(3) {
-		t.Errorf("kept: %v %v %v", whole(1), whole(2), whole(3))
+	if !complete(1) || complete(2) || !complete(3) {
+		t.Errorf("kept: %v %v %v", complete(1), complete(2), complete(3))
 	}
 }
 
-func TestTheUsersMirrorIsUsedAndNoErrorHoldsASecret(t *testing.T) {
-	w := newWorld(t)
+func TestMirrorIsUsedAndErrorsContainNoSecret(t *testing.T) {
+	w := newFixture(t)
 	host := w.server.Listener.Addr().String()
 	w.settings.Pulling.Mirrors = []installconfig.Mirror{{Source: "source.invalid/okd", Mirrors: []string{host + "/copy"}, SourcePolicy: "NeverContactSource"}}
 	image := strings.Replace(w.Images[0], host, "source.invalid", 1)
@@ -203,18 +211,18 @@ func TestTheUsersMirrorIsUsedAndNoErrorHoldsASecret(t *testing.T) {
 		t.Errorf("with a wrong login: %v", err)
 	}
 	w.settings.Pulling.PullSecret = secretFor(host+"/copy", testLogin)
-	w.onBlobs(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	w.setBlobHandler(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	if _, err := w.start().Release(t.Context(), image); err == nil || strings.Contains(err.Error(), "signed-url") {
 		t.Errorf("with broken storage: %v", err)
 	}
-	w.meddle.Store(nil)
+	w.blobHandler.Store(nil)
 	if release, err := w.start().Release(t.Context(), image); err != nil || len(release.Components) != 4 {
 		t.Errorf("%+v: %v", release, err)
 	}
 }
 
-func TestABlobThatTheDiskDamagedIsFetchedAgainOnARetry(t *testing.T) {
-	w := newWorld(t)
+func TestBlobCorruptedOnDiskIsDownloadedAgainOnRetry(t *testing.T) {
+	w := newFixture(t)
 	f := w.start()
 	f.want(http.StatusOK, http.MethodGet, w.base(), "")
 	f.background.Wait()

@@ -16,20 +16,20 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-func (f front) fill(image string) error {
+func (f cacheServer) fill(image string) error {
 	_, err := f.Fill(f.t.Context(), must(f.Release(f.t.Context(), image)), func(int64, int64) {})
 	return err
 }
 
-func TestAFilledReleaseIsServedWithUpstreamOff(t *testing.T) {
-	w := newWorld(t)
+func TestCachedReleaseIsServedWhenUpstreamIsDown(t *testing.T) {
+	w := newFixture(t)
 	if err := w.start().fill(w.Images[0]); err != nil {
 		t.Fatal(err)
 	}
 	w.server.Close()
 	f := w.start()
 	if got := must(f.Release(t.Context(), w.Images[0])).Repositories(); !slices.Equal(got, w.settings.Repositories) || !f.store.HasRelease(w.Images[0]) {
-		t.Errorf("the repositories are %q, or the release is not whole", got)
+		t.Errorf("the repositories are %q, or the release is incomplete", got)
 	}
 	f.want(http.StatusServiceUnavailable, http.MethodGet, object{w.base().repository, blobs, "sha256:" + strings.Repeat("0", 64)}, "")
 	for i := range w.Images {
@@ -45,8 +45,8 @@ func TestAFilledReleaseIsServedWithUpstreamOff(t *testing.T) {
 	}
 }
 
-func TestAReleaseOverTheLimitIsRefusedBeforeItsLayers(t *testing.T) {
-	w := newWorld(t)
+func TestReleaseOverTheLimitIsRejectedBeforeDownloadingLayers(t *testing.T) {
+	w := newFixture(t)
 	w.settings.Limit = 2 * testLayer
 	err := w.start().fill(w.Images[0])
 	if err == nil || !strings.Contains(report.Classify(err, report.KindOther).Remedy, "cacheLimit") || w.source.Sent() > testLayer {
@@ -54,8 +54,8 @@ func TestAReleaseOverTheLimitIsRefusedBeforeItsLayers(t *testing.T) {
 	}
 }
 
-func TestPrefetchLeavesOutOtherPlatforms(t *testing.T) {
-	w := newWorld(t)
+func TestPrefetchSkipsOtherPlatforms(t *testing.T) {
+	w := newFixture(t)
 	f := w.start()
 	if err := f.Prefetch(t.Context(), w.Images[0]); err != nil {
 		t.Fatal(err)
@@ -68,44 +68,47 @@ func TestPrefetchLeavesOutOtherPlatforms(t *testing.T) {
 }
 
 func TestRemovingAReleaseKeepsTheOthers(t *testing.T) {
-	w := newWorld(t)
-	f, other := w.start(), must(registry.Build(w.source.Dir, w.server.Listener.Addr().String(), "4.21.0", 1000))
+	w := newFixture(t)
+	f := w.start()
+	other := must(registry.Build(w.source.Dir, w.server.Listener.Addr().String(), "4.21.0", 1000))
 	for _, image := range []string{w.Images[0], other.Images[0]} {
 		if err := f.fill(image); err != nil {
 			t.Fatal(err)
 		}
 	}
-	holdings := must(f.store.Releases())
-	if len(holdings) != 2 {
-		t.Fatalf("%+v", holdings)
+	releases := must(f.store.Releases())
+	if len(releases) != 2 {
+		t.Fatalf("%+v", releases)
 	}
-	if err := f.store.Remove(holdings[0], holdings); err != nil || !f.store.HasRelease(holdings[0].Image) {
+	if err := f.store.Remove(releases[0], releases); err != nil || !f.store.HasRelease(releases[0].Image) {
 		t.Errorf("shared files were removed: %v", err)
 	}
-	err := f.store.Remove(holdings[0], holdings[1:])
-	if left := must(f.store.Releases()); err != nil || len(left) != 1 || left[0].Image != holdings[1].Image || !left[0].Complete {
+	err := f.store.Remove(releases[0], releases[1:])
+	if left := must(f.store.Releases()); err != nil || len(left) != 1 || left[0].Image != releases[1].Image || !left[0].Complete {
 		t.Errorf("left %+v: %v", left, err)
 	}
 }
 
-func TestTheInstallConfigsProxyIsAsked(t *testing.T) {
-	w := newWorld(t)
-	var asked atomic.Pointer[string]
+func TestProxyFromTheInstallConfigIsUsed(t *testing.T) {
+	w := newFixture(t)
+	var requestedHost atomic.Pointer[string]
 	proxy := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
-		asked.Store(&r.Host)
+		requestedHost.Store(&r.Host)
 		out.WriteHeader(http.StatusForbidden)
 	}))
 	defer proxy.Close()
 	w.settings.Pulling.HTTPSProxy = proxy.URL
 	release, err := w.start().Release(t.Context(), "source.invalid/okd/release@"+w.Layer)
-	if err == nil || asked.Load() == nil || *asked.Load() != "source.invalid:443" || !slices.Equal(release.Repositories(), []string{"source.invalid/okd/release"}) {
+	if err == nil || requestedHost.Load() == nil || *requestedHost.Load() != "source.invalid:443" ||
+		!slices.Equal(release.Repositories(), []string{"source.invalid/okd/release"}) {
 		t.Errorf("%+v: %v", release, err)
 	}
 }
 
-func TestTheCAVouchesForOneAddress(t *testing.T) {
+func TestCAIsValidForOnlyOneAddress(t *testing.T) {
 	address := netip.MustParseAddr("198.51.100.99")
-	identity, roots := must(NewIdentity(address)), x509.NewCertPool()
+	identity := must(NewIdentity(address))
+	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(identity.CA(address)))
 	chains := must(must(identity.Certificate()).Leaf.Verify(x509.VerifyOptions{Roots: roots, DNSName: address.String()}))
 	ca := chains[0][1]
@@ -113,6 +116,6 @@ func TestTheCAVouchesForOneAddress(t *testing.T) {
 		t.Errorf("the CA permits %v and %v", ca.PermittedIPRanges, ca.PermittedDNSDomains)
 	}
 	if identity.CA(address.Next()) != "" || strings.Count(string(identity), "BEGIN PRIVATE KEY") != 1 {
-		t.Error("the identity passes for another address, or keeps the CA's key")
+		t.Error("the identity is valid for another address, or contains the CA's private key")
 	}
 }

@@ -23,16 +23,16 @@ const (
 	testLogin = "robot:sesame-opens"
 )
 
-// world is an upstream with one release, and a cache directory.
-type world struct {
+// fixture contains an upstream registry with one release, and a cache directory.
+type fixture struct {
 	*testing.T
 	registry.Release
 	source   *registry.Server
 	server   *httptest.Server
 	dir      string
 	settings Settings
-	// meddle, if set, answers the requests for blobs' content.
-	meddle atomic.Pointer[http.HandlerFunc]
+	// blobHandler, if set, handles the requests for blob content.
+	blobHandler atomic.Pointer[http.HandlerFunc]
 }
 
 func must[T any](value T, err error) T {
@@ -46,11 +46,11 @@ func secretFor(host, login string) string {
 	return fmt.Sprintf(`{"auths":{%q:{"auth":%q}}}`, host, base64.StdEncoding.EncodeToString([]byte(login)))
 }
 
-func newWorld(t *testing.T) *world {
-	w := &world{T: t, dir: t.TempDir(), source: &registry.Server{Dir: t.TempDir(), Login: testLogin}}
+func newFixture(t *testing.T) *fixture {
+	w := &fixture{T: t, dir: t.TempDir(), source: &registry.Server{Dir: t.TempDir(), Login: testLogin}}
 	w.server = httptest.NewTLSServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
-		if meddle := w.meddle.Load(); meddle != nil && strings.HasPrefix(r.URL.Path, "/storage/") {
-			(*meddle)(out, r)
+		if blobHandler := w.blobHandler.Load(); blobHandler != nil && strings.HasPrefix(r.URL.Path, "/storage/") {
+			(*blobHandler)(out, r)
 			return
 		}
 		w.source.ServeHTTP(out, r)
@@ -64,18 +64,18 @@ func newWorld(t *testing.T) *world {
 	return w
 }
 
-func (w *world) onBlobs(handler http.HandlerFunc) { w.meddle.Store(&handler) }
+func (w *fixture) setBlobHandler(handler http.HandlerFunc) { w.blobHandler.Store(&handler) }
 
-func (w *world) layer() []byte { return must(os.ReadFile(filepath.Join(w.source.Dir, w.Layer))) }
+func (w *fixture) layer() []byte { return must(os.ReadFile(filepath.Join(w.source.Dir, w.Layer))) }
 
-// front is a cache with its own hold on the store, as another process has.
-type front struct {
+// cacheServer is a cache that opens the store separately, as another process would.
+type cacheServer struct {
 	*Cache
 	t   *testing.T
 	url string
 }
 
-func (w *world) start() front {
+func (w *fixture) start() cacheServer {
 	store := must(Create(w.dir))
 	cache := New(store, w.settings, slog.New(slog.DiscardHandler))
 	server := httptest.NewServer(cache)
@@ -84,23 +84,23 @@ func (w *world) start() front {
 		server.Close()
 		store.Close()
 	})
-	return front{cache, w.T, server.URL}
+	return cacheServer{cache, w.T, server.URL}
 }
 
-func (w *world) base() object { return object{w.settings.Repositories[1], blobs, w.Layer} }
+func (w *fixture) base() object { return object{w.settings.Repositories[1], blobs, w.Layer} }
 
-func (w *world) image(i int) object { return must(parseImage(w.Images[i])) }
+func (w *fixture) image(i int) object { return must(parseImage(w.Images[i])) }
 
-func (f front) send(method string, o object, byteRange string) (status int, body io.ReadCloser) {
+func (f cacheServer) send(method string, o object, byteRange string) (status int, body io.ReadCloser) {
 	request := must(http.NewRequestWithContext(f.t.Context(), method, fmt.Sprintf("%s/v2/%s/%s/%s", f.url, Path(o.repository), o.kind, o.reference), nil))
 	if byteRange != "" {
 		request.Header.Set("Range", byteRange)
 	}
-	response := must(http.DefaultClient.Do(request)) //nolint:bodyclose // The caller does.
+	response := must(http.DefaultClient.Do(request)) //nolint:bodyclose // The caller closes it.
 	return response.StatusCode, response.Body
 }
 
-func (f front) want(status int, method string, o object, byteRange string) []byte {
+func (f cacheServer) want(status int, method string, o object, byteRange string) []byte {
 	f.t.Helper()
 	got, body := f.send(method, o, byteRange)
 	defer body.Close()
@@ -112,7 +112,7 @@ func (f front) want(status int, method string, o object, byteRange string) []byt
 }
 
 // pull gets an image as a node does, and checks each digest.
-func (f front) pull(o object) {
+func (f cacheServer) pull(o object) {
 	f.t.Helper()
 	m, err := parseManifest(f.want(http.StatusOK, http.MethodGet, o, ""))
 	if child, listed := m.forNodes(o); listed {
@@ -121,9 +121,11 @@ func (f front) pull(o object) {
 		f.t.Error(err)
 	}
 	for _, d := range m.blobs() {
-		blob, sum := object{o.repository, blobs, d.Digest}, newSum()
-		if sum.Write(f.want(http.StatusOK, http.MethodGet, blob, "")); !sum.matches(blob) {
-			f.t.Errorf("%s came wrong", blob)
+		blob := object{o.repository, blobs, d.Digest}
+		sum := newSum()
+		sum.Write(f.want(http.StatusOK, http.MethodGet, blob, ""))
+		if !sum.matches(blob) {
+			f.t.Errorf("%s has the wrong digest", blob)
 		}
 	}
 }

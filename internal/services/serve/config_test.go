@@ -15,8 +15,13 @@ import (
 )
 
 func TestOnABridgeOnlyNodesAreServed(t *testing.T) {
-	node, stranger := netip.MustParseAddr("127.0.0.2"), netip.MustParseAddr("127.0.0.3")
-	cfg := control.Config{Plan: report.Plan{Bridge: "br0", Subnet: netip.MustParsePrefix("127.0.0.0/24"), Nodes: []report.Node{{Name: "control0", Role: report.RoleMaster, Address: node}}}}
+	node := netip.MustParseAddr("127.0.0.2")
+	unknownClient := netip.MustParseAddr("127.0.0.3")
+	cfg := control.Config{Plan: report.Plan{
+		Bridge: "br0",
+		Subnet: netip.MustParsePrefix("127.0.0.0/24"),
+		Nodes:  []report.Node{{Name: "control0", Role: report.RoleMaster, Address: node}},
+	}}
 	log := slog.New(slog.DiscardHandler)
 	seen := newRecorder(cfg.Plan, log)
 	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
@@ -24,34 +29,40 @@ func TestOnABridgeOnlyNodesAreServed(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	ended := make(chan error)
 	go func() { ended <- httpserve.New(httpConfig(cfg, nil, seen), log).Serve(ctx, listener) }()
-	defer func() { stop(); must(t, <-ended) }()
-	for client, want := range map[netip.Addr]int{node: http.StatusServiceUnavailable, stranger: http.StatusForbidden} {
+	defer func() {
+		stop()
+		must(t, <-ended)
+	}()
+	for client, want := range map[netip.Addr]int{node: http.StatusServiceUnavailable, unknownClient: http.StatusForbidden} {
 		dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: client.AsSlice()}}
 		from := http.Client{Transport: &http.Transport{DialContext: dialer.DialContext, DisableKeepAlives: true}}
 		answer, err := from.Get("http://" + listener.Addr().String() + "/master.ign")
 		must(t, err)
 		answer.Body.Close()
-		mayJoin := poolConfig(cfg, layout.PortMachineConfig, seen).Allow(client)
-		mayPull := allowedClients(cfg.Plan)(client)
-		if answer.StatusCode != want || mayJoin != (client == node) || mayPull != (client == node) {
-			t.Errorf("%s gets status %d, the config server %t and the cache %t", client, answer.StatusCode, mayJoin, mayPull)
+		canJoin := poolConfig(cfg, layout.PortMachineConfig, seen).Allow(client)
+		canPull := allowedClients(cfg.Plan)(client)
+		if answer.StatusCode != want || canJoin != (client == node) || canPull != (client == node) {
+			t.Errorf("%s gets status %d, the config server %t and the cache %t", client, answer.StatusCode, canJoin, canPull)
 		}
 	}
 }
 
 func TestMachineConfigServerAccess(t *testing.T) {
-	node, neighbour, outsider := netip.MustParseAddr("127.0.0.2"), netip.MustParseAddr("127.0.0.3"), netip.MustParseAddr("127.0.1.2")
+	node := netip.MustParseAddr("127.0.0.2")
+	neighbour := netip.MustParseAddr("127.0.0.3")
+	outsider := netip.MustParseAddr("127.0.1.2")
 	for _, external := range []bool{false, true} {
 		plan := report.Plan{Subnet: netip.MustParsePrefix("127.0.0.0/24"), Nodes: []report.Node{{Address: node, External: external}}}
-		may := poolConfig(control.Config{Plan: plan}, layout.PortMachineConfig, newRecorder(plan, slog.New(slog.DiscardHandler))).Allow
-		if !may(node) || may(neighbour) == external || may(outsider) {
-			t.Errorf("external %t: the node %t, its neighbour %t, an outsider %t", external, may(node), may(neighbour), may(outsider))
+		allowed := poolConfig(control.Config{Plan: plan}, layout.PortMachineConfig, newRecorder(plan, slog.New(slog.DiscardHandler))).Allow
+		if !allowed(node) || allowed(neighbour) == external || allowed(outsider) {
+			t.Errorf("external %t: the node %t, its neighbour %t, an outsider %t", external, allowed(node), allowed(neighbour), allowed(outsider))
 		}
 	}
 }
 
 func TestBindToAnAddressThatTheHostDoesNotHaveYet(t *testing.T) {
-	lan, address := &ports{tcp: map[uint16]*net.TCPListener{}}, netip.MustParseAddr("192.0.2.77")
+	lan := &ports{tcp: map[uint16]*net.TCPListener{}}
+	address := netip.MustParseAddr("192.0.2.77")
 	defer lan.close()
 	must(t, lan.bindOnLAN(t.Context(), address, layout.PortAPI))
 	if lan.bindOnLAN(t.Context(), address, layout.PortMachineConfig) == nil {

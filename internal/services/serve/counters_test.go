@@ -10,7 +10,7 @@ import (
 	"github.com/upikit/upikit/httpserve"
 )
 
-func TestPathsAddNoSeries(t *testing.T) {
+func TestRequestPathsAddNoMetricSeries(t *testing.T) {
 	counted := newCounters()
 	counted.countFetch(httpserve.Fetch{Path: "/master.ign", Status: 200})
 	for i := range 300 {

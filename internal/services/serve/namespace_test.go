@@ -27,7 +27,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// TestMain lets the test binary stand in for `upikit serve`, which needs a process of its own to drop root in.
+// TestMain lets the test binary act as `upikit serve`, which needs a separate process because it drops root privileges.
 func TestMain(m *testing.M) {
 	if len(os.Args) != 3 || !strings.HasPrefix(os.Args[1], "serve") {
 		goleak.VerifyTestMain(m)
@@ -36,7 +36,7 @@ func TestMain(m *testing.M) {
 	var err error
 	switch os.Args[1] {
 	case "serve-watched":
-		go answerWatcher()
+		go reportUsage()
 		fallthrough
 	case "serve":
 		err = Run(context.Background(), control.Dir(os.Args[2]), slog.Default())
@@ -69,7 +69,7 @@ func eventually(t *testing.T, what string, done func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatalf("never saw %s", what)
+			t.Fatalf("timed out waiting for %s", what)
 		}
 	}
 }
@@ -104,8 +104,8 @@ func check(t *testing.T, rules ...rule) {
 	}
 }
 
-// makeNetwork gives the test's namespace a bridge with two nodes, a routed outsider and an upstream resolver.
-func makeNetwork(t *testing.T) {
+// createNetwork creates a bridge with two nodes, a client on a routed network, and an upstream resolver in the test's namespace.
+func createNetwork(t *testing.T) {
 	shell(t, `mount -t tmpfs none /run
 		echo nameserver 127.0.0.53 >/run/resolv.conf; chmod 644 /run/resolv.conf
 		mount --bind /run/resolv.conf /etc/resolv.conf
@@ -144,7 +144,7 @@ func backend(t *testing.T, node string, port int) {
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, node) }))
 	server.Listener.Close()
 	server.Config.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelInfo)
-	must(t, inNamed(node, func() (err error) {
+	must(t, inNamedNamespace(node, func() (err error) {
 		server.Listener, err = net.Listen("tcp4", fmt.Sprint(":", port))
 		return err
 	}))
@@ -177,7 +177,7 @@ func checkUnprivileged(t *testing.T, pid int) {
 	t.Helper()
 	got := shell(t, fmt.Sprintf(`cat /proc/%d/task/*/status | grep -E '^(Uid|Gid|Groups|CapPrm):' | sort -u | xargs`, pid))
 	if want := "CapPrm: 0000000000000000 Gid: 65534 65534 65534 65534 Groups: Uid: 65534 65534 65534 65534\n"; got != want {
-		t.Errorf("its threads have %q", got)
+		t.Errorf("the threads of the process have the credentials %q", got)
 	}
 	if got := shell(t, fmt.Sprintf(`readlink /proc/self/ns/net /proc/%d/task/*/ns/net | sort -u | wc -l`, pid)); got != "1\n" {
 		t.Error("a thread stayed in the services' namespace")
@@ -190,17 +190,18 @@ func TestRunOnABridge(t *testing.T) {
 	}
 	testenv.Program(t, "dig")
 	testenv.Program(t, "curl")
-	ctx, dir := t.Context(), control.Dir(filepath.Join(t.TempDir(), strings.Repeat("long", 40), "serve"))
+	ctx := t.Context()
+	dir := control.Dir(filepath.Join(t.TempDir(), strings.Repeat("long", 40), "serve"))
 	syscall.Umask(0o077)
 	cfg := control.Config{Plan: testPlan("192.168.100."), Bridge: "br0"}
 	must(t, dir.WriteConfig(cfg))
 	if err := dir.Start(ctx, []string{os.Args[0], "serve", string(dir)}); err == nil || !strings.Contains(err.Error(), "join bridge br0") {
 		t.Fatalf("with no bridge: %v", err)
 	}
-	makeNetwork(t)
-	hostsOwn, err := net.Listen("tcp", ":80")
+	createNetwork(t)
+	hostListener, err := net.Listen("tcp", ":80")
 	must(t, err)
-	defer hostsOwn.Close()
+	defer hostListener.Close()
 	pid := start(t, dir)
 	checkUnprivileged(t, pid)
 
@@ -247,7 +248,9 @@ func TestRunOnABridge(t *testing.T) {
 	}
 	seen, err := dir.Observe(ctx)
 	must(t, err)
-	if c := seen.Clients[cfg.Plan.Nodes[1].Address]; slices.ContainsFunc([]time.Time{c.LastQuery, c.ConfigFetched, c.LastMCS, c.LastAPI, seen.Upstream.LastAnswer}, time.Time.IsZero) {
+	if c := seen.Clients[cfg.Plan.Nodes[1].Address]; slices.ContainsFunc([]time.Time{
+		c.LastQuery, c.ConfigFetched, c.LastMCS, c.LastAPI, seen.Upstream.LastAnswer,
+	}, time.Time.IsZero) {
 		t.Errorf("control0 was seen as %+v, upstream as %+v", c, seen.Upstream)
 	}
 
@@ -266,7 +269,7 @@ func TestRunOnABridge(t *testing.T) {
 	must(t, dir.Reload(ctx))
 	seen, err = dir.Observe(ctx)
 	must(t, err)
-	if slices.ContainsFunc(seen.Backends, func(b control.Backend) bool { return b.Node == "bootstrap" || b.Node == "control0" && !b.Up }) {
+	if slices.ContainsFunc(seen.Backends, func(b control.Backend) bool { return b.Node == "bootstrap" || (b.Node == "control0" && !b.Up) }) {
 		t.Errorf("after bootstrap: %+v", seen.Backends)
 	}
 	afterBootstrap := []rule{
@@ -277,12 +280,12 @@ func TestRunOnABridge(t *testing.T) {
 	check(t, afterBootstrap...)
 
 	must(t, syscall.Kill(pid, syscall.SIGKILL))
-	eventually(t, "the lock released", func() bool { return !dir.Running() })
+	eventually(t, "the lock to be released", func() bool { return !dir.Running() })
 	start(t, dir)
 	check(t, afterBootstrap...)
 
 	shell(t, "ip link delete br0; ip link add br0 type bridge; ip link set br0 up; ip link set ctl master br0")
-	eventually(t, "the process end with its bridge", func() bool { return !dir.Running() })
+	eventually(t, "the process to exit after its bridge was deleted", func() bool { return !dir.Running() })
 	eventually(t, "the reason in the log", func() bool { return strings.Contains(shell(t, "cat "+dir.LogPath()), "were disconnected from bridge") })
 	start(t, dir)
 	check(t, afterBootstrap[1])
@@ -294,17 +297,17 @@ func TestRunOnABridge(t *testing.T) {
 	must(t, dir.Stop(ctx))
 }
 
-func TestRunAloneWithPrivateFiles(t *testing.T) {
+func TestRunStandaloneWithPrivateFiles(t *testing.T) {
 	if !testenv.InNamespace(t) {
 		return
 	}
 	testenv.Program(t, "curl")
 	dir := t.TempDir()
 	shell(t, "cd "+dir+"; mkdir auth nodes; for f in bootstrap.ign master.ign auth/kubeconfig nodes/control0.ign; do printf $f >$f; done; chmod -R go= .; chown -R 1000 .")
-	serve := exec.CommandContext(t.Context(), os.Args[0], "serve-alone", dir)
+	serve := exec.CommandContext(t.Context(), os.Args[0], "serve-standalone", dir)
 	must(t, serve.Start())
 	t.Cleanup(func() { _ = serve.Wait() })
-	eventually(t, "an answer", func() bool { return shell(t, curl+"127.0.0.99:81/master.ign || true") == "master.ign =200" })
+	eventually(t, "a response", func() bool { return shell(t, curl+"127.0.0.99:81/master.ign || true") == "master.ign =200" })
 	checkUnprivileged(t, serve.Process.Pid)
 	check(t,
 		rule{"host", curl + "--interface 127.0.0.10 127.0.0.99:81/bootstrap.ign", "bootstrap.ign =200"},
@@ -315,15 +318,15 @@ func TestRunAloneWithPrivateFiles(t *testing.T) {
 		rule{"host", curl + "--path-as-is 127.0.0.99:81/nodes/../auth/kubeconfig", "=404"},
 		rule{"host", curl + "127.0.0.98:81/master.ign", "=000"},
 		rule{"host", "rm " + dir + "/master.ign; " + curl + "127.0.0.99:81/master.ign", "=503"},
-		rule{"host", os.Args[0] + " serve-alone " + dir, "open port 53"},
+		rule{"host", os.Args[0] + " serve-standalone " + dir, "open port 53"},
 	)
 	if _, err := listen(control.Config{Plan: testPlan("192.168.100.")}); err == nil || !strings.Contains(err.Error(), "not an address of this host") {
 		t.Errorf("with a foreign address: %v", err)
 	}
 }
 
-// inNamed runs f inside a namespace that `ip netns` made.
-func inNamed(name string, f func() error) error {
+// inNamedNamespace runs f inside a namespace that `ip netns` created.
+func inNamedNamespace(name string, f func() error) error {
 	return inNewNamespace(func(netns.NsHandle) error {
 		target, err := netns.GetFromName(name)
 		if err != nil {

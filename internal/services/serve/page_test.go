@@ -40,15 +40,15 @@ func TestStatusPage(t *testing.T) {
 	must(t, err)
 	start(t, dir)
 	check(t, rule{"host", curl + "127.0.0.99:81/master.ign", "=503"})
-	eventually(t, "a warning about the taken port", func() bool {
+	eventually(t, "a warning about the port that is in use", func() bool {
 		log, _ := os.ReadFile(dir.LogPath())
 		return strings.Contains(string(log), "WARN cannot start the status page")
 	})
 	must(t, dir.Stop(t.Context()))
 	other.Close()
 
-	alone := exec.CommandContext(t.Context(), os.Args[0], "serve-alone", "")
-	must(t, alone.Start())
-	t.Cleanup(func() { _ = alone.Wait() })
+	standalone := exec.CommandContext(t.Context(), os.Args[0], "serve-standalone", "")
+	must(t, standalone.Start())
+	t.Cleanup(func() { _ = standalone.Wait() })
 	eventually(t, "the page of standalone services", func() bool { return strings.Contains(shell(t, curl+page+" || true"), "running standalone") })
 }

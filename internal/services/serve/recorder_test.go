@@ -16,10 +16,10 @@ func TestRecorderIsBoundedAndPrintable(t *testing.T) {
 	plan := testPlan("127.0.0.")
 	node := plan.Nodes[1].Address
 	r := newRecorder(plan, slog.New(slog.DiscardHandler))
-	stranger := netip.MustParseAddr("127.1.0.0")
+	unknownClient := netip.MustParseAddr("127.1.0.0")
 	for i := range 1000 {
-		stranger = stranger.Next()
-		r.recordQuery(dns.Query{Client: stranger, Name: fmt.Sprint(i), Forwarded: true, Err: errors.New("down")})
+		unknownClient = unknownClient.Next()
+		r.recordQuery(dns.Query{Client: unknownClient, Name: fmt.Sprint(i), Forwarded: true, Err: errors.New("down")})
 	}
 	r.recordFetch(httpserve.Fetch{Client: node, Path: "/\x1b[2J\u202e\xff" + strings.Repeat("x", 9000)})
 	r.recordFetch(httpserve.Fetch{Client: node, Path: "/master.ign"})

@@ -30,21 +30,23 @@ func TestStress(t *testing.T) {
 	}
 	testenv.Program(t, "curl")
 	startNode(t)
-	w := startWatched(t, "256:")
+	w := startServeProcess(t, "256:")
 	awaitUp(t, w.dir, "control0", layout.PortAPI, layout.PortMachineConfig, layout.PortHTTP, layout.PortHTTPS)
-	healthy, rest := time.Now(), w.usage(t, 0)
+	healthy := time.Now()
+	baseline := w.usage(t, 0)
 	// A health check may be in progress during any single measurement.
 	for range 20 {
 		now := w.usage(t, 0)
-		rest.goroutines, rest.descriptors = min(rest.goroutines, now.goroutines), min(rest.descriptors, now.descriptors)
+		baseline.goroutines = min(baseline.goroutines, now.goroutines)
+		baseline.descriptors = min(baseline.descriptors, now.descriptors)
 		time.Sleep(10 * time.Millisecond)
 	}
-	if rest.soft < rest.hard-1 {
-		t.Errorf("the limit on descriptors is %d of %d", rest.soft, rest.hard)
+	if baseline.soft < baseline.hard-1 {
+		t.Errorf("the limit on descriptors is %d of %d", baseline.soft, baseline.hard)
 	}
 	for _, c := range []struct {
 		name   string
-		stress func(*testing.T, *watched)
+		stress func(*testing.T, *serveProcess)
 	}{
 		{"5,000 idle connections", idleConnections},
 		{"slow clients", slowClients},
@@ -53,10 +55,10 @@ func TestStress(t *testing.T) {
 		{"no descriptor left", noDescriptors},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.stress(t, w) })
-		w.usage(t, rest.soft)
-		eventually(t, fmt.Sprintf("%+v again after %s", rest, c.name), func() bool {
+		w.usage(t, baseline.soft)
+		eventually(t, fmt.Sprintf("%+v again after %s", baseline, c.name), func() bool {
 			now := w.usage(t, 0)
-			return now.goroutines <= rest.goroutines && now.descriptors <= rest.descriptors
+			return now.goroutines <= baseline.goroutines && now.descriptors <= baseline.descriptors
 		})
 		w.checkServing(t)
 	}
@@ -67,19 +69,19 @@ func TestStress(t *testing.T) {
 	}
 }
 
-func idleConnections(t *testing.T, w *watched) {
+func idleConnections(t *testing.T, w *serveProcess) {
 	idle := dialMany(t, layout.PortHTTPS, 5000)
-	eventually(t, "all of them balanced", func() bool { return w.usage(t, 0).descriptors > 2*len(idle) })
+	eventually(t, "all connections to reach the backend", func() bool { return w.usage(t, 0).descriptors > 2*len(idle) })
 	dialMany(t, layout.PortDNS, 500)
 	dialMany(t, layout.PortFiles, 500)
 	w.checkServing(t)
 	if i := slices.IndexFunc(idle, func(conn net.Conn) bool { return !echoes(conn) }); i >= 0 {
-		t.Errorf("idle connection %d was cut", i)
+		t.Errorf("idle connection %d was closed", i)
 	}
 }
 
-// slowClients never finish a request, or never read the answer. Those that trickle must be dropped.
-func slowClients(t *testing.T, w *watched) {
+// slowClients opens connections that never finish a request or never read the response. Slow senders must be dropped.
+func slowClients(t *testing.T, w *serveProcess) {
 	for _, conn := range dialMany(t, layout.PortFiles, 5) {
 		fmt.Fprint(conn, "GET /worker.ign HTTP/1.1\r\nHost: services\r\n\r\n")
 	}
@@ -101,7 +103,7 @@ func slowClients(t *testing.T, w *watched) {
 	w.checkServing(t)
 }
 
-func malformedDNS(t *testing.T, _ *watched) {
+func malformedDNS(t *testing.T, _ *serveProcess) {
 	const header = "\x00\x01\x01\x00\x00\x01\x00\x00\x00\x00\x00\x00"
 	packets := [][]byte{
 		{},
@@ -135,7 +137,7 @@ func malformedDNS(t *testing.T, _ *watched) {
 	}
 }
 
-func floodedPort(t *testing.T, w *watched) {
+func floodedPort(t *testing.T, w *serveProcess) {
 	const limit = 512
 	w.usage(t, limit)
 	flood := dialMany(t, layout.PortHTTPS, 2*limit)
@@ -144,7 +146,7 @@ func floodedPort(t *testing.T, w *watched) {
 		t.Fatalf("%d connections are open", len(kept))
 	}
 	dialMany(t, layout.PortHTTPS, limit)
-	eventually(t, "the port turn a client away", func() bool { return !echoes(dial(t, layout.PortHTTPS)) })
+	eventually(t, "the port to reject a client", func() bool { return !echoes(dial(t, layout.PortHTTPS)) })
 
 	checkResolves(t, "tcp", "quay.example.", "203.0.113.7")
 	check(t, rule{"host", curl + "127.0.0.99:81/master.ign", "{} =200"}, rule{"host", curl + "https://127.0.0.99:6443", "=200"})
@@ -154,10 +156,10 @@ func floodedPort(t *testing.T, w *watched) {
 	}
 }
 
-func noDescriptors(t *testing.T, w *watched) {
+func noDescriptors(t *testing.T, w *serveProcess) {
 	earlier := dial(t, layout.PortHTTPS)
 	if !echoes(earlier) {
-		t.Fatal("no answer")
+		t.Fatal("the backend did not echo")
 	}
 	before := w.usage(t, 0)
 	w.usage(t, 1)
@@ -175,11 +177,11 @@ func noDescriptors(t *testing.T, w *watched) {
 	for end := time.Now().Add(4 * time.Second); time.Now().Before(end); time.Sleep(100 * time.Millisecond) {
 		checkResolves(t, "udp", "api.okd.test.", "127.0.0.99")
 		if !echoes(earlier) {
-			t.Fatal("an open connection was cut")
+			t.Fatal("an open connection was closed")
 		}
 	}
 	if len(observed) > 0 {
-		t.Fatalf("the control socket answered with no descriptor: %v", <-observed)
+		t.Fatalf("the control socket responded although no descriptor was available: %v", <-observed)
 	}
 	w.usage(t, before.soft)
 	must(t, <-observed)
@@ -196,8 +198,9 @@ func TestALowHardLimitIsRaisedWhereAllowed(t *testing.T) {
 	if exec.CommandContext(t.Context(), "prlimit", "--nofile=1024", "prlimit", fmt.Sprint("--nofile=", wantedDescriptors), "true").Run() == nil {
 		want = wantedDescriptors
 	}
-	got := startWatched(t, "1024").usage(t, 0)
-	if t.Logf("the limit is %d", got.soft); got.soft != want {
+	got := startServeProcess(t, "1024").usage(t, 0)
+	t.Logf("the limit is %d", got.soft)
+	if got.soft != want {
 		t.Errorf("want %d", want)
 	}
 }

@@ -23,9 +23,9 @@ import (
 	"github.com/upikit/upikit/internal/services/control"
 )
 
-// answerWatcher runs in the serve process. For each number on its input it sets
-// that soft limit on descriptors, unless it is 0, and prints its goroutines and limits.
-func answerWatcher() {
+// reportUsage runs in the serve process. For each number on standard input, it prints the goroutine count and the
+// descriptor limits. If the number is not 0, it first sets the soft limit to that number.
+func reportUsage() {
 	for {
 		var soft uint64
 		if _, err := fmt.Scanln(&soft); err != nil {
@@ -44,8 +44,8 @@ func answerWatcher() {
 	}
 }
 
-// watched is a serve process on loopback, whose one node answers /readyz on 6443 and echoes on the other ports.
-type watched struct {
+// serveProcess is a serve process on loopback. Its only node serves /readyz on 6443 and echoes on the other ports.
+type serveProcess struct {
 	dir control.Dir
 	pid int
 	in  io.Writer
@@ -56,9 +56,9 @@ type usage struct{ goroutines, descriptors, soft, hard int }
 
 func echoPorts() []int { return []int{layout.PortHTTP, layout.PortHTTPS, layout.PortMachineConfig} }
 
-// startWatched starts the process under `prlimit --nofile=limits`.
-func startWatched(t *testing.T, limits string) *watched {
-	w := &watched{dir: control.Dir(t.TempDir())}
+// startServeProcess starts the process under `prlimit --nofile=limits`.
+func startServeProcess(t *testing.T, limits string) *serveProcess {
+	w := &serveProcess{dir: control.Dir(t.TempDir())}
 	plan := testPlan("127.0.0.")
 	plan.UpstreamDNS = []netip.AddrPort{netip.MustParseAddrPort("127.0.0.53:53")}
 	must(t, w.dir.WriteConfig(control.Config{Plan: plan}))
@@ -71,7 +71,8 @@ func startWatched(t *testing.T, limits string) *watched {
 	serve.Stderr = t.Output()
 	must(t, errors.Join(inErr, outErr, serve.Start()))
 	t.Cleanup(func() { _ = serve.Wait() })
-	w.in, w.out = in, bufio.NewReader(out)
+	w.in = in
+	w.out = bufio.NewReader(out)
 	_, err := fmt.Fscanf(w.out, "pid=%d\n", &w.pid)
 	must(t, err)
 	eventually(t, "the control socket", func() bool {
@@ -108,7 +109,7 @@ func echo(listener net.Listener) {
 		}
 		go func() {
 			defer conn.Close()
-			// Not io.Copy, which would hold a pipe for each connection.
+			// io.Copy is not used, because it would keep a pipe open for each connection.
 			for b := make([]byte, 1); ; {
 				if _, err := conn.Read(b); err != nil {
 					return
@@ -119,8 +120,8 @@ func echo(listener net.Listener) {
 	}
 }
 
-// usage first sets the soft limit on descriptors, unless that is 0.
-func (w *watched) usage(t *testing.T, soft int) usage {
+// usage returns the resource usage of the process. If soft is not 0, it first sets the soft limit on descriptors.
+func (w *serveProcess) usage(t *testing.T, soft int) usage {
 	t.Helper()
 	var u usage
 	fmt.Fprintln(w.in, soft)
@@ -133,7 +134,7 @@ func (w *watched) usage(t *testing.T, soft int) usage {
 }
 
 // checkServing uses every service over a new connection.
-func (w *watched) checkServing(t *testing.T) {
+func (w *serveProcess) checkServing(t *testing.T) {
 	t.Helper()
 	for _, network := range []string{"udp", "tcp"} {
 		checkResolves(t, network, "api.okd.test.", "127.0.0.99")
@@ -143,7 +144,7 @@ func (w *watched) checkServing(t *testing.T) {
 	for _, port := range echoPorts() {
 		conn := dial(t, port)
 		if !echoes(conn) {
-			t.Errorf("port %d does not answer", port)
+			t.Errorf("port %d is not responding", port)
 		}
 		conn.Close()
 	}

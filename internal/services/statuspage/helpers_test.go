@@ -9,17 +9,18 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// world is a cluster in the middle of its bootstrap, which a test may change.
-type world struct {
-	mu   sync.Mutex
-	seen control.Observations
-	told control.Report
+// fakeCluster is a cluster in the middle of its bootstrap, which a test may change.
+type fakeCluster struct {
+	mu       sync.Mutex
+	observed control.Observations
+	reported control.Report
 }
 
-func newWorld() *world {
-	now, w := time.Now(), &world{}
+func newFakeCluster() *fakeCluster {
+	now := time.Now()
+	w := &fakeCluster{}
 	at := func(host string) netip.Addr { return netip.MustParseAddr("127.0.0." + host) }
-	w.seen = control.Observations{
+	w.observed = control.Observations{
 		Started: now.Add(-9 * time.Minute),
 		Config: control.Config{Plan: report.Plan{Domain: "okd.test", Services: at("99"), Nodes: []report.Node{
 			{Name: "bootstrap", Role: report.RoleBootstrap, Address: at("10"), Boot: "image", Host: "qemu+ssh://private-account@host/system"},
@@ -34,12 +35,12 @@ func newWorld() *world {
 		Queries: []control.Query{{Time: now, Client: at("100"), Name: "api-int.okd.test.", Type: "A", Result: "NOERROR"}},
 		Fetches: []control.Fetch{{Time: now, Client: at("100"), Method: "GET", Path: "/master.ign", Status: 200}},
 	}
-	w.told.Progress = control.Progress{Written: now, Command: "up", Steps: []control.TimedStep{
+	w.reported.Progress = control.Progress{Written: now, Command: "up", Steps: []control.TimedStep{
 		{ID: "image", State: report.StepApplied, Started: now.Add(-10 * time.Minute), Seconds: 61},
 		{ID: "wait-bootstrap", Title: "Wait for the control plane to take over", State: report.StepRunning, Started: now.Add(-8 * time.Minute)},
 		{ID: "workers", State: report.StepPending},
 	}}
-	w.told.Cluster = control.ClusterStatus{Taken: now, Status: report.Status{
+	w.reported.Cluster = control.ClusterStatus{Taken: now, Status: report.Status{
 		Cluster: report.Cluster{Phase: report.PhaseBootstrapping},
 		Nodes: []report.NodeStatus{
 			{Name: "bootstrap", Stage: report.StageServing}, {Name: "control0", Stage: report.StageCSR}, {Name: "compute0", Stage: report.StagePlanned},
@@ -51,42 +52,43 @@ func newWorld() *world {
 	return w
 }
 
-func (w *world) change(change func()) {
+func (w *fakeCluster) change(change func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	change()
 }
 
-// source reports for as long as the command has not ended, as a running command does.
-func (w *world) source() Source {
+// source returns a Source for the cluster. Like a running command, it refreshes the report until the command has ended.
+func (w *fakeCluster) source() Source {
 	return Source{
 		Domain: func() string { return "okd.test" },
 		Observe: func() control.Observations {
 			w.mu.Lock()
 			defer w.mu.Unlock()
-			return w.seen
+			return w.observed
 		},
 		Report: func() (control.Report, error) {
 			w.mu.Lock()
 			defer w.mu.Unlock()
-			if !w.told.Progress.Ended {
-				w.told.Progress.Written, w.told.Cluster.Taken = time.Now(), time.Now()
+			if !w.reported.Progress.Ended {
+				w.reported.Progress.Written = time.Now()
+				w.reported.Cluster.Taken = time.Now()
 			}
-			return w.told, nil
+			return w.reported, nil
 		},
 	}
 }
 
-// poison puts the text wherever a guest, the network or the cluster can put its own.
-func (w *world) poison(text string) {
+// injectText puts the text in every field that a VM, the network or the cluster controls.
+func (w *fakeCluster) injectText(text string) {
 	w.change(func() {
-		client := w.seen.Config.Plan.Nodes[1].Address
-		w.seen.Queries = []control.Query{{Time: time.Now(), Client: client, Name: text}}
-		w.seen.Fetches = []control.Fetch{{Time: time.Now(), Client: client, Path: text}}
-		w.seen.Backends = []control.Backend{{Port: 6443, Node: "control0", Since: time.Now(), LastError: text}}
-		w.told.Progress.Steps = []control.TimedStep{{ID: "wait-install", Title: text, State: report.StepRunning, Started: time.Now(), Detail: text}}
-		w.told.Cluster.Status.Operators = []report.Operator{{Name: text, Degraded: true, Message: text}}
-		w.told.Cluster.Findings = []report.Finding{{Severity: report.SeverityError, Message: text, Evidence: []string{text}, Remedy: text}}
+		client := w.observed.Config.Plan.Nodes[1].Address
+		w.observed.Queries = []control.Query{{Time: time.Now(), Client: client, Name: text}}
+		w.observed.Fetches = []control.Fetch{{Time: time.Now(), Client: client, Path: text}}
+		w.observed.Backends = []control.Backend{{Port: 6443, Node: "control0", Since: time.Now(), LastError: text}}
+		w.reported.Progress.Steps = []control.TimedStep{{ID: "wait-install", Title: text, State: report.StepRunning, Started: time.Now(), Detail: text}}
+		w.reported.Cluster.Status.Operators = []report.Operator{{Name: text, Degraded: true, Message: text}}
+		w.reported.Cluster.Findings = []report.Finding{{Severity: report.SeverityError, Message: text, Evidence: []string{text}, Remedy: text}}
 	})
 }
 

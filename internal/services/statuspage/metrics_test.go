@@ -13,14 +13,14 @@ import (
 )
 
 func TestMetrics(t *testing.T) {
-	w := newWorld()
+	w := newFakeCluster()
 	handler := New(w.source()).Metrics()
 	scrape := func(wanted ...string) string {
 		t.Helper()
-		answer := httptest.NewRecorder()
-		handler.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/metrics", nil))
-		text := answer.Body.String()
-		if problems, err := promlint.New(answer.Body).Lint(); err != nil || len(problems) > 0 {
+		response := httptest.NewRecorder()
+		handler.ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+		text := response.Body.String()
+		if problems, err := promlint.New(response.Body).Lint(); err != nil || len(problems) > 0 {
 			t.Errorf("%v %v in:\n%s", err, problems, text)
 		}
 		for _, want := range wanted {
@@ -44,10 +44,11 @@ func TestMetrics(t *testing.T) {
 		}
 	}
 
-	w.poison(hostile)
+	w.injectText(hostile)
 	w.change(func() {
-		w.told.Progress.Ended, w.told.Cluster.Taken = true, time.Now().Add(-1000*time.Hour)
-		w.seen.Config.Plan.Nodes = w.seen.Config.Plan.Nodes[:2]
+		w.reported.Progress.Ended = true
+		w.reported.Cluster.Taken = time.Now().Add(-1000 * time.Hour)
+		w.observed.Config.Plan.Nodes = w.observed.Config.Plan.Nodes[:2]
 	})
 	if text := scrape(`command_running 0`, `report_age_seconds{part="cluster"} 3.6`); strings.Contains(text, "compute0") || strings.Contains(text, "script") {
 		t.Errorf("a removed node or a client's text is in:\n%s", text)

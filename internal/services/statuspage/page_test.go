@@ -12,15 +12,16 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-func ask(source Source, method, host, path string) *httptest.ResponseRecorder {
-	request, response := httptest.NewRequest(method, path, nil), httptest.NewRecorder()
+func sendRequest(source Source, method, host, path string) *httptest.ResponseRecorder {
+	request := httptest.NewRequest(method, path, nil)
+	response := httptest.NewRecorder()
 	request.Host = host
 	New(source).ServeHTTP(response, request)
 	return response
 }
 
 func TestRoutesAndHosts(t *testing.T) {
-	source := newWorld().source()
+	source := newFakeCluster().source()
 	for request, want := range map[string]int{
 		"GET 127.0.0.1:8080 /": 200, "HEAD [::1]:9 /": 200, "GET localhost:1234 /status.json": 200, "GET API.okd.test.:8080 /assets/page.js": 200,
 		"GET okd.test /stats": 302, "POST localhost /": 405, "DELETE localhost /status.json": 405,
@@ -28,7 +29,7 @@ func TestRoutesAndHosts(t *testing.T) {
 		"GET example.test /": 403, "GET notokd.test /status.json": 403, "GET okd.test.example.test /": 403, "GET 127.0.0.1.example.test /": 403, "GET  /": 403,
 	} {
 		parts := strings.Split(request, " ")
-		response := ask(source, parts[0], parts[1], parts[2])
+		response := sendRequest(source, parts[0], parts[1], parts[2])
 		if response.Code != want || !strings.Contains(response.Header().Get("Content-Security-Policy"), "default-src 'none'") {
 			t.Errorf("%s: %d, want %d; %v", request, response.Code, want, response.Header())
 		}
@@ -36,16 +37,16 @@ func TestRoutesAndHosts(t *testing.T) {
 }
 
 func TestOutputIsSafeForATerminal(t *testing.T) {
-	w := newWorld()
-	w.poison(hostile)
+	w := newFakeCluster()
+	w.injectText(hostile)
 	for _, path := range []string{"/", "/status.json"} {
-		body := ask(w.source(), "GET", "localhost", path).Body.String()
+		body := sendRequest(w.source(), "GET", "localhost", path).Body.String()
 		if strings.ContainsAny(body, "\x1b\u009b\u202e\U000e0001") || strings.Contains(body, "<img") || strings.Contains(body, "private-account") {
 			t.Errorf("%s:\n%q", path, body)
 		}
 	}
 	var got view
-	if err := json.NewDecoder(ask(w.source(), "GET", "localhost", "/status.json").Body).Decode(&got); err != nil {
+	if err := json.NewDecoder(sendRequest(w.source(), "GET", "localhost", "/status.json").Body).Decode(&got); err != nil {
 		t.Fatal(err)
 	}
 	if got.Version != 1 || got.Cluster.Findings[0].Message != hostile || got.Nodes[1].Stage != report.StageCSR {
@@ -54,10 +55,10 @@ func TestOutputIsSafeForATerminal(t *testing.T) {
 }
 
 func TestThePageReportsMissingData(t *testing.T) {
-	killed := newWorld().told
+	killed := newFakeCluster().reported
 	killed.Progress.Written = time.Now().Add(-5 * time.Minute)
-	reading := func(told control.Report, err error) func() (control.Report, error) {
-		return func() (control.Report, error) { return told, err }
+	reading := func(reported control.Report, err error) func() (control.Report, error) {
+		return func() (control.Report, error) { return reported, err }
 	}
 	for want, read := range map[string]func() (control.Report, error){
 		"running standalone":      nil,
@@ -66,10 +67,10 @@ func TestThePageReportsMissingData(t *testing.T) {
 		"stopped reporting 5m":    reading(killed, nil),
 		"<b>stopped:</b>":         reading(killed, nil),
 	} {
-		source := newWorld().source()
+		source := newFakeCluster().source()
 		source.Report = read
-		if body := ask(source, "GET", "localhost", "/").Body.String(); !strings.Contains(body, want) || !strings.Contains(body, "/master.ign") {
-			t.Errorf("no %q in:\n%s", want, body)
+		if body := sendRequest(source, "GET", "localhost", "/").Body.String(); !strings.Contains(body, want) || !strings.Contains(body, "/master.ign") {
+			t.Errorf("%q is missing from:\n%s", want, body)
 		}
 	}
 }
@@ -89,9 +90,10 @@ func TestStages(t *testing.T) {
 		{report.StageLease, false, "config rrraaa"},
 		{report.StageOff, false, "config rrraaa"},
 	} {
-		w := newWorld()
-		w.told.Progress.Ended, w.told.Cluster.Taken = !c.watched, time.Now().Add(-time.Hour)
-		w.told.Cluster.Status.Nodes[1].Stage = c.reported
+		w := newFakeCluster()
+		w.reported.Progress.Ended = !c.watched
+		w.reported.Cluster.Taken = time.Now().Add(-time.Hour)
+		w.reported.Cluster.Status.Nodes[1].Stage = c.reported
 		n := buildView(w.source(), time.Now()).Nodes[1]
 		got := map[bool]string{true: "was "}[n.Old] + string(n.Stage) + " "
 		for _, m := range n.Track {
