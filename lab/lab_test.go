@@ -22,9 +22,9 @@ func TestOnlyUpikitRunsTheServices(t *testing.T) {
 	}
 }
 
-func TestEventsComeOneAtATimeAndNotLate(t *testing.T) {
+func TestEventsAreSerializedAndStopAfterTheCallReturns(t *testing.T) {
 	count := 0
-	late, _ := call(t.Context(), Cluster{Events: func(report.Event) { count++ }}, func(_ context.Context, o cluster.Options) (func(report.Event), error) {
+	sendAfterReturn, _ := call(t.Context(), Cluster{Events: func(report.Event) { count++ }}, func(_ context.Context, o cluster.Options) (func(report.Event), error) {
 		var senders sync.WaitGroup
 		for range 50 {
 			senders.Go(func() { o.Events(report.Event{}) })
@@ -32,7 +32,8 @@ func TestEventsComeOneAtATimeAndNotLate(t *testing.T) {
 		senders.Wait()
 		return o.Events, nil
 	})
-	if late(report.Event{}); count != 50 {
+	sendAfterReturn(report.Event{})
+	if count != 50 {
 		t.Errorf("%d events, want 50", count)
 	}
 }

@@ -11,19 +11,20 @@ import (
 )
 
 func TestBootableReadsWhatQEMUWrote(t *testing.T) {
-	create, write := testenv.Program(t, "qemu-img"), testenv.Program(t, "qemu-io")
+	create := testenv.Program(t, "qemu-img")
+	write := testenv.Program(t, "qemu-io")
 	table := []string{"write -P 0xee 450 1", "write -P 0x55 510 1", "write -P 0xaa 511 1"}
 	installed := append([]string{"write -P 1 1G 64k", "write -P 0xeb 0 440"}, table...)
 	for name, c := range map[string]struct {
 		writes []string
 		want   bool
 	}{
-		"blank":                 {nil, false},
-		"half written":          {[]string{"write -P 1 1M 1M"}, false},
-		"an empty table":        {table, false},
-		"code, and no table":    {installed[:2], false},
-		"installed":             {installed, true},
-		"installed, then wiped": {append(installed[:5:5], "write -z 0 1M"), false},
+		"blank":                     {nil, false},
+		"half written":              {[]string{"write -P 1 1M 1M"}, false},
+		"an empty table":            {table, false},
+		"boot code without a table": {installed[:2], false},
+		"installed":                 {installed, true},
+		"installed, then wiped":     {append(installed[:5:5], "write -z 0 1M"), false},
 	} {
 		disk := filepath.Join(t.TempDir(), "disk.qcow2")
 		run(t, create, "create", "-f", "qcow2", disk, "2G")
@@ -32,7 +33,8 @@ func TestBootableReadsWhatQEMUWrote(t *testing.T) {
 		}
 		file := must(os.Open(disk))(t)
 		got, err := bootable(func(offset uint64) (sector header, err error) {
-			if _, err = file.ReadAt(sector[:], int64(offset)); errors.Is(err, io.EOF) {
+			_, err = file.ReadAt(sector[:], int64(offset))
+			if errors.Is(err, io.EOF) {
 				err = nil
 			}
 			return sector, err

@@ -32,7 +32,7 @@ func newDaemon(t *testing.T) *daemon {
 	}
 	ok(t, os.Mkdir("/run/lock", 0o755))
 	if _, err := os.Stat("/dev/kvm"); err == nil {
-		// The same test on every machine: none has KVM.
+		// Hide KVM, so that the test behaves the same on every machine.
 		ok(t, syscall.Mount("/dev/null", "/dev/kvm", "", syscall.MS_BIND, ""))
 	}
 	ok(t, os.WriteFile("/etc/libvirt/libvirtd.conf", []byte("auth_unix_rw = \"none\"\n"), 0o644))
@@ -40,7 +40,7 @@ func newDaemon(t *testing.T) *daemon {
 	run(t, "virtlogd", "-d")
 	d := new(daemon)
 	d.start(t)
-	eventually(t, "libvirtd answers", func() bool {
+	eventually(t, "libvirtd responds", func() bool {
 		d.Hypervisor, _ = Connect(t.Context(), "qemu:///system")
 		return d.Hypervisor != nil
 	})
@@ -73,7 +73,7 @@ func run(t *testing.T, program string, args ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
-// virsh is the tests' independent view of the daemon.
+// virsh runs virsh, so that tests can inspect the daemon independently of this package.
 func virsh(t *testing.T, args ...string) string {
 	t.Helper()
 	return run(t, "virsh", append([]string{"-q", "-c", "qemu:///system"}, args...)...)
@@ -89,15 +89,15 @@ func eventually(t *testing.T, what string, condition func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); !condition(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatalf("timed out until %s", what)
+			t.Fatalf("timed out waiting until %s", what)
 		}
 	}
 }
 
 const greeting = "booted from the base\n"
 
-// bootImage is a 2 GiB disk that prints the greeting on the serial port and halts.
-// It is a file of a few MiB, so that an upload takes several packets.
+// bootImage returns a 2 GiB disk that prints the greeting on the serial port and halts.
+// The file is a few MiB in size, so that an upload takes several packets.
 func bootImage(t *testing.T) *bytes.Reader {
 	disk := make([]byte, 9<<20)
 	_, _ = rand.Read(disk[512:])
@@ -116,8 +116,8 @@ func bootImage(t *testing.T) *bytes.Reader {
 	return bytes.NewReader(must(os.ReadFile(raw + ".qcow2"))(t))
 }
 
-// askDHCP joins the bridge as a machine with the MAC would, and returns what a real client was told.
-func askDHCP(t *testing.T, bridge, mac string) string {
+// requestLease attaches an interface with the given MAC to the bridge, and returns the lease that a real DHCP client receives.
+func requestLease(t *testing.T, bridge, mac string) string {
 	run(t, "ip", "link", "add", "port", "master", bridge, "up", "type", "veth", "peer", "name", "guest", "address", mac)
 	defer run(t, "ip", "link", "delete", "port")
 	run(t, "ip", "link", "set", "guest", "up")

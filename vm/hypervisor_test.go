@@ -51,13 +51,13 @@ func TestConnectWithNoDaemon(t *testing.T) {
 	wantError(t, err, report.KindHost, "not installed", "s-missing", "apt install", "dnf install")
 }
 
-func TestConnectGivesUpOnASilentDaemon(t *testing.T) {
+func TestConnectToAnUnresponsiveDaemonCanBeCancelled(t *testing.T) {
 	listener, uri := listen(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	hungUp := make(chan struct{})
+	disconnected := make(chan struct{})
 	go func() {
-		defer close(hungUp)
+		defer close(disconnected)
 		if conn, err := listener.Accept(); err == nil {
 			defer conn.Close()
 			_, _ = conn.Read(make([]byte, 1))
@@ -68,7 +68,7 @@ func TestConnectGivesUpOnASilentDaemon(t *testing.T) {
 	if _, err := Connect(ctx, uri); !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v", err)
 	}
-	<-hungUp
+	<-disconnected
 }
 
 func TestRemedies(t *testing.T) {
@@ -78,15 +78,17 @@ func TestRemedies(t *testing.T) {
 	wantError(t, here.explainDial(os.ErrNotExist, "amd64"), report.KindHost, "apt install")
 	wantError(t, here.explainDial(os.ErrNotExist, "arm64"), report.KindHost, "need an x86-64 hypervisor", "arm64")
 	for want, err := range map[string]libvirt.Error{
-		"enable --now virtnetworkd.socket": {Code: uint32(libvirt.ErrSystemError), Message: "Failed to connect socket to '/var/run/libvirt/virtnetworkd-sock': No such file or directory"},
-		"enable --now virtstoraged.socket": {Code: uint32(libvirt.ErrSystemError), Message: "Failed to connect socket to '/var/run/libvirt/virtstoraged-sock': Connection refused"},
-		"libvirt group":                    {Code: uint32(libvirt.ErrAuthUnavailable), Message: "authentication unavailable: no polkit agent available"},
-		"driver is missing":                {Code: uint32(libvirt.ErrNoConnect), Message: "no connection driver available for qemu:///system"},
+		"enable --now virtnetworkd.socket": {Code: uint32(libvirt.ErrSystemError),
+			Message: "Failed to connect socket to '/var/run/libvirt/virtnetworkd-sock': No such file or directory"},
+		"enable --now virtstoraged.socket": {Code: uint32(libvirt.ErrSystemError),
+			Message: "Failed to connect socket to '/var/run/libvirt/virtstoraged-sock': Connection refused"},
+		"libvirt group":     {Code: uint32(libvirt.ErrAuthUnavailable), Message: "authentication unavailable: no polkit agent available"},
+		"driver is missing": {Code: uint32(libvirt.ErrNoConnect), Message: "no connection driver available for qemu:///system"},
 	} {
 		wantError(t, explain("list", err), report.KindHost, want, err.Message)
 		refused := strings.Contains(err.Message, "polkit")
 		if errors.Is(explain("list", err), os.ErrPermission) != refused {
-			t.Errorf("only a refusal is a permission error: %v", err)
+			t.Errorf("want a permission error only for the polkit failure: %v", err)
 		}
 	}
 }

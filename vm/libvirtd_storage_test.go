@@ -20,7 +20,7 @@ const (
 	basePath = imagesDir + "/" + baseName
 )
 
-func race(t *testing.T, op func() error) {
+func runConcurrently(t *testing.T, op func() error) {
 	t.Helper()
 	var group errgroup.Group
 	for range 6 {
@@ -34,7 +34,7 @@ func (d *daemon) pools(t *testing.T) {
 	equal(t, must(d.Volumes(ctx, "default"))(t), nil)
 	ok(t, d.DeleteVolume(ctx, "default", "none"))
 
-	// A pool of another name has the directory, and is stopped.
+	// A stopped pool with another name already uses the directory.
 	virsh(t, "pool-define-as", "images", "dir", "--target", imagesDir+"/")
 	ok(t, d.EnsurePool(ctx, "default"))
 	equal(t, virsh(t, "pool-list", "--all", "--name"), "images")
@@ -44,7 +44,7 @@ func (d *daemon) pools(t *testing.T) {
 	virsh(t, "vol-delete f images; pool-destroy images; pool-delete images; pool-undefine images")
 
 	for _, name := range []string{"default", "small"} {
-		race(t, func() error { return d.EnsurePool(ctx, name) })
+		runConcurrently(t, func() error { return d.EnsurePool(ctx, name) })
 	}
 	equal(t, strings.Fields(virsh(t, "pool-list", "--autostart", "--name")), []string{"default", "small"})
 
@@ -53,15 +53,15 @@ func (d *daemon) pools(t *testing.T) {
 	wantError(t, d.EnsurePool(ctx, "../etc"), report.KindConfig, "invalid pool name")
 }
 
-// tripwire calls trip when the end of an image is read.
-type tripwire struct {
+// hookedReader calls onEnd when the end of an image is read.
+type hookedReader struct {
 	*bytes.Reader
-	trip func() error
+	onEnd func() error
 }
 
-func (w tripwire) ReadAt(p []byte, offset int64) (int, error) {
+func (w hookedReader) ReadAt(p []byte, offset int64) (int, error) {
 	if offset+int64(len(p)) == w.Size() {
-		if err := w.trip(); err != nil {
+		if err := w.onEnd(); err != nil {
 			return 0, err
 		}
 	}
@@ -72,23 +72,24 @@ func (d *daemon) wantBase(t *testing.T, pool string, complete bool) {
 	t.Helper()
 	path, got, err := d.Base(t.Context(), pool, baseName)
 	if want := PoolDir(pool) + "/" + baseName; err != nil || path != want || got != complete {
-		t.Fatalf("Base gave %q, %v, %v; want %q, %v", path, got, err, want, complete)
+		t.Fatalf("Base returned %q, %v, %v; want %q, %v", path, got, err, want, complete)
 	}
 }
 
 func (d *daemon) base(t *testing.T) {
-	ctx, image := t.Context(), bootImage(t)
+	ctx := t.Context()
+	image := bootImage(t)
 	upload := func(ctx context.Context, pool string, source io.ReaderAt, progress func(int64)) error {
 		_, err := d.EnsureBase(ctx, pool, baseName, source, image.Size(), progress)
 		return err
 	}
 	if path, complete, err := d.Base(ctx, "default", baseName); path != "" || complete || err != nil {
-		t.Fatalf("a missing base gave %q, %v, %v", path, complete, err)
+		t.Fatalf("a missing base returned %q, %v, %v", path, complete, err)
 	}
 	wantError(t, upload(ctx, "default", bytes.NewReader(make([]byte, 1000)), nil), report.KindConfig, "not in qcow2 format")
 
 	broken := errors.New("bad sector")
-	wantIs(t, upload(ctx, "default", tripwire{image, func() error { return broken }}, nil), broken)
+	wantIs(t, upload(ctx, "default", hookedReader{image, func() error { return broken }}, nil), broken)
 	d.wantBase(t, "default", false)
 	_, err := d.EnsureVolume(ctx, "default", Volume{Name: "early.qcow2", SizeGiB: 2, Backing: basePath})
 	wantError(t, err, report.KindHost, "not a complete")
@@ -96,19 +97,19 @@ func (d *daemon) base(t *testing.T) {
 	interrupted, cancel := context.WithCancel(ctx)
 	defer cancel()
 	returned := make(chan struct{})
-	wantIs(t, upload(interrupted, "default", tripwire{image, func() error { cancel(); <-returned; return nil }}, nil), context.Canceled)
+	wantIs(t, upload(interrupted, "default", hookedReader{image, func() error { cancel(); <-returned; return nil }}, nil), context.Canceled)
 	close(returned)
 	d.wantBase(t, "default", false)
 
-	race(t, func() error { return upload(ctx, "default", image, nil) })
+	runConcurrently(t, func() error { return upload(ctx, "default", image, nil) })
 	d.wantBase(t, "default", true)
 	if !bytes.Equal(must(os.ReadFile(basePath))(t), must(io.ReadAll(image))(t)) {
 		t.Fatal("the base differs from the image")
 	}
-	ok(t, upload(ctx, "default", tripwire{image, func() error { return errors.New("uploaded again") }}, nil))
+	ok(t, upload(ctx, "default", hookedReader{image, func() error { return errors.New("uploaded again") }}, nil))
 
-	// Now and then a download's data overtakes its reply.
-	race(t, func() error {
+	// Sometimes the data of a download arrives before the reply to the call.
+	runConcurrently(t, func() error {
 		for range 50 {
 			if _, complete, err := d.Base(ctx, "default", baseName); !complete {
 				return errors.Join(errors.New("the base seemed incomplete"), err)
@@ -121,12 +122,13 @@ func (d *daemon) base(t *testing.T) {
 	wantError(t, upload(ctx, "small", image, nil), report.KindHost, "No space left", "libvirt.pool")
 	d.wantBase(t, "small", false)
 
-	// Several pieces, with the daemon killed in the first.
+	// Upload in several chunks, and kill the daemon during the first.
 	mountEmpty(t, PoolDir("small"), "")
 	large := append(must(os.ReadFile(basePath))(t), bytes.Repeat([]byte("padding"), uploadChunkSize/7)...)
 	var seen []int64
 	must(d.EnsureBase(ctx, "small", baseName, bytes.NewReader(large), int64(len(large)), func(done int64) {
-		if seen = append(seen, done); len(seen) == 1 {
+		seen = append(seen, done)
+		if len(seen) == 1 {
 			d.kill(t)
 			d.start(t)
 		}
@@ -141,7 +143,7 @@ func (d *daemon) base(t *testing.T) {
 func (d *daemon) volumes(t *testing.T) {
 	ctx := t.Context()
 	overlay := Volume{Name: markup + ".qcow2", SizeGiB: 120, Backing: basePath}
-	race(t, func() error { _, err := d.EnsureVolume(ctx, "default", overlay); return err })
+	runConcurrently(t, func() error { _, err := d.EnsureVolume(ctx, "default", overlay); return err })
 	path := must(d.EnsureVolume(ctx, "default", overlay))(t)
 	wantText(t, run(t, "qemu-img", "info", path), "virtual size: 120 GiB", "backing file: "+basePath, "backing file format: qcow2", "compat: 1.1")
 

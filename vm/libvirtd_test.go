@@ -65,7 +65,8 @@ func (d *daemon) architecture(t *testing.T) {
 }
 
 func (d *daemon) network(t *testing.T) {
-	ctx, n := t.Context(), sampleNetwork()
+	ctx := t.Context()
+	n := sampleNetwork()
 	ok(t, d.EnsureNetwork(ctx, changed(sampleNetwork(), func(n *Network) { n.MTU = 0 })))
 	ok(t, d.EnsureNetwork(ctx, n))
 	bridge := must(net.InterfaceByName(n.Bridge))(t)
@@ -73,11 +74,11 @@ func (d *daemon) network(t *testing.T) {
 	equal(t, virsh(t, "net-list", "--autostart", "--name"), n.Name)
 	must(net.ListenPacket("udp", "192.168.100.1:53"))(t).Close()
 
-	wantText(t, askDHCP(t, n.Bridge, n.Leases[0].MAC),
+	wantText(t, requestLease(t, n.Bridge, n.Leases[0].MAC),
 		"bound ip=192.168.100.10 router=192.168.100.1 dns=192.168.100.99 search=okd.lab.internal domain=okd.lab.internal hostname=bootstrap mtu=1400.")
 	eventually(t, "the lease is listed", func() bool { return slices.Equal(must(d.ActiveLeases(ctx, n.Name))(t), n.Leases[:1]) })
 
-	// One lease goes, one moves, and one comes with a full name and a MAC in capitals.
+	// Remove one lease, change the address of another, and add one with a fully qualified name and an uppercase MAC.
 	n.Leases = []Lease{
 		{Name: "control0", MAC: "52:54:00:00:00:64", Address: netip.MustParseAddr("192.168.100.101")},
 		{Name: "compute0.okd.lab.internal", MAC: "52:54:00:00:00:C8", Address: netip.MustParseAddr("192.168.100.100")},
@@ -85,16 +86,21 @@ func (d *daemon) network(t *testing.T) {
 	ok(t, d.EnsureNetwork(ctx, n))
 	ok(t, d.EnsureNetwork(ctx, n))
 	n.Leases[1].MAC = "52:54:00:00:00:c8"
-	equal(t, must(d.Networks(ctx))(t), []NetworkInfo{{Name: n.Name, Bridge: n.Bridge, Owner: n.Owner, Active: true, Subnets: []netip.Prefix{n.Subnet}, MTU: 1400, Leases: n.Leases}})
+	equal(t, must(d.Networks(ctx))(t), []NetworkInfo{{
+		Name: n.Name, Bridge: n.Bridge, Owner: n.Owner, Active: true, Subnets: []netip.Prefix{n.Subnet}, MTU: 1400, Leases: n.Leases,
+	}})
 	equal(t, must(net.InterfaceByName(n.Bridge))(t).Index, bridge.Index)
-	wantText(t, askDHCP(t, n.Bridge, n.Leases[1].MAC), "bound ip=192.168.100.100 ", "hostname=compute0 ")
+	wantText(t, requestLease(t, n.Bridge, n.Leases[1].MAC), "bound ip=192.168.100.100 ", "hostname=compute0 ")
 
 	virsh(t, "net-destroy", n.Name)
 	equal(t, must(d.Networks(ctx))(t)[0].Leases, n.Leases)
 	ok(t, d.EnsureNetwork(ctx, n))
 	equal(t, virsh(t, "net-list", "--name"), n.Name)
 
-	clash := changed(sampleNetwork(), func(n *Network) { n.Name, n.Bridge = markup[:5], "other" })
+	clash := changed(sampleNetwork(), func(n *Network) {
+		n.Name = markup[:5]
+		n.Bridge = "other"
+	})
 	wantError(t, d.EnsureNetwork(ctx, clash), report.KindHost, "already in use", "network.subnet")
 	ok(t, d.DeleteNetwork(ctx, clash.Name, clash.Owner))
 }
@@ -103,7 +109,10 @@ func (d *daemon) network(t *testing.T) {
 func (d *daemon) node(t *testing.T, name, mac string) Domain {
 	ctx := t.Context()
 	return changed(sampleDomain(), func(n *Domain) {
-		n.Name, n.Node, n.MAC, n.Emulate = "okd-"+name, name, mac, true
+		n.Name = "okd-" + name
+		n.Node = name
+		n.MAC = mac
+		n.Emulate = true
 		n.IgnitionPath = d.put(t, name+".ign", `{"ignition":{"version":"3.2.0"},"storage":{}}`)
 		n.Disks = []Disk{
 			{Path: must(d.EnsureVolume(ctx, "default", Volume{Name: name + ".qcow2", SizeGiB: 120, Backing: basePath}))(t), Backing: []string{basePath}},
@@ -127,12 +136,13 @@ func (d *daemon) state(t *testing.T, name string) string {
 			return info.State + "/" + info.Reason
 		}
 	}
-	return "gone"
+	return "missing"
 }
 
 func (d *daemon) domains(t *testing.T) {
 	ctx := t.Context()
-	first, second := d.node(t, "control0", "52:54:00:00:00:64"), d.node(t, "compute0", "52:54:00:00:00:c8")
+	first := d.node(t, "control0", "52:54:00:00:00:64")
+	second := d.node(t, "compute0", "52:54:00:00:00:c8")
 	wantError(t, d.CheckKVM(ctx), report.KindHost, "/dev/kvm", "libvirt.emulate")
 	wantError(t, d.DefineDomain(ctx, changed(first, func(n *Domain) { n.Emulate = false })), report.KindHost, "/dev/kvm", "libvirt.emulate")
 
@@ -156,7 +166,7 @@ func (d *daemon) domains(t *testing.T) {
 		wantText(t, flag+virsh(t, "qemu-monitor-command", first.Name, query), flag+`{"return":true`)
 	}
 
-	// A domain that stops must not take the shared base from one that runs.
+	// Stopping one domain must not make the shared base volume unreadable for a running domain.
 	ok(t, d.DefineDomain(ctx, second))
 	d.boot(t, second.Name, 1)
 	virsh(t, "destroy", second.Name)
@@ -176,12 +186,13 @@ func (d *daemon) domains(t *testing.T) {
 }
 
 func (d *daemon) foreignObjects(t *testing.T) {
-	ctx, owner := t.Context(), sampleOwner()
+	ctx := t.Context()
+	owner := sampleOwner()
 	ours := must(owner.metadata("", 0))(t)
 	for name, metadata := range map[string]string{
-		"nobodys": `<owner xmlns="https://example.org/tool" version="1" cluster="okd" id="0123abcd"/>`,
-		"others":  strings.Replace(ours, owner.ID, "ffffffff", 1),
-		"newer":   strings.Replace(ours, `version="1"`, `version="2"`, 1),
+		"no-owner":    `<owner xmlns="https://example.org/tool" version="1" cluster="okd" id="0123abcd"/>`,
+		"other-owner": strings.Replace(ours, owner.ID, "ffffffff", 1),
+		"newer":       strings.Replace(ours, `version="1"`, `version="2"`, 1),
 	} {
 		head := "<name>" + name + "</name><metadata>" + metadata + "</metadata>"
 		virsh(t, "net-define", tempFile(t, "<network>"+head+"</network>"))
@@ -204,7 +215,7 @@ func (d *daemon) foreignObjects(t *testing.T) {
 		}
 		equal(t, virsh(t, "dumpxml "+name+"; net-dumpxml "+name), before)
 		ok(t, os.Remove(SerialLog(name)))
-		if name == "nobodys" {
+		if name == "no-owner" {
 			equal(t, must(d.Networks(ctx))(t)[0].Owner, Owner{})
 			equal(t, must(d.Domains(ctx))(t)[0].Owner, Owner{})
 		}
@@ -216,15 +227,15 @@ func (d *daemon) restart(t *testing.T) {
 	ctx := t.Context()
 	before := must(d.Domains(ctx))(t)
 
-	// A call on a frozen daemon ends with its context.
+	// A call to a frozen daemon returns when its context ends.
 	ok(t, d.cmd.Process.Signal(syscall.SIGSTOP))
 	must(syscall.Wait4(d.cmd.Process.Pid, nil, syscall.WUNTRACED, nil))(t)
-	brief, cancel := context.WithTimeout(ctx, 2*retryInterval)
+	shortCtx, cancel := context.WithTimeout(ctx, 2*retryInterval)
 	defer cancel()
-	_, err := d.Domains(brief)
+	_, err := d.Domains(shortCtx)
 	wantIs(t, err, context.DeadlineExceeded)
 
-	// A call that is under way when the daemon dies is answered by the next one.
+	// A call that is in progress when the daemon dies is completed by the restarted daemon.
 	answered := make(chan error)
 	go func() { answered <- d.EnsureNetwork(ctx, sampleNetwork()) }()
 	d.kill(t)
@@ -233,19 +244,20 @@ func (d *daemon) restart(t *testing.T) {
 	equal(t, must(d.Domains(ctx))(t), before)
 	d.wantBase(t, "default", true)
 
-	// Only the socket of a modular daemon.
+	// Connect also works when only the socket of a modular daemon exists.
 	ok(t, os.Rename(monolithicSocket, modularSocket))
 	modular := must(Connect(ctx, "qemu:///system"))(t)
 	equal(t, must(modular.Domains(ctx))(t), before)
 	ok(t, modular.Close())
 	if _, err := modular.Domains(ctx); err == nil {
-		t.Error("a closed Hypervisor answered")
+		t.Error("a call on a closed Hypervisor succeeded")
 	}
 	ok(t, os.Rename(modularSocket, monolithicSocket))
 }
 
 func (d *daemon) deletes(t *testing.T) {
-	ctx, owner := t.Context(), sampleOwner()
+	ctx := t.Context()
+	owner := sampleOwner()
 	virsh(t, "snapshot-create-as", "okd-control0", "kept")
 	virsh(t, "managedsave", "okd-control0")
 	neighbour := logDir + "/okd-control01.log"

@@ -27,7 +27,7 @@ func TestPacketsAreOrdered(t *testing.T) {
 			conn.enqueue(packet{Header: kinds[kind], wire: []byte{byte(kind)}, empty: kind == '.'})
 		}
 		if got := conn.ready.String(); got != want {
-			t.Errorf("%s passed as %s, want %s", sent, got, want)
+			t.Errorf("%s was delivered as %s, want %s", sent, got, want)
 		}
 	}
 }

@@ -53,10 +53,10 @@ func serveSSH(t *testing.T, user ssh.PublicKey, hostKeys ...ssh.Signer) (address
 			return
 		}
 		go ssh.DiscardRequests(requests)
-		for asked := range channels {
-			if !bytes.Contains(asked.ExtraData(), []byte(monolithicSocket)) {
-				_ = asked.Reject(ssh.ConnectionFailed, "open failed")
-			} else if channel, _, err := asked.Accept(); err == nil {
+		for request := range channels {
+			if !bytes.Contains(request.ExtraData(), []byte(monolithicSocket)) {
+				_ = request.Reject(ssh.ConnectionFailed, "open failed")
+			} else if channel, _, err := request.Accept(); err == nil {
 				_, _ = io.Copy(channel, channel)
 			}
 		}
@@ -64,34 +64,34 @@ func serveSSH(t *testing.T, user ssh.PublicKey, hostKeys ...ssh.Signer) (address
 	return listener.Addr().String(), done
 }
 
-func TestSSHTakesWhicheverHostKeyIsKnown(t *testing.T) {
+func TestSSHAcceptsAnyKnownHostKeyType(t *testing.T) {
 	t.Setenv("SSH_AUTH_SOCK", "")
 	user, userKey := newSSHKey(t)
 	stranger, strangerKey := newSSHKey(t)
 	authority, _ := newSSHKey(t)
-	edwards, _ := newSSHKey(t)
-	nist := must(ssh.NewSignerFromKey(must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))(t)))(t)
-	classic := must(ssh.NewSignerFromKey(must(rsa.GenerateKey(rand.Reader, 2048))(t)))(t)
-	certificate := &ssh.Certificate{Key: edwards.PublicKey(), CertType: ssh.HostCert, ValidPrincipals: []string{"127.0.0.1"}, ValidBefore: ssh.CertTimeInfinity}
+	ed25519Key, _ := newSSHKey(t)
+	ecdsaKey := must(ssh.NewSignerFromKey(must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))(t)))(t)
+	rsaKey := must(ssh.NewSignerFromKey(must(rsa.GenerateKey(rand.Reader, 2048))(t)))(t)
+	certificate := &ssh.Certificate{Key: ed25519Key.PublicKey(), CertType: ssh.HostCert, ValidPrincipals: []string{"127.0.0.1"}, ValidBefore: ssh.CertTimeInfinity}
 	ok(t, certificate.SignCert(rand.Reader, authority))
-	certified := must(ssh.NewCertSigner(certificate, edwards))(t)
+	certified := must(ssh.NewCertSigner(certificate, ed25519Key))(t)
 
 	for name, c := range map[string]struct {
 		marker              string
 		known               ssh.Signer
 		key, query, refusal string
 	}{
-		"Ed25519":        {known: edwards, key: userKey},
-		"ECDSA":          {known: nist, key: userKey},
-		"RSA":            {known: classic, key: userKey},
-		"an authority":   {marker: "@cert-authority ", known: authority, key: userKey},
-		"a changed key":  {known: stranger, key: userKey, refusal: "has changed"},
-		"a new host":     {marker: "# ", known: edwards, key: userKey, refusal: "is not in"},
-		"another's key":  {known: edwards, key: strangerKey, refusal: "accepts none"},
-		"no such socket": {known: edwards, key: userKey, query: "&socket=/none", refusal: "not accessible"},
+		"Ed25519":            {known: ed25519Key, key: userKey},
+		"ECDSA":              {known: ecdsaKey, key: userKey},
+		"RSA":                {known: rsaKey, key: userKey},
+		"an authority":       {marker: "@cert-authority ", known: authority, key: userKey},
+		"a changed key":      {known: stranger, key: userKey, refusal: "has changed"},
+		"a new host":         {marker: "# ", known: ed25519Key, key: userKey, refusal: "is not in"},
+		"the wrong user key": {known: ed25519Key, key: strangerKey, refusal: "accepts none"},
+		"no such socket":     {known: ed25519Key, key: userKey, query: "&socket=/none", refusal: "not accessible"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			address, loggedOut := serveSSH(t, user.PublicKey(), nist, classic, edwards, certified)
+			address, loggedOut := serveSSH(t, user.PublicKey(), ecdsaKey, rsaKey, ed25519Key, certified)
 			knownHosts := tempFile(t, "\n"+c.marker+knownhosts.Line([]string{address}, c.known.PublicKey())+"\n")
 			target := must(parseURI("qemu+ssh://lab@" + address + "/system?known_hosts=" + knownHosts + "&keyfile=" + tempFile(t, c.key) + c.query))(t)
 			conn, err := target.dial(t.Context())
@@ -106,7 +106,7 @@ func TestSSHTakesWhicheverHostKeyIsKnown(t *testing.T) {
 			select {
 			case <-loggedOut:
 			case <-time.After(30 * time.Second):
-				t.Error("the login stays open")
+				t.Error("the SSH connection was not closed")
 			}
 		})
 	}

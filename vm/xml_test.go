@@ -44,7 +44,7 @@ func changed[T any](value T, change func(*T)) T {
 	return value
 }
 
-// must(f())(t) is f's result, and stops the test on its error.
+// must(f())(t) returns the result of f, and fails the test if f returns an error.
 func must[T any](value T, err error) func(*testing.T) T {
 	return func(t *testing.T) T {
 		t.Helper()
@@ -74,14 +74,18 @@ func wantText(t *testing.T, text string, phrases ...string) {
 	t.Helper()
 	for _, phrase := range phrases {
 		if !strings.Contains(text, phrase) {
-			t.Errorf("no %q in:\n%s", phrase, text)
+			t.Errorf("%q is missing from:\n%s", phrase, text)
 		}
 	}
 }
 
 func markupDomain() Domain {
 	return changed(sampleDomain(), func(d *Domain) {
-		d.Name, d.Node, d.Owner.Cluster, d.Network, d.IgnitionPath = markup, markup, markup, markup, "/"+markup
+		d.Name = markup
+		d.Node = markup
+		d.Owner.Cluster = markup
+		d.Network = markup
+		d.IgnitionPath = "/" + markup
 		d.Disks = []Disk{{Path: "/" + markup, Backing: []string{"/base" + markup}}}
 	})
 }
@@ -89,10 +93,17 @@ func markupDomain() Domain {
 func TestXMLPassesLibvirtsSchemas(t *testing.T) {
 	validator := testenv.Program(t, "virt-xml-validate")
 	for name, document := range map[string]string{
-		"network/plain":      must(sampleNetwork().XML())(t),
-		"network/markup":     must(changed(sampleNetwork(), func(n *Network) { n.Name, n.Owner.Cluster, n.MTU = markup, markup, 0 }).XML())(t),
-		"domain/kvm":         must(sampleDomain().XML())(t),
-		"domain/emulated":    must(changed(sampleDomain(), func(d *Domain) { d.Emulate, d.IgnitionPath = true, "" }).XML())(t),
+		"network/plain": must(sampleNetwork().XML())(t),
+		"network/markup": must(changed(sampleNetwork(), func(n *Network) {
+			n.Name = markup
+			n.Owner.Cluster = markup
+			n.MTU = 0
+		}).XML())(t),
+		"domain/kvm": must(sampleDomain().XML())(t),
+		"domain/emulated": must(changed(sampleDomain(), func(d *Domain) {
+			d.Emulate = true
+			d.IgnitionPath = ""
+		}).XML())(t),
 		"domain/markup":      must(markupDomain().XML())(t),
 		"storagepool/plain":  must(poolXML("default"))(t),
 		"storagepool/markup": must(poolXML(markup))(t),
@@ -110,7 +121,7 @@ func TestXMLPassesLibvirtsSchemas(t *testing.T) {
 	}
 }
 
-func TestMarkupStaysText(t *testing.T) {
+func TestMarkupIsEscaped(t *testing.T) {
 	document := must(markupDomain().XML())(t)
 	var def libvirtxml.Domain
 	ok(t, def.Unmarshal(document))
@@ -123,19 +134,21 @@ func TestMarkupStaysText(t *testing.T) {
 }
 
 // Most of these matter only under KVM, SELinux, AppArmor or firewalld.
-func TestXMLAvoidsKnownTraps(t *testing.T) {
+func TestXMLAvoidsKnownProblems(t *testing.T) {
 	compact := func(document string) string { return strings.Join(strings.Fields(document), " ") }
-	domain, network := compact(must(sampleDomain().XML())(t)), compact(must(sampleNetwork().XML())(t))
+	domain := compact(must(sampleDomain().XML())(t))
+	network := compact(must(sampleNetwork().XML())(t))
 	for _, c := range []struct{ why, document, want, never string }{
 		{"AppArmor denies pool volumes", domain, `<disk type="file" device="disk">`, `type="volume"`},
-		{"AppArmor needs the chain", domain, `<backingStore type="file"> <format type="qcow2"></format> <source file="/pool/base.qcow2"></source> <backingStore></backingStore>`, ""},
+		{"AppArmor needs the backing chain", domain, `<backingStore type="file"> <format type="qcow2"></format> ` +
+			`<source file="/pool/base.qcow2"></source> <backingStore></backingStore>`, ""},
 		{"a second disk", domain, `<target dev="vdb" bus="virtio">`, ""},
-		{"freed blocks go back", domain, `type="qcow2" discard="unmap"`, ""},
-		{"freed memory goes back", domain, `<memballoon model="virtio" freePageReporting="on">`, ""},
+		{"freed blocks return to the host", domain, `type="qcow2" discard="unmap"`, ""},
+		{"freed memory returns to the host", domain, `<memballoon model="virtio" freePageReporting="on">`, ""},
 		{"the log is labelled and kept", domain, `<log file="/var/log/libvirt/qemu/okd-control0-serial.log" append="on">`, "<graphics"},
-		{"fw_cfg by a labelled file", domain, `<entry name="opt/com.coreos/config" file="/pool/control0.ign"></entry>`, "commandline"},
+		{"fw_cfg uses a labelled file", domain, `<entry name="opt/com.coreos/config" file="/pool/control0.ign"></entry>`, "commandline"},
 		{"Stream 10 needs x86-64-v3", domain, `<cpu mode="host-passthrough">`, ""},
-		{"BIOS on a machine that RHEL keeps", domain, `<os> <type arch="x86_64" machine="q35">`, "<loader"},
+		{"BIOS on a machine type that RHEL still supports", domain, `<os> <type arch="x86_64" machine="q35">`, "<loader"},
 		{"certificates need the right time", domain, `<clock offset="utc">`, ""},
 		{"stop is an ACPI event", domain, `<acpi>`, ""},
 		{"keys need entropy", domain, `<rng model="virtio">`, ""},
@@ -144,7 +157,7 @@ func TestXMLAvoidsKnownTraps(t *testing.T) {
 		{"only planned nodes get an address", network, `<host mac="52:54:00:00:00:0a" name="bootstrap" ip="192.168.100.10">`, "<range"},
 		{"guests reach the internet", network, `<forward mode="nat">`, ""},
 	} {
-		if !strings.Contains(c.document, c.want) || c.never != "" && strings.Contains(c.document, c.never) {
+		if !strings.Contains(c.document, c.want) || (c.never != "" && strings.Contains(c.document, c.never)) {
 			t.Errorf("%s: want %s and never %q in\n%s", c.why, c.want, c.never, c.document)
 		}
 	}

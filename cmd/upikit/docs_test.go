@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// manualTexts reads the pages and the examples, by path.
-func manualTexts(t *testing.T) map[string]string {
+// readDocs returns the text of each documentation page and example, keyed by path.
+func readDocs(t *testing.T) map[string]string {
 	t.Helper()
 	texts := map[string]string{}
 	for _, root := range []string{"README.md", "CONTRIBUTING.md", "docs", "examples"} {
@@ -35,8 +35,8 @@ func manualTexts(t *testing.T) map[string]string {
 	return texts
 }
 
-// codeIn separates what a shell would run from what is quoted in prose or in a comment.
-func codeIn(path, text string) (script string, quoted []string) {
+// extractCode returns the shell code of a file, and the upikit commands that are quoted in its prose or comments.
+func extractCode(path, text string) (script string, quoted []string) {
 	if strings.HasPrefix(text, "#!") {
 		script = text
 	}
@@ -55,10 +55,10 @@ func codeIn(path, text string) (script string, quoted []string) {
 	return script, quoted
 }
 
-// callsIn gives the arguments of each call of upikit. They end at a pipe, a redirection or the like.
+// callsIn returns the arguments of each upikit call in a script. The arguments end at a pipe, a redirection or a similar operator.
 func callsIn(script string) (calls [][]string) {
 	script = regexp.MustCompile(`(?m)(^|\s)#.*$`).ReplaceAllString(strings.ReplaceAll(script, "\\\n", " "), "")
-	// A function that passes its arguments on stands for its body.
+	// Replace each call of a wrapper function with the body of that function.
 	for _, wrapper := range regexp.MustCompile(`(?m)^(\w+)\(\) \{ (upikit .*) "\$@"; \}$`).FindAllStringSubmatch(script, -1) {
 		script = strings.ReplaceAll(strings.Replace(script, wrapper[0], "", 1), wrapper[1]+" ", wrapper[2]+" ")
 	}
@@ -68,8 +68,8 @@ func callsIn(script string) (calls [][]string) {
 	return calls
 }
 
-// parseCall runs nothing. A call that is only quoted may leave out what it is not about.
-func parseCall(args []string, whole bool) error {
+// parseCall parses a command line without running it. If complete is false, the line may omit arguments and flag values.
+func parseCall(args []string, complete bool) error {
 	root := (&app{}).root()
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
@@ -80,28 +80,30 @@ func parseCall(args []string, whole bool) error {
 	}
 	command.InitDefaultHelpFlag()
 	err = command.ParseFlags(rest)
-	if _, bare := errors.AsType[*pflag.ValueRequiredError](err); bare && !whole {
+	if _, missingValue := errors.AsType[*pflag.ValueRequiredError](err); missingValue && !complete {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	if rest = command.Flags().Args(); whole || len(rest) > 0 {
+	rest = command.Flags().Args()
+	if complete || len(rest) > 0 {
 		err = command.ValidateArgs(rest)
 	}
-	if whole {
+	if complete {
 		err = errors.Join(err, command.ValidateRequiredFlags())
 	}
 	return err
 }
 
-func TestTheManualsCommandLinesParse(t *testing.T) {
+func TestDocumentedCommandLinesParse(t *testing.T) {
 	checked := map[bool]int{}
-	for path, text := range manualTexts(t) {
-		script, quoted := codeIn(path, text)
-		for whole, code := range map[bool]string{true: script, false: strings.Join(quoted, "\n")} {
+	for path, text := range readDocs(t) {
+		script, quoted := extractCode(path, text)
+		for complete, code := range map[bool]string{true: script, false: strings.Join(quoted, "\n")} {
 			for _, args := range callsIn(code) {
-				checked[whole]++
-				if err := parseCall(args, whole); err != nil {
+				checked[complete]++
+				if err := parseCall(args, complete); err != nil {
 					t.Errorf("%s: upikit %s: %v", path, strings.Join(args, " "), err)
 				}
 			}
@@ -112,8 +114,8 @@ func TestTheManualsCommandLinesParse(t *testing.T) {
 	}
 }
 
-// spellings lists the visible flags as the reference writes them: "--follow", "-n, --tail".
-func spellings(set *pflag.FlagSet) (all []string) {
+// flagNames lists the visible flags in the form that the command reference uses: "--follow", "-n, --tail".
+func flagNames(set *pflag.FlagSet) (all []string) {
 	set.VisitAll(func(flag *pflag.Flag) {
 		switch {
 		case flag.Hidden:
@@ -128,13 +130,14 @@ func spellings(set *pflag.FlagSet) (all []string) {
 
 func TestTheReferenceHasEveryCommandAndFlag(t *testing.T) {
 	var usages []string
-	for _, row := range regexp.MustCompile("(?m)^\\| `([^`]+)` \\|").FindAllStringSubmatch(manualTexts(t)["../../docs/commands.md"], -1) {
+	for _, row := range regexp.MustCompile("(?m)^\\| `([^`]+)` \\|").FindAllStringSubmatch(readDocs(t)["../../docs/commands.md"], -1) {
 		usages = append(usages, row[1])
 	}
 	compare := func(what, usage string, want []string) {
 		got := regexp.MustCompile(`(-\w, )?--\w[\w-]*`).FindAllString(usage, -1)
-		if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
-			t.Errorf("docs/commands.md gives %s the flags %q, want %q", what, got, want)
+		slices.Sort(got)
+		if !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+			t.Errorf("docs/commands.md lists the flags %q for %s, want %q", got, what, want)
 		}
 	}
 	var visit func(parent *cobra.Command, inherited []string)
@@ -144,11 +147,11 @@ func TestTheReferenceHasEveryCommandAndFlag(t *testing.T) {
 			switch i := slices.IndexFunc(usages, func(usage string) bool { return strings.HasPrefix(usage+" ", name+" ") }); {
 			case command.Hidden:
 			case command.HasSubCommands():
-				visit(command, slices.Concat(inherited, spellings(command.PersistentFlags())))
+				visit(command, slices.Concat(inherited, flagNames(command.PersistentFlags())))
 			case i < 0:
 				t.Errorf("docs/commands.md has no row for `%s`", name)
 			default:
-				compare(name, usages[i], slices.Concat(inherited, spellings(command.LocalFlags())))
+				compare(name, usages[i], slices.Concat(inherited, flagNames(command.LocalFlags())))
 			}
 		}
 	}
@@ -157,5 +160,5 @@ func TestTheReferenceHasEveryCommandAndFlag(t *testing.T) {
 
 	root.InitDefaultHelpFlag()
 	shared := slices.DeleteFunc(usages, func(usage string) bool { return !strings.HasPrefix(usage, "-") })
-	compare("every command", strings.Join(shared, " "), spellings(root.LocalFlags()))
+	compare("every command", strings.Join(shared, " "), flagNames(root.LocalFlags()))
 }

@@ -16,20 +16,20 @@ import (
 	"github.com/upikit/upikit/internal/diagnose/doctor"
 )
 
-func leaves(command *cobra.Command) []*cobra.Command {
+func leafCommands(command *cobra.Command) []*cobra.Command {
 	if !command.HasSubCommands() {
 		return []*cobra.Command{command}
 	}
 	var all []*cobra.Command
 	for _, child := range command.Commands() {
 		if !child.Hidden {
-			all = append(all, leaves(child)...)
+			all = append(all, leafCommands(child)...)
 		}
 	}
 	return all
 }
 
-// sampleArgs fills in what the command's usage line asks for.
+// sampleArgs returns a command line with a value for each required argument in the command's usage line.
 func sampleArgs(command *cobra.Command) []string {
 	args := strings.Fields(command.CommandPath())[1:]
 	required, _, _ := strings.Cut(command.Use, "[")
@@ -43,7 +43,8 @@ func sampleArgs(command *cobra.Command) []string {
 	return args
 }
 
-// runForJSON expects one document on stdout, and only JSON lines on stderr. Its lab.yaml points to a libvirt socket that does not exist.
+// runForJSON runs upikit and checks that stdout is one JSON document and that stderr contains only JSON lines.
+// The lab.yaml points to a libvirt socket that does not exist.
 func runForJSON(t *testing.T, installConfig []byte, args []string) (document json.RawMessage, status int) {
 	t.Helper()
 	dir := t.TempDir()
@@ -56,32 +57,34 @@ func runForJSON(t *testing.T, installConfig []byte, args []string) (document jso
 	var stdout, stderr bytes.Buffer
 	shared := []string{"-o", "json", "--state-dir", "state", "--cache-dir", "cache", "--release", "4.17.0-okd-scos.0"}
 	command := exec.CommandContext(t.Context(), "upikit", append(shared, args...)...)
-	command.Dir, command.Stdout, command.Stderr = dir, &stdout, &stderr
+	command.Dir = dir
+	command.Stdout = &stdout
+	command.Stderr = &stderr
 	command.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
 	if err := command.Run(); !json.Valid(stdout.Bytes()) {
 		t.Fatalf("%v, and stdout is not one document:\n%s%s", err, &stdout, &stderr)
 	}
 	for line := range bytes.Lines(stderr.Bytes()) {
 		if !json.Valid(line) {
-			t.Errorf("stderr has %q", line)
+			t.Errorf("stderr contains a line that is not JSON: %q", line)
 		}
 	}
 	return stdout.Bytes(), command.ProcessState.ExitCode()
 }
 
 func TestEveryCommandPrintsJSON(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/scripting.md")
+	scriptingDoc, err := os.ReadFile("../../docs/scripting.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	sound, err := os.ReadFile("../../testdata/install-config.yaml")
+	validConfig, err := os.ReadFile("../../testdata/install-config.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, command := range leaves((&app{}).root()) {
+	for _, command := range leafCommands((&app{}).root()) {
 		name := strings.TrimPrefix(command.CommandPath(), "upikit ")
 		t.Run(strings.ReplaceAll(name, " ", "-"), func(t *testing.T) {
-			row := regexp.MustCompile("(?m)^\\|[^|]*`" + name + "`.*").FindString(string(manual))
+			row := regexp.MustCompile("(?m)^\\|[^|]*`" + name + "`.*").FindString(string(scriptingDoc))
 			if row == "" {
 				t.Errorf("docs/scripting.md has no row for `%s`", name)
 			}
@@ -91,18 +94,19 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 				Error struct{ Kind, Message string }
 			}
 			if status != 0 && (json.Unmarshal(document, &failure) != nil || failure.Error.Kind == "" || strings.Contains(string(document), "--help")) {
-				t.Errorf("status %d, and the command itself gave no error: %s", status, document)
+				t.Errorf("status %d, but the output is not an error from the command itself: %s", status, document)
 			}
 			if !slices.Contains([]string{"validate", "plan", "destroy", "explain", "export", "version"}, name) {
 				return
 			}
 			var fields map[string]json.RawMessage
-			if document, status = runForJSON(t, sound, sampleArgs(command)); status != 0 || json.Unmarshal(document, &fields) != nil {
+			document, status = runForJSON(t, validConfig, sampleArgs(command))
+			if status != 0 || json.Unmarshal(document, &fields) != nil {
 				t.Fatalf("status %d: %s", status, document)
 			}
 			for field := range fields {
 				if !strings.Contains(row, "`"+field+"`") {
-					t.Errorf("docs/scripting.md does not give `%s` the field `%s`", name, field)
+					t.Errorf("docs/scripting.md does not list the field `%s` for `%s`", field, name)
 				}
 			}
 		})

@@ -30,7 +30,7 @@ func TestCommands(t *testing.T) {
 func TestNodeCommands(t *testing.T) { runScripts(t, nil, "nodes") }
 
 func TestRender(t *testing.T) {
-	runScripts(t, []string{"INSTALLER=" + standIn(t)}, "render")
+	runScripts(t, []string{"INSTALLER=" + buildFakeInstaller(t)}, "render")
 }
 
 func TestRenderWithRealInstaller(t *testing.T) {
@@ -39,16 +39,16 @@ func TestRenderWithRealInstaller(t *testing.T) {
 
 func TestRealButane(t *testing.T) {
 	butane := testenv.Optional(t, "UPIKIT_TEST_BUTANE")
-	runScripts(t, []string{"INSTALLER=" + standIn(t), "BUTANE=" + butane}, "butane")
+	runScripts(t, []string{"INSTALLER=" + buildFakeInstaller(t), "BUTANE=" + butane}, "butane")
 }
 
-func standIn(t *testing.T) string {
+func buildFakeInstaller(t *testing.T) string {
 	t.Helper()
 	if testing.Short() {
-		t.Skip("-short: builds the stand-in installer")
+		t.Skip("-short: builds the fake installer")
 	}
 	installer := filepath.Join(t.TempDir(), "openshift-install")
-	// Built as the rig builds it, to share what is compiled.
+	// Use the same build flags as the e2e rig, so that both share the build cache.
 	build := exec.CommandContext(t.Context(), "go", "build", "-trimpath", "-buildvcs=false", "-o", installer, "../../e2e/installer")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
@@ -57,8 +57,8 @@ func standIn(t *testing.T) string {
 	return installer
 }
 
-// runScripts gives each script the manual flow's install-config, and a lab.yaml that leads to
-// no libvirt and an empty release site. A script's own lab.yaml is added to that.
+// runScripts runs the named scripts from testdata. Each gets the sample install-config, and a lab.yaml that points to
+// a missing libvirt socket and an empty release site. These settings are appended to a script's own lab.yaml.
 func runScripts(t *testing.T, vars []string, names ...string) {
 	site := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(site.Close)
@@ -69,11 +69,11 @@ func runScripts(t *testing.T, vars []string, names ...string) {
 	params := testscript.Params{
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "ignition": validIgnition, "nodes": plannedNodes, "snippets": printSnippets},
 		Setup: func(env *testscript.Env) error {
-			in := func(name string) string { return filepath.Join(env.WorkDir, name) }
-			env.Vars = append(append(env.Vars, vars...), "UPIKIT_STATE_DIR="+in("state"), "UPIKIT_CACHE_DIR="+in("cache"), "GORACE=atexit_sleep_ms=0")
-			own, _ := os.ReadFile(in("lab.yaml"))
-			lab := fmt.Appendf(own, "libvirt: {uri: 'qemu:///system?socket=%s'}\nreleaseURL: %s\n", in("absent"), site.URL)
-			return errors.Join(os.WriteFile(in("lab.yaml"), lab, 0o600), os.WriteFile(in("install-config.yaml"), installConfig, 0o600))
+			workPath := func(name string) string { return filepath.Join(env.WorkDir, name) }
+			env.Vars = append(append(env.Vars, vars...), "UPIKIT_STATE_DIR="+workPath("state"), "UPIKIT_CACHE_DIR="+workPath("cache"), "GORACE=atexit_sleep_ms=0")
+			own, _ := os.ReadFile(workPath("lab.yaml"))
+			lab := fmt.Appendf(own, "libvirt: {uri: 'qemu:///system?socket=%s'}\nreleaseURL: %s\n", workPath("absent"), site.URL)
+			return errors.Join(os.WriteFile(workPath("lab.yaml"), lab, 0o600), os.WriteFile(workPath("install-config.yaml"), installConfig, 0o600))
 		},
 	}
 	for _, name := range names {
@@ -87,7 +87,8 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	code := 0
 	err := ts.Exec("upikit", args[1:]...)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		code, err = exit.ExitCode(), nil
+		code = exit.ExitCode()
+		err = nil
 	}
 	ts.Check(err)
 	if strconv.Itoa(code) != args[0] {
@@ -95,7 +96,7 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-// ignition FILES... puts each through Ignition's validator.
+// ignition FILES... checks each file with Ignition's validator.
 func validIgnition(ts *testscript.TestScript, _ bool, files []string) {
 	for _, file := range files {
 		if _, findings, err := config.Parse([]byte(ts.ReadFile(file))); err != nil {

@@ -8,7 +8,8 @@ import (
 )
 
 func TestPlanExitStatus(t *testing.T) {
-	done, unknown := report.Step{State: report.StepDone}, report.Step{State: report.StepUnknown}
+	done := report.Step{State: report.StepDone}
+	unknown := report.Step{State: report.StepUnknown}
 	for name, c := range map[string]struct {
 		preview report.Preview
 		want    error

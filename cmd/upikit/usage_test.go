@@ -49,7 +49,7 @@ func TestEveryCommandHasADescriptionAndWorkingExamples(t *testing.T) {
 			showsItself = showsItself || strings.HasPrefix(called+" ", path+" ")
 		}
 		if !showsItself {
-			t.Errorf("%s has no example of itself", path)
+			t.Errorf("%s has no example that calls it", path)
 		}
 	}
 }
@@ -94,7 +94,7 @@ func TestUpHelpListsEveryStepInOrder(t *testing.T) {
 
 func TestSuggestionsForUnknownCommands(t *testing.T) {
 	for typed, want := range map[string]string{
-		// Habits from other tools.
+		// Command names from other tools.
 		"ls": "list", "rm": "destroy", "delete": "destroy", "create": "up", "install": "up",
 		"down": "destroy, stop", "ps": "status, list", "log": "logs", "exec": "ssh", "kubectl": "oc",
 		"node rm": "node remove", "node ls": "status", "snapshot ls": "snapshot list", "cache clean": "cache prune",

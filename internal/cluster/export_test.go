@@ -28,9 +28,9 @@ func writeTestFile(t *testing.T, path, content string) {
 	must(t, os.WriteFile(path, []byte(content), 0o755))
 }
 
-// authorsLab writes the files of a one-node cluster named okd, and the others, into a new directory.
-// Its lab.yaml leads to no libvirt.
-func authorsLab(t *testing.T, lab string, others map[string]string) Options {
+// writeExportLab writes the files of a one-node cluster named okd, and any other given files, into a new directory.
+// Its lab.yaml points to a libvirt socket that does not exist.
+func writeExportLab(t *testing.T, lab string, others map[string]string) Options {
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), "author", "my lab")
 	o := Options{StateDir: t.TempDir(), CacheDir: t.TempDir(), File: filepath.Join(dir, "install-config.yaml"), Release: "4.17.0-okd-scos.0"}
@@ -62,7 +62,7 @@ func exportAndExplain(t *testing.T, o Options) map[string]string {
 	return output
 }
 
-// changeRecord changes the record of cluster okd, which it creates from the files if there is none.
+// changeRecord changes the record of cluster okd. If there is no record, it first creates one from the files.
 func changeRecord(t *testing.T, o Options, change func(*state.Record)) state.Paths {
 	t.Helper()
 	in, built, _, err := newCommand(t.Context(), o).planWithoutHost(t.Context())
@@ -92,10 +92,10 @@ func markInstalled(r *state.Record) {
 }
 
 func TestExportIsTheSameInEveryState(t *testing.T) {
-	o := authorsLab(t, "workers: {count: 1}\nnetwork: {subnet: 203.0.113.0/24}", nil)
+	o := writeExportLab(t, "workers: {count: 1}\nnetwork: {subnet: 203.0.113.0/24}", nil)
 	before := exportAndExplain(t, o)
 	if !strings.Contains(before["install.sh"], "qemu-img create") {
-		t.Fatalf("the script makes no disks:\n%s", before["install.sh"])
+		t.Fatalf("the script creates no disks:\n%s", before["install.sh"])
 	}
 
 	paths := changeRecord(t, o, func(*state.Record) {})
@@ -131,7 +131,7 @@ func TestExportIsTheSameInEveryState(t *testing.T) {
 }
 
 func TestExportOfAReleasedRecord(t *testing.T) {
-	o := authorsLab(t, `workers: {count: 1}
+	o := writeExportLab(t, `workers: {count: 1}
 network: {subnet: 192.168.100.0/24}
 nodes:
   bootstrap: {mac: '52:54:00:00:00:0a'}
@@ -149,7 +149,7 @@ nodes:
 }
 
 func TestExportKeepsTheClustersNodesAndRelease(t *testing.T) {
-	o := authorsLab(t, "network: {subnet: 203.0.113.0/24}", nil)
+	o := writeExportLab(t, "network: {subnet: 203.0.113.0/24}", nil)
 	o.Release = ""
 	added := o
 	added.Workers = new(2)
@@ -169,18 +169,18 @@ func TestExportKeepsTheClustersNodesAndRelease(t *testing.T) {
 	must(t, err)
 	writeTestFile(t, lab, strings.Replace(string(text), "203.0.113.", "198.51.100.", 1))
 	if network := exportAndExplain(t, o)["network.xml"]; !strings.Contains(network, "198.51.100.1") {
-		t.Errorf("a subnet that the existing cluster cannot move to was not exported:\n%s", network)
+		t.Errorf("the export does not use the new subnet (which the existing cluster cannot move to):\n%s", network)
 	}
 }
 
 const configMap = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"
 
-// labWithOwnFiles uses every key of lab.yaml whose file the script needs as it is.
-func labWithOwnFiles(t *testing.T) Options {
+// labWithUserFiles writes a lab that uses every lab.yaml key whose file must be copied for the script.
+func labWithUserFiles(t *testing.T) Options {
 	t.Helper()
 	const secret = "{apiVersion: v1, kind: Secret, metadata: {name: b, namespace: default}}"
 	const hook = "#!/bin/sh\necho \"$UPIKIT_STEP $UPIKIT_DOMAIN ${KUBECONFIG:-none} $(ls apps/deep)\"\n"
-	return authorsLab(t, `network: {subnet: 203.0.113.0/24}
+	return writeExportLab(t, `network: {subnet: 203.0.113.0/24}
 installer: ../tools/installer
 image: disk.qcow2
 manifests: [token.yaml]
@@ -202,7 +202,7 @@ hooks: [{after: doctor, run: "it's a $hook"}]`, map[string]string{
 }
 
 func TestExportCopiesTheUsersFiles(t *testing.T) {
-	o := labWithOwnFiles(t)
+	o := labWithUserFiles(t)
 	output := exportAndExplain(t, o)
 	for name, want := range map[string]string{
 		"lab/disk.qcow2":          "my image",
@@ -221,10 +221,10 @@ func TestExportCopiesTheUsersFiles(t *testing.T) {
 		t.Errorf("the script is missing %s", want)
 	}
 	// The lab, the state and the cache are all in this directory.
-	authors := filepath.Dir(o.StateDir)
+	authorDir := filepath.Dir(o.StateDir)
 	for name, content := range output {
-		if strings.Contains(content, authors) {
-			t.Errorf("%s names a path under %s", name, authors)
+		if strings.Contains(content, authorDir) {
+			t.Errorf("%s contains a path under %s", name, authorDir)
 		}
 	}
 	if strings.Contains(output["explain"]+output["install.sh"]+output["SECRETS.txt"], "open sesame") {
@@ -232,8 +232,8 @@ func TestExportCopiesTheUsersFiles(t *testing.T) {
 	}
 }
 
-func TestExportNamesItsSecrets(t *testing.T) {
-	o := labWithOwnFiles(t)
+func TestExportListsItsSecrets(t *testing.T) {
+	o := labWithUserFiles(t)
 	t.Chdir(t.TempDir())
 	folder, err := Export(t.Context(), o, "out", false)
 	must(t, err)
@@ -263,7 +263,7 @@ func TestExportNamesItsSecrets(t *testing.T) {
 }
 
 func TestLessonsRunInAMovedFolder(t *testing.T) {
-	o := labWithOwnFiles(t)
+	o := labWithUserFiles(t)
 	out := filepath.Join(t.TempDir(), "out")
 	_, err := Export(t.Context(), o, out, false)
 	must(t, err)
@@ -286,7 +286,7 @@ func TestLessonsRunInAMovedFolder(t *testing.T) {
 }
 
 func TestExportNeverOverwritesItsInputs(t *testing.T) {
-	o := labWithOwnFiles(t)
+	o := labWithUserFiles(t)
 	dir := filepath.Dir(o.File)
 	_, err := Export(t.Context(), o, dir, true)
 	wantError(t, err, "would overwrite your own file "+o.File)
@@ -300,9 +300,9 @@ func TestExportNeverOverwritesItsInputs(t *testing.T) {
 	}
 }
 
-// Hints and prose are pasted into any terminal, where plain virsh would reach qemu:///session.
-func TestSuggestedVirshCommandsNameTheSystemURI(t *testing.T) {
-	o := authorsLab(t, "network: {subnet: 203.0.113.0/24}\nnodes: {control0: {boot: manual}}", nil)
+// Hints and prose are pasted into any terminal, where plain virsh would connect to qemu:///session.
+func TestSuggestedVirshCommandsSpecifyTheSystemURI(t *testing.T) {
+	o := writeExportLab(t, "network: {subnet: 203.0.113.0/24}\nnodes: {control0: {boot: manual}}", nil)
 	lessons := exportAndExplain(t, o)["explain"]
 	if strings.Contains(lessons, "`virsh") || strings.Contains(lessons, "`sudo virsh console") {
 		t.Errorf("a lesson suggests virsh without a URI:\n%s", lessons)

@@ -22,16 +22,16 @@ func wantError(t *testing.T, err error, text string) {
 	if err == nil {
 		t.Fatalf("no error, want %q", text)
 	}
-	said := err.Error()
+	message := err.Error()
 	for _, finding := range report.Classify(err, report.KindOther).Findings {
-		said += "\n" + finding.String()
+		message += "\n" + finding.String()
 	}
-	if !strings.Contains(said, text) {
-		t.Errorf("got %q, want %q", said, text)
+	if !strings.Contains(message, text) {
+		t.Errorf("got %q, want %q", message, text)
 	}
 }
 
-// recordedLab records cluster okd with one booted worker, and moves to an empty directory.
+// recordedLab creates a record of cluster okd with one booted worker, and changes to an empty directory.
 func recordedLab(t *testing.T) (Options, state.Record) {
 	t.Helper()
 	t.Chdir(t.TempDir())

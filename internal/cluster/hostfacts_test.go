@@ -8,7 +8,7 @@ import (
 	"github.com/upikit/upikit/internal/config/plan"
 )
 
-func TestHostMayResolveThroughTheCluster(t *testing.T) {
+func TestHostMayUseTheClustersDNSServer(t *testing.T) {
 	o, record := recordedLab(t)
 	in, err := newCommand(t.Context(), o).loader.Load(t.Context(), record)
 	must(t, err)

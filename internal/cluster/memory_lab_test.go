@@ -25,69 +25,70 @@ type memoryLab struct {
 	*testing.T
 	Options
 	hypervisor *hypervisortest.Memory
-	person     hypervisortest.ByHand
+	manual     hypervisortest.ByHand
 
 	mu sync.Mutex
-	// said has every question, note and finding.
-	said []string
+	// output collects every question, note and finding.
+	output []string
 }
 
 const labWorkers = "workers: {count: 1}\nnodes: {compute0: {extraDisks: [1Gi]}}\n"
 
-// newMemoryLab writes the files of cluster okd, with one control-plane node.
+// newMemoryLab writes the files of cluster okd, with one control plane node.
 func newMemoryLab(t *testing.T, lab string) *memoryLab {
 	t.Helper()
 	l := &memoryLab{T: t, hypervisor: hypervisortest.New()}
-	l.person = l.hypervisor.ByHand()
+	l.manual = l.hypervisor.ByHand()
 	l.Options = Options{
 		File: filepath.Join(t.TempDir(), "install-config.yaml"), StateDir: t.TempDir(), CacheDir: t.TempDir(),
 		SkipChecks: doctor.Names(doctor.Always),
 		Consent: func(question string) error {
-			l.hear(question)
+			l.addOutput(question)
 			return nil
 		},
 		Events: func(event report.Event) {
-			l.hear(event.Message)
+			l.addOutput(event.Message)
 			if event.Finding != nil {
-				l.hear(event.Finding.String() + " " + event.Finding.Remedy)
+				l.addOutput(event.Finding.String() + " " + event.Finding.Remedy)
 			}
 		},
 		platform: &platform{
 			requireRoot: func(string, string) error { return nil },
 			watch:       func(context.Context, progress.Watcher) func() { return func() {} },
-			Backends:    stepstest.Backends(l.hypervisor, func(hostname string) { l.hear("drained " + hostname) }),
+			Backends:    stepstest.Backends(l.hypervisor, func(hostname string) { l.addOutput("drained " + hostname) }),
 		},
 	}
 	stepstest.WriteFiles(t, filepath.Dir(l.File), lab)
 	return l
 }
 
-func (l *memoryLab) beside(name string) string { return filepath.Join(filepath.Dir(l.File), name) }
+// labPath returns the path of a file in the directory of the install-config.
+func (l *memoryLab) labPath(name string) string { return filepath.Join(filepath.Dir(l.File), name) }
 
 func (l *memoryLab) writeLab(lab string) {
 	stepstest.WriteLab(l.T, filepath.Dir(l.File), lab)
 }
 
-func (l *memoryLab) hear(text string) {
+func (l *memoryLab) addOutput(text string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.said = append(l.said, text)
+	l.output = append(l.output, text)
 }
 
-// wantSaid checks what was said since it was last called.
-func (l *memoryLab) wantSaid(parts ...string) {
+// wantOutput checks that the output collected since the last call contains each part, and then clears it.
+func (l *memoryLab) wantOutput(parts ...string) {
 	l.Helper()
-	said := strings.Join(slices.DeleteFunc(l.said, func(s string) bool { return s == "" }), "\n")
-	l.said = nil
+	output := strings.Join(slices.DeleteFunc(l.output, func(s string) bool { return s == "" }), "\n")
+	l.output = nil
 	for _, part := range parts {
-		if !strings.Contains(said, part) {
-			l.Errorf("%q is missing from:\n%s", part, said)
+		if !strings.Contains(output, part) {
+			l.Errorf("%q is missing from:\n%s", part, output)
 		}
 	}
 }
 
-// do runs a command line, such as "snapshot create clean".
-func (l *memoryLab) do(line string) error {
+// run runs a command line, such as "snapshot create clean".
+func (l *memoryLab) run(line string) error {
 	ctx := l.Context()
 	o := l.Options
 	words := strings.Fields(line)
@@ -127,30 +128,30 @@ func (l *memoryLab) do(line string) error {
 func (l *memoryLab) must(lines ...string) {
 	l.Helper()
 	for _, line := range lines {
-		if err := l.do(line); err != nil {
+		if err := l.run(line); err != nil {
 			l.Fatalf("%s: %v", line, err)
 		}
 	}
 }
 
-// refused runs a command that must fail, and checks its message and remedy.
-func (l *memoryLab) refused(line string, parts ...string) {
+// mustFail runs a command that must fail, and checks its message and remedy.
+func (l *memoryLab) mustFail(line string, parts ...string) {
 	l.Helper()
-	err := l.do(line)
+	err := l.run(line)
 	if err == nil {
 		l.Fatalf("%s succeeded", line)
 	}
-	l.said = []string{err.Error(), report.Classify(err, report.KindOther).Remedy}
-	l.wantSaid(parts...)
+	l.output = []string{err.Error(), report.Classify(err, report.KindOther).Remedy}
+	l.wantOutput(parts...)
 }
 
-// wantPlan checks what `plan` says.
+// wantPlan checks that the output of `plan` contains each part.
 func (l *memoryLab) wantPlan(parts ...string) {
 	l.Helper()
 	preview, err := Plan(l.Context(), l.Options)
 	must(l.T, err)
-	l.said = []string{fmt.Sprint(preview.Steps, preview.Findings)}
-	l.wantSaid(parts...)
+	l.output = []string{fmt.Sprint(preview.Steps, preview.Findings)}
+	l.wantOutput(parts...)
 }
 
 // record returns the cluster's record, or a zero record if there is no cluster.
@@ -172,7 +173,7 @@ func (l *memoryLab) backUpState() (restore func()) {
 	return func() { must(l.T, os.WriteFile(l.statePath(), data, 0o644)) }
 }
 
-// volumes lists all but the base volume.
+// volumes lists all volumes except the base volume.
 func (l *memoryLab) volumes() []string {
 	layers, err := l.hypervisor.Layers(l.Context(), "default", "okd-")
 	must(l.T, err)

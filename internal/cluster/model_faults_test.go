@@ -16,14 +16,14 @@ import (
 	"github.com/upikit/upikit/vm"
 )
 
-// fault is what goes wrong at one call to the hypervisor.
+// fault describes a failure to inject into one call to the hypervisor.
 type fault struct {
-	// call counts from 1, among all calls or among those that change something.
+	// call is the number of the call that fails, starting at 1. If onlyChanges is set, read-only calls are not counted.
 	call        int
 	onlyChanges bool
-	// afterEffect says that the call does its work first.
+	// afterEffect makes the call take effect before it returns the error.
 	afterEffect bool
-	// kill ends the command there, so that nothing it does later reaches the hypervisor or the state directory.
+	// kill simulates killing the command at that call: nothing that it does later reaches the hypervisor or the state directory.
 	kill bool
 }
 
@@ -82,7 +82,8 @@ func (m *model) withFault(chosen fault, run func() error) error {
 	return errors.New("killed")
 }
 
-// readTree gives nil for a directory. Other steps may be writing meanwhile, so the record is read first, as it is written last.
+// readTree returns the content of each file under dir, and nil for each directory.
+// Other steps may be writing at the same time, so it reads the record first, because the record is written last.
 func readTree(dir, record string) map[string][]byte {
 	tree := map[string][]byte{}
 	recordData, recordErr := os.ReadFile(record)
@@ -100,53 +101,53 @@ func readTree(dir, record string) map[string][]byte {
 	return tree
 }
 
-// mishap is something that a person does behind upikit's back.
-func (m *model) mishap() {
-	m.settle()
+// externalChange makes a random change that a user could make without upikit.
+func (m *model) externalChange() {
+	m.ensureRunning()
 	record := m.record()
 	members := record.Plan.Members()
 	node := members[m.random.IntN(len(members))]
 	domain := record.Names().Domain(node.Name)
 	what := m.pick("backup", "backup", "backup", "virsh snapshot", "device", "missing disk", "clone", "undefine", "net-destroy")
-	m.Log("mishap:", what, "on", node.Name)
+	m.Log("external change:", what, "on", node.Name)
 	switch what {
 	case "backup":
 		m.backUpOrRestore()
 	case "virsh snapshot":
 		m.counter++
-		must(m.T, m.person.Snapshot(domain, fmt.Sprint("virsh", m.counter)))
+		must(m.T, m.manual.Snapshot(domain, fmt.Sprint("virsh", m.counter)))
 		m.checkRunningAndWrite(record)
 		m.wantConflict()
 		m.adopt()
-		must(m.T, m.person.ForgetSnapshots(domain))
+		must(m.T, m.manual.ForgetSnapshots(domain))
 	case "device":
 		if _, has := m.added[node.Name]; !has {
 			m.added[node.Name] = vm.Device{Kind: vm.DeviceInterface, ID: "52:54:00:00:00:02", Source: "other"}
-			_ = m.person.Attach(domain, m.added[node.Name]) // It may have it from before an interrupted restore.
+			_ = m.manual.Attach(domain, m.added[node.Name]) // The VM may still have the device after an interrupted restore.
 		}
 	case "missing disk":
 		m.must("stop")
-		putBack := m.person.MoveAway(record.ActiveVolume(record.Names().Disk(node.Name, len(node.ExtraDisksGiB))))
-		m.refused(m.pick("up", "start", "snapshot create refused"), "is missing")
-		putBack()
-		m.settle()
+		restoreDisk := m.manual.MoveAway(record.ActiveVolume(record.Names().Disk(node.Name, len(node.ExtraDisksGiB))))
+		m.mustFail(m.pick("up", "start", "snapshot create refused"), "is missing")
+		restoreDisk()
+		m.ensureRunning()
 	case "clone":
-		m.replaceClone(domain)
+		m.toggleClone(domain)
 	case "undefine":
 		must(m.T, m.hypervisor.DeleteDomain(m.Context(), domain, nodeboot.Owner(record)))
 		delete(m.uuids, node.Name)
 		delete(m.added, node.Name)
-		m.settle()
+		m.ensureRunning()
 	case "net-destroy":
-		must(m.T, m.person.StopNetwork(record.Names().Network()))
-		m.settle()
+		must(m.T, m.manual.StopNetwork(record.Names().Network()))
+		m.ensureRunning()
 		if unplugged, err := m.hypervisor.UnpluggedDomains(m.Context(), record.Names().Network(), nodeboot.Owner(record)); err != nil || len(unplugged) > 0 {
-			m.Fatalf("%v are still cut off: %v", unplugged, err)
+			m.Fatalf("%v are still disconnected from the network: %v", unplugged, err)
 		}
 	}
 }
 
-// backUpOrRestore copies state.json, or puts an earlier copy back.
+// backUpOrRestore copies state.json, or restores an earlier copy.
 func (m *model) backUpOrRestore() {
 	if m.restoreBackup == nil {
 		m.restoreBackup = m.backUpState()
@@ -158,39 +159,39 @@ func (m *model) backUpOrRestore() {
 		m.wantConflict()
 	}
 	m.adopt()
-	m.settle()
+	m.ensureRunning()
 	m.restoreBackup = m.backUpState()
 }
 
-// wantConflict runs a command that would start or delete something. It must be refused, and delete nothing.
+// wantConflict runs a command that would start or delete something. The command must fail and must not delete anything.
 func (m *model) wantConflict() {
 	line := m.randomCommand()
 	for line == "stop" || line == "destroy" {
 		line = m.randomCommand()
 	}
 	before := m.volumes()
-	m.Log("to be refused:", line)
-	m.refused(line, "newer data", "upikit adopt")
+	m.Log("expected to fail:", line)
+	m.mustFail(line, "newer data", "upikit adopt")
 	if after := m.volumes(); !slices.Equal(after, before) {
 		m.Fatalf("%s changed the volumes from %v to %v", line, before, after)
 	}
 }
 
 func (m *model) adopt() {
-	m.said = nil
-	_ = m.withFault(m.randomFault(), func() error { return m.do("adopt") })
+	m.output = nil
+	_ = m.withFault(m.randomFault(), func() error { return m.run("adopt") })
 	must(m.T, m.command("adopt", noFault))
-	// A worker that was removed since the backup comes back from a snapshot's layers, if the question says so.
+	// A worker that was removed since the backup is recreated from a snapshot's layers. The confirmation prompt must say so.
 	record := m.record()
 	for _, node := range record.Plan.Members() {
 		if _, exists := m.disks[diskID{node.Name, 0}]; exists {
 			continue
 		}
 		if below := record.Generation.Below[record.Names().Disk(node.Name, 0)]; len(below) > 0 {
-			if !strings.Contains(strings.Join(m.said, "\n"), node.Name+" has no VM and will be recreated") {
-				m.Fatalf("%s came back without a word", node.Name)
+			if !strings.Contains(strings.Join(m.output, "\n"), node.Name+" has no VM and will be recreated") {
+				m.Fatalf("%s was recreated, but the prompt did not mention it", node.Name)
 			}
-			blocks, err := m.person.Blocks(below[0])
+			blocks, err := m.manual.Blocks(below[0])
 			must(m.T, err)
 			m.disks[diskID{node.Name, 0}] = blocks
 		}
@@ -200,25 +201,25 @@ func (m *model) adopt() {
 // clone is a virt-clone of a node.
 type clone struct {
 	info vm.DomainInfo
-	// needs has its disk, and the layers that its XML lists.
+	// needs contains the disk of the clone and the layers that its XML lists.
 	needs  []string
 	blocks map[int]byte
 }
 
-// replaceClone removes the clone if there is one, and otherwise makes one.
-func (m *model) replaceClone(original string) {
+// toggleClone deletes the clone if there is one, and otherwise creates one.
+func (m *model) toggleClone(original string) {
 	if m.clone != nil {
 		must(m.T, m.hypervisor.DeleteDomain(m.Context(), "copy", m.clone.info.Owner))
 		for _, volume := range m.clone.needs {
-			// Layers of a cluster that was destroyed meanwhile were kept for the clone, and are the person's to delete.
+			// If the cluster was destroyed in the meantime, its layers were kept for the clone, and the user must delete them.
 			if strings.Contains(volume, "-clone.") || !strings.HasPrefix(volume, m.record().Names().VolumePrefix()) {
-				m.person.MoveAway(volume)
+				m.manual.MoveAway(volume)
 			}
 		}
 		m.clone = nil
 		return
 	}
-	must(m.T, m.person.Clone(original, "copy"))
+	must(m.T, m.manual.Clone(original, "copy"))
 	m.clone = &clone{info: m.domain("copy")}
 	for _, volume := range m.volumes() {
 		file := path.Join(hypervisortest.PoolDir, volume)
@@ -229,7 +230,7 @@ func (m *model) replaceClone(original string) {
 		}
 	}
 	var err error
-	m.clone.blocks, err = m.person.Blocks(path.Base(m.clone.info.Disks[0]))
+	m.clone.blocks, err = m.manual.Blocks(path.Base(m.clone.info.Disks[0]))
 	must(m.T, err)
 }
 
@@ -240,6 +241,6 @@ func (m *model) checkClone() {
 	if !reflect.DeepEqual(m.domain("copy"), m.clone.info) || !isSubset(m.clone.needs, m.volumes()) {
 		m.Fatalf("the clone is %+v and needs %v; the volumes are %v", m.domain("copy"), m.clone.needs, m.volumes())
 	}
-	got, err := m.person.Blocks(path.Base(m.clone.info.Disks[0]))
+	got, err := m.manual.Blocks(path.Base(m.clone.info.Disks[0]))
 	m.wantBlocks("the clone", got, err, m.clone.blocks)
 }

@@ -22,11 +22,11 @@ import (
 
 var (
 	modelSeeds     = flag.Int("model.seeds", 12, "how many random sequences TestDataModel runs")
-	modelFirstSeed = flag.Int("model.first", 1, "the seed of the first")
+	modelFirstSeed = flag.Int("model.first", 1, "the seed of the first sequence")
 )
 
-// TestDataModel runs random sequences of commands and mishaps, with a failure or a kill at any call to the hypervisor.
-// Throughout, each disk and each snapshot must hold exactly what the guests wrote to it.
+// TestDataModel runs random sequences of commands and external changes, with a failure or a kill at any call to the hypervisor.
+// At all times, each disk and each snapshot must contain exactly what the guests wrote to it.
 func TestDataModel(t *testing.T) {
 	for seed := *modelFirstSeed; seed < *modelFirstSeed+*modelSeeds; seed++ {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
@@ -35,15 +35,15 @@ func TestDataModel(t *testing.T) {
 				memoryLab: newMemoryLab(t, labWorkers), random: rand.New(rand.NewPCG(uint64(seed), 14)),
 				disks: contents{}, snapshots: map[string]contents{}, uuids: map[string]string{}, added: map[string]vm.Device{},
 			}
-			m.settle()
+			m.ensureRunning()
 			for range 40 {
 				if m.random.IntN(4) == 0 {
-					m.mishap()
+					m.externalChange()
 				} else {
 					m.tryCommand(m.randomCommand())
 				}
 			}
-			m.settle()
+			m.ensureRunning()
 			m.restoreEverySnapshot()
 			if err := m.command("destroy", noFault); err != nil {
 				t.Fatal(err)
@@ -57,7 +57,7 @@ type diskID struct {
 	index int
 }
 
-// contents has, for each disk, the blocks that were written to it.
+// contents maps each disk to the blocks that were written to it.
 type contents map[diskID]map[int]byte
 
 func (c contents) clone() contents {
@@ -68,19 +68,19 @@ func (c contents) clone() contents {
 	return copied
 }
 
-// model is what the user expects.
+// model tracks the state that the user expects the cluster to have.
 type model struct {
 	*memoryLab
 	random *rand.Rand
 	disks  contents
-	// snapshots keeps deleted ones too, since an old state file may list them again.
+	// snapshots also keeps deleted snapshots, because an old state file may list them again.
 	snapshots map[string]contents
 	uuids     map[string]string
-	// added has the device that was attached to a node by hand.
+	// added maps a node to the device that was attached to it manually.
 	added         map[string]vm.Device
 	clone         *clone
 	restoreBackup func()
-	// counter makes names and written values differ.
+	// counter is used to generate distinct names and written values.
 	counter int
 }
 
@@ -108,28 +108,31 @@ func (m *model) randomCommand() string {
 	return m.pick(choices...)
 }
 
-// tryCommand runs a command, perhaps with a fault. A command that is refused must work once the cluster is settled.
+// tryCommand runs a command, possibly with a fault. If the command fails without a fault, it must work after ensureRunning.
 func (m *model) tryCommand(line string) {
 	chosen := m.randomFault()
 	if err := m.command(line, chosen); err == nil || chosen != noFault {
 		return
 	}
-	m.settle()
-	if err := m.command(line, noFault); err != nil && !m.mayRefuse(line, err) {
+	m.ensureRunning()
+	if err := m.command(line, noFault); err != nil && !m.isExpectedError(line, err) {
 		m.Fatalf("%s: %v", line, err)
 	}
 }
 
-// mayRefuse allows for a snapshot or a node that settling has removed, or that only an old state file has.
-func (m *model) mayRefuse(line string, err error) bool {
-	return report.Classify(err, report.KindOther).Kind == report.KindUsage ||
-		strings.HasPrefix(line, "snapshot restore") && m.restoreBackup != nil && strings.Contains(err.Error(), "is missing, so nothing was changed")
+// isExpectedError reports whether a command failed because its snapshot or node no longer exists.
+// Either ensureRunning has removed it, or only an old state file lists it.
+func (m *model) isExpectedError(line string, err error) bool {
+	if report.Classify(err, report.KindOther).Kind == report.KindUsage {
+		return true
+	}
+	return strings.HasPrefix(line, "snapshot restore") && m.restoreBackup != nil && strings.Contains(err.Error(), "is missing, so nothing was changed")
 }
 
 // command runs a command, updates the model with what took effect, and checks everything.
 func (m *model) command(line string, chosen fault) error {
 	before := m.record()
-	err := m.withFault(chosen, func() error { return m.do(line) })
+	err := m.withFault(chosen, func() error { return m.run(line) })
 	m.Logf("%s (%+v): %v", line, chosen, err)
 	after := m.record()
 	name := line[strings.LastIndex(line, " ")+1:]
@@ -139,39 +142,44 @@ func (m *model) command(line string, chosen fault) error {
 	tookEffect := true
 	switch {
 	case line == "destroy":
-		if tookEffect = after.Destroying || after.ID == ""; tookEffect {
+		tookEffect = after.Destroying || after.ID == ""
+		if tookEffect {
 			m.forgetCluster()
 		}
 	case line == "rebuild" && before.ID != "":
-		if tookEffect = newLayer; tookEffect {
+		tookEffect = newLayer
+		if tookEffect {
 			m.disks = contents{}
 		}
 	case strings.HasPrefix(line, "snapshot restore"):
-		if tookEffect = newLayer; tookEffect {
+		tookEffect = newLayer
+		if tookEffect {
 			m.disks = m.snapshots[name].clone()
 		}
 	case strings.HasPrefix(line, "snapshot create"):
-		if tookEffect = listed; listed && !listedBefore {
+		tookEffect = listed
+		if listed && !listedBefore {
 			m.snapshots[name] = m.disks.clone()
 		}
 	case strings.HasPrefix(line, "snapshot delete"):
 		tookEffect = !listed
 	case strings.HasPrefix(line, "node remove"):
 		_, planned := after.Plan.Node(name)
-		if tookEffect = !planned; tookEffect {
+		tookEffect = !planned
+		if tookEffect {
 			maps.DeleteFunc(m.disks, func(id diskID, _ map[int]byte) bool { return id.node == name })
 		}
 	}
 	if err == nil && !tookEffect {
-		m.Fatalf("%s succeeded, and had no effect", line)
+		m.Fatalf("%s succeeded but had no effect", line)
 	}
 	if line == "rebuild" || strings.HasPrefix(line, "node remove") || strings.HasPrefix(line, "snapshot restore") {
-		m.forgetNodesOutside(after.Plan)
+		m.forgetUnplannedNodes(after.Plan)
 	}
 	if len(after.Leaving) > 0 {
-		// The user has agreed to lose that node, and the model does not follow a change of mind.
+		// The user has agreed to delete that node. Finish the removal, because the model cannot undo it.
 		m.checkStored(after)
-		m.settle()
+		m.ensureRunning()
 		return err
 	}
 	m.check(line, err, after)
@@ -185,7 +193,7 @@ func (m *model) forgetCluster() {
 	m.restoreBackup = nil
 }
 
-func (m *model) forgetNodesOutside(plan report.Plan) {
+func (m *model) forgetUnplannedNodes(plan report.Plan) {
 	for node := range m.uuids {
 		if _, planned := plan.Node(node); !planned {
 			delete(m.uuids, node)
@@ -194,12 +202,12 @@ func (m *model) forgetNodesOutside(plan report.Plan) {
 	}
 }
 
-// settle does what the errors advise until the cluster runs.
-func (m *model) settle() {
+// ensureRunning finishes an interrupted destroy and then runs `up`, as the error messages advise.
+func (m *model) ensureRunning() {
 	if m.record().Destroying {
 		must(m.T, m.command("destroy", noFault))
 	}
-	if err := m.do("up"); err != nil {
+	if err := m.run("up"); err != nil {
 		m.Fatalf("up: %v", err)
 	}
 	m.Log("up")
@@ -223,7 +231,7 @@ func (m *model) check(line string, err error, record state.Record) {
 func (m *model) wantBlocks(what string, got map[int]byte, err error, want map[int]byte) {
 	m.Helper()
 	if err != nil || !maps.Equal(got, want) {
-		m.Fatalf("%s holds %v, %v; want %v", what, got, err, want)
+		m.Fatalf("%s contains %v (error %v), want %v", what, got, err, want)
 	}
 }
 
@@ -236,7 +244,7 @@ func (m *model) checkStored(record state.Record) {
 		if below := record.Generation.Below[disk]; !slices.Contains(volumes, head) && len(below) > 0 {
 			head = below[0]
 		}
-		got, err := m.person.Blocks(head)
+		got, err := m.manual.Blocks(head)
 		m.wantBlocks(head, got, err, want)
 	}
 	for _, snapshot := range record.Snapshots {
@@ -246,32 +254,33 @@ func (m *model) checkStored(record state.Record) {
 				// An old state file lists a snapshot that was deleted since. Restoring it is refused.
 				continue
 			}
-			got, err := m.person.Blocks(head)
+			got, err := m.manual.Blocks(head)
 			m.wantBlocks("snapshot "+snapshot.Name+" in "+head, got, err, want)
 		}
 	}
 }
 
-// checkRunningAndWrite checks what each guest sees, and then has it write some more.
+// checkRunningAndWrite checks what each guest sees, and then writes another block to each disk.
 func (m *model) checkRunningAndWrite(record state.Record) {
 	for _, node := range record.Plan.Members() {
 		domain := record.Names().Domain(node.Name)
-		if uuid := m.person.UUID(domain); m.uuids[node.Name] != "" && m.uuids[node.Name] != uuid {
-			m.Fatalf("%s is another domain than before", domain)
+		if uuid := m.manual.UUID(domain); m.uuids[node.Name] != "" && m.uuids[node.Name] != uuid {
+			m.Fatalf("the UUID of %s has changed", domain)
 		}
-		m.uuids[node.Name] = m.person.UUID(domain)
+		m.uuids[node.Name] = m.manual.UUID(domain)
 		details, err := m.hypervisor.InspectDomain(m.Context(), domain, nodeboot.Owner(record))
-		if device, has := m.added[node.Name]; err != nil || has && !slices.Contains(details.Devices, device) {
+		device, hasDevice := m.added[node.Name]
+		if err != nil || (hasDevice && !slices.Contains(details.Devices, device)) {
 			m.Fatalf("%s has lost %+v: %v", domain, device, err)
 		}
 		for index := range 1 + len(node.ExtraDisksGiB) {
 			id := diskID{node.Name, index}
-			got, err := m.person.GuestView(domain, vm.DiskTarget(index))
+			got, err := m.manual.GuestView(domain, vm.DiskTarget(index))
 			m.wantBlocks(fmt.Sprint("the running disk ", id), got, err, m.disks[id])
 			m.counter++
 			block := m.random.IntN(8)
 			got[block] = byte(1 + m.counter%255)
-			must(m.T, m.person.Write(domain, vm.DiskTarget(index), block, got[block]))
+			must(m.T, m.manual.Write(domain, vm.DiskTarget(index), block, got[block]))
 			m.disks[id] = got
 		}
 	}
@@ -288,7 +297,7 @@ func (m *model) checkNothingLeft() {
 func (m *model) restoreEverySnapshot() {
 	for _, name := range m.record().SnapshotNames() {
 		line := "snapshot restore " + name
-		if err := m.command(line, noFault); err != nil && !m.mayRefuse(line, err) {
+		if err := m.command(line, noFault); err != nil && !m.isExpectedError(line, err) {
 			m.Fatalf("%s: %v", line, err)
 		}
 	}

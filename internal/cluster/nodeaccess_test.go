@@ -38,7 +38,7 @@ func TestAStoppedClusterIsStartedWithStart(t *testing.T) {
 	}
 	for command, remedy := range map[string]string{
 		"console":      report.Classify(consoleErr, report.KindOther).Remedy,
-		"node restart": report.Classify(l.do("node restart control0"), report.KindOther).Remedy,
+		"node restart": report.Classify(l.run("node restart control0"), report.KindOther).Remedy,
 		"ssh":          unreachableRemedy(l.record(), node),
 	} {
 		if !strings.Contains(remedy, "`upikit start`") || strings.Contains(remedy, "`upikit up`") {

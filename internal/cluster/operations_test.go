@@ -19,36 +19,38 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-func TestALiveInstallStartsFromItsDiskOnceThatIsWritten(t *testing.T) {
+func TestLiveInstallBootsFromDiskAfterInstalling(t *testing.T) {
 	files := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "live") }))
 	defer files.Close()
 	file := fmt.Sprintf(`{"location": %q, "sha256": "%x"}`, files.URL+"/file", sha256.Sum256([]byte("live")))
 	stream := filepath.Join(t.TempDir(), "stream.json")
-	writeTestFile(t, stream, fmt.Sprintf(`{"architectures": {"x86_64": {"artifacts": {"metal": {"formats": {"pxe": {"kernel": %[1]s, "initramfs": %[1]s, "rootfs": %[1]s}}}}}}}`, file))
+	pxe := fmt.Sprintf(`{"kernel": %[1]s, "initramfs": %[1]s, "rootfs": %[1]s}`, file)
+	writeTestFile(t, stream, `{"architectures": {"x86_64": {"artifacts": {"metal": {"formats": {"pxe": `+pxe+`}}}}}}`)
 	t.Setenv("UPIKIT_TEST_STREAM", stream)
 	l := newMemoryLab(t, "workers: {count: 2}\nnodes: {compute0: {boot: manual}, compute1: {external: true, device: /dev/sda}}")
-	// The person switches the first live system off, and installs from the second.
+	// The user powers off the first live system without installing, and installs from the second.
 	prompts := 0
-	hear := l.Events
+	recordEvent := l.Events
 	l.Events = func(event report.Event) {
-		hear(event)
+		recordEvent(event)
 		if !strings.Contains(event.Message, "compute0 is waiting for you") {
 			return
 		}
-		if prompts++; prompts == 2 {
+		prompts++
+		if prompts == 2 {
 			l.write("compute0", 0, 1)
 		}
 		must(t, l.hypervisor.PowerOff(t.Context(), "okd-compute0", nodeboot.Owner(l.record())))
 	}
 	l.wantPlan("install compute0", "show how to install compute1")
 	l.must("up", "up", "stop", "start")
-	l.wantSaid("compute0 stopped with nothing installed", "coreos-installer install", "Install compute1 manually")
+	l.wantOutput("compute0 stopped with nothing installed", "coreos-installer install", "Install compute1 manually")
 	l.wantDisk("compute0", map[int]byte{0: 1})
 	if volumes := strings.Join(l.volumes(), " "); strings.Contains(volumes, "kernel") || l.domain("okd-compute0").DirectKernel {
-		t.Errorf("the live system is left: %s", volumes)
+		t.Errorf("the live system was not removed; the volumes are %s", volumes)
 	}
-	l.refused("snapshot create clean", "compute1 is an external machine")
-	l.refused("node restart compute1", "is an external machine")
+	l.mustFail("snapshot create clean", "compute1 is an external machine")
+	l.mustFail("node restart compute1", "is an external machine")
 }
 
 func TestUpPausesAndStopsEarly(t *testing.T) {
@@ -57,23 +59,23 @@ func TestUpPausesAndStopsEarly(t *testing.T) {
 	if err != nil || summary.Next != "ignition" || summary.Manifests == "" {
 		t.Fatalf("got %+v, %v", summary, err)
 	}
-	l.refused("start", "has not finished installing")
+	l.mustFail("start", "has not finished installing")
 	summary, err = Up(t.Context(), l.Options, UpOptions{Pause: func(_ context.Context, lesson report.Lesson) bool { return lesson.Step != "wait-bootstrap" }})
 	if err != nil || summary.Next != "wait-bootstrap" || l.domain("okd-bootstrap").State != "running" {
 		t.Fatalf("got %+v, %v", summary, err)
 	}
 	l.must("stop")
-	l.wantSaid("Bootstrap has not finished")
+	l.wantOutput("Bootstrap has not finished")
 }
 
-func TestLearnFindsWhatIsMissingAndCanDoIt(t *testing.T) {
+func TestLearnFindsAndRunsMissingSteps(t *testing.T) {
 	l := newMemoryLab(t, "workers: {count: 0}")
 	var lessons []string
 	for range 3 {
 		course, err := Learn(t.Context(), l.Options, true)
 		must(t, err)
 		if len(course.Missing) == 0 {
-			t.Fatalf("nothing is missing from %+v", course)
+			t.Fatalf("learn reported nothing missing: %+v", course)
 		}
 		lessons = append(lessons, course.Lesson.Step)
 	}
@@ -82,7 +84,7 @@ func TestLearnFindsWhatIsMissingAndCanDoIt(t *testing.T) {
 	}
 }
 
-func TestTheHostShutsTheClusterDownAndStartsIt(t *testing.T) {
+func TestHostShutdownAndBoot(t *testing.T) {
 	l := newMemoryLab(t, "workers: {count: 0}\nlibvirt: {uri: 'qemu:///system?socket=/forwarded'}")
 	l.must("up")
 	must(t, errors.Join(HostShutdown(t.Context(), l.Options), HostBoot(t.Context(), l.Options)))
@@ -96,7 +98,7 @@ func TestTheHostShutsTheClusterDownAndStartsIt(t *testing.T) {
 	}
 }
 
-func TestWhatIsReadFromTheRecordOfAnInstalledCluster(t *testing.T) {
+func TestReadOnlyCommandsOnAnInstalledCluster(t *testing.T) {
 	l := newMemoryLab(t, labWorkers)
 	l.must("up", "snapshot create clean")
 	ctx := t.Context()
@@ -108,8 +110,9 @@ func TestWhatIsReadFromTheRecordOfAnInstalledCluster(t *testing.T) {
 	validated, _, validateErr := Validate(ctx, l.Options)
 	checkup, doctorErr := Doctor(ctx, l.Options)
 	must(t, errors.Join(credentialsErr, kubeconfigErr, snapshotsErr, listErr, planErr, validateErr, doctorErr))
-	l.said = []string{fmt.Sprintln(credentials.LoginCommand, string(kubeconfig), snapshots[0].Nodes, clusters[0].Phase, len(plan.Nodes), len(validated.Nodes), checkup.Cluster)}
-	l.wantSaid("--state-dir "+l.StateDir, "https://203.0.113.99:6443", "[control0 compute0] installed 3 3 okd")
+	l.output = []string{fmt.Sprintln(credentials.LoginCommand, string(kubeconfig), snapshots[0].Nodes,
+		clusters[0].Phase, len(plan.Nodes), len(validated.Nodes), checkup.Cluster)}
+	l.wantOutput("--state-dir "+l.StateDir, "https://203.0.113.99:6443", "[control0 compute0] installed 3 3 okd")
 
 	_, err := LANKubeconfig(ctx, l.Options)
 	wantError(t, err, "not exposed")
@@ -128,8 +131,8 @@ func TestPruneKeepsWhatAClusterUses(t *testing.T) {
 	listed, listErr := ListCache(t.Context(), l.Options)
 	removed, err := PruneCache(t.Context(), l.Options)
 	must(t, errors.Join(listErr, err))
-	if _, err := l.person.Blocks(base); err == nil || len(removed.Items) != len(listed.Items) {
-		t.Errorf("of %+v, prune removed %+v", listed.Items, removed.Items)
+	if _, err := l.manual.Blocks(base); err == nil || len(removed.Items) != len(listed.Items) {
+		t.Errorf("the cache contained %+v, and prune removed %+v", listed.Items, removed.Items)
 	}
 }
 
@@ -144,7 +147,7 @@ func TestRenderRefusesToReplaceItsFiles(t *testing.T) {
 	wantError(t, err, "bootstrap.ign already exists")
 }
 
-// Before the configs exist there is no API to dial and no node to log in to.
+// Before the configs exist there is no API to connect to and no node to log in to.
 func TestTroubleshootingAClusterThatHasNotBooted(t *testing.T) {
 	l := newMemoryLab(t, labWorkers)
 	ctx := t.Context()
@@ -160,7 +163,7 @@ func TestTroubleshootingAClusterThatHasNotBooted(t *testing.T) {
 	wantError(t, err, "control0 has not been started")
 	wantError(t, Console(ctx, l.Options, "compute0", false, nil, nil), "compute0 has not been started")
 	wantError(t, Wait(ctx, l.Options, "", MilestoneInstall), "no credentials yet")
-	wantError(t, Wait(ctx, l.Options, l.beside("missing"), MilestoneBootstrap), "read the kubeconfig")
+	wantError(t, Wait(ctx, l.Options, l.labPath("missing"), MilestoneBootstrap), "read the kubeconfig")
 	_, err = Approver(ctx, l.Options, "")
 	wantError(t, err, "no credentials yet")
 	_, err = Verify(ctx, l.Options)
@@ -173,17 +176,17 @@ func TestOCGetsAKubeconfigBeforeTheInstallHasFinished(t *testing.T) {
 	l := newMemoryLab(t, labWorkers)
 	_, err := Up(t.Context(), l.Options, UpOptions{Until: "ignition"})
 	must(t, err)
-	writeTestFile(t, l.beside("oc"), "#!/bin/sh\n")
+	writeTestFile(t, l.labPath("oc"), "#!/bin/sh\n")
 	t.Setenv("PATH", filepath.Dir(l.File))
 	client, err := OC(t.Context(), l.Options)
 	must(t, err)
 	path := strings.TrimPrefix(client.Env[len(client.Env)-1], "KUBECONFIG=")
-	if data, err := os.ReadFile(path); !strings.Contains(string(data), "203.0.113.99:6443") || client.Path != l.beside("oc") {
-		t.Errorf("%s gets %q, %v", client.Path, data, err)
+	if data, err := os.ReadFile(path); !strings.Contains(string(data), "203.0.113.99:6443") || client.Path != l.labPath("oc") {
+		t.Errorf("%s got the kubeconfig %q (error %v)", client.Path, data, err)
 	}
 	client.Close()
 	if config.Exists(path) {
-		t.Error("the temporary kubeconfig is left")
+		t.Error("the temporary kubeconfig was not deleted")
 	}
 }
 
@@ -207,5 +210,5 @@ func TestInitKeepsALabFileAndOverwritesNothing(t *testing.T) {
 	if err != nil || !slices.Equal(written, []string{l.File}) {
 		t.Errorf("got %v, %v", written, err)
 	}
-	l.wantSaid("lab.yaml already exists and was not changed")
+	l.wantOutput("lab.yaml already exists and was not changed")
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/upikit/upikit/internal/state"
 )
 
-// Opening a pipe waits for a writer, and the one that fed `up` is gone.
-func TestStatusAndWhyAnswerWhenTheInstallConfigWasAPipe(t *testing.T) {
+// Opening a pipe blocks until there is a writer, and the process that wrote to it for `up` has exited.
+func TestStatusAndWhyWorkWhenTheInstallConfigWasAPipe(t *testing.T) {
 	o, record := recordedLab(t)
 	must(t, os.Remove(record.Sources.InstallConfig))
 	must(t, syscall.Mkfifo(record.Sources.InstallConfig, 0o600))
@@ -24,10 +24,10 @@ func TestStatusAndWhyAnswerWhenTheInstallConfigWasAPipe(t *testing.T) {
 
 	status, err := Status(t.Context(), o)
 	if err != nil || !strings.Contains(strings.Join(status.Unobserved, "\n"), "libvirt") {
-		t.Errorf("status gives %+v, %v", status, err)
+		t.Errorf("Status returned %+v, %v", status, err)
 	}
 	diagnosis, err := Why(t.Context(), o)
 	if err != nil || len(diagnosis.Status.Nodes) != len(status.Nodes) {
-		t.Errorf("why gives %+v, %v", diagnosis, err)
+		t.Errorf("Why returned %+v, %v", diagnosis, err)
 	}
 }

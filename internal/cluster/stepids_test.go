@@ -17,7 +17,10 @@ func TestExplainRemoveWorkersOnlyWhenItApplies(t *testing.T) {
 	defer cluster.Close()
 	// Use a socket that does not exist, so that the test never reaches libvirt.
 	nowhere := "qemu+unix:///system?socket=" + filepath.Join(t.TempDir(), "none")
-	must(t, cluster.Update(func(r *state.Record) { r.Libvirt.URI, r.Ledger = nowhere, nil }))
+	must(t, cluster.Update(func(r *state.Record) {
+		r.Libvirt.URI = nowhere
+		r.Ledger = nil
+	}))
 	must(t, os.WriteFile(cluster.Record().Sources.Lab, []byte(`libvirt: {uri: "`+nowhere+`"}`), 0o600))
 	wantError(t, checkStepID("manifest"), "no step")
 	_, err = Explain(t.Context(), o, "remove-workers")

@@ -40,8 +40,8 @@ func TestAcceptedWarningsAreNotShownAgain(t *testing.T) {
 		t.Errorf("the accepted warning was shown %d times", n)
 	}
 
-	// The list is recorded, so it still applies when the files are gone.
-	must(t, os.Remove(l.beside("lab.yaml")))
+	// The list is recorded, so it still applies when the files are missing.
+	must(t, os.Remove(l.labPath("lab.yaml")))
 	shown = nil
 	l.must("stop", "start")
 	if slices.Contains(shown, "files-unusable") {

@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestPlanCreditsTheCommandThatSetTheWorkerCount(t *testing.T) {
+func TestPlanShowsWhichCommandSetTheWorkerCount(t *testing.T) {
 	l := newMemoryLab(t, labWorkers)
 	l.must("up")
 	for _, c := range []struct{ command, want string }{

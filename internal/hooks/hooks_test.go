@@ -28,14 +28,20 @@ func TestHooksRunOnceUnlessTheyChangeOrFail(t *testing.T) {
 	if err := cluster.SaveLogins([]state.Login{{Login: report.Login{Username: "dev", Password: "swordfish"}}}); err != nil {
 		t.Fatal(err)
 	}
-	hook, output, renders := filepath.Join(dir, "hook"), "", 0
-	w := &Runner{State: cluster, Redactor: func() *secrets.Redactor { return config.Redactor(cluster, nil) }, Report: func(e report.Event) { output += e.Message + "\n" },
-		Lab: &labconfig.Lab{Dir: dir, Hooks: []labconfig.Hook{{After: "release", Run: hook}}}}
+	hook := filepath.Join(dir, "hook")
+	output := ""
+	renders := 0
+	runner := &Runner{
+		State:    cluster,
+		Redactor: func() *secrets.Redactor { return config.Redactor(cluster, nil) },
+		Report:   func(e report.Event) { output += e.Message + "\n" },
+		Lab:      &labconfig.Lab{Dir: dir, Hooks: []labconfig.Hook{{After: "release", Run: hook}}},
+	}
 	up := func(script string) error {
 		if err := os.WriteFile(hook, []byte("#!/bin/sh\n"+script), 0o700); err != nil {
 			t.Fatal(err)
 		}
-		_, err := engine.Run(t.Context(), w.Wrap([]engine.Step{
+		_, err := engine.Run(t.Context(), runner.Wrap([]engine.Step{
 			{ID: "release", Check: func(context.Context) engine.Result { return engine.Done() }},
 			{ID: "manifests", Needs: []engine.ID{"release"}, Check: func(context.Context) engine.Result { return engine.Pending("render") },
 				Apply: func(context.Context) error {
@@ -46,8 +52,9 @@ func TestHooksRunOnceUnlessTheyChangeOrFail(t *testing.T) {
 		return err
 	}
 	for range 2 {
-		if err := up("echo fails >>log; echo swordfish; exit 3"); err == nil || !strings.Contains(err.Error(), "hook hook failed: exit status 3; last output: [redacted]") || renders > 0 {
-			t.Fatalf("%v, with %d later steps", err, renders)
+		err := up("echo fails >>log; echo swordfish; exit 3")
+		if err == nil || !strings.Contains(err.Error(), "hook hook failed: exit status 3; last output: [redacted]") || renders > 0 {
+			t.Fatalf("got the error %v, and the next step ran %d times", err, renders)
 		}
 	}
 	err = errors.Join(up(`echo "$UPIKIT_STEP$KUBECONFIG" >>log`), up(`echo "$UPIKIT_STEP$KUBECONFIG" >>log`), up("echo changed >>log"))

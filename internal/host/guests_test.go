@@ -16,10 +16,10 @@ func TestMayRunDomainOf(t *testing.T) {
 		dir, id string
 		want    bool
 	}{
-		"its domain runs":              {dir, "0a1b2c3d", true},
-		"another cluster's runs":       {dir, "ffffffff", false},
-		"libvirt has never run":        {filepath.Join(dir, "absent"), "0a1b2c3d", false},
-		"the directory cannot be read": {status, "0a1b2c3d", true},
+		"its VM is running":               {dir, "0a1b2c3d", true},
+		"another cluster's VM is running": {dir, "ffffffff", false},
+		"libvirt has never run":           {filepath.Join(dir, "absent"), "0a1b2c3d", false},
+		"the directory cannot be read":    {status, "0a1b2c3d", true},
 	} {
 		if got := MayRunDomainOf(c.dir, c.id); got != c.want {
 			t.Errorf("%s: got %t", name, got)

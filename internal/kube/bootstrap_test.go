@@ -23,20 +23,21 @@ func reportBootstrap(t *testing.T, status string) {
 	shared.Create(t, systemMaps, "bootstrap", `{"metadata":{"name":"bootstrap"},"data":{"status":"`+status+`"}}`)
 }
 
-func TestBootstrapWaitsInOrderThroughARestart(t *testing.T) {
+func TestBootstrapWaitSurvivesAnAPIRestart(t *testing.T) {
 	api := shared.Use(t)
 	reportBootstrap(t, "progressing")
 	client := api.Connect(t, api.Address())
-	w, abandoned := start(t, client.WaitBootstrap), start(t, client.WaitBootstrap)
+	w := startWait(t, client.WaitBootstrap)
+	cancelled := startWait(t, client.WaitBootstrap)
 	w.waitForNote(notReported)
-	abandoned.waitForNote(notReported)
+	cancelled.waitForNote(notReported)
 
 	api.Kill()
 	w.waitForNote("refused the connection")
-	abandoned.waitForNote("refused the connection")
-	abandoned.stops(report.KindBootstrap, "stopped waiting for bootstrap: the API at api.okd.test:", "refused the connection; last known state:", notReported)
+	cancelled.waitForNote("refused the connection")
+	cancelled.cancelAndWantError(report.KindBootstrap, "stopped waiting for bootstrap: the API at api.okd.test:", "refused the connection; last known state:", notReported)
 	if _, err := client.Snapshot(t.Context(), time.Time{}); err == nil {
-		t.Error("a snapshot of an absent API gave no error")
+		t.Error("Snapshot returned no error while the API was down")
 	}
 	api.Start(t)
 	w.waitForNote(notReported)
@@ -44,10 +45,10 @@ func TestBootstrapWaitsInOrderThroughARestart(t *testing.T) {
 	api.Do(t, http.MethodPatch, systemMaps+"/bootstrap", `{"data":{"status":"complete"}}`)
 	w.waitForNote(notRemoved)
 	api.DefineReal(t, etcdKind)
-	etcd := api.Etcd(t, is("EtcdBootstrapMemberRemoved", "False", ""))
+	etcd := api.Etcd(t, condition("EtcdBootstrapMemberRemoved", "False", ""))
 	w.waitForNote(notRemoved)
-	etcd.SetConditions(is("EtcdBootstrapMemberRemoved", "True", ""))
-	w.succeeds()
+	etcd.SetConditions(condition("EtcdBootstrapMemberRemoved", "True", ""))
+	w.wantSuccess()
 }
 
 func TestBootstrapBeforeTheRemovalCondition(t *testing.T) {
@@ -56,12 +57,12 @@ func TestBootstrapBeforeTheRemovalCondition(t *testing.T) {
 	api.DefineReal(t, etcdKind)
 	reportBootstrap(t, "complete")
 	etcd := api.Etcd(t, kubetest.Condition("EtcdRunningInCluster", "True", "EnoughEtcdMembers", "enough members found", time.Now()))
-	w := start(t, client.WaitBootstrap)
+	w := startWait(t, client.WaitBootstrap)
 	w.waitForNote(notRemoved)
-	w.stops(report.KindBootstrap, notRemoved, "enough members found")
+	w.cancelAndWantError(report.KindBootstrap, notRemoved, "enough members found")
 
 	etcd.SetConditions(kubetest.Condition("EtcdRunningInCluster", "True", "BootstrapAlreadyRemoved", "", time.Now()))
-	start(t, client.WaitBootstrap).succeeds()
+	startWait(t, client.WaitBootstrap).wantSuccess()
 }
 
 func TestWaitSurvivesAPIFailures(t *testing.T) {
@@ -79,10 +80,16 @@ func TestWaitSurvivesAPIFailures(t *testing.T) {
 		api.ServeHTTP(w, r)
 	})
 	proxy.Untrusted.Store(true)
-	w := start(t, api.Connect(t, proxy.Address()).WaitBootstrap)
+	w := startWait(t, api.Connect(t, proxy.Address()).WaitBootstrap)
 	w.waitForNote("a certificate that the kubeconfig does not trust")
 	proxy.Untrusted.Store(false)
-	for code, note := range map[int32]string{401: "credentials in the kubeconfig (HTTP 401)", 403: "returned HTTP 403", 429: "returned HTTP 429", 500: "returned HTTP 500", 503: "returned HTTP 503"} {
+	for code, note := range map[int32]string{
+		401: "credentials in the kubeconfig (HTTP 401)",
+		403: "returned HTTP 403",
+		429: "returned HTTP 429",
+		500: "returned HTTP 500",
+		503: "returned HTTP 503",
+	} {
 		status.Store(code)
 		w.waitForNote(note)
 	}
@@ -91,13 +98,13 @@ func TestWaitSurvivesAPIFailures(t *testing.T) {
 
 	proxy.Drop()
 	seen := watches.Load()
-	kubetest.Eventually(t, "the watch is back", func() bool { return watches.Load() > seen })
+	kubetest.Eventually(t, "the watch is restarted", func() bool { return watches.Load() > seen })
 	proxy.Mute()
 	reportBootstrap(t, "complete")
 	w.waitForNote(notRemoved)
 }
 
-func TestTimeOutWrapsTheDeadline(t *testing.T) {
+func TestTimeoutWrapsTheDeadline(t *testing.T) {
 	api := shared.Use(t)
 	proxy := api.Proxy(t, func(_ http.ResponseWriter, r *http.Request, _ http.Handler) { <-r.Context().Done() })
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)

@@ -31,10 +31,10 @@ func TestOperatorStabilityWithClockSkew(t *testing.T) {
 		stopped, after time.Duration
 		stable         bool
 	}{
-		{"just stopped, by a cluster an hour behind", -time.Hour, 0, false},
-		{"long stopped, by that cluster", -time.Hour - time.Minute, 0, true},
-		{"stamped in the future", time.Hour, 0, false},
-		{"flapped unseen", time.Hour + time.Second, 20 * time.Second, false},
+		{"just stopped progressing, cluster clock an hour behind", -time.Hour, 0, false},
+		{"stopped progressing a minute ago, cluster clock an hour behind", -time.Hour - time.Minute, 0, true},
+		{"timestamp in the future", time.Hour, 0, false},
+		{"flapped between two checks", time.Hour + time.Second, 20 * time.Second, false},
 		{"20 s after the flap", time.Hour + time.Second, 40 * time.Second, false},
 		{"31 s after the flap", time.Hour + time.Second, 51 * time.Second, true},
 	} {
@@ -55,11 +55,11 @@ func TestLeaseFreshnessWithClockSkew(t *testing.T) {
 		{"no lease", 0, -time.Minute, nil, false},
 		{"renewed since the start", 0, -time.Minute, []time.Duration{-time.Second}, true},
 		{"renewed before the start", 0, -time.Second, []time.Duration{-5 * time.Second}, false},
-		{"renewed since, but run out", 0, -time.Hour, []time.Duration{-time.Minute}, false},
+		{"renewed since the start, but expired", 0, -time.Hour, []time.Duration{-time.Minute}, false},
 		{"cluster behind", -time.Hour, -time.Minute, []time.Duration{-time.Hour - time.Second}, true},
 		{"cluster ahead, lease old", time.Hour, -time.Minute, []time.Duration{30 * time.Minute}, false},
 		{"node behind, seen twice unchanged", 0, -time.Minute, []time.Duration{-time.Hour, -time.Hour}, false},
-		{"node behind, seen to renew", 0, -time.Minute, []time.Duration{-time.Hour, -time.Hour + 10*time.Second}, true},
+		{"node behind, renewal observed", 0, -time.Minute, []time.Duration{-time.Hour, -time.Hour + 10*time.Second}, true},
 	} {
 		leases := leaseTracker{clock: clockAheadBy(test.skew), since: now.Add(test.since)}
 		for _, stamp := range test.stamps {

@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// backgroundWait is a wait that runs beside the test.
+// backgroundWait is a wait that runs in its own goroutine.
 type backgroundWait struct {
 	t      *testing.T
 	cancel context.CancelFunc
@@ -31,7 +31,7 @@ type backgroundWait struct {
 	notes  []string
 }
 
-func start(t *testing.T, wait func(context.Context, kube.Progress) error) *backgroundWait {
+func startWait(t *testing.T, wait func(context.Context, kube.Progress) error) *backgroundWait {
 	ctx, cancel := context.WithTimeout(t.Context(), kubetest.Timeout)
 	t.Cleanup(cancel)
 	w := &backgroundWait{t: t, cancel: cancel, result: make(chan error, 1)}
@@ -48,18 +48,18 @@ func start(t *testing.T, wait func(context.Context, kube.Progress) error) *backg
 // waitForNote waits until the newest note contains the text, and fails if the wait ends first.
 func (w *backgroundWait) waitForNote(text string) {
 	w.t.Helper()
-	kubetest.Eventually(w.t, "a note says "+text, func() bool {
+	kubetest.Eventually(w.t, "a note contains "+text, func() bool {
 		w.t.Helper()
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		if len(w.result) > 0 {
-			w.t.Fatalf("the wait ended with %v, want it at %q; notes: %q", <-w.result, text, w.notes)
+			w.t.Fatalf("the wait ended with %v, want it to be waiting with the note %q; notes: %q", <-w.result, text, w.notes)
 		}
 		return len(w.notes) > 0 && strings.Contains(w.notes[len(w.notes)-1], text)
 	})
 }
 
-func (w *backgroundWait) succeeds() {
+func (w *backgroundWait) wantSuccess() {
 	w.t.Helper()
 	if err := <-w.result; err != nil {
 		w.t.Fatal(err)
@@ -69,7 +69,7 @@ func (w *backgroundWait) succeeds() {
 	}
 }
 
-func (w *backgroundWait) stops(kind report.Kind, texts ...string) {
+func (w *backgroundWait) cancelAndWantError(kind report.Kind, texts ...string) {
 	w.t.Helper()
 	w.cancel()
 	err := <-w.result
@@ -81,8 +81,8 @@ func (w *backgroundWait) stops(kind report.Kind, texts ...string) {
 
 func wantError(t *testing.T, err error, kind report.Kind, texts ...string) {
 	t.Helper()
-	classed, ok := errors.AsType[*report.Error](err)
-	if !ok || classed.Kind != kind || classed.Remedy == "" {
+	reportErr, ok := errors.AsType[*report.Error](err)
+	if !ok || reportErr.Kind != kind || reportErr.Remedy == "" {
 		t.Fatalf("got %#v, want kind %s and a remedy", err, kind)
 	}
 	for _, text := range texts {
@@ -92,8 +92,8 @@ func wantError(t *testing.T, err error, kind report.Kind, texts ...string) {
 	}
 }
 
-// is returns a condition that has held for an hour.
-func is(kind, status, message string) string {
+// condition returns a condition that last changed an hour ago.
+func condition(kind, status, message string) string {
 	return kubetest.Condition(kind, status, "", message, time.Now().Add(-time.Hour))
 }
 
@@ -108,7 +108,7 @@ func waitOperators(client *kube.Client, expected kube.Expectation) func(context.
 	}
 }
 
-// clockAhead sets the Date of answers as a cluster with a wrong clock would.
+// clockAhead sets the Date header of responses to simulate a cluster with a wrong clock.
 type clockAhead struct {
 	http.ResponseWriter
 	by time.Duration

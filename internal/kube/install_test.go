@@ -19,22 +19,22 @@ func TestInstall(t *testing.T) {
 	if snapshot, err := client.Snapshot(t.Context(), time.Time{}); err != nil || !cmp.Equal(snapshot, kube.Snapshot{}) {
 		t.Errorf("before the kinds exist, got %+v, %v", snapshot, err)
 	}
-	w := start(t, waitOperators(client, kube.Expectation{}))
+	w := startWait(t, waitOperators(client, kube.Expectation{}))
 	w.waitForNote("no ClusterVersion yet")
 
 	defineConfigKinds(t)
-	available := is("Available", "True", "")
-	version := api.ClusterVersion(t, available, is("Failing", "True", "console is\nnot available"), is("Progressing", "False", "Unable to apply 4.20.0"))
-	api.ClusterOperator(t, "dns", available, is("Progressing", "False", ""), is("Degraded", "True", "one pod\r is down"))
+	available := condition("Available", "True", "")
+	version := api.ClusterVersion(t, available, condition("Failing", "True", "console is\nnot available"), condition("Progressing", "False", "Unable to apply 4.20.0"))
+	api.ClusterOperator(t, "dns", available, condition("Progressing", "False", ""), condition("Degraded", "True", "one pod\r is down"))
 	console := api.ClusterOperator(t, "console")
 	w.waitForNote("Unable to apply 4.20.0; 1 of 2 operators are available and not progressing; degraded: dns")
-	w.stops(report.KindInstall, "waiting for the install", "failing: console is not available", "dns: one pod is down")
+	w.cancelAndWantError(report.KindInstall, "waiting for the install", "failing: console is not available", "dns: one pod is down")
 
-	version.SetConditions(available, is("Failing", "False", ""), is("Progressing", "False", "Cluster version is 4.20.0"))
-	console.SetConditions(available, is("Progressing", "True", "rolling out"))
-	w = start(t, waitOperators(client, kube.Expectation{}))
+	version.SetConditions(available, condition("Failing", "False", ""), condition("Progressing", "False", "Cluster version is 4.20.0"))
+	console.SetConditions(available, condition("Progressing", "True", "rolling out"))
+	w = startWait(t, waitOperators(client, kube.Expectation{}))
 	w.waitForNote("waiting for console to stay stable for 30s")
-	w.stops(report.KindUnsettled, "waiting for the operators to become stable", "console: rolling out")
+	w.cancelAndWantError(report.KindUnsettled, "waiting for the operators to become stable", "console: rolling out")
 
 	snapshot, err := client.Snapshot(t.Context(), time.Time{})
 	want := kube.Snapshot{Version: "4.20.0", Installed: true, Operators: []kube.Operator{
@@ -45,17 +45,17 @@ func TestInstall(t *testing.T) {
 		t.Error(err, diff)
 	}
 
-	// After a restart the ClusterVersion still says what it said before.
-	console.SetConditions(is("Available", "False", "no route"), kubetest.Condition("Progressing", "False", "", "", time.Now().Add(-time.Hour)))
-	w = start(t, waitOperators(client, kube.Expectation{}))
+	// After a restart the ClusterVersion still has its earlier conditions.
+	console.SetConditions(condition("Available", "False", "no route"), kubetest.Condition("Progressing", "False", "", "", time.Now().Add(-time.Hour)))
+	w = startWait(t, waitOperators(client, kube.Expectation{}))
 	w.waitForNote("waiting for console to stay stable for 30s")
-	w.stops(report.KindUnsettled, "console: no route")
+	w.cancelAndWantError(report.KindUnsettled, "console: no route")
 
 	for _, skew := range []time.Duration{0, -20 * time.Minute, 20 * time.Minute} {
 		proxy := api.Proxy(t, func(w http.ResponseWriter, r *http.Request, api http.Handler) { api.ServeHTTP(clockAhead{w, skew}, r) })
 		stopped := time.Now().Add(-28 * time.Second).Truncate(time.Second)
 		console.SetConditions(available, kubetest.Condition("Progressing", "False", "", "", stopped.Add(skew)))
-		start(t, waitOperators(api.Connect(t, proxy.Address()), kube.Expectation{})).succeeds()
+		startWait(t, waitOperators(api.Connect(t, proxy.Address()), kube.Expectation{})).wantSuccess()
 		if stable := time.Since(stopped); stable <= 30*time.Second {
 			t.Errorf("with the cluster's clock %v ahead, the wait ended after the operator was stable for %v", skew, stable)
 		}

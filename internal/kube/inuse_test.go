@@ -13,7 +13,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// operatorState gives the status of Available, Progressing and Degraded, which all changed that long ago.
+// operatorState contains the statuses of Available, Progressing and Degraded, and the time since they last changed.
 type operatorState struct {
 	statuses string
 	age      time.Duration
@@ -33,14 +33,15 @@ func history(states ...string) string {
 	when := time.Now().Add(-week).UTC().Format(time.RFC3339)
 	var updates []string
 	for _, state := range states {
-		updates = append(updates, fmt.Sprintf(`{"state":%q,"startedTime":%[2]q,"completionTime":%[2]q,"image":"release.test/okd","version":"4.20.0","verified":false}`, state, when))
+		updates = append(updates, fmt.Sprintf(
+			`{"state":%q,"startedTime":%[2]q,"completionTime":%[2]q,"image":"release.test/okd","version":"4.20.0","verified":false}`, state, when))
 	}
 	return `{"history":[` + strings.Join(updates, ",") + `]}`
 }
 
 const week = 7 * 24 * time.Hour
 
-// TestClusterInUse has the shapes that recorded clusters show. See TestRecordedClusters.
+// TestClusterInUse covers the operator states that were seen in recorded clusters. See TestRecordedClusters.
 func TestClusterInUse(t *testing.T) {
 	api := shared.Use(t)
 	client := api.Connect(t, api.Address())
@@ -101,8 +102,8 @@ func TestClusterInUse(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			status := map[bool]string{true: "True", false: "False"}
-			version := api.ClusterVersion(t, is("Available", "True", ""),
-				is("Failing", status[c.failing], "cannot apply a manifest"), is("Progressing", status[c.upgrade], "Working towards 4.20.0"))
+			version := api.ClusterVersion(t, condition("Available", "True", ""),
+				condition("Failing", status[c.failing], "cannot apply a manifest"), condition("Progressing", status[c.upgrade], "Working towards 4.20.0"))
 			version.SetStatus(history("Completed"))
 			if c.upgrade {
 				version.SetStatus(history("Partial", "Completed"))
@@ -110,12 +111,12 @@ func TestClusterInUse(t *testing.T) {
 			api.ClusterOperator(t, "dns", operatorState{"True False False", week}.conditions()...)
 			api.ClusterOperator(t, "subject", c.operator.conditions()...)
 
-			w := start(t, waitOperators(client, c.expected))
+			w := startWait(t, waitOperators(client, c.expected))
 			if c.keepWaiting {
 				w.waitForNote("waiting for subject to stay stable for 30s")
-				w.stops(report.KindUnsettled, "subject: about")
+				w.cancelAndWantError(report.KindUnsettled, "subject: about")
 			} else {
-				w.succeeds()
+				w.wantSuccess()
 			}
 			if diff := cmp.Diff(c.warnings, warningMessages(t, client)); diff != "" {
 				t.Errorf("-want +got:\n%s", diff)

@@ -17,14 +17,15 @@ import (
 
 func TestUserKubeconfigNeedsNoResolver(t *testing.T) {
 	api := shared.Use(t)
-	admin, via := api.Kubeconfig(t, api.Address()), netip.MustParseAddr("127.0.0.1")
+	admin := api.Kubeconfig(t, api.Address())
+	via := netip.MustParseAddr("127.0.0.1")
 	user, err := kubeconfig.ForUser(admin, via, []byte("# ingress"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, input := range [][]byte{admin, user} {
 		if again, err := kubeconfig.ForUser(input, via, []byte("# ingress")); err != nil || !bytes.Equal(again, user) {
-			t.Errorf("a second run gave other bytes, or %v", err)
+			t.Errorf("a second call returned different bytes or failed: %v", err)
 		}
 	}
 	file, err := clientcmd.Load(user)
@@ -32,7 +33,8 @@ func TestUserKubeconfigNeedsNoResolver(t *testing.T) {
 		t.Fatal(err)
 	}
 	cluster := file.Clusters["okd"]
-	if cluster.Server != "https://"+api.Address() || cluster.TLSServerName != kubetest.APIName || !bytes.HasPrefix(cluster.CertificateAuthorityData, []byte("# ingress\n-----BEGIN")) {
+	hasIngressCA := bytes.HasPrefix(cluster.CertificateAuthorityData, []byte("# ingress\n-----BEGIN"))
+	if cluster.Server != "https://"+api.Address() || cluster.TLSServerName != kubetest.APIName || !hasIngressCA {
 		t.Errorf("got server %s, name %s and CA %.30q", cluster.Server, cluster.TLSServerName, cluster.CertificateAuthorityData)
 	}
 	client, err := kube.Connect(user, netip.Addr{})

@@ -18,7 +18,7 @@ import (
 )
 
 // TestRecordedClusters replays the real clusters in openshift/oc's pkg/cli/admin/upgrade/status/examples.
-// All of them were in use, so the wait must end, and each operator in trouble must be named.
+// All of them were in use, so the wait must end, and each unhealthy operator must appear in a warning.
 func TestRecordedClusters(t *testing.T) {
 	dir := testenv.Optional(t, "UPIKIT_TEST_RECORDED_CLUSTERS")
 	files, err := filepath.Glob(filepath.Join(dir, "*-cv.yaml"))
@@ -34,33 +34,33 @@ func TestRecordedClusters(t *testing.T) {
 			version := readRecorded[configv1.ClusterVersion](t, file)[0]
 			version.ObjectMeta = metav1.ObjectMeta{Name: version.Name}
 			replay(t, client, "clusterversions", &version)
-			var troubled []string
+			var unhealthy []string
 			for _, operator := range readRecorded[configv1.ClusterOperator](t, prefix+"-co.yaml") {
 				operator.ObjectMeta = metav1.ObjectMeta{Name: operator.Name}
 				replay(t, client, "clusteroperators", &operator)
-				if slices.ContainsFunc(operator.Status.Conditions, showsTrouble) {
-					troubled = append(troubled, operator.Name)
+				if slices.ContainsFunc(operator.Status.Conditions, isUnhealthy) {
+					unhealthy = append(unhealthy, operator.Name)
 				}
 			}
 
-			start(t, waitOperators(client, kube.Expectation{InUse: true, Started: time.Now().Add(-time.Hour)})).succeeds()
-			start(t, waitOperators(client, kube.Expectation{})).succeeds()
+			startWait(t, waitOperators(client, kube.Expectation{InUse: true, Started: time.Now().Add(-time.Hour)})).wantSuccess()
+			startWait(t, waitOperators(client, kube.Expectation{})).wantSuccess()
 			warnings := strings.Join(warningMessages(t, client), "\n")
 			t.Log(warnings)
-			for _, name := range troubled {
+			for _, name := range unhealthy {
 				if !strings.Contains(warnings, "the operator "+name+" ") {
-					t.Errorf("no warning names %s", name)
+					t.Errorf("no warning mentions %s", name)
 				}
 			}
 			upgrading := version.Status.History[0].State == configv1.PartialUpdate
-			if got := strings.Count(warnings, "the operator "); got != len(troubled) || strings.Contains(warnings, "an upgrade") != upgrading {
-				t.Errorf("want warnings for %v, and for an upgrade: %t", troubled, upgrading)
+			if got := strings.Count(warnings, "the operator "); got != len(unhealthy) || strings.Contains(warnings, "an upgrade") != upgrading {
+				t.Errorf("want warnings for %v, and for an upgrade: %t", unhealthy, upgrading)
 			}
 		})
 	}
 }
 
-func showsTrouble(condition configv1.ClusterOperatorStatusCondition) bool {
+func isUnhealthy(condition configv1.ClusterOperatorStatusCondition) bool {
 	switch condition.Type {
 	case configv1.OperatorAvailable:
 		return condition.Status != configv1.ConditionTrue
@@ -91,7 +91,7 @@ func readRecorded[T any](t *testing.T, path string) []T {
 	return []T{object}
 }
 
-// replay makes the object, and then gives it its recorded status.
+// replay creates the object and then sets its recorded status.
 func replay(t *testing.T, client *kube.Client, plural string, object metav1.Object) {
 	t.Helper()
 	body, err := json.Marshal(object)

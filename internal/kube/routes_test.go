@@ -23,7 +23,7 @@ func TestRoutesMustRespond(t *testing.T) {
 		case r.TLS.ServerName != host || r.Host != host || r.URL.Path != "/healthz":
 			w.WriteHeader(http.StatusNotFound)
 		case code == 0:
-			panic(http.ErrAbortHandler) // A balancer with no backend closes the connection.
+			panic(http.ErrAbortHandler) // A load balancer with no backend closes the connection.
 		default:
 			w.WriteHeader(code)
 		}
@@ -42,9 +42,9 @@ func TestRoutesMustRespond(t *testing.T) {
 		return client.WaitRoutes(ctx, balancer, progress)
 	}
 
-	w := start(t, wait)
+	w := startWait(t, wait)
 	w.waitForNote("the route API is not responding")
-	w.stops(report.KindUnsettled, "waiting for the routes", "returned HTTP 404")
+	w.cancelAndWantError(report.KindUnsettled, "waiting for the routes", "returned HTTP 404")
 
 	api.DefineReal(t, routeKind)
 	if err := client.CheckRoutes(t.Context(), balancer); err != nil {
@@ -52,19 +52,19 @@ func TestRoutesMustRespond(t *testing.T) {
 	}
 
 	route := api.Route(t, "openshift-authentication", "oauth-openshift", host)
-	w = start(t, wait)
+	w = startWait(t, wait)
 	w.waitForNote("no router has admitted the OAuth route")
 	route.SetAdmitted(host, "True")
 	w.waitForNote("closed the connection without a response")
 	status.Store(http.StatusServiceUnavailable)
 	w.waitForNote("returned HTTP 503")
 
-	// kube-apiserver answers 503 for the route API until openshift-apiserver runs.
+	// kube-apiserver returns 503 for the route API until openshift-apiserver runs.
 	routeAPIStatus.Store(http.StatusServiceUnavailable)
 	w.waitForNote("the route API is not responding")
 	status.Store(http.StatusOK)
 	routeAPIStatus.Store(0)
-	w.succeeds()
+	w.wantSuccess()
 }
 
 func TestConsoleURL(t *testing.T) {
@@ -92,7 +92,8 @@ func TestIngressCA(t *testing.T) {
 	_, err := client.IngressCA(t.Context())
 	wantError(t, err, report.KindInstall, "default-ingress-cert")
 	api.Namespace(t, "openshift-config-managed")
-	api.Create(t, "/api/v1/namespaces/openshift-config-managed/configmaps", "default-ingress-cert", `{"metadata":{"name":"default-ingress-cert"},"data":{"ca-bundle.crt":"bundle"}}`)
+	api.Create(t, "/api/v1/namespaces/openshift-config-managed/configmaps", "default-ingress-cert",
+		`{"metadata":{"name":"default-ingress-cert"},"data":{"ca-bundle.crt":"bundle"}}`)
 	if ca, err := client.IngressCA(t.Context()); string(ca) != "bundle" || err != nil {
 		t.Errorf("got %q, %v", ca, err)
 	}

@@ -19,13 +19,13 @@ func TestParseVolumeReadsWhatNamesWrites(t *testing.T) {
 			names.Initramfs(node):                   {Node: node},
 		} {
 			if got, ok := names.ParseVolume(name); !ok || got != want {
-				t.Fatalf("%s gives %+v, %t; want %+v", name, got, ok, want)
+				t.Fatalf("%s is parsed as %+v, %t; want %+v", name, got, ok, want)
 			}
 		}
 	}
 	for _, other := range []string{"control0-clone.qcow2", "control0.layer1-clone.qcow2", "control0.qcow2.bak", "control0.1703845", "base.qcow2"} {
 		if got, ok := names.ParseVolume(names.VolumePrefix() + other); ok {
-			t.Errorf("%s is taken for %+v", other, got)
+			t.Errorf("%s is wrongly parsed as %+v", other, got)
 		}
 	}
 }

@@ -112,7 +112,7 @@ func TestALayerThatACloneNeedsIsNeitherMergedNorDeleted(t *testing.T) {
 	}
 }
 
-func TestAdoptKeepsWhatAnOldRecordDoesNotKnow(t *testing.T) {
+func TestAdoptKeepsDataThatIsNewerThanTheRecord(t *testing.T) {
 	c := stepstest.Install(t, noWorker)
 	snapshot(t, c, "known")
 	backup := c.State.Record()
@@ -135,7 +135,7 @@ func TestAdoptKeepsWhatAnOldRecordDoesNotKnow(t *testing.T) {
 	}
 }
 
-func TestAVirshSnapshotIsAdoptedAndThenBlocksAFreeze(t *testing.T) {
+func TestVirshSnapshotIsAdoptedAndThenBlocksNewSnapshots(t *testing.T) {
 	c := stepstest.Install(t, noWorker)
 	must(t, c.Person.Snapshot("okd-control0", "mine"))
 	c.Write("control0", 1, 1)
@@ -152,18 +152,18 @@ func TestAMissingDiskIsNeverRecreatedAutomatically(t *testing.T) {
 	c := stepstest.Install(t, oneWorker)
 	c.Run(c.Stop(false))
 	disk := c.State.Record().Names().Disk("compute0", 1)
-	putBack := c.Person.MoveAway(disk)
+	restoreDisk := c.Person.MoveAway(disk)
 	wantError(t, c.Disks.RequireStartable(t.Context()), "vdb")
 	_, err := c.Try(c.Start())
 	wantError(t, err, "vdb")
 	if slices.Contains(c.Volumes(), disk) {
 		t.Errorf("%s was recreated", disk)
 	}
-	putBack()
+	restoreDisk()
 	c.Run(c.Start())
 }
 
-func TestANewSizeWaitsForARestartAndAnAddedDeviceStays(t *testing.T) {
+func TestResizeAppliesOnRestartAndKeepsAttachedDevices(t *testing.T) {
 	c := stepstest.Install(t, noWorker)
 	uuid := c.Person.UUID("okd-control0")
 	nic := vm.Device{Kind: "interface", ID: "52:54:00:00:00:01", Source: "other"}
@@ -196,7 +196,8 @@ func TestAClusterIsRemovedUsingOnlyItsMetadata(t *testing.T) {
 	fleet := machine.Fleet{State: state.View(c.State.Paths, recovered), Connect: c.Fleet.Connect}
 	must(t, machine.Remover{Fleet: fleet, Report: c.Report}.RemoveAll(t.Context()))
 	must(t, machine.Network{Fleet: fleet}.Undo(t.Context()))
-	if leftovers, err = machine.Leftovers(t.Context(), c.Hypervisor); err != nil || len(leftovers)+len(c.Volumes()) > 0 {
+	leftovers, err = machine.Leftovers(t.Context(), c.Hypervisor)
+	if err != nil || len(leftovers)+len(c.Volumes()) > 0 {
 		t.Errorf("leftovers %v and volumes %q remain, error %v", leftovers, c.Volumes(), err)
 	}
 }
@@ -214,7 +215,7 @@ func TestAStoppedNetworkIsRepaired(t *testing.T) {
 	}
 }
 
-func TestAStudentIsToldWhichNodeIsMissing(t *testing.T) {
+func TestReviewManualSetupReportsAMissingNode(t *testing.T) {
 	c := stepstest.Plan(t, noWorker)
 	group := c.Group(report.RoleMaster)
 	if missing, err := group.ReviewManualSetup(t.Context()); err != nil || len(missing) != 1 || !strings.Contains(missing[0], "control0 has no disk") {

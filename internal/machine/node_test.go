@@ -18,18 +18,18 @@ func TestMachineCheck(t *testing.T) {
 		unbooted, noDisk, foreign bool
 		want                      report.StepState
 	}{
-		"new":                      {role: "master", unbooted: true, want: "pending"},
-		"master a day late":        {role: "master", unbooted: true, age: 25 * time.Hour, want: "conflict"},
-		"worker a day late":        {role: "worker", unbooted: true, age: 25 * time.Hour, want: "pending"},
-		"running":                  {role: "master", power: "running", age: 25 * time.Hour, want: "done"},
-		"someone else's":           {role: "master", power: "running", foreign: true, want: "conflict"},
-		"off":                      {role: "master", power: "off", want: "drifted"},
-		"undefined":                {role: "master", want: "drifted"},
-		"master without its disk":  {role: "master", noDisk: true, want: "conflict"},
-		"worker without its disk":  {role: "worker", noDisk: true, want: "conflict"},
-		"bootstrap off in 4.18":    {role: "bootstrap", power: "off", minor: 18, want: "drifted"},
-		"bootstrap off in 4.19":    {role: "bootstrap", power: "off", minor: 19, want: "conflict"},
-		"bootstrap paused in 4.19": {role: "bootstrap", power: "paused", minor: 19, want: "drifted"},
+		"new":                         {role: "master", unbooted: true, want: "pending"},
+		"master with day-old configs": {role: "master", unbooted: true, age: 25 * time.Hour, want: "conflict"},
+		"worker with day-old configs": {role: "worker", unbooted: true, age: 25 * time.Hour, want: "pending"},
+		"running":                     {role: "master", power: "running", age: 25 * time.Hour, want: "done"},
+		"not owned by the cluster":    {role: "master", power: "running", foreign: true, want: "conflict"},
+		"off":                         {role: "master", power: "off", want: "drifted"},
+		"undefined":                   {role: "master", want: "drifted"},
+		"master without its disk":     {role: "master", noDisk: true, want: "conflict"},
+		"worker without its disk":     {role: "worker", noDisk: true, want: "conflict"},
+		"bootstrap off in 4.18":       {role: "bootstrap", power: "off", minor: 18, want: "drifted"},
+		"bootstrap off in 4.19":       {role: "bootstrap", power: "off", minor: 19, want: "conflict"},
+		"bootstrap paused in 4.19":    {role: "bootstrap", power: "paused", minor: 19, want: "drifted"},
 	} {
 		record := state.New()
 		record.Release = state.Release{Major: 4, Minor: c.minor}

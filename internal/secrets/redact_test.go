@@ -71,7 +71,7 @@ func TestKnownSecretsInEveryEncoding(t *testing.T) {
 	}
 }
 
-func TestPullSecretGivesThePasswordInside(t *testing.T) {
+func TestPasswordInsideThePullSecretIsRedacted(t *testing.T) {
 	auth := base64.StdEncoding.EncodeToString([]byte("robot:plainwords"))
 	if got := New(PullSecret(`{"auths":{"quay.io":{"auth":"` + auth + `"}}}`)...).String("quay.io plainwords"); got != "quay.io "+Mark {
 		t.Errorf("got %q", got)
@@ -87,22 +87,23 @@ func TestPrivateKeys(t *testing.T) {
 	lines := strings.Split(strings.TrimSpace(key), "\n")
 	body := lines[1 : len(lines)-1]
 	for name, text := range map[string]string{
-		"as it is":         key,
-		"in a journal":     strings.ReplaceAll(key, "\n", "\r\nDec 25 unit[7]: "),
-		"among other text": strings.ReplaceAll(key, "\n", "\nkubelet[9]: busy\n"),
-		"in JSON":          strings.ReplaceAll(key, "\n", `\n`),
-		"twice on a line":  strings.Repeat(strings.ReplaceAll(key, "\n", " "), 2),
-		"with no end":      strings.Join(lines[:len(lines)-1], "\n"),
-		"with no start":    strings.Join(body[:len(body)-1], "\n"),
-		"in base64":        base64.StdEncoding.EncodeToString([]byte(key)),
+		"unchanged":              key,
+		"in a journal":           strings.ReplaceAll(key, "\n", "\r\nDec 25 unit[7]: "),
+		"among other text":       strings.ReplaceAll(key, "\n", "\nkubelet[9]: busy\n"),
+		"in JSON":                strings.ReplaceAll(key, "\n", `\n`),
+		"twice on a line":        strings.Repeat(strings.ReplaceAll(key, "\n", " "), 2),
+		"without the END line":   strings.Join(lines[:len(lines)-1], "\n"),
+		"without the BEGIN line": strings.Join(body[:len(body)-1], "\n"),
+		"in base64":              base64.StdEncoding.EncodeToString([]byte(key)),
 	} {
 		got := New().String("before " + text + "\nand so on.")
-		if !strings.HasPrefix(got, "before "+Mark) || !strings.HasSuffix(got, "\nand so on.") || name == "in base64" && len(got) > 40 {
+		base64Remains := name == "in base64" && len(got) > 40
+		if !strings.HasPrefix(got, "before "+Mark) || !strings.HasSuffix(got, "\nand so on.") || base64Remains {
 			t.Errorf("%s: got %s", name, got)
 		}
 		for _, line := range body {
 			if strings.Contains(got, line) {
-				t.Errorf("%s: %s is left", name, line)
+				t.Errorf("%s: %s was not redacted", name, line)
 			}
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/upikit/upikit/internal/services/control"
 )
 
-// fixtureStore is a copy of the state directory that is kept for a format.
+// fixtureStore returns a copy of the sample state directory for a format version.
 func fixtureStore(t *testing.T, format int) Store {
 	t.Helper()
 	dir := t.TempDir()
@@ -28,7 +28,7 @@ func filesOf(t *testing.T, store Store) map[string]string {
 	t.Helper()
 	files := map[string]string{}
 	must(t, filepath.WalkDir(string(store), func(path string, entry fs.DirEntry, err error) error {
-		// The lock holds only the name of the last command.
+		// The lock file contains only the name of the last command.
 		if err != nil || entry.IsDir() || entry.Name() == "lock" {
 			return err
 		}
@@ -39,7 +39,7 @@ func filesOf(t *testing.T, store Store) map[string]string {
 	return files
 }
 
-// missingFrom lists the values of a JSON document that another has lost or changed.
+// missingFrom lists the paths of the JSON values in stored that are missing or different in written.
 func missingFrom(written, stored any, path string) (lost []string) {
 	switch stored := stored.(type) {
 	case map[string]any:
@@ -63,7 +63,7 @@ func missingFrom(written, stored any, path string) (lost []string) {
 	return lost
 }
 
-func TestEveryFormatOpensWhole(t *testing.T) {
+func TestEveryFormatOpensWithoutDataLoss(t *testing.T) {
 	for format := 1; format <= formatVersion; format++ {
 		store := fixtureStore(t, format)
 		before := filesOf(t, store)
@@ -72,7 +72,8 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 		t.Cleanup(cluster.Close)
 		must(t, cluster.Update(func(r *Record) { r.Destroying = true }))
 		must(t, cluster.RemoveUnusedGenerations())
-		after, path := filesOf(t, store), cluster.Paths.record()
+		after := filesOf(t, store)
+		path := cluster.Paths.record()
 		var stored, written any
 		must(t, json.Unmarshal([]byte(before[path]), &stored))
 		must(t, json.Unmarshal([]byte(after[path]), &written))
@@ -107,14 +108,14 @@ func checkFilesAreFound(t *testing.T, cluster *Cluster) {
 	serve := control.Dir(cluster.Serve())
 	config, err := serve.Config()
 	must(t, err)
-	told, err := serve.Report()
+	status, err := serve.Report()
 	must(t, err)
-	if config.Bridge != record.Names().Bridge() || len(told.Progress.Steps) == 0 || len(told.Cluster.Status.Nodes) == 0 {
-		t.Errorf("the services' files give %+v and %+v", config, told)
+	if config.Bridge != record.Names().Bridge() || len(status.Progress.Steps) == 0 || len(status.Cluster.Status.Nodes) == 0 {
+		t.Errorf("the services' files contain %+v and %+v", config, status)
 	}
 }
 
-func TestANewerDirectoryIsRefusedUntouched(t *testing.T) {
+func TestNewerFormatIsRejectedAndNotModified(t *testing.T) {
 	store := fixtureStore(t, formatVersion)
 	paths, err := store.Paths("okd")
 	must(t, err)
@@ -127,7 +128,7 @@ func TestANewerDirectoryIsRefusedUntouched(t *testing.T) {
 	cluster, openErr := store.Open("okd", "destroy")
 	for _, err := range []error{readErr, openErr} {
 		if !strings.Contains(fmt.Sprint(err), fmt.Sprintf("has format version %d", formatVersion+1)) || cluster != nil {
-			t.Errorf("it was not refused: %v", err)
+			t.Errorf("the newer format was not rejected: %v", err)
 		}
 	}
 	if diff := cmp.Diff(before, filesOf(t, store)); diff != "" {

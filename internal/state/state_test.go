@@ -54,14 +54,17 @@ func TestFormat1LosesNothing(t *testing.T) {
 	if got, _ := json.Marshal(record); string(got) != want.String() {
 		t.Errorf("got  %s\nwant %s", got, &want)
 	}
-	// These names find an existing cluster's objects, so they are part of the format.
-	names := strings.Join([]string{record.Names().Bridge(), record.Names().Network(), record.Names().Domain("control0"), record.Names().VolumePrefix(), filepath.Base(string(cluster.Current()))}, " ")
+	// These names are used to find an existing cluster's objects, so they are part of the format.
+	names := strings.Join([]string{
+		record.Names().Bridge(), record.Names().Network(), record.Names().Domain("control0"), record.Names().VolumePrefix(),
+		filepath.Base(string(cluster.Current())),
+	}, " ")
 	if names != "upk0a1b2c3d upikit-okd okd-control0 okd-0a1b2c3d- generation-2" || record.Summary().Phase != report.PhaseInstalled {
 		t.Errorf("names %q, phase %s", names, record.Summary().Phase)
 	}
 }
 
-func TestUnreadableRecordIsRefusedUntouched(t *testing.T) {
+func TestUnreadableRecordIsRejectedAndNotModified(t *testing.T) {
 	for content, want := range map[string]string{
 		`{"version": 2, "id": 7}`: "has format version 2",
 		`{"version": 1, "id": "0`: "is damaged",
@@ -83,7 +86,7 @@ func TestUnreadableRecordIsRefusedUntouched(t *testing.T) {
 	}
 }
 
-func TestLockAdmitsOneWriterAndAnyReader(t *testing.T) {
+func TestLockAllowsOneWriterAndManyReaders(t *testing.T) {
 	store, first := create(t)
 	if _, err := store.Open("okd", "destroy"); err == nil || report.Classify(err, report.KindOther).Kind.ExitCode() != 10 || !strings.Contains(err.Error(), "`upikit up`") {
 		t.Fatalf("got %v", err)
@@ -101,7 +104,7 @@ func TestLockAdmitsOneWriterAndAnyReader(t *testing.T) {
 	third, _ := store.Open("okd", "up")
 	third.Close()
 	if names, err := store.Names(); err != nil || len(names) > 0 {
-		t.Errorf("%v is left (%v)", names, err)
+		t.Errorf("the store still contains %v (error %v)", names, err)
 	}
 }
 
@@ -109,10 +112,10 @@ func TestSubnetLock(t *testing.T) {
 	store, _ := create(t)
 	unlock, err := store.LockSubnets(t.Context())
 	must(t, err)
-	brief, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	shortCtx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	if _, err := store.LockSubnets(brief); !errors.Is(err, context.DeadlineExceeded) {
-		t.Errorf("while held: %v", err)
+	if _, err := store.LockSubnets(shortCtx); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("while the lock is held: got %v, want a timeout", err)
 	}
 	unlock()
 	unlock, err = store.LockSubnets(t.Context())
@@ -148,7 +151,7 @@ func TestFailedUpdateLeavesTheOldRecord(t *testing.T) {
 	}
 }
 
-func TestFailedBuildNeverAppears(t *testing.T) {
+func TestFailedBuildLeavesNoDirectory(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "configs")
 	cause := errors.New("interrupted")
 	err := BuildDir(path, func(dir string) error { return errors.Join(os.Mkdir(dir, 0o700), cause) })
@@ -163,7 +166,7 @@ func TestFailedBuildNeverAppears(t *testing.T) {
 func TestNameCannotLeaveTheStore(t *testing.T) {
 	for _, name := range []string{"", ".", "..", "../x", "a/b"} {
 		if path, err := Store("state").Paths(name); err == nil {
-			t.Errorf("%q gave %s", name, path)
+			t.Errorf("%q returned %s", name, path)
 		}
 	}
 }

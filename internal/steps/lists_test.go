@@ -29,14 +29,14 @@ func TestUpRemovesTheBootstrapNodeAndThenHasNothingToDo(t *testing.T) {
 	wantChanged(t, c.Run(c.Start()))
 }
 
-func TestPrepareAndRenderMakeNoMachine(t *testing.T) {
+func TestPrepareAndRenderCreateNoVM(t *testing.T) {
 	c := stepstest.Plan(t, oneWorker)
 	wantChanged(t, c.Run(c.Render()), "release", "manifests", "ignition")
 	wantChanged(t, c.Run(c.Prepare()), "image")
 	c.WantPower(nil)
 }
 
-func TestStopEndsTheWorkersFirstAndTheServicesLast(t *testing.T) {
+func TestStopShutsDownWorkersFirstAndServicesLast(t *testing.T) {
 	c := stepstest.Install(t, oneWorker)
 	wantChanged(t, c.Run(c.Stop(false)), "stop-workers", "stop-control-plane", "stop-services")
 	c.WantPower(map[string]string{"okd-control0": "off", "okd-compute0": "off"})
@@ -78,9 +78,9 @@ func TestARestoreAndARefusedInstallKeepTheCredentials(t *testing.T) {
 		t.Errorf("after a restore: %v", err)
 	}
 
-	// The Ignition files of the new install were never made.
+	// The Ignition files of the new install were never created.
 	if _, err := c.Try(c.Replace(c.State.Record().ForReinstall())); err == nil {
-		t.Fatal("the disks were given up for an install that has no files")
+		t.Fatal("the disks were replaced although the new install has no Ignition files")
 	}
 	if _, err := os.Stat(c.State.Kubeconfig()); errors.Is(err, fs.ErrNotExist) {
 		t.Error("a refused install has deleted the credentials")
@@ -96,6 +96,6 @@ func TestDestroyLeavesNothing(t *testing.T) {
 	c.WantPower(nil)
 	networks, err := c.Hypervisor.Networks(t.Context())
 	if err != nil || len(networks) > 0 || len(c.Volumes()) > 0 || c.Services.Running() {
-		t.Errorf("networks: %v, %v; volumes: %q; the services run: %t", networks, err, c.Volumes(), c.Services.Running())
+		t.Errorf("networks: %v, %v; volumes: %q; services running: %t", networks, err, c.Volumes(), c.Services.Running())
 	}
 }

@@ -65,7 +65,7 @@ func TestWalkthroughIsCurrent(t *testing.T) {
 	}
 }
 
-// asMarkdown shows one machine of each role, since the others differ only in their names.
+// asMarkdown renders a lesson. It shows only one machine of each role, because the others differ only in their names.
 func asMarkdown(lesson report.Lesson) string {
 	prose := func(text string) string {
 		return strings.NewReplacer("\n# ", "\n", "<metadata>", "`<metadata>`", "*.apps", "`*.apps`").Replace("\n"+shell.Comment(text)) + "\n"

@@ -9,7 +9,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// A DNS name reaches the terminal as a finding's evidence, and a condition's message as an operator's or a wait's.
+// Untrusted text reaches the terminal in two ways: a DNS name in the evidence of a finding,
+// and a condition's message in an operator status or a wait event.
 func TestNamesAndConditionsAreEscaped(t *testing.T) {
 	const text = "<b>\x1b]0;title\a\u009b2J\u202e\r\nforged"
 	finding := report.Finding{Evidence: []string{text}}

@@ -99,7 +99,7 @@ func TestLivePanelFitsAndErasesItself(t *testing.T) {
 func TestOnlyYesConfirms(t *testing.T) {
 	for answer, want := range map[string]bool{"y\n": true, "YES\r\n": true, "\n": false, "": false, "yet\n": false} {
 		if got := Confirm(t.Context(), strings.NewReader(answer), io.Discard, "Sure?"); got != want {
-			t.Errorf("%q gave %t", answer, got)
+			t.Errorf("%q returned %t", answer, got)
 		}
 	}
 }

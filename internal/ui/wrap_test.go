@@ -47,6 +47,6 @@ func TestLessonsFitIn80Columns(t *testing.T) {
 		}
 	}
 	if got := strings.Count(out.String(), "unbreakable"); got != 5*30 {
-		t.Errorf("%d words are whole, want 150:\n%s", got, &out)
+		t.Errorf("%d words are unbroken, want 150:\n%s", got, &out)
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Each move adds to those before it, as a `start` after a restore does.
-func TestAStartReportsFaultsButNotItsOwnWork(t *testing.T) {
+// Each case builds on the previous ones. Together they follow a `start` after a restore.
+func TestStartReportsFaultsButNotNodesThatAreStillStarting(t *testing.T) {
 	now := time.Now()
 	node := func(name string, role report.Role) diagnose.Node {
 		return diagnose.Node{NodeStatus: report.NodeStatus{Name: name, Role: role}, Started: now.Add(-time.Minute)}
@@ -27,30 +27,33 @@ func TestAStartReportsFaultsButNotItsOwnWork(t *testing.T) {
 		}
 	}
 	pending := NewPendingStarts(steps.StartOutline(state.New()))
-	ends := func(id string) { pending.ObserveStep(report.Step{ID: id, State: report.StepApplied}) }
-	for _, move := range []struct {
+	finishStep := func(id string) { pending.ObserveStep(report.Step{ID: id, State: report.StepApplied}) }
+	for _, change := range []struct {
 		name string
 		do   func()
 		want string
 	}{
-		{"nothing is defined or runs", func() {}, ""},
-		{"the services' step ends without them", func() { ends("services") }, "services-down"},
-		{"libvirt is silent", func() { evidence.ServicesDown, evidence.LibvirtError = false, "timeout" }, "libvirt-down"},
-		{"because it starts a node", func() { pending.ObserveStep(report.Step{ID: "control-plane", State: report.StepRunning}) }, ""},
-		{"the nodes are defined and start", func() { evidence.LibvirtError = ""; power("off", "paused", "off") }, ""},
-		{"one runs", func() { power("running") }, ""},
-		{"and is killed", func() { power("off") }, "vm-off control0"},
-		{"the step ends, and another never ran", func() { power("running"); ends("control-plane") }, "vm-paused control1"},
-		{"a worker is gone after its step", func() { power("running", "running", ""); ends("workers") }, "vm-missing compute0"},
+		{"no VM is defined or running", func() {}, ""},
+		{"the services step finishes but the services are down", func() { finishStep("services") }, "services-down"},
+		{"libvirt is not responding", func() {
+			evidence.ServicesDown = false
+			evidence.LibvirtError = "timeout"
+		}, "libvirt-down"},
+		{"libvirt is busy starting a node", func() { pending.ObserveStep(report.Step{ID: "control-plane", State: report.StepRunning}) }, ""},
+		{"the nodes are defined and starting", func() { evidence.LibvirtError = ""; power("off", "paused", "off") }, ""},
+		{"one node is running", func() { power("running") }, ""},
+		{"that node is killed", func() { power("off") }, "vm-off control0"},
+		{"the step finishes but another node never started", func() { power("running"); finishStep("control-plane") }, "vm-paused control1"},
+		{"a worker is missing after its step has finished", func() { power("running", "running", ""); finishStep("workers") }, "vm-missing compute0"},
 	} {
-		move.do()
+		change.do()
 		pending.mark(&evidence)
 		var found []string
 		for _, finding := range diagnose.Cluster(evidence) {
 			found = append(found, strings.TrimSpace(finding.ID+" "+finding.Node))
 		}
-		if got := strings.Join(found, ", "); got != move.want {
-			t.Errorf("%s: got %q, want %q", move.name, got, move.want)
+		if got := strings.Join(found, ", "); got != change.want {
+			t.Errorf("%s: got %q, want %q", change.name, got, change.want)
 		}
 	}
 }

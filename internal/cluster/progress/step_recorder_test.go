@@ -22,10 +22,11 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func TestStepRecorderKeepsTimesAndNoSecrets(t *testing.T) {
+func TestStepRecorderKeepsTimesAndRedactsSecrets(t *testing.T) {
 	cluster := state.View(state.Paths(t.TempDir()), state.New())
 	record := cluster.Record()
-	dir, shown := control.Dir(cluster.Serve()), 0
+	dir := control.Dir(cluster.Serve())
+	shown := 0
 	next := func(report.Event) { shown++ }
 	command := func(during func(engine.Reporter)) control.Progress {
 		reporter, end := RecordSteps("up", cluster, nil, []engine.Step{{ID: "image"}, {ID: "wait"}}, next)
@@ -38,7 +39,7 @@ func TestStepRecorderKeepsTimesAndNoSecrets(t *testing.T) {
 
 	command(func(o engine.Reporter) { o.Step(report.Step{ID: "image", State: report.StepRunning}) })
 	if config.Exists(string(dir)) || shown != 1 {
-		t.Fatalf("the recorder created the services' directory, or passed on %d events", shown)
+		t.Fatalf("the recorder created the services' directory, or forwarded %d events instead of 1", shown)
 	}
 	must(t, dir.WriteConfig(control.Config{Plan: record.Plan}))
 
@@ -49,15 +50,18 @@ func TestStepRecorderKeepsTimesAndNoSecrets(t *testing.T) {
 		o.Waiting("wait")(leak)
 		o.Step(report.Step{ID: "wait", State: report.StepFailed, Seconds: 5})
 	})
-	if detail := first.Steps[1].Detail; !first.Ended || time.Since(first.Steps[0].Started) < time.Minute || !strings.Contains(detail, "proxy.test") || strings.Contains(detail, "hunter2") {
-		t.Errorf("the first command left %+v", first)
+	detail := first.Steps[1].Detail
+	redacted := strings.Contains(detail, "proxy.test") && !strings.Contains(detail, "hunter2")
+	if !first.Ended || time.Since(first.Steps[0].Started) < time.Minute || !redacted {
+		t.Errorf("the first command recorded %+v", first)
 	}
 	second := command(func(o engine.Reporter) { o.Step(report.Step{ID: "image", State: report.StepDone, Seconds: 0.1}) })
 	if second.Steps[0] != first.Steps[0] || second.Steps[1].State != report.StepPending {
-		t.Errorf("the second command left %+v", second)
+		t.Errorf("the second command recorded %+v", second)
 	}
 
-	page, began := newStatusWriter(t.Context(), state.DefaultStore, cluster), time.Now().Add(-time.Hour).UTC()
+	page := newStatusWriter(t.Context(), state.DefaultStore, cluster)
+	began := time.Now().Add(-time.Hour).UTC()
 	finding := diagnose.Finding{Finding: report.Finding{ID: "fault", Evidence: []string{leak}}}
 	page.reported[keyOf(finding)] = began
 	page.write(diagnose.Evidence{Status: report.Status{Operators: []report.Operator{{Message: leak}}}}, config.Redactor(cluster, nil).String, []diagnose.Finding{finding})
@@ -68,8 +72,8 @@ func TestStepRecorderKeepsTimesAndNoSecrets(t *testing.T) {
 	}
 }
 
-// The nodes keep a password that has since been taken out of the install-config.
-func TestPageHidesWhatTheNodesWereGiven(t *testing.T) {
+// The nodes still have a password that was later removed from the install-config.
+func TestStatusPageRedactsSecretsFromRenderedManifests(t *testing.T) {
 	cluster := state.View(state.Paths(t.TempDir()), state.New())
 	record := cluster.Record()
 	manifests := filepath.Join(cluster.Current().Manifests(), "manifests")

@@ -26,7 +26,7 @@ func TestUFWKeepsOtherRules(t *testing.T) {
 	}
 }
 
-func TestFirewalldRulesAreFoundByTheirMark(t *testing.T) {
+func TestFirewalldRulesAreFoundByTheirOwnerMarker(t *testing.T) {
 	listing := "home (active)\n  rich rules: \n\t" + Owner("aa").richRule(rule("", 80)) + "\n\npublic\n  rich rules: \n\t" + Owner("aabb").richRule(rule("", 443)) + "\n"
 	if got := Owner("aa").ownRules(listing); !slices.Equal(got, []Rule{rule("home", 80)}) {
 		t.Errorf("got %v", got)

@@ -7,13 +7,13 @@ import (
 	"testing"
 )
 
-func TestForeignFilesAreLeftAlone(t *testing.T) {
+func TestForeignFilesAreNotModified(t *testing.T) {
 	owner := Owner{Cluster: "okd", ID: "0a1b2c3d"}
 	withContent := func(text string) func(string) error {
 		return func(path string) error { return os.WriteFile(path, []byte(text), 0o600) }
 	}
 	for name, create := range map[string]func(string) error{
-		"a person's":     withContent("[Service]\n"),
+		"a user's file":  withContent("[Service]\n"),
 		"empty":          withContent(""),
 		"another id":     withContent("# upikit/v1 cluster=okd id=ffffffff\n"),
 		"a newer format": withContent("# upikit/v2 cluster=okd id=0a1b2c3d\n"),
@@ -24,13 +24,13 @@ func TestForeignFilesAreLeftAlone(t *testing.T) {
 			t.Fatal(err)
 		}
 		if err := file.Write(t.Context(), "new\n"); !errors.Is(err, ErrForeign) {
-			t.Errorf("%s: Write gave %v", name, err)
+			t.Errorf("%s: Write returned %v", name, err)
 		}
 		if removed, err := file.Remove(); removed || err != nil {
-			t.Errorf("%s: Remove gave %t, %v", name, removed, err)
+			t.Errorf("%s: Remove returned %t, %v", name, removed, err)
 		}
 		if _, err := file.Read(); !errors.Is(err, ErrForeign) {
-			t.Errorf("%s: Read gave %v", name, err)
+			t.Errorf("%s: Read returned %v", name, err)
 		}
 	}
 }
@@ -42,10 +42,10 @@ func TestRemoveDeletesALeftoverTempFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	if body, err := file.Read(); body != "body\n" || err != nil {
-		t.Errorf("Read gave %q, %v", body, err)
+		t.Errorf("Read returned %q, %v", body, err)
 	}
 	removed, err := file.Remove()
 	if left, _ := os.ReadDir(dir); !removed || err != nil || len(left) > 0 {
-		t.Errorf("Remove gave %t, %v, and left %v", removed, err, left)
+		t.Errorf("Remove returned %t, %v, and left %v", removed, err, left)
 	}
 }

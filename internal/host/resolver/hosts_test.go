@@ -23,7 +23,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func hostsOf(name, path string) hosts {
+func newHosts(name, path string) hosts {
 	plan := report.Plan{Domain: name + ".lab.internal", Services: netip.MustParseAddr("10.1.0.99"),
 		Nodes: []report.Node{{Name: "control0", Address: netip.MustParseAddr("10.1.0.100")}}}
 	return hosts{Cluster{Owner: hostfile.Owner{Cluster: name, ID: "0a1b2c3d"}, Plan: plan}, path}
@@ -43,17 +43,17 @@ func read(t *testing.T, path string) string {
 	return string(data)
 }
 
-func TestEveryOtherByteIsKept(t *testing.T) {
+func TestOtherContentIsPreserved(t *testing.T) {
 	for name, original := range map[string]string{
-		"plain":            "127.0.0.1 localhost\n",
-		"empty":            "",
-		"no final newline": "127.0.0.1 localhost\n::1\tlocalhost",
-		"one bare line":    "127.0.0.1 localhost",
-		"CRLF and Latin-1": "# caf\xe9\r\n127.0.0.1 localhost \r\n\r\n",
-		"an older cluster": "10.9.0.99 old # upikit/v1 cluster=okd id=ffffffff\n",
+		"plain":                      "127.0.0.1 localhost\n",
+		"empty":                      "",
+		"no final newline":           "127.0.0.1 localhost\n::1\tlocalhost",
+		"one line without a newline": "127.0.0.1 localhost",
+		"CRLF and Latin-1":           "# caf\xe9\r\n127.0.0.1 localhost \r\n\r\n",
+		"an older cluster":           "10.9.0.99 old # upikit/v1 cluster=okd id=ffffffff\n",
 	} {
 		t.Run(name, func(t *testing.T) {
-			h := hostsOf("okd", write(t, original))
+			h := newHosts("okd", write(t, original))
 			must(t, h.Remove(t.Context()))
 			must(t, h.Apply(t.Context()))
 			must(t, h.Apply(t.Context()))
@@ -71,8 +71,8 @@ func TestEveryOtherByteIsKept(t *testing.T) {
 	}
 }
 
-func TestALineInsideTheBlockSurvives(t *testing.T) {
-	h := hostsOf("okd", write(t, ""))
+func TestUserLineInsideTheBlockIsKept(t *testing.T) {
+	h := newHosts("okd", write(t, ""))
 	must(t, h.Apply(t.Context()))
 	const mine = "10.1.0.99 shop.apps.okd.lab.internal\n"
 	must(t, os.WriteFile(h.path, []byte(strings.Replace(read(t, h.path), "\n", "\n"+mine, 1)), 0o644))
@@ -82,14 +82,14 @@ func TestALineInsideTheBlockSurvives(t *testing.T) {
 	}
 }
 
-func TestClustersAtOnce(t *testing.T) {
+func TestConcurrentChangesBySeveralClusters(t *testing.T) {
 	const original = "127.0.0.1 localhost"
 	path := write(t, original)
 	for _, adding := range []bool{true, false} {
 		var clusters sync.WaitGroup
 		for i := range 8 {
 			clusters.Go(func() {
-				h := hostsOf(fmt.Sprint("c", i), path)
+				h := newHosts(fmt.Sprint("c", i), path)
 				change := h.Remove
 				if adding {
 					change = h.Apply
@@ -101,7 +101,7 @@ func TestClustersAtOnce(t *testing.T) {
 		}
 		clusters.Wait()
 		for i := range 8 {
-			if hostsOf(fmt.Sprint("c", i), path).Current(t.Context()) != adding {
+			if newHosts(fmt.Sprint("c", i), path).Current(t.Context()) != adding {
 				t.Errorf("the change of cluster %d was lost", i)
 			}
 		}
@@ -117,13 +117,13 @@ func TestLinksAndAttributesAreKept(t *testing.T) {
 			target := write(t, "127.0.0.1 localhost\n")
 			must(t, os.Chmod(target, 0o664))
 			must(t, unix.Setxattr(target, "user.label", []byte("net_conf_t"), 0))
-			h := hostsOf("okd", target+"-link")
+			h := newHosts("okd", target+"-link")
 			must(t, link(target, h.path))
 			must(t, h.Apply(t.Context()))
 			contents := read(t, target)
 			must(t, h.Remove(t.Context()))
 			if !strings.Contains(contents, "api.okd") || read(t, target) != "127.0.0.1 localhost\n" {
-				t.Errorf("the target went from %q to %q", contents, read(t, target))
+				t.Errorf("the target changed from %q to %q", contents, read(t, target))
 			}
 			label := make([]byte, len("net_conf_t"))
 			_, err := unix.Getxattr(target, "user.label", label)
@@ -138,7 +138,7 @@ func TestLinksAndAttributesAreKept(t *testing.T) {
 }
 
 func TestOverridden(t *testing.T) {
-	h := hostsOf("okd", write(t, "10.0.0.1 x API.okd.lab.internal\n10.1.0.99 api-int.okd.lab.internal\n# 10.0.0.1 control0.okd.lab.internal\n"))
+	h := newHosts("okd", write(t, "10.0.0.1 x API.okd.lab.internal\n10.1.0.99 api-int.okd.lab.internal\n# 10.0.0.1 control0.okd.lab.internal\n"))
 	must(t, h.Apply(t.Context()))
 	if got := h.overridden(); !slices.Equal(got, []string{"api.okd.lab.internal"}) {
 		t.Errorf("got %q", got)

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func TestADirectoryStaysText(t *testing.T) {
+func TestDirectoryIsEscapedInTheUnit(t *testing.T) {
 	text, err := Unit{Dir: `/home/a b/100%h/$HOME/"q"\`}.text()
 	if err != nil {
 		t.Fatal(err)
@@ -24,7 +24,7 @@ func TestADirectoryStaysText(t *testing.T) {
 	}
 }
 
-func TestUnitsNameRealPaths(t *testing.T) {
+func TestUnitsUseResolvedPaths(t *testing.T) {
 	target, err := filepath.EvalSymlinks(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
@@ -33,7 +33,7 @@ func TestUnitsNameRealPaths(t *testing.T) {
 	if err := os.Symlink(target, link); err != nil {
 		t.Fatal(err)
 	}
-	// Nothing beneath the link exists yet, as when `plan` runs before `up`.
+	// Nothing under the link exists yet, as when `plan` runs before `up`.
 	for unit, want := range map[Unit][]string{
 		{Dir: link + "/a/serve", ImageStore: link + "/images"}: {
 			`RequiresMountsFor="` + target + `/a/serve"`, `ReadWritePaths="` + target + `/a/serve"`, `ReadWritePaths="-` + target + `/images"`,
@@ -53,9 +53,11 @@ func TestUnitsNameRealPaths(t *testing.T) {
 	}
 }
 
-func TestNoClusterNameGivesAnotherClustersUnit(t *testing.T) {
-	power, services := Unit{Job: Power}.Name(), Unit{}.Name()
-	power, services = strings.TrimSuffix(power, ".service"), strings.TrimSuffix(services, ".service")
+func TestUnitNamesCannotCollide(t *testing.T) {
+	power := Unit{Job: Power}.Name()
+	services := Unit{}.Name()
+	power = strings.TrimSuffix(power, ".service")
+	services = strings.TrimSuffix(services, ".service")
 	if strings.HasPrefix(power, services) || strings.HasPrefix(services, power) {
 		t.Errorf("%sA and %sB can be the same name", power, services)
 	}

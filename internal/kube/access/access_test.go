@@ -46,6 +46,6 @@ func TestEnableLoginUpdatesAnOlderKubeconfig(t *testing.T) {
 	info, err := os.Stat(cluster.Kubeconfig())
 	must(t, err)
 	if !strings.Contains(string(updated), "server: https://api.okd.test:6443") || info.Mode().Perm() != 0o640 {
-		t.Errorf("the file has mode %v, and holds:\n%s", info.Mode(), updated)
+		t.Errorf("the file has mode %v and contains:\n%s", info.Mode(), updated)
 	}
 }

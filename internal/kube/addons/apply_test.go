@@ -22,7 +22,8 @@ func labWithFiles(t *testing.T, files map[string]string) *lab {
 
 func TestApplyInAnyOrder(t *testing.T) {
 	l := labWithFiles(t, map[string]string{
-		"a.yaml": "---\n{apiVersion: late.test/v1, kind: Gadget, metadata: {name: g}}\n---\n# nothing\n---\n{apiVersion: early.test/v1, kind: Widget, metadata: {name: w, namespace: shop}}",
+		"a.yaml": "---\n{apiVersion: late.test/v1, kind: Gadget, metadata: {name: g}}\n---\n# nothing\n---\n" +
+			"{apiVersion: early.test/v1, kind: Widget, metadata: {name: w, namespace: shop}}",
 		"b.json": `{"apiVersion":"v1","kind":"List","items":[{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"plain"},"data":{"a":"1"}}]}`,
 		"z/z.yml": `{apiVersion: v1, kind: Namespace, metadata: {name: shop}}
 ---
@@ -69,7 +70,7 @@ func TestApplyCreatesKindsThatCannotBePatched(t *testing.T) {
 	const projects, requests = "/apis/project.openshift.io/v1/projects/", "/apis/project.openshift.io/v1/projectrequests/"
 	shared.Define(t, "project.openshift.io", "Project", "Cluster")
 	shared.Define(t, "project.openshift.io", "ProjectRequest", "Cluster")
-	// The proxy answers patches as openshift-apiserver does.
+	// The proxy responds to patches as openshift-apiserver does.
 	proxy := shared.Proxy(t, func(w http.ResponseWriter, r *http.Request, api http.Handler) {
 		switch patch := r.Method == http.MethodPatch; {
 		case patch && strings.HasPrefix(r.URL.Path, requests):
@@ -81,7 +82,7 @@ func TestApplyCreatesKindsThatCannotBePatched(t *testing.T) {
 		}
 	})
 	l.Client = shared.Connect(t, proxy.Address())
-	l.Progress = func(note string) { t.Fatalf("it waits: %s", note) }
+	l.Progress = func(note string) { t.Fatalf("Apply is waiting unexpectedly: %s", note) }
 	l.up()
 	l.wantContains(projects+"shop", `"kind":"Project"`)
 	l.wantContains(requests+"till", `"kind":"ProjectRequest"`)
@@ -91,7 +92,7 @@ func TestApplyCreatesKindsThatCannotBePatched(t *testing.T) {
 	l.wantContains(projects+"bank", `"kind":"Project"`)
 }
 
-func TestApplyRefusesAtOnceAndQuotesNoSecret(t *testing.T) {
+func TestApplyRejectsInvalidObjectsWithoutLeakingSecrets(t *testing.T) {
 	for text, want := range map[string]string{
 		"{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, date: {}}":                     ".date: field not declared",
 		"{apiVersion: route.openshift.io/v1, kind: Route, metadata: {name: r}, spec: {ot: 1}}": ".spec.ot: field not declared",
@@ -102,7 +103,7 @@ func TestApplyRefusesAtOnceAndQuotesNoSecret(t *testing.T) {
 	} {
 		l := labWithFiles(t, map[string]string{"bad.yaml": text})
 		ctx, cancel := context.WithCancel(t.Context())
-		l.Progress = func(note string) { t.Errorf("it waits: %s", note); cancel() }
+		l.Progress = func(note string) { t.Errorf("Apply is waiting unexpectedly: %s", note); cancel() }
 		if err := l.Apply(ctx); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "bad.yaml") || strings.Contains(err.Error(), "987654") {
 			t.Errorf("%s: %v", text, err)
 		}

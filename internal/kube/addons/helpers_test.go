@@ -23,7 +23,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// lab is a cluster of one control-plane node and a worker, on the shared API server.
+// lab is a cluster of one control plane node and a worker, on the shared API server.
 type lab struct {
 	*testing.T
 	Installer

@@ -18,12 +18,12 @@ import (
 
 const freshRegistry = `{"managementState":"Removed","replicas":1,"rolloutStrategy":"RollingUpdate","storage":{}}`
 
-func (l *lab) registryIs(spec string) {
+func (l *lab) setRegistry(spec string) {
 	l.config(RegistryPath, "imageregistry.operator.openshift.io/v1", "Config", spec)
 }
 
-// withBinder runs Kubernetes' own binder, and clears all storage away afterwards.
-func (l *lab) withBinder() {
+// startBinder runs the Kubernetes volume binder, and deletes all storage objects when the test ends.
+func (l *lab) startBinder() {
 	shared.Controllers(l, "persistentvolume-binder-controller", "persistentvolume-protection-controller", "persistentvolumeclaim-protection-controller")
 	l.Cleanup(func() {
 		for _, path := range []string{"/api/v1/namespaces/default/persistentvolumeclaims", strings.TrimSuffix(registryClaimPath, "/"+registryClaim), volumesPath, classesPath} {
@@ -33,44 +33,45 @@ func (l *lab) withBinder() {
 	})
 }
 
-func (l *lab) await(volume string, phase corev1.PersistentVolumePhase) {
+func (l *lab) waitForPhase(volume string, phase corev1.PersistentVolumePhase) {
 	l.Helper()
 	kubetest.Eventually(l, volume+" is "+string(phase), func() bool { return get[corev1.PersistentVolume](l, volumesPath+"/"+volume).Status.Phase == phase })
 }
 
-func (l *lab) awaitGone(volume string) {
+func (l *lab) waitForDeletion(volume string) {
 	l.Helper()
-	kubetest.Eventually(l, volume+" is gone", func() bool { return !shared.Has(volumesPath + "/" + volume) })
+	kubetest.Eventually(l, volume+" is deleted", func() bool { return !shared.Has(volumesPath + "/" + volume) })
 }
 
 func (l *lab) claimAndRelease(volume string) {
 	const claims = "/api/v1/namespaces/default/persistentvolumeclaims"
-	shared.Do(l, http.MethodPost, claims, `{"metadata":{"name":"`+volume+`"},"spec":{"volumeName":"`+volume+`","accessModes":["ReadWriteOnce"],"resources":{"requests":{"storage":"1Gi"}}}}`)
-	l.await(volume, corev1.VolumeBound)
+	shared.Do(l, http.MethodPost, claims, `{"metadata":{"name":"`+volume+`"},"spec":{"volumeName":"`+volume+`",`+
+		`"accessModes":["ReadWriteOnce"],"resources":{"requests":{"storage":"1Gi"}}}}`)
+	l.waitForPhase(volume, corev1.VolumeBound)
 	shared.Do(l, http.MethodDelete, claims+"/"+volume, "")
-	l.await(volume, corev1.VolumeReleased)
+	l.waitForPhase(volume, corev1.VolumeReleased)
 }
 
-func TestNoDirectoryServesTwoClaims(t *testing.T) {
+func TestDirectoriesAreNotReused(t *testing.T) {
 	l := newLab(t, labconfig.Addons{})
-	l.withBinder()
+	l.startBinder()
 	l.up()
 	l.wantContains(classesPath+"/"+className, `is-default-class":"true"`, "WaitForFirstConsumer")
 
 	l.claimAndRelease("upikit-compute0-9")
 	l.up()
-	l.awaitGone("upikit-compute0-9")
+	l.waitForDeletion("upikit-compute0-9")
 	l.wantContains(volumesPath+"/upikit-compute0-10", `"/var/lib/upikit/volumes/10"`, `"upikit.io/node":"compute0"`, `["compute0.okd.test"]`)
 
-	t.Log("a volume that was deleted by hand does not come back either")
+	t.Log("a volume that was deleted manually is not recreated either")
 	shared.Do(t, http.MethodDelete, volumesPath+"/upikit-compute0-10", "")
-	l.awaitGone("upikit-compute0-10")
+	l.waitForDeletion("upikit-compute0-10")
 	l.up()
 	if shared.Has(volumesPath+"/upikit-compute0-10") || !shared.Has(volumesPath+"/upikit-compute0-11") {
-		t.Error("directory 10 was given out again")
+		t.Error("directory 10 was reused")
 	}
 
-	t.Log("the directories run out")
+	t.Log("all directories of a node are used")
 	l.must(l.record(func(a *state.Addons) { a.Directories = state.With(a.Directories, "compute0", directoriesPerNode) }))
 	l.claimAndRelease("upikit-compute0-0")
 	l.up()
@@ -81,12 +82,12 @@ func TestNoDirectoryServesTwoClaims(t *testing.T) {
 
 func TestRegistryFollowsItsNode(t *testing.T) {
 	l := newLab(t, labconfig.Addons{})
-	l.withBinder()
-	l.registryIs(freshRegistry)
+	l.startBinder()
+	l.setRegistry(freshRegistry)
 	shared.Create(t, classesPath, "mine", `{"metadata":{"name":"mine","annotations":{"`+defaultClassAnnotation+`":"true"}},"provisioner":"example.test/mine"}`)
 	l.plan(false, "control0", "compute0", "compute1")
 	l.up()
-	l.await("upikit-compute0-10", corev1.VolumeBound)
+	l.waitForPhase("upikit-compute0-10", corev1.VolumeBound)
 	l.wantContains(RegistryPath, `"managementState":"Managed"`, `"rolloutStrategy":"Recreate"`, `"claim":"upikit-registry"`)
 	l.wantContains(classesPath+"/"+className, `is-default-class":"false"`)
 	if shared.Has(volumesPath + "/upikit-control0-0") {
@@ -95,26 +96,27 @@ func TestRegistryFollowsItsNode(t *testing.T) {
 
 	l.plan(false, "control0", "compute1")
 	l.up()
-	l.awaitGone("upikit-compute0-0")
-	l.awaitGone("upikit-compute0-10")
-	l.await("upikit-compute1-10", corev1.VolumeBound)
+	l.waitForDeletion("upikit-compute0-0")
+	l.waitForDeletion("upikit-compute0-10")
+	l.waitForPhase("upikit-compute1-10", corev1.VolumeBound)
 }
 
-func TestRegistryThatIsNotOurs(t *testing.T) {
-	own := write(t, t.TempDir()+"/registry.yaml", "{apiVersion: imageregistry.operator.openshift.io/v1, kind: Config, metadata: {name: cluster}, spec: {storage: {emptyDir: {}}}}")
+func TestRegistryNotManagedByUpikitIsUnchanged(t *testing.T) {
+	own := write(t, t.TempDir()+"/registry.yaml",
+		"{apiVersion: imageregistry.operator.openshift.io/v1, kind: Config, metadata: {name: cluster}, spec: {storage: {emptyDir: {}}}}")
 	for name, c := range map[string]struct {
 		spec   string
 		wanted labconfig.Addons
 	}{
-		"its own storage":  {spec: `{"managementState":"Managed","replicas":2,"storage":{"pvc":{"claim":"mine"}}}`},
-		"unmanaged":        {spec: `{"managementState":"Unmanaged","replicas":1}`},
-		"turned off":       {freshRegistry, labconfig.Addons{NoRegistry: true}},
-		"no class":         {freshRegistry, labconfig.Addons{NoStorage: true}},
-		"storage by apply": {freshRegistry, labconfig.Addons{Apply: []string{own}}},
+		"its own storage":                {spec: `{"managementState":"Managed","replicas":2,"storage":{"pvc":{"claim":"mine"}}}`},
+		"unmanaged":                      {spec: `{"managementState":"Unmanaged","replicas":1}`},
+		"turned off":                     {freshRegistry, labconfig.Addons{NoRegistry: true}},
+		"no class":                       {freshRegistry, labconfig.Addons{NoStorage: true}},
+		"storage set by an applied file": {freshRegistry, labconfig.Addons{Apply: []string{own}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newLab(t, c.wanted)
-			l.registryIs(c.spec)
+			l.setRegistry(c.spec)
 			objects, err := ReadObjects(c.wanted.Apply)
 			l.must(err)
 			if changes, err := l.registryChanges(t.Context(), objects); len(changes) > 0 || err != nil {
@@ -124,11 +126,11 @@ func TestRegistryThatIsNotOurs(t *testing.T) {
 	}
 }
 
-func TestDirectoriesByHand(t *testing.T) {
+func TestDirectoriesCommandMatchesDirectories(t *testing.T) {
 	testenv.Program(t, "jq")
-	byHand, err := exec.Command("bash", "-c", DirectoriesCommand()).Output()
-	parsed, findings, _ := config.Parse(byHand)
-	if err != nil || !bytes.Equal(byHand, Directories()) || len(parsed.Storage.Directories) != directoriesPerNode+1 || len(findings.Entries) > 0 {
-		t.Errorf("%v %v\n%s\n%s", err, findings, byHand, Directories())
+	fromCommand, err := exec.Command("bash", "-c", DirectoriesCommand()).Output()
+	parsed, findings, _ := config.Parse(fromCommand)
+	if err != nil || !bytes.Equal(fromCommand, Directories()) || len(parsed.Storage.Directories) != directoriesPerNode+1 || len(findings.Entries) > 0 {
+		t.Errorf("%v %v\n%s\n%s", err, findings, fromCommand, Directories())
 	}
 }

@@ -28,14 +28,14 @@ func withUsers(t *testing.T, providers string, users ...labconfig.User) *lab {
 	return l
 }
 
-func (l *lab) logsIn(user, password string) bool {
+func (l *lab) canLogIn(user, password string) bool {
 	return slices.ContainsFunc(strings.Fields(string(get[corev1.Secret](l, secretPath).Data["htpasswd"])), func(line string) bool {
 		hash, found := strings.CutPrefix(line, user+":")
 		return found && bcrypt.CompareHashAndPassword([]byte(hash), []byte(password)) == nil
 	})
 }
 
-func TestUsersComeAndGoBesideOtherProviders(t *testing.T) {
+func TestAddingAndRemovingUsersKeepsOtherProviders(t *testing.T) {
 	const theirs = `{"github":{"clientID":"abc"},"name":"hub","type":"GitHub"}`
 	file := write(t, t.TempDir()+"/ann.txt", "first secret\r\n")
 	l := withUsers(t, theirs, labconfig.User{Name: "dev"}, labconfig.User{Name: "ann", PasswordFile: file, Admin: true})
@@ -50,19 +50,19 @@ func TestUsersComeAndGoBesideOtherProviders(t *testing.T) {
 	l.wantContains(adminsPath, `"name":"ann"}]`)
 	logins, err := l.State.Logins()
 	l.must(err)
-	if !l.logsIn("dev", logins[0].Password) || !l.logsIn("ann", "first secret") {
+	if !l.canLogIn("dev", logins[0].Password) || !l.canLogIn("ann", "first secret") {
 		t.Error("a password does not match its hash")
 	}
 	if copied, _ := os.ReadFile(l.State.SharedLogins()); strings.Contains(string(copied), "first secret") || !strings.Contains(string(copied), logins[0].Password) {
 		t.Error("the user's copy must contain only the passwords that upikit generated")
 	}
 
-	t.Log("a rebuild keeps the password that upikit made, and a file's change is followed")
+	t.Log("a rebuild keeps the generated password, and a changed password file is applied")
 	l.must(l.State.Update(func(r *state.Record) { r.Generation = state.Generation{Number: 2} }))
 	shared.Do(t, http.MethodDelete, secretPath, "")
 	write(t, file, "second secret")
 	l.up()
-	if !l.logsIn("dev", logins[0].Password) || !l.logsIn("ann", "second secret") {
+	if !l.canLogIn("dev", logins[0].Password) || !l.canLogIn("ann", "second secret") {
 		t.Error("a password does not match its hash")
 	}
 
@@ -70,11 +70,11 @@ func TestUsersComeAndGoBesideOtherProviders(t *testing.T) {
 	l.up()
 	l.wantContains(oauthPath, `[`+theirs+`]`)
 	if shared.Has(secretPath) || shared.Has(adminsPath) {
-		t.Error("the secret or the binding is left")
+		t.Error("the secret or the binding was not deleted")
 	}
 }
 
-func TestAnotherProviderOfOurNameIsKept(t *testing.T) {
+func TestForeignProviderWithTheSameNameIsKept(t *testing.T) {
 	l := withUsers(t, `{"name":"upikit","type":"HTPasswd","htpasswd":{"fileData":{"name":"theirs"}}}`, labconfig.User{Name: "dev"})
 	if err := l.Apply(t.Context()); err == nil || !strings.Contains(err.Error(), "upikit did not create") {
 		t.Error(err)
@@ -99,7 +99,7 @@ func TestAnInterruptedWaitForARolloutIsResumed(t *testing.T) {
 			}
 		}
 		if err := l.Apply(ctx); err == nil || ctx.Err() == nil {
-			t.Fatalf("Apply never said %q: %v", note, err)
+			t.Fatalf("Apply never reported %q: %v", note, err)
 		}
 	}
 	interruptAt("has not started its rollout")

@@ -10,9 +10,9 @@ import (
 	"github.com/upikit/upikit/internal/kube/kubetest"
 )
 
-// Impersonation sets whatever groups it is told; these are the server's own.
-func TestRealCredentialsFitForAnExistingNode(t *testing.T) {
-	api, approver := cluster(t)
+// Impersonation can set any groups, so this test uses real credentials, for which the server sets the groups.
+func TestRequestsWithRealCredentialsAreApproved(t *testing.T) {
+	api, approver := newApprover(t)
 	const accounts = "/api/v1/namespaces/" + mcoNamespace + "/serviceaccounts"
 	api.Namespace(t, mcoNamespace)
 	api.Create(t, accounts, "node-bootstrapper", `{"metadata":{"name":"node-bootstrapper"}}`)
@@ -35,27 +35,27 @@ func TestRealCredentialsFitForAnExistingNode(t *testing.T) {
 }
 
 func TestApproveByName(t *testing.T) {
-	api, approver := cluster(t)
+	api, approver := newApprover(t)
 	for _, name := range []string{"named", "unnamed", "denied"} {
 		submit(t, clientDraft(compute1).sign(t, name))
 	}
-	submit(t, clientDraft("stranger").sign(t, "unfit"))
+	submit(t, clientDraft("stranger").sign(t, "invalid"))
 	api.Do(t, http.MethodPatch, requestsPath+"/denied/approval", `{"status":{"conditions":[{"type":"Denied","status":"True"}]}}`)
 
-	approved, err := approver.Approve(t.Context(), "named", "unfit", "denied", "typo")
+	approved, err := approver.Approve(t.Context(), "named", "invalid", "denied", "typo")
 	if len(approved) != 1 || approved[0].Name != "named" || err == nil {
 		t.Fatalf("got %+v, %v", approved, err)
 	}
-	for _, want := range []string{`unfit was not approved: "stranger" is not a planned node`, "its state is denied", `certificate request "typo" not found`} {
+	for _, want := range []string{`invalid was not approved: "stranger" is not a planned node`, "its state is denied", `certificate request "typo" not found`} {
 		if !strings.Contains(err.Error(), want) {
 			t.Errorf("%q does not contain %q", err, want)
 		}
 	}
 	if again, err := approver.Approve(t.Context(), "named"); len(again) != 0 || err != nil {
-		t.Errorf("approving twice gave %+v, %v", again, err)
+		t.Errorf("approving twice returned %+v, %v", again, err)
 	}
 	requests := byName(t, approver)
-	for name, want := range map[string]string{"named": StateApproved, "unnamed": StatePending, "unfit": StatePending, "denied": StateDenied} {
+	for name, want := range map[string]string{"named": StateApproved, "unnamed": StatePending, "invalid": StatePending, "denied": StateDenied} {
 		if got := requests[name].State; got != want {
 			t.Errorf("%s is %s, want %s", name, got, want)
 		}
@@ -63,7 +63,7 @@ func TestApproveByName(t *testing.T) {
 }
 
 func TestARequestReplacedAfterEvaluationIsEvaluatedAgain(t *testing.T) {
-	api, approver := cluster(t)
+	api, approver := newApprover(t)
 	submit(t, clientDraft(compute1).sign(t, "csr"))
 	replacement := clientDraft("stranger").sign(t, "csr")
 	replace := sync.OnceFunc(func() {

@@ -44,7 +44,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// draft is a request as a kubelet makes it, for a test to alter.
+// draft is an unsigned request like the one that a kubelet creates. A test can modify it before signing.
 type draft struct {
 	certificatesv1.CertificateSigningRequestSpec
 	content x509.CertificateRequest
@@ -52,7 +52,8 @@ type draft struct {
 
 func clientDraft(hostname string) *draft {
 	d := &draft{content: x509.CertificateRequest{Subject: pkix.Name{CommonName: "system:node:" + hostname, Organization: []string{"system:nodes"}}}}
-	d.SignerName, d.Usages = "kubernetes.io/kube-apiserver-client-kubelet", []certificatesv1.KeyUsage{"digital signature", "client auth"}
+	d.SignerName = "kubernetes.io/kube-apiserver-client-kubelet"
+	d.Usages = []certificatesv1.KeyUsage{"digital signature", "client auth"}
 	d.Username = "system:serviceaccount:openshift-machine-config-operator:node-bootstrapper"
 	d.Groups = []string{"system:serviceaccounts", "system:serviceaccounts:openshift-machine-config-operator", "system:authenticated"}
 	return d
@@ -60,9 +61,12 @@ func clientDraft(hostname string) *draft {
 
 func servingDraft(hostname string) *draft {
 	d := clientDraft(hostname)
-	d.SignerName, d.Usages[1] = "kubernetes.io/kubelet-serving", "server auth"
-	d.Username, d.Groups = "system:node:"+hostname, []string{"system:nodes", "system:authenticated"}
-	d.content.DNSNames, d.content.IPAddresses = []string{hostname}, []net.IP{net.ParseIP("192.168.127.201")}
+	d.SignerName = "kubernetes.io/kubelet-serving"
+	d.Usages[1] = "server auth"
+	d.Username = "system:node:" + hostname
+	d.Groups = []string{"system:nodes", "system:authenticated"}
+	d.content.DNSNames = []string{hostname}
+	d.content.IPAddresses = []net.IP{net.ParseIP("192.168.127.201")}
 	return d
 }
 
@@ -73,11 +77,12 @@ func (d *draft) sign(t *testing.T, name string) signingRequest {
 	der, err := x509.CreateCertificateRequest(rand.Reader, &d.content, key)
 	must(t, err)
 	object := signingRequest{Spec: d.CertificateSigningRequestSpec}
-	object.Name, object.Spec.Request = name, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der})
+	object.Name = name
+	object.Spec.Request = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der})
 	return object
 }
 
-// samples are a client and a serving request that a real kubelet made.
+// samples returns a client request and a serving request that a real kubelet created.
 func samples(t *testing.T) []signingRequest {
 	t.Helper()
 	data, err := os.ReadFile("testdata/kubelet-csrs.json")
@@ -87,13 +92,13 @@ func samples(t *testing.T) []signingRequest {
 	return list.Items
 }
 
-// cluster gives an approver, and an API server where anyone may make requests.
-func cluster(t *testing.T) (*kubetest.Server, Approver) {
+// newApprover returns an approver, and an API server on which any user may create requests.
+func newApprover(t *testing.T) (*kubetest.Server, Approver) {
 	t.Helper()
 	api := shared.Use(t)
 	api.Create(t, "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", "ask", `{"metadata":{"name":"ask"},
 		"roleRef":{"kind":"ClusterRole","name":"system:node-bootstrapper"},"subjects":[{"kind":"Group","name":"system:authenticated"}]}`)
-	kubetest.Eventually(t, "the binding is in force", func() bool {
+	kubetest.Eventually(t, "the binding takes effect", func() bool {
 		var review struct{ Status struct{ Allowed bool } }
 		must(t, json.Unmarshal(api.Do(t, http.MethodPost, "/apis/authorization.k8s.io/v1/subjectaccessreviews",
 			`{"spec":{"groups":["system:authenticated"],"resourceAttributes":{"verb":"create","group":"certificates.k8s.io","resource":"certificatesigningrequests"}}}`), &review))
@@ -103,7 +108,7 @@ func cluster(t *testing.T) (*kubetest.Server, Approver) {
 	return api, Approver{Client: api.Connect(t, api.Address()), Nodes: planned, Domain: "okd.test"}
 }
 
-// submit creates a request as its own requester.
+// submit creates a request, impersonating the user in its spec.
 func submit(t *testing.T, object signingRequest) {
 	t.Helper()
 	submitAs(t, kubetest.Identity{User: object.Spec.Username, Groups: object.Spec.Groups}, object)

@@ -12,26 +12,27 @@ import (
 
 type policyCase struct {
 	object signingRequest
-	// reason is part of the refusal, or empty for a request that fits.
+	// reason is part of the expected rejection reason, or empty for a valid request.
 	reason string
 }
 
 func policyCases(t *testing.T) []policyCase {
 	var cases []policyCase
-	add := func(name string, d *draft, reason string, alter func(*draft)) {
-		if alter != nil {
-			alter(d)
+	add := func(name string, d *draft, reason string, modify func(*draft)) {
+		if modify != nil {
+			modify(d)
 		}
 		cases = append(cases, policyCase{d.sign(t, name), reason})
 	}
-	client := func(name, reason string, alter func(*draft)) { add(name, clientDraft(compute1), reason, alter) }
-	serving := func(name, reason string, alter func(*draft)) { add(name, servingDraft(compute1), reason, alter) }
-	alsoNamed := func(name string) func(*draft) {
+	client := func(name, reason string, modify func(*draft)) { add(name, clientDraft(compute1), reason, modify) }
+	serving := func(name, reason string, modify func(*draft)) { add(name, servingDraft(compute1), reason, modify) }
+	withDNSName := func(name string) func(*draft) {
 		return func(d *draft) { d.content.DNSNames = append(d.content.DNSNames, name) }
 	}
 	fromNode := func(name string) func(*draft) {
 		return func(d *draft) {
-			d.Username, d.Groups = "system:node:"+name, []string{"system:nodes", "system:authenticated"}
+			d.Username = "system:node:" + name
+			d.Groups = []string{"system:nodes", "system:authenticated"}
 		}
 	}
 	for _, sample := range samples(t) {
@@ -40,9 +41,10 @@ func policyCases(t *testing.T) []policyCase {
 
 	client("renewal", "", fromNode(compute1))
 	client("key-encipherment", "", func(d *draft) { d.Usages = append(d.Usages, "key encipherment") })
-	serving("short-san", "", alsoNamed("compute1"))
+	serving("short-san", "", withDNSName("compute1"))
 	add("master-full-san", servingDraft("control0"), "", func(d *draft) {
-		d.content.DNSNames, d.content.IPAddresses = []string{"control0", "control0.okd.test"}, []net.IP{net.ParseIP("192.168.127.100")}
+		d.content.DNSNames = []string{"control0", "control0.okd.test"}
+		d.content.IPAddresses = []net.IP{net.ParseIP("192.168.127.100")}
 	})
 
 	add("unplanned", clientDraft("stranger.okd.test"), `"stranger.okd.test" is not a planned node`, nil)
@@ -55,20 +57,23 @@ func policyCases(t *testing.T) []policyCase {
 	serving("other-address", "192.168.127.100 does not belong to compute1", func(d *draft) {
 		d.content.IPAddresses = append(d.content.IPAddresses, net.ParseIP("192.168.127.100"))
 	})
-	serving("other-name", `"control0.okd.test" does not belong to compute1`, alsoNamed("control0.okd.test"))
-	serving("wildcard", "does not belong to compute1", alsoNamed("*.okd.test"))
+	serving("other-name", `"control0.okd.test" does not belong to compute1`, withDNSName("control0.okd.test"))
+	serving("wildcard", "does not belong to compute1", withDNSName("*.okd.test"))
 	serving("email", "neither a DNS name nor an IP address", func(d *draft) { d.content.EmailAddresses = []string{"a@okd.test"} })
 	serving("uri", "neither a DNS name nor an IP address", func(d *draft) { d.content.URIs = []*url.URL{{Scheme: "spiffe", Host: "okd.test"}} })
-	serving("no-san", "no DNS name or IP address", func(d *draft) { d.content.DNSNames, d.content.IPAddresses = nil, nil })
-	client("client-san", "alternative names", alsoNamed(compute1))
+	serving("no-san", "no DNS name or IP address", func(d *draft) {
+		d.content.DNSNames = nil
+		d.content.IPAddresses = nil
+	})
+	client("client-san", "alternative names", withDNSName(compute1))
 	client("ca", "extension 2.5.29.19", func(d *draft) {
 		d.content.ExtraExtensions = []pkix.Extension{{Id: asn1.ObjectIdentifier{2, 5, 29, 19}, Value: []byte{0x30, 3, 1, 1, 0xff}}}
 	})
 
-	client("further-group", "expected only system:nodes", func(d *draft) { d.content.Subject.Organization = []string{"system:nodes", "system:masters"} })
-	client("further-attribute", "more than a common name", func(d *draft) { d.content.Subject.OrganizationalUnit = []string{"x"} })
+	client("extra-group", "expected only system:nodes", func(d *draft) { d.content.Subject.Organization = []string{"system:nodes", "system:masters"} })
+	client("extra-attribute", "more than a common name", func(d *draft) { d.content.Subject.OrganizationalUnit = []string{"x"} })
 	client("not-a-node", `"admin" is not a node identity`, func(d *draft) { d.content.Subject.CommonName = "admin" })
-	client("further-usage", "the key usages are", func(d *draft) { d.Usages = append(d.Usages, "server auth") })
+	client("extra-usage", "the key usages are", func(d *draft) { d.Usages = append(d.Usages, "server auth") })
 
 	client("other-signer", `"example.com/nodes" is not a kubelet signer`, func(d *draft) { d.SignerName = "example.com/nodes" })
 	client("ovn", "leaves the request to that signer's approver", func(d *draft) {
@@ -80,7 +85,10 @@ func policyCases(t *testing.T) []policyCase {
 	client("other-node", `requester "system:node:control0" is neither`, fromNode("control0"))
 	client("requester-group", "requester's groups", func(d *draft) { d.Groups = append(d.Groups, "extra") })
 	serving("serving-other-node", "is not the node itself", fromNode("control0"))
-	serving("serving-bootstrapper", "is not the node itself", func(d *draft) { d.Username, d.Groups = bootstrapper, clientDraft("").Groups })
+	serving("serving-bootstrapper", "is not the node itself", func(d *draft) {
+		d.Username = bootstrapper
+		d.Groups = clientDraft("").Groups
+	})
 	return cases
 }
 
@@ -92,8 +100,9 @@ func (c policyCase) verify(t *testing.T, got Request) {
 }
 
 func TestPolicy(t *testing.T) {
-	// An API server refuses these two itself.
-	garbage, altered := clientDraft(compute1).sign(t, "garbage"), clientDraft(compute1).sign(t, "altered")
+	// These two cases are tested only here, because a real API server rejects them.
+	garbage := clientDraft(compute1).sign(t, "garbage")
+	altered := clientDraft(compute1).sign(t, "altered")
 	garbage.Spec.Request = []byte("hello")
 	block, _ := pem.Decode(altered.Spec.Request)
 	block.Bytes[len(block.Bytes)-1] ^= 1
@@ -105,26 +114,28 @@ func TestPolicy(t *testing.T) {
 }
 
 func TestPolicyOnARealServer(t *testing.T) {
-	_, approver := cluster(t)
+	_, approver := newApprover(t)
 	cases := policyCases(t)
 	for _, c := range cases {
 		submit(t, c.object)
 	}
 	approved, err := approver.Approve(t.Context())
 	must(t, err)
-	requests, fitting := byName(t, approver), 0
+	requests := byName(t, approver)
+	validCount := 0
 	for _, c := range cases {
-		got, want := requests[c.object.Name], StatePending
+		got := requests[c.object.Name]
+		want := StatePending
 		if c.reason == "" {
 			want = StateApproved
-			fitting++
+			validCount++
 		}
 		c.verify(t, got)
 		if got.State != want {
 			t.Errorf("%s is %s, want %s", c.object.Name, got.State, want)
 		}
 	}
-	if len(approved) != fitting {
-		t.Errorf("Approve returned %d requests, want %d", len(approved), fitting)
+	if len(approved) != validCount {
+		t.Errorf("Approve returned %d requests, want %d", len(approved), validCount)
 	}
 }

@@ -11,15 +11,16 @@ import (
 	"github.com/upikit/upikit/internal/kube/kubetest"
 )
 
-// watch starts Watch, and returns a check of the next request that it reports.
+// watch starts Watch, and returns a function that checks the next request that it reports.
 func watch(t *testing.T, approver Approver) func(name, state, reason string) {
 	ctx, cancel := context.WithTimeout(t.Context(), kubetest.Timeout)
-	reported, ended := make(chan Request, 100), make(chan error)
+	reported := make(chan Request, 100)
+	ended := make(chan error)
 	go func() { ended <- approver.Watch(ctx, func(request Request) { reported <- request }) }()
 	t.Cleanup(func() {
 		cancel()
 		if err := <-ended; err != nil || len(reported) > 0 {
-			t.Errorf("Watch ended with %v and %d reports too many", err, len(reported))
+			t.Errorf("Watch ended with %v and %d unexpected reports", err, len(reported))
 		}
 	})
 	return func(name, state, reason string) {
@@ -30,13 +31,13 @@ func watch(t *testing.T, approver Approver) func(name, state, reason string) {
 				t.Fatalf("got %+v, want %s %s %q", got, name, state, reason)
 			}
 		case <-ctx.Done():
-			t.Fatalf("heard nothing of %s", name)
+			t.Fatalf("Watch did not report %s", name)
 		}
 	}
 }
 
-func TestWatchThroughARestart(t *testing.T) {
-	api, approver := cluster(t)
+func TestWatchSurvivesAnAPIRestart(t *testing.T) {
+	api, approver := newApprover(t)
 	var lost atomic.Bool
 	approver.Progress = func(note string) { lost.Store(strings.Contains(note, "refused the connection")) }
 	sample := samples(t)
@@ -54,14 +55,14 @@ func TestWatchThroughARestart(t *testing.T) {
 }
 
 func TestWatchRetriesAnApproval(t *testing.T) {
-	api, approver := cluster(t)
+	api, approver := newApprover(t)
 	var puts atomic.Int32
 	approver.Client = api.Connect(t, api.Proxy(t, func(w http.ResponseWriter, r *http.Request, api http.Handler) {
 		if r.Method != http.MethodPut {
 			api.ServeHTTP(w, r)
 			return
 		}
-		// The third attempt takes effect, but its answer is lost as well.
+		// The third attempt takes effect, but its response is lost as well.
 		if puts.Add(1) == 3 {
 			api.ServeHTTP(httptest.NewRecorder(), r)
 		}

@@ -21,7 +21,7 @@ contexts: [{name: admin, context: {cluster: okd, user: admin}}]
 current-context: admin
 users: [{name: admin, user: {client-certificate-data: Q0VSVA==, client-key-data: S0VZ}}]`
 
-	// This has no entry by name, and its owner has logged in with a token.
+	// This kubeconfig has no cluster entry that uses the API host name, and its owner has logged in with a token.
 	inUse = `
 clusters: [{name: okd, cluster: {server: "https://192.0.2.99:6443", tls-server-name: api.okd.test, certificate-authority-data: QVBJ}}]
 contexts: [{name: admin, context: {cluster: okd, user: admin}}, {name: dev, context: {cluster: okd, user: dev}}]
@@ -49,11 +49,11 @@ func TestForUserHasAnEntryForLogin(t *testing.T) {
 		t.Errorf("the entry for oc login is %+v", entry)
 	}
 	if server := file.Clusters[file.Contexts[file.CurrentContext].Cluster].Server; server != "https://192.0.2.99:6443" {
-		t.Errorf("the admin dials %s", server)
+		t.Errorf("the admin context uses the server %s", server)
 	}
 }
 
-func TestWithLoginEntryKeepsThePersonsLogins(t *testing.T) {
+func TestWithLoginEntryKeepsExistingLogins(t *testing.T) {
 	data, err := kubeconfig.WithLoginEntry([]byte(inUse))
 	file := load(t, data, err)
 	if entry := file.Clusters[loginName]; entry == nil || entry.Server != byName {
@@ -63,7 +63,7 @@ func TestWithLoginEntryKeepsThePersonsLogins(t *testing.T) {
 		t.Errorf("the login is lost:\n%s", data)
 	}
 	if again, err := kubeconfig.WithLoginEntry(data); again != nil || err != nil {
-		t.Errorf("a second call gave %q, %v", again, err)
+		t.Errorf("a second call returned %q, %v", again, err)
 	}
 }
 

@@ -28,7 +28,7 @@ func runVerify(t *testing.T, api *kubetest.Server, buildStatus, stopAt string, r
 	defer balancer.Close()
 	ctx, cancel := context.WithTimeout(t.Context(), kubetest.Timeout)
 	defer cancel()
-	learnToken := func(path string) {
+	readToken := func(path string) {
 		if match := regexp.MustCompile(`echo (\w+)`).FindSubmatch(api.Do(t, http.MethodGet, path, "")); match != nil {
 			token.Store(string(match[1]))
 		}
@@ -43,11 +43,11 @@ func runVerify(t *testing.T, api *kubetest.Server, buildStatus, stopAt string, r
 		case strings.HasPrefix(note, "the service account"):
 			api.Do(t, http.MethodPost, namespacesPath+"/"+namespace+"/serviceaccounts", `{"metadata":{"name":"`+words[3]+`"},"imagePullSecrets":[{"name":"x"}]}`)
 		case note == "the build has not started yet":
-			learnToken(builds + "/buildconfigs/app")
+			readToken(builds + "/buildconfigs/app")
 			api.Do(t, http.MethodPost, builds+"/builds", `{"apiVersion":"build.openshift.io/v1","kind":"Build","metadata":{"name":"app-1"},"status":`+buildStatus+`}`)
 		case note == "no pod is ready yet":
 			deployment := "/apis/apps/v1/namespaces/" + namespace + "/deployments/app"
-			learnToken(deployment)
+			readToken(deployment)
 			api.Do(t, http.MethodPatch, deployment+"/status", `{"status":{"replicas":1,"readyReplicas":1,"availableReplicas":1}}`)
 		}
 	}
@@ -74,7 +74,7 @@ func TestVerify(t *testing.T) {
 		`{"apiVersion":"imageregistry.operator.openshift.io/v1","kind":"Config","metadata":{"name":"cluster"},"spec":{"managementState":"Managed","replicas":1}}`)
 	const complete = `{"phase":"Complete","outputDockerImageReference":"registry.test/app:latest"}`
 	if result, err := runVerify(t, &api, complete, "", app); err != nil || len(result.Parts) != 5 || result.Parts[1].Skipped != "" {
-		t.Errorf("with one: %+v, %v", result, err)
+		t.Errorf("with a registry: %+v, %v", result, err)
 	}
 
 	for _, c := range []struct {

@@ -2,7 +2,7 @@ package hypervisortest
 
 import "testing"
 
-func TestMemoryKeepsTheContract(t *testing.T) {
+func TestMemorySatisfiesTheContract(t *testing.T) {
 	memory := New()
 	Contract(t, memory, memory.ByHand(), nil)
 }

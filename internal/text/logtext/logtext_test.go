@@ -35,7 +35,7 @@ func TestWriterCleansLinesThatArriveInPieces(t *testing.T) {
 	}
 }
 
-func TestShowTakesTheTailAcrossRotatedCopies(t *testing.T) {
+func TestShowReadsTheTailAcrossRotatedFiles(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log")
 	write(t, path+".1", "one\n")
 	write(t, path+".0", "-----BEGIN PRIVATE KEY-----\n")
@@ -56,7 +56,8 @@ func TestFollowSurvivesRotationAndTruncation(t *testing.T) {
 	defer cancel()
 	var got []string
 	err := Show(ctx, path, View{Tail: 1, Follow: true}, secrets.New(), func(line string) error {
-		switch got = append(got, line); len(got) {
+		got = append(got, line)
+		switch len(got) {
 		case 1:
 			defer write(t, path, "and half\n")
 			return os.Rename(path, path+".0")
@@ -72,7 +73,7 @@ func TestFollowSurvivesRotationAndTruncation(t *testing.T) {
 	}
 }
 
-func TestReadEndKeepsWholeLines(t *testing.T) {
+func TestReadTailKeepsWholeLines(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log")
 	write(t, path+".0", "zero\n")
 	write(t, path, "one\ntwo\n")

@@ -14,7 +14,7 @@ func TestBashReadsQuotedTextBack(t *testing.T) {
 			t.Errorf("%q contains a control character", command)
 		}
 		if out, err := exec.Command("bash", "-c", command).Output(); err != nil || string(out) != "<"+text+">" {
-			t.Errorf("%s gives %q, %v", command, out, err)
+			t.Errorf("%s printed %q, %v", command, out, err)
 		}
 	}
 }

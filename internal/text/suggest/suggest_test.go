@@ -5,7 +5,7 @@ import "testing"
 func TestSuggestionsFitTheCaller(t *testing.T) {
 	const path = "/usr/local/bin/upikit"
 	root := caller{path: path, root: true, onPath: true, sudoInstalled: true}
-	rootAlone := caller{path: path, root: true, onPath: true}
+	rootWithoutSudo := caller{path: path, root: true, onPath: true}
 	debian := caller{path: path, onPath: true, sudoFinds: true, sudoInstalled: true}
 	rhel := caller{path: path, onPath: true, sudoInstalled: true}
 	clone := caller{path: "/home/a b/bin/upikit", sudoInstalled: true}
@@ -20,8 +20,8 @@ func TestSuggestionsFitTheCaller(t *testing.T) {
 		{root, nil, "Run `upikit up`.", "Run `upikit up`."},
 		{root, nil, "`sudo upikit why` or `sudo journalctl -k`", "`upikit why` or `sudo journalctl -k`"},
 		{root, exported, "`upikit up`", "`upikit up`"},
-		{rootAlone, nil, "`sudo dnf install chrony && sudo systemctl enable chronyd`", "`dnf install chrony && systemctl enable chronyd`"},
-		{rootAlone, nil, "`upikit ssh control0 -- sudo crictl ps`", "`upikit ssh control0 -- sudo crictl ps`"},
+		{rootWithoutSudo, nil, "`sudo dnf install chrony && sudo systemctl enable chronyd`", "`dnf install chrony && systemctl enable chronyd`"},
+		{rootWithoutSudo, nil, "`upikit ssh control0 -- sudo crictl ps`", "`upikit ssh control0 -- sudo crictl ps`"},
 		{debian, nil, "`upikit init`, then `upikit up`; upikit up is no command here", "`upikit init`, then `sudo upikit up`; upikit up is no command here"},
 		{debian, exported, "`upikit start`", "`sudo upikit start --state-dir '/my labs'`"},
 		{debian, typed, "`upikit oc -- get nodes`", "`sudo upikit oc --cluster okd -- get nodes`"},
@@ -51,7 +51,7 @@ func TestRepeatAsRoot(t *testing.T) {
 	}
 }
 
-func TestVirshNamesTheHypervisor(t *testing.T) {
+func TestVirshSpecifiesTheHypervisorURI(t *testing.T) {
 	for uri, want := range map[string]string{
 		"":                                  "sudo virsh -c qemu:///system",
 		"qemu:///system?socket=/run/a&b":    "sudo virsh -c 'qemu:///system?socket=/run/a&b'",

@@ -7,17 +7,17 @@ func TestDecode(t *testing.T) {
 		data, want string
 		hasStrays  bool
 	}{
-		"empty":                       {"", "", false},
-		"UTF-8":                       {"é\n", "é\n", false},
-		"UTF-8 with a mark":           {"\ufeffé\n", "é\n", false},
-		"UTF-16LE":                    {"\xff\xfe\xe9\x00\r\x00\n\x00", "é\n", false},
-		"UTF-16BE":                    {"\xfe\xff\x00\xe9\x00\n", "é\n", false},
-		"line ends":                   {"a\r\nb\rc\r\r\n", "a\nb\nc\n", false},
-		"a replacement of its own":    {"\ufffd", "\ufffd", false},
-		"Windows-1252":                {"caf\xe9", "caf\ufffd", true},
-		"a stray byte after the mark": {"\ufeffcaf\xe9", "caf\ufffd", true},
-		"UTF-16 that is cut off":      {"\xff\xfea\x00b", "a\ufffd", true},
-		"UTF-16 with no mark":         {"a\x00", "a\x00", true},
+		"empty":                           {"", "", false},
+		"UTF-8":                           {"é\n", "é\n", false},
+		"UTF-8 with a BOM":                {"\ufeffé\n", "é\n", false},
+		"UTF-16LE":                        {"\xff\xfe\xe9\x00\r\x00\n\x00", "é\n", false},
+		"UTF-16BE":                        {"\xfe\xff\x00\xe9\x00\n", "é\n", false},
+		"line endings":                    {"a\r\nb\rc\r\r\n", "a\nb\nc\n", false},
+		"a literal replacement character": {"\ufffd", "\ufffd", false},
+		"Windows-1252":                    {"caf\xe9", "caf\ufffd", true},
+		"a stray byte after the BOM":      {"\ufeffcaf\xe9", "caf\ufffd", true},
+		"truncated UTF-16":                {"\xff\xfea\x00b", "a\ufffd", true},
+		"UTF-16 without a BOM":            {"a\x00", "a\x00", true},
 	} {
 		got, hasStrays := Decode([]byte(c.data))
 		if got != c.want || hasStrays != c.hasStrays {
