@@ -52,7 +52,7 @@ test-okd: build
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./acceptance
 	$(SUDO_ONLINE) bin/acceptance -upikit bin/upikit -lab '$(LAB)' -report okd-report.md
 
-# Prints the table in docs/performance.md. To pass flags, use BENCH='-run dns -rounds 5'.
+# Measures the figures in docs/performance.md. To pass flags, use BENCH='-run dns -rounds 5'.
 bench:
 	hack/bench-deps.sh
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./bench

@@ -1,4 +1,4 @@
-// Bench compares the upikit binary with the programs that it replaces, and prints the table in docs/performance.md.
+// Bench compares the upikit binary with the programs that it replaces, and prints the figures for docs/performance.md.
 // It runs only inside the rig: see `make bench`.
 package main
 

@@ -20,15 +20,22 @@ func (a *app) explainCommand() *cobra.Command {
 		Use:   "explain [STEP]",
 		Short: "Explain an install step and how to do it by hand",
 		Long: `Explain why a step is needed, and show how to do it by hand in a new install of
-this cluster. Without STEP, list all steps.`,
+this cluster. Without STEP, list all steps. In place of a step, you can name a
+topic such as dns, load-balancer or csr.`,
 		Example: `  # List the steps and why each one is needed
   upikit explain
 
   # Show the files and commands of the network step
-  upikit explain network`,
+  upikit explain network
+
+  # Show the step that sets up DNS
+  upikit explain dns`,
 		Args: cobra.MaximumNArgs(1), ValidArgsFunction: firstArgument(cluster.StepIDs),
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			id := append(args, "")[0]
+			id := ""
+			if len(args) > 0 {
+				id = args[0]
+			}
 			lessons, err := cluster.Explain(ctx, a.options, id)
 			return show(a, result{lessons}, err, func(out io.Writer, r result) {
 				if id == "" {

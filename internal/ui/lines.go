@@ -15,6 +15,8 @@ type lines struct {
 	began     time.Time
 	stages    map[string]report.Stage
 	operators string
+	// lastNote is the last note that was printed. Two parts of a step may both report the same problem.
+	lastNote string
 }
 
 func (l *lines) handle(event report.Event) {
@@ -30,7 +32,10 @@ func (l *lines) handle(event report.Event) {
 	case report.EventStatus:
 		l.printStatusChanges(event)
 	default:
-		l.print(event, event.StepID, event.Message)
+		if note := event.StepID + ": " + event.Message; note != l.lastNote {
+			l.lastNote = note
+			l.print(event, event.StepID, event.Message)
+		}
 	}
 }
 

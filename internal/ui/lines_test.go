@@ -22,3 +22,14 @@ func TestARemovalIsPrintedOnlyByTheCommandThatSawItHappen(t *testing.T) {
 		}
 	}
 }
+
+func TestARepeatedNoteIsPrintedOnce(t *testing.T) {
+	var out strings.Builder
+	progress := PlainProgress(&out)
+	for _, message := range []string{"the API is down", "the API is down", "the API is up", "the API is down"} {
+		progress.Show(report.Event{Type: report.EventNote, StepID: "wait-nodes", Message: message})
+	}
+	if got := out.String(); strings.Count(got, "the API is down") != 2 || strings.Count(got, "the API is up") != 1 {
+		t.Errorf("the log shows:\n%s", got)
+	}
+}

@@ -27,8 +27,9 @@ func (s observation) status() report.Status {
 	if s.servicesErr != nil && !errors.Is(s.servicesErr, control.ErrNotRunning) {
 		status.Unobserved = append(status.Unobserved, "the services: "+s.servicesErr.Error())
 	}
-	if s.apiErr != nil && status.Phase != report.PhasePreparing {
-		status.Unobserved = append(status.Unobserved, "the API: "+s.apiErr.Error())
+	apiExpected := status.Phase != report.PhasePreparing && status.Phase != report.PhaseStopped
+	if s.apiErr != nil && apiExpected {
+		status.Unobserved = append(status.Unobserved, "the nodes and operators: "+s.apiErr.Error())
 	}
 	for _, node := range s.record.Plan.Nodes {
 		seen := report.NodeStatus{Name: node.Name, Role: node.Role, Address: node.Address, Power: s.domain(node).State, External: node.External}
