@@ -62,7 +62,7 @@ func checkExample(t *testing.T, args []string) string {
 	}
 	validValues := map[string][]string{
 		"--until":      cluster.StepIDs(),
-		"explain":      cluster.StepIDs(),
+		"explain":      append(cluster.StepIDs(), "dns"), // TestExplainAcceptsTopics checks this topic.
 		"--skip-check": doctor.Names(doctor.Always),
 		"--release":    {release.Example, release.ExampleOCP},
 	}
