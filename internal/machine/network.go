@@ -55,7 +55,7 @@ func (n Network) Check(ctx context.Context) engine.Result {
 	case !networks[i].Active:
 		return engine.Drifted("network %s is stopped", want.Name)
 	case networks[i].MTU != want.MTU || !sameLeases(networks[i].Leases, want.Leases):
-		return engine.Drifted("network %s does not match the plan", want.Name)
+		return engine.Drifted("update network %s to match the plan", want.Name)
 	}
 	unplugged, err := hypervisor.UnpluggedDomains(ctx, want.Name, want.Owner)
 	if err != nil {

@@ -42,7 +42,7 @@ func (r Runtime) Replace(next state.Record) []engine.Step {
 
 // replaceDisksTask returns the task that discards the current disks and makes next the cluster's record.
 func (r Runtime) replaceDisksTask(next state.Record) engine.Task {
-	return alwaysPending("power off the nodes and delete the data on their disks", func(ctx context.Context) error {
+	return alwaysPending("power off the nodes and discard the current contents of their disks", func(ctx context.Context) error {
 		if err := r.Disks.RequireIntact(ctx, next); err != nil {
 			return err
 		}
