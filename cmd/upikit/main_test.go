@@ -24,7 +24,7 @@ import (
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"upikit": main}) }
 
 func TestCommands(t *testing.T) {
-	runScripts(t, nil, "init", "validate", "plan", "no-cluster", "usage", "about", "complete")
+	runScripts(t, nil, "init", "validate", "plan", "no-cluster", "usage", "about", "complete", "why")
 }
 
 func TestNodeCommands(t *testing.T) { runScripts(t, nil, "nodes") }
