@@ -101,7 +101,7 @@ func TestSuggestionsForUnknownCommands(t *testing.T) {
 		// A subcommand without its parent.
 		"restore": "snapshot restore", "prune": "cache prune", "reboot": "node restart", "approve": "csr approve",
 		// Typing errors.
-		"pla": "plan", "stauts": "status", "destory": "destroy", "LIST": "list", "pu": "up",
+		"pla": "plan", "stauts": "status", "desrtoy": "destroy", "LIST": "list", "pu": "up",
 		"snapshots": "snapshot", "kubconfg": "kubeconfig", "snapshot restor": "snapshot restore",
 		// Nothing is close, or the close command is hidden.
 		"cd": "", "cp": "", "x": "", "xyzzy": "", "import": "", "upgrade": "", "csr deny": "", "mann": "", "host": "",
