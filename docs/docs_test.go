@@ -170,6 +170,6 @@ func TestTheReferenceHasEveryKeyAndNoOther(t *testing.T) {
 		delete(defaults, key)
 	}
 	if len(defaults) > 0 {
-		t.Errorf("configuration.md has keys that lab.yaml lacks: %q", slices.Sorted(maps.Keys(defaults)))
+		t.Errorf("configuration.md has keys that lab.yaml does not have: %q", slices.Sorted(maps.Keys(defaults)))
 	}
 }
