@@ -58,7 +58,7 @@ func (l *leaseTracker) update(leases []coordinationv1.Lease, now time.Time) {
 		if lease.Spec.RenewTime == nil {
 			continue
 		}
-		next := renewal{renewTime: lease.Spec.RenewTime.Time, duration: defaultLeaseDuration}
+		next := renewal{renewTime: renewedAt(lease), duration: defaultLeaseDuration}
 		if seconds := lease.Spec.LeaseDurationSeconds; seconds != nil {
 			next.duration = time.Duration(*seconds) * time.Second
 		}
@@ -70,6 +70,19 @@ func (l *leaseTracker) update(leases []coordinationv1.Lease, now time.Time) {
 		renewals[lease.Name] = next
 	}
 	l.renewals = renewals
+}
+
+// renewedAt returns when the kubelet last renewed a Lease. The kubelet writes the time by the node's clock, which is
+// behind after its VM was paused. The API server records the time of the same write by its own clock, so the later
+// of the two is used.
+func renewedAt(lease coordinationv1.Lease) time.Time {
+	renewed := lease.Spec.RenewTime.Time
+	for _, write := range lease.ManagedFields {
+		if write.Manager == "kubelet" && write.Time != nil && write.Time.After(renewed) {
+			renewed = write.Time.Time
+		}
+	}
+	return renewed
 }
 
 // fresh reports whether a node's Lease was renewed after l.since and has not expired. It uses the Lease's own
