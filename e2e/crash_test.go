@@ -69,7 +69,7 @@ func TestFullCrashes(t *testing.T) {
 
 	t.Run("a deleted domain is recreated with its disk", func(t *testing.T) {
 		shell(t, `virsh destroy openshift-compute0; virsh undefine openshift-compute0`)
-		contains(t, run(t, "upikit", "plan"), "drifted", "the VM of compute0 is missing")
+		contains(t, run(t, "upikit", "plan"), "drifted", "recreate the missing VM of compute0")
 		up(t)
 		checkReady(t, "control0", "compute0")
 	})

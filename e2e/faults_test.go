@@ -79,7 +79,7 @@ func faultsAfterResuming(t *testing.T) {
 	}
 	injected := now()
 	run(t, "virsh", "destroy", control0)
-	up.reports("vm-off", "control0", injected, "powered off")
+	up.reports("vm-off", "control0", injected, "shut off, by force")
 
 	shell(t, `virsh dumpxml --inactive `+control0+` >right.xml
 		sed "s/<clock offset='utc'/<clock offset='variable' basis='utc' adjustment='-259200'/" right.xml >wrong.xml

@@ -60,7 +60,7 @@ func TestMishaps(t *testing.T) {
 	t.Run("plan shows drift and up repairs it", func(t *testing.T) {
 		shell(t, `virsh destroy openshift-control0; virsh undefine openshift-control0; kill -9 $(pgrep -f '^[^ ]* serve --run-dir')`)
 		eventually(t, "the drift", func() bool { return strings.Contains(run(t, "upikit", "plan"), "not running") })
-		contains(t, run(t, "upikit", "plan"), "the VM of control0 is missing")
+		contains(t, run(t, "upikit", "plan"), "recreate the missing VM of control0")
 		bootAndKill(t)
 		if plan := run(t, "upikit", "plan"); strings.Contains(plan, "drifted") {
 			t.Errorf("drift is left:\n%s", plan)

@@ -8,6 +8,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
+const gatherHint = "Run `upikit gather` to create a bundle for a bug report."
+
 // Explain returns a cluster's findings with a summary. If no finding is a likely cause, it suggests what to try next.
 func Explain(e Evidence, redact func(string) string) report.Diagnosis {
 	d := newDiagnosis(Cluster(e), redact)
@@ -27,11 +29,79 @@ func Explain(e Evidence, redact func(string) string) report.Diagnosis {
 	case e.LibvirtDenied:
 		d.Summary = "No cause was found, but this user is not allowed to check everything."
 		d.Next = []string{"Run `upikit doctor` to check the host."}
+	case e.Installed:
+		d.Summary = "No known cause. The cluster is installed, but it is not healthy: " + e.describeUnhealthy() + "."
+		d.Next = e.nextStepsWhenInstalled()
 	default:
 		d.Summary = "No known cause. An install takes about 45 minutes, so this one may just need more time."
 		d.Next = e.nextSteps()
 	}
 	return d
+}
+
+// describeUnhealthy lists the parts of an installed cluster that are not healthy.
+func (e Evidence) describeUnhealthy() string {
+	if e.Status.APIUnknown {
+		return "the API could not be checked"
+	}
+	if !e.Status.APIAnswers {
+		return "the API is not responding"
+	}
+	var nodes, unsettled, degraded []string
+	for _, n := range e.unreadyNodes() {
+		nodes = append(nodes, n.Name)
+	}
+	for _, operator := range e.Status.Operators {
+		if operator.Degraded {
+			degraded = append(degraded, operator.Name)
+		} else if !operator.Settled {
+			unsettled = append(unsettled, operator.Name)
+		}
+	}
+	parts := slices.Concat(namesAre("node", nodes, "not ready"), namesAre("operator", unsettled, "not ready"), namesAre("operator", degraded, "degraded"))
+	if e.Status.RoutersDown() {
+		parts = append(parts, "no router is responding")
+	}
+	return strings.Join(parts, "; ")
+}
+
+// namesAre returns one clause such as "nodes a, b are not ready", or none if there are no names.
+func namesAre(kind string, names []string, state string) []string {
+	switch len(names) {
+	case 0:
+		return nil
+	case 1:
+		return []string{fmt.Sprintf("%s %s is %s", kind, names[0], state)}
+	}
+	return []string{fmt.Sprintf("%ss %s are %s", kind, joinFirst(names, ", "), state)}
+}
+
+// joinFirst joins the first few items, and counts the others.
+func joinFirst(items []string, separator string) string {
+	const limit = 4
+	if len(items) > limit {
+		return fmt.Sprintf("%s%sand %d more", strings.Join(items[:limit], separator), separator, len(items)-limit)
+	}
+	return strings.Join(items, separator)
+}
+
+func (e Evidence) unreadyNodes() []Node {
+	return slices.DeleteFunc(slices.Clone(e.Nodes), func(n Node) bool { return n.Role == report.RoleBootstrap || n.Stage == report.StageReady })
+}
+
+func (e Evidence) nextStepsWhenInstalled() []string {
+	next := append(e.installHints(), "If a node was just started or rebooted, this can take a few minutes. Run `upikit start` to wait until the cluster is ready.")
+	unready := e.unreadyNodes()
+	if i := slices.IndexFunc(unready, e.shouldBeRunning); i >= 0 {
+		next = append(next, fmt.Sprintf("Run `upikit logs %s --unit kubelet` to see what that node's kubelet is doing.", unready[i].Name))
+	}
+	if slices.ContainsFunc(unready, func(n Node) bool { return !n.External && n.Stage == report.StagePlanned }) {
+		next = append(next, "Run `upikit up` to create the nodes that do not exist yet.")
+	}
+	if e.Status.APIAnswers {
+		next = append(next, "Run `upikit oc -- get nodes,clusteroperators` to see the state of each node and operator.")
+	}
+	return append(next, gatherHint)
 }
 
 func (e Evidence) nextSteps() []string {
@@ -50,7 +120,7 @@ func (e Evidence) nextSteps() []string {
 	}
 	return append(next,
 		"Run `upikit up` to continue the install, unless it is already running.",
-		"Run `upikit gather` to create a bundle for a bug report.",
+		gatherHint,
 	)
 }
 
@@ -70,10 +140,38 @@ func ExplainLogs(findings []Finding, lines int, redact func(string) string) repo
 func newDiagnosis(findings []Finding, redact func(string) string) report.Diagnosis {
 	d := report.Diagnosis{Findings: Public(findings, redact), Known: slices.ContainsFunc(findings, Finding.isProblem)}
 	if d.Known {
-		first := d.Findings[0]
-		d.Summary = "Likely cause: " + strings.TrimPrefix(first.Node+": "+first.Message, ": ") + "."
+		d.Summary = summarizeCauses(d.Findings)
 	}
 	return d
+}
+
+// summarizeCauses names every finding that has the highest severity. The findings must be sorted. Nodes with the
+// same message are listed together.
+func summarizeCauses(findings []report.Finding) string {
+	var messages []string
+	nodes := map[string][]string{}
+	for _, f := range findings {
+		if f.Severity != findings[0].Severity {
+			break
+		}
+		if !slices.Contains(messages, f.Message) {
+			messages = append(messages, f.Message)
+		}
+		if f.Node != "" && !slices.Contains(nodes[f.Message], f.Node) {
+			nodes[f.Message] = append(nodes[f.Message], f.Node)
+		}
+	}
+	var causes []string
+	for _, message := range messages {
+		cause := strings.TrimPrefix(joinFirst(nodes[message], ", ")+": "+message, ": ")
+		if len(messages) == 1 {
+			return "Likely cause: " + cause + "."
+		}
+		// Semicolons separate the causes, so only the first clause of each message is used.
+		cause, _, _ = strings.Cut(cause, "; ")
+		causes = append(causes, cause)
+	}
+	return "Likely causes: " + joinFirst(causes, "; ") + "."
 }
 
 func pluralize(n int, thing string) string {

@@ -19,7 +19,7 @@ func faults() map[string]fault {
 			severity: report.SeverityError,
 			message:  "the VM is paused",
 			resolved: "the VM is no longer paused",
-			remedy:   "Run `{virsh} resume {subject}`, or run `upikit up` again.",
+			remedy:   "Run `upikit {start}`, or resume only this VM with `{virsh} resume {subject}`.",
 		},
 		{
 			id:       "pool-full",
@@ -40,7 +40,7 @@ func faults() map[string]fault {
 			severity: report.SeverityError,
 			message:  "the VM has been deleted",
 			resolved: "the VM exists again",
-			remedy:   "Run `upikit up` again to recreate the VM, if that is still possible.",
+			remedy:   "Run `upikit {start}` to recreate the VM, if that is still possible.",
 		},
 		{
 			id:       "bootstrap-lost",
@@ -248,8 +248,8 @@ func faults() map[string]fault {
 			id:       "config-wait",
 			severity: report.SeverityInfo,
 			expected: true,
-			message:  "waiting for the machine config server; this is expected until the bootstrap node has pulled the release",
-			resolved: "the node is no longer waiting for the machine config server",
+			message:  "waiting for the rest of its configuration from the bootstrap node, which is still starting; this is expected",
+			resolved: "the node is no longer waiting for the rest of its configuration",
 			remedy:   "No action is needed. If this lasts for 30 minutes, look for the cause on the bootstrap node.",
 		},
 		{
@@ -413,8 +413,7 @@ func faults() map[string]fault {
 			severity: report.SeverityWarning,
 			message:  "the API is not responding",
 			resolved: "the API is responding again",
-			remedy: "The API server restarts from time to time, which can take minutes on a single node. " +
-				"If it does not come back, run `upikit ssh {control} -- sudo crictl ps -a` to list the containers on a control plane node.",
+			remedy:   "The API server restarts from time to time, which can take minutes on a single node. " + apiRemedy,
 		},
 		{
 			id:       "node-not-ready",
@@ -450,3 +449,6 @@ func faults() map[string]fault {
 	}
 	return all
 }
+
+// apiRemedy follows the likely reason why the API is not responding.
+const apiRemedy = "If it stays down, run `upikit ssh {control} -- sudo crictl ps -a` to list the containers on a control plane node."

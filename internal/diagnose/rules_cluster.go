@@ -48,6 +48,11 @@ func (q ruleContext) checkAPI() []Finding {
 		return nil
 	}
 	finding := q.faults["api-down"].newFinding("", "", q.APIError)
+	// The API may take this long to come up after a start or a restart.
+	const restart = 10 * time.Minute
+	if q.controlPlaneStartedWithin(restart) {
+		finding.Remedy = "The control plane has just been started, and the API needs a few minutes to come up. " + apiRemedy
+	}
 	finding.Remedy = strings.ReplaceAll(finding.Remedy, "{control}", q.firstControlNode())
 	var lastUp time.Time
 	for _, backend := range q.Services.Backends {
@@ -56,7 +61,6 @@ func (q ruleContext) checkAPI() []Finding {
 		}
 	}
 	// The services may have been running for a long time while the nodes were off, for example after the host has booted.
-	const restart = 10 * time.Minute
 	starting := slices.ContainsFunc(q.Nodes, func(n Node) bool {
 		return n.Role == report.RoleMaster && (n.Starting || q.age(n.Started) < restart)
 	})
@@ -64,6 +68,15 @@ func (q ruleContext) checkAPI() []Finding {
 		finding.Severity = report.SeverityInfo
 	}
 	return only(finding.withDelay(20 * time.Second))
+}
+
+// controlPlaneStartedWithin reports whether every control plane node of an installed cluster was started recently,
+// or is being started now.
+func (q ruleContext) controlPlaneStartedWithin(limit time.Duration) bool {
+	return q.Installed && !slices.ContainsFunc(q.Nodes, func(n Node) bool {
+		beingStarted := n.Starting && !n.running()
+		return n.Role == report.RoleMaster && !beingStarted && q.age(n.Started) >= limit
+	})
 }
 
 func (q ruleContext) firstControlNode() string {

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -18,7 +19,7 @@ func (q ruleContext) checkPower(n Node) []Finding {
 		return nil
 	}
 	domain := q.Status.Name + "-" + n.Name
-	seen := "libvirt reports: " + strings.TrimSuffix(n.Power+", "+n.PowerReason, ", ")
+	seen := "libvirt reports: " + describePower(n)
 	if n.Power == "" {
 		seen = "libvirt has no domain " + domain
 	}
@@ -28,6 +29,21 @@ func (q ruleContext) checkPower(n Node) []Finding {
 	}
 	finding.Remedy = strings.ReplaceAll(finding.Remedy, "{virsh}", suggest.Virsh(n.Hypervisor))
 	return only(finding)
+}
+
+// describePower returns a node's power state and its reason. For a VM that is off, it uses the same term as virsh.
+func describePower(n Node) string {
+	power := n.Power
+	reason := n.PowerReason
+	if power == "off" {
+		power = "shut off"
+		reason = cmp.Or(map[string]string{
+			"shut down":   "after a normal shutdown",
+			"powered off": "by force (for example with `virsh destroy`)",
+			"crashed":     "after a crash",
+		}[reason], reason)
+	}
+	return strings.TrimSuffix(power+", "+reason, ", ")
 }
 
 func isOff(n Node) bool { return n.Power == "off" || n.Power == "crashed" }

@@ -385,6 +385,8 @@ func TestAnInstalledClusterIsStartedWithStart(t *testing.T) {
 	for name, change := range map[string]func(*scenario){
 		"stopped":               func(s *scenario) { s.Status.Phase = report.PhaseStopped },
 		"a VM is off":           func(s *scenario) { s.master.Power = "off" },
+		"a VM is paused":        func(s *scenario) { s.master.Power = "paused" },
+		"a VM is missing":       func(s *scenario) { s.master.Power = "" },
 		"the services are down": func(s *scenario) { s.ServicesDown = true },
 	} {
 		// `upikit start` refuses a cluster that has not finished installing.

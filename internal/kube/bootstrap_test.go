@@ -33,7 +33,8 @@ func TestBootstrapWaitSurvivesAnAPIRestart(t *testing.T) {
 	cancelled.waitForNote(notReported)
 
 	api.Kill()
-	w.waitForNote("refused the connection")
+	w.waitForNote(", which refused the connection")
+	w.waitForNote("waiting for the API at api.okd.test:")
 	cancelled.waitForNote("refused the connection")
 	cancelled.cancelAndWantError(report.KindBootstrap, "stopped waiting for bootstrap: the API at api.okd.test:", "refused the connection; last known state:", notReported)
 	if _, err := client.Snapshot(t.Context(), time.Time{}); err == nil {

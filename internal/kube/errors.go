@@ -20,6 +20,8 @@ import (
 type plainError struct {
 	text  string
 	cause error
+	// note, if set, describes the same failure as the progress of a wait.
+	note string
 }
 
 func (e plainError) Error() string { return e.text }
@@ -31,7 +33,21 @@ func (c *Client) wrapError(err error) error {
 	if address, err := url.Parse(server); err == nil && address.Host != "" {
 		server = address.Host
 	}
-	return plainError{fmt.Sprintf("the API at %s %s", server, describeFailure(err)), err}
+	failure := describeFailure(err)
+	return plainError{
+		text:  fmt.Sprintf("the API at %s %s", server, failure),
+		cause: err,
+		note:  fmt.Sprintf("waiting for the API at %s, which %s", server, failure),
+	}
+}
+
+// WaitingNote returns the progress note for an error after which the caller keeps trying. A failed request is normal
+// while the API starts, so its note does not read as an error. An error that adds its own context is left as it is.
+func WaitingNote(err error) string {
+	if failure, ok := errors.AsType[plainError](err); ok && failure.note != "" && failure.text == err.Error() {
+		return failure.note
+	}
+	return err.Error()
 }
 
 // describeFailure says why a request failed. The result completes a sentence whose subject is the server.

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"time"
 
@@ -16,7 +17,12 @@ const (
 	operatorGrace = 15 * time.Minute
 	// inUseAfter is the age at which a cluster counts as in use, even if the caller does not know that it is.
 	inUseAfter = time.Hour
+	// shrinkInterval is the shortest time between two notes that differ only by a shorter list of operators.
+	shrinkInterval = 15 * time.Second
 )
+
+// onlyProgress matches a message of the cluster version operator that says nothing except how far the install is.
+var onlyProgress = regexp.MustCompile(`^Working towards \S+( \d+ of \d+ done \(\d+% complete\))?$`)
 
 // Expectation is what the caller knows about the cluster that it waits for. Use the zero value for a first
 // install.
@@ -49,6 +55,7 @@ func (c *Client) WaitOperators(ctx context.Context, expected Expectation, progre
 		current   *View[configv1.ClusterOperator]
 		filter    = operatorFilter{Expectation: expected, began: time.Now(), stability: stabilityTracker{clock: c.clock}}
 		complete  = expected.InUse
+		throttle  noteThrottle
 	)
 	for {
 		select {
@@ -72,11 +79,12 @@ func (c *Client) WaitOperators(ctx context.Context, expected Expectation, progre
 			w.observeError(version.Err)
 		case current != nil && current.Err != nil:
 			w.observeError(current.Err)
+			throttle = noteThrottle{}
 		case version == nil || current == nil:
 		case !complete:
 			filter.pending(current.Items, time.Now())
 			note, details := describeVersion(version.Items)
-			w.observe(note+"; "+summarizeOperators(current.Items), append(details, operatorMessages(current.Items)...)...)
+			w.observe(summarizeOperators(current.Items)+note, append(details, operatorMessages(current.Items)...)...)
 		default:
 			if len(current.Items) > 0 && len(filter.pending(current.Items, time.Now())) == 0 {
 				// The watch may have stalled, in which case the operators only seem unchanged. List them again to
@@ -87,21 +95,44 @@ func (c *Client) WaitOperators(ctx context.Context, expected Expectation, progre
 				}
 				if err != nil {
 					w.observeError(err)
+					throttle = noteThrottle{}
 					continue
 				}
 				current.Items = items
 			}
 			pending := filter.pending(current.Items, time.Now())
-			note := summarizeOperators(current.Items)
+			summary := summarizeOperators(current.Items)
+			note := summary
 			if len(pending) > 0 {
 				note += "; waiting for " + shortList(pending) + " to stay stable for 30s"
 			}
-			w.observe(note, operatorMessages(current.Items)...)
+			w.record(note, operatorMessages(current.Items)...)
+			if throttle.allow(summary, pending, time.Now()) {
+				w.notify(note)
+			}
 			if len(current.Items) > 0 && len(pending) == 0 {
 				return nil
 			}
 		}
 	}
+}
+
+// noteThrottle limits how often a list of pending operators is reported while it only shrinks.
+type noteThrottle struct {
+	summary  string
+	pending  []string
+	reported time.Time
+}
+
+// allow reports whether a note should be reported now, and remembers it if so.
+func (t *noteThrottle) allow(summary string, pending []string, now time.Time) bool {
+	grew := slices.ContainsFunc(pending, func(name string) bool { return !slices.Contains(t.pending, name) })
+	onlyShrank := summary == t.summary && len(pending) > 0 && !grew
+	if onlyShrank && (len(pending) == len(t.pending) || now.Sub(t.reported) < shrinkInterval) {
+		return false
+	}
+	*t = noteThrottle{summary: summary, pending: pending, reported: now}
+	return true
 }
 
 // operatorFilter decides which operators a wait still has to wait for.
@@ -148,17 +179,22 @@ func (f *operatorFilter) canSkip(object configv1.ClusterOperator, now time.Time)
 	return f.stability.clock.at(now).Sub(lastChange) > operatorGrace
 }
 
-// describeVersion returns a progress note for the ClusterVersion, and details for the timeout error.
+// describeVersion returns what the ClusterVersion adds to the end of a progress note, and details for the timeout error.
 func describeVersion(found []configv1.ClusterVersion) (note string, details []string) {
 	if len(found) == 0 {
-		return "the cluster has no ClusterVersion yet", nil
+		return "; the cluster has no ClusterVersion yet", nil
 	}
 	all := conditions(found[0].Status.Conditions)
 	if all.isTrue(versionFailing) {
 		details = append(details, "failing: "+oneLine(all.get(versionFailing).Message))
 	}
 	if all.get(configv1.OperatorProgressing).Message == "" {
-		return "the ClusterVersion is not available yet", details
+		return "; the ClusterVersion is not available yet", details
 	}
-	return summarizeVersion(found[0]), details
+	message := summarizeVersion(found[0])
+	quoted := `the cluster version operator reports "` + message + `"`
+	if onlyProgress.MatchString(message) {
+		return "", append(details, quoted)
+	}
+	return "; " + quoted, details
 }

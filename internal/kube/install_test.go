@@ -27,7 +27,7 @@ func TestInstall(t *testing.T) {
 	version := api.ClusterVersion(t, available, condition("Failing", "True", "console is\nnot available"), condition("Progressing", "False", "Unable to apply 4.20.0"))
 	api.ClusterOperator(t, "dns", available, condition("Progressing", "False", ""), condition("Degraded", "True", "one pod\r is down"))
 	console := api.ClusterOperator(t, "console")
-	w.waitForNote("Unable to apply 4.20.0; 1 of 2 operators are available and not progressing; degraded: dns")
+	w.waitForNote(`1 of 2 operators are ready; degraded: dns; the cluster version operator reports "Unable to apply 4.20.0"`)
 	w.cancelAndWantError(report.KindInstall, "waiting for the install", "failing: console is not available", "dns: one pod is down")
 
 	version.SetConditions(available, condition("Failing", "False", ""), condition("Progressing", "False", "Cluster version is 4.20.0"))

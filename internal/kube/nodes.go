@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -46,40 +47,78 @@ func (c *Client) WaitNodes(ctx context.Context, hostnames []string, since time.T
 		case leases != nil && leases.Err != nil:
 			w.observeError(leases.Err)
 		case nodes != nil && leases != nil:
-			var waiting, details []string
+			waiting := map[waitReason][]string{}
+			var details []string
 			for _, name := range hostnames {
-				problem := notReadyReason(nodes.Items, name, renewals.fresh(name, time.Now()))
+				problem := waitReasonOf(nodes.Items, name, renewals.fresh(name, time.Now()))
 				if problem != "" {
 					kubelets.forget(name)
-				} else if responded, err := kubelets.check(ctx, name); !responded {
-					problem = "has a kubelet that has not responded yet"
-					if err != nil {
-						details = append(details, fmt.Sprintf("the serving certificate of %s may be waiting for approval: %s", name, oneLine(err.Error())))
-					}
+				} else if responded, err := kubelets.check(ctx, name); err != nil {
+					problem = kubeletUnreachable
+					details = append(details, fmt.Sprintf("the serving certificate of %s may be waiting for approval: %s", name, oneLine(err.Error())))
+				} else if !responded {
+					problem = kubeletUnchecked
 				}
 				if problem != "" {
-					waiting = append(waiting, name+" "+problem)
+					waiting[problem] = append(waiting[problem], shortName(name, hostnames))
 				}
 			}
-			note := fmt.Sprintf("%d of %d nodes are ready", len(hostnames)-len(waiting), len(hostnames))
+			note := describeNodes(len(hostnames), waiting)
+			if len(waiting[kubeletUnchecked]) > 0 {
+				// The count is too low until every first check has returned, which takes at most probeTimeout.
+				w.record(note, details...)
+				continue
+			}
+			w.observe(note, details...)
 			if len(waiting) == 0 {
-				w.observe(note)
 				return nil
 			}
-			w.observe(note+"; "+shortList(waiting), details...)
 		}
 	}
 }
 
-// notReadyReason says why a node is not ready, or returns "" if it is Ready and its Lease is fresh.
-func notReadyReason(nodes []corev1.Node, name string, leaseFresh bool) string {
+// waitReason is the reason why a node is not ready. It completes "waiting for", and %s stands for the nodes' names.
+type waitReason string
+
+const (
+	notJoined          waitReason = "%s to join"
+	noHeartbeat        waitReason = "a kubelet heartbeat from %s"
+	notReady           waitReason = "%s to become Ready"
+	kubeletUnreachable waitReason = "the kubelet on %s to respond"
+	kubeletUnchecked   waitReason = "the first check of the kubelet on %s"
+)
+
+// waitReasonOf says why a node is not ready, or returns "" if it is Ready and its Lease is fresh.
+func waitReasonOf(nodes []corev1.Node, name string, leaseFresh bool) waitReason {
 	switch i := slices.IndexFunc(nodes, func(node corev1.Node) bool { return node.Name == name }); {
 	case i < 0:
-		return "has not joined"
+		return notJoined
 	case !leaseFresh:
-		return "has not renewed its lease"
+		return noHeartbeat
 	case !isReady(nodes[i]):
-		return "is not Ready"
+		return notReady
 	}
 	return ""
+}
+
+// describeNodes returns a progress note that counts the ready nodes, and groups the others by their problem.
+func describeNodes(total int, waiting map[waitReason][]string) string {
+	ready := total
+	reasons := ""
+	for _, problem := range []waitReason{notJoined, noHeartbeat, notReady, kubeletUnreachable, kubeletUnchecked} {
+		if names := waiting[problem]; len(names) > 0 {
+			ready -= len(names)
+			reasons += "; waiting for " + fmt.Sprintf(string(problem), shortList(names))
+		}
+	}
+	return fmt.Sprintf("%d of %d nodes are ready%s", ready, total, reasons)
+}
+
+// shortName returns a hostname without its domain, unless another of the hostnames has the same short name.
+func shortName(hostname string, hostnames []string) string {
+	short, _, _ := strings.Cut(hostname, ".")
+	if slices.ContainsFunc(hostnames, func(other string) bool { return other != hostname && strings.HasPrefix(other+".", short+".") }) {
+		return hostname
+	}
+	return short
 }

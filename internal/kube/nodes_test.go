@@ -58,22 +58,27 @@ func TestNodes(t *testing.T) {
 	api.Create(t, leases, name, lease(since.Add(-10*time.Minute)))
 	w := startWait(t, wait)
 	cancelled := startWait(t, wait)
-	w.waitForNote("0 of 1 nodes are ready; " + name + " has not joined")
+	w.waitForNote("0 of 1 nodes are ready; waiting for compute0 to join")
 	api.Create(t, "/api/v1/nodes", name, node("True"))
-	w.waitForNote("has not renewed its lease")
+	w.waitForNote("waiting for a kubelet heartbeat from compute0")
 	wantNode(kube.Node{Name: name, Ready: true})
 
 	api.Do(t, http.MethodPatch, "/api/v1/nodes/"+name+"/status", node("False"))
 	api.Do(t, http.MethodPatch, leases+"/"+name, lease(time.Now()))
-	w.waitForNote("is not Ready")
-	cancelled.waitForNote("is not Ready")
-	cancelled.cancelAndWantError(report.KindUnsettled, "waiting for the nodes", name+" is not Ready")
+	w.waitForNote("waiting for compute0 to become Ready")
+	cancelled.waitForNote("waiting for compute0 to become Ready")
+	cancelled.cancelAndWantError(report.KindUnsettled, "waiting for the nodes", "waiting for compute0 to become Ready")
 
 	api.Do(t, http.MethodPatch, "/api/v1/nodes/"+name+"/status", node("True"))
-	w.waitForNote("has a kubelet that has not responded yet")
+	w.waitForNote("waiting for the kubelet on compute0 to respond")
 	seen := probes.Load()
 	kubetest.Eventually(t, "the kubelet is probed again", func() bool { return probes.Load() > seen+1 })
 	serving.Store(true)
 	w.wantSuccess()
+	again := startWait(t, wait)
+	again.wantSuccess()
+	if diff := cmp.Diff([]string{"1 of 1 nodes are ready"}, again.notes); diff != "" {
+		t.Error("a healthy node was reported before its first check returned:", diff)
+	}
 	wantNode(kube.Node{Name: name, Ready: true, LeaseFresh: true, KubeletReachable: true})
 }

@@ -108,7 +108,7 @@ func summarizeOperators(objects []configv1.ClusterOperator) string {
 			degraded = append(degraded, operator.Name)
 		}
 	}
-	note := fmt.Sprintf("%d of %d operators are available and not progressing", settled, len(objects))
+	note := fmt.Sprintf("%d of %d operators are ready", settled, len(objects))
 	if settled == len(objects) {
 		note = fmt.Sprintf("all %d operators are available", settled)
 	}

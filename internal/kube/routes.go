@@ -61,7 +61,8 @@ func (c *Client) WaitRoutes(ctx context.Context, balancer netip.AddrPort, progre
 			return nil
 		}
 		if ctx.Err() == nil {
-			w.observe(err.Error())
+			w.record(err.Error())
+			w.notify("waiting for the routes: " + err.Error())
 		}
 		select {
 		case <-ctx.Done():

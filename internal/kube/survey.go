@@ -112,7 +112,7 @@ func nodeProblem(object corev1.Node, node Node, skew time.Duration) Problem {
 		}
 	}
 	if node.Ready && !node.LeaseFresh {
-		problem.Message = "the kubelet is not renewing its Lease"
+		problem.Message = "the kubelet is not sending its heartbeat"
 	} else if node.Ready {
 		problem.Message = "the API server cannot reach the kubelet on port 10250"
 	}

@@ -20,20 +20,25 @@ type waitTracker struct {
 	lastErr   error
 }
 
-// observe records the cluster's state: a short note, and details that appear only in the timeout error.
+// observe records the cluster's state and reports the note as progress.
 func (w *waitTracker) observe(note string, details ...string) {
+	w.record(note, details...)
+	w.notify(note)
+}
+
+// record saves the cluster's state for the timeout error: a short note, and any details.
+func (w *waitTracker) record(note string, details ...string) {
 	w.lastState = note
 	w.lastErr = nil
 	for _, detail := range details {
 		w.lastState += "; " + detail
 	}
-	w.notify(note)
 }
 
 // observeError records that the cluster's state could not be read.
 func (w *waitTracker) observeError(err error) {
 	w.lastErr = err
-	w.notify(err.Error())
+	w.notify(WaitingNote(err))
 }
 
 // notify passes a note to the progress callback, unless it is the same as the previous note.
@@ -59,7 +64,7 @@ func (w *waitTracker) abortError(ctx context.Context, kind report.Kind, goal str
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		verb = "timed out"
 	}
-	return report.Errorf(kind, "%w", plainError{fmt.Sprintf("%s waiting for %s: %s", verb, goal, last), ctx.Err()}).
+	return report.Errorf(kind, "%w", plainError{text: fmt.Sprintf("%s waiting for %s: %s", verb, goal, last), cause: ctx.Err()}).
 		WithRemedy("The cluster may just be slow. Run `upikit status` to check the nodes and operators, or run the command again to keep waiting.")
 }
 

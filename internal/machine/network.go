@@ -51,9 +51,9 @@ func (n Network) Check(ctx context.Context) engine.Result {
 	case !record.WasCreated(state.KindNetwork, want.Name):
 		return engine.Pending("create network %s on %s", want.Name, want.Subnet)
 	case i < 0:
-		return engine.Drifted("network %s is missing", want.Name)
+		return engine.Drifted("recreate network %s, which is missing", want.Name)
 	case !networks[i].Active:
-		return engine.Drifted("network %s is stopped", want.Name)
+		return engine.Drifted("start network %s, which is stopped", want.Name)
 	case networks[i].MTU != want.MTU || !sameLeases(networks[i].Leases, want.Leases):
 		return engine.Drifted("update network %s to match the plan", want.Name)
 	}
@@ -62,7 +62,7 @@ func (n Network) Check(ctx context.Context) engine.Result {
 		return engine.Unknown(err)
 	}
 	if len(unplugged) > 0 {
-		return engine.Drifted("network %s was restarted, which disconnected %s", want.Name, strings.Join(unplugged, ", "))
+		return engine.Drifted("reconnect %s to network %s, which was restarted", strings.Join(unplugged, ", "), want.Name)
 	}
 	return engine.Done()
 }

@@ -44,15 +44,19 @@ func (n node) checkPower() engine.Result {
 		}
 		return engine.Done()
 	case n.hasStaleDisks():
-		return engine.Drifted("%s has not been started from its restored disks yet", n.Name)
+		return engine.Drifted("start %s from its restored disks", n.Name)
 	case n.domain != nil && n.domain.State == "paused":
-		return engine.Drifted("%s is paused", n.Name)
+		return engine.Drifted("resume %s, which is paused", n.Name)
 	case n.Role == report.RoleBootstrap && !bootstrapSurvivesReboot(n.Record.Release):
 		return engine.Conflict(errBootstrapLost())
 	case n.domain == nil:
-		return engine.Drifted("the VM of %s is missing, but its disk is intact", n.Name)
+		return engine.Drifted("recreate the missing VM of %s from its disk", n.Name)
+	case n.domain.State == "crashed":
+		return engine.Drifted("restart %s, which has crashed", n.Name)
+	case n.domain.State == "unknown":
+		return engine.Drifted("start %s, which is in an unknown state", n.Name)
 	default:
-		return engine.Drifted("%s is %s", n.Name, n.domain.State)
+		return engine.Drifted("start %s, which is %s", n.Name, n.domain.State)
 	}
 }
 

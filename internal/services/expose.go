@@ -78,7 +78,7 @@ func (e Exposure) Check(ctx context.Context) engine.Result {
 			results = append(results, engine.Pending("expose the cluster on %s", describeExposure(expose)))
 		}
 		if seen, err := e.dir().Observe(ctx); err == nil && len(seen.Config.Unexposed) > 0 {
-			results = append(results, engine.Drifted("%v", unexposedError(seen.Config)))
+			results = append(results, engine.Drifted("try again to expose the cluster, because %v", unexposedError(seen.Config)))
 		}
 	}
 	changes, err := e.firewall().Changes(ctx, wanted)

@@ -82,8 +82,11 @@ func (s Setup) checkProcess(ctx context.Context) engine.Result {
 		return engine.Unknown(err)
 	}
 	seen, err := s.dir().Observe(ctx)
+	if errors.Is(err, control.ErrNotRunning) {
+		return engine.Drifted("start the services, which are not running")
+	}
 	if err != nil {
-		return engine.Drifted("%v", err)
+		return engine.Drifted("restart the services: %v", err)
 	}
 	if !want.Attached() {
 		return engine.Drifted("restart the services: they are disconnected from bridge %s", want.Bridge)

@@ -55,14 +55,14 @@ func (s Setup) checkUnit(ctx context.Context, unit systemd.Unit) engine.Result {
 	case !s.State.Record().WasCreated(state.KindUnit, unit.Path()):
 		return engine.Pending("install the systemd unit %s, which runs a copy of upikit at %s", unit.Path(), unit.Program())
 	case fault != "":
-		return engine.Drifted("%s", fault)
+		return engine.Drifted("reinstall the systemd unit, because %s", fault)
 	}
 	active, err := unit.CheckActive(ctx)
 	if err != nil {
 		return engine.Unknown(err)
 	}
 	if !active {
-		return engine.Drifted("%s is not running", unit.Name())
+		return engine.Drifted("start %s, which is not running", unit.Name())
 	}
 	return engine.Done()
 }

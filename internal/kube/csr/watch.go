@@ -42,7 +42,7 @@ func (a Approver) Watch(ctx context.Context, notify func(Request)) error {
 		}
 		note := "watching for certificate requests"
 		if view.Err != nil {
-			note = view.Err.Error()
+			note = kube.WaitingNote(view.Err)
 		}
 		if note != lastNote && a.Progress != nil {
 			a.Progress(note)

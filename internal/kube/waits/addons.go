@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/upikit/upikit/internal/config/labconfig"
 	"github.com/upikit/upikit/internal/kube"
@@ -37,10 +38,11 @@ func (a Addons) Apply(ctx context.Context) error {
 // Check lists the changes that still have to be made.
 func (a Addons) Check(ctx context.Context) engine.Result {
 	if a.State.Record().Generation.NodesComplete.IsZero() {
-		if _, err := addons.ReadObjects(a.Wanted.Apply); err != nil {
+		objects, err := addons.ReadObjects(a.Wanted.Apply)
+		if err != nil {
 			return engine.Conflict(err)
 		}
-		return engine.Pending("set up the storage, registry, users and objects specified in lab.yaml")
+		return engine.Pending("%s", describeAddons(a.Wanted, len(objects)))
 	}
 	client, err := a.Connect()
 	if err != nil {
@@ -52,13 +54,38 @@ func (a Addons) Check(ctx context.Context) engine.Result {
 	if errors.As(err, new(*report.Error)) {
 		return engine.Conflict(WrapPostInstallError(err))
 	} else if err != nil {
-		return engine.Drifted("%v", err)
+		return engine.Drifted("check the add-ons again, because the check failed: %v", err)
 	}
 	var results []engine.Result
 	for _, change := range changes {
 		results = append(results, engine.Pending("%s", change.What))
 	}
 	return engine.Merge(results...)
+}
+
+// describeAddons says what will be set up in a cluster that is not installed yet.
+func describeAddons(wanted labconfig.Addons, objects int) string {
+	var actions []string
+	if !wanted.NoStorage {
+		actions = append(actions, "set up local storage")
+	}
+	switch {
+	case wanted.NoRegistry:
+	case wanted.NoStorage:
+		actions = append(actions, "enable the image registry if there is a default storage class")
+	default:
+		actions = append(actions, "enable the image registry")
+	}
+	if len(wanted.Users) > 0 {
+		actions = append(actions, fmt.Sprintf("create your users (%d in total)", len(wanted.Users)))
+	}
+	if objects > 0 {
+		actions = append(actions, fmt.Sprintf("apply your objects (%d in total)", objects))
+	}
+	if len(actions) == 0 {
+		return "nothing to set up: storage and the image registry are turned off"
+	}
+	return strings.Join(actions, "; ")
 }
 
 // WrapPostInstallError wraps an error that occurred after the install, so that the user does not mistake it for a failed

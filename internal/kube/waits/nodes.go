@@ -3,12 +3,14 @@ package waits
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/upikit/upikit/internal/kube"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/internal/steps/stepid"
+	"github.com/upikit/upikit/report"
 )
 
 // Nodes is the task that waits until every node is Ready and its kubelet responds.
@@ -29,13 +31,30 @@ func (t Nodes) Check(ctx context.Context) engine.Result {
 	members := record.Plan.Members()
 	snapshot, err := client.Snapshot(ctx, record.Generation.LastBoot(members))
 	if err != nil {
-		return engine.Drifted("%v", err)
+		return engine.Drifted("wait for the nodes, which cannot be checked yet: %v", err)
+	}
+	return checkNodes(members, snapshot.Nodes)
+}
+
+// checkNodes lists what the members still have to do. A node's last heartbeat does not count if any node was started
+// after it, so a node that only needs a new heartbeat is not described as unready.
+func checkNodes(members []report.Node, found []kube.Node) engine.Result {
+	var unready, unconfirmed []string
+	for _, member := range members {
+		i := slices.IndexFunc(found, func(n kube.Node) bool { return n.Name == member.Hostname })
+		switch {
+		case i < 0 || !found[i].Ready || !found[i].KubeletReachable:
+			unready = append(unready, member.Name)
+		case !found[i].Healthy():
+			unconfirmed = append(unconfirmed, member.Name)
+		}
 	}
 	var results []engine.Result
-	for _, node := range members {
-		if !slices.ContainsFunc(snapshot.Nodes, func(n kube.Node) bool { return n.Name == node.Hostname && n.Healthy() }) {
-			results = append(results, engine.Drifted("%s is not ready", node.Name))
-		}
+	if len(unready) > 0 {
+		results = append(results, engine.Drifted("wait for %s to become ready", strings.Join(unready, ", ")))
+	}
+	if len(unconfirmed) > 0 {
+		results = append(results, engine.Drifted("wait for the next kubelet heartbeat from %s", strings.Join(unconfirmed, ", ")))
 	}
 	return engine.Merge(results...)
 }

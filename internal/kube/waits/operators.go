@@ -40,14 +40,14 @@ func (o Operators) Check(ctx context.Context) engine.Result {
 		return engine.Pending("wait until all operators are available and stable")
 	}
 	if generation.LastBoot(record.Plan.Nodes).After(generation.InstallComplete) {
-		return engine.Drifted("nodes were started after the operators were last checked")
+		return engine.Drifted("check the operators again, because nodes were started since the last check")
 	}
 	present, err := state.Exists(o.State.Kubeconfig())
 	if err != nil {
 		return engine.Unknown(err)
 	}
 	if !present {
-		return engine.Drifted("%s is missing", o.State.Kubeconfig())
+		return engine.Drifted("recreate %s, which is missing", o.State.Kubeconfig())
 	}
 	client, err := o.Connect()
 	if err != nil {
@@ -56,7 +56,7 @@ func (o Operators) Check(ctx context.Context) engine.Result {
 	ctx, cancel := context.WithTimeout(ctx, CheckLimit)
 	defer cancel()
 	if err := client.CheckRoutes(ctx, routerAddress(record.Plan)); err != nil {
-		return engine.Drifted("%v", err)
+		return engine.Drifted("wait for the routes: %v", err)
 	}
 	return engine.Done()
 }

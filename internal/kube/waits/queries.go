@@ -33,18 +33,12 @@ func (w *Waiter) BootstrapComplete(ctx context.Context) bool {
 }
 
 // StartDeadline returns the time by which a stopped cluster must be started again: when the certificate that the API
-// server uses to reach the kubelets expires. For a cluster that is less than a day old, it also notes that a later
-// start will be slower.
+// server uses to reach the kubelets expires.
 func (w *Waiter) StartDeadline(ctx context.Context) time.Time {
 	const signerLifetime = 365 * 24 * time.Hour
 	record := w.State.Record()
 	if record.Generation.BootstrapComplete.IsZero() {
 		return record.Generation.Rendered.Add(24 * time.Hour)
-	}
-	if time.Since(record.Generation.Rendered) < 24*time.Hour {
-		w.Report.Note("", "the cluster is less than 24 hours old and has not renewed its initial certificates; "+
-			"if you start it after %s, the start takes longer because the expired certificates must be renewed",
-			record.Generation.Rendered.Add(24*time.Hour).Local().Format("2006-01-02 15:04"))
 	}
 	if client, err := w.Connect(); err == nil && w.Services.Reachable() {
 		ctx, cancel := context.WithTimeout(ctx, CheckLimit)
