@@ -62,7 +62,7 @@ func TestDoctor(t *testing.T) {
 	})
 	t.Run("no files and no root", func(t *testing.T) {
 		shown := try(t, "env", "-C", "/", "setpriv", "--reuid=4242", "--regid=4242", "--clear-groups", "upikit", "doctor")
-		contains(t, shown.stdout, "the default cluster", "the nodes need 64 GiB", "not checked", "requires root to list the firewall rules")
+		contains(t, shown.stdout, "the default cluster", "the nodes need 64 GiB", "could not check", "requires root to list the firewall rules")
 	})
 	withProblem("a tunnel routes the subnet in a side table",
 		`ip tuntap add vpn0 mode tun; ip link set vpn0 mtu 1380 up; ip route add 192.168.100.0/22 dev vpn0 table 52`,

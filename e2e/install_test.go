@@ -134,7 +134,7 @@ func checkStandaloneCommands(t *testing.T) {
 	if status.Nodes[0].Stage != report.StageRemoved || slices.ContainsFunc(status.Backends, func(b report.Backend) bool { return b.Node == "bootstrap" }) {
 		t.Errorf("status still has the bootstrap node: %+v", status)
 	}
-	contains(t, run(t, "upikit", "list"), "openshift", "installed", "3+2")
+	contains(t, strings.Join(strings.Fields(run(t, "upikit", "list")), " "), "openshift installed 3 2 ")
 	run(t, "upikit", "wait", "bootstrap", "--timeout", "5m")
 	run(t, "upikit", "wait", "install", "--timeout", "5m")
 	run(t, "upikit", "csr", "list")

@@ -72,7 +72,7 @@ func checkStopAndStart(t *testing.T) {
 	shell(t, shortenCertificates)
 	stop := expect(t, 0, "upikit", "stop")
 	t.Logf("stop took %s", stop.took)
-	contains(t, stop.stdout+stop.stderr, "Start it before 2099-06-1", "less than 24 hours old")
+	contains(t, stop.stdout+stop.stderr, "Start it before 2099-06-1", "starting the cluster will take longer after")
 	if left := shell(t, `virsh list --name; pgrep upikit --runstates R,S || true; for name in $(virsh list --all --name); do virsh domstate --reason "$name"; done | grep -v -e '(shutdown)' -e '^$' || true`); left != "" {
 		t.Errorf("still running, or not shut down cleanly:\n%s", left)
 	}

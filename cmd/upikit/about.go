@@ -50,7 +50,7 @@ func (a *app) manCommand() *cobra.Command {
 		Short:   "Write a man page for each command",
 		Example: `  upikit man ./man`,
 		Hidden:  true,
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArgument,
 	}
 	command.RunE = a.action(func(_ context.Context, args []string) error {
 		if err := os.MkdirAll(args[0], 0o755); err != nil {

@@ -23,6 +23,8 @@ func (a *app) upCommand() *cobra.Command {
 		Short: "Install the cluster, or resume or repair an install",
 		Long: "Install the cluster. Each step first checks whether it is already done, so you\n" +
 			"can run `upikit up` again to resume after a failure or an interrupt.\n" +
+			"If you removed workers or extra disks from the configuration, upikit asks for\n" +
+			"confirmation, and then deletes them with their data.\n" +
 			"\n" +
 			"These are the steps, in order. Some run only if the cluster needs them." + "\n\n" +
 			ui.Wrap("  "+strings.Join(cluster.StepIDs(), ", "), "  ") + "\n\n" +
@@ -110,8 +112,9 @@ func (a *app) destroyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "destroy",
 		Short: "Delete the cluster and all of its data",
-		Long: `Delete the cluster's VMs, snapshots, network, services and state.
-The downloads and the base image are kept for the next install.`,
+		Long: `Delete the cluster's VMs, snapshots, network, services and state. All data on
+the nodes is lost. The downloads and the base image are kept for the next
+install.`,
 		Example: `  # Delete the cluster, after a confirmation
   sudo upikit destroy
 
@@ -132,6 +135,7 @@ The downloads and the base image are kept for the next install.`,
 			})
 		}),
 	}
-	command.Flags().BoolVar(&orphans, "orphans", false, "also delete the libvirt resources of clusters that have this name but no state file")
+	command.Flags().BoolVar(&orphans, "orphans", false,
+		"also delete the VMs, disks and networks in libvirt that belong to a cluster with this name, even if its state is lost or is in another --state-dir")
 	return command
 }

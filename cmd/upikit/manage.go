@@ -79,7 +79,7 @@ func (a *app) startCommand() *cobra.Command {
 func (a *app) rebuildCommand() *cobra.Command {
 	command := a.withSummary(&cobra.Command{
 		Use:   "rebuild",
-		Short: "Reinstall the cluster",
+		Short: "Reinstall the cluster and delete all data on its nodes",
 		Long: "Reinstall the cluster with the same name, addresses and release. All data on the\n" +
 			"nodes is deleted, but snapshots are kept. Use --release to change the release.\n" +
 			"\n" +
@@ -115,8 +115,10 @@ func (a *app) nodeCommand() *cobra.Command {
 	add.Flags().IntVar(&count, "count", 1, "number of workers to add")
 	a.skipCheckFlag(add)
 	remove := a.withSummary(&cobra.Command{
-		Use:     "remove NODE",
-		Short:   "Drain and delete a worker node",
+		Use:   "remove NODE",
+		Short: "Drain and delete a worker node",
+		Long: `Drain a worker node, and delete its VM and its disks. All data on the node is
+lost, including the persistent volumes that are stored on it.`,
 		Example: `  sudo upikit node remove compute1`,
 		Args:    oneNode,
 	},
@@ -170,7 +172,7 @@ func (a *app) hostEventCommand() *cobra.Command {
 		Short:     "Handle a boot or shutdown of the host (run by systemd)",
 		Example:   `  sudo upikit host-event boot --cluster okd`,
 		Hidden:    true,
-		ValidArgs: []string{"boot", "shutdown"}, Args: cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
+		ValidArgs: []string{"boot", "shutdown"}, Args: cobra.MatchAll(oneArgument, cobra.OnlyValidArgs),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			if args[0] == "boot" {
 				return cluster.HostBoot(ctx, a.options)

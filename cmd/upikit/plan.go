@@ -16,7 +16,7 @@ func (a *app) planCommand() *cobra.Command {
 	var check bool
 	command := &cobra.Command{
 		Use:   "plan",
-		Short: "Show the planned nodes and what up would do",
+		Short: "Preview the nodes and the pending install steps",
 		Example: `  # Show the nodes, their addresses and the pending steps
   upikit plan
 
@@ -38,7 +38,8 @@ func (a *app) planCommand() *cobra.Command {
 			return planExitStatus(preview)
 		}),
 	}
-	command.Flags().BoolVar(&check, "check", false, "exit with code 9 if any step is pending, otherwise with code 4 if something could not be checked")
+	command.Flags().BoolVar(&check, "check", false,
+		"set the exit code: 0 if all steps are done, 9 if any step has work to do, 4 if no work was found but a check could not be run")
 	return command
 }
 

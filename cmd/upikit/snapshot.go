@@ -17,7 +17,7 @@ func (a *app) snapshotCommand() *cobra.Command {
 		Short:   "Create a snapshot of the whole cluster",
 		Long:    `Shut down the nodes, create a snapshot of every disk, and start the nodes again.`,
 		Example: `  sudo upikit snapshot create clean`,
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArgument,
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			summary, err := cluster.CreateSnapshot(ctx, a.options, args[0])
 			return show(a, summary, err, func(out io.Writer, _ report.Summary) {
@@ -36,19 +36,24 @@ func (a *app) snapshotCommand() *cobra.Command {
 		}),
 	}
 	restore := a.withSummary(&cobra.Command{
-		Use:     "restore NAME",
-		Short:   "Restore the cluster from a snapshot and start it",
+		Use:   "restore NAME",
+		Short: "Restore the cluster from a snapshot and start it",
+		Long: `Restore the cluster from a snapshot and start it. All changes since the snapshot
+was created are lost, including the data on the nodes and any nodes added later.
+To keep the current state, create another snapshot first.`,
 		Example: `  sudo upikit snapshot restore clean`,
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArgument,
 	},
 		func(ctx context.Context, args []string) (report.Summary, error) {
 			return cluster.RestoreSnapshot(ctx, a.options, args[0])
 		})
 	remove := &cobra.Command{
-		Use:     "delete NAME",
-		Short:   "Delete a snapshot and free its disk space",
+		Use:   "delete NAME",
+		Short: "Delete a snapshot and free its disk space",
+		Long: `Delete a snapshot and free its disk space. You cannot restore it afterwards.
+The cluster's current data and its other snapshots are kept.`,
 		Example: `  sudo upikit snapshot delete clean`,
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArgument,
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			summary, err := cluster.DeleteSnapshot(ctx, a.options, args[0])
 			return show(a, summary, err, func(out io.Writer, _ report.Summary) { ui.Line(out, "Deleted snapshot %s.", args[0]) })

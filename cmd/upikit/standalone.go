@@ -78,7 +78,7 @@ Ready. This command changes nothing.`,
 
   # Wait for at most 20 minutes until all nodes are Ready
   upikit wait nodes --timeout 20m`,
-		ValidArgs: []string{"bootstrap", "install", "nodes"}, Args: cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
+		ValidArgs: []string{"bootstrap", "install", "nodes"}, Args: cobra.MatchAll(oneArgument, cobra.OnlyValidArgs),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			milestone := cluster.Milestone(args[0])
 			return show(a, result{milestone}, cluster.Wait(ctx, a.options, kubeconfig, milestone), func(out io.Writer, r result) {

@@ -30,7 +30,7 @@ topic such as dns, load-balancer or csr.`,
 
   # Show the step that sets up DNS
   upikit explain dns`,
-		Args: cobra.MaximumNArgs(1), ValidArgsFunction: firstArgument(cluster.StepIDs),
+		Args: atMostOneArgument, ValidArgsFunction: firstArgument(cluster.StepIDs),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			id := ""
 			if len(args) > 0 {

@@ -71,6 +71,24 @@ func usageError(command *cobra.Command, failure *report.Error) *report.Error {
 	return &usage
 }
 
+// oneArgument requires exactly one argument. Its error takes the argument's name from the command's Use line.
+func oneArgument(command *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return atMostOneArgument(command, args)
+	}
+	_, name, _ := strings.Cut(command.Use, " ")
+	return fmt.Errorf("missing argument %s; usage: %s %[1]s", name, command.CommandPath())
+}
+
+// atMostOneArgument rejects a second argument.
+func atMostOneArgument(command *cobra.Command, args []string) error {
+	if len(args) <= 1 {
+		return nil
+	}
+	_, name, _ := strings.Cut(command.Use, " ")
+	return fmt.Errorf("unexpected argument %q; usage: %s %s", args[1], command.CommandPath(), name)
+}
+
 // suggestCommands returns the commands that the user may have meant by typing word after parent.
 // It returns nothing if no command is close.
 func suggestCommands(parent *cobra.Command, word string) []string {

@@ -14,7 +14,7 @@ func (a *app) whyCommand() *cobra.Command {
 	var log string
 	command := &cobra.Command{
 		Use:   "why",
-		Short: "Diagnose a stuck or failed install",
+		Short: "Diagnose a stuck or failed install, or a broken cluster",
 		Long: "Show where each node is stuck, the likely cause, the evidence and how to fix it.\n" +
 			"This command changes nothing, and you can run it while `upikit up` is running.\n" +
 			"\n" +

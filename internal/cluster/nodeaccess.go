@@ -84,16 +84,19 @@ func findStartedNode(record state.Record, name string) (report.Node, error) {
 }
 
 // findNode finds a node by its name, hostname or libvirt domain name. If there is no such node, the error suggests one
-// and lists all of them.
+// and lists the nodes. The deleted bootstrap node is not listed, but it is still found, because its log is kept.
 func findNode(record state.Record, name string) (report.Node, error) {
-	var names []string
+	var names, existing []string
 	for _, node := range record.PlanWithLeaving().Nodes {
 		names = append(names, node.Name)
+		if node.Role != report.RoleBootstrap || record.Generation.BootstrapComplete.IsZero() {
+			existing = append(existing, node.Name)
+		}
 		if lower := strings.ToLower(name); lower == node.Name || lower == node.Hostname || lower == record.Names().Domain(node.Name) {
 			return node, nil
 		}
 	}
-	remedy := "The cluster's nodes are " + strings.Join(names, ", ") + "."
+	remedy := "The cluster's nodes are " + strings.Join(existing, ", ") + "."
 	if nearest, ok := plan.NearestNode(name, names); ok {
 		remedy = "Did you mean " + nearest + "? " + remedy
 	}

@@ -46,3 +46,35 @@ func TestAStoppedClusterIsStartedWithStart(t *testing.T) {
 		}
 	}
 }
+
+func TestTheBootstrapNodeIsNotListedAfterItWasDeleted(t *testing.T) {
+	l := newMemoryLab(t, "workers: {count: 0}")
+	l.must("up")
+	_, err := findNode(l.record(), "database")
+	const want = "The cluster's nodes are control0."
+	if got := report.Classify(err, report.KindOther).Remedy; got != want {
+		t.Errorf("the remedy is %q, want %q", got, want)
+	}
+	// Its log can still be read.
+	_, err = findNode(l.record(), "bootstrap")
+	must(t, err)
+}
+
+func TestAnUnknownClusterGetsASuggestion(t *testing.T) {
+	l := newMemoryLab(t, "workers: {count: 0}")
+	l.must("up")
+	plan := l.record().Plan
+	meant := "Did you mean --cluster " + plan.Cluster + "?"
+	for typed, want := range map[string]string{plan.Domain: meant, plan.Cluster + "x": meant, "unrelated": "Run `upikit up`"} {
+		options := l.Options
+		options.Cluster = typed
+		_, statusErr := Status(t.Context(), options)
+		_, startErr := Start(t.Context(), options)
+		for _, err := range []error{statusErr, startErr} {
+			wantError(t, err, "there is no cluster named "+typed)
+			if got := report.Classify(err, report.KindOther).Remedy; !strings.HasPrefix(got, want) {
+				t.Errorf("the remedy for %s is %q, want %q", typed, got, want)
+			}
+		}
+	}
+}

@@ -29,6 +29,7 @@ func Stop(ctx context.Context, o Options, force bool) (report.Summary, error) {
 	if slices.ContainsFunc(record.Plan.Members(), func(n report.Node) bool { return n.External }) {
 		c.report.Note("", "you must shut down the external machines yourself; the services keep running because those machines need them")
 	}
+	s.noteInitialCertificates("starting the cluster")
 	startBy := s.runtime.Waiter.StartDeadline(ctx)
 	outcomes, err := s.stop(ctx, false, s.runtime.Stop(force))
 	summary := s.summarise(outcomes)
@@ -37,6 +38,16 @@ func Stop(ctx context.Context, o Options, force bool) (report.Summary, error) {
 		summary.StartBy = startBy
 	}
 	return summary, err
+}
+
+// noteInitialCertificates tells the user when an action becomes slower, if the cluster is less than a day old. Such a
+// cluster still has its initial certificates, and must renew them first if it starts after they have expired.
+func (s *session) noteInitialCertificates(action string) {
+	generation := s.cluster.Record().Generation
+	expiry := generation.Rendered.Add(24 * time.Hour)
+	if !generation.BootstrapComplete.IsZero() && time.Now().Before(expiry) {
+		s.report.Note("", "%s will take longer after %s, when the initial certificates expire", action, expiry.Local().Format("2006-01-02 15:04"))
+	}
 }
 
 // stop marks the cluster as stopped and then runs the steps. The mark comes first, so that nodes that shut down are not

@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"slices"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/upikit/upikit/internal/state"
@@ -18,5 +20,22 @@ func TestAShutdownWithNoLocalNodeStillReachesOtherHypervisors(t *testing.T) {
 	record.Ledger = []state.Object{{Kind: state.KindNetwork, Host: local}}
 	if got := withoutLocalHypervisor(record).Hypervisors(); !slices.Equal(got, others) {
 		t.Errorf("got %q, want %q", got, others)
+	}
+}
+
+func TestANewClusterNotesWhenItsInitialCertificatesExpire(t *testing.T) {
+	l := newMemoryLab(t, "workers: {count: 0}")
+	l.must("up")
+	var notes sync.Map
+	l.Options.Events = func(event report.Event) {
+		if action, _, found := strings.Cut(event.Message, " will take longer after "); found {
+			notes.Store(action, true)
+		}
+	}
+	for _, c := range []struct{ command, action string }{{"snapshot create clean", "restoring this snapshot"}, {"stop", "starting the cluster"}} {
+		l.must(c.command)
+		if _, noted := notes.Load(c.action); !noted {
+			t.Errorf("%s printed no note about %s", c.command, c.action)
+		}
 	}
 }

@@ -46,10 +46,11 @@ func Plan(ctx context.Context, o Options) (report.Preview, error) {
 	facts := c.hostFacts(in, record, filesPlan)
 	taken, claimsErr := facts.claims(ctx)
 	free, memoryErr := facts.freeMemory(ctx)
-	for _, err := range []error{claimsErr, memoryErr} {
-		if err != nil {
-			preview.Unobserved = append(preview.Unobserved, err.Error())
-		}
+	if claimsErr != nil {
+		preview.Unobserved = append(preview.Unobserved, "the existing networks: "+claimsErr.Error())
+	}
+	if memoryErr != nil {
+		preview.Unobserved = append(preview.Unobserved, "the free memory of the hosts: "+memoryErr.Error())
 	}
 	if err := ctx.Err(); err != nil {
 		return report.Preview{}, cmp.Or(claimsErr, memoryErr, err)

@@ -57,6 +57,7 @@ func CreateSnapshot(ctx context.Context, o Options, name string) (report.Summary
 	if err := s.runtime.Disks.RequireFreezable(ctx); err != nil {
 		return report.Summary{}, err
 	}
+	s.noteInitialCertificates("restoring this snapshot")
 	resume := record.Stopped.IsZero() || record.Resume
 	outcomes, err := s.stop(ctx, resume, s.runtime.Snapshot(name, s.runtime.Waiter.StartDeadline(ctx)))
 	if err != nil || !resume {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
+
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
 )
@@ -91,11 +93,35 @@ func (l *Loader) Existing(ctx context.Context) (*state.Cluster, error) {
 		return nil, err
 	}
 	cluster, err := l.Store.Read(name)
+	if errors.Is(err, state.ErrNoCluster) && l.Cluster != "" {
+		if meant := l.similarCluster(name); meant != "" {
+			return nil, report.Classify(err, report.KindOther).
+				WithRemedy("Did you mean --cluster %s? Run `upikit list` to see the existing clusters.", meant)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
 	l.accepted.CompareAndSwap(nil, new(cluster.Record().Settings.AcceptWarnings))
 	return cluster, nil
+}
+
+// similarCluster returns the existing cluster that has typed as its domain, or else one with a name that differs from
+// typed by one letter. It returns "" if there is none.
+func (l *Loader) similarCluster(typed string) string {
+	names, _ := l.Store.Names() // Ignore the error: the result is only a suggestion.
+	similar := ""
+	for _, name := range names {
+		cluster, err := l.Store.Read(name)
+		switch {
+		case err != nil:
+		case cluster.Record().Plan.Domain == typed:
+			return name
+		case levenshtein.ComputeDistance(typed, name) == 1:
+			similar = name
+		}
+	}
+	return similar
 }
 
 // Recorded returns the record of the selected cluster, or a new record if the cluster does not exist yet.

@@ -56,7 +56,7 @@ func (in Inputs) PreviewExtras(ctx context.Context, preview *report.Preview) err
 		return nil
 	}
 	if report.Classify(err, report.KindOther).Kind == report.KindHost || errors.Is(err, fs.ErrPermission) {
-		preview.Unobserved = append(preview.Unobserved, err.Error())
+		preview.Unobserved = append(preview.Unobserved, "the files that lab.yaml refers to: "+err.Error())
 		return nil
 	}
 	return err

@@ -19,7 +19,7 @@ func Checkup(w io.Writer, checkup report.Checkup) {
 		result := string(check.Status)
 		detail := check.Summary
 		if check.Status == report.CheckUnknown {
-			result = "not checked"
+			result = "could not check"
 		} else if check.Finding != nil {
 			detail = "see below"
 		}
@@ -30,6 +30,6 @@ func Checkup(w io.Writer, checkup report.Checkup) {
 		fmt.Fprintln(w)
 		Findings(w, []report.Finding{finding})
 	}
-	fmt.Fprintf(w, "\nErrors: %d. Warnings: %d. Not checked: %d.\n",
-		counts[report.CheckError], counts[report.CheckWarning], counts[report.CheckUnknown])
+	fmt.Fprintf(w, "\nErrors: %d. Warnings: %d. Skipped: %d. Could not check: %d.\n",
+		counts[report.CheckError], counts[report.CheckWarning], counts[report.CheckSkipped], counts[report.CheckUnknown])
 }

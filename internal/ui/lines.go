@@ -51,7 +51,7 @@ func (l *lines) printStatusChanges(event report.Event) {
 		previous, seen := l.stages[node.Name]
 		removedEarlier := !seen && node.Stage == report.StageRemoved
 		if previous != node.Stage && node.Stage != report.StagePlanned && !removedEarlier {
-			l.print(event, node.Name, strings.TrimSuffix(string(node.Stage)+": "+stageMeaning(node.Stage), ": "))
+			l.print(event, node.Name, stageText(node))
 		}
 		l.stages[node.Name] = node.Stage
 	}
@@ -69,13 +69,22 @@ func (l *lines) print(event report.Event, subject, text string) {
 	fmt.Fprintf(l.out, "[%02d:%02d] %s\n", elapsed/60, elapsed%60, indented(text, "        "))
 }
 
+// stageText describes the stage that a node has reached. The meaning comes first, because a name such as csr looks like a task.
+func stageText(node report.NodeStatus) string {
+	meaning := stageMeaning(node)
+	if meaning == "" || isPoweredOff(node) {
+		return string(node.Stage)
+	}
+	return fmt.Sprintf("%s (stage %s)", meaning, node.Stage)
+}
+
 // stepText describes a step event. It returns "" for a step that had nothing to do.
 func stepText(step report.Step) string {
 	switch step.State {
 	case report.StepRunning:
 		const maxReasons = 3
 		if len(step.Reasons) > maxReasons {
-			return fmt.Sprintf("%s; and %d more", strings.Join(step.Reasons[:maxReasons], "; "), len(step.Reasons)-maxReasons)
+			return fmt.Sprintf("%s; and %s", strings.Join(step.Reasons[:maxReasons], "; "), counted(len(step.Reasons)-maxReasons, "more action"))
 		}
 		return strings.Join(step.Reasons, "; ")
 	case report.StepApplied:

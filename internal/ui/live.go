@@ -168,7 +168,7 @@ func stageRows(status report.Status) [][]string {
 		if node.Stage == report.StageServing || node.Stage == report.StageRemoved {
 			reached = len(path)
 		}
-		rows = append(rows, []string{"  " + node.Name, bar(int64(reached), int64(len(path)), 12), string(node.Stage), stageMeaning(node.Stage)})
+		rows = append(rows, []string{"  " + node.Name, bar(int64(reached), int64(len(path)), 12), string(node.Stage), stageMeaning(node)})
 	}
 	if len(status.Operators) > 0 {
 		rows = append(rows, []string{"  operators", bar(int64(status.SettledOperators()), int64(len(status.Operators)), 12), operatorCount(status)})

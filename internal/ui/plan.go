@@ -11,19 +11,31 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Shape describes a plan in a few words: the cluster's domain and its node counts.
+// Shape describes a plan in a few words: the cluster's name, its domain and its node counts.
 func Shape(plan report.Plan) string {
-	return fmt.Sprintf("cluster %s, %d+%d nodes", plan.Domain, len(plan.WithRole(report.RoleMaster)), len(plan.WithRole(report.RoleWorker)))
+	return fmt.Sprintf("cluster %s with %s and %s", nameAndDomain(plan.Cluster, plan.Domain),
+		counted(len(plan.WithRole(report.RoleMaster)), "control plane node"), counted(len(plan.WithRole(report.RoleWorker)), "worker"))
+}
+
+// workerCount shows the number of workers and where it comes from. It explains the default, which seems to contradict
+// the `replicas: 0` that is usual in an install-config for UPI.
+func workerCount(plan report.Plan) string {
+	count := len(plan.WithRole(report.RoleWorker))
+	source := plan.WorkersSource
+	if source == "default" && count > 0 {
+		source = "the default when compute.replicas is 0; to change it, set workers.count in lab.yaml"
+	}
+	return fmt.Sprintf("%d (%s)", count, source)
 }
 
 // Preview prints a plan and what `up` would do for it.
 func Preview(w io.Writer, p report.Preview) {
 	table(w, [][]string{
-		{"Cluster", p.Domain},
+		{"Cluster", nameAndDomain(p.Cluster, p.Domain)},
 		{"Release", p.Release},
 		{"Subnet", fmt.Sprintf("%s (%s)", p.Subnet, p.SubnetSource)},
 		{"Services", fmt.Sprintf("%s (api, api-int, *.apps)", p.Services)},
-		{"Workers", fmt.Sprintf("%d (%s)", len(p.WithRole(report.RoleWorker)), p.WorkersSource)},
+		{"Workers", workerCount(p.Plan)},
 		{"Memory", size(int64(p.PeakMemoryMiB())<<20) + " for the VMs at peak"},
 	})
 	fmt.Fprintln(w)
@@ -50,10 +62,12 @@ func Preview(w io.Writer, p report.Preview) {
 	}
 	table(w, rows)
 	fmt.Fprintln(w)
-	rows = [][]string{{"STEP", "STATE", "WHAT UP WOULD DO"}}
+	rows = [][]string{{"STEP", "STATE", "DETAILS"}}
 	for _, step := range p.Steps {
 		// The reasons in Unobserved are printed once below the table, not for each step.
-		reasons := slices.DeleteFunc(slices.Clone(step.Reasons), func(reason string) bool { return slices.Contains(p.Unobserved, reason) })
+		reasons := slices.DeleteFunc(slices.Clone(step.Reasons), func(reason string) bool {
+			return slices.ContainsFunc(p.Unobserved, func(entry string) bool { return strings.HasSuffix(entry, ": "+reason) })
+		})
 		first := ""
 		if len(reasons) > 0 {
 			first = reasons[0]
@@ -65,6 +79,10 @@ func Preview(w io.Writer, p report.Preview) {
 		}
 	}
 	table(w, rows)
+	if slices.ContainsFunc(p.Steps, func(step report.Step) bool { return step.State == report.StepDrifted }) {
+		fmt.Fprintln(w)
+		Advice(w, "A drifted step was done before, but something has changed since then. Run `upikit up` to do it again.")
+	}
 	if len(p.Unobserved)+len(p.Findings) > 0 {
 		fmt.Fprintln(w)
 	}

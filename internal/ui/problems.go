@@ -31,8 +31,9 @@ func printRemedy(w io.Writer, text string) {
 	}
 }
 
+// printUnchecked prints what could not be checked. Each reason has the form "subject: cause".
 func printUnchecked(w io.Writer, reasons []string) {
 	for _, reason := range reasons {
-		fmt.Fprintln(w, "Could not check: "+indented(reason, "    "))
+		fmt.Fprintln(w, "Could not check "+indented(reason, "    "))
 	}
 }

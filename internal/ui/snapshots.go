@@ -18,4 +18,6 @@ func Snapshots(w io.Writer, snapshots []report.Snapshot) {
 		rows = append(rows, []string{s.Name, s.Created.Local().Format(timeLayout), s.StartBy.Local().Format(timeLayout), s.Release, strings.Join(s.Nodes, ", ")})
 	}
 	table(w, rows)
+	Line(w, "")
+	Line(w, "A certificate in each snapshot expires at its RESTORE BEFORE time. If you restore it later, the cluster may not recover.")
 }

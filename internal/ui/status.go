@@ -9,8 +9,11 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// stageMeaning explains a stage in a few words. It returns "" for a stage that needs no explanation.
-func stageMeaning(stage report.Stage) string {
+// stageMeaning explains a node's stage in a few words. It returns "" for a stage that needs no explanation.
+func stageMeaning(node report.NodeStatus) string {
+	if node.Stage == report.StageOff && !isPoweredOff(node) {
+		return "down, because the VM is " + node.Power
+	}
 	return map[report.Stage]string{
 		report.StagePlanned:    "not created yet",
 		report.StageOff:        "not running",
@@ -22,8 +25,16 @@ func stageMeaning(stage report.Stage) string {
 		report.StageAPI:        "contacting the API to join the cluster",
 		report.StageCSR:        "joined the cluster, but is not Ready or not reachable yet",
 		report.StageServing:    "running the temporary control plane",
-	}[stage]
+	}[node.Stage]
 }
+
+// isPoweredOff reports whether a node is in the stage off for the usual reason. That stage also includes a paused VM.
+func isPoweredOff(node report.NodeStatus) bool {
+	return node.Stage == report.StageOff && (node.Power == "off" || node.Power == "")
+}
+
+// nameAndDomain shows a cluster's name, which is what --cluster takes, before its domain.
+func nameAndDomain(name, domain string) string { return fmt.Sprintf("%s (%s)", name, domain) }
 
 // Status prints the current state of a cluster.
 func Status(w io.Writer, s report.Status) {
@@ -34,7 +45,8 @@ func Status(w io.Writer, s report.Status) {
 		phase += choose(s.Healthy, ", healthy", ", not healthy")
 	}
 	rows := [][]string{
-		{"Cluster", fmt.Sprintf("%s (%s)", s.Domain, phase)},
+		{"Cluster", nameAndDomain(s.Name, s.Domain)},
+		{"Phase", phase},
 		{"Release", cmp.Or(s.Release, "not selected yet")},
 		{"Services", fmt.Sprintf("%s (%s)", s.Services, shellOf(w).Complete(servicesState(s)))},
 		{"API", apiState(s)},
@@ -58,7 +70,7 @@ func Status(w io.Writer, s report.Status) {
 				ports = append(ports, fmt.Sprint(backend.Port))
 			}
 		}
-		meaning := choose(node.External && node.Stage == report.StagePlanned, "not seen on the network yet", stageMeaning(node.Stage))
+		meaning := choose(node.External && node.Stage == report.StagePlanned, "not seen on the network yet", stageMeaning(node))
 		rows = append(rows, []string{
 			node.Name, string(node.Role), node.Address.String(), powerState(node),
 			cmp.Or(strings.Join(ports, ","), "-"), string(node.Stage), meaning,
@@ -125,7 +137,7 @@ func printUnhealthyOperators(w io.Writer, operators []report.Operator) {
 }
 
 func operatorCount(s report.Status) string {
-	return fmt.Sprintf("%d of %d stable", s.SettledOperators(), len(s.Operators))
+	return fmt.Sprintf("%d of %d ready", s.SettledOperators(), len(s.Operators))
 }
 
 func choose(condition bool, yes, no string) string {
@@ -141,11 +153,11 @@ func Clusters(w io.Writer, clusters []report.Cluster) {
 		Line(w, "There are no clusters.")
 		return
 	}
-	rows := [][]string{{"CLUSTER", "PHASE", "NODES", "RELEASE", "SUBNET", "CREATED"}}
+	rows := [][]string{{"CLUSTER", "PHASE", "CONTROL PLANE", "WORKERS", "RELEASE", "SUBNET", "CREATED"}}
 	for _, c := range clusters {
 		row := []string{c.Name, string(c.Phase)}
 		if c.Phase != report.PhaseDamaged {
-			row = append(row, fmt.Sprintf("%d+%d", c.ControlPlane, c.Workers), cmp.Or(c.Release, "-"), c.Subnet.String(), c.Created.Local().Format(timeLayout))
+			row = append(row, fmt.Sprint(c.ControlPlane), fmt.Sprint(c.Workers), cmp.Or(c.Release, "-"), c.Subnet.String(), c.Created.Local().Format(timeLayout))
 		}
 		rows = append(rows, row)
 	}

@@ -3,7 +3,9 @@ package ui
 import (
 	"fmt"
 	"io"
+	"slices"
 
+	"github.com/upikit/upikit/internal/steps/stepid"
 	"github.com/upikit/upikit/internal/text/shell"
 	"github.com/upikit/upikit/report"
 )
@@ -37,10 +39,18 @@ func Installed(w io.Writer, s report.Summary) {
 		rows = append(rows, []string{"  Console", s.ConsoleURL}, []string{"  Log in", person.Complete("as kubeadmin; run `upikit credentials` to see the password")})
 	}
 	rows = append(rows, []string{"  Kubeconfig", "export KUBECONFIG=" + shell.Quote(s.Kubeconfig)}, []string{"  Try", person.Command("oc -- get nodes")})
-	if !s.ImageCache {
-		rows = append(rows, []string{"  Images", "set `cache: true` in lab.yaml to download each container image only once"})
+	if !s.ImageCache && ranInstall(s) {
+		rows = append(rows, []string{"  Tip", "set `cache: true` in lab.yaml to download each container image only once"})
 	}
 	table(w, rows)
+}
+
+// ranInstall reports whether the command installed the cluster, and did not only start or change it.
+// It looks at the wait for bootstrap, because the later waits run again after every start.
+func ranInstall(s report.Summary) bool {
+	return slices.ContainsFunc(s.Steps, func(step report.Step) bool {
+		return step.ID == string(stepid.WaitBootstrap) && step.State == report.StepApplied
+	})
 }
 
 // printPaused prints the result of an `up` that was asked to stop early.

@@ -69,8 +69,8 @@ func TestPlainLinesPrintEachChangeOnce(t *testing.T) {
 [00:02] disk: 25% of 4 GiB
 [00:04] disk: 4 GiB, done
 [00:05] image: done in 1m1s
-[00:06] control0: dns: sending DNS queries
-[00:06] operators: 1 of 2 stable
+[00:06] control0: sending DNS queries (stage dns)
+[00:06] operators: 1 of 2 ready
 [00:08] control0: ready
 `
 	if out.String() != want {

@@ -99,7 +99,7 @@ func (s *Inventory) readRecords(store state.Store) (uris []string, _ error) {
 			continue
 		} else if err != nil {
 			s.Unreadable = cmp.Or(s.Unreadable, err)
-			s.Unobserved = append(s.Unobserved, err.Error())
+			s.Unobserved = append(s.Unobserved, "what cluster "+name+" uses: "+err.Error())
 			continue
 		}
 		r := cluster.Record()

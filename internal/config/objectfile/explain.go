@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/upikit/upikit/internal/config/yamldoc"
 	"github.com/upikit/upikit/report"
 )
 
@@ -74,7 +75,15 @@ func (c *converter) explain(p fragment, err error) error {
 		return errorAtLine(line, "Check for a number that is too large.", "the JSON object cannot be read")
 	}
 	if match := syntaxErrorForm.FindStringSubmatch(message); match != nil {
-		return errorAtLine(line, yamlRemedy, "not valid YAML: %s", match[1])
+		cause := match[1]
+		if yamldoc.CountsLinesFromZero(cause) {
+			lastLine := p.line + strings.Count(strings.TrimSuffix(p.text, "\n"), "\n")
+			line = min(line+1, lastLine)
+		}
+		if yamldoc.IsBracketError(cause) {
+			return errorAtLine(line, yamldoc.BracketRemedy+" The opening bracket may be on an earlier line.", "not valid YAML: %s", cause)
+		}
+		return errorAtLine(line, yamlRemedy, "not valid YAML: %s", cause)
 	}
 	return errorAtLine(line, yamlRemedy, "the document that starts here is not valid YAML")
 }

@@ -107,6 +107,8 @@ func TestInvalidFilesAreRejected(t *testing.T) {
 		"less indentation":        {"---\n  kind: A\n  apiVersion: v1\nkind: " + secret, "line 4: there is unexpected text", "---"},
 		"junk after an end":       {asYAML("a") + "...\n" + secret, "line 6: the object needs", "apiVersion"},
 		"junk after a list":       {listStart + asItem("a") + secret + "\nb: c", "line 6: not valid YAML", "indentation"},
+		"an open bracket":         {asYAML("a") + "data: {a: " + secret + "\n", "line 5: not valid YAML", "closing bracket"},
+		"a misaligned key":        {asYAML("a") + " b: " + secret + "\nc: d\n", "line 5: not valid YAML", "indentation"},
 		"joined YAML":             {asYAML("a") + asYAML(secret), "line 5: a key is repeated", "---"},
 		"a repeated JSON key":     {`{"a":{"` + secret + `":1,"` + secret + `":2}}`, "line 1: a key is repeated", "Remove"},
 		"items twice":             {`{"apiVersion":"v1","kind":"List","items":[` + asJSON("a") + `],"items":null}`, "a key is repeated", "Remove"},

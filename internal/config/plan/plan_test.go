@@ -177,7 +177,7 @@ func TestFindings(t *testing.T) {
 		{base, "workers: 0\ncontrolPlane: {schedulable: false}", nil, "must be schedulable when there are no workers"},
 		{single, "workers: 1\ncontrolPlane: {schedulable: false}", nil, "must be schedulable"},
 		{base, "release: ocp:4.19.3", nil, "error: pullSecret"},
-		{base, "workers: {cpus: 1, memory: 1Gi}\nnodes: {compute1: {memory: 256Mi}}", nil, "warning [undersized]: workers.cpus: {cpus: 1, memory: 256Mi}"},
+		{base, "workers: {cpus: 1, memory: 1Gi}\nnodes: {compute1: {memory: 256Mi}}", nil, "warning [undersized]: workers: {cpus: 1, memory: 256Mi}"},
 		{single, "", nil, "recommended size for a single node"},
 		{single, "", &pinned, "control-plane nodes from 3 to 1"},
 		{strings.Replace(base, "lab", "new", 1), "", &pinned, "error: baseDomain"},

@@ -79,6 +79,10 @@ func (b *builder) checkSizes() {
 				at = cmp.Or(at, b.Lab.Locate(p.key+"."+m.key))
 			}
 		}
+		if len(have) > 1 && at.Field != "" {
+			// The message covers several sizes, so name their parent key.
+			at.Field = at.Field[:strings.LastIndex(at.Field, ".")]
+		}
 		if len(have) > 0 {
 			// A default size is below the minimum only in a single-node cluster.
 			at = cmp.Or(at, b.locateInInstallConfig("controlPlane.replicas"))

@@ -3,9 +3,7 @@ package yamldoc
 import (
 	"errors"
 	"io"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
@@ -97,10 +95,11 @@ func (d *Doc) explain(err error, lines []string) {
 	if len(d.findings) > before {
 		return
 	}
-	match := regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`).FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(match[1])
-	cause := match[2]
-	remedy := "Check the indentation and the quotes on this line and the lines around it."
+	line, cause := locateSyntaxError(err, lines)
+	remedy := "Check the indentation, the quotes and the brackets on this line and the lines around it."
+	if IsBracketError(cause) {
+		remedy = BracketRemedy
+	}
 	if anchor, ok := strings.CutPrefix(cause, "unknown anchor '"); ok {
 		name, _, _ := strings.Cut(anchor, "'")
 		line = 1 + slices.IndexFunc(lines, func(l string) bool { return strings.Contains(l, "*"+name) })

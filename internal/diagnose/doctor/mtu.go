@@ -17,7 +17,7 @@ func judgeMTU(s Subject, paths []host.Route) verdict {
 	// Ignore routes to single peers and to local bridges, because they do not lead to a registry.
 	paths = slices.DeleteFunc(slices.Clone(paths), func(p host.Route) bool { return p.To.Bits() > 24 || (p.Bridge && !p.ViaGateway) })
 	if len(paths) == 0 {
-		return passed("the host has no outbound route")
+		return passed("no outbound route limits the nodes' MTU of %d", mtu)
 	}
 	narrowest := slices.MinFunc(paths, func(a, b host.Route) int { return cmp.Compare(a.MTU, b.MTU) })
 	if narrowest.MTU >= mtu {

@@ -29,7 +29,7 @@ func (s observation) status() report.Status {
 	}
 	apiExpected := status.Phase != report.PhasePreparing && status.Phase != report.PhaseStopped
 	if s.apiErr != nil && apiExpected {
-		status.Unobserved = append(status.Unobserved, "the nodes and operators: "+s.apiErr.Error())
+		status.Unobserved = append(status.Unobserved, "node readiness and the operators: "+s.apiErr.Error())
 	}
 	for _, node := range s.record.Plan.Nodes {
 		seen := report.NodeStatus{Name: node.Name, Role: node.Role, Address: node.Address, Power: s.domain(node).State, External: node.External}

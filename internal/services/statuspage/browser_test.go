@@ -38,7 +38,7 @@ func TestInChromium(t *testing.T) {
 	tab.Await("#freshness", "upikit up is running")
 	tab.Await("#steps", "1m\u00a001s", "Wait for the control plane")
 	tab.Await("#findings", "do not resolve", "first seen 3h")
-	tab.Await("#operators", "1 of 2 stable", "waiting for a quorum")
+	tab.Await("#operators", "1 of 2 ready", "waiting for a quorum")
 	tab.Await("#backends", "backup, 3\u00a0open")
 	tab.Await("#queries", "control0", "api-int.okd.test.")
 	expectEval(reached, "lease,DNS,config,API,CSR")

@@ -67,8 +67,7 @@ func (s Shell) Command(arguments string) string {
 	}
 	line += " " + own
 	for _, flag := range s.Flags {
-		applies := flag.Name != "kubeconfig" || takesKubeconfig(words)
-		if applies && !slices.Contains(words, "--"+flag.Name) {
+		if flag.appliesTo(words) && !slices.Contains(words, "--"+flag.Name) {
 			line += flag.text()
 		}
 	}
@@ -102,6 +101,14 @@ func (s Shell) RepeatAsRoot(arguments []string) string {
 		}
 	}
 	return line + rest
+}
+
+// appliesTo reports whether the flag has an effect on a command.
+func (f Flag) appliesTo(words []string) bool {
+	if words[0] == "list" {
+		return f.Name == "state-dir"
+	}
+	return f.Name != "kubeconfig" || takesKubeconfig(words)
 }
 
 func (f Flag) text() string { return " --" + f.Name + " " + shell.Quote(f.Value) }
