@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/upikit/upikit/internal/config/yamldoc"
 	"github.com/upikit/upikit/report"
 )
 
@@ -126,10 +127,19 @@ func (o object) checkMachineConfig(origin, maxSpec string) error {
 func syntaxError(origin string, err error) error {
 	message := strings.TrimPrefix(withoutValues(err.Error()), "yaml: ")
 	message, _, _ = strings.Cut(message, " into struct") // The name of a Go type does not help the user.
+	var line int
+	_, cause, _ := strings.Cut(message, ": ")
+	if _, err := fmt.Sscanf(message, "line %d:", &line); err == nil && yamldoc.IsBracketError(cause) {
+		// The library counts the line of the opening bracket from 0.
+		message = fmt.Sprintf("line %d: %s", line+1, cause)
+	}
 	if strings.HasSuffix(message, "did not find expected <document start>") {
 		return report.Errorf(report.KindConfig, "%s: there is more text after the end of an object (%s)", origin, printable(message)).
 			WithRemedy("Remove that text. If it is another object, put a line with --- before it.")
 	}
-	return report.Errorf(report.KindConfig, "%s: %s", origin, printable(message)).
-		WithRemedy("Fix the YAML syntax. Indent with spaces, not tabs.")
+	remedy := "Fix the YAML syntax. Indent with spaces, not tabs."
+	if yamldoc.IsBracketError(cause) {
+		remedy = yamldoc.BracketRemedy
+	}
+	return report.Errorf(report.KindConfig, "%s: %s", origin, printable(message)).WithRemedy("%s", remedy)
 }
