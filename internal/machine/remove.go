@@ -69,7 +69,8 @@ func (r Remover) RemoveNode(ctx context.Context, planned report.Node, forget fun
 	if err := r.delete(ctx, inv, domains, volumes); err != nil {
 		return err
 	}
-	if err := r.deleteLeftoverLogs(ctx, inv, []report.Node{planned}); err != nil {
+	objects := slices.DeleteFunc(slices.Clone(inv.record.Ledger), func(o state.Object) bool { return o.Node != n.Name })
+	if err := r.Fleet.deleteLeftoverLogs(ctx, inv, objects); err != nil {
 		return err
 	}
 	return r.Fleet.State.Update(func(record *state.Record) {
@@ -123,18 +124,23 @@ func (r Remover) RemoveAll(ctx context.Context) error {
 	if err := errors.Join(hostsErr, r.delete(ctx, inv, inv.domains, unused)); err != nil {
 		return err
 	}
-	return r.deleteLeftoverLogs(ctx, inv, inv.record.PlanWithLeaving().Nodes)
+	return r.Fleet.deleteLeftoverLogs(ctx, inv, inv.record.Ledger)
 }
 
-// deleteLeftoverLogs deletes the logs of nodes whose domains the user has already undefined.
-func (r Remover) deleteLeftoverLogs(ctx context.Context, inv inventory, nodes []report.Node) error {
-	for _, object := range inv.record.Ledger {
-		listed := slices.ContainsFunc(nodes, func(n report.Node) bool { return n.Name == object.Node })
-		if object.Kind != state.KindDomain || !listed || inv.domainOf(object.Node) != nil {
+// deleteLeftoverLogs deletes the logs of the domains among the given ledger entries that the user has already
+// undefined. Call it before those entries are removed from the ledger.
+func (f Fleet) deleteLeftoverLogs(ctx context.Context, inv inventory, objects []state.Object) error {
+	for _, object := range objects {
+		if object.Kind != state.KindDomain || inv.domainOf(object.Node) != nil {
 			continue
 		}
-		err := r.Fleet.On(object.Host, func(hypervisor Hypervisor) error {
-			return hypervisor.DeleteDomain(ctx, object.Name, nodeboot.Owner(inv.record))
+		err := f.On(object.Host, func(hypervisor Hypervisor) error {
+			// A clone that has taken the name has the same owner in its metadata, and must not be deleted.
+			owner := nodeboot.Owner(inv.record)
+			if domain, err := hypervisor.FindDomain(ctx, object.Name, owner); domain != nil || err != nil {
+				return err
+			}
+			return hypervisor.DeleteDomain(ctx, object.Name, owner)
 		})
 		// If someone else's domain has taken the name, the logs are theirs.
 		if err != nil && !errors.Is(err, vm.ErrForeign) {

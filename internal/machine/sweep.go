@@ -81,6 +81,9 @@ func (d Disks) Sweep(ctx context.Context) error {
 	unneeded = slices.DeleteFunc(unneeded, func(o state.Object) bool {
 		return used[o.Name] != vm.User{} || inv.isMergeMarkerFor(o, maps.Keys(used))
 	})
+	if err := d.Fleet.deleteLeftoverLogs(ctx, inv, unneeded); err != nil {
+		return err
+	}
 	if err := d.Fleet.deleteObjects(ctx, unneeded); err != nil {
 		return err
 	}
