@@ -40,7 +40,7 @@ func (i Ignition) Check(ctx context.Context) engine.Result {
 	case !present:
 		return engine.Pending("run `openshift-install create ignition-configs`, and generate an Ignition config for each node")
 	case i.editedSinceConfigs():
-		return engine.Drifted("the manifests were edited, and no node has booted yet")
+		return engine.Drifted("generate the Ignition configs again, because the manifests were edited")
 	}
 	i.warnIfButaneChanged()
 	files, err := i.NodeFiles(ctx)

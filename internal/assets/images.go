@@ -78,7 +78,7 @@ func (i Images) checkImage(ctx context.Context) engine.Result {
 		return engine.Pending("store the boot image in storage pool %s", record.Libvirt.Pool)
 	}
 	if !record.Generation.AnyNodeBooted() && record.Image.Source != i.ImageSource() {
-		return engine.Drifted("the requested boot image has changed")
+		return engine.Drifted("store the new boot image, because the requested image has changed")
 	}
 	hypervisor, err := i.Fleet.PrimaryHypervisor()
 	if err != nil {
@@ -89,7 +89,7 @@ func (i Images) checkImage(ctx context.Context) engine.Result {
 		return engine.Unknown(err)
 	}
 	if !complete {
-		return engine.Drifted("the base volume %s is missing", record.Image.Volume)
+		return engine.Drifted("store the boot image again, because the base volume %s is missing", record.Image.Volume)
 	}
 	return engine.Done()
 }

@@ -23,7 +23,7 @@ func (i Images) checkLive() engine.Result {
 		if present, err := state.Exists(path); err != nil {
 			return engine.Unknown(err)
 		} else if !present {
-			return engine.Drifted("the live system is missing from the cache")
+			return engine.Drifted("download the live system again, because it is missing from the cache")
 		}
 	}
 	return engine.Done()

@@ -85,11 +85,11 @@ func (m Manifests) Check(context.Context) engine.Result {
 	case err != nil:
 		return engine.Unknown(err)
 	case !present:
-		return engine.Drifted("the manifests are missing")
+		return engine.Drifted("generate the manifests again, because they are missing")
 	case now.Copy != recorded.Copy || now.Manifests != recorded.Manifests || now.Release != recorded.Release || now.Cache != recorded.Cache:
-		return engine.Drifted("the inputs have changed, and no node has booted yet")
+		return engine.Drifted("generate the manifests again, because the inputs have changed")
 	case time.Since(generation.Rendered) > MaxConfigAge:
-		return engine.Drifted("the certificates are more than 12 hours old, and no node has booted yet")
+		return engine.Drifted("generate the manifests again, because the certificates are more than 12 hours old")
 	}
 	return engine.Done()
 }

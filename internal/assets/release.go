@@ -64,13 +64,13 @@ func (r Release) PinState() engine.Result {
 		return engine.Conflict(report.Errorf(report.KindConfig, "cannot change the release from %s to %s, because the nodes have already booted", pinned.Name, asked).
 			WithRemedy("Set the release back to %s, or %s.", pinned.Name, rebuildAdvice))
 	case !record.Generation.AnyNodeBooted() && (!PinSatisfies(pinned, asked) || installerChanged):
-		return engine.Drifted("the requested release or installer has changed")
+		return engine.Drifted("fetch the release again, because the requested release or installer has changed")
 	}
 	for _, program := range []string{pinned.Installer, pinned.Client} {
 		// The user's own installer is not needed after the nodes have booted.
 		noLongerNeeded := program == pinned.Installer && pinned.OwnInstaller && record.Generation.AnyNodeBooted()
 		if _, err := os.Stat(program); err != nil && program != "" && !noLongerNeeded {
-			return engine.Drifted("%s is missing", program)
+			return engine.Drifted("fetch the release again, because %s is missing", program)
 		}
 	}
 	return engine.Done()
