@@ -27,7 +27,7 @@ func TestANewClusterNotesWhenItsInitialCertificatesExpire(t *testing.T) {
 	l := newMemoryLab(t, "workers: {count: 0}")
 	l.must("up")
 	var notes sync.Map
-	l.Options.Events = func(event report.Event) {
+	l.Events = func(event report.Event) {
 		if action, _, found := strings.Cut(event.Message, " will take longer after "); found {
 			notes.Store(action, true)
 		}
