@@ -18,7 +18,7 @@ func stageMeaning(node report.NodeStatus) string {
 		report.StagePlanned:    "not created yet",
 		report.StageOff:        "not running",
 		report.StageInstalling: "running the live system",
-		report.StageBooting:    "not seen on the network yet",
+		report.StageBooting:    "running, but no further progress has been seen yet",
 		report.StageLease:      "received its IP address",
 		report.StageDNS:        "sending DNS queries",
 		report.StageConfig:     "fetched its Ignition config",
