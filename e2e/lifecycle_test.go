@@ -72,7 +72,7 @@ func checkStopAndStart(t *testing.T) {
 	shell(t, shortenCertificates)
 	stop := expect(t, 0, "upikit", "stop")
 	t.Logf("stop took %s", stop.took)
-	contains(t, stop.stdout+stop.stderr, "Start it before 2099-06-1", "starting the cluster will take longer after")
+	contains(t, stop.stdout+stop.stderr, "Start it before 2099-06-1", "after that time, starting the cluster is slower")
 	if left := shell(t, `virsh list --name; pgrep upikit --runstates R,S || true; for name in $(virsh list --all --name); do virsh domstate --reason "$name"; done | grep -v -e '(shutdown)' -e '^$' || true`); left != "" {
 		t.Errorf("still running, or not shut down cleanly:\n%s", left)
 	}
@@ -158,7 +158,7 @@ func checkRestore(t *testing.T) {
 	contains(t, run(t, "upikit", "snapshot", "list"), "clean", "compute1, compute2")
 	oc(t, "delete configmap precious")
 	run(t, "upikit", "node", "remove", "compute1", "--yes")
-	contains(t, expect(t, 2, "upikit", "snapshot", "restore", "dirty", "--yes").stderr, "The cluster's snapshots are clean")
+	contains(t, expect(t, 2, "upikit", "snapshot", "restore", "dirty", "--yes").stderr, "The names of its snapshots are: clean")
 
 	t.Log("restores are killed while the machines are deleted, and while they are recreated")
 	for _, moment := range []string{"restore", "control-plane"} {

@@ -34,7 +34,7 @@ const (
 	StageDNS        Stage = "dns"
 	StageConfig     Stage = "config"
 	StageAPI        Stage = "api"
-	// StageCSR means that the Node object exists, but its kubelet is not Ready or not reachable yet.
+	// StageCSR means that the Node object exists, but its kubelet is not Ready or not reachable.
 	StageCSR     Stage = "csr"
 	StageReady   Stage = "ready"
 	StageServing Stage = "serving"

@@ -56,7 +56,7 @@ func TestSnapshotLimit(t *testing.T) {
 	}
 	l.mustFail("snapshot create more", "limit reached (32)", "snapshot delete s0")
 	l.mustFail("snapshot create s0", "snapshot s0 already exists")
-	l.mustFail("snapshot restore more", "snapshots are s0, s1")
+	l.mustFail("snapshot restore more", "snapshots are: s0, s1")
 	l.must("snapshot delete s0", "snapshot create more")
 }
 

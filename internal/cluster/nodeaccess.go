@@ -142,6 +142,9 @@ func unreachableRemedy(record state.Record, node report.Node) string {
 	if !record.Stopped.IsZero() {
 		return "The cluster is stopped. Run `upikit start`."
 	}
+	if !record.Generation.NodesComplete.IsZero() {
+		return "The node may be off, still booting, or disconnected from the network. Run `upikit why` to look for the cause."
+	}
 	return "SSH starts after Ignition has finished. Run `upikit status` or `upikit logs " + node.Name + "` to see the node's progress."
 }
 

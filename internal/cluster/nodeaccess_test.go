@@ -1,7 +1,9 @@
 package cluster
 
 import (
+	"bytes"
 	"io"
+	"os"
 	"strings"
 	"testing"
 
@@ -47,6 +49,16 @@ func TestAStoppedClusterIsStartedWithStart(t *testing.T) {
 	}
 }
 
+func TestSSHToAnInstalledNodeDoesNotBlameIgnition(t *testing.T) {
+	l := newMemoryLab(t, "workers: {count: 0}")
+	l.must("up")
+	node, err := findNode(l.record(), "control0")
+	must(t, err)
+	if got := unreachableRemedy(l.record(), node); strings.Contains(got, "Ignition") || !strings.Contains(got, "`upikit why`") {
+		t.Errorf("the remedy is %q, want `upikit why` and no mention of Ignition", got)
+	}
+}
+
 func TestTheBootstrapNodeIsNotListedAfterItWasDeleted(t *testing.T) {
 	l := newMemoryLab(t, "workers: {count: 0}")
 	l.must("up")
@@ -62,10 +74,14 @@ func TestTheBootstrapNodeIsNotListedAfterItWasDeleted(t *testing.T) {
 
 func TestAnUnknownClusterGetsASuggestion(t *testing.T) {
 	l := newMemoryLab(t, "workers: {count: 0}")
+	starter, err := os.ReadFile(l.File)
+	must(t, err)
+	must(t, os.WriteFile(l.File, bytes.Replace(starter, []byte("name: okd"), []byte("name: openshift"), 1), 0o600))
 	l.must("up")
-	plan := l.record().Plan
-	meant := "Did you mean --cluster " + plan.Cluster + "?"
-	for typed, want := range map[string]string{plan.Domain: meant, plan.Cluster + "x": meant, "unrelated": "Run `upikit up`"} {
+	summary, err := Status(t.Context(), l.Options)
+	must(t, err)
+	const meant = "Did you mean --cluster openshift?"
+	for typed, want := range map[string]string{summary.Domain: meant, "openshiftx": meant, "openshfit": meant, "unrelated": "Run `upikit list`"} {
 		options := l.Options
 		options.Cluster = typed
 		_, statusErr := Status(t.Context(), options)

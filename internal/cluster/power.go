@@ -46,7 +46,8 @@ func (s *session) noteInitialCertificates(action string) {
 	generation := s.cluster.Record().Generation
 	expiry := generation.Rendered.Add(24 * time.Hour)
 	if !generation.BootstrapComplete.IsZero() && time.Now().Before(expiry) {
-		s.report.Note("", "%s will take longer after %s, when the initial certificates expire", action, expiry.Local().Format("2006-01-02 15:04"))
+		s.report.Note("", "the 24-hour certificates from the install expire at %s; after that time, %s is slower, because they must be renewed first",
+			expiry.Local().Format("2006-01-02 15:04"), action)
 	}
 }
 

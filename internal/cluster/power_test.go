@@ -28,7 +28,8 @@ func TestANewClusterNotesWhenItsInitialCertificatesExpire(t *testing.T) {
 	l.must("up")
 	var notes sync.Map
 	l.Events = func(event report.Event) {
-		if action, _, found := strings.Cut(event.Message, " will take longer after "); found {
+		if _, rest, found := strings.Cut(event.Message, "; after that time, "); found {
+			action, _, _ := strings.Cut(rest, " is slower")
 			notes.Store(action, true)
 		}
 	}

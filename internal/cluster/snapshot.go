@@ -178,7 +178,7 @@ func requireSnapshot(record state.Record, name string) error {
 	if len(record.Snapshots) == 0 {
 		return missing.WithRemedy("The cluster has no snapshots. To create one, run `upikit snapshot create NAME`.")
 	}
-	return missing.WithRemedy("The cluster's snapshots are %s.", strings.Join(record.SnapshotNames(), ", "))
+	return missing.WithRemedy("The names of its snapshots are: %s.", strings.Join(record.SnapshotNames(), ", "))
 }
 
 // describeVirshSnapshots returns text for a confirmation question that lists the snapshots created with virsh. It

@@ -107,7 +107,7 @@ func (l *Loader) Existing(ctx context.Context) (*state.Cluster, error) {
 }
 
 // similarCluster returns the existing cluster that has typed as its domain, or else one with a name that differs from
-// typed by one letter. It returns "" if there is none.
+// typed in at most one letter of four. It returns "" if there is none.
 func (l *Loader) similarCluster(typed string) string {
 	names, _ := l.Store.Names() // Ignore the error: the result is only a suggestion.
 	similar := ""
@@ -117,7 +117,7 @@ func (l *Loader) similarCluster(typed string) string {
 		case err != nil:
 		case cluster.Record().Plan.Domain == typed:
 			return name
-		case levenshtein.ComputeDistance(typed, name) == 1:
+		case levenshtein.ComputeDistance(typed, name) <= max(1, len(name)/4):
 			similar = name
 		}
 	}

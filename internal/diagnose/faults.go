@@ -420,7 +420,8 @@ func faults() map[string]fault {
 			severity: report.SeverityWarning,
 			message:  "the node has joined the cluster, but it is not Ready or not reachable",
 			resolved: "the node no longer reports a readiness problem",
-			remedy:   "Run `upikit logs {node} --unit kubelet --unit crio` to see the logs of the kubelet and the container runtime.",
+			remedy: "Run `upikit logs {node} --unit kubelet --unit crio` to see the logs of the kubelet and the container runtime. " +
+				"If that command cannot connect, check the node's network link, or restart the node.",
 		},
 		{
 			id:       "operator-degraded",

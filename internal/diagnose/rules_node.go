@@ -129,7 +129,7 @@ func (q ruleContext) checkReadiness(n Node) []Finding {
 	if limit := 15 * time.Minute; q.age(trouble.Since) < limit || q.age(n.Started) < limit {
 		finding.Severity = report.SeverityInfo
 		finding.onRequestOnly = true
-		finding.Message += "; this is normal for a few minutes after a node joins or reboots"
+		finding.Message += "; if it has just joined or rebooted, wait a few minutes"
 	}
 	return only(finding)
 }

@@ -104,7 +104,7 @@ func (c *Client) WaitOperators(ctx context.Context, expected Expectation, progre
 			summary := summarizeOperators(current.Items)
 			note := summary
 			if len(pending) > 0 {
-				note += "; waiting for " + shortList(pending) + " to stay stable for 30s"
+				note += "; each operator must stay ready for 30s, so still waiting for " + shortList(pending)
 			}
 			w.record(note, operatorMessages(current.Items)...)
 			if throttle.allow(summary, pending, time.Now()) {

@@ -33,7 +33,7 @@ func TestInstall(t *testing.T) {
 	version.SetConditions(available, condition("Failing", "False", ""), condition("Progressing", "False", "Cluster version is 4.20.0"))
 	console.SetConditions(available, condition("Progressing", "True", "rolling out"))
 	w = startWait(t, waitOperators(client, kube.Expectation{}))
-	w.waitForNote("waiting for console to stay stable for 30s")
+	w.waitForNote("must stay ready for 30s, so still waiting for console")
 	w.cancelAndWantError(report.KindUnsettled, "waiting for the operators to become stable", "console: rolling out")
 
 	snapshot, err := client.Snapshot(t.Context(), time.Time{})
@@ -48,7 +48,7 @@ func TestInstall(t *testing.T) {
 	// After a restart the ClusterVersion still has its earlier conditions.
 	console.SetConditions(condition("Available", "False", "no route"), kubetest.Condition("Progressing", "False", "", "", time.Now().Add(-time.Hour)))
 	w = startWait(t, waitOperators(client, kube.Expectation{}))
-	w.waitForNote("waiting for console to stay stable for 30s")
+	w.waitForNote("must stay ready for 30s, so still waiting for console")
 	w.cancelAndWantError(report.KindUnsettled, "console: no route")
 
 	for _, skew := range []time.Duration{0, -20 * time.Minute, 20 * time.Minute} {

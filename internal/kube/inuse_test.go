@@ -113,7 +113,7 @@ func TestClusterInUse(t *testing.T) {
 
 			w := startWait(t, waitOperators(client, c.expected))
 			if c.keepWaiting {
-				w.waitForNote("waiting for subject to stay stable for 30s")
+				w.waitForNote("must stay ready for 30s, so still waiting for subject")
 				w.cancelAndWantError(report.KindUnsettled, "subject: about")
 			} else {
 				w.wantSuccess()

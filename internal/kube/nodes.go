@@ -82,7 +82,7 @@ type waitReason string
 
 const (
 	notJoined          waitReason = "%s to join"
-	noHeartbeat        waitReason = "a kubelet heartbeat from %s"
+	noHeartbeat        waitReason = "the next kubelet heartbeat from %s"
 	notReady           waitReason = "%s to become Ready"
 	kubeletUnreachable waitReason = "the kubelet on %s to respond"
 	kubeletUnchecked   waitReason = "the first check of the kubelet on %s"
@@ -110,6 +110,10 @@ func describeNodes(total int, waiting map[waitReason][]string) string {
 			ready -= len(names)
 			reasons += "; waiting for " + fmt.Sprintf(string(problem), shortList(names))
 		}
+	}
+	if len(waiting[noHeartbeat]) > 0 {
+		// These nodes may well be ready. A kubelet sends its heartbeat only every ten seconds.
+		return fmt.Sprintf("%d of %d nodes have been confirmed as ready so far%s", ready, total, reasons)
 	}
 	return fmt.Sprintf("%d of %d nodes are ready%s", ready, total, reasons)
 }

@@ -60,7 +60,7 @@ func TestNodes(t *testing.T) {
 	cancelled := startWait(t, wait)
 	w.waitForNote("0 of 1 nodes are ready; waiting for compute0 to join")
 	api.Create(t, "/api/v1/nodes", name, node("True"))
-	w.waitForNote("waiting for a kubelet heartbeat from compute0")
+	w.waitForNote("0 of 1 nodes have been confirmed as ready so far; waiting for the next kubelet heartbeat from compute0")
 	wantNode(kube.Node{Name: name, Ready: true})
 
 	api.Do(t, http.MethodPatch, "/api/v1/nodes/"+name+"/status", node("False"))

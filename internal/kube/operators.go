@@ -109,9 +109,6 @@ func summarizeOperators(objects []configv1.ClusterOperator) string {
 		}
 	}
 	note := fmt.Sprintf("%d of %d operators are ready", settled, len(objects))
-	if settled == len(objects) {
-		note = fmt.Sprintf("all %d operators are available", settled)
-	}
 	if len(degraded) > 0 {
 		note += "; degraded: " + shortList(degraded)
 	}

@@ -76,7 +76,7 @@ func load(paths Paths, name string) (Record, error) {
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return Record{}, report.Errorf(report.KindOther, "%w named %s", ErrNoCluster, name).
-			WithRemedy("Run `upikit up` to create it, or `upikit list` to see the existing clusters.")
+			WithRemedy("Run `upikit list` to see the existing clusters. To create this one, run `upikit up` in the directory of its install-config.yaml.")
 	}
 	if err != nil {
 		return Record{}, wrapFileError("read the cluster's state", err)

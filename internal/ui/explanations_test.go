@@ -11,8 +11,9 @@ func TestStageText(t *testing.T) {
 	for want, node := range map[string]report.NodeStatus{
 		"off":   {Stage: report.StageOff, Power: "off"},
 		"ready": {Stage: report.StageReady, Power: "running"},
-		"down, because the VM is paused (stage off)": {Stage: report.StageOff, Power: "paused"},
-		"received its IP address (stage lease)":      {Stage: report.StageLease, Power: "running"},
+		"down, because the VM is paused (stage off)":         {Stage: report.StageOff, Power: "paused"},
+		"running, but no further progress has been seen yet": {Stage: report.StageBooting, Power: "running"},
+		"received its IP address (stage lease)":              {Stage: report.StageLease, Power: "running"},
 	} {
 		if got := stageText(node); got != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -75,6 +75,10 @@ func stageText(node report.NodeStatus) string {
 	if meaning == "" || isPoweredOff(node) {
 		return string(node.Stage)
 	}
+	if node.Stage == report.StageBooting {
+		// A resumed VM is also in this stage, although it does not boot.
+		return meaning
+	}
 	return fmt.Sprintf("%s (stage %s)", meaning, node.Stage)
 }
 

@@ -19,5 +19,5 @@ func Snapshots(w io.Writer, snapshots []report.Snapshot) {
 	}
 	table(w, rows)
 	Line(w, "")
-	Line(w, "A certificate in each snapshot expires at its RESTORE BEFORE time. If you restore it later, the cluster may not recover.")
+	Line(w, "A long-lived certificate in each snapshot expires at its RESTORE BEFORE time. If you restore it later, the cluster may not recover.")
 }

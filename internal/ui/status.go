@@ -23,7 +23,7 @@ func stageMeaning(node report.NodeStatus) string {
 		report.StageDNS:        "sending DNS queries",
 		report.StageConfig:     "fetched its Ignition config",
 		report.StageAPI:        "contacting the API to join the cluster",
-		report.StageCSR:        "joined the cluster, but is not Ready or not reachable yet",
+		report.StageCSR:        "joined the cluster, but is not Ready or not reachable",
 		report.StageServing:    "running the temporary control plane",
 	}[node.Stage]
 }
@@ -66,7 +66,8 @@ func Status(w io.Writer, s report.Status) {
 	for _, node := range s.Nodes {
 		var ports []string
 		for _, backend := range s.Backends {
-			if backend.Node == node.Name && backend.Up {
+			// The load balancer needs several seconds to notice that a node has stopped.
+			if backend.Node == node.Name && backend.Up && node.Stage != report.StageOff {
 				ports = append(ports, fmt.Sprint(backend.Port))
 			}
 		}

@@ -41,6 +41,19 @@ func TestStatusAndStopSuggestTheSameCommand(t *testing.T) {
 	}
 }
 
+func TestANodeThatIsOffHasNoPortsUp(t *testing.T) {
+	for stage, want := range map[report.Stage]bool{report.StageReady: true, report.StageOff: false} {
+		var out strings.Builder
+		Status(&out, report.Status{
+			Nodes:    []report.NodeStatus{{Name: "control0", Stage: stage}},
+			Backends: []report.Backend{{Node: "control0", Port: 6443, Up: true}},
+		})
+		if got := strings.Contains(out.String(), "6443"); got != want {
+			t.Errorf("in the stage %s, port 6443 is listed: %t, want %t:\n%s", stage, got, want, out.String())
+		}
+	}
+}
+
 func TestProgressDoesNotShowUnknownStages(t *testing.T) {
 	var out strings.Builder
 	progress := PlainProgress(&out)
