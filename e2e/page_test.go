@@ -64,7 +64,7 @@ func TestFullStatusPage(t *testing.T) {
 
 	const markup = "<img src=x onerror=window.ran=1>"
 	shell(t, `upikit oc -- create -f - <<<'{"apiVersion": "config.openshift.io/v1", "kind": "ClusterOperator", "metadata": {"name": "hostile"}, "spec": {}}'
-		upikit oc -- patch clusteroperator hostile --type merge -p '{"status": {"conditions": [
+		upikit oc -- patch clusteroperator hostile --subresource status --type merge -p '{"status": {"conditions": [
 			{"type": "Available", "status": "True", "lastTransitionTime": "2020-01-01T00:00:00Z"},
 			{"type": "Progressing", "status": "False", "lastTransitionTime": "2020-01-01T00:00:00Z"},
 			{"type": "Degraded", "status": "True", "lastTransitionTime": "2020-01-01T00:00:00Z",
