@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/upikit/upikit/report"
 )
@@ -90,10 +92,19 @@ func faultsAfterResuming(t *testing.T) {
 	up.clears("clock-behind")
 
 	// While this operator is progressing, up keeps waiting.
-	const operator = `{"apiVersion": "config.openshift.io/v1", "kind": "ClusterOperator", "metadata": {"name": "toaster"}, "status": {"conditions": [
-		{"type": "Available", "status": "True"}, {"type": "Progressing", "status": "True"}, {"type": "Degraded", "status": "True", "message": "the bread is stuck"}]}}`
+	const (
+		operator = `{"apiVersion": "config.openshift.io/v1", "kind": "ClusterOperator", "metadata": {"name": "toaster"}, "spec": {}}`
+		status   = `{"status": {"conditions": [
+			{"type": "Available", "status": "True", "lastTransitionTime": "%[1]s"},
+			{"type": "Progressing", "status": "True", "lastTransitionTime": "%[1]s"},
+			{"type": "Degraded", "status": "True", "lastTransitionTime": "%[1]s", "message": "the bread is stuck"}]}}`
+	)
 	up.await("the first operator", func(e report.Event) bool { return e.Status != nil && len(e.Status.Operators) > 0 })
 	create(t, "/apis/config.openshift.io/v1/clusteroperators", operator)
+	patch := fmt.Sprintf(status, time.Now().UTC().Format(time.RFC3339))
+	eventually(t, "the operator's status to be set", func() bool {
+		return try(t, "upikit", "oc", "--", "patch", "clusteroperator", "toaster", "--subresource", "status", "--type", "merge", "--patch", patch).status == 0
+	})
 	if finding := up.reports("operator-degraded", "", now(), "the bread is stuck"); finding.Severity != report.SeverityInfo {
 		t.Errorf("an operator degraded for seconds is a %s", finding.Severity)
 	}
