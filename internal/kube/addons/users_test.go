@@ -2,6 +2,7 @@ package addons
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"os"
 	"slices"
@@ -91,20 +92,20 @@ func TestAnInterruptedWaitForARolloutIsResumed(t *testing.T) {
 	shared.ClusterVersion(t)
 	authentication := shared.ClusterOperator(t, "authentication", progressing("False", 2020)...)
 	interruptAt := func(note string) {
-		ctx, cancel := context.WithCancel(t.Context())
+		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 		defer cancel()
 		l.Progress = func(seen string) {
 			if strings.Contains(seen, note) {
 				cancel()
 			}
 		}
-		if err := l.Apply(ctx); err == nil || ctx.Err() == nil {
+		if err := l.Apply(ctx); err == nil || !errors.Is(ctx.Err(), context.Canceled) {
 			t.Fatalf("Apply never reported %q: %v", note, err)
 		}
 	}
 	interruptAt("has not started its rollout")
 	authentication.SetConditions(progressing("True", 2021)...)
-	interruptAt("stable for 30s")
+	interruptAt("must stay ready for 30s")
 	authentication.SetConditions(progressing("False", 2022)...)
 	l.up()
 }
