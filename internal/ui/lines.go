@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/upikit/upikit/internal/text/plural"
 	"github.com/upikit/upikit/report"
 )
 
@@ -88,7 +89,7 @@ func stepText(step report.Step) string {
 	case report.StepRunning:
 		const maxReasons = 3
 		if len(step.Reasons) > maxReasons {
-			return fmt.Sprintf("%s; and %s", strings.Join(step.Reasons[:maxReasons], "; "), counted(len(step.Reasons)-maxReasons, "more action"))
+			return fmt.Sprintf("%s; and %s", strings.Join(step.Reasons[:maxReasons], "; "), plural.Count(len(step.Reasons)-maxReasons, "more action"))
 		}
 		return strings.Join(step.Reasons, "; ")
 	case report.StepApplied:

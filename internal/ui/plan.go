@@ -8,13 +8,14 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/upikit/upikit/internal/text/plural"
 	"github.com/upikit/upikit/report"
 )
 
 // Shape describes a plan in a few words: the cluster's name, its domain and its node counts.
 func Shape(plan report.Plan) string {
 	return fmt.Sprintf("cluster %s with %s and %s", nameAndDomain(plan.Cluster, plan.Domain),
-		counted(len(plan.WithRole(report.RoleMaster)), "control plane node"), counted(len(plan.WithRole(report.RoleWorker)), "worker"))
+		plural.Count(len(plan.WithRole(report.RoleMaster)), "control plane node"), plural.Count(len(plan.WithRole(report.RoleWorker)), "worker"))
 }
 
 // workerCount shows the number of workers and where it comes from. It explains the default, which seems to contradict

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/upikit/upikit/internal/text/plural"
 	"github.com/upikit/upikit/report"
 )
 
@@ -17,7 +18,7 @@ func optionalSettings(plan report.Plan) [][]string {
 	names := slices.Concat(plan.Pools(), slices.Collect(maps.Keys(plan.PoolOverrides)))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		text := name + ": " + counted(len(plan.InPool(name)), "worker")
+		text := name + ": " + plural.Count(len(plan.InPool(name)), "worker")
 		if inFile, overridden := plan.PoolOverrides[name]; overridden {
 			text += fmt.Sprintf(" (set by upikit node add or upikit node remove; overrides %d from lab.yaml)", inFile)
 		}

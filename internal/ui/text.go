@@ -99,10 +99,6 @@ func table(w io.Writer, rows [][]string) {
 }
 
 // counted returns a number with its noun, such as "1 worker" or "2 workers".
-func counted(n int, noun string) string {
-	return fmt.Sprintf("%d %s%s", n, noun, choose(n == 1, "", "s"))
-}
-
 func duration(seconds float64) string {
 	if seconds < 10 {
 		return fmt.Sprintf("%.1fs", seconds)

@@ -34,33 +34,55 @@ func (b *builder) extraNICs() []extraNIC {
 	return nics
 }
 
+// furtherNetworks checks the networks and bridges that the extra NICs use, and gives the NICs their addresses.
+type furtherNetworks struct {
+	*findings
+	lab *labconfig.Lab
+	// nodeSubnet is the nodes' own network.
+	nodeSubnet netip.Prefix
+	// internal contains the networks that the cluster itself uses, and onHost the networks that the host uses.
+	internal, onHost []Claim
+	pinned, removed  map[string]report.Node
+}
+
 // addNetworks adds the further networks that the nodes use, and gives the nodes addresses on them.
 func (b *builder) addNetworks() {
-	inUse := append(b.internalNetworks(), Claim{b.plan.Subnet, "the nodes' own network"})
+	further := furtherNetworks{
+		findings: &b.findings, lab: b.Lab, nodeSubnet: b.plan.Subnet, internal: b.internalNetworks(), onHost: b.hostNetworks(),
+		pinned: b.pinnedNodes(), removed: b.removedNodes(),
+	}
+	b.plan.Networks = further.connect(b.extraNICs())
+}
+
+// connect sets the addresses of the NICs, and returns the networks that they use.
+func (f furtherNetworks) connect(all []extraNIC) []report.Network {
+	inUse := append(slices.Clone(f.internal), Claim{f.nodeSubnet, "the nodes' own network"})
 	byNetwork := map[string][]extraNIC{}
 	var onBridges []extraNIC
-	for _, nic := range b.extraNICs() {
+	for _, nic := range all {
 		if nic.Network == "" {
 			onBridges = append(onBridges, nic)
-			b.warnAboutForeignDHCP(nic)
-		} else if b.checkNetworkExists(nic) {
+			f.warnAboutForeignDHCP(nic)
+		} else if f.checkNetworkExists(nic) {
 			byNetwork[nic.Network] = append(byNetwork[nic.Network], nic)
 		}
 	}
-	for _, network := range b.Lab.Networks {
+	var used []report.Network
+	for _, network := range f.lab.Networks {
 		nics := byNetwork[network.Name]
 		if len(nics) == 0 {
 			continue
 		}
-		b.plan.Networks = append(b.plan.Networks, report.Network(network))
-		b.checkOneHost(network, nics)
-		if b.checkFurtherSubnet(network, inUse) {
-			b.assignFurtherAddresses(network, nics)
+		used = append(used, report.Network(network))
+		f.checkOneHost(network, nics)
+		if f.checkSubnet(network, inUse) {
+			f.assignAddresses(network, nics)
 		}
 		inUse = append(inUse, Claim{network.Subnet, "the network " + network.Name})
 	}
-	slices.SortFunc(b.plan.Networks, func(x, y report.Network) int { return strings.Compare(x.Name, y.Name) })
-	b.checkBridgeAddresses(onBridges, inUse)
+	slices.SortFunc(used, func(x, y report.Network) int { return strings.Compare(x.Name, y.Name) })
+	f.checkBridgeAddresses(onBridges, inUse)
+	return used
 }
 
 func hasBridgeNIC(node report.Node) bool {
@@ -68,16 +90,16 @@ func hasBridgeNIC(node report.Node) bool {
 }
 
 // warnAboutForeignDHCP warns if a node's first boot can get a DNS server from the network behind a bridge.
-func (b *builder) warnAboutForeignDHCP(nic extraNIC) {
+func (f furtherNetworks) warnAboutForeignDHCP(nic extraNIC) {
 	if !nic.node.Installs() {
-		b.addOnce(nic.at.Warnf(warning.ForeignDHCP, "Set `boot: live`, or remove the key `boot`.",
+		f.addOnce(nic.at.Warnf(warning.ForeignDHCP, "Set `boot: live`, or remove the key `boot`.",
 			"with `boot: image`, the first boot also uses DHCP on the bridge %s; a DNS server from that network can stop the node from fetching its config", nic.Bridge))
 	}
 }
 
-func (b *builder) checkNetworkExists(nic extraNIC) bool {
+func (f furtherNetworks) checkNetworkExists(nic extraNIC) bool {
 	var names []string
-	for _, network := range b.Lab.Networks {
+	for _, network := range f.lab.Networks {
 		names = append(names, network.Name)
 	}
 	if slices.Contains(names, nic.Network) {
@@ -87,35 +109,35 @@ func (b *builder) checkNetworkExists(nic extraNIC) bool {
 	if nearest, ok := yamldoc.Nearest(nic.Network, names); ok {
 		remedy = "Did you mean " + nearest + "?"
 	}
-	b.addOnce(nic.at.Errorf(remedy, "there is no network named %s", yamldoc.Quote(nic.Network)))
+	f.addOnce(nic.at.Errorf(remedy, "there is no network named %s", yamldoc.Quote(nic.Network)))
 	return false
 }
 
 // checkOneHost adds an error if the nodes on a network run on different hypervisors.
-func (b *builder) checkOneHost(network labconfig.FurtherNetwork, nics []extraNIC) {
+func (f furtherNetworks) checkOneHost(network labconfig.FurtherNetwork, nics []extraNIC) {
 	first := nics[0].node
 	if i := slices.IndexFunc(nics, func(nic extraNIC) bool { return nic.node.Host != first.Host }); i >= 0 {
-		b.add(nics[i].at.Errorf("Put the nodes on one host with nodes.<name>.host, or connect them with {bridge: NAME}.",
+		f.add(nics[i].at.Errorf("Put the nodes on one host with nodes.<name>.host, or connect them with {bridge: NAME}.",
 			"the network %s exists on only one hypervisor, but %s and %s run on different ones", network.Name, first.Name, nics[i].node.Name))
 	}
 }
 
-// checkFurtherSubnet reports whether a network's subnet is usable, and adds an error if it is not.
-func (b *builder) checkFurtherSubnet(network labconfig.FurtherNetwork, inUse []Claim) bool {
-	at := b.Lab.Locate("networks." + network.Name + ".subnet")
+// checkSubnet reports whether a network's subnet is usable, and adds an error if it is not.
+func (f furtherNetworks) checkSubnet(network labconfig.FurtherNetwork, inUse []Claim) bool {
+	at := f.lab.Locate("networks." + network.Name + ".subnet")
 	if claim, ok := findOverlap(network.Subnet, inUse); ok {
-		b.add(at.Errorf("Choose another private network.", "%s overlaps %s, which is in use by %s", network.Subnet, claim.Prefix, claim.Owner))
+		f.add(at.Errorf("Choose another private network.", "%s overlaps %s, which is in use by %s", network.Subnet, claim.Prefix, claim.Owner))
 		return false
 	}
-	if claim, ok := findOverlap(network.Subnet, b.hostNetworks()); ok {
-		b.add(at.Warnf(warning.NetworkOverlap, "If the nodes need to reach the overlapping network, choose a different network here.",
+	if claim, ok := findOverlap(network.Subnet, f.onHost); ok {
+		f.add(at.Warnf(warning.NetworkOverlap, "If the nodes need to reach the overlapping network, choose a different network here.",
 			"%s overlaps %s, which is in use by %s", network.Subnet, claim.Prefix, claim.Owner))
 	}
 	return true
 }
 
 // checkBridgeAddresses adds an error for each address on a bridge that is repeated, or that would change a route of the node.
-func (b *builder) checkBridgeAddresses(nics []extraNIC, inUse []Claim) {
+func (f furtherNetworks) checkBridgeAddresses(nics []extraNIC, inUse []Claim) {
 	owners := map[netip.Addr]string{}
 	for _, nic := range nics {
 		address := nic.Address.Addr()
@@ -123,10 +145,10 @@ func (b *builder) checkBridgeAddresses(nics []extraNIC, inUse []Claim) {
 		switch {
 		case !address.IsValid():
 		case overlaps:
-			b.addOnce(nic.at.Errorf("Use an address in another network, or remove it.",
+			f.addOnce(nic.at.Errorf("Use an address in another network, or remove it.",
 				"%s overlaps %s, which is in use by %s", nic.Address, claim.Prefix, claim.Owner))
 		case owners[address] != "":
-			b.addOnce(nic.at.Errorf(ownAddressRemedy, "%s is already an address of %s", address, owners[address]))
+			f.addOnce(nic.at.Errorf(ownAddressRemedy, "%s is already an address of %s", address, owners[address]))
 		default:
 			owners[address] = nic.node.Name
 		}

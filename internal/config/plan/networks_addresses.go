@@ -30,16 +30,16 @@ func (f furtherAddresses) assign(nic extraNIC, address netip.Addr) {
 	f.owners[address] = nic.node.Name
 }
 
-// assignFurtherAddresses gives each node an address on a further network. An address in lab.yaml has priority, then the
+// assignAddresses gives each node an address on a further network. An address in lab.yaml has priority, then the
 // pinned one, then the one with the same offset as the node's own address. Otherwise the node gets the lowest free
 // address. If a node has several interfaces on the network, only the first gets an address automatically.
-func (b *builder) assignFurtherAddresses(network labconfig.FurtherNetwork, nics []extraNIC) {
+func (f furtherNetworks) assignAddresses(network labconfig.FurtherNetwork, nics []extraNIC) {
 	addresses := furtherAddresses{subnet: network.Subnet, owners: map[netip.Addr]string{}}
 	var waiting []extraNIC
 	seen := map[string]bool{}
 	for _, nic := range nics {
 		if nic.Address.IsValid() {
-			b.assignConfigured(addresses, nic)
+			f.assignConfigured(addresses, nic)
 		} else if network.Subnet.IsValid() && !seen[nic.node.Name] {
 			waiting = append(waiting, nic)
 		}
@@ -53,15 +53,14 @@ func (b *builder) assignFurtherAddresses(network labconfig.FurtherNetwork, nics 
 			return nic.Address.IsValid()
 		})
 	}
-	pinned := b.pinnedNodes()
 	assignIfFree(func(nic extraNIC) netip.Addr {
-		if before := pinned[nic.node.Name].ExtraNICs; nic.index < len(before) {
+		if before := f.pinned[nic.node.Name].ExtraNICs; nic.index < len(before) {
 			return before[nic.index].Address.Addr()
 		}
 		return netip.Addr{}
 	})
 	// A node that is being removed still runs while the new ones start.
-	for _, node := range b.removedNodes() {
+	for _, node := range f.removed {
 		for _, nic := range node.ExtraNICs {
 			addresses.owners[nic.Address.Addr()] = node.Name
 		}
@@ -70,7 +69,7 @@ func (b *builder) assignFurtherAddresses(network labconfig.FurtherNetwork, nics 
 		if !nic.node.Address.IsValid() {
 			return netip.Addr{}
 		}
-		return addressAt(network.Subnet, offsetIn(b.plan.Subnet, nic.node.Address))
+		return addressAt(network.Subnet, offsetIn(f.nodeSubnet, nic.node.Address))
 	})
 	assignIfFree(func(extraNIC) netip.Addr {
 		address := network.Subnet.Addr().Next()
@@ -80,24 +79,24 @@ func (b *builder) assignFurtherAddresses(network labconfig.FurtherNetwork, nics 
 		return address
 	})
 	if len(waiting) > 0 {
-		b.add(b.Lab.Locate("networks."+network.Name+".subnet").Errorf("Use a larger network.",
+		f.add(f.lab.Locate("networks."+network.Name+".subnet").Errorf("Use a larger network.",
 			"the subnet %s is too small for %d nodes", network.Subnet, len(seen)))
 	}
 }
 
 // assignConfigured checks an address from lab.yaml, and gives it the subnet's prefix length.
-func (b *builder) assignConfigured(addresses furtherAddresses, nic extraNIC) {
+func (f furtherNetworks) assignConfigured(addresses furtherAddresses, nic extraNIC) {
 	address := nic.Address.Addr()
 	subnet := addresses.subnet
 	switch {
 	case !subnet.IsValid():
-		b.addOnce(nic.at.Errorf("Set the network's subnet under `networks`, or remove the address.", "the network %s has no subnet", nic.Network))
+		f.addOnce(nic.at.Errorf("Set the network's subnet under `networks`, or remove the address.", "the network %s has no subnet", nic.Network))
 	case !addresses.usable(address):
-		b.addOnce(nic.at.Errorf("Choose an address in the subnet, or remove the key.", "%s is not an address for a node in the subnet %s", address, subnet))
+		f.addOnce(nic.at.Errorf("Choose an address in the subnet, or remove the key.", "%s is not an address for a node in the subnet %s", address, subnet))
 	case !nic.Address.IsSingleIP() && nic.Address.Bits() != subnet.Bits():
-		b.addOnce(nic.at.Errorf("Remove the prefix length from the address.", "%s has a different prefix length than the subnet %s", nic.Address, subnet))
+		f.addOnce(nic.at.Errorf("Remove the prefix length from the address.", "%s has a different prefix length than the subnet %s", nic.Address, subnet))
 	case !addresses.free(address):
-		b.addOnce(nic.at.Errorf(ownAddressRemedy, "%s is already an address of %s", address, addresses.owners[address]))
+		f.addOnce(nic.at.Errorf(ownAddressRemedy, "%s is already an address of %s", address, addresses.owners[address]))
 	default:
 		addresses.assign(nic, address)
 	}

@@ -54,9 +54,9 @@ type Claim struct {
 
 type builder struct {
 	Input
-	pools    []pool
-	plan     report.Plan
-	findings []report.Finding
+	pools []pool
+	plan  report.Plan
+	findings
 }
 
 // Build creates the plan. The plan is incomplete if any finding is an error.
@@ -104,13 +104,16 @@ func InstallerReplicas(p report.Plan) int {
 	return len(p.RouterNodes())
 }
 
-func (b *builder) add(finding report.Finding) { b.findings = append(b.findings, finding) }
+// findings collects the errors and warnings about a plan.
+type findings []report.Finding
+
+func (all *findings) add(finding report.Finding) { *all = append(*all, finding) }
 
 // addOnce adds a finding that several nodes of a pool may cause.
-func (b *builder) addOnce(finding report.Finding) {
+func (all *findings) addOnce(finding report.Finding) {
 	same := func(f report.Finding) bool { return f.Field == finding.Field && f.Message == finding.Message }
-	if !slices.ContainsFunc(b.findings, same) {
-		b.add(finding)
+	if !slices.ContainsFunc(*all, same) {
+		all.add(finding)
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/upikit/upikit/internal/text/plural"
 )
 
 const gib = 1 << 10
@@ -106,7 +108,7 @@ func (s Size) BelowMinimum() bool {
 
 // String describes the cluster, as in "3 control plane nodes and 2 workers".
 func (s Size) String() string {
-	text := counted(s.ControlPlane, "control plane node") + " and " + counted(s.Workers, "worker")
+	text := plural.Count(s.ControlPlane, "control plane node") + " and " + plural.Count(s.Workers, "worker")
 	if s.ControlPlane+s.Workers == 1 {
 		text = "a single node"
 	}
@@ -119,13 +121,6 @@ func (s Size) String() string {
 		return fmt.Sprintf("%s, with a bootstrap node of %d GiB", text, s.BootstrapGiB)
 	}
 	return text
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // Settings returns the lines of lab.yaml for this size. The number of control plane nodes is in install-config.yaml.
