@@ -2,6 +2,7 @@ package byhand
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -14,12 +15,14 @@ import (
 )
 
 func (s Services) missingNames(ctx context.Context) (missing []string) {
-	if _, err := s.lookup(ctx, "api."+s.Plan.Domain, dns.TypeA); err != nil {
+	if _, err := dnsquery.Lookup(ctx, s.address(layout.PortDNS), "api."+s.Plan.Domain, dns.TypeA); err != nil {
 		return []string{"no DNS server is responding on " + s.address(layout.PortDNS)}
 	}
 	note := func(format string, args ...any) { missing = append(missing, fmt.Sprintf(format, args...)) }
 	forward := func(subject, name string, want netip.Addr) {
-		switch found, _ := s.lookup(ctx, name, dns.TypeA); {
+		switch found, err := s.lookup(ctx, name, dns.TypeA); {
+		case err != nil:
+			note("cannot look up the A record of %s: %v", subject, err)
 		case len(found) == 0:
 			note("%s has no A record", subject)
 		case !slices.Equal(found, []string{want.String()}):
@@ -38,7 +41,9 @@ func (s Services) missingNames(ctx context.Context) (missing []string) {
 		}
 		forward(subject, name, node.Address)
 		reverse, _ := dns.ReverseAddr(node.Address.String())
-		switch found, _ := s.lookup(ctx, reverse, dns.TypePTR); {
+		switch found, err := s.lookup(ctx, reverse, dns.TypePTR); {
+		case err != nil:
+			note("cannot look up the PTR record of %s: %v", subject, err)
 		case len(found) == 0:
 			note("%s has no PTR record", subject)
 		case !slices.Contains(found, name) && !slices.Contains(found, short):
@@ -52,8 +57,15 @@ func (s Services) missingNames(ctx context.Context) (missing []string) {
 	return append(missing, s.missingRecords(ctx)...)
 }
 
-// lookup sends a DNS query and returns the addresses or names in the answer.
+// lookup sends a DNS query and returns the addresses or names in the answer. It returns an error if the answer does not
+// say whether the record exists.
 func (s Services) lookup(ctx context.Context, name string, kind uint16) (found []string, err error) {
 	answer, err := dnsquery.Lookup(ctx, s.address(layout.PortDNS), name, kind)
-	return answer.Values, err
+	switch {
+	case err != nil:
+		return nil, errors.New("the DNS server did not respond")
+	case !answer.Conclusive:
+		return nil, fmt.Errorf("the DNS server responded with %s; add the record, or check the server's log", answer.Code)
+	}
+	return answer.Values, nil
 }

@@ -17,6 +17,11 @@ import (
 )
 
 func serveZone(t *testing.T, lines ...string) uint16 {
+	return serveZoneWithCode(t, dns.RcodeSuccess, lines...)
+}
+
+// serveZoneWithCode is like serveZone, but responds with the code if it has no record for a name.
+func serveZoneWithCode(t *testing.T, code int, lines ...string) uint16 {
 	socket, err := net.ListenPacket("udp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -27,6 +32,9 @@ func serveZone(t *testing.T, lines ...string) uint16 {
 			if record, _ := dns.NewRR(line); record.Header().Name == query.Question[0].Name {
 				reply.Answer = append(reply.Answer, record)
 			}
+		}
+		if len(reply.Answer) == 0 {
+			reply.Rcode = code
 		}
 		_ = w.WriteMsg(reply)
 	})}
@@ -92,6 +100,22 @@ func TestAnExistingZoneNeedsOnlyTheNodesHostnames(t *testing.T) {
 		{Name: "compute0", Hostname: "edge.example.test", Address: netip.MustParseAddr("10.0.0.3")},
 	}}}
 	want := []string{"edge.example.test (compute0) has no A record", `the PTR record of edge.example.test (compute0) points to "compute0.okd.lab"`}
+	if diff := cmp.Diff(want, services.missingNames(t.Context())); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAFailedLookupIsNotAMissingRecord(t *testing.T) {
+	zone := serveZoneWithCode(t, dns.RcodeServerFailure, "api-int.okd.lab. A 127.0.0.1", "any-name-at-all.apps.okd.lab. A 127.0.0.1",
+		"control0.okd.lab. A 10.0.0.1")
+	services := Services{
+		Plan: report.Plan{Domain: "okd.lab", Services: netip.MustParseAddr("127.0.0.1"), Nodes: []report.Node{
+			{Name: "control0", Hostname: "control0", Address: netip.MustParseAddr("10.0.0.1")},
+		}},
+		portOverrides: map[uint16]uint16{53: zone},
+	}
+	const cause = ": the DNS server responded with SERVFAIL; add the record, or check the server's log"
+	want := []string{"cannot look up the A record of api.okd.lab" + cause, "cannot look up the PTR record of control0" + cause}
 	if diff := cmp.Diff(want, services.missingNames(t.Context())); diff != "" {
 		t.Error(diff)
 	}

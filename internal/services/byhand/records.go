@@ -52,7 +52,7 @@ func (s Services) checkRecord(ctx context.Context, record dnszone.Record) string
 	slices.Sort(want)
 	switch {
 	case err != nil:
-		return fmt.Sprintf("the DNS server did not respond to a query for %s (in dns.records)", record.Name)
+		return fmt.Sprintf("cannot look up %s (in dns.records): %v", record.Name, err)
 	case len(found) == 0:
 		return fmt.Sprintf("%s (in dns.records) has no %s record for %s", record.Name, dns.Type(kind), strings.Join(want, " and "))
 	case !slices.Equal(found, want):
