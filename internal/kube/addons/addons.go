@@ -38,8 +38,16 @@ type Installer struct {
 }
 
 // earlyParts lists the parts that configure the cluster's own operators, in the order in which they are set up.
-func (in Installer) earlyParts() []EarlyPart {
-	return []EarlyPart{storagePart{in}, registryPart{in}, newCertificatePart(in, state.TLS(in.Wanted.TLS)), usersPart{in}}
+func (in Installer) earlyParts() []EarlyPart { return in.partsAfter(storagePart{in}) }
+
+// installParts lists the early parts as they are set up during an install.
+func (in Installer) installParts() []EarlyPart {
+	return in.partsAfter(installStoragePart{storagePart{in}})
+}
+
+// partsAfter lists the early parts, beginning with this part for the storage.
+func (in Installer) partsAfter(storage EarlyPart) []EarlyPart {
+	return []EarlyPart{storage, registryPart{in}, newCertificatePart(in, state.TLS(in.Wanted.TLS)), usersPart{in}}
 }
 
 // lateParts lists the parts that need a settled cluster, and that the user's objects depend on.

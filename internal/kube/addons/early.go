@@ -28,7 +28,7 @@ func (in Installer) DuringInstall(ctx context.Context, begin bool, wait func(con
 	if !begin && len(in.recorded().Early) == 0 {
 		return wait(ctx)
 	}
-	setup := newEarlySetup(in, in.earlyParts())
+	setup := newEarlySetup(in, in.installParts())
 	setup.closed = !begin
 	return setup.during(ctx, wait)
 }

@@ -58,7 +58,7 @@ func operatorState(problem string, year int) []string {
 	return []string{kubetest.Condition("Available", "False", "", problem, changed), kubetest.Condition("Progressing", "True", "", "", changed)}
 }
 
-func (l *lab) newSetup() *earlySetup { return newEarlySetup(l.Installer, l.earlyParts()) }
+func (l *lab) newSetup() *earlySetup { return newEarlySetup(l.Installer, l.installParts()) }
 
 func (l *lab) registryIsOn() bool { return get[registryConfig](l, RegistryPath).onOwnClaim() }
 
@@ -66,8 +66,8 @@ func TestEachPartIsSetUpAsSoonAsItIsReady(t *testing.T) {
 	l := newInstall(t)
 	setup := l.newSetup()
 	setup.round(t.Context(), time.Now())
-	if !shared.Has(volumesPath+"/upikit-control0-9") || !shared.Has(adminsPath) || shared.Has(registryClaimPath) {
-		t.Fatal("only the storage and the users can be set up before the registry's config exists")
+	if !shared.Has(volumesPath+"/upikit-control0-9") || !shared.Has(adminsPath) || !shared.Has(registryClaimPath) {
+		t.Fatal("the storage, the registry's claim and the users must not wait for the registry's config")
 	}
 	l.setRegistry(freshRegistry)
 	setup.round(t.Context(), time.Now())
@@ -258,4 +258,26 @@ const configMaps = "/api/v1/namespaces/default/configmaps"
 func withObjects(t *testing.T, wanted labconfig.Addons, name string) labconfig.Addons {
 	wanted.Apply = []labconfig.ApplyEntry{{Path: write(t, t.TempDir()+"/map.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: "+name+"}}")}}
 	return wanted
+}
+
+func TestTheRegistrysClaimDoesNotWaitForTheOtherNodes(t *testing.T) {
+	l := newInstall(t)
+	l.plan(true, "control0", "control1")
+	var done []string
+	l.OnChange = func(what string) { done = append(done, what) }
+	l.newSetup().round(t.Context(), time.Now())
+	want := []string{"created 10 volumes on control0", "reserved a volume on control0 for the image registry",
+		"created a 20Gi volume claim for the image registry", "created 10 volumes on control1"}
+	if !slices.Equal(done[1:5], want) {
+		t.Errorf("the changes are %q", done)
+	}
+}
+
+func TestARegistryWithItsOwnStorageGetsNoEarlyClaim(t *testing.T) {
+	l := newInstall(t)
+	l.setRegistry(`{"managementState": "Managed", "replicas": 1, "storage": {"emptyDir": {}}}`)
+	l.newSetup().round(t.Context(), time.Now())
+	if shared.Has(registryClaimPath) || !shared.Has(volumesPath+"/upikit-control0-9") {
+		t.Error("there must be volumes, but no claim")
+	}
 }

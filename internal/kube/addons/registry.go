@@ -42,13 +42,18 @@ func (c registryConfig) onOwnClaim() bool {
 	return c.Spec.Storage.PVC != nil && c.Spec.Storage.PVC.Claim == registryClaim
 }
 
+// isUsersOwn reports whether the user has taken over the registry, or has given it other storage.
+func (c registryConfig) isUsersOwn() bool {
+	return c.Spec.ManagementState == operatorv1.Unmanaged || (c.hasStorage() && !c.onOwnClaim())
+}
+
 // registry returns the registry operator's config, or nil if upikit should not set up the registry.
 func (in Installer) registry(ctx context.Context, objects []Object) (*registryConfig, error) {
 	if in.Wanted.NoRegistry || slices.ContainsFunc(objects, setsRegistryStorage) {
 		return nil, nil
 	}
 	config, err := kube.Find[registryConfig](ctx, in.Client, RegistryPath)
-	if config == nil || config.Spec.ManagementState == operatorv1.Unmanaged || (config.hasStorage() && !config.onOwnClaim()) {
+	if config == nil || config.isUsersOwn() {
 		return nil, err
 	}
 	return config, nil

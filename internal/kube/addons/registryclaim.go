@@ -88,3 +88,25 @@ func (in Installer) claimChanges(ctx context.Context) (changes []Change, err err
 	}
 	return changes, nil
 }
+
+// earlyClaimChanges is like claimChanges, but can be called before the registry's operator has created its config. It
+// returns nothing unless the cluster will have a registry on upikit's storage.
+func (in Installer) earlyClaimChanges(ctx context.Context) ([]Change, error) {
+	if in.Wanted.NoRegistry || in.Wanted.NoStorage {
+		return nil, nil
+	}
+	// If the objects cannot be read, the registry's own part reports that.
+	if objects, err := in.readObjects(ctx); err != nil || slices.ContainsFunc(objects, setsRegistryStorage) {
+		return nil, nil //nolint:nilerr // See above.
+	}
+	// Only a cluster with the ImageRegistry capability has the namespace.
+	namespace, err := kube.Find[corev1.Namespace](ctx, in.Client, "/api/v1/namespaces/"+registryNamespace)
+	if namespace == nil {
+		return nil, err
+	}
+	config, err := kube.Find[registryConfig](ctx, in.Client, RegistryPath)
+	if err != nil || (config != nil && config.isUsersOwn()) {
+		return nil, err
+	}
+	return in.claimChanges(ctx)
+}

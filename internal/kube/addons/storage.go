@@ -22,13 +22,31 @@ type storagePart struct{ in Installer }
 
 func (storagePart) Name() string { return "storage" }
 
-func (p storagePart) Changes(ctx context.Context) ([]Change, error) { return p.in.storageChanges(ctx) }
+func (p storagePart) Changes(ctx context.Context) ([]Change, error) {
+	return p.in.storageChanges(ctx, storageNodes(p.in.State.Record().Plan))
+}
 
 func (storagePart) Ready(context.Context) (bool, error) { return true, nil }
 
 func (storagePart) Fault(context.Context) (string, error) { return "", nil }
 
 func (storagePart) TakeBack(context.Context) ([]Change, error) { return nil, nil }
+
+// installStoragePart is the storagePart during an install. It also creates the registry's claim, before the volumes of
+// most nodes. The cluster handles new volumes one after the other, so the registry would otherwise wait for all of them.
+type installStoragePart struct{ storagePart }
+
+func (p installStoragePart) Changes(ctx context.Context) ([]Change, error) {
+	changes, err := p.in.storageChanges(ctx, []report.Node{registryNode(p.in.State.Record().Plan)})
+	if err != nil || len(changes) > 0 {
+		return changes, err
+	}
+	changes, err = p.in.earlyClaimChanges(ctx)
+	if err != nil || len(changes) > 0 {
+		return changes, err
+	}
+	return p.storagePart.Changes(ctx)
+}
 
 func classObject(isDefault bool) string {
 	return fmt.Sprintf(`apiVersion: storage.k8s.io/v1
@@ -57,7 +75,8 @@ func (in Installer) classes(ctx context.Context) (own *storagev1.StorageClass, o
 	return own, otherDefault, err
 }
 
-func (in Installer) storageChanges(ctx context.Context) ([]Change, error) {
+// storageChanges returns the changes for the storage class and the volumes. It adds volumes only to these nodes.
+func (in Installer) storageChanges(ctx context.Context, nodes []report.Node) ([]Change, error) {
 	if in.Wanted.NoStorage {
 		return nil, nil
 	}
@@ -74,7 +93,7 @@ func (in Installer) storageChanges(ctx context.Context) ([]Change, error) {
 		changes = append(changes, in.newApplyChange("set up "+class, "set up "+class, classesPath+"/"+className, classObject(!otherDefault)))
 	}
 	inventory, err := in.listVolumes(ctx)
-	return append(changes, in.volumeChanges(inventory)...), err
+	return append(changes, in.volumeChanges(inventory, nodes)...), err
 }
 
 // storageNodes returns the nodes that run workloads and therefore have volumes.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/upikit/upikit/internal/kube"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/text/plural"
 	"github.com/upikit/upikit/report"
 )
 
@@ -94,7 +95,7 @@ func (s volumeInventory) missing(node string) int {
 	return max(volumesPerNode-live, spareVolumes-free)
 }
 
-func (in Installer) volumeChanges(s volumeInventory) (changes []Change) {
+func (in Installer) volumeChanges(s volumeInventory, nodes []report.Node) (changes []Change) {
 	plan := in.State.Record().Plan
 	// Record this before deleting any volume. After the deletion, only the record shows that a directory contains
 	// data.
@@ -113,13 +114,10 @@ func (in Installer) volumeChanges(s volumeInventory) (changes []Change) {
 			changes = append(changes, in.newDeleteChange("delete "+object, "deleted "+object, path))
 		}
 	}
-	for _, node := range storageNodes(plan) {
+	for _, node := range nodes {
 		first := s.used[node.Name]
 		if count := min(s.missing(node.Name), directoriesPerNode-first); count > 0 {
-			volumes := fmt.Sprintf("%d volumes on %s", count, node.Name)
-			if count == 1 {
-				volumes = "1 volume on " + node.Name
-			}
+			volumes := plural.Count(count, "volume") + " on " + node.Name
 			changes = append(changes, Change{What: "create " + volumes, Done: "created " + volumes, Apply: func(ctx context.Context) error {
 				return in.addVolumes(ctx, node, first, count, func(number string) string {
 					return volumeObject(node.Name, node.Hostname, number, volumeSize)
