@@ -17,6 +17,11 @@ type Generation struct {
 	ConfigsFrom string `json:"configsFrom,omitempty"`
 	// Version is the release that the nodes run. It is empty in older records.
 	Version string `json:"version,omitempty"`
+	// Upgraded describes that release if the cluster was upgraded to it. Asked is what the files and flags asked for at
+	// that time, and Client is empty until oc has been downloaded.
+	Upgraded Release `json:"upgraded,omitzero"`
+	// Upgrade is zero unless an upgrade has not finished.
+	Upgrade Upgrade `json:"upgrade,omitzero"`
 	// Below lists each disk's read-only backing volumes, starting with the one directly under the active volume. The
 	// key is the disk's name at layer 0.
 	Below map[string][]string `json:"below,omitempty"`

@@ -96,7 +96,7 @@ type Libvirt struct {
 }
 
 // Release is the pinned release. Its installer generates the configs. [Image] and [Live] say which release the nodes
-// boot from, and [Record.RunningVersion] says which one they run.
+// boot from, and [Record.Running] says which one they run.
 type Release struct {
 	// Asked is the release as the user specified it, such as "stable".
 	Asked string `json:"asked"`
@@ -163,7 +163,7 @@ func (r Record) Summary() report.Cluster {
 		Name: r.Plan.Cluster, ID: r.ID, Domain: r.Plan.Domain, Phase: r.phase(), Release: r.RunningVersion(),
 		Subnet: r.Plan.Subnet, Services: r.Plan.Services, Created: r.Created, ConsoleURL: r.Generation.ConsoleURL,
 		ControlPlane: len(r.Plan.WithRole(report.RoleMaster)), Workers: len(r.Plan.WithRole(report.RoleWorker)),
-		Unfinished: r.Generation.NodesComplete.IsZero(),
+		Unfinished: r.Generation.NodesComplete.IsZero(), UpgradingTo: r.upgradingTo(),
 	}
 }
 

@@ -65,7 +65,7 @@ func (r *Record) StartLayer(disks []string) {
 func (r *Record) AddSnapshot(name string, startBy time.Time) {
 	r.Snapshots = append(r.Snapshots, Snapshot{
 		Name: name, Created: time.Now().UTC(), StartBy: startBy, Sources: r.Sources, Plan: r.Plan,
-		Release: r.Release, Image: r.Image, Live: r.Live, Generation: r.clone().Generation,
+		Release: r.Release, Image: r.Image, Live: r.Live, Generation: r.clone().Generation.forSnapshot(),
 	})
 }
 
@@ -105,6 +105,7 @@ func (r Record) Restored(s Snapshot) Record {
 
 // ForReinstall returns the record for a new installation. It has a new layer, and a generation number that no snapshot uses.
 func (r Record) ForReinstall() Record {
+	r.Release = r.releaseToReinstall()
 	r.Generation = Generation{Number: slices.Max(r.generations()) + 1}
 	r.Layer++
 	r.Leaving = nil

@@ -43,6 +43,9 @@ const (
 	Merge            engine.ID = "merge"
 	Adopt            engine.ID = "adopt"
 	ContainerImages  engine.ID = "images"
+	RequestUpgrade   engine.ID = "request-upgrade"
+	WaitUpgrade      engine.ID = "wait-upgrade"
+	Client           engine.ID = "client"
 )
 
 // Up lists every step that an install can have, in order.
