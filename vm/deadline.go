@@ -15,6 +15,9 @@ const (
 	queryTimeout = 45 * time.Second
 	// changeTimeout leaves time to start a guest with a lot of memory, or to delete a large file.
 	changeTimeout = 5 * time.Minute
+	// memoryTimeout is for a save or a load of memory, during which libvirt sends nothing. It leaves time for many large
+	// guests on one slow disk.
+	memoryTimeout = time.Hour
 	// noTimeout is for a console, which is idle for as long as the guest prints nothing.
 	noTimeout = time.Duration(1<<63 - 1)
 )

@@ -19,6 +19,9 @@ const (
 	DeviceTPM       = "tpm"
 )
 
+// DeviceFilesystem is the kind of [Device] for a shared directory.
+const DeviceFilesystem = "filesystem"
+
 // Device is a disk, an interface, a shared directory, a TPM or a host device of a domain.
 type Device struct {
 	// Kind is the name of its XML element.
@@ -130,7 +133,7 @@ func (s *session) devices(handle libvirt.Domain, flags libvirt.DomainXMLFlags) (
 	elements, err := s.deviceElements(handle, flags)
 	var devices []Device
 	for _, e := range elements {
-		if slices.Contains([]string{DeviceDisk, DeviceInterface, "filesystem", DeviceHost, DeviceTPM}, e.XMLName.Local) {
+		if slices.Contains([]string{DeviceDisk, DeviceInterface, DeviceFilesystem, DeviceHost, DeviceTPM}, e.XMLName.Local) {
 			devices = append(devices, Device{
 				Kind:   e.XMLName.Local,
 				ID:     cmp.Or(e.MAC.Address, e.Target.Dev, e.Target.Dir, e.Source.Address.String()),

@@ -14,6 +14,9 @@ import (
 // ReasonShutDown is the [DomainInfo.Reason] of a domain whose guest turned it off.
 const ReasonShutDown = "shut down"
 
+// ReasonLoaded is the [DomainInfo.Reason] of a paused domain that has not run since its memory was loaded.
+const ReasonLoaded = "memory loaded"
+
 // DomainInfo describes an existing libvirt domain.
 type DomainInfo struct {
 	Name, Node string
@@ -170,6 +173,7 @@ func describeState(state libvirt.DomainState, reason int32) (name, why string) {
 	case libvirt.DomainPaused:
 		return "paused", map[libvirt.DomainPausedReason]string{
 			libvirt.DomainPausedUser:         "by a user",
+			libvirt.DomainPausedMigration:    ReasonLoaded,
 			libvirt.DomainPausedSave:         "being saved",
 			libvirt.DomainPausedIoerror:      "I/O error",
 			libvirt.DomainPausedWatchdog:     "watchdog",

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/digitalocean/go-libvirt"
 	"libvirt.org/go/libvirtxml"
@@ -19,6 +20,9 @@ type Layer struct {
 	// SizeGiB is the size that a guest sees, and Bytes is the disk space that the file uses.
 	SizeGiB int
 	Bytes   int64
+	// FileBytes is the length of the file, and Modified is when it was last written to.
+	FileBytes int64
+	Modified  time.Time
 }
 
 // Layers describes the volumes of a pool whose names begin with prefix, sorted by name. A missing pool has no volumes.
@@ -69,6 +73,14 @@ func (s *session) readLayer(handle libvirt.StorageVol) (Layer, error) {
 	}
 	if def.Allocation != nil {
 		layer.Bytes = int64(def.Allocation.Value)
+	}
+	if def.Physical != nil {
+		layer.FileBytes = int64(def.Physical.Value)
+	}
+	if def.Target != nil && def.Target.Timestamps != nil {
+		// libvirt gives the seconds since 1970, with up to nine decimals.
+		sinceEpoch, _ := time.ParseDuration(def.Target.Timestamps.Mtime + "s") // A time that cannot be read stays zero.
+		layer.Modified = time.Unix(0, int64(sinceEpoch)).UTC()
 	}
 	return layer, nil
 }

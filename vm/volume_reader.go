@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -50,14 +51,40 @@ func (r VolumeReader) ReadSector(ctx context.Context, pool, name string, number 
 	})
 }
 
+// IsEmptyLayer reports whether nothing was ever written to a qcow2 volume, not even zeros.
+func (r VolumeReader) IsEmptyLayer(ctx context.Context, pool, name string) (bool, error) {
+	return call(ctx, r.h, fmt.Sprintf("read volume %q in pool %q", name, pool), func(s *session) (bool, error) {
+		handle, err := s.findVolume(pool, name)
+		if handle == nil {
+			return false, err
+		}
+		first, err := s.readHeader(*handle)
+		if err != nil || !first.isQcow2() {
+			return false, err
+		}
+		// The first write to any part of the disk adds an entry to the L1 table. QEMU limits that table to 32 MiB.
+		const l1EntriesAt, longestTable = 36, 32 << 20
+		length := uint64(binary.BigEndian.Uint32(first[l1EntriesAt:])) * entrySize
+		if length == 0 || length > longestTable {
+			return false, nil
+		}
+		table, err := s.download(*handle, binary.BigEndian.Uint64(first[l1OffsetAt:]), length)
+		return err == nil && bytes.Equal(table, make([]byte, length)), err
+	})
+}
+
+// l1OffsetAt is where a qcow2 header has the position of the L1 table, and entrySize is the size of a table's entries.
+const (
+	l1OffsetAt = 40
+	entrySize  = 8
+)
+
 var errCompressed = errors.New("the sector is compressed")
 
 // guestSector finds a sector through the L1 and L2 tables of a qcow2 file.
 func guestSector(read func(offset uint64) (header, error), number uint32) (header, error) {
 	const (
 		clusterBitsAt = 20
-		l1OffsetAt    = 40
-		entrySize     = 8
 		offsetBits    = 0x00ff_ffff_ffff_fe00
 		allZeros      = 1
 		compressed    = 1 << 62
