@@ -97,6 +97,11 @@ func FirmwareCopy(name string, layer int) string {
 	return fmt.Sprintf("%s.layer%d%s", strings.TrimSuffix(name, extension), layer, extension)
 }
 
+// Memory returns the name of the volume with a node's memory, as it was saved before a layer began.
+func (n Names) Memory(node string, layer int) string {
+	return fmt.Sprintf("%slayer%d.memory", n.NodePrefix(node), layer)
+}
+
 // MergeMarker returns the name of a small volume that records that the layer upper was copied into the layer lower.
 func (n Names) MergeMarker(node, lower, upper string) string {
 	return n.MergeMarkerPrefix(node, lower) + shortDigest(upper)
@@ -119,13 +124,15 @@ func (n Names) StudentBase() string { return n.VolumePrefix() + "base.qcow2" }
 // Volume is the parsed name of a node's volume.
 type Volume struct {
 	Node string
-	// IsDisk is set for a layer of a disk. Only then does Disk apply. Layer also applies to a firmware copy.
+	// IsDisk is set for a layer of a disk. Only then does Disk apply. Layer also applies to a firmware copy and to
+	// saved memory.
 	IsDisk      bool
 	Disk, Layer int
 	IsMarker    bool
+	IsMemory    bool
 }
 
-var nodeVolume = regexp.MustCompile(`^([a-z]+\d*|[a-z][a-z0-9-]*[a-z]\d+)\.(?:(?:disk(\d{1,3})\.)?(?:layer(\d{1,9})\.)?(qcow2|nvram|tpm)` +
+var nodeVolume = regexp.MustCompile(`^([a-z]+\d*|[a-z][a-z0-9-]*[a-z]\d+)\.(?:(?:disk(\d{1,3})\.)?(?:layer(\d{1,9})\.)?(qcow2|nvram|tpm|memory)` +
 	`|(merged)-[0-9a-f]{8}-[0-9a-f]{8}|ign|kernel|initramfs\.img|live\.ign|live\.iso)$`)
 
 // copyOfNode matches names such as compute0-backup2, which otherwise look like the name of a node in a pool.
@@ -139,7 +146,7 @@ func (n Names) ParseVolume(name string) (Volume, bool) {
 	if !ours || parts == nil || name == n.StudentBase() || copyOfNode.MatchString(parts[1]) {
 		return Volume{}, false
 	}
-	volume := Volume{Node: parts[1], IsDisk: parts[4] == "qcow2", IsMarker: parts[5] != ""}
+	volume := Volume{Node: parts[1], IsDisk: parts[4] == "qcow2", IsMarker: parts[5] != "", IsMemory: parts[4] == "memory"}
 	// A part that is absent counts as 0.
 	volume.Disk, _ = strconv.Atoi(parts[2])
 	volume.Layer, _ = strconv.Atoi(parts[3])

@@ -17,6 +17,7 @@ func TestParseVolumeReadsWhatNamesWrites(t *testing.T) {
 			names.MergeMarker(node, layer, "upper"): {Node: node, IsMarker: true},
 			names.NVRAM(node):                       {Node: node},
 			FirmwareCopy(names.TPM(node), want.Layer): {Node: node, Layer: want.Layer},
+			names.Memory(node, want.Layer):            {Node: node, Layer: want.Layer, IsMemory: true},
 			names.Config(node):                        {Node: node},
 			names.Initramfs(node):                     {Node: node},
 		} {

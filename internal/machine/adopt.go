@@ -64,6 +64,7 @@ func (d Disks) PlanAdoption(ctx context.Context) (*Adoption, error) {
 		}
 	}
 	a.dropChangedSnapshots()
+	a.dropMemory()
 	a.adoptLedger()
 	return a, nil
 }

@@ -137,6 +137,18 @@ func (a *Adoption) dropChangedSnapshots() {
 	})
 }
 
+// dropMemory discards the memory of a suspended cluster, because nothing shows that it matches the adopted disks.
+func (a *Adoption) dropMemory() {
+	isUnrecordedMemory := func(v volume) bool {
+		parsed, _ := a.inv.pool.names.ParseVolume(v.Name)
+		return parsed.IsMemory && !a.inv.inLedger(v.Name)
+	}
+	if a.next.Suspended() || slices.ContainsFunc(a.inv.pool.all, isUnrecordedMemory) {
+		a.Losses = append(a.Losses, "the nodes will boot from their disks instead of resuming any saved memory")
+	}
+	a.next.Memory = nil
+}
+
 // adoptLedger adds the cluster's existing domains and volumes to the ledger, and starts a new layer above all existing
 // ones.
 func (a *Adoption) adoptLedger() {
@@ -148,7 +160,7 @@ func (a *Adoption) adoptLedger() {
 		if a.inv.inLedger(v.Name) || (!a.inv.isUnrecordedVolume(v.Name) && !slices.Contains(inUse, v.Name)) {
 			continue
 		}
-		unlisted = unlisted || parsed.Layer > a.inv.record.Layer
+		unlisted = unlisted || (parsed.Layer > a.inv.record.Layer && !parsed.IsMemory)
 		node, _, _ := strings.Cut(strings.TrimPrefix(v.Name, a.inv.pool.names.VolumePrefix()), ".")
 		a.next.AddToLedger(state.PhaseCreated, state.Object{Host: v.host, Kind: state.KindVolume, Name: v.Name, Node: node, Pool: a.next.Libvirt.Pool})
 	}

@@ -142,8 +142,8 @@ func (inv inventory) isUnrecordedVolume(name string) bool {
 		return false
 	}
 	_, planned := inv.record.PlanWithLeaving().Node(parsed.Node)
-	isFirmwareCopy := !parsed.IsDisk && parsed.Layer > 0
-	return parsed.IsMarker || isFirmwareCopy || (parsed.Layer != inv.record.Layer && parsed.IsDisk) || !planned || inv.domainOf(parsed.Node) != nil
+	isCopy := !parsed.IsDisk && parsed.Layer > 0
+	return parsed.IsMarker || isCopy || (parsed.Layer != inv.record.Layer && parsed.IsDisk) || !planned || inv.domainOf(parsed.Node) != nil
 }
 
 // belowUnrecordedVolumes lists the layers under the volumes that upikit created after the record was written. They

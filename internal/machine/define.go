@@ -154,6 +154,8 @@ func (f Fleet) updateBoot(n node, change func(*state.Boot)) error {
 	return f.State.Update(func(r *state.Record) {
 		r.Generation.Boots[n.Name] = boot
 		r.Generation.Version = r.RunningVersion()
+		// Once one node boots, the saved memory of the others is out of date.
+		r.Memory = nil
 	})
 }
 

@@ -31,6 +31,15 @@ func (d Disks) RequireFreezable(ctx context.Context) error {
 	if err := d.RequireStartable(ctx); err != nil {
 		return err
 	}
+	if d.Fleet.State.Record().Suspended() {
+		return report.Errorf(report.KindUsage, "cannot create a snapshot of only the disks: the cluster is suspended, so some of its data is in its saved memory").
+			WithRemedy("Add --memory, or run `upikit start` first.")
+	}
+	return d.requireOwnTopLayers(ctx)
+}
+
+// requireOwnTopLayers returns an error if anything but upikit could write to the top layers after they are frozen.
+func (d Disks) requireOwnTopLayers(ctx context.Context) error {
 	inv, err := d.checkedInventory(ctx)
 	if err != nil {
 		return err
@@ -84,6 +93,10 @@ func (d Disks) Freeze(ctx context.Context, name string, startBy time.Time) error
 	if err := d.Merge(ctx); err != nil {
 		return err
 	}
+	return d.freeze(ctx, name, startBy)
+}
+
+func (d Disks) freeze(ctx context.Context, name string, startBy time.Time) error {
 	inv, err := d.checkedInventory(ctx)
 	if err != nil {
 		return err
@@ -107,6 +120,9 @@ func (d Disks) Freeze(ctx context.Context, name string, startBy time.Time) error
 		for _, n := range inv.nodes(inv.record.Plan.Members()) {
 			n.recordExistingFirmware(r)
 		}
+		for _, n := range inv.nodesWithMemory() {
+			r.Memory = state.With(r.Memory, n.Name, n.withCurrentLayers())
+		}
 		r.StartLayer(disks)
 	})
 	if err != nil {
@@ -120,9 +136,14 @@ func (d Disks) Freeze(ctx context.Context, name string, startBy time.Time) error
 	if err != nil {
 		return err
 	}
+	inv, err = d.checkedInventory(ctx)
+	if err != nil {
+		return err
+	}
 	return d.Fleet.State.Update(func(r *state.Record) {
 		r.AddSnapshot(name, startBy)
 		r.Snapshots[len(r.Snapshots)-1].Generation.FirmwareCopies = copies
+		inv.pool.measureSnapshots(r)
 	})
 }
 

@@ -22,6 +22,7 @@ type Hypervisor interface {
 	StorageDriver
 	DomainDriver
 	TPMDriver
+	MemoryDriver
 	HardwareProbe
 }
 
@@ -48,6 +49,7 @@ type StorageDriver interface {
 	Bootable(ctx context.Context, pool, name string) (bool, error)
 	ReadFile(ctx context.Context, pool, name string) ([]byte, error)
 	ReadSector(ctx context.Context, pool, name string, number uint32) ([512]byte, error)
+	IsEmptyLayer(ctx context.Context, pool, name string) (bool, error)
 	DeleteVolume(ctx context.Context, pool, name string) error
 	Usage(ctx context.Context) (vm.Usage, error)
 	UsersOf(ctx context.Context, paths []string) (map[string][]vm.User, error)
@@ -83,6 +85,15 @@ type TPMDriver interface {
 	DeleteTPMState(ctx context.Context, uuid, domain string) error
 }
 
+// MemoryDriver is the part of a Hypervisor that saves and loads the memory of domains.
+type MemoryDriver interface {
+	MemoryPlatform(ctx context.Context) (vm.MemoryPlatform, error)
+	SaveMemory(ctx context.Context, name string, owner vm.Owner, pool, volume string) error
+	LoadMemory(ctx context.Context, name string, owner vm.Owner, pool, volume string, disks []vm.Disk) error
+	CheckMemory(ctx context.Context, pool, volume string) error
+	AwaitMemory(ctx context.Context, name string, owner vm.Owner) error
+}
+
 // HardwareProbe is the part of a Hypervisor that describes the optional hardware that it can provide.
 type HardwareProbe interface {
 	FirmwareSupport(ctx context.Context, emulate bool) (vm.FirmwareSupport, error)
@@ -99,7 +110,9 @@ func DialLibvirt(ctx context.Context, uri string) (Hypervisor, error) {
 	if err != nil {
 		return nil, err
 	}
-	return libvirtHost{hypervisor, vm.NewVolumeReader(hypervisor), vm.NewTPMStore(hypervisor), vm.NewHardwareProbe(hypervisor)}, nil
+	return libvirtHost{
+		hypervisor, vm.NewVolumeReader(hypervisor), vm.NewTPMStore(hypervisor), vm.NewMemoryStore(hypervisor), vm.NewHardwareProbe(hypervisor),
+	}, nil
 }
 
 // libvirtHost combines the parts of package vm into a [Hypervisor].
@@ -107,5 +120,6 @@ type libvirtHost struct {
 	*vm.Hypervisor
 	vm.VolumeReader
 	vm.TPMStore
+	vm.MemoryStore
 	vm.HardwareProbe
 }

@@ -39,7 +39,7 @@ func (d Disks) Merge(ctx context.Context) error {
 		}
 		merges := slices.DeleteFunc(inv.possibleMerges(), func(m merge) bool { return attempted[m.lower[0]] })
 		if len(merges) == 0 {
-			return nil
+			return d.Fleet.State.Update(inv.pool.measureSnapshots)
 		}
 		// A merge changes the layers above it, so run at most one merge per node in each round.
 		for _, m := range slices.CompactFunc(merges, func(a, b merge) bool { return a.node == b.node }) {
@@ -108,6 +108,9 @@ func (inv inventory) possibleMerges() []merge {
 
 // runMerge runs one merge. It uses the node's QEMU process if that has the layers open, and a temporary one otherwise.
 func (d Disks) runMerge(ctx context.Context, inv inventory, m merge) error {
+	if err := inv.suspendedConflict(m); err != nil {
+		return err
+	}
 	if err := d.requireExclusive(ctx, inv, m); err != nil {
 		return err
 	}
@@ -208,7 +211,7 @@ func (d Disks) runIfSpaceAllows(ctx context.Context, inv inventory, m merge, cop
 				WithRemedy("Free some space in %s.", host.PoolDir)
 		}
 		d.Report.Waiting(stepid.Merge)(fmt.Sprintf("merging disk layers of %s (%d MiB)", m.node, ceilMiB(needed)))
-		return run(hypervisor)
+		return d.keepMemoryValid(ctx, inv, m, func() error { return run(hypervisor) })
 	})
 }
 

@@ -145,6 +145,7 @@ func neededObjects(inv inventory, nodes []node) (needed map[string]bool, dropped
 		}
 	}
 	need(slices.Collect(maps.Values(inv.record.Generation.FirmwareCopies))...)
+	need(inv.record.MemoryVolumes()...)
 	for _, snapshot := range inv.record.Snapshots {
 		need(slices.Collect(maps.Values(snapshot.Generation.FirmwareCopies))...)
 		need(snapshot.Generation.FrozenLayers()...)

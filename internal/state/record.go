@@ -44,6 +44,10 @@ type Record struct {
 	Returning []string `json:"returning,omitempty"`
 	// Stopped is the time when the cluster was stopped. It is reset to zero when the cluster is started.
 	Stopped time.Time `json:"stopped,omitzero"`
+	// Memory is the saved memory that the next start resumes, if the disks still match it.
+	Memory SavedMemory `json:"memory,omitempty"`
+	// ClocksBehind is true from the time that memory is resumed until the guests' clocks have been set.
+	ClocksBehind bool `json:"clocksBehind,omitempty"`
 	// Resume is true if the cluster was stopped only to take a snapshot.
 	Resume   bool     `json:"resume,omitempty"`
 	Settings Settings `json:"settings,omitzero"`

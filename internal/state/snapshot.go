@@ -25,11 +25,21 @@ type Snapshot struct {
 	Image      Image       `json:"image,omitzero"`
 	Live       Live        `json:"live,omitzero"`
 	Generation Generation  `json:"generation"`
+	// Memory is empty for a snapshot of only the disks.
+	Memory SavedMemory `json:"memory,omitempty"`
+	// DiskBytes is the space used by the layers and firmware copies that no older snapshot needs. It is 0 in older records.
+	DiskBytes int64 `json:"diskBytes,omitempty"`
 }
 
 // Summary returns the snapshot as `snapshot list` shows it.
 func (s Snapshot) Summary() report.Snapshot {
 	summary := report.Snapshot{Name: s.Name, Created: s.Created, StartBy: s.StartBy, Release: cmp.Or(s.Generation.Version, s.Release.Name)}
+	summary.Kind = report.SnapshotDisks
+	if len(s.Memory) > 0 {
+		summary.Kind = report.SnapshotMemory
+	}
+	summary.MemoryBytes = s.Memory.Bytes()
+	summary.Bytes = s.DiskBytes + summary.MemoryBytes
 	for _, node := range s.Plan.Members() {
 		summary.Nodes = append(summary.Nodes, node.Name)
 	}
@@ -61,11 +71,11 @@ func (r *Record) StartLayer(disks []string) {
 	r.Layer++
 }
 
-// AddSnapshot records the current read-only layers as a named snapshot.
+// AddSnapshot records the current read-only layers, and any saved memory, as a named snapshot.
 func (r *Record) AddSnapshot(name string, startBy time.Time) {
 	r.Snapshots = append(r.Snapshots, Snapshot{
 		Name: name, Created: time.Now().UTC(), StartBy: startBy, Sources: r.Sources, Plan: r.Plan,
-		Release: r.Release, Image: r.Image, Live: r.Live, Generation: r.clone().Generation.forSnapshot(),
+		Release: r.Release, Image: r.Image, Live: r.Live, Memory: r.Memory, Generation: r.clone().Generation.forSnapshot(),
 	})
 }
 
@@ -95,6 +105,8 @@ func (r Record) Restored(s Snapshot) Record {
 	r.Image = s.Image
 	r.Live = s.Live
 	r.Generation = s.Generation
+	r.Memory = s.Memory
+	r.ClocksBehind = false
 	r.Sources.Release = s.Sources.Release
 	r.Sources.Installer = s.Sources.Installer
 	r.Layer++
@@ -111,6 +123,8 @@ func (r Record) ForReinstall() Record {
 	r.Leaving = nil
 	r.Returning = nil
 	r.Stopped = time.Time{}
+	r.Memory = nil
+	r.ClocksBehind = false
 	r.StudentServes = false
 	return r.clone()
 }

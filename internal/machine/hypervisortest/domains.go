@@ -27,6 +27,7 @@ type domain struct {
 	saved *vm.Domain
 	// usersTPM is set if the TPM was added with virsh.
 	usersTPM bool
+	memory   guestMemory
 }
 
 func (d *domain) info() vm.DomainInfo {
@@ -44,6 +45,9 @@ func (d *domain) info() vm.DomainInfo {
 	if d.running != nil && d.paused {
 		info.State = "paused"
 		info.Reason = "by a user"
+	}
+	if d.running != nil && d.memory.expected != nil {
+		info.Reason = vm.ReasonLoaded
 	}
 	if d.running == nil && d.shutDown {
 		info.Reason = vm.ReasonShutDown
@@ -140,6 +144,7 @@ func (h *host) start(d *domain, as vm.Domain) error {
 	}
 	h.createFirmwareFiles(d, as)
 	d.running = &as
+	d.memory = guestMemory{}
 	d.unplugged = false
 	d.paused = false
 	d.linkDown = false
@@ -253,7 +258,7 @@ func (r domainDriver) StartDomain(ctx context.Context, name string, owner vm.Own
 		case d == nil:
 			return cmp.Or(err, failure("domain not found in libvirt"))
 		case d.running != nil:
-			d.paused = false
+			r.h.unpause(d)
 			return nil
 		}
 		as := cmp.Or(d.saved, &d.defined)
@@ -274,7 +279,7 @@ func (r domainDriver) PauseDomain(ctx context.Context, name string, owner vm.Own
 }
 
 func (r domainDriver) ResumeDomain(ctx context.Context, name string, owner vm.Owner) error {
-	return r.change(ctx, "ResumeDomain", name, owner, func(d *domain) { d.paused = false })
+	return r.change(ctx, "ResumeDomain", name, owner, func(d *domain) { d.paused = d.paused && d.memory.expected != nil })
 }
 
 func (r domainDriver) SetLink(ctx context.Context, name string, owner vm.Owner, mac string, up bool) error {
@@ -298,6 +303,7 @@ func (r domainDriver) RunOnce(ctx context.Context, as vm.Domain) error {
 // Shutdown simulates a guest that shuts down immediately.
 func (r domainDriver) Shutdown(ctx context.Context, name string, owner vm.Owner) error {
 	return r.change(ctx, "Shutdown", name, owner, func(d *domain) {
+		r.h.unpause(d)
 		d.shutDown = d.shutDown || d.running != nil
 		d.running = nil
 	})

@@ -5,6 +5,7 @@ package hypervisortest
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/upikit/upikit/report"
 	"github.com/upikit/upikit/vm"
@@ -20,6 +21,7 @@ type Memory struct {
 	storageDriver
 	domainDriver
 	hardwareDriver
+	memoryDriver
 	*host
 }
 
@@ -30,6 +32,8 @@ type host struct {
 	// PCIDevices are the host's devices, and Interfaces maps its network interfaces to their types.
 	PCIDevices []vm.PCIDevice
 	Interfaces map[string]string
+	// Platform is the host's CPU and QEMU.
+	Platform vm.MemoryPlatform
 
 	mu        sync.Mutex
 	intercept func(name string, call func() error) error
@@ -40,6 +44,9 @@ type host struct {
 	// dhcp says which networks have had a lease since they were started.
 	dhcp     map[string]bool
 	lastUUID int
+	// clock is the latest modification time of a volume.
+	clock       time.Time
+	corruptions []string
 }
 
 // New returns an empty hypervisor.
@@ -47,7 +54,9 @@ func New() *Memory {
 	h := &host{FreeBytes: 1 << 40, volumes: map[string]*volume{}, domains: map[string]*domain{}, networks: map[string]*vm.NetworkInfo{}}
 	h.dhcp = map[string]bool{}
 	h.tpms = map[string][]byte{}
-	return &Memory{networkDriver{h}, storageDriver{h}, domainDriver{h}, hardwareDriver{h}, h}
+	h.Platform = vm.MemoryPlatform{CPU: "EPYC-0a1b2c3d", QEMU: "7.2.0"}
+	h.clock = time.Unix(0, 0).UTC()
+	return &Memory{networkDriver{h}, storageDriver{h}, domainDriver{h}, hardwareDriver{h}, memoryDriver{h}, h}
 }
 
 // Intercept wraps each later call in wrap, which may return an error instead of running the call, or after running it.

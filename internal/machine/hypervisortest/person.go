@@ -54,7 +54,7 @@ func (b ByHand) Write(name, target string, block int, value byte) error {
 		if err != nil || b.h.volumeAt(disk.Path) == nil {
 			return cmp.Or(err, failure("%s is missing", disk.Path))
 		}
-		b.h.volumeAt(disk.Path).blocks[block] = value
+		b.h.touch(b.h.volumeAt(disk.Path)).blocks[block] = value
 		return nil
 	})
 }

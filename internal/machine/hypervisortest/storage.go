@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/upikit/upikit/vm"
 )
@@ -21,6 +22,9 @@ type volume struct {
 	// raw is set for a file that is not a qcow2 image, and data is its content.
 	raw  bool
 	data []byte
+	// image is set for complete saved memory.
+	image    *memoryImage
+	modified time.Time
 }
 
 func poolPath(name string) string { return path.Join(PoolDir, name) }
@@ -81,7 +85,8 @@ func (s storageDriver) Layers(ctx context.Context, _, prefix string) ([]vm.Layer
 		for _, name := range slices.Sorted(maps.Keys(s.h.volumes)) {
 			if v := s.h.volumes[name]; strings.HasPrefix(name, prefix) {
 				info := vm.VolumeInfo{Name: name, Path: poolPath(name)}
-				layers = append(layers, vm.Layer{VolumeInfo: info, Backing: v.backing, SizeGiB: v.sizeGiB, Bytes: int64(1+len(v.blocks)) * BlockSize})
+				size := int64(1+len(v.blocks)) * BlockSize
+				layers = append(layers, vm.Layer{VolumeInfo: info, Backing: v.backing, SizeGiB: v.sizeGiB, Bytes: size, FileBytes: size, Modified: v.modified})
 			}
 		}
 		return layers, nil
@@ -113,7 +118,7 @@ func (s storageDriver) EnsureVolume(ctx context.Context, _ string, want vm.Volum
 		case have == nil && want.Backing != "" && s.h.volumeAt(want.Backing) == nil:
 			return "", failure("no storage vol with matching path %q", want.Backing)
 		case have == nil:
-			s.h.volumes[want.Name] = &volume{sizeGiB: want.SizeGiB, backing: want.Backing, blocks: map[int]byte{}}
+			s.h.volumes[want.Name] = s.h.touch(&volume{sizeGiB: want.SizeGiB, backing: want.Backing, blocks: map[int]byte{}})
 		}
 		return poolPath(want.Name), nil
 	})
@@ -151,6 +156,13 @@ func (s storageDriver) ReadSector(ctx context.Context, _, name string, number ui
 			copy(sector[:], bytes.Repeat([]byte{value}, len(sector)))
 		}
 		return sector, nil
+	})
+}
+
+func (s storageDriver) IsEmptyLayer(ctx context.Context, _, name string) (bool, error) {
+	return query(ctx, s.h, "IsEmptyLayer", func() (bool, error) {
+		v := s.h.volumes[name]
+		return v != nil && !v.raw && len(v.blocks) == 0, nil
 	})
 }
 
@@ -247,7 +259,7 @@ func (s storageDriver) pull(disk vm.Disk, base string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.h.volumeAt(disk.Path).blocks = blocks
+	s.h.touch(s.h.volumeAt(disk.Path)).blocks = blocks
 	s.h.volumeAt(disk.Path).backing = base
 	return disk.Backing[end:], nil
 }
@@ -280,11 +292,11 @@ func (s storageDriver) commit(name string, owner vm.Owner, target, upper, lower 
 	}
 	for block, value := range blocks {
 		if finish || block%2 == 1 {
-			s.h.volumeAt(lower).blocks[block] = value
+			s.h.touch(s.h.volumeAt(lower)).blocks[block] = value
 		}
 	}
 	if finish {
-		s.h.volumeAt(files[from-1]).backing = lower
+		s.h.touch(s.h.volumeAt(files[from-1])).backing = lower
 		d.setBacking(i, slices.Concat(files[1:from], files[to:]))
 	}
 	return nil

@@ -1,0 +1,122 @@
+package machine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/upikit/upikit/internal/machine/nodeboot"
+	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/vm"
+)
+
+// Resume loads the memory of all nodes, and then lets them run together. The networks must be running. It does nothing
+// if there is no saved memory.
+//
+// If the memory of any node cannot be used, Resume discards that of all nodes and returns the reason, and the caller must
+// boot them. After an error, the memory is kept unless a node may have run.
+func (m Memory) Resume(ctx context.Context) (cold string, err error) {
+	if !m.Disks.Fleet.State.Record().Suspended() {
+		return "", nil
+	}
+	inv, err := m.settle(ctx)
+	if err != nil {
+		return "", err
+	}
+	cold, err = m.coldReason(ctx, inv)
+	if err != nil {
+		return "", err
+	}
+	if cold == "" {
+		cold, err = m.load(ctx, inv)
+	}
+	if err != nil {
+		return "", err
+	}
+	if cold != "" {
+		return cold, m.giveUp(ctx)
+	}
+	return "", m.unpause(ctx, inv.nodesWithMemory())
+}
+
+// giveUp powers off the nodes that were loaded, and discards the memory.
+func (m Memory) giveUp(ctx context.Context) error {
+	if _, err := m.settle(ctx); err != nil {
+		return err
+	}
+	return m.Discard(ctx)
+}
+
+// load starts the saved nodes in a paused state. It returns a reason if their memory turns out to be unusable.
+func (m Memory) load(ctx context.Context, inv inventory) (cold string, err error) {
+	fleet := m.Disks.Fleet
+	nodes := slices.DeleteFunc(inv.nodesWithMemory(), func(n node) bool { return !n.memory().Saved() })
+	var mu sync.Mutex
+	rejected := map[string]error{}
+	err = together(nodes, func(n node) error {
+		// A node without a domain gets the UUID that its memory needs, unless another domain has it.
+		taken := slices.ContainsFunc(n.otherDomains, func(other vm.DomainInfo) bool { return other.UUID == n.memory().UUID })
+		if n.uuid == "" && !taken {
+			n.uuid = n.memory().UUID
+		}
+		disks, err := fleet.define(ctx, n)
+		if err != nil {
+			return fmt.Errorf("create %s: %w", n.Name, err)
+		}
+		err = fleet.On(n.Host, func(hypervisor Hypervisor) error {
+			return hypervisor.LoadMemory(ctx, n.DomainName(), nodeboot.Owner(n.Record), n.Record.Libvirt.Pool, n.memory().Volume, disks)
+		})
+		if !errors.Is(err, vm.ErrUnusableMemory) {
+			return withRemedy(err, "The saved memory was kept. To discard it, run `upikit stop --force`.")
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		rejected[n.Name] = err
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	for _, n := range nodes {
+		if rejected[n.Name] != nil {
+			// QEMU's messages have several lines.
+			return strings.Join(strings.Fields(rejected[n.Name].Error()), " "), nil
+		}
+	}
+	// A load takes minutes, so look again. From now on, QEMU's locks keep other programs away from the disks.
+	inv, err = m.Disks.checkedInventory(ctx)
+	if err != nil {
+		return "", err
+	}
+	return m.coldReason(ctx, inv)
+}
+
+// unpause records that the memory is used up, and only then lets the nodes run.
+func (m Memory) unpause(ctx context.Context, nodes []node) error {
+	fleet := m.Disks.Fleet
+	err := fleet.State.Update(func(r *state.Record) {
+		r.Memory = nil
+		r.ClocksBehind = true
+		for _, n := range nodes {
+			boot := r.Generation.Boots[n.Name]
+			boot.At = time.Now().UTC()
+			r.Generation.Boots[n.Name] = boot
+		}
+	})
+	if err != nil {
+		return err
+	}
+	err = together(nodes, func(n node) error {
+		return fleet.On(n.Host, func(hypervisor Hypervisor) error {
+			return hypervisor.StartDomain(ctx, n.DomainName(), nodeboot.Owner(n.Record))
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return m.Disks.Sweep(ctx)
+}
