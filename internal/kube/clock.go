@@ -18,6 +18,9 @@ func (c *clusterClock) at(host time.Time) time.Time {
 	return host.Add(time.Duration(c.skew.Load()))
 }
 
+// Skew returns the API server's clock minus this host's, as of the last response.
+func (c *Client) Skew() time.Duration { return time.Duration(c.clock.skew.Load()) }
+
 // wrapTransport returns a RoundTripper that updates the clock from every response.
 func (c *clusterClock) wrapTransport(next http.RoundTripper) http.RoundTripper {
 	return roundTripper(func(request *http.Request) (*http.Response, error) {

@@ -61,7 +61,7 @@ func (c *Client) evictPods(ctx context.Context, hostname string) (remaining []st
 		return nil, err
 	}
 	pods, err := decode[list[corev1.Pod]](c.send(ctx, c.rest.Get().AbsPath("/api/v1/pods").Param("fieldSelector", "spec.nodeName="+hostname)))
-	for _, pod := range slices.DeleteFunc(pods.Items, ignoredByDrain) {
+	for _, pod := range slices.DeleteFunc(pods.Items, IgnoredByDrain) {
 		name := "pod " + pod.Namespace + "/" + pod.Name
 		if pod.DeletionTimestamp != nil {
 			// Only the kubelet can finish a deletion, so do not wait for it on a node that is not Ready.
@@ -83,8 +83,8 @@ func (c *Client) evictPods(ctx context.Context, hostname string) (remaining []st
 	return remaining, err
 }
 
-// ignoredByDrain reports whether a pod is a static pod, belongs to a DaemonSet, or has finished.
-func ignoredByDrain(pod corev1.Pod) bool {
+// IgnoredByDrain reports whether a pod is a static pod, belongs to a DaemonSet, or has finished.
+func IgnoredByDrain(pod corev1.Pod) bool {
 	_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	owner := metav1.GetControllerOf(&pod)
 	daemon := owner != nil && owner.Kind == "DaemonSet"

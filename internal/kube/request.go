@@ -18,6 +18,8 @@ const requestTimeout = 15 * time.Second
 type Query struct {
 	Path string
 	Name string
+	// Fields is a field selector. It is ignored if Name is set.
+	Fields string
 }
 
 type list[T any] struct {
@@ -41,7 +43,17 @@ func Find[T any](ctx context.Context, c *Client, path string) (*T, error) {
 
 // List reads a collection. A resource type that does not exist yet has no items.
 func List[T any](ctx context.Context, c *Client, query Query) ([]T, error) {
-	all, err := decode[list[T]](c.send(ctx, c.collection(query)))
+	return listItems[T](ctx, c, c.collection(query))
+}
+
+// ListMetadata is like List, but the server sends only the metadata of each object.
+func ListMetadata(ctx context.Context, c *Client, query Query) ([]metav1.PartialObjectMetadata, error) {
+	request := c.collection(query).SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1")
+	return listItems[metav1.PartialObjectMetadata](ctx, c, request)
+}
+
+func listItems[T any](ctx context.Context, c *Client, request *rest.Request) ([]T, error) {
+	all, err := decode[list[T]](c.send(ctx, request))
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}
@@ -52,6 +64,8 @@ func (c *Client) collection(query Query) *rest.Request {
 	request := c.rest.Get().AbsPath(query.Path)
 	if query.Name != "" {
 		request.Param("fieldSelector", "metadata.name="+query.Name)
+	} else if query.Fields != "" {
+		request.Param("fieldSelector", query.Fields)
 	}
 	return request
 }

@@ -56,7 +56,7 @@ func (s *Poller) Poll(ctx context.Context) (PollResult, error) {
 	if err != nil {
 		return PollResult{}, err
 	}
-	result := PollResult{NodeProblems: map[string]Problem{}, OperatorProblems: map[string]Problem{}, Skew: time.Duration(s.client.clock.skew.Load())}
+	result := PollResult{NodeProblems: map[string]Problem{}, OperatorProblems: map[string]Problem{}, Skew: s.client.Skew()}
 	var group errgroup.Group
 	group.Go(func() error { return s.readNodes(ctx, nodes, &result) })
 	group.Go(func() error { return s.readOperators(ctx, &result) })

@@ -88,6 +88,18 @@ const (
 	CertificateExpiring ID = "certificate-expiring"
 )
 
+// Warnings about what stops or stalls an upgrade.
+const (
+	UpgradeRefused         ID = "upgrade-refused"
+	UpgradeDownload        ID = "upgrade-download"
+	UpgradeDrainBlocked    ID = "upgrade-drain-blocked"
+	UpgradeNodeDegraded    ID = "upgrade-node-degraded"
+	UpgradeNodeUnavailable ID = "upgrade-node-unavailable"
+	UpgradePoolDegraded    ID = "upgrade-pool-degraded"
+	UpgradePoolPaused      ID = "upgrade-pool-paused"
+	UpgradeOperator        ID = "upgrade-operator"
+)
+
 // Warnings about the operators in lab.yaml.
 const (
 	OwnSubscription     ID = "own-subscription"
@@ -112,6 +124,9 @@ func All() []ID {
 
 		APIDown, OperatorDegraded, OperatorStuck, ClusterVersion, ConsoleAddress, CSRApproval,
 		RolloutSlow, AddonTakenBack, StorageExhausted, RegistryOff, DrillRunning, CertificateExpiring,
+
+		UpgradeRefused, UpgradeDownload, UpgradeDrainBlocked, UpgradeNodeDegraded, UpgradeNodeUnavailable,
+		UpgradePoolDegraded, UpgradePoolPaused, UpgradeOperator,
 
 		OwnSubscription, OperatorNotUpgraded,
 
