@@ -107,6 +107,7 @@ linters:
             - {pkg: github.com/upikit/upikit/internal/steps/stepstest, desc: *real}
             - {pkg: github.com/upikit/upikit/internal/dnszone/dnstest, desc: *real}
             - {pkg: github.com/upikit/upikit/internal/kube/olm/olmtest, desc: *real}
+            - {pkg: github.com/upikit/upikit/internal/assets/signature/signaturetest, desc: *real}
 
 formatters:
   enable: [gofmt]

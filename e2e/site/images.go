@@ -21,21 +21,34 @@ import (
 
 // These are the registry's files. The rig trusts the certificate, which is self-signed.
 const (
-	registryDir  = "registry"
-	registryCert = "registry.crt"
-	registryKey  = "registry.key"
-	imageList    = "images.txt"
-	layerSize    = 2 << 20
+	registryDir    = "registry"
+	registryCert   = "registry.crt"
+	registryKey    = "registry.key"
+	imageList      = "images.txt"
+	layerSize      = 2 << 20
+	smallLayerSize = 16 << 10
 )
 
-// packImages writes the registry's images and certificate, and returns the reference of the release image.
-func (p packer) packImages() (string, error) {
+// packImages writes the registry's images and certificate, and returns the reference of each release image by tag.
+// Only the default release has large layers and a list of its images, because only it is used to measure pulls.
+func (p packer) packImages() (map[string]string, error) {
 	host, _, _ := strings.Cut(stamp.Repository, "/")
-	release, err := registry.Build(p.path(registryDir), host, stamp.Tag, layerSize)
-	if err != nil {
-		return "", err
+	images := map[string]string{}
+	for _, tag := range stamp.Tags() {
+		size := smallLayerSize
+		if tag == stamp.Tag {
+			size = layerSize
+		}
+		release, err := registry.Build(p.path(registryDir), host, tag, size)
+		if err == nil && tag == stamp.Tag {
+			err = p.write(imageList, []byte(strings.Join(release.Images, "\n")+"\n"))
+		}
+		if err != nil {
+			return nil, err
+		}
+		images[tag] = release.Images[0]
 	}
-	return release.Images[0], errors.Join(p.packCertificate(host), os.WriteFile(p.path(imageList), []byte(strings.Join(release.Images, "\n")+"\n"), 0o644))
+	return images, p.packCertificate(host)
 }
 
 func (p packer) packCertificate(host string) error {

@@ -1,5 +1,5 @@
-// Site stands in for the internet inside the rig. `site pack` writes a release with the same layout as OKD's
-// downloads. `site serve` serves the release and its images, and acts as the upstream DNS resolver.
+// Site stands in for the internet inside the rig. `site pack` writes releases with the same layout as OKD's
+// downloads. `site serve` serves the releases and their images, and acts as the upstream DNS resolver.
 package main
 
 import (

@@ -2,9 +2,7 @@ package main
 
 import (
 	"archive/tar"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -17,11 +15,8 @@ import (
 )
 
 const (
-	installerArchive = "openshift-install-linux-" + stamp.Tag + ".tar.gz"
-	clientArchive    = "openshift-client-linux-" + stamp.Tag + ".tar.gz"
-	downloads        = "okd/download/" + stamp.Tag + "/"
-	guestImage       = "guest.qcow2.gz"
-	streamImage      = "storage/scos-" + stamp.BootImage + "-qemu.x86_64.qcow2.gz"
+	guestImage  = "guest.qcow2.gz"
+	streamImage = "storage/scos-" + stamp.BootImage + "-qemu.x86_64.qcow2.gz"
 )
 
 type packer struct {
@@ -29,7 +24,11 @@ type packer struct {
 }
 
 func (p packer) pack() error {
-	for _, dir := range []string{downloads, filepath.Dir(streamImage), "okd/tag"} {
+	dirs := []string{filepath.Dir(streamImage)}
+	for _, tag := range stamp.Tags() {
+		dirs = append(dirs, downloads(tag))
+	}
+	for _, dir := range dirs {
 		if err := os.MkdirAll(p.path(dir), 0o755); err != nil {
 			return err
 		}
@@ -42,7 +41,7 @@ func (p packer) pack() error {
 		return err
 	})
 	group.Go(func() (err error) {
-		client, err = p.packProgram(clientArchive, p.oc, nil, "oc", "kubectl")
+		client, err = p.packProgram(downloads(stamp.Tag)+clientArchive(stamp.Tag), p.oc, nil, "oc", "kubectl")
 		return err
 	})
 	group.Go(func() (err error) {
@@ -53,33 +52,20 @@ func (p packer) pack() error {
 		return err
 	}
 
-	releaseImage, err := p.packImages()
+	images, err := p.packImages()
 	if err != nil {
 		return err
 	}
-	_, digest, _ := strings.Cut(releaseImage, "@")
-	release := stamp.Release{
-		Version: stamp.Tag,
-		Image:   releaseImage,
-		Stream:  stamp.Stream(stamp.Artifact{Location: p.location(streamImage), SHA256: image.compressed}, image.plain, live),
+	stream := stamp.Stream(stamp.Artifact{Location: p.location(streamImage), SHA256: image.compressed}, image.plain, live)
+	for tag, releaseImage := range images {
+		group.Go(func() error {
+			return p.packRelease(stamp.Release{Version: tag, Image: releaseImage, Stream: stream}, client)
+		})
 	}
-	trailer, err := release.Trailer()
-	if err != nil {
+	if err := errors.Join(p.packSignatures(images), group.Wait()); err != nil {
 		return err
 	}
-	installer, err := p.packProgram(installerArchive, p.installer, trailer, "openshift-install")
-	if err != nil {
-		return err
-	}
-	notes := fmt.Appendf(nil, "Name:           %[1]s\nDigest:         %[2]s\nOS/Arch:        linux/amd64\n\nPull From: %[3]s\n\nRelease Metadata:\n  Version:  %[1]s\n",
-		stamp.Tag, digest, release.Image)
-	list := fmt.Appendf(nil, "%s  %s\n%s  %s\n%x  release.txt\n", client.compressed, clientArchive, installer.compressed, installerArchive, sha256.Sum256(notes))
-	return errors.Join(
-		os.WriteFile(p.path(downloads+"release.txt"), notes, 0o644),
-		os.WriteFile(p.path(downloads+"sha256sum.txt"), list, 0o644),
-		os.WriteFile(p.path("okd/tag/"+stamp.Tag), notes, 0o644),
-		replaceLink(os.Symlink, "tag/"+stamp.Tag, p.path("okd/latest")),
-	)
+	return replaceLink(os.Symlink, "tag/"+stamp.Tag, p.path("okd/latest"))
 }
 
 func (p packer) path(name string) string { return filepath.Join(p.out, name) }
@@ -114,7 +100,7 @@ func (p packer) packProgram(archive, source string, trailer []byte, name string,
 	if err != nil {
 		return sums{}, err
 	}
-	return writeGzip(p.path(downloads+archive), func(w io.Writer) error {
+	return writeGzip(p.path(archive), func(w io.Writer) error {
 		tarball := tar.NewWriter(w)
 		add := func(header tar.Header, body io.Reader) error {
 			header.ModTime = info.ModTime()

@@ -98,7 +98,7 @@ func TestAPackedReleaseDownloadsAndVerifies(t *testing.T) {
 	assets := map[string][]byte{}
 	for line := range strings.Lines(string(list)) {
 		sum, name, _ := strings.Cut(strings.TrimSpace(line), "  ")
-		assets[name], _ = get(t, base+"/"+downloads+name, "", http.StatusOK)
+		assets[name], _ = get(t, base+"/"+downloads(stamp.Tag)+name, "", http.StatusOK)
 		if fmt.Sprintf("%x", sha256.Sum256(assets[name])) != sum {
 			t.Errorf("%s fails its checksum", name)
 		}

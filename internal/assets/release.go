@@ -43,6 +43,10 @@ func isDifferentChannel(pinned state.Release, asked string) bool {
 	channel := func(name string) string {
 		return cmp.Or(strings.ToLower(strings.Join(strings.Fields(name), "")), "stable")
 	}
+	current, _ := release.Parse(pinned.Name)
+	if series, ok := release.ParseSeries(asked); ok && series.Contains(current) {
+		return false
+	}
 	_, parseErr := release.Parse(asked)
 	return asked != "" && parseErr != nil && channel(asked) != channel(pinned.Asked)
 }
@@ -79,7 +83,7 @@ func (r Release) PinState() engine.Result {
 	return engine.Done()
 }
 
-// Apply resolves and pins the release, and fetches its programs.
+// Apply resolves and pins the release, fetches its programs, and verifies its signature.
 func (r Release) Apply(ctx context.Context) error {
 	record := r.State.Record()
 	asked := r.Lab.Release
@@ -101,6 +105,9 @@ func (r Release) Apply(ctx context.Context) error {
 		pinned, err = r.fetchRelease(ctx, spec)
 	}
 	if err != nil {
+		return err
+	}
+	if err := r.verify(ctx, pinned); err != nil {
 		return err
 	}
 	pinned.Asked = asked

@@ -83,8 +83,12 @@ func (s *session) prepareRebuild(ctx context.Context) (next state.Record, in con
 	if err := s.planAndSave(ctx, unsaved, d, s.cluster.RequireSpace); err != nil {
 		return next, in, nil, err
 	}
+	install := s.install(unsaved, d.in)
+	if err := install.Release.VerifyKeptPin(ctx); err != nil {
+		return next, in, nil, err
+	}
 	// The result is not recorded, because a failure here leaves the cluster as it was.
-	outcomes, err = engine.Run(ctx, s.install(unsaved, d.in).Prepare(), s.report.Step)
+	outcomes, err = engine.Run(ctx, install.Prepare(), s.report.Step)
 	return unsaved.Record(), d.in, outcomes, err
 }
 

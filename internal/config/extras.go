@@ -8,12 +8,13 @@ import (
 
 	"github.com/upikit/upikit/ignition"
 	"github.com/upikit/upikit/internal/assets/release"
+	"github.com/upikit/upikit/internal/assets/signature"
 	"github.com/upikit/upikit/internal/certs"
 	"github.com/upikit/upikit/internal/config/diskcheck"
 	"github.com/upikit/upikit/report"
 )
 
-// CheckExtras reads the manifests, objects, certificate and Butane files that lab.yaml refers to, so that errors in them are
+// CheckExtras reads the manifests, objects, keys, certificate and Butane files that lab.yaml refers to, so that errors in them are
 // reported before anything is downloaded or created. It returns warnings about the files.
 func (in Inputs) CheckExtras(ctx context.Context, built report.Plan) ([]report.Finding, error) {
 	parsed, _ := release.Parse(in.Lab.Release)
@@ -23,6 +24,9 @@ func (in Inputs) CheckExtras(ctx context.Context, built report.Plan) ([]report.F
 		return nil, err
 	}
 	if _, err := in.Objects.Read(ctx); err != nil {
+		return nil, err
+	}
+	if _, err := signature.ReadKeys(in.Lab.Signatures.Keys); err != nil {
 		return nil, err
 	}
 	var files []string

@@ -35,13 +35,14 @@ const (
 
 // Warnings about the release and the image cache.
 const (
-	ReleaseKept     ID = "release-kept"
-	ReleaseMismatch ID = "release-mismatch"
-	ReleaseLookup   ID = "release-lookup"
-	ApplyCached     ID = "apply-cached"
-	OCDownload      ID = "oc-download"
-	CacheOff        ID = "cache-off"
-	CacheFailing    ID = "cache-failing"
+	ReleaseKept      ID = "release-kept"
+	ReleaseMismatch  ID = "release-mismatch"
+	ReleaseLookup    ID = "release-lookup"
+	ReleaseSignature ID = "release-signature"
+	ApplyCached      ID = "apply-cached"
+	OCDownload       ID = "oc-download"
+	CacheOff         ID = "cache-off"
+	CacheFailing     ID = "cache-failing"
 )
 
 // Warnings about the host, the VMs and the services.
@@ -114,7 +115,7 @@ func All() []ID {
 		RememberedFlag, DiskDevice, InstalledConfig, FilesUnusable, OtherDirectory, ButaneChanged,
 		ManifestEditKept, ForeignDHCP, ControlPlaneTaint, HostTooSmall, NameInUse, RelativeName,
 
-		ReleaseKept, ReleaseMismatch, ReleaseLookup, OCDownload, CacheOff, CacheFailing, ApplyCached, ApplyUnchecked,
+		ReleaseKept, ReleaseMismatch, ReleaseLookup, ReleaseSignature, OCDownload, CacheOff, CacheFailing, ApplyCached, ApplyUnchecked,
 
 		HostNames, ServicesStopped, BootstrapConfigServed, RestartNeeded, MergePostponed, VolumeKept,
 		ExternalNodeRemoved, OrphansUnchecked, StateDamaged, LogIncomplete, ExportPool, ExportHardware,

@@ -5,12 +5,28 @@ import (
 	"fmt"
 )
 
-// The rig's one release.
+// The rig's releases. They are signed, except where the name says otherwise.
 const (
-	Tag        = "4.20.0-okd-scos.0"
-	Repository = "registry.rig.test/okd/scos-release"
-	BootImage  = "10.0.20250628-0"
+	OldTag      = "4.19.0-okd-scos.9"
+	PreviousTag = "4.19.0-okd-scos.10"
+	// Tag is the newest stable release, which upikit installs by default.
+	Tag            = "4.20.0-okd-scos.0"
+	UnsignedTag    = "4.21.0-okd-scos.ec.1"
+	BadlySignedTag = "4.21.0-okd-scos.ec.2"
+	PreviewTag     = "4.21.0-okd-scos.ec.3"
 )
+
+// All releases share these.
+const (
+	Repository     = "registry.rig.test/okd/scos-release"
+	SignatureStore = "http://releases.rig.test/okd/signatures"
+	BootImage      = "10.0.20250628-0"
+)
+
+// Tags lists the rig's releases, oldest first.
+func Tags() []string {
+	return []string{OldTag, PreviousTag, Tag, UnsignedTag, BadlySignedTag, PreviewTag}
+}
 
 // Artifact is one download of a stream.
 type Artifact struct{ Location, SHA256 string }

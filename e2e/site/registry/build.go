@@ -37,6 +37,11 @@ type builder struct {
 
 type layer struct{ digest, descriptor, diffID string }
 
+type file struct {
+	name string
+	data []byte
+}
+
 // Build writes a release into dir. Its images share one layer and have one more each, all of about layerSize bytes.
 // The release image is signed, and the last image is a manifest list.
 func Build(dir, host, version string, layerSize int) (Release, error) {
@@ -44,12 +49,12 @@ func Build(dir, host, version string, layerSize int) (Release, error) {
 	randomLayer := func(name string) layer {
 		data := make([]byte, layerSize)
 		_, _ = rand.Read(data) // never fails
-		return b.layer(name, data)
+		return b.layer(file{name, data})
 	}
 	base := randomLayer("base")
 	var tags []string
 	for _, name := range []string{"stream-coreos", "machine-config-operator", "aws-machine-controllers", "etcd"} {
-		digest, size := b.manifest(base, randomLayer(name))
+		digest, size := b.manifest("{}", base, randomLayer(name))
 		if name == "etcd" {
 			const entry = `{"mediaType":%q,"digest":%q,"size":%d,"platform":{"os":"linux","architecture":%q}}`
 			digest = b.write(fmt.Appendf(nil, `{"schemaVersion":2,"mediaType":%q,"manifests":[`+entry+`,`+entry+`]}`,
@@ -61,11 +66,13 @@ func Build(dir, host, version string, layerSize int) (Release, error) {
 	}
 	const imageStream = `{"kind":"ImageStream","apiVersion":"image.openshift.io/v1","metadata":{"name":%q},"spec":{"tags":[%s]}}`
 	references := fmt.Appendf(nil, imageStream, version, strings.Join(tags, ","))
-	digest, _ := b.manifest(base, b.layer("release-manifests/image-references", references))
+	metadata := fmt.Appendf(nil, `{"kind":"cincinnati-metadata-v0","version":%q,"previous":[]}`, version)
+	payload := b.layer(file{"release-manifests/image-references", references}, file{"release-manifests/release-metadata", metadata})
+	digest, _ := b.manifest(fmt.Sprintf(`{"Labels":{"io.openshift.release":%q}}`, version), base, payload)
 	b.Images = append([]string{host + "/okd/scos-release@" + digest}, b.Images...)
 	b.Layer = base.digest
 	release := b.Release
-	signature, _ := b.manifest(b.layer("signature", []byte(digest)))
+	signature, _ := b.manifest("{}", b.layer(file{"signature", []byte(digest)}))
 	return release, errors.Join(b.err, os.Link(filepath.Join(dir, signature), filepath.Join(dir, strings.Replace(digest, ":", "-", 1)+".sig")))
 }
 
@@ -83,27 +90,31 @@ func (b *builder) blob(mediaType string, data []byte) (digest, descriptor string
 	return digest, fmt.Sprintf(`{"mediaType":%q,"digest":%q,"size":%d}`, mediaType, digest, len(data))
 }
 
-func (b *builder) layer(name string, data []byte) layer {
+func (b *builder) layer(files ...file) layer {
 	var plain, packed bytes.Buffer
 	archive := tar.NewWriter(&plain)
-	headerErr := archive.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(data))})
-	_, writeErr := archive.Write(data)
+	for _, f := range files {
+		headerErr := archive.WriteHeader(&tar.Header{Name: f.name, Mode: 0o644, Size: int64(len(f.data))})
+		_, writeErr := archive.Write(f.data)
+		b.err = errors.Join(b.err, headerErr, writeErr)
+	}
 	closeErr := archive.Close()
 	zipper, _ := gzip.NewWriterLevel(&packed, gzip.NoCompression) // the level is valid
 	_, zipErr := zipper.Write(plain.Bytes())
-	b.err = errors.Join(b.err, headerErr, writeErr, closeErr, zipErr, zipper.Close())
+	b.err = errors.Join(b.err, closeErr, zipErr, zipper.Close())
 	digest, descriptor := b.blob("application/vnd.docker.image.rootfs.diff.tar.gzip", packed.Bytes())
 	return layer{digest, descriptor, digestOf(plain.Bytes())}
 }
 
-func (b *builder) manifest(layers ...layer) (digest string, size int) {
+// manifest writes an image. settings is the JSON of its configuration, such as its labels.
+func (b *builder) manifest(settings string, layers ...layer) (digest string, size int) {
 	var descriptors, diffIDs []string
 	for _, l := range layers {
 		descriptors = append(descriptors, l.descriptor)
 		diffIDs = append(diffIDs, `"`+l.diffID+`"`)
 	}
 	_, config := b.blob("application/vnd.docker.container.image.v1+json",
-		fmt.Appendf(nil, `{"architecture":"amd64","os":"linux","config":{},"rootfs":{"type":"layers","diff_ids":[%s]}}`, strings.Join(diffIDs, ",")))
+		fmt.Appendf(nil, `{"architecture":"amd64","os":"linux","config":%s,"rootfs":{"type":"layers","diff_ids":[%s]}}`, settings, strings.Join(diffIDs, ",")))
 	data := fmt.Appendf(nil, `{"schemaVersion":2,"mediaType":%q,"config":%s,"layers":[%s]}`, manifestType, config, strings.Join(descriptors, ","))
 	return b.write(data), len(data)
 }

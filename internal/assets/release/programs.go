@@ -34,14 +34,8 @@ func (s *Store) program(ctx context.Context, r Release, archive, name string) (s
 	if err != nil {
 		return "", err
 	}
-	directory := r.Version()
-	arch := cmp.Or(s.arch, runtime.GOARCH)
-	// A cache may be filled on one host and used on another.
-	directory += archSuffix(arch)
-	if s.BaseURL != "" {
-		// A mirror supplies its own checksums, so its files are cached separately from the official ones.
-		directory += "@" + digest(displayURL(files))[:12]
-	}
+	directory := s.programsDir(r, files)
+	arch := s.hostArch()
 	target := s.path("programs", directory, name)
 	if isProgram(target) {
 		return target, nil
@@ -75,6 +69,19 @@ func (s *Store) program(ctx context.Context, r Release, archive, name string) (s
 	}
 	return target, nil
 }
+
+// programsDir returns the name of the cache directory for the programs that are downloaded from files.
+func (s *Store) programsDir(r Release, files *url.URL) string {
+	// A cache may be filled on one host and used on another.
+	directory := r.Version() + archSuffix(s.hostArch())
+	if s.BaseURL != "" {
+		// A mirror supplies its own checksums, so its files are cached separately from the official ones.
+		directory += "@" + digest(displayURL(files))[:12]
+	}
+	return directory
+}
+
+func (s *Store) hostArch() string { return cmp.Or(s.arch, runtime.GOARCH) }
 
 func isProgram(path string) bool {
 	info, err := os.Stat(path)

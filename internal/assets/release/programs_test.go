@@ -18,7 +18,7 @@ func okd() Release { return Release{"4.17.0-okd-scos.0", 4, 17} }
 // published returns the files that the upstream site would serve for one archive.
 func published(r Release, archive, content, sum string) map[string]string {
 	directory := "/download/" + r.Version() + "/"
-	if r.isOCP() {
+	if r.IsOCP() {
 		directory = "/" + r.Version() + "/"
 	}
 	name := archive + "-linux" + archSuffix(runtime.GOARCH) + "-" + r.Version() + ".tar.gz"

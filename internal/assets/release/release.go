@@ -15,7 +15,7 @@ const (
 	versionPattern = `([1-9]\d{0,2})\.(\d{1,3})\.\d{1,4}`
 	okdPattern     = `^` + versionPattern + `-(?:0\.)?okd(?:-[0-9a-z]+(?:[.-][0-9a-z]+){0,7})$`
 	ocpPattern     = `^` + ocpPrefix + versionPattern + `(?:-(?:ec|rc|fc)\.\d{1,3})?$`
-	nameRemedy     = "Set the release to stable, or to an OKD tag such as " + Example + " (see " + okdSite + "). " +
+	nameRemedy     = "Set the release to stable, a version such as " + ExampleSeries + ", or an OKD tag such as " + Example + " (run `upikit releases` to list them). " +
 		"For OCP, use ocp:stable or a version such as " + ExampleOCP + "."
 )
 
@@ -60,8 +60,8 @@ func FromInstaller(version, releaseImage string) (Release, bool) {
 	return Release{}, false
 }
 
-// isOCP reports whether this is Red Hat's product, which needs a real pull secret.
-func (r Release) isOCP() bool { return strings.HasPrefix(r.Name, ocpPrefix) }
+// IsOCP reports whether this is Red Hat's product, which needs a real pull secret.
+func (r Release) IsOCP() bool { return strings.HasPrefix(r.Name, ocpPrefix) }
 
 // Version returns the name as it appears in the release's file names.
 func (r Release) Version() string { return strings.TrimPrefix(r.Name, ocpPrefix) }

@@ -17,11 +17,14 @@ const (
 )
 
 // Resolve returns the release for a name or a channel. Only channels use the network: "stable" (or the empty string),
-// and OCP's channels, such as "ocp:stable" and "ocp:stable-4.19".
+// a version of OKD such as "4.21", and OCP's channels, such as "ocp:stable" and "ocp:stable-4.19".
 func (s *Store) Resolve(ctx context.Context, spec string) (Release, error) {
 	spec = normalise(spec)
 	if spec == "" || spec == "stable" {
 		return s.latestOKD(ctx)
+	}
+	if series, ok := ParseSeries(spec); ok {
+		return s.newestInSeries(ctx, series)
 	}
 	if channel, major, ok := ocpChannel(spec); ok {
 		return s.latestOCP(ctx, channel, major)
@@ -90,7 +93,7 @@ func skipLookupRemedy(example string) string {
 func (s *Store) filesURL(r Release) (*url.URL, error) {
 	upstream := okdSite
 	directory := "download/" + r.Version()
-	if r.isOCP() {
+	if r.IsOCP() {
 		upstream = fmt.Sprintf(ocpSite, fmt.Sprint(r.Major))
 		directory = r.Version()
 	}

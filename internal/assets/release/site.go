@@ -11,9 +11,9 @@ import (
 type Site struct {
 	// Downloads is a URL with one directory for each version.
 	Downloads string
-	// Exactly one of these is set: the version, a URL that redirects to the version, or the URL of a release.txt that names
-	// it.
-	Version, Redirect, Notes string
+	// Exactly one of these is set: the version, a URL that redirects to the version, the URL of a release.txt that names
+	// it, or the URL of a list of all releases, in curl's syntax.
+	Version, Redirect, Notes, List string
 }
 
 // Site returns the URLs that Resolve and the downloads would use for spec. It does not use the network.
@@ -33,6 +33,17 @@ func (s *Store) Site(spec string) (Site, error) {
 		}
 		return Site{Downloads: displayURL(site), Notes: displayURL(site.JoinPath(channel, "release.txt"))}, nil
 	}
+	if _, ok := ParseSeries(spec); ok {
+		site, err := s.site(okdSite)
+		if err != nil {
+			return Site{}, err
+		}
+		catalog, err := s.catalog()
+		if err != nil {
+			return Site{}, err
+		}
+		return Site{Downloads: displayURL(site.JoinPath("download")), List: catalog.location()}, nil
+	}
 	exact, err := Parse(spec)
 	if err != nil {
 		return Site{}, err
@@ -45,11 +56,12 @@ func (s *Store) Site(spec string) (Site, error) {
 	return Site{Downloads: displayURL(files), Version: exact.Version()}, nil
 }
 
-// IsChannel reports whether spec asks for the newest release of a channel, such as stable or ocp:fast-4.19.
+// IsChannel reports whether spec asks for the newest release of a channel, such as stable, 4.21 or ocp:fast-4.19.
 func IsChannel(spec string) bool {
+	_, isSeries := ParseSeries(spec)
 	spec = strings.ToLower(strings.Join(strings.Fields(spec), ""))
 	_, _, isOCP := ocpChannel(spec)
-	return spec == "stable" || isOCP
+	return spec == "stable" || isSeries || isOCP
 }
 
 func ocpChannel(spec string) (channel, major string, ok bool) {

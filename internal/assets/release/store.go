@@ -24,6 +24,7 @@ import (
 //	v1/live/<sha256>          a live kernel, initramfs, rootfs or ISO
 //	v1/sources/<key>.json     the checksums and sizes of the image from a URL or a local file
 //	v1/channels/<key>         the release that was downloaded in advance for a channel
+//	v1/signatures/<key>       a good signature of a release image
 //	v1/objects/<key>/         a file that `apply` lists, and its URL without credentials
 //	v1/work/                  locks and unfinished files
 const layout = "v1"

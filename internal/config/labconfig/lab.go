@@ -19,6 +19,7 @@ type Lab struct {
 	Path, Dir           string
 	Release, ReleaseURL string
 	Installer           string
+	Signatures          Signatures
 	// Image is a URL or a path.
 	Image string
 	// Boot is the boot method for nodes that do not set their own. The methods are defined in package report.

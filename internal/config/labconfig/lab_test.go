@@ -79,11 +79,11 @@ func TestEveryChannelIsAValidRelease(t *testing.T) {
 }
 
 func TestSuggestedReleasesAreTheSharedExamples(t *testing.T) {
-	_, findings := load(t, "release: 4.20")
+	_, findings := load(t, "release: 4")
 	if len(findings) != 1 {
 		t.Fatal(findings)
 	}
-	for _, example := range []string{release.Example, release.ExampleOCP} {
+	for _, example := range []string{release.Example, release.ExampleSeries, release.ExampleOCP} {
 		for _, text := range []string{findings[0].Remedy, string(Starter("", sizing.Standard(3, 2)))} {
 			if !strings.Contains(text, example) {
 				t.Errorf("%s is missing from %q", example, text)
@@ -98,7 +98,7 @@ func TestSuggestedReleasesAreTheSharedExamples(t *testing.T) {
 func TestAllErrorsAreReportedInOneRun(t *testing.T) {
 	cases := []struct{ line, want string }{
 		{"apiVersion: upikit/v2", "not a supported apiVersion"},
-		{"release: 4.20", `"4.20" is not a valid release name`},
+		{"release: 4", `"4" is not a valid release name`},
 		{"worker: {}", "Did you mean workers?"},
 		{"users: ['a:b']", "is not a valid user name"},
 		{"apply: [absent/]", "no such file"},

@@ -18,7 +18,7 @@ func (l *Lab) read(root yamldoc.Value) {
 		"apiVersion", "release", "releaseURL", "installer", "image", "boot", "liveKernelArgs", "services",
 		"libvirt", "hosts", "network", "host", "bootstrap", "controlPlane", "workers", "nodes", "manifests", "csr",
 		"autostart", "cache", "cacheLimit", "storage", "registry", "users", "apply", "hooks", "expose", "acceptWarnings",
-		"profile", "ntp", "pools", "networks", "dns", "tls", "operators")
+		"profile", "ntp", "pools", "networks", "dns", "tls", "operators", "signatures")
 	if version, ok := top.Get("apiVersion").Text(); ok && !strings.EqualFold(version, apiVersion) {
 		top.Get("apiVersion").Errorf("Set apiVersion to "+apiVersion+", or use the version of upikit that this file was written for.",
 			"%s is not a supported apiVersion for this version of upikit", yamldoc.Quote(version))
@@ -34,6 +34,7 @@ func (l *Lab) read(root yamldoc.Value) {
 		l.CSR = csr
 	}
 	l.readSources(top)
+	l.Signatures = readSignatures(top.Get("signatures"))
 	l.readLibvirt(top.Get("libvirt"))
 	l.readHosts(top.Get("hosts"))
 	l.readNetwork(top.Get("network"))
@@ -75,7 +76,7 @@ func (l *Lab) readSources(top yamldoc.Fields) {
 			top.Get("release").Repaired(written, name)
 			l.Release = name
 		} else {
-			remedy := "Use stable, a full OKD tag such as " + release.Example + ", or an OCP version such as " + release.ExampleOCP + "."
+			remedy := "Use stable, a version such as " + release.ExampleSeries + ", a full OKD tag such as " + release.Example + ", or an OCP version such as " + release.ExampleOCP + "."
 			top.Get("release").Errorf(remedy, "%s is not a valid release name", yamldoc.Quote(written))
 		}
 	}

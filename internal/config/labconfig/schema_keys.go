@@ -21,8 +21,9 @@ func schemaKeys() map[string]schemaKey {
 	return map[string]schemaKey{
 		"Lab.Path":             {},
 		"Lab.Dir":              {},
-		"Lab.Release":          {"release", "The release to install: stable, an OKD tag, or ocp:VERSION. A cluster keeps the release that it was created with.", nil},
+		"Lab.Release":          {"release", "The release to install: stable, a version such as \"4.22\", an OKD tag, or ocp:VERSION. A cluster keeps the release that it was created with.", nil},
 		"Lab.ReleaseURL":       {"releaseURL", "The URL of a mirror to download releases from. It must have the same layout as the default site.", nil},
+		"Lab.Signatures":       {"signatures", "Further keys and stores with which to verify the release's signature.", nil},
 		"Lab.Installer":        {"installer", "The path of an openshift-install binary to use instead of downloading one.", nil},
 		"Lab.Image":            {"image", "The path or URL of a qcow2 image to use instead of the installer's default image.", nil},
 		"Lab.Boot":             {"boot", "How the nodes get their operating system.", boot},
@@ -64,6 +65,9 @@ func schemaKeys() map[string]schemaKey {
 		"ApplyEntry.Kustomization": {},
 		"ApplyEntry.URL":           {"url", "The http or https URL of a file of objects.", nil},
 		"ApplyEntry.SHA256":        {"sha256", "The file's SHA-256 checksum. With it, the file is downloaded only once.", nil},
+
+		"Signatures.Keys":   {"keys", "Files of OpenPGP public keys to trust, in addition to the built-in keys.", nil},
+		"Signatures.Stores": {"stores", "URLs or directories in which to look for signatures first.", nil},
 
 		"TLS.HostCA":   {"ca", "Set to host to use a CA that this host keeps for the base domain. The default is cluster.", oneOf("cluster", "host")},
 		"TLS.CertFile": {"certFile", "Your own certificate for *.apps, followed by its chain, in PEM format.", nil},

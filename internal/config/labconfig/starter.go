@@ -14,8 +14,8 @@ const starter = `# Settings for upikit that are not part of install-config.yaml.
 # Every key is optional. Relative paths start from this directory.
 apiVersion: ` + apiVersion + `
 
-# The release to install: stable, an OKD tag such as ` + release.Example + `, or an OCP version such as ` + release.ExampleOCP + `.
-# A cluster keeps the release that it was created with.
+# The release to install: stable, a version such as "` + release.ExampleSeries + `", an OKD tag such as ` + release.Example + `,
+# or an OCP version such as ` + release.ExampleOCP + `. Changing it does not upgrade a cluster.
 release: %s
 
 %s
