@@ -66,6 +66,13 @@ const (
 	ExportRecords         ID = "export-records"
 )
 
+// Warnings about nodes with saved memory.
+const (
+	ColdStart           ID = "cold-start"
+	ClockNotSet         ID = "clock-not-set"
+	KubeletNotRestarted ID = "kubelet-not-restarted"
+)
+
 // Warnings about a kubeconfig into which the cluster was merged.
 const (
 	KubeconfigStale    ID = "kubeconfig-stale"
@@ -120,6 +127,8 @@ func All() []ID {
 		HostNames, ServicesStopped, BootstrapConfigServed, RestartNeeded, MergePostponed, VolumeKept,
 		ExternalNodeRemoved, OrphansUnchecked, StateDamaged, LogIncomplete, ExportPool, ExportHardware,
 		BalancerBackends, BalancerUnchecked, ExportCA, HostRecords, ExportRecords,
+
+		ColdStart, ClockNotSet, KubeletNotRestarted,
 
 		KubeconfigStale, KubeconfigReadable,
 
