@@ -35,6 +35,8 @@ type Cluster struct {
 	StateDir, CacheDir string
 	// Release overrides the release in lab.yaml. With Rebuild it moves the cluster to that release.
 	Release string
+	// Cold makes Start, Up and RestoreSnapshot boot the nodes instead of resuming their saved memory.
+	Cold bool
 	// Program is an installed upikit, by default the one on PATH. It runs the services, which
 	// outlive the caller, and should have the same version as this package.
 	Program string
@@ -55,7 +57,7 @@ func call[T any](ctx context.Context, c Cluster, operation func(context.Context,
 	}()
 	result, err := operation(ctx, cluster.Options{
 		File: c.InstallConfig, Lab: c.LabFile, Cluster: c.Name, StateDir: c.StateDir, CacheDir: c.CacheDir, Release: c.Release,
-		Consent: c.confirm,
+		Cold: c.Cold, Consent: c.confirm,
 		Events: func(event report.Event) {
 			mu.Lock()
 			defer mu.Unlock()

@@ -44,7 +44,7 @@ func (c Cluster) Stop(ctx context.Context) (report.Summary, error) {
 	})
 }
 
-// Start starts a stopped cluster, and waits until it is healthy.
+// Start starts a stopped cluster or resumes a suspended one, and waits until it is healthy.
 func (c Cluster) Start(ctx context.Context) (report.Summary, error) {
 	return callWithProgram(ctx, c, cluster.Start)
 }

@@ -61,6 +61,8 @@ type Cluster struct {
 	ConsoleURL   string       `json:"consoleURL,omitempty"`
 	// Unfinished is true if the install has not finished. Such a cluster is started with `up`, not with `start`.
 	Unfinished bool `json:"unfinished,omitempty"`
+	// Suspended is true if a stopped cluster has saved memory, from which the next start resumes its nodes.
+	Suspended bool `json:"suspended,omitempty"`
 	// UpgradingTo is the target of an upgrade that has not finished. Release changes when it has.
 	UpgradingTo string `json:"upgradingTo,omitempty"`
 }

@@ -59,10 +59,12 @@ type Summary struct {
 	Seconds    float64 `json:"seconds"`
 	// ImageCache says that the nodes of a running cluster pull through the image cache.
 	ImageCache bool `json:"imageCache,omitempty"`
-	// StartBy is set by `stop`. The cluster must be started again before this time.
+	// StartBy is set by `stop` and `suspend`. The cluster must be started again before this time.
 	StartBy time.Time `json:"startBy,omitzero"`
 	// Unfinished is set by `stop` if the install has not finished. Such a cluster is started with `up`, not with `start`.
 	Unfinished bool `json:"unfinished,omitempty"`
+	// Suspended is set by `stop` and `suspend` if the next start resumes the nodes from their saved memory.
+	Suspended bool `json:"suspended,omitempty"`
 	// Next is the next step to run, if the user asked the operation to stop early.
 	Next string `json:"next,omitempty"`
 	// Manifests is the directory of the manifests, if they can still be edited at that point.

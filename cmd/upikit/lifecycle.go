@@ -64,7 +64,7 @@ func (a *app) upCommand() *cobra.Command {
 	command.Flags().StringVar(&pace.Until, "until", "", "stop after `STEP`")
 	completeFlag(command, "until", cluster.StepIDs)
 	a.skipCheckFlag(command)
-	return command
+	return withColdFlag(a, command)
 }
 
 // offerInit asks whether to create the files for a cluster that fits on the host, and creates them. If none fits or the

@@ -58,14 +58,14 @@ func (a *app) stopCommand() *cobra.Command {
 			return show(a, summary, err, ui.Stopped)
 		}),
 	}
-	command.Flags().BoolVar(&force, "force", false, "power off the nodes instead of shutting them down gracefully")
+	command.Flags().BoolVar(&force, "force", false, "power off the nodes instead of shutting them down gracefully, and discard the memory of a suspended cluster")
 	return command
 }
 
 func (a *app) startCommand() *cobra.Command {
 	return a.withSummary(&cobra.Command{
 		Use:   "start",
-		Short: "Start a stopped cluster and wait until it is healthy",
+		Short: "Start or resume a cluster and wait until it is healthy",
 		Example: `  # Start the cluster
   sudo upikit start
 

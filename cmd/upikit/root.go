@@ -86,7 +86,8 @@ user-provisioned infrastructure (UPI).`,
 	group("Troubleshooting commands", a.doctorCommand(), a.verifyCommand(), a.whyCommand(), a.gatherCommand(), a.adoptCommand())
 	group("Learning commands", a.explainCommand(), a.learnCommand(), drillCommands{a}.root(), a.exportCommand())
 	group("Cluster management commands",
-		a.stopCommand(), a.startCommand(), a.rebuildCommand(), a.nodeCommand(), a.snapshotCommand(), a.cacheCommand(), a.hostEventCommand())
+		a.stopCommand(), suspendCommand(a), withColdFlag(a, a.startCommand()), a.rebuildCommand(),
+		a.nodeCommand(), a.snapshotCommand(), a.cacheCommand(), a.hostEventCommand())
 	group(aboutGroup, a.versionCommand(), a.schemaCommand(), a.manCommand())
 	root.SetHelpCommandGroupID(aboutGroup)
 	root.SetCompletionCommandGroupID(aboutGroup)

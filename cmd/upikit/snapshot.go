@@ -12,19 +12,31 @@ import (
 )
 
 func (a *app) snapshotCommand() *cobra.Command {
+	var memory bool
 	create := &cobra.Command{
-		Use:     "create NAME",
-		Short:   "Create a snapshot of the whole cluster",
-		Long:    `Shut down the nodes, create a snapshot of every disk, and start the nodes again.`,
-		Example: `  sudo upikit snapshot create clean`,
-		Args:    oneArgument,
+		Use:   "create NAME",
+		Short: "Create a snapshot of the whole cluster",
+		Long: `Shut down the nodes, create a snapshot of every disk, and start the nodes again.
+
+With --memory, pause the nodes instead, and save their memory too. A restore
+then resumes the nodes, which is faster than a boot.`,
+		Example: `  sudo upikit snapshot create clean
+
+  # Include the memory, for a faster restore
+  sudo upikit snapshot create warm --memory`,
+		Args: oneArgument,
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			summary, err := cluster.CreateSnapshot(ctx, a.options, args[0])
+			createSnapshot := cluster.CreateSnapshot
+			if memory {
+				createSnapshot = cluster.CreateMemorySnapshot
+			}
+			summary, err := createSnapshot(ctx, a.options, args[0])
 			return show(a, summary, err, func(out io.Writer, _ report.Summary) {
 				ui.Advice(out, "Created snapshot %s. To restore it, run `upikit snapshot restore %[1]s`.", args[0])
 			})
 		}),
 	}
+	create.Flags().BoolVar(&memory, "memory", false, "also save the memory of the nodes, instead of shutting them down")
 	list := &cobra.Command{
 		Use:     "list",
 		Short:   "List the snapshots of the cluster",
@@ -40,7 +52,9 @@ func (a *app) snapshotCommand() *cobra.Command {
 		Short: "Restore the cluster from a snapshot and start it",
 		Long: `Restore the cluster from a snapshot and start it. All changes since the snapshot
 was created are lost, including the data on the nodes and any nodes added later.
-To keep the current state, create another snapshot first.`,
+To keep the current state, create another snapshot first.
+
+If the snapshot includes the memory, the nodes resume where they were.`,
 		Example: `  sudo upikit snapshot restore clean`,
 		Args:    oneArgument,
 	},
@@ -61,5 +75,5 @@ The cluster's current data and its other snapshots are kept.`,
 	}
 	restore.ValidArgsFunction = firstArgument(a.snapshotNames)
 	remove.ValidArgsFunction = restore.ValidArgsFunction
-	return parent("snapshot", "Create, list, restore and delete snapshots of the cluster", create, list, restore, remove)
+	return parent("snapshot", "Create, list, restore and delete snapshots of the cluster", create, list, withColdFlag(a, restore), remove)
 }

@@ -38,6 +38,8 @@ type Options struct {
 	Workers            *int
 	// SkipChecks lists the host checks to skip.
 	SkipChecks []string
+	// Cold makes a start boot the nodes instead of resuming their saved memory. A snapshot keeps its memory.
+	Cold bool
 	// Quiet suppresses the warnings about the input files.
 	Quiet bool
 	// Events receives progress events. It is called from several goroutines.
@@ -115,7 +117,10 @@ func (c *command) cache(releaseURL string) *release.Store {
 }
 
 func (c *command) env() steps.Env {
-	return steps.Env{Backends: c.platform.Backends, Store: c.store, Connect: c.libvirt.Get, Report: c.report, SkipChecks: c.options.SkipChecks}
+	return steps.Env{
+		Backends: c.platform.Backends, Store: c.store, Connect: c.libvirt.Get, Report: c.report,
+		SkipChecks: c.options.SkipChecks, Cold: c.options.Cold,
+	}
 }
 
 // runtime returns the components that do not need the input files.

@@ -117,6 +117,9 @@ func unreachableRemedy(record state.Record, node report.Node) string {
 	if !record.Stopped.IsZero() && record.Summary().Unfinished {
 		return "The cluster is stopped, and its install has not finished. Run `upikit up`."
 	}
+	if record.Suspended() {
+		return "The cluster is suspended. Run `upikit start`."
+	}
 	if !record.Stopped.IsZero() {
 		return "The cluster is stopped. Run `upikit start`."
 	}

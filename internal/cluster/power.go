@@ -13,7 +13,8 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-// Stop shuts the nodes down, or powers them off if force is true, and then stops the services.
+// Stop shuts the nodes down, or powers them off if force is true, and then stops the services. A suspended
+// cluster keeps its saved memory, unless force is true.
 func Stop(ctx context.Context, o Options, force bool) (report.Summary, error) {
 	c := newCommand(ctx, o)
 	defer c.close()
@@ -45,6 +46,7 @@ func Stop(ctx context.Context, o Options, force bool) (report.Summary, error) {
 	outcomes, err := s.stop(ctx, false, s.runtime.Stop(force))
 	summary := s.summarise(outcomes)
 	summary.Unfinished = record.Generation.NodesComplete.IsZero()
+	summary.Suspended = s.cluster.Record().Suspended()
 	if record.Generation.AnyNodeBooted() {
 		summary.StartBy = startBy
 	}
@@ -75,7 +77,7 @@ func (s *session) stop(ctx context.Context, resume bool, list []engine.Step) ([]
 	return s.run(ctx, list)
 }
 
-// Start starts an installed cluster and waits until it is healthy.
+// Start starts or resumes an installed cluster, and waits until it is healthy.
 func Start(ctx context.Context, o Options) (report.Summary, error) {
 	c := newCommand(ctx, o)
 	defer c.close()
@@ -133,6 +135,9 @@ func RestartNode(ctx context.Context, o Options, name string) (report.Summary, e
 	case node.Role == report.RoleBootstrap || !planned:
 		return report.Summary{}, report.Errorf(report.KindUsage, "%s is no longer one of the cluster's nodes", node.Name).
 			WithRemedy("Run `upikit status` to list the nodes.")
+	case record.Suspended():
+		return report.Summary{}, report.Errorf(report.KindUsage, "cluster %s is suspended", record.Plan.Cluster).
+			WithRemedy("Run `upikit start` first.")
 	case !record.Stopped.IsZero():
 		return report.Summary{}, report.Errorf(report.KindUsage, "cluster %s is stopped", record.Plan.Cluster).
 			WithRemedy("Run `upikit start`. It also applies any CPU, memory, disk and device changes to every node.")
@@ -190,7 +195,7 @@ func (s *session) applyNodeSizes() error {
 
 // runStart runs the start steps. The summary lists the outcomes in before, followed by the new ones.
 func (s *session) runStart(ctx context.Context, before []report.Step) (report.Summary, error) {
-	s.outcome.ResumeWith("start")
+	s.outcome.ResumeWith(withColdFlag(s.options, "start"))
 	if err := s.cluster.Update(func(r *state.Record) { r.Settings = s.settings }); err != nil {
 		return report.Summary{}, s.outcome.SetResult(ctx, err)
 	}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/upikit/upikit/internal/machine"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/internal/steps"
+	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
@@ -33,6 +35,16 @@ func Snapshots(ctx context.Context, o Options) ([]report.Snapshot, error) {
 // CreateSnapshot shuts the nodes down and takes a snapshot of every disk. It then starts the nodes again, unless the
 // cluster was already stopped.
 func CreateSnapshot(ctx context.Context, o Options, name string) (report.Summary, error) {
+	return createSnapshot(ctx, o, name, report.SnapshotDisks)
+}
+
+// CreateMemorySnapshot pauses the nodes and takes a snapshot of their memory and disks. It then resumes the nodes,
+// unless the cluster was already suspended.
+func CreateMemorySnapshot(ctx context.Context, o Options, name string) (report.Summary, error) {
+	return createSnapshot(ctx, o, name, report.SnapshotMemory)
+}
+
+func createSnapshot(ctx context.Context, o Options, name string, kind report.SnapshotKind) (report.Summary, error) {
 	c := newCommand(ctx, o)
 	defer c.close()
 	if !regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`).MatchString(name) {
@@ -44,6 +56,27 @@ func CreateSnapshot(ctx context.Context, o Options, name string) (report.Summary
 		return report.Summary{}, err
 	}
 	defer s.release()
+	return s.takeSnapshot(ctx, name, kind)
+}
+
+// snapshotMethod is how one kind of snapshot is created.
+type snapshotMethod struct {
+	// command is the command line that creates such a snapshot, without the name.
+	command string
+	check   func(context.Context) error
+	steps   func(name string, startBy time.Time) []engine.Step
+}
+
+func snapshotMethodOf(runtime steps.Runtime, kind report.SnapshotKind) snapshotMethod {
+	if kind == report.SnapshotMemory {
+		return snapshotMethod{"snapshot create --memory", runtime.Memory.RequireFreezable, runtime.MemorySnapshot}
+	}
+	return snapshotMethod{"snapshot create", runtime.Disks.RequireFreezable, runtime.Snapshot}
+}
+
+// takeSnapshot creates a snapshot, and starts the cluster again unless it was already stopped. If an earlier command was
+// killed after it had created this snapshot, takeSnapshot only starts the cluster.
+func (s *session) takeSnapshot(ctx context.Context, name string, kind report.SnapshotKind) (report.Summary, error) {
 	record := s.cluster.Record()
 	if err := s.requireInstalled(); err != nil {
 		return report.Summary{}, err
@@ -54,13 +87,14 @@ func CreateSnapshot(ctx context.Context, o Options, name string) (report.Summary
 	if err := checkNewSnapshot(record, name); err != nil {
 		return report.Summary{}, err
 	}
-	if err := s.runtime.Disks.RequireFreezable(ctx); err != nil {
+	method := snapshotMethodOf(s.runtime, kind)
+	if err := method.check(ctx); err != nil {
 		return report.Summary{}, err
 	}
 	s.noteInitialCertificates("restoring this snapshot")
-	s.outcome.ResumeWith("snapshot create " + name)
+	s.outcome.ResumeWith(method.command + " " + name)
 	resume := record.Stopped.IsZero() || record.Resume
-	outcomes, err := s.stop(ctx, resume, s.runtime.Snapshot(name, s.runtime.Waiter.StartDeadline(ctx)))
+	outcomes, err := s.stop(ctx, resume, method.steps(name, s.runtime.Waiter.StartDeadline(ctx)))
 	if err != nil || !resume {
 		return s.summarise(outcomes), err
 	}
@@ -104,7 +138,8 @@ func isSubset(part, whole []string) bool {
 	return !slices.ContainsFunc(part, func(name string) bool { return !slices.Contains(whole, name) })
 }
 
-// RestoreSnapshot restores a snapshot, with the nodes that the cluster had at that time, and starts the cluster.
+// RestoreSnapshot restores a snapshot, with the nodes that the cluster had at that time, and starts the cluster. It
+// resumes the nodes if the snapshot has their memory.
 func RestoreSnapshot(ctx context.Context, o Options, name string) (report.Summary, error) {
 	c := newCommand(ctx, o)
 	defer c.close()
@@ -124,7 +159,7 @@ func RestoreSnapshot(ctx context.Context, o Options, name string) (report.Summar
 	if err != nil {
 		return report.Summary{}, err
 	}
-	s.outcome.ResumeWith("snapshot restore " + name)
+	s.outcome.ResumeWith(withColdFlag(o, "snapshot restore "+name))
 	s.outcome.Restores(snapshot.Created)
 	outcomes, err := s.run(ctx, s.runtime.Restore(snapshot))
 	if err != nil {

@@ -58,7 +58,8 @@ func (s *session) runUp(ctx context.Context, install steps.Install, pace UpOptio
 				return err
 			}
 			i := slices.IndexFunc(course.Tutorials, func(t teach.Tutorial) bool { return t.ID == next.ID })
-			if !pace.Pause(ctx, course.Tutorials[i].Lesson) {
+			// The steps that resume a suspended cluster are not a part of an install, and have no lesson.
+			if i >= 0 && !pace.Pause(ctx, course.Tutorials[i].Lesson) {
 				return cmp.Or(ctx.Err(), errPaused)
 			}
 			return nil

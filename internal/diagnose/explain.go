@@ -70,6 +70,9 @@ func (e Evidence) explainState(findings []Finding, redact func(string) string) r
 	case e.Status.Phase == report.PhasePreparing:
 		d.Summary = "No known cause: no node has been started yet."
 		d.Next = []string{"Run `upikit plan` to see the remaining steps.", "Run `upikit doctor` to check the host."}
+	case e.Status.Phase == report.PhaseStopped && e.Status.Suspended:
+		d.Summary = "The cluster has been suspended."
+		d.Next = []string{"Run `upikit start` to resume the cluster."}
 	case e.Status.Phase == report.PhaseStopped:
 		d.Summary = "The cluster has been stopped."
 		d.Next = []string{e.startRemedy()}

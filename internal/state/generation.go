@@ -38,6 +38,8 @@ type Generation struct {
 	Cache             ImageCache      `json:"cache,omitzero"`
 	// RoutesCA contains the CA certificates of the routes as last seen, in PEM format. It is empty in older records.
 	RoutesCA string `json:"routesCA,omitempty"`
+	// Paused is when the nodes were last paused to save their memory. They wake up with their clocks at that time.
+	Paused time.Time `json:"paused,omitzero"`
 	// Labeled is true while a Node may have labels or taints that upikit set.
 	Labeled bool `json:"labeled,omitempty"`
 }

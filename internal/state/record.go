@@ -167,7 +167,7 @@ func (r Record) Summary() report.Cluster {
 		Name: r.Plan.Cluster, ID: r.ID, Domain: r.Plan.Domain, Phase: r.phase(), Release: r.RunningVersion(),
 		Subnet: r.Plan.Subnet, Services: r.Plan.Services, Created: r.Created, ConsoleURL: r.Generation.ConsoleURL,
 		ControlPlane: len(r.Plan.WithRole(report.RoleMaster)), Workers: len(r.Plan.WithRole(report.RoleWorker)),
-		Unfinished: r.Generation.NodesComplete.IsZero(), UpgradingTo: r.upgradingTo(),
+		Unfinished: r.Generation.NodesComplete.IsZero(), Suspended: r.Suspended(), UpgradingTo: r.upgradingTo(),
 	}
 }
 
@@ -175,7 +175,7 @@ func (r Record) phase() report.Phase {
 	switch g := r.Generation; {
 	case r.Destroying:
 		return report.PhaseDestroying
-	case !r.Stopped.IsZero():
+	case !r.Stopped.IsZero() || r.Suspended():
 		return report.PhaseStopped
 	case !g.NodesComplete.IsZero():
 		return report.PhaseInstalled

@@ -56,6 +56,13 @@ func (r Runtime) replaceDisksTask(next state.Record) engine.Task {
 				return err
 			}
 		}
+		if next.Suspended() {
+			// The load balancer may still have a connection that is in the saved memory too, but at a later position.
+			// Both ends would ignore each other until a timeout. New services reset it at the node's first packet.
+			if err := r.Services.Stop(ctx); err != nil {
+				return err
+			}
+		}
 		return r.Disks.Replace(ctx, next)
 	}}
 }

@@ -84,7 +84,7 @@ func (i Install) WithEarlyAddons(until engine.ID) Install {
 
 // Up lists the steps of an installation, with the user's hooks.
 func (i Install) Up() []engine.Step {
-	return i.hooks.Wrap(bindTasks(UpOutline(i.State.Record()), i.tasks()))
+	return i.withResume(i.hooks.Wrap(bindTasks(UpOutline(i.State.Record()), i.tasks())))
 }
 
 // Prepare lists the steps that can fail because of a download or an invalid input. They do not change any VM.

@@ -5,8 +5,10 @@ import (
 	"maps"
 
 	"github.com/upikit/upikit/internal/diagnose/observe"
+	"github.com/upikit/upikit/internal/diagnose/remote"
 	"github.com/upikit/upikit/internal/kube/waits"
 	"github.com/upikit/upikit/internal/machine"
+	"github.com/upikit/upikit/internal/nodeclock"
 	"github.com/upikit/upikit/internal/services"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps/engine"
@@ -32,15 +34,19 @@ type Backends struct {
 	API       func(*state.Cluster) (waits.API, error)
 	Services  func(services.Setup) Services
 	HostNames func(services.Setup) engine.UndoableTask
+	Guest     func(*state.Cluster, report.Node) nodeclock.Guest
 }
 
-// RealBackends returns the backends for libvirt, the cluster's API, and this host's services and resolver.
+// RealBackends returns the backends for libvirt, the cluster's API, its nodes, and this host's services and resolver.
 func RealBackends() Backends {
 	return Backends{
 		Dial:      machine.DialLibvirt,
 		API:       func(cluster *state.Cluster) (waits.API, error) { return waits.Connect(cluster) },
 		Services:  func(setup services.Setup) Services { return services.Manager{Setup: setup} },
 		HostNames: func(setup services.Setup) engine.UndoableTask { return services.HostNames{Setup: setup} },
+		Guest: func(cluster *state.Cluster, node report.Node) nodeclock.Guest {
+			return nodeclock.OverSSH{Shell: remote.Node{Address: node.Address, KeyFile: cluster.SSHKey()}}
+		},
 	}
 }
 
@@ -52,6 +58,8 @@ type Env struct {
 	Report   engine.Reporter
 	// SkipChecks lists the checks that the user wants to skip.
 	SkipChecks []string
+	// Cold discards saved memory instead of resuming it.
+	Cold bool
 }
 
 // Runtime contains the components that need only a cluster's record.
@@ -60,6 +68,7 @@ type Runtime struct {
 	Report   engine.Reporter
 	Fleet    machine.Fleet
 	Disks    machine.Disks
+	Memory   machine.Memory
 	Remover  machine.Remover
 	Services Services
 	Waiter   *waits.Waiter
@@ -67,6 +76,8 @@ type Runtime struct {
 
 	hostNames engine.UndoableTask
 	exposure  services.Exposure
+	guest     func(*state.Cluster, report.Node) nodeclock.Guest
+	cold      bool
 }
 
 // NewRuntime creates the Runtime for a cluster.
@@ -75,14 +86,18 @@ func NewRuntime(env Env, cluster *state.Cluster, cache services.CacheSource) Run
 	setup := services.Setup{State: cluster, Store: env.Store, Cache: cache, Report: env.Report, SkipChecks: env.SkipChecks}
 	provider := env.Backends.Services(setup)
 	connect := func() (waits.API, error) { return env.Backends.API(cluster) }
+	disks := machine.Disks{Fleet: fleet, Report: env.Report}
 	return Runtime{
 		State: cluster, Report: env.Report, Fleet: fleet, Services: provider,
-		Disks:     machine.Disks{Fleet: fleet, Report: env.Report},
+		Disks:     disks,
+		Memory:    machine.Memory{Disks: disks},
 		Remover:   machine.Remover{Fleet: fleet, Report: env.Report},
 		Waiter:    &waits.Waiter{State: cluster, Connect: connect, Services: provider, Report: env.Report},
 		Balancer:  services.OwnBalancer{Setup: setup},
 		hostNames: env.Backends.HostNames(setup),
 		exposure:  services.Exposure{Setup: setup},
+		guest:     env.Backends.Guest,
+		cold:      env.Cold,
 	}
 }
 
@@ -114,7 +129,9 @@ func (r Runtime) tasks() map[engine.ID]engine.Task {
 }
 
 // Start lists the steps that start an installed cluster.
-func (r Runtime) Start() []engine.Step { return bindTasks(StartOutline(r.State.Record()), r.tasks()) }
+func (r Runtime) Start() []engine.Step {
+	return r.withResume(bindTasks(StartOutline(r.State.Record()), r.tasks()))
+}
 
 // Destroy lists the steps for [engine.Undo], with an Undo function on each step that has something to delete.
 func (r Runtime) Destroy() []engine.Step {

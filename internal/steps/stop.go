@@ -53,16 +53,26 @@ func (r Runtime) StopMachines(force bool) []engine.Step {
 	}
 }
 
-// Stop lists the steps of `stop`. The services stop last, because the nodes need them until they are off.
+// Stop lists the steps of `stop`. The services stop last, because the nodes need them until they are off. A
+// suspended cluster keeps its memory, unless force is true.
 func (r Runtime) Stop(force bool) []engine.Step {
-	stopServices := funcTask{apply: r.Services.Stop, check: func(context.Context) engine.Result {
+	list := append(r.StopMachines(force), r.stopServices(stepid.StopControlPlane))
+	if force {
+		list = append(list, r.discardMemory(stepid.StopServices)...)
+	}
+	return list
+}
+
+// stopServices returns the step that stops the services after the given step.
+func (r Runtime) stopServices(after engine.ID) engine.Step {
+	task := funcTask{apply: r.Services.Stop, check: func(context.Context) engine.Result {
 		// External machines, which upikit cannot stop, still need the services.
 		if !r.Services.Running() || slices.ContainsFunc(r.State.Record().Plan.Members(), func(n report.Node) bool { return n.External }) {
 			return engine.Done()
 		}
 		return engine.Pending("stop `upikit serve`")
 	}}
-	return append(r.StopMachines(force), withTask(newStep(stepid.StopServices, "Stop the services", report.KindHost, stepid.StopControlPlane), stopServices))
+	return withTask(newStep(stepid.StopServices, "Stop the services", report.KindHost, after), task)
 }
 
 // StopNode lists the step that shuts one node down.

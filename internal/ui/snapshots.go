@@ -13,9 +13,12 @@ func Snapshots(w io.Writer, snapshots []report.Snapshot) {
 		Line(w, "There are no snapshots.")
 		return
 	}
-	rows := [][]string{{"SNAPSHOT", "CREATED", "RESTORE BEFORE", "RELEASE", "NODES"}}
+	rows := [][]string{{"SNAPSHOT", "KIND", "SIZE", "CREATED", "RESTORE BEFORE", "RELEASE", "NODES"}}
 	for _, s := range snapshots {
-		rows = append(rows, []string{s.Name, s.Created.Local().Format(timeLayout), s.StartBy.Local().Format(timeLayout), s.Release, strings.Join(s.Nodes, ", ")})
+		rows = append(rows, []string{
+			s.Name, string(s.Kind), choose(s.Bytes > 0, size(s.Bytes), "unknown"), s.Created.Local().Format(timeLayout),
+			s.StartBy.Local().Format(timeLayout), s.Release, strings.Join(s.Nodes, ", "),
+		})
 	}
 	table(w, rows)
 	Line(w, "")

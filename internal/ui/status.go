@@ -36,9 +36,14 @@ func isPoweredOff(node report.NodeStatus) bool {
 // nameAndDomain shows a cluster's name, which is what --cluster takes, before its domain.
 func nameAndDomain(name, domain string) string { return fmt.Sprintf("%s (%s)", name, domain) }
 
+// phaseName tells a suspended cluster from one that was shut down.
+func phaseName(c report.Cluster) string {
+	return choose(c.Phase == report.PhaseStopped && c.Suspended, "suspended", string(c.Phase))
+}
+
 // Status prints the current state of a cluster.
 func Status(w io.Writer, s report.Status) {
-	phase := string(s.Phase)
+	phase := phaseName(s.Cluster)
 	if s.Phase == report.PhaseInstalled && s.APIUnknown {
 		phase += ", health not checked"
 	} else if s.Phase == report.PhaseInstalled {
@@ -191,7 +196,7 @@ func Clusters(w io.Writer, clusters []report.Cluster) {
 	}
 	rows := [][]string{{"CLUSTER", "PHASE", "CONTROL PLANE", "WORKERS", "RELEASE", "SUBNET", "CREATED"}}
 	for _, c := range clusters {
-		row := []string{c.Name, string(c.Phase)}
+		row := []string{c.Name, phaseName(c)}
 		if c.Phase != report.PhaseDamaged {
 			row = append(row, fmt.Sprint(c.ControlPlane), fmt.Sprint(c.Workers), cmp.Or(c.Release, "-"), c.Subnet.String(), c.Created.Local().Format(timeLayout))
 		}

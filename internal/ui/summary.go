@@ -61,11 +61,14 @@ func printPaused(w io.Writer, s report.Summary) {
 	}
 }
 
-// Stopped prints the result of `stop`.
+// Stopped prints the result of `stop` and `suspend`.
 func Stopped(w io.Writer, s report.Summary) {
-	if s.Unfinished {
+	switch {
+	case s.Suspended:
+		Advice(w, "Cluster %s is suspended. Run `upikit start` to resume it.", s.Cluster)
+	case s.Unfinished:
 		Advice(w, "Cluster %s is stopped. Its install has not finished. Run `upikit up` to continue the install, if that is still possible.", s.Cluster)
-	} else {
+	default:
 		Advice(w, "Cluster %s is stopped. Run `upikit start` to start it again.", s.Cluster)
 	}
 	if !s.StartBy.IsZero() {

@@ -4,6 +4,7 @@ package stepstest
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"net/netip"
 	"sync/atomic"
@@ -15,6 +16,7 @@ import (
 	"github.com/upikit/upikit/internal/kube/waits"
 	"github.com/upikit/upikit/internal/machine"
 	"github.com/upikit/upikit/internal/machine/hypervisortest"
+	"github.com/upikit/upikit/internal/nodeclock"
 	"github.com/upikit/upikit/internal/services"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps"
@@ -32,6 +34,7 @@ func Backends(hypervisor *hypervisortest.Memory, drained func(hostname string)) 
 		},
 		Services:  func(services.Setup) steps.Services { return provider },
 		HostNames: func(services.Setup) engine.UndoableTask { return noopTask{} },
+		Guest:     func(*state.Cluster, report.Node) nodeclock.Guest { return fakeGuest{} },
 	}
 }
 
@@ -59,6 +62,12 @@ func (s *fakeServices) Running() bool                         { return s.on.Load
 func (s *fakeServices) Reachable() bool                       { return s.on.Load() }
 func (*fakeServices) UsesBootstrap() bool                     { return false }
 func (*fakeServices) KeepRunning(context.Context, engine.ID)  {}
+
+// fakeGuest is a node whose clock can always be set.
+type fakeGuest struct{}
+
+func (fakeGuest) SetClock(context.Context) ([]*x509.Certificate, error) { return nil, nil }
+func (fakeGuest) RestartKubelet(context.Context) error                  { return nil }
 
 type noopTask struct{}
 
