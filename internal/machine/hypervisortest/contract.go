@@ -31,6 +31,7 @@ func Contract(t *testing.T, hypervisor machine.Hypervisor, person Person, image 
 		{"a clone", c.clone},
 		{"a snapshot created with virsh", c.virshSnapshot},
 		{"optional hardware", c.hardware},
+		{"saved memory", c.savedMemory},
 		{"deleting", c.deleting},
 	} {
 		if !t.Run(part.name, part.check) {
