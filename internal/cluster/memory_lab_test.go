@@ -99,6 +99,8 @@ func (l *memoryLab) run(line string) error {
 		_, err = Up(ctx, o, UpOptions{})
 	case "stop":
 		_, err = Stop(ctx, o, false)
+	case "suspend":
+		_, err = Suspend(ctx, o)
 	case "start":
 		_, err = Start(ctx, o)
 	case "rebuild":
@@ -114,7 +116,11 @@ func (l *memoryLab) run(line string) error {
 	case "node restart":
 		_, err = RestartNode(ctx, o, name)
 	case "snapshot create":
-		_, err = CreateSnapshot(ctx, o, name)
+		create := CreateSnapshot
+		if slices.Contains(words, "--memory") {
+			create = CreateMemorySnapshot
+		}
+		_, err = create(ctx, o, name)
 	case "snapshot restore":
 		_, err = RestoreSnapshot(ctx, o, name)
 	case "snapshot delete":

@@ -33,7 +33,7 @@ type fault struct {
 var noFault fault
 
 func (m *model) randomFault() fault {
-	chosen := fault{call: 1 + m.random.IntN(60), afterEffect: m.random.IntN(2) == 0, kill: m.random.IntN(3) > 0}
+	chosen := fault{call: 1 + m.random.IntN(120), afterEffect: m.random.IntN(2) == 0, kill: m.random.IntN(3) > 0}
 	switch m.random.IntN(6) {
 	case 0:
 		return chosen
@@ -48,6 +48,7 @@ func (m *model) randomFault() fault {
 func (m *model) withFault(chosen fault, run func() error) error {
 	errInjected := errors.New("injected failure")
 	queries := []string{"Host", "Domains", "FindDomain", "InspectDomain", "Layers", "Base", "Networks", "UsersOf", "UnpluggedDomains", "HasTPMState"}
+	queries = append(queries, "MemoryPlatform", "CheckMemory", "AwaitMemory", "IsEmptyLayer")
 	calls := 0
 	var stateAtKill map[string][]byte
 	m.hypervisor.Intercept(func(name string, call func() error) error {
@@ -111,9 +112,12 @@ func (m *model) externalChange() {
 	members := record.Plan.Members()
 	node := members[m.random.IntN(len(members))]
 	domain := record.Names().Domain(node.Name)
-	what := m.pick("backup", "backup", "backup", "virsh snapshot", "device", "missing file", "clone", "undefine", "net-destroy")
+	what := m.pick("backup", "backup", "backup", "virsh snapshot", "device", "missing file", "clone", "undefine", "net-destroy", "memory", "memory")
 	m.Log("external change:", what, "on", node.Name)
+	m.memory.mayBeLost = what != "memory"
 	switch what {
+	case "memory":
+		m.spoilSuspend(node.Name)
 	case "backup":
 		m.backUpOrRestore()
 	case "virsh snapshot":
@@ -173,6 +177,7 @@ func (m *model) backUpOrRestore() {
 	}
 	layer := m.record().Layer
 	m.restoreBackup()
+	m.doubtSnapshotMemory()
 	if m.record().Layer != layer {
 		m.wantConflict()
 	}

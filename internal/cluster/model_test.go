@@ -26,7 +26,8 @@ var (
 )
 
 // TestDataModel runs random sequences of commands and external changes, with a failure or a kill at any call to the hypervisor.
-// At all times, each disk, NVRAM, TPM and snapshot must contain exactly what the guests wrote to it.
+// At all times, each disk, NVRAM, TPM and snapshot must contain exactly what the guests wrote to it. Saved memory must
+// survive every failure, and must never run on a disk that has changed.
 func TestDataModel(t *testing.T) {
 	for seed := *modelFirstSeed; seed < *modelFirstSeed+*modelSeeds; seed++ {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
@@ -34,13 +35,16 @@ func TestDataModel(t *testing.T) {
 			m := &model{
 				memoryLab: newMemoryLab(t, []string{labWorkers, labHardware}[seed%2]), random: rand.New(rand.NewPCG(uint64(seed), 14)),
 				disks: contents{}, snapshots: map[string]contents{}, uuids: map[string]string{}, added: map[string]vm.Device{},
-				firmware: map[string]string{}, firmwareSnapshots: map[string]map[string]string{},
+				firmware: map[string]string{}, firmwareSnapshots: map[string]map[string]string{}, memorySnapshots: map[string]guestMemory{},
 			}
 			m.ensureRunning()
 			for range 40 {
-				if m.random.IntN(4) == 0 {
+				switch {
+				case m.record().Suspended() && !m.record().Destroying && m.random.IntN(4) == 0:
+					m.bootByHand(m.random.IntN(4) == 0)
+				case m.random.IntN(4) == 0:
 					m.externalChange()
-				} else {
+				default:
 					m.tryCommand(m.randomCommand())
 				}
 			}
@@ -79,6 +83,8 @@ type model struct {
 	// firmware maps a node to the value that it last wrote to its NVRAM and its TPM.
 	firmware          map[string]string
 	firmwareSnapshots map[string]map[string]string
+	memory            guestMemory
+	memorySnapshots   map[string]guestMemory
 	uuids             map[string]string
 	// added maps a node to the device that was attached to it manually.
 	added         map[string]vm.Device
@@ -94,7 +100,8 @@ func (m *model) randomCommand() string {
 	record := m.record()
 	m.counter++
 	create := fmt.Sprint("snapshot create s", m.counter)
-	choices := []string{"up", "up", "stop", "start", "node restart control0", create, create, create, create}
+	withMemory := fmt.Sprint("snapshot create --memory s", m.counter)
+	choices := []string{"up", "up", "stop", "start", "node restart control0", create, create, create, "suspend", "suspend", withMemory, withMemory, withMemory}
 	if len(record.Snapshots) > 0 {
 		name := m.pick(record.SnapshotNames()...)
 		choices = append(choices, "snapshot restore "+name, "snapshot restore "+name, "snapshot delete "+name, "snapshot delete "+name, "snapshot delete "+name)
@@ -136,9 +143,11 @@ func (m *model) isExpectedError(line string, err error) bool {
 // command runs a command, updates the model with what took effect, and checks everything.
 func (m *model) command(line string, chosen fault) error {
 	before := m.record()
+	uuids := m.domainUUIDs()
 	err := m.withFault(chosen, func() error { return m.run(line) })
 	m.Logf("%s (%+v): %v", line, chosen, err)
 	after := m.record()
+	m.trackMemory(line, before, after, uuids)
 	name := line[strings.LastIndex(line, " ")+1:]
 	_, listedBefore := before.Snapshot(name)
 	_, listed := after.Snapshot(name)
@@ -225,6 +234,9 @@ func (m *model) ensureRunning() {
 
 func (m *model) check(line string, err error, record state.Record) {
 	m.checkClone()
+	if corruptions := m.manual.Corruptions(); len(corruptions) > 0 {
+		m.Fatalf("memory was resumed on a changed disk: %v", corruptions)
+	}
 	if record.ID == "" || record.Destroying {
 		if err == nil {
 			m.checkNothingLeft()
@@ -234,6 +246,8 @@ func (m *model) check(line string, err error, record state.Record) {
 	m.checkStored(record)
 	if err == nil && record.Stopped.IsZero() && !strings.HasPrefix(line, "snapshot delete") && line != "adopt" {
 		m.checkRunningAndWrite(record)
+		m.checkMemoryAndWrite(record)
+		m.checkMemoryFiles(record)
 	}
 }
 
