@@ -2,18 +2,14 @@ package lb
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"net"
+	"net/netip"
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
-
-	"github.com/upikit/upikit/internal/accept"
 )
-
-// dialTimeout allows for one lost SYN before the next backend is tried.
-const dialTimeout = 2500 * time.Millisecond
 
 // Balancer distributes the connections of one listener across a pool of backends.
 type Balancer struct {
@@ -21,16 +17,16 @@ type Balancer struct {
 	pool       atomic.Pointer[pool]
 	roundRobin atomic.Uint64
 	open       atomic.Int64
-	relay      relay
+	timeouts   timeouts
 	updates    sync.Mutex
 	updated    chan struct{}
-	// clients contains the net.Conn of each connected client, as a key.
-	clients sync.Map
+	// loops contains the *loop of each listener, as a key.
+	loops sync.Map
 }
 
 // New creates a Balancer. Health checks start when Serve is called.
 func New(cfg Config, log *slog.Logger) *Balancer {
-	b := &Balancer{log: log, updated: make(chan struct{}, 1)}
+	b := &Balancer{log: log, timeouts: defaultTimeouts(), updated: make(chan struct{}, 1)}
 	b.pool.Store(new(pool).withConfig(cfg))
 	return b
 }
@@ -48,8 +44,8 @@ func (b *Balancer) Update(cfg Config) {
 
 // Disconnect closes the connections of all current clients. The balancer continues to accept new ones.
 func (b *Balancer) Disconnect() {
-	for client := range b.clients.Range {
-		client.(net.Conn).Close()
+	for l := range b.loops.Range {
+		l.(*loop).closeConnections()
 	}
 }
 
@@ -64,21 +60,28 @@ func (b *Balancer) Status() []Status {
 }
 
 // Serve runs the health checks and proxies connections until ctx is done. It then closes the listener and every
-// connection and returns nil. Call it only once. Dead peers are detected by TCP keepalive, which package net
-// enables for a listener by default.
+// connection and returns nil. Call it only once.
 func (b *Balancer) Serve(ctx context.Context, listener *net.TCPListener) error {
 	var checks sync.WaitGroup
 	defer checks.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	checks.Go(func() { b.superviseChecks(ctx, &checks) })
-	return accept.Each(ctx, listener, b.log, b.handle)
+	return b.ServeAlso(ctx, listener)
 }
 
 // ServeAlso proxies connections from an additional listener to the same backends. It relies on Serve to run the
 // health checks, and stops in the same way as Serve.
 func (b *Balancer) ServeAlso(ctx context.Context, listener *net.TCPListener) error {
-	return accept.Each(ctx, listener, b.log, b.handle)
+	defer listener.Close()
+	l, err := newLoop(b, listener)
+	if err != nil {
+		return fmt.Errorf("start the load balancer on %s: %w", listener.Addr(), err)
+	}
+	defer l.close()
+	b.loops.Store(l, nil)
+	defer b.loops.Delete(l)
+	return l.run(ctx)
 }
 
 // superviseChecks runs one health check goroutine for each backend in the pool.
@@ -107,34 +110,14 @@ func (b *Balancer) superviseChecks(ctx context.Context, checks *sync.WaitGroup) 
 	}
 }
 
-func (b *Balancer) handle(ctx context.Context, conn net.Conn) {
-	b.clients.Store(conn, nil)
-	defer b.clients.Delete(conn)
+// admit returns the backends to try for a new client, in order. It returns none for a client that is not allowed.
+func (b *Balancer) admit(client netip.Addr) []member {
 	p := b.pool.Load()
-	client := conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap()
 	if p.Allow != nil && !p.Allow(client) {
-		return
+		return nil
 	}
 	if p.OnConnect != nil {
 		p.OnConnect(client)
 	}
-	dialer := net.Dialer{Timeout: dialTimeout}
-	for _, m := range p.candidates(client, b.roundRobin.Add(1)) {
-		if backend, err := dialer.DialContext(ctx, "tcp", m.Address.String()); err == nil {
-			b.connect(ctx, conn, backend, m)
-			return
-		}
-	}
-}
-
-func (b *Balancer) connect(ctx context.Context, client, backend net.Conn, m member) {
-	defer b.open.Add(-1)
-	// Check again here: in a burst, many clients are accepted before any backend connection is opened.
-	if accept.ShouldDrop(backend, b.open.Add(1)) {
-		backend.Close()
-		return
-	}
-	m.connections.Add(1)
-	defer m.connections.Add(-1)
-	b.relay.proxy(ctx, client.(*net.TCPConn), backend.(*net.TCPConn))
+	return p.candidates(client, b.roundRobin.Add(1))
 }

@@ -3,6 +3,7 @@ package lb
 import (
 	"bytes"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -30,10 +31,13 @@ func must(t *testing.T, err error) {
 }
 
 func listen(t *testing.T) *net.TCPListener {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	// A multipath socket, which is Go's default, does not accept the filter that vanish attaches.
+	var config net.ListenConfig
+	config.SetMultipathTCP(false)
+	listener, err := config.Listen(t.Context(), "tcp", "127.0.0.1:0")
 	must(t, err)
 	t.Cleanup(func() { listener.Close() })
-	return listener
+	return listener.(*net.TCPListener)
 }
 
 // echo is a backend that echoes until the client half-closes, and then sends its name.
@@ -61,9 +65,12 @@ type fixture struct {
 	address *net.TCPAddr
 }
 
-func serve(t *testing.T, cfg Config) fixture {
+func serve(t *testing.T, cfg Config) fixture { return serveWithTimeouts(t, cfg, defaultTimeouts()) }
+
+func serveWithTimeouts(t *testing.T, cfg Config, limits timeouts) fixture {
 	listener := listen(t)
 	f := fixture{New(cfg, slog.New(slog.DiscardHandler)), t, listener.Addr().(*net.TCPAddr)}
+	f.timeouts = limits
 	done := make(chan error)
 	go func() { done <- f.Serve(t.Context(), listener) }()
 	t.Cleanup(func() { must(t, <-done) })
@@ -202,8 +209,8 @@ func TestIdleConnectionsUseTwoDescriptors(t *testing.T) {
 	for range n {
 		roundTrip(t, f.dial(1), 256<<10)
 	}
-	// The client and the backend also use one each, and a few pipes wait in a pool.
-	if after, _ := os.ReadDir("/proc/self/fd"); len(after)-len(before) >= 6*n {
+	// The client and the backend also use one each.
+	if after, _ := os.ReadDir("/proc/self/fd"); len(after)-len(before) > 4*n+10 {
 		t.Errorf("%d connections use %d descriptors", n, len(after)-len(before))
 	}
 }
@@ -216,9 +223,77 @@ func TestAResetFreesTheBackend(t *testing.T) {
 	roundTrip(t, conn, 1)
 	must(t, conn.SetLinger(0))
 	conn.Close()
-	for deadline := time.Now().Add(time.Minute); f.Status()[0].Connections > 0; time.Sleep(time.Millisecond) {
+	f.awaitNoConnections()
+}
+
+func (f fixture) awaitNoConnections() {
+	f.t.Helper()
+	for deadline := time.Now().Add(time.Minute); f.open.Load() != 0; time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatal("the connection is still open")
+			f.t.Fatalf("%d connections are still open", f.open.Load())
 		}
+	}
+	if slices.ContainsFunc(f.Status(), func(s Status) bool { return s.Connections != 0 }) {
+		f.t.Errorf("closed connections are still counted: %+v", f.Status())
+	}
+}
+
+func TestDisconnectClosesOnlyCurrentClients(t *testing.T) {
+	a, _ := echo(t, "a")
+	f := serve(t, Config{Backends: []Backend{a}})
+	f.await(true)
+	conn := f.dial(1)
+	roundTrip(t, conn, 1)
+	f.Disconnect()
+	if got := finish(conn) + f.reached(1, 1); got != "a" {
+		t.Errorf("the old and a new connection reached %q", got)
+	}
+}
+
+func TestServeFailsIfItsListenerIsClosed(t *testing.T) {
+	listener := listen(t)
+	closeListener := func(netip.Addr) { go listener.Close() }
+	conn, err := net.Dial("tcp", listener.Addr().String())
+	must(t, err)
+	defer conn.Close()
+	err = New(Config{OnConnect: closeListener}, slog.New(slog.DiscardHandler)).Serve(t.Context(), listener)
+	if !errors.Is(err, net.ErrClosed) {
+		t.Errorf("Serve returned %v", err)
+	}
+}
+
+func TestServeClosesEveryDescriptor(t *testing.T) {
+	a, _ := echo(t, "a")
+	before, _ := os.ReadDir("/proc/self/fd")
+	t.Run("serve", func(t *testing.T) {
+		f := serve(t, Config{Backends: []Backend{a}})
+		f.await(true)
+		roundTrip(t, f.dial(1), 1<<20)
+	})
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(time.Millisecond) {
+		after, _ := os.ReadDir("/proc/self/fd")
+		if len(after) <= len(before) {
+			return
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("%d descriptors are left", len(after)-len(before))
+		}
+	}
+}
+
+func TestIPv6(t *testing.T) {
+	backend, err := net.Listen("tcp", "[::1]:0")
+	if err != nil {
+		t.Skipf("this host has no IPv6 loopback address: %v", err)
+	}
+	server := &httptest.Server{Listener: backend, Config: &http.Server{Handler: http.NotFoundHandler()}}
+	server.Start()
+	defer server.Close()
+	f := serve(t, Config{Backends: []Backend{{Address: netip.MustParseAddrPort(backend.Addr().String())}}})
+	f.await(true)
+	conn := f.dial(1)
+	fmt.Fprint(conn, "GET / HTTP/1.0\r\n\r\n")
+	if got := finish(conn); !strings.HasPrefix(got, "HTTP/1.0 404") {
+		t.Errorf("the client got %q", got)
 	}
 }

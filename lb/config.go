@@ -1,5 +1,9 @@
-// Package lb is a TCP load balancer with health checks, for Linux. It has no idle timeout and forwards
-// half-closes. Existing connections stay open when a backend fails its check or is removed from the config.
+// Package lb is a TCP load balancer with health checks, for Linux. Existing connections stay open when a backend fails
+// its check or is removed from the config.
+//
+// A connection that is open in both directions has no idle timeout. The balancer forwards a half-close, and closes the
+// connection if it then has no data to deliver for 30 seconds. It also closes a connection whose client or backend has
+// not answered TCP's retransmissions or keepalive probes for 150 seconds.
 //
 // Create a [Balancer] for each port with [New], and pass an open listener to [Balancer.Serve]. [Balancer.Update]
 // changes the backends while it runs.
@@ -20,7 +24,8 @@ type Config struct {
 	Interval time.Duration
 	// BySource keeps each client address on one backend. Otherwise backends are chosen round-robin.
 	BySource bool
-	// Allow, if set, reports whether a client may connect. It is called from many goroutines.
+	// Allow, if set, reports whether a client may connect. It is called from many goroutines, and other
+	// connections wait until it returns.
 	Allow func(client netip.Addr) bool
 	// OnConnect, if set, is called for each allowed client, even when no backend is up.
 	// It is called from many goroutines and must not block.

@@ -1,77 +1,112 @@
 package lb
 
 import (
-	"context"
+	"bytes"
 	"errors"
 	"io"
-	"net"
-	"sync"
-	"syscall"
-	"time"
+	"os"
 
 	"golang.org/x/sys/unix"
 )
 
-// drainTimeout is how long a peer has to read the remaining data after the other peer has disconnected.
-const drainTimeout = 30 * time.Second
+const (
+	// copySize is the most that one read copies. A socket that has this much ready is spliced instead.
+	copySize = 32 << 10
+	// spliceSize is the most that one splice moves, and so also the most that a stalled direction keeps in memory.
+	spliceSize = 256 << 10
+)
 
-type buffer [32 << 10]byte
-
-// relay copies data between connections. Unlike io.Copy, which keeps a pipe open in each direction for the life of
-// the connection, it uses no pipe or buffer while a connection is idle.
-type relay struct{ buffers sync.Pool }
-
-// proxy copies data in both directions until both are finished, then closes the backend connection.
-func (r *relay) proxy(ctx context.Context, client, backend *net.TCPConn) {
-	defer backend.Close()
-	defer context.AfterFunc(ctx, func() { backend.Close() })()
-	var upload sync.WaitGroup
-	upload.Go(func() { r.copy(backend, client) })
-	r.copy(client, backend)
-	upload.Wait()
+// relay moves data between sockets. All connections of a loop share its buffer and its pipe, which are both empty
+// between calls, so an idle connection uses neither.
+type relay struct {
+	buffer          [copySize]byte
+	pipeOut, pipeIn int
+	// pipeIsBroken is set if data may be left in the pipe. That data must never reach another connection.
+	pipeIsBroken bool
 }
 
-func (r *relay) copy(dst, src *net.TCPConn) {
-	from := newSocket(src, &r.buffers)
-	to := newSocket(dst, &r.buffers)
-	var err error
-	for {
-		var buf *buffer
-		var n int
-		buf, n, err = from.read()
-		if err != nil {
-			break
-		}
-		err = to.write(buf[:n])
-		r.buffers.Put(buf)
-		if err == nil && n == len(buf) {
-			err = spliceQueued(dst, src, from.raw)
-		}
-		if err != nil {
-			// dst has disconnected, but data that it sent earlier, such as an HTTP error, must still reach src.
-			_ = src.SetWriteDeadline(time.Now().Add(drainTimeout))
-			return
-		}
+func newRelay() (*relay, error) {
+	var pipe [2]int
+	if err := unix.Pipe2(pipe[:], unix.O_NONBLOCK|unix.O_CLOEXEC); err != nil {
+		return nil, os.NewSyscallError("pipe2", err)
 	}
-	if errors.Is(err, io.EOF) {
-		_ = dst.CloseWrite()
-		return
-	}
-	// src has failed, so stop the copy in the other direction too.
-	dst.Close()
+	// Ignore the error: a pipe of the default size is only slower.
+	_, _ = unix.FcntlInt(uintptr(pipe[0]), unix.F_SETPIPE_SZ, spliceSize)
+	return &relay{pipeOut: pipe[0], pipeIn: pipe[1]}, nil
 }
 
-// spliceQueued copies bulk data inside the kernel. It copies only data that has already arrived, so the pipe from
-// package net's pool is never in use while src is idle.
-func spliceQueued(dst, src *net.TCPConn, raw syscall.RawConn) error {
-	for {
-		queued := 0
-		_ = raw.Control(func(fd uintptr) { queued, _ = unix.IoctlGetInt(int(fd), unix.SIOCINQ) })
-		if queued < len(buffer{}) {
-			return nil
-		}
-		if _, err := io.CopyN(dst, src, int64(queued)); err != nil {
-			return err
-		}
+// move passes on some of the data that src has received, if there is any. What dst cannot take is left in dst.unsent. At
+// the end of the stream, readErr is io.EOF.
+func (r *relay) move(dst, src *endpoint) (readErr, writeErr error) {
+	if src.bulk && !r.pipeIsBroken {
+		return r.splice(dst, src)
 	}
+	n, err := unix.Read(src.fd(), r.buffer[:])
+	if err != nil {
+		return unlessBusy(err), nil
+	}
+	if n == 0 {
+		return io.EOF, nil
+	}
+	src.bulk = n == copySize
+	dst.unsent = r.buffer[:n]
+	flags := 0
+	if src.ending {
+		// The next read does not wait, so the last data and the end of the stream can share a packet.
+		flags = unix.MSG_MORE
+	}
+	writeErr = flush(dst, flags)
+	dst.unsent = bytes.Clone(dst.unsent)
+	return nil, writeErr
+}
+
+// splice is like move, but the data stays inside the kernel. It leaves the end of the stream for a later read to find,
+// because splice also returns nothing when it reaches TCP's urgent data.
+func (r *relay) splice(dst, src *endpoint) (readErr, writeErr error) {
+	received, err := unix.Splice(src.fd(), nil, r.pipeIn, nil, spliceSize, unix.SPLICE_F_NONBLOCK)
+	src.bulk = received >= copySize
+	if received <= 0 {
+		return unlessBusy(err), nil
+	}
+	sent, err := unix.Splice(r.pipeOut, nil, dst.fd(), nil, int(received), unix.SPLICE_F_NONBLOCK)
+	if left := received - max(sent, 0); left > 0 {
+		dst.unsent, readErr = r.emptyPipe(int(left))
+	}
+	return readErr, unlessBusy(err)
+}
+
+// emptyPipe returns the contents of the pipe, whose size is known.
+func (r *relay) emptyPipe(size int) ([]byte, error) {
+	data := make([]byte, size)
+	if n, _ := unix.Read(r.pipeOut, data); n != size {
+		r.pipeIsBroken = true
+		return nil, io.ErrUnexpectedEOF
+	}
+	return data, nil
+}
+
+func (r *relay) close() {
+	unix.Close(r.pipeOut)
+	unix.Close(r.pipeIn)
+}
+
+// flush sends as much of the endpoint's unsent data as its socket takes.
+func flush(e *endpoint, flags int) error {
+	n, err := unix.SendmsgN(e.fd(), e.unsent, nil, nil, flags|unix.MSG_NOSIGNAL)
+	if err != nil {
+		return unlessBusy(err)
+	}
+	e.unsent = e.unsent[n:]
+	if len(e.unsent) == 0 {
+		e.unsent = nil
+	}
+	return nil
+}
+
+// unlessBusy returns nil for an error that only means that the call must be repeated after the next event.
+func unlessBusy(err error) error {
+	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR) {
+		return nil
+	}
+	return err
 }

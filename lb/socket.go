@@ -1,94 +1,92 @@
 package lb
 
 import (
-	"io"
+	"errors"
 	"net"
-	"sync"
+	"net/netip"
+	"os"
+	"strconv"
 	"syscall"
-	"unsafe"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// socket reads and writes a connection with raw system calls, which bypass the Go scheduler. The calls never
-// block. A normal write runs the network stack and takes long enough for the runtime to wake another thread, which
-// costs more than the write itself.
-type socket struct {
-	raw     syscall.RawConn
-	buffers *sync.Pool
-	// tryRead and tryWrite are bound once and store their results in the fields below, to avoid an allocation for
-	// each read and write.
-	tryRead, tryWrite func(fd uintptr) (done bool)
-	buf               *buffer
-	data              []byte
-	errno             syscall.Errno
-}
+const socketFlags = unix.SOCK_NONBLOCK | unix.SOCK_CLOEXEC
 
-// newSocket wraps a connection. The result must be used by only one goroutine.
-func newSocket(conn *net.TCPConn, buffers *sync.Pool) *socket {
-	raw, _ := conn.SyscallConn() // fails only for a nil conn
-	s := &socket{raw: raw, buffers: buffers}
-	s.tryRead = s.receive
-	s.tryWrite = s.send
-	return s
-}
+// keepAliveProbes is the number of unanswered probes after which the kernel gives up. Package net uses the same number.
+const keepAliveProbes = 9
 
-// read waits for data, and only then takes a buffer from the pool. The caller must put the buffer back.
-func (s *socket) read() (buf *buffer, n int, err error) {
-	err = s.outcome(s.raw.Read(s.tryRead))
-	buf = s.buf
-	n = len(s.data)
-	s.buf = nil
-	s.data = nil
-	if err == nil && n == 0 {
-		err = io.EOF
+// acceptSocket returns the socket and the address of the next waiting client.
+func acceptSocket(listener int) (fd int, client netip.Addr, err error) {
+	// Package unix would make a second system call to decode the address.
+	fd, address, err := syscall.Accept4(listener, socketFlags)
+	switch address := address.(type) {
+	case *syscall.SockaddrInet4:
+		client = netip.AddrFrom4(address.Addr)
+	case *syscall.SockaddrInet6:
+		client = netip.AddrFrom16(address.Addr).Unmap()
 	}
-	return buf, n, err
+	return fd, client, os.NewSyscallError("accept4", err)
 }
 
-func (s *socket) receive(fd uintptr) bool {
-	buf, _ := s.buffers.Get().(*buffer)
-	if buf == nil {
-		buf = new(buffer)
+// dialSocket starts to connect to an address. The socket becomes writable when the attempt has ended. The last packet
+// of the handshake is held back until the first write or sendAck, which usually saves a packet.
+func dialSocket(address netip.AddrPort) (int, error) {
+	family, target := socketAddress(address)
+	fd, err := unix.Socket(family, unix.SOCK_STREAM|socketFlags, 0)
+	if err != nil {
+		return 0, err
 	}
-	if n := s.transfer(unix.SYS_RECVFROM, fd, buf[:]); n > 0 {
-		s.buf = buf
-		s.data = buf[:n]
-	} else {
-		s.buffers.Put(buf)
+	setQuickAck(fd, 0)
+	if err := unix.Connect(fd, target); err != nil && !errors.Is(err, unix.EINPROGRESS) {
+		unix.Close(fd)
+		return 0, err
 	}
-	return s.errno != unix.EAGAIN
+	return fd, nil
 }
 
-func (s *socket) write(data []byte) error {
-	s.data = data
-	s.errno = 0
-	err := s.outcome(s.raw.Write(s.tryWrite))
-	s.data = nil
-	return err
+func socketAddress(address netip.AddrPort) (family int, target unix.Sockaddr) {
+	host := address.Addr().Unmap()
+	port := int(address.Port())
+	if host.Is4() {
+		return unix.AF_INET, &unix.SockaddrInet4{Addr: host.As4(), Port: port}
+	}
+	return unix.AF_INET6, &unix.SockaddrInet6{Addr: host.As16(), Port: port, ZoneId: zoneIndex(host.Zone())}
 }
 
-func (s *socket) send(fd uintptr) bool {
-	s.errno = 0
-	for s.errno == 0 && len(s.data) > 0 {
-		n := s.transfer(unix.SYS_SENDTO, fd, s.data)
-		s.data = s.data[n:]
+// zoneIndex returns the interface that an IPv6 zone gives by name or by number, or 0 if there is none.
+func zoneIndex(zone string) uint32 {
+	if link, err := net.InterfaceByName(zone); err == nil {
+		return uint32(link.Index)
 	}
-	return s.errno != unix.EAGAIN
+	index, _ := strconv.ParseUint(zone, 10, 32)
+	return uint32(index)
 }
 
-func (s *socket) transfer(call, fd uintptr, data []byte) int {
-	n, _, errno := unix.RawSyscall6(call, fd, uintptr(unsafe.Pointer(&data[0])), uintptr(len(data)), unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL, 0, 0)
-	s.errno = errno
-	if errno != 0 {
-		return 0
-	}
-	return int(n)
+// hasReceivedData reports whether a socket has data that is not read yet.
+func hasReceivedData(fd int) bool {
+	queued, _ := unix.IoctlGetInt(fd, unix.SIOCINQ)
+	return queued > 0
 }
 
-func (s *socket) outcome(waitErr error) error {
-	if waitErr == nil && s.errno != 0 {
-		return s.errno
-	}
-	return waitErr
+// sendAck sends an acknowledgment that the socket has held back.
+func sendAck(fd int) { setQuickAck(fd, 1) }
+
+func setQuickAck(fd, value int) {
+	_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_QUICKACK, value)
+}
+
+// disableDelay makes a socket send small messages at once. It cannot fail for a TCP socket.
+func disableDelay(fd int) {
+	_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1)
+}
+
+// enableKeepAlive makes the kernel probe an idle peer. It cannot fail for a TCP socket.
+func enableKeepAlive(fd int, interval time.Duration) {
+	seconds := max(int(interval.Seconds()), 1)
+	_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_KEEPIDLE, seconds)
+	_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_KEEPINTVL, seconds)
+	_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_KEEPCNT, keepAliveProbes)
+	_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_KEEPALIVE, 1)
 }

@@ -13,16 +13,13 @@ import (
 	"time"
 )
 
-const (
-	retryDelay  = 20 * time.Millisecond
-	logInterval = time.Minute
-)
+const retryDelay = 20 * time.Millisecond
 
 // WithRetry wraps a listener so that Accept fails only after the listener is closed. Only one goroutine may call
 // Accept. The caller keeps the number of open connections in open. A new connection is closed immediately if
 // ShouldDrop reports true for it.
 func WithRetry(listener net.Listener, open *atomic.Int64, log *slog.Logger) net.Listener {
-	return &retryListener{Listener: listener, open: open, log: log}
+	return &retryListener{Listener: listener, open: open, warnings: NewWarnings(log)}
 }
 
 // ForHTTP is like WithRetry for an HTTP server. It sets server.ConnState to count the open connections.
@@ -41,31 +38,23 @@ func ForHTTP(server *http.Server, listener net.Listener, log *slog.Logger) net.L
 
 type retryListener struct {
 	net.Listener
-	open   *atomic.Int64
-	log    *slog.Logger
-	logged time.Time
+	open     *atomic.Int64
+	warnings *Warnings
 }
 
 func (p *retryListener) Accept() (net.Conn, error) {
 	for {
 		conn, err := p.Listener.Accept()
 		switch {
-		case err == nil && ShouldDrop(conn, p.open.Load()):
+		case err == nil && shouldDropConn(conn, p.open.Load()):
 			conn.Close()
-			p.warn("running out of file descriptors; rejecting new connections", "open", p.open.Load())
+			p.warnings.Dropped(p.open.Load())
 		case err == nil, errors.Is(err, net.ErrClosed):
 			return conn, err
 		default:
-			p.warn("cannot accept connections; retrying", "error", err)
+			p.warnings.Failed(err)
 			time.Sleep(retryDelay)
 		}
-	}
-}
-
-func (p *retryListener) warn(message string, args ...any) {
-	if time.Since(p.logged) > logInterval {
-		p.logged = time.Now()
-		p.log.Warn(message, args...)
 	}
 }
 
