@@ -89,9 +89,22 @@ func (x *exchange) finish() []byte {
 		x.reply = *new(dns.Msg).SetRcode(&x.query, dns.RcodeServerFailure)
 		packet, _ = x.reply.Pack()
 	}
-	if report := x.settings.OnQuery; report != nil && len(x.query.Question) == 1 {
-		q := x.query.Question[0]
-		report(Query{Client: x.client, Name: q.Name, Type: dns.Type(q.Qtype).String(), Result: dns.RcodeToString[x.reply.Rcode], Forwarded: x.forwarded, Err: x.err})
-	}
+	x.settings.report(x.summary())
 	return packet
+}
+
+// summary describes the finished exchange for OnQuery. It is empty if the query has no valid question.
+func (x *exchange) summary() Query {
+	if len(x.query.Question) != 1 {
+		return Query{}
+	}
+	q := x.query.Question[0]
+	return Query{Client: x.client, Name: q.Name, Type: dns.Type(q.Qtype).String(), Result: dns.RcodeToString[x.reply.Rcode], Forwarded: x.forwarded, Err: x.err}
+}
+
+// report calls OnQuery, unless the query is empty.
+func (s *settings) report(q Query) {
+	if s.OnQuery != nil && q.Name != "" {
+		s.OnQuery(q)
+	}
 }

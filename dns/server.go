@@ -63,7 +63,8 @@ func (s *Server) Serve(ctx context.Context, udp *net.UDPConn, tcp *net.TCPListen
 		udp.Close()
 		return nil
 	})
-	group.Go(func() error { return s.serveUDP(ctx, group, udp, upstream) })
+	datagrams := &udpServer{Server: s, conn: udp, upstream: upstream, group: group}
+	group.Go(func() error { return datagrams.serve(ctx) })
 	group.Go(func() error {
 		return accept.Each(ctx, tcp, s.log, func(ctx context.Context, conn net.Conn) { s.serveTCP(ctx, conn, upstream) })
 	})
