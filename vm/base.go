@@ -68,11 +68,7 @@ func (h *Hypervisor) EnsureBase(ctx context.Context, pool, name string, image io
 		if err != nil {
 			return "", err
 		}
-		p, err := s.requirePool(pool)
-		if err != nil {
-			return "", err
-		}
-		handle, err := p.create(name, document)
+		handle, err := s.createBase(pool, name, document)
 		if err != nil {
 			return "", err
 		}
@@ -81,6 +77,22 @@ func (h *Hypervisor) EnsureBase(ctx context.Context, pool, name string, image io
 		}
 		return handle.Key, s.uploadBase(handle, image, size, advance)
 	})
+}
+
+// createBase creates an empty volume, or returns the one that exists.
+func (s *session) createBase(pool, name, document string) (libvirt.StorageVol, error) {
+	p, err := s.requirePool(pool)
+	if err != nil {
+		return libvirt.StorageVol{}, err
+	}
+	handle, err := p.create(name, document)
+	if err != nil {
+		// Another process may just have published a draft, which libvirt did not know yet.
+		if published, _ := s.findVolume(pool, name); published != nil {
+			return *published, nil
+		}
+	}
+	return handle, err
 }
 
 // checkBase reports whether the volume contains the complete image. It returns an error unless the volume contains the

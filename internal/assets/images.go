@@ -13,6 +13,7 @@ import (
 	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/internal/steps/stepid"
 	"github.com/upikit/upikit/report"
+	"github.com/upikit/upikit/vm"
 )
 
 // Images is the task that downloads the boot image, the live system or both, depending on what the nodes need. It is
@@ -40,7 +41,11 @@ func (i Images) Download(ctx context.Context) error {
 	if err := i.applyLive(ctx); err != nil || !i.State.Record().Plan.NeedsImage() {
 		return err
 	}
-	_, err := i.fetchImage(ctx)
+	artifact, err := i.imageArtifact(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = i.Cache.Image(ctx, artifact)
 	return err
 }
 
@@ -106,9 +111,12 @@ func (i Images) applyImage(ctx context.Context) error {
 	if err := hypervisor.EnsurePool(ctx, record.Libvirt.Pool); err != nil {
 		return err
 	}
-	image, err := i.fetchImage(ctx)
+	image, draft, err := i.fetchImage(ctx, hypervisor)
 	if err != nil {
 		return err
+	}
+	if draft != nil {
+		defer draft.File.Close()
 	}
 	const gib = 1 << 30
 	base := state.Image{Source: i.ImageSource(), Volume: layout.BaseVolume(image.SHA256), SizeGiB: int((image.VirtualSize + gib - 1) / gib)}
@@ -125,25 +133,58 @@ func (i Images) applyImage(ctx context.Context) error {
 				WithRemedy("Set `disk` in lab.yaml to at least %dGi for every node.", base.SizeGiB)
 		}
 	}
+	if draft != nil {
+		// Ignore the error: the upload checks the volume, and stores the image if it is not there.
+		_ = draft.Publish(ctx, base.Volume)
+		// An unpublished draft must not take the space that the upload needs.
+		draft.File.Close()
+	}
 	if err := i.upload(ctx, hypervisor, image, base.Volume); err != nil {
 		return err
 	}
 	return i.State.Update(func(r *state.Record) { r.Image = base })
 }
 
-func (i Images) fetchImage(ctx context.Context) (release.Image, error) {
+// baseDrafter is a hypervisor that can store a base volume while the image is still being decompressed.
+type baseDrafter interface {
+	DraftBase(ctx context.Context, pool string) (*vm.BaseDraft, error)
+}
+
+var _ baseDrafter = (*vm.Hypervisor)(nil)
+
+// fetchImage returns the verified boot image from the cache. If it could write the image to the storage pool on the way,
+// it also returns that draft, which the caller must close.
+func (i Images) fetchImage(ctx context.Context, hypervisor machine.Hypervisor) (release.Image, *vm.BaseDraft, error) {
+	artifact, err := i.imageArtifact(ctx)
+	if err != nil {
+		return release.Image{}, nil, err
+	}
+	var draft *vm.BaseDraft
+	if drafter, ok := hypervisor.(baseDrafter); ok {
+		// Ignore the error: without a draft, the image is uploaded afterwards.
+		draft, _ = drafter.DraftBase(ctx, i.State.Record().Libvirt.Pool)
+	}
+	if draft == nil {
+		image, err := i.Cache.Image(ctx, artifact)
+		return image, nil, err
+	}
+	image, copied, err := i.Cache.ImageAndCopy(ctx, artifact, draft.File)
+	if !copied {
+		draft.File.Close()
+		return image, nil, err
+	}
+	return image, draft, nil
+}
+
+func (i Images) imageArtifact(ctx context.Context) (release.Artifact, error) {
 	if i.Lab.Image != "" {
-		return i.Cache.Image(ctx, release.Artifact{Location: i.Lab.Image})
+		return release.Artifact{Location: i.Lab.Image}, nil
 	}
 	stream, err := i.streamJSON(ctx)
 	if err != nil {
-		return release.Image{}, err
+		return release.Artifact{}, err
 	}
-	artifact, err := release.DiskImage(stream)
-	if err != nil {
-		return release.Image{}, err
-	}
-	return i.Cache.Image(ctx, artifact)
+	return release.DiskImage(stream)
 }
 
 func (i Images) upload(ctx context.Context, hypervisor machine.Hypervisor, image release.Image, volume string) error {

@@ -32,6 +32,18 @@ type imageRecord struct {
 
 // Image returns an artifact as a verified, uncompressed file. A URL with no checksum is fetched only once.
 func (s *Store) Image(ctx context.Context, a Artifact) (Image, error) {
+	return s.image(ctx, a, new(secondCopy))
+}
+
+// ImageAndCopy is like Image. If it has to decompress the image, it writes the result to file at the same time. copied is
+// true if file then has the whole verified image. Otherwise the content of file must not be used.
+func (s *Store) ImageAndCopy(ctx context.Context, a Artifact, file *os.File) (image Image, copied bool, err error) {
+	second := &secondCopy{file: file}
+	image, err = s.image(ctx, a, second)
+	return image, err == nil && second.intact, err
+}
+
+func (s *Store) image(ctx context.Context, a Artifact, second *secondCopy) (Image, error) {
 	a.SHA256 = strings.ToLower(a.SHA256)
 	a.UncompressedSHA256 = strings.ToLower(a.UncompressedSHA256)
 	for _, sum := range []string{a.SHA256, a.UncompressedSHA256} {
@@ -44,14 +56,14 @@ func (s *Store) Image(ctx context.Context, a Artifact) (Image, error) {
 	if strings.Contains(a.Location, "://") && !strings.HasPrefix(a.Location, "/") && !strings.HasPrefix(a.Location, "file://") {
 		get = s.remoteImage
 	}
-	image, err := get(ctx, a)
+	image, err := get(ctx, a, second)
 	if err != nil {
 		return Image{}, fmt.Errorf("get the boot image: %w", err)
 	}
 	return image, nil
 }
 
-func (s *Store) remoteImage(ctx context.Context, a Artifact) (Image, error) {
+func (s *Store) remoteImage(ctx context.Context, a Artifact, second *secondCopy) (Image, error) {
 	u, err := parseURL("the image location", a.Location)
 	if err != nil {
 		return Image{}, err
@@ -64,7 +76,7 @@ func (s *Store) remoteImage(ctx context.Context, a Artifact) (Image, error) {
 	}
 	return s.cachedImage(ctx, key, a, func(e *entry) (found imageRecord, err error) {
 		sum, err := s.download(ctx, e, u, a.SHA256, advice, func(r io.Reader) (err error) {
-			found, err = unpackImage(ctx, r, e.staged(), a.UncompressedSHA256)
+			found, err = unpackImage(ctx, r, e.staged(), second, a.UncompressedSHA256)
 			return err
 		})
 		found.SHA256 = sum

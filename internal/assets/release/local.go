@@ -14,7 +14,7 @@ import (
 	"github.com/upikit/upikit/report"
 )
 
-func (s *Store) localImage(ctx context.Context, a Artifact) (Image, error) {
+func (s *Store) localImage(ctx context.Context, a Artifact, second *secondCopy) (Image, error) {
 	const remedy = "Set `image` in lab.yaml to a readable CoreOS qcow2 image for QEMU. It can be uncompressed, .xz or .gz."
 	path, err := filepath.Abs(strings.TrimPrefix(a.Location, "file://"))
 	if err != nil {
@@ -32,7 +32,7 @@ func (s *Store) localImage(ctx context.Context, a Artifact) (Image, error) {
 		return Image{}, report.Errorf(report.KindConfig, "%s is not a regular file", path).WithRemedy(remedy)
 	}
 	image, err := s.cachedImage(ctx, fileKey(info), a, func(e *entry) (imageRecord, error) {
-		return s.readLocal(ctx, e, file, info, a)
+		return s.readLocal(ctx, e, file, info, a, second)
 	})
 	if _, bad := errors.AsType[*badContent](err); bad {
 		return Image{}, report.Errorf(report.KindConfig, "%s: %w", path, err).WithRemedy(remedy)
@@ -40,11 +40,11 @@ func (s *Store) localImage(ctx context.Context, a Artifact) (Image, error) {
 	return image, err
 }
 
-func (s *Store) readLocal(ctx context.Context, e *entry, file *os.File, info fs.FileInfo, a Artifact) (found imageRecord, err error) {
+func (s *Store) readLocal(ctx context.Context, e *entry, file *os.File, info fs.FileInfo, a Artifact, second *secondCopy) (found imageRecord, err error) {
 	progressMeter := s.newProgressMeter(info.Name())
 	progressMeter.setTotal(info.Size())
 	unpack := func(r io.Reader) (err error) {
-		found, err = unpackImage(ctx, r, e.staged(), a.UncompressedSHA256)
+		found, err = unpackImage(ctx, r, e.staged(), second, a.UncompressedSHA256)
 		return err
 	}
 	magic := make([]byte, len(qcow2Magic))

@@ -3,6 +3,7 @@ package release
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -19,7 +20,7 @@ import (
 )
 
 // unpackImage decompresses an image on one goroutine, and hashes and writes it on another.
-func unpackImage(ctx context.Context, packed io.Reader, target, want string) (imageRecord, error) {
+func unpackImage(ctx context.Context, packed io.Reader, target string, second *secondCopy, want string) (imageRecord, error) {
 	file, err := os.OpenFile(target, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return imageRecord{}, err
@@ -34,7 +35,7 @@ func unpackImage(ctx context.Context, packed io.Reader, target, want string) (im
 			if magic, _ := plain.Peek(len(qcow2Magic)); string(magic) != qcow2Magic {
 				return badContentf("the file is not a qcow2 image")
 			}
-			found.Size, err = copySparse(file, io.TeeReader(plain, hash))
+			found.Size, err = copySparse(file, second, io.TeeReader(plain, hash))
 			return err
 		})
 	if err != nil {
@@ -79,9 +80,8 @@ func runXZ(ctx context.Context, program string, w io.Writer, r io.Reader) error 
 	cmd := exec.CommandContext(ctx, program, "--decompress", "--stdout", "--threads=0")
 	cmd.Env = append(os.Environ(), "XZ_OPT=", "XZ_DEFAULTS=")
 	cmd.Stdin = r
-	cmd.Stdout = stdout
 	cmd.Stderr = &stderr
-	err := cmd.Run()
+	err := runWithLargePipe(ctx, cmd, stdout)
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
 	case err == nil:
@@ -94,29 +94,24 @@ func runXZ(ctx context.Context, program string, w io.Writer, r io.Reader) error 
 	return fmt.Errorf("run xz: %w", err)
 }
 
-// copySparse copies r to file, and leaves a hole for each block of zeros. It starts writeback as it goes, so that the
-// final sync is quick.
-func copySparse(file *os.File, r io.Reader) (size int64, err error) {
-	const blockSize = 64 << 10
-	const writeBack = 16 << 20
-	block := make([]byte, blockSize)
-	zeros := make([]byte, blockSize)
-	for {
-		n, readErr := io.ReadFull(r, block)
-		if !bytes.Equal(block[:n], zeros[:n]) {
-			if _, err := file.WriteAt(block[:n], size); err != nil {
-				return 0, err
-			}
-		}
-		size += int64(n)
-		if size%writeBack == 0 {
-			_ = unix.SyncFileRange(int(file.Fd()), 0, size, unix.SYNC_FILE_RANGE_WRITE)
-		}
-		if errors.Is(readErr, io.EOF) || errors.Is(readErr, io.ErrUnexpectedEOF) {
-			return size, file.Truncate(size)
-		}
-		if readErr != nil {
-			return 0, readErr
-		}
+// runWithLargePipe runs a program and copies its output to w. The program can continue during a slow write, because its
+// pipe holds much more than the default of 64 KiB.
+func runWithLargePipe(ctx context.Context, cmd *exec.Cmd, w io.Writer) error {
+	output, input, err := os.Pipe()
+	if err != nil {
+		return err
 	}
+	// Ignore the error: a small pipe is only slower.
+	_, _ = unix.FcntlInt(input.Fd(), unix.F_SETPIPE_SZ, chunkSize)
+	cmd.Stdout = input
+	err = cmd.Start()
+	input.Close()
+	if err != nil {
+		output.Close()
+		return err
+	}
+	_, copyErr := copyUntilDone(ctx, w, output)
+	// If the copy has failed, this stops the program.
+	output.Close()
+	return cmp.Or(cmd.Wait(), copyErr)
 }
