@@ -44,5 +44,5 @@ func dnsQueries(b *bench) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []row{ratioRow("DNS queries per second", 1, pair, "/s", "dnsmasq")}, nil
+	return []row{ratioRow("DNS queries per second", 1.1, pair, "/s", "dnsmasq")}, nil
 }

@@ -24,8 +24,17 @@ func idleServices(b *bench) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
+	own, err := services.memoryMiB("RssAnon")
+	if err != nil {
+		return nil, err
+	}
+	peak, err := services.memoryMiB("VmHWM")
+	if err != nil {
+		return nil, err
+	}
+	detail := fmt.Sprintf("resident, including the binary's own pages; %.1f MiB without them; %.1f MiB at the peak", own, peak)
 	return []row{
-		limitRow("Idle `serve`: memory", 40, memory, " MiB", "resident, including the binary's own pages"),
+		limitRow("Idle `serve`: memory", 28, memory, " MiB", detail),
 		limitRow("Idle `serve`: share of a core", 1, cpu, "%", "checking every port of five nodes and the bootstrap node each second"),
 	}, nil
 }
@@ -51,17 +60,23 @@ func (b *bench) idleUsage(d daemon) (memory, cpu samples, err error) {
 		began := time.Now()
 		time.Sleep(idleWindow)
 		cpu = append(cpu, 100*float64(d.cpuTime()-before)/float64(time.Since(began)))
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", d.Process.Pid))
-		kib, err := numberAfter(string(status), "VmRSS:")
+		resident, err := d.memoryMiB("VmRSS")
 		if err != nil {
 			return nil, nil, err
 		}
-		memory = append(memory, kib/1024)
+		memory = append(memory, resident)
 	}
 	if cpu.median() == 0 {
 		return nil, nil, fmt.Errorf("the kernel reports no CPU time in /proc/%d/schedstat", d.Process.Pid)
 	}
 	return memory, cpu, nil
+}
+
+// memoryMiB returns a field of /proc/PID/status that is a size.
+func (d daemon) memoryMiB(field string) (float64, error) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", d.Process.Pid))
+	kib, err := numberAfter(string(status), field+":")
+	return kib / 1024, err
 }
 
 // cpuTime returns the total run time of the daemon's threads. The scheduler's counters are more precise than the

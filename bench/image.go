@@ -61,7 +61,7 @@ func image(b *bench) ([]row, error) {
 	}
 	ratio := pair[0].dividedBy(pair[1])
 	return []row{{
-		measure: "A 1.5 GB `.xz` image, from request to base volume", goal: "within 1.2x of `xz -d`", result: ratio.format("x"), met: ratio.median() <= 1.2,
+		measure: "A 1.5 GB `.xz` image, from request to base volume", goal: "within 1.1x of `xz -d`", result: ratio.format("x"), met: ratio.median() <= 1.1,
 		detail: fmt.Sprintf("upikit %s; xz %s; %d MB compressed", pair[0].format(" s"), pair[1].format(" s"), info.Size()/1e6),
 	}}, nil
 }

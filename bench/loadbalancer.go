@@ -21,10 +21,12 @@ defaults
   timeout connect 5s
   timeout client 2h
   timeout server 2h
+  timeout client-fin 30s
+  timeout server-fin 30s
 `
 
 // peerConfig configures the HAProxy that upikit is compared with. Port 80 serves small responses, and port 443 a
-// large file. HAProxy uses splicing only on port 443, which is its fastest setup.
+// large file. HAProxy uses splicing only on port 443, which is its fastest setup. The backend of port 22623 never answers.
 const peerConfig = haproxyDefaults + `listen small
   bind %[1]s:80
   server control0 %[2]s:80 check inter 1s
@@ -33,6 +35,9 @@ listen bulk
   option splice-request
   option splice-response
   server control0 %[2]s:443 check inter 1s
+listen silent
+  bind %[1]s:22623
+  server control0 %[2]s:22623 check inter 1s
 `
 
 // backendConfig configures a second HAProxy that serves the small responses. It uses less CPU than a Go server would,
@@ -74,12 +79,12 @@ func loadBalancer(b *bench) (rows []row, err error) {
 	}
 	for _, load := range []struct {
 		measure, port, unit string
-		share, scale        float64
+		scale               float64
 		flags               []string
 	}{
-		{"Load balancer: bulk transfer, with splicing", "443", " MiB/s", 1, bulkMiB, []string{"-c4"}},
-		{"Load balancer: small requests", "80", "/s", 0.9, 1, []string{"-c64"}},
-		{"Load balancer: new connections", "80", "/s", 0.9, 1, []string{"-c32", "-H", "Connection: close"}},
+		{"Load balancer: bulk transfer, with splicing", "443", " MiB/s", bulkMiB, []string{"-c4"}},
+		{"Load balancer: small requests", "80", "/s", 1, []string{"-c64"}},
+		{"Load balancer: new connections", "80", "/s", 1, []string{"-c32", "-H", "Connection: close"}},
 	} {
 		through := func(address string) func() (float64, error) {
 			return func() (float64, error) {
@@ -98,7 +103,7 @@ func loadBalancer(b *bench) (rows []row, err error) {
 		if err != nil {
 			return rows, err
 		}
-		rows = append(rows, ratioRow(load.measure, load.share, pair, load.unit, "HAProxy"))
+		rows = append(rows, ratioRow(load.measure, 1, pair, load.unit, "HAProxy"))
 	}
 	return rows, nil
 }
