@@ -81,10 +81,13 @@ func awaitsDrain(node corev1.Node) bool {
 	return strings.HasPrefix(desired, "drain-") && desired != node.Annotations[appliedDrainKey]
 }
 
-// changesConfig reports whether the node is on its way from one rendered MachineConfig to another.
+// changesConfig reports whether the node is on its way from one rendered MachineConfig to another. A node that
+// has no current config has not been set up yet.
 func changesConfig(node corev1.Node) bool {
 	state := node.Annotations[stateKey]
-	return node.Annotations[currentConfigKey] != node.Annotations[desiredConfigKey] || state == "Working" || state == "Rebooting"
+	current := node.Annotations[currentConfigKey]
+	chosen := current != "" && current != node.Annotations[desiredConfigKey]
+	return chosen || state == "Working" || state == "Rebooting"
 }
 
 func isDegraded(node corev1.Node) bool {

@@ -2,6 +2,7 @@ package upgrade
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -102,7 +103,7 @@ func (f stallFinder) drainStalls(node corev1.Node, pool mcfgv1.MachineConfigPool
 	}
 	began := f.onHost(cordonedAt(node))
 	// A node reports itself as degraded when its drain has failed for an hour.
-	failed := isDegraded(node)
+	failed := isDegraded(node) && strings.Contains(node.Annotations[reasonKey], "failed to drain")
 	var problems []Problem
 	for _, p := range f.protections(node.Name) {
 		problem := f.budgetProblem(p, "cannot be drained")
@@ -111,13 +112,16 @@ func (f stallFinder) drainStalls(node corev1.Node, pool mcfgv1.MachineConfigPool
 			problems = append(problems, problem)
 		}
 	}
-	var remaining []string
+	var evidence []string
+	if failed {
+		evidence = quoted(node.Annotations[reasonKey])
+	}
 	for _, pod := range f.Pods {
 		if pod.Spec.NodeName == node.Name && !kube.IgnoredByDrain(pod) {
-			remaining = append(remaining, "the pod "+pod.Namespace+"/"+pod.Name+" is still on the node")
+			evidence = append(evidence, "the pod "+pod.Namespace+"/"+pod.Name+" is still on the node")
 		}
 	}
-	if len(problems) > 0 || len(remaining) == 0 || (!failed && !f.lasted(began, drainLimit)) {
+	if len(problems) > 0 || (!failed && !f.lasted(began, drainLimit)) {
 		return problems
 	}
 	return []Problem{{
@@ -125,7 +129,7 @@ func (f stallFinder) drainStalls(node corev1.Node, pool mcfgv1.MachineConfigPool
 		Message: "the drain of the node " + node.Name + " does not finish, so the MachineConfigPool " + pool.Name + " cannot go on",
 		Remedy: shell.Sprintf("Run `upikit oc -- logs -n %s deployment/machine-config-controller -c machine-config-controller` to see why the pods stay.",
 			"openshift-machine-config-operator"),
-		Evidence: firstFew(remaining),
+		Evidence: firstFew(evidence),
 	}}
 }
 
