@@ -85,6 +85,8 @@ type Status struct {
 	Backends        []Backend    `json:"backends,omitempty"`
 	// ServiceProblems lists what upikit found when it used the DNS server and the load balancer as a client.
 	ServiceProblems []ServiceProblem `json:"serviceProblems,omitempty"`
+	// Upgrade is set if the cluster reports an upgrade that has not finished, whoever started it.
+	Upgrade *UpgradeStatus `json:"upgrade,omitempty"`
 	// RunningCommand is the command that is changing the cluster now, if any.
 	RunningCommand *Command `json:"runningCommand,omitempty"`
 	// FailedCommands lists the commands that ended before their work was done, the oldest first. They do not affect Healthy.
@@ -93,6 +95,16 @@ type Status struct {
 	Drill *DrillRun `json:"drill,omitempty"`
 	// Unobserved lists what could not be checked, and why.
 	Unobserved []string `json:"unobserved,omitempty"`
+}
+
+// UpgradeStatus is how far an unfinished upgrade has come.
+type UpgradeStatus struct {
+	// To is the version of the new release, or its image if the cluster has not read the version yet.
+	To string `json:"to"`
+	// Progress counts the updated operators and nodes in a sentence.
+	Progress string `json:"progress"`
+	// Stalls names what keeps the upgrade from going on.
+	Stalls []string `json:"stalls,omitempty"`
 }
 
 // ServiceProblem is a problem with the DNS server or the load balancer.

@@ -56,6 +56,8 @@ type Evidence struct {
 	API      kube.PollResult
 	Requests []csr.Request
 	APIError string
+	// Upgrade is zero unless an upgrade is unfinished.
+	Upgrade Upgrade
 }
 
 // Node is everything that was observed about one planned node.

@@ -20,6 +20,7 @@ func Explain(e Evidence, redact func(string) string) report.Diagnosis {
 	}
 	d := e.explainState(findings, redact)
 	d.Summary = e.summaryWithCommands(d)
+	d.Next = append(d.Next, e.upgradeSteps(findings)...)
 	// These findings are added last, because a cause in the cluster itself explains more than they do.
 	return withFindings(d, slices.Concat(q.checkCommands(), q.checkRelease(d.Known), q.checkFiles()), redact)
 }
@@ -45,6 +46,8 @@ func (e Evidence) summaryWithCommands(d report.Diagnosis) string {
 	switch {
 	case d.Known || len(clauses) == 0:
 		return d.Summary
+	case e.upgrading():
+		return d.Summary + " Earlier, " + commands + "."
 	case e.Status.Healthy:
 		return "All nodes and operators are healthy, but " + commands + "."
 	case !failed || atRest || e.LibvirtDenied:
@@ -63,6 +66,8 @@ func (e Evidence) explainState(findings []Finding, redact func(string) string) r
 	case d.Known && e.Status.Healthy && !slices.ContainsFunc(findings, Finding.isLikelyCause):
 		d.Summary = "All nodes and operators are healthy. " + summarize("Warning", d.Findings)
 	case d.Known:
+	case e.upgrading():
+		d.Summary = "No problems found. " + e.describeUpgrade(redact)
 	case e.Status.Healthy && len(e.FileErrors) > 0:
 		d.Summary = "All nodes and operators are healthy, but the cluster's configuration files are missing or invalid."
 	case e.Status.Healthy:

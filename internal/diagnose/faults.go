@@ -22,6 +22,7 @@ func faults() map[string]fault {
 		certificateFaults(),
 		clusterFaults(),
 		releaseFaults(),
+		upgradeFaults(),
 		upikitFaults(),
 	) {
 		all[f.id] = f

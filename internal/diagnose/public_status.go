@@ -20,5 +20,18 @@ func PublicStatus(status report.Status, redact func(string) string) *report.Stat
 	for i, problem := range status.ServiceProblems {
 		status.ServiceProblems[i].Message = redact(problem.Message)
 	}
+	if status.Upgrade != nil {
+		status.Upgrade = publicUpgrade(*status.Upgrade, redact)
+	}
 	return &status
+}
+
+func publicUpgrade(upgrade report.UpgradeStatus, redact func(string) string) *report.UpgradeStatus {
+	upgrade.To = redact(upgrade.To)
+	upgrade.Progress = redact(upgrade.Progress)
+	upgrade.Stalls = slices.Clone(upgrade.Stalls)
+	for i, stall := range upgrade.Stalls {
+		upgrade.Stalls[i] = redact(stall)
+	}
+	return &upgrade
 }

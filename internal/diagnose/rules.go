@@ -25,7 +25,7 @@ func Cluster(e Evidence) []Finding {
 	}
 	q := e.rules()
 	var findings []Finding
-	for _, rule := range []func() []Finding{q.checkHost, q.checkFrozenServices, q.checkProbe, q.checkUpstreamDNS, q.checkAPI, q.checkCSRs, q.checkOperators, q.checkInPlace} {
+	for _, rule := range []func() []Finding{q.checkHost, q.checkFrozenServices, q.checkProbe, q.checkUpstreamDNS, q.checkAPI, q.checkCSRs, q.checkOperators, q.checkInPlace, q.checkUpgrade} {
 		findings = append(findings, rule()...)
 	}
 	for _, node := range e.Nodes {

@@ -68,6 +68,12 @@ func (q ruleContext) checkAPI() []Finding {
 	if starting || len(q.healthyBackends(layout.PortAPI)) > 0 || q.age(lastUp) < restart {
 		finding.Severity = report.SeverityInfo
 	}
+	if q.upgradesOnlyControlNode() {
+		finding.Remedy = "An upgrade restarts the API server and reboots the only control plane node. " + strings.ReplaceAll(apiRemedy, "{control}", q.firstControlNode())
+		if q.age(lastUp) < upgradeOutage {
+			finding.Severity = report.SeverityInfo
+		}
+	}
 	return only(finding.withDelay(20 * time.Second))
 }
 
@@ -122,6 +128,10 @@ func (q ruleContext) checkCSRs() []Finding {
 // the last node, because several operators cannot become available until there are workers.
 func (q ruleContext) checkOperators() []Finding {
 	const lasting = 30 * time.Minute
+	if q.Upgrade.waitsForOperators() {
+		// An upgrade has its own limits, and checkUpgrade reports the operators that exceed them.
+		return nil
+	}
 	var findings []Finding
 	var lastStart time.Time
 	for _, n := range q.Nodes {

@@ -77,7 +77,7 @@ func (q ruleContext) checkFirstContact(n Node) []Finding {
 // network operator to start, and for the reboots that apply a machine config.
 func (q ruleContext) checkReadiness(n Node) []Finding {
 	trouble, troubled := q.API.NodeProblems[n.Hostname]
-	if !troubled || n.Stage != report.StageCSR || q.APIError != "" {
+	if !troubled || n.Stage != report.StageCSR || q.APIError != "" || q.Upgrade.reboots(n) {
 		return nil
 	}
 	finding := q.faults["node-not-ready"].newFinding(n.Name, "", trouble.Message).withSince(trouble.Since)

@@ -40,7 +40,7 @@ func (c *Client) Warnings(ctx context.Context) ([]report.Finding, error) {
 		all := conditions(version.Status.Conditions)
 		switch {
 		case upgrading(version):
-			warnings = append(warnings, clusterWarning(warning.ClusterVersion, "an upgrade has not finished", summarizeVersion(version), details))
+			warnings = append(warnings, clusterWarning(warning.ClusterVersion, "an upgrade has not finished", summarizeVersion(version), "Run `upikit upgrade` to follow it, or `upikit why` to check it."))
 		case all.isTrue(versionFailing) && len(warnings) == 0:
 			// If an operator has a problem, this condition only repeats it.
 			warnings = append(warnings, clusterWarning(warning.ClusterVersion, "the cluster version operator is failing", OneLine(all.get(versionFailing).Message), details))

@@ -53,8 +53,9 @@ func Status(w io.Writer, s report.Status) {
 		{"Cluster", nameAndDomain(s.Name, s.Domain)},
 		{"Phase", phase},
 		{"Release", cmp.Or(s.Release, "not selected yet")},
-		{"Services", fmt.Sprintf("%s (%s)", s.Services, shellOf(w).Complete(servicesState(s)))},
 	}
+	rows = append(rows, upgradeRows(s)...)
+	rows = append(rows, []string{"Services", fmt.Sprintf("%s (%s)", s.Services, shellOf(w).Complete(servicesState(s)))})
 	for _, problem := range s.ServiceProblems {
 		rows = append(rows, []string{"", fmt.Sprintf("%s: %s", problem.Severity, problem.Message)})
 	}

@@ -59,5 +59,5 @@ func (o *Observer) observeAPI(ctx context.Context, record state.Record, seen api
 	if requests, err := csr.ForPlan(o.client, record.Plan).List(ctx); err == nil {
 		seen.requests = requests
 	}
-	return seen
+	return o.observeUpgrade(ctx, record, seen)
 }

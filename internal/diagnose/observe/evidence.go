@@ -30,6 +30,7 @@ func (o *Observer) evidence(s observation) diagnose.Evidence {
 		Probe: s.serviceProblems(),
 		API:   s.api, Requests: s.requests, APIError: errorText(s.apiErr),
 	}
+	e.Upgrade = s.upgradeEvidence()
 	e.Status.Drill = o.runningDrill()
 	if !e.ServicesDown {
 		e.Services = s.services

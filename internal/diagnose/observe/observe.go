@@ -13,6 +13,7 @@ import (
 	"github.com/upikit/upikit/internal/diagnose"
 	"github.com/upikit/upikit/internal/kube"
 	"github.com/upikit/upikit/internal/kube/csr"
+	"github.com/upikit/upikit/internal/kube/upgrade"
 	"github.com/upikit/upikit/internal/machine"
 	"github.com/upikit/upikit/internal/services/control"
 	"github.com/upikit/upikit/internal/state"
@@ -60,6 +61,9 @@ type apiObservation struct {
 	api      kube.PollResult
 	requests []csr.Request
 	apiErr   error
+	// upgrade is nil unless the cluster reports an unfinished upgrade.
+	upgrade    *upgrade.Cluster
+	upgradeErr error
 }
 
 // Status queries libvirt, the services and the API in parallel, and returns the cluster's status.
@@ -67,7 +71,10 @@ func (o *Observer) Status(ctx context.Context) report.Status {
 	s := observation{record: o.State.Record()}
 	var sources sync.WaitGroup
 	var api apiObservation
-	sources.Go(func() { api.api, api.apiErr = o.snapshot(ctx, s.record) })
+	sources.Go(func() {
+		api.api, api.apiErr = o.snapshot(ctx, s.record)
+		api = o.observeUpgrade(ctx, s.record, api)
+	})
 	o.observeHost(ctx, &s)
 	if s.servicesSilence > 0 {
 		// Ask again, because one slow response does not mean that the services are frozen.

@@ -71,6 +71,10 @@ func (s observation) status() report.Status {
 	}
 	// After a start, the operators' conditions may be out of date, but the load balancer's health checks are current.
 	status.Healthy = status.Healthy && !status.RoutersDown()
+	status.Upgrade = s.upgradeStatus()
+	if s.upgradeErr != nil && s.apiErr == nil {
+		status.Unobserved = append(status.Unobserved, "whether an upgrade is running: "+s.upgradeErr.Error())
+	}
 	probe := s.serviceProblems()
 	status.ServiceProblems = probe.Problems()
 	for _, problem := range status.ServiceProblems {
