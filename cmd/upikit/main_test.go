@@ -29,6 +29,8 @@ func TestCommands(t *testing.T) {
 
 func TestNodeCommands(t *testing.T) { runScripts(t, nil, "nodes") }
 
+func TestReleases(t *testing.T) { runScripts(t, nil, "releases") }
+
 func TestDNSRecords(t *testing.T) { runScripts(t, nil, "records") }
 
 func TestRender(t *testing.T) {

@@ -64,10 +64,12 @@ user-provisioned infrastructure (UPI).`,
 	flags.DurationVar(&a.timeout, "timeout", 0, "time limit for the whole command, such as 90m; replaces the default limit of each wait")
 	flags.StringVar(&a.options.Installer, "installer", "", "use the openshift-install binary `FILE` instead of downloading one")
 	flags.StringVar(&a.options.Release, "release", "",
-		"use `RELEASE` instead of the one in lab.yaml: stable, an OKD tag such as "+release.Example+", or an OCP version such as "+release.ExampleOCP)
+		"use `RELEASE` instead of the one in lab.yaml: stable, a version such as "+release.ExampleSeries+", an OKD tag such as "+release.Example+
+			", or an OCP version such as "+release.ExampleOCP)
 	flags.IntVar(&a.workers, "workers", 0, "number of workers; overrides the configuration files")
 
 	completeFlag(root, "cluster", a.clusterNames)
+	completeFlag(root, "release", releaseNames(a))
 	completeFlag(root, "output", fixed("text", "json"))
 
 	const aboutGroup = "Other commands"
@@ -79,7 +81,7 @@ user-provisioned infrastructure (UPI).`,
 			root.AddCommand(command)
 		}
 	}
-	group("Basic commands", a.initCommand(), a.validateCommand(), a.planCommand(), a.upCommand(), a.statusCommand(), a.listCommand(), a.destroyCommand())
+	group("Basic commands", a.initCommand(), a.validateCommand(), a.planCommand(), releasesCommand(a), a.upCommand(), a.statusCommand(), a.listCommand(), a.destroyCommand())
 	group("Commands for machines that you create yourself", a.renderCommand(), a.serveCommand(), a.waitCommand(), a.csrCommand())
 	group("Access commands", a.kubeconfigCommand(), a.credentialsCommand(), trustCommand(a),
 		a.ocCommand(), a.sshCommand(), a.consoleCommand(), a.logsCommand())

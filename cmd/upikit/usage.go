@@ -46,6 +46,7 @@ var synonyms = map[string]string{
 	"snapshot list":    "ls get show",
 	"snapshot restore": "revert rollback",
 	"snapshot delete":  "rm remove del destroy",
+	"releases":         "versions tags",
 	"cache fill":       "pull download fetch",
 	"cache list":       "ls get show",
 	"cache prune":      "rm delete remove clean clear gc purge",

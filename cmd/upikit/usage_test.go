@@ -64,7 +64,7 @@ func checkExample(t *testing.T, args []string) string {
 		"--until":      cluster.StepIDs(),
 		"explain":      append(cluster.StepIDs(), "dns"), // TestExplainAcceptsTopics checks this topic.
 		"--skip-check": doctor.SkippableNames(),
-		"--release":    {release.Example, release.ExampleOCP},
+		"--release":    {release.Example, release.ExampleSeries, release.ExampleOCP},
 	}
 	for i := 1; i < len(args); i++ {
 		if valid, known := validValues[args[i-1]]; known && !slices.Contains(valid, args[i]) {

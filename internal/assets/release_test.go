@@ -51,6 +51,8 @@ func TestChangingTheChannelAfterBootWarns(t *testing.T) {
 		{"4.17.0-okd-scos.0", "stable", true},
 		{"", "Stable", false},
 		{"ocp:stable", "", false},
+		{"stable", "4.17", false},
+		{"4.17", "4.18", true},
 		{"stable", "4.17.0-okd-scos.0", false},
 	} {
 		record := state.Record{Release: state.Release{Asked: c.first, Name: "4.17.0-okd-scos.0"}}

@@ -26,6 +26,9 @@ import (
 // DefaultStateDir is where clusters are recorded.
 const DefaultStateDir = string(state.DefaultStore)
 
+// systemCacheDir is where root keeps downloads.
+const systemCacheDir = "/var/cache/upikit"
+
 // ErrNothingHere is wrapped by the error of a command that finds no install-config and no cluster.
 var ErrNothingHere = config.ErrNothingHere
 
@@ -107,7 +110,7 @@ func (c *command) confirm(format string, args ...any) error {
 
 // cache returns the download cache for the release site at releaseURL.
 func (c *command) cache(releaseURL string) *release.Store {
-	dir := "/var/cache/upikit"
+	dir := systemCacheDir
 	if userDir, err := os.UserCacheDir(); err == nil && os.Geteuid() != 0 {
 		dir = filepath.Join(userDir, "upikit")
 	}

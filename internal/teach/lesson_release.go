@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
+	"strings"
 
 	"github.com/upikit/upikit/internal/assets"
 	"github.com/upikit/upikit/internal/assets/release"
+	"github.com/upikit/upikit/internal/badrelease"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/text/shell"
 	"github.com/upikit/upikit/report"
@@ -42,6 +45,8 @@ func (t releaseTutor) teachRelease(context.Context) (Tutorial, error) {
 		choose = shell.Sprintf(`release=$(basename "$(curl -fsSI -o /dev/null -w '%%{redirect_url}' %s)")`, site.Redirect)
 	} else if site.Notes != "" {
 		choose = shell.Sprintf(`release=$(curl -fsSL %s | awk '$1 == "Name:" { print $2 }')`, site.Notes)
+	} else if series, ok := release.ParseSeries(spec); ok {
+		choose = newestInSeriesCommand(site.List, series)
 	}
 	tutorial.Lesson.Actions = []report.Action{
 		newAction("Download the two archives and their checksums.", choose,
@@ -51,6 +56,19 @@ func (t releaseTutor) teachRelease(context.Context) (Tutorial, error) {
 			`tar -C bin -xzf "openshift-client-linux-$release.tar.gz" oc`, "openshift-install version"),
 	}
 	return tutorial, err
+}
+
+// newestInSeriesCommand returns a command that chooses a version's newest stable release that is not known to be bad.
+// The list is either GitHub's JSON or a directory listing.
+func newestInSeriesCommand(list string, series release.Series) string {
+	pattern := `(tag_name": ?"|href="([^"]*/)?)\K` + regexp.QuoteMeta(series.String()) + `\.\d+-(okd-scos\.\d+|0\.okd-[\d-]+)(?=[/"])`
+	command := shell.Sprintf("curl -fsSL %s | grep -oP %s", list, pattern)
+	for _, name := range badrelease.Names() {
+		if strings.HasPrefix(name, series.String()+".") {
+			command += shell.Sprintf(" | grep -vxF %s", name)
+		}
+	}
+	return "release=$(" + command + " | sort -V | tail -n 1)"
 }
 
 func (t releaseTutor) reviewRelease(ctx context.Context) ([]string, error) {
@@ -66,6 +84,11 @@ func (t releaseTutor) reviewRelease(ctx context.Context) ([]string, error) {
 	}
 	if version := (release.Release{Major: pinned.Major, Minor: pinned.Minor}); t.record.Plan.InPlace() && !version.InstallsInPlace() {
 		return []string{fmt.Sprintf("%s installs release %s, but `boot: in-place` requires 4.19 or later", installerFile, pinned.Name)}, nil
+	}
+	series, isSeries := release.ParseSeries(t.lab.Release)
+	found := release.Release{Name: pinned.Name, Major: pinned.Major, Minor: pinned.Minor}
+	if isSeries && !series.Contains(found) && !t.record.Generation.AnyNodeBooted() {
+		return []string{fmt.Sprintf("%s installs release %s, but the cluster requires OKD %s", installerFile, pinned.Name, series)}, nil
 	}
 	want, err := release.Parse(t.lab.Release)
 	if t.record.Generation.AnyNodeBooted() {

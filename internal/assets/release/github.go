@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// maxPages leaves room for ten times the releases that OKD has, and stays within GitHub's 60 requests an hour.
+	// maxPages is far more than OKD's releases fill, and stays within GitHub's 60 requests an hour.
 	maxPages = 25
 	// maxPageSize is large because a page includes the notes and the list of files of 100 releases.
 	maxPageSize = 64 << 20
@@ -24,6 +24,12 @@ const (
 type gitHubCatalog struct {
 	api *url.URL
 	web *client
+}
+
+func newGitHubCatalog(api *url.URL, web *client) gitHubCatalog {
+	// The list is several megabytes of JSON, and has no checksum that compression would break.
+	web.Transport.(*http.Transport).DisableCompression = false
+	return gitHubCatalog{api: api, web: web}
 }
 
 type gitHubRelease struct {

@@ -37,7 +37,7 @@ func (s *Store) catalog() (catalog, error) {
 	advice := s.siteAdvice(skipLookupRemedy(Example))
 	if site.Host == "github.com" {
 		api := &url.URL{Scheme: "https", Host: "api.github.com", Path: path.Join("/repos", site.Path)}
-		return gitHubCatalog{api: api, web: s.newClient(advice)}, nil
+		return newGitHubCatalog(api, s.newClient(advice)), nil
 	}
 	advice.wrongURL = advice.withAlternative("Check `releaseURL` in lab.yaml, and turn on directory listings on that server.")
 	return indexCatalog{index: site.JoinPath("download/"), web: s.newClient(advice)}, nil
@@ -109,10 +109,11 @@ func (s *Store) newestInSeries(ctx context.Context, series Series) (Release, err
 // Cached returns the releases from this site whose installer is in the cache, newest first.
 func (s *Store) Cached() []Release {
 	entries, _ := os.ReadDir(s.path("programs")) // A cache that cannot be read has nothing to offer.
+	anyArchSuffix := regexp.MustCompile(`-(arm64|ppc64le|s390x)$`)
 	var cached []Release
 	for _, entry := range entries {
 		version, _, _ := strings.Cut(entry.Name(), "@")
-		version = strings.TrimSuffix(version, archSuffix(s.hostArch()))
+		version = anyArchSuffix.ReplaceAllString(version, "")
 		release, ok := parseName(version)
 		if !ok {
 			release, ok = parseName(ocpPrefix + version)

@@ -66,9 +66,9 @@ func (r Release) IsOCP() bool { return strings.HasPrefix(r.Name, ocpPrefix) }
 // Version returns the name as it appears in the release's file names.
 func (r Release) Version() string { return strings.TrimPrefix(r.Name, ocpPrefix) }
 
-// IsPreview reports whether this is an engineering, feature or release candidate.
+// IsPreview reports whether this is a beta, or an engineering, feature or release candidate.
 func (r Release) IsPreview() bool {
-	return regexp.MustCompile(`[.-](ec|rc|fc)\.\d`).MatchString(r.Name)
+	return regexp.MustCompile(`[.-]((ec|rc|fc)\.\d|(beta|rc)\d*$)`).MatchString(r.Name)
 }
 
 func normalise(name string) string {

@@ -95,10 +95,19 @@ func TestSuggestedReleasesAreTheSharedExamples(t *testing.T) {
 	}
 }
 
+func TestAVersionKeepsItsFinalZero(t *testing.T) {
+	for _, written := range []string{"4.20", `"4.20"`, "4.20 # a comment"} {
+		if lab, findings := load(t, "release: "+written); lab.Release != "4.20" || len(findings) > 0 {
+			t.Errorf("%s: got %q, %v", written, lab.Release, findings)
+		}
+	}
+}
+
 func TestAllErrorsAreReportedInOneRun(t *testing.T) {
 	cases := []struct{ line, want string }{
 		{"apiVersion: upikit/v2", "not a supported apiVersion"},
 		{"release: 4", `"4" is not a valid release name`},
+		{"signatures: {stores: [lab.yaml]}", "is not a directory"},
 		{"worker: {}", "Did you mean workers?"},
 		{"users: ['a:b']", "is not a valid user name"},
 		{"apply: [absent/]", "no such file"},

@@ -128,7 +128,7 @@ func (s Shell) needsRoot(words []string) bool {
 	if hasKubeconfig && takesKubeconfig(words) {
 		return false
 	}
-	return !slices.Contains([]string{"validate", "list", "explain", "export", "render"}, words[0])
+	return !slices.Contains([]string{"validate", "list", "releases", "explain", "export", "render"}, words[0])
 }
 
 func takesKubeconfig(words []string) bool { return words[0] == "wait" || words[0] == "csr" }
