@@ -3,6 +3,7 @@ package main
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"crypto/rand"
@@ -23,6 +24,8 @@ import (
 	"github.com/miekg/dns"
 
 	"github.com/upikit/upikit/e2e/installer/stamp"
+	"github.com/upikit/upikit/internal/assets/release"
+	"github.com/upikit/upikit/internal/assets/signature"
 )
 
 func must[T any](value T, err error) T {
@@ -127,6 +130,38 @@ func TestAPackedReleaseDownloadsAndVerifies(t *testing.T) {
 	}
 	if rest, _ := get(t, base+"/guest.qcow2.gz", "bytes=100-", http.StatusPartialContent); !bytes.Equal(rest, image[100:]) {
 		t.Error("a resumed download differs")
+	}
+}
+
+func TestEachReleaseHasItsOwnImageAndSignature(t *testing.T) {
+	out := t.TempDir()
+	base := "http://" + start(t, out).web.Addr().String()
+	input := filepath.Join(t.TempDir(), "input")
+	err := os.WriteFile(input, []byte("anything"), 0o600)
+	if err := errors.Join(err, packer{out: out, url: base, installer: input, oc: input, image: input}.pack()); err != nil {
+		t.Fatal(err)
+	}
+	site := release.Store{Dir: t.TempDir(), BaseURL: base + "/okd"}
+	verifier := signature.Verifier{Keys: must(signature.ReadKeys([]string{filepath.Join(out, releaseKey)})), Stores: []string{base + "/" + signatureStore}}
+	exceptions := map[string]signature.Status{stamp.UnsignedTag: signature.Missing, stamp.BadlySignedTag: signature.Bad}
+	listed := must(site.List(t.Context()))
+	if len(listed) != len(stamp.Tags()) {
+		t.Fatalf("got %v", listed)
+	}
+	for _, l := range listed {
+		image := must(site.ReleaseImage(t.Context(), l.Release))
+		if got := verifier.Verify(t.Context(), image); got.Status != cmp.Or(exceptions[l.Name], signature.Good) {
+			t.Errorf("%s: got %s: %s", l.Name, got.Status, got.Detail)
+		}
+		installer := must(os.ReadFile(must(site.Installer(t.Context(), l.Release))))
+		var stamped stamp.Release
+		if err := stamped.Read(bytes.NewReader(installer), int64(len(installer))); stamped.Version != l.Name || stamped.Image != image {
+			t.Errorf("%s: the installer has %s and %s: %v", l.Name, stamped.Version, stamped.Image, err)
+		}
+		_, digest, _ := strings.Cut(image, "@")
+		if version, _ := get(t, base+"/payloads/"+digest, "", http.StatusOK); string(version) != l.Name+"\n" {
+			t.Errorf("%s: its digest belongs to %s", l.Name, version)
+		}
 	}
 }
 

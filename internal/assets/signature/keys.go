@@ -32,6 +32,7 @@ type Keys []*openpgp.Entity
 // ParseKeys parses one or more public keys, in binary form or in any number of armored blocks.
 func ParseKeys(data []byte) (Keys, error) {
 	text, _ := textfile.Decode(data)
+	text = strings.ReplaceAll(text, "\u00a0", " ") // Text that is copied from a web page can have non-breaking spaces.
 	if strings.Contains(text, armorStart) {
 		var err error
 		data, err = dearmor(text)
@@ -63,12 +64,12 @@ func startsWithPacket(data []byte) bool { return len(data) > 0 && data[0]&0x80 !
 // dearmor decodes and joins all the armored blocks in a text. It ignores the text around them, and also indentation and
 // empty lines, which change when a key is copied from a web page or a ConfigMap.
 func dearmor(text string) ([]byte, error) {
+	if strings.Count(text, armorEnd) != strings.Count(text, armorStart) {
+		return nil, errors.New("a key is incomplete: its BEGIN or END line is missing")
+	}
 	var packets bytes.Buffer
 	for _, block := range strings.Split(text, armorStart)[1:] {
-		content, _, complete := strings.Cut(block, armorEnd)
-		if !complete {
-			return nil, errors.New("a key is incomplete: its END line is missing")
-		}
+		content, _, _ := strings.Cut(block, armorEnd)
 		_, content, _ = strings.Cut(content, "\n")
 		clean := []string{armorStart + "PUBLIC KEY BLOCK-----", ""}
 		for line := range strings.Lines(content) {

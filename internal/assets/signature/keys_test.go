@@ -47,16 +47,17 @@ func TestKeyFilesAsPeopleSaveThem(t *testing.T) {
 		t.Fatal("cannot serialize the keys")
 	}
 	for name, content := range map[string]string{
-		"armored":          clean,
-		"binary":           binary.String(),
-		"BOM and CRLF":     "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
-		"UTF-16":           must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
-		"no final newline": strings.TrimSpace(string(first.PublicKey())) + strings.TrimSpace(string(second.PublicKey())),
-		"in a ConfigMap":   "data:\n  verifier-public-key-ci: |\n    " + strings.ReplaceAll(clean, "\n", "\n    ") + "\nkind: ConfigMap\n",
-		"with headers":     "pub 4096R\n" + strings.ReplaceAll(clean, "BLOCK-----\n\n", "BLOCK-----\nComment: caf\xe9\n\n"),
-		"no empty line":    strings.ReplaceAll(clean, "\n\n", "\n"),
-		"double spaced":    strings.ReplaceAll(clean, "\n", " \t\n\n"),
-		"gpg --enarmor":    strings.ReplaceAll(clean, "PUBLIC KEY BLOCK", "ARMORED FILE"),
+		"armored":            clean,
+		"binary":             binary.String(),
+		"BOM and CRLF":       "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"UTF-16":             must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
+		"no final newline":   strings.TrimSpace(string(first.PublicKey())) + strings.TrimSpace(string(second.PublicKey())),
+		"in a ConfigMap":     "data:\n  verifier-public-key-ci: |\n    " + strings.ReplaceAll(clean, "\n", "\n    ") + "\nkind: ConfigMap\n",
+		"with headers":       "pub 4096R\n" + strings.ReplaceAll(clean, "BLOCK-----\n\n", "BLOCK-----\nComment: caf\xe9\n\n"),
+		"non-breaking space": strings.Replace(clean, " ", "\u00a0", 1),
+		"no empty line":      strings.ReplaceAll(clean, "\n\n", "\n"),
+		"double spaced":      strings.ReplaceAll(clean, "\n", " \t\n\n"),
+		"gpg --enarmor":      strings.ReplaceAll(clean, "PUBLIC KEY BLOCK", "ARMORED FILE"),
 	} {
 		if got, err := ParseKeys([]byte(content)); !slices.Equal(fingerprints(got), want) {
 			t.Errorf("%s: got %v, %v", name, fingerprints(got), err)
@@ -86,6 +87,7 @@ func TestUnusableKeyFiles(t *testing.T) {
 		{"<html>The file's page on GitHub</html>", "no OpenPGP public key"},
 		{"-----BEGIN PUBLIC KEY-----\nAAAA\n-----END PUBLIC KEY-----\n", "no OpenPGP public key"},
 		{string(signer.PublicKey()[:100]), "END line is missing"},
+		{string(signer.PublicKey()[1:]) + string(signer.PublicKey()), "BEGIN or END line is missing"},
 		{private.String(), "private key"},
 		{string(must(signer.Sign(image))), "not a valid OpenPGP public key"},
 		{strings.Repeat("a", maxKeyFileSize+1), "larger than 1 MiB"},
