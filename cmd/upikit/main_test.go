@@ -31,6 +31,8 @@ func TestNodeCommands(t *testing.T) { runScripts(t, nil, "nodes") }
 
 func TestReleases(t *testing.T) { runScripts(t, nil, "releases") }
 
+func TestUpgradeCommand(t *testing.T) { runScripts(t, nil, "upgrade") }
+
 func TestDNSRecords(t *testing.T) { runScripts(t, nil, "records") }
 
 func TestRender(t *testing.T) {

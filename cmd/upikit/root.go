@@ -88,7 +88,7 @@ user-provisioned infrastructure (UPI).`,
 	group("Troubleshooting commands", a.doctorCommand(), a.verifyCommand(), a.whyCommand(), a.gatherCommand(), a.adoptCommand())
 	group("Learning commands", a.explainCommand(), a.learnCommand(), drillCommands{a}.root(), a.exportCommand())
 	group("Cluster management commands",
-		a.stopCommand(), suspendCommand(a), withColdFlag(a, a.startCommand()), a.rebuildCommand(),
+		a.stopCommand(), suspendCommand(a), withColdFlag(a, a.startCommand()), a.rebuildCommand(), upgradeCommand(a),
 		a.nodeCommand(), a.snapshotCommand(), a.cacheCommand(), a.hostEventCommand())
 	group(aboutGroup, a.versionCommand(), a.schemaCommand(), a.manCommand())
 	root.SetHelpCommandGroupID(aboutGroup)

@@ -14,6 +14,7 @@ import (
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/internal/steps/stepid"
+	"github.com/upikit/upikit/internal/text/shell"
 	"github.com/upikit/upikit/internal/warning"
 	"github.com/upikit/upikit/report"
 )
@@ -31,9 +32,15 @@ func PinSatisfies(pinned state.Release, asked string) bool {
 
 // Check returns the result of PinState. It also warns if the channel was changed after the nodes booted.
 func (r Release) Check(context.Context) engine.Result {
-	if record := r.State.Record(); record.Generation.AnyNodeBooted() && isDifferentChannel(record.Release, r.Lab.Release) {
-		r.Report.Warn(warning.ReleaseKept, "ignoring the release channel "+r.Lab.Release+", because the nodes already booted with "+record.Release.Name,
-			"Set the release back to "+record.Release.Name+", or "+rebuildAdvice+".")
+	record := r.State.Record()
+	running := record.Running()
+	asked := r.Lab.Release
+	if record.Generation.AnyNodeBooted() && isDifferentChannel(record.Release, asked) && isDifferentChannel(running, asked) {
+		remedy := "Set the release back to " + running.Name + ", or " + rebuildAdvice + "."
+		if mayBeNewer(running, asked) {
+			remedy = shell.Sprintf("To upgrade the cluster, run `upikit upgrade --to %s`. ", asked) + remedy
+		}
+		r.Report.Warn(warning.ReleaseKept, "ignoring the release channel "+asked+", because the nodes already booted with "+running.Name, remedy)
 	}
 	return r.PinState()
 }
@@ -57,18 +64,19 @@ func (r Release) PinState() engine.Result {
 	pinned := record.Release
 	asked := r.Lab.Release
 	installer := r.Lab.Installer
-	_, parseErr := release.Parse(asked)
+	exact, parseErr := release.Parse(asked)
 	installerChanged := pinned.OwnInstaller != (installer != "") || (pinned.OwnInstaller && installer != pinned.Installer)
 	switch {
 	case pinned.Name == "" && installer != "":
 		return engine.Pending("use the installer %s", installer)
 	case pinned.Name == "":
 		return engine.Pending("fetch the %s release", cmp.Or(asked, "stable"))
-	case record.Generation.AnyNodeBooted() && parseErr == nil && !PinSatisfies(pinned, asked):
-		return engine.Conflict(report.Errorf(report.KindConfig, "cannot change the release from %s to %s, because the nodes have already booted", pinned.Name, asked).
-			WithRemedy("Set the release back to %s, or %s.", pinned.Name, rebuildAdvice))
+	case record.Generation.AnyNodeBooted() && parseErr == nil && !Accepts(record, asked):
+		return engine.Conflict(releaseConflict(record, exact))
 	case !record.Generation.AnyNodeBooted() && (!PinSatisfies(pinned, asked) || installerChanged):
 		return engine.Drifted("fetch the release again, because the requested release or installer has changed")
+	case !record.Generation.AnyNodeBooted() && pinned.Installer == "" && pinned.Image != "":
+		return engine.Pending("fetch the release %s, to which the cluster was upgraded", pinned.Name)
 	}
 	if err := checkSupportsPlan(pinned, record.Plan); err != nil {
 		return engine.Conflict(err)

@@ -133,7 +133,7 @@ func OC(ctx context.Context, o Options) (Client, error) {
 		return Client{}, err
 	}
 	record := cluster.Record()
-	ocPath, err := exec.LookPath(record.Release.Client)
+	ocPath, err := exec.LookPath(currentClient(ctx, c, cluster))
 	if err != nil {
 		ocPath, err = exec.LookPath("oc")
 	}

@@ -27,7 +27,7 @@ func FillCache(ctx context.Context, o Options) (report.Summary, error) {
 		return report.Summary{}, err
 	}
 	// Use the release that `rebuild` would install.
-	record = record.ForReinstall()
+	record = currentRecord(ctx, c, record).ForReinstall()
 	if o.Release != "" {
 		record.Release = state.Release{}
 	}
@@ -88,7 +88,8 @@ func ListCache(ctx context.Context, o Options) (report.Cache, error) {
 }
 
 func (c *command) cacheInventory(ctx context.Context) (*cachegc.Inventory, error) {
-	return cachegc.Scan(ctx, c.store, c.cache(""), c.libvirt.Get)
+	current := func(cluster *state.Cluster) state.Record { return releaseTracker{c, cluster}.current(ctx) }
+	return cachegc.Scan(ctx, c.store, current, c.cache(""), c.libvirt.Get)
 }
 
 // PruneCache deletes the unused cache items after confirmation, and returns the items that it deleted.

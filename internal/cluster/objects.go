@@ -13,7 +13,7 @@ import (
 
 // onlineObjects returns a source that also downloads the URLs and renders the kustomizations under `apply`.
 func (c *command) onlineObjects(cluster *state.Cluster, in config.Inputs) objectsource.Source {
-	pinned := func() state.Release { return cluster.Record().Release }
+	pinned := func() state.Release { return cluster.Record().Running() }
 	return in.Objects.With(objectfetch.Online{Cache: c.cache(""), Release: pinned, Warn: c.report.Warn})
 }
 

@@ -43,7 +43,8 @@ func Plan(ctx context.Context, o Options) (report.Preview, error) {
 	if err != nil {
 		return report.Preview{}, err
 	}
-	preview := report.Preview{Release: cmp.Or(record.Release.Name, in.Lab.Installer, in.Lab.Release, "stable")}
+	record = currentRecord(ctx, c, record)
+	preview := report.Preview{Release: cmp.Or(record.RunningVersion(), in.Lab.Installer, in.Lab.Release, "stable")}
 	filesPlan, _, _ := in.Plan(record, config.Host{}) // The second call to Plan reports any errors.
 	facts := c.hostFacts(in, record, filesPlan)
 	taken, claimsErr := facts.claims(ctx)

@@ -1,20 +1,24 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
 
+	"github.com/upikit/upikit/internal/assets"
+	"github.com/upikit/upikit/internal/assets/release"
 	"github.com/upikit/upikit/internal/cluster/progress"
 	"github.com/upikit/upikit/internal/config"
+	"github.com/upikit/upikit/internal/config/labconfig"
 	"github.com/upikit/upikit/internal/diagnose/doctor"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
 )
 
-// Rebuild reinstalls the cluster with the same name, addresses and release, and keeps its snapshots. It downloads and
-// validates everything before it deletes anything. If the cluster does not exist, it behaves like Up.
+// Rebuild reinstalls the cluster with the same name and addresses and the release that it runs, and keeps its snapshots.
+// It downloads and validates everything before it deletes anything. If the cluster does not exist, it behaves like Up.
 func Rebuild(ctx context.Context, o Options) (report.Summary, error) {
 	c := newCommand(ctx, o)
 	defer c.close()
@@ -73,8 +77,8 @@ func (s *session) prepareRebuild(ctx context.Context) (next state.Record, in con
 		return next, in, nil, err
 	}
 	if record.Generation.AnyNodeBooted() {
-		err := s.confirm("Reinstall cluster %s (created from %s) and delete all data on its nodes%s%s?",
-			record.Plan.Cluster, record.Sources.Dir(), describeFirmware(record), describeVirshSnapshots(ctx, s.runtime.Disks))
+		err := s.confirm("%s Reinstall cluster %s (created from %s) and delete all data on its nodes%s%s?",
+			describeNextRelease(renewed.Release, d.in.Lab), record.Plan.Cluster, record.Sources.Dir(), describeFirmware(record), describeVirshSnapshots(ctx, s.runtime.Disks))
 		if err != nil {
 			return next, in, nil, err
 		}
@@ -90,6 +94,21 @@ func (s *session) prepareRebuild(ctx context.Context) (next state.Record, in con
 	// The result is not recorded, because a failure here leaves the cluster as it was.
 	outcomes, err = engine.Run(ctx, install.Prepare(), s.report.Step)
 	return unsaved.Record(), d.in, outcomes, err
+}
+
+// describeNextRelease returns a sentence for the confirmation question that says which release will be installed.
+func describeNextRelease(pinned state.Release, lab *labconfig.Lab) string {
+	const intro = "The new install uses "
+	exact, err := release.Parse(lab.Release)
+	switch {
+	case lab.Installer != "":
+		return intro + "the release of the installer " + lab.Installer + "."
+	case assets.PinSatisfies(pinned, lab.Release) && !pinned.OwnInstaller:
+		return intro + "release " + pinned.Name + "."
+	case err == nil:
+		return intro + "release " + exact.Name + "."
+	}
+	return intro + "the newest release of " + cmp.Or(lab.Release, "stable") + "."
 }
 
 // mergeOutcomes appends the later outcomes to the earlier ones. If a step is in both lists, it keeps the earlier

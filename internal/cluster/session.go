@@ -36,6 +36,8 @@ type session struct {
 	drillLock *state.DrillLock
 	// announcedDrill is the drill that the command warned about when it began, or nil.
 	announcedDrill *report.DrillRun
+	// triedClient is true after the command has tried to download the oc of an upgrade.
+	triedClient bool
 }
 
 // lock locks the selected cluster, which may not exist yet. The caller must release the session.
@@ -71,6 +73,8 @@ func (c *command) lock(ctx context.Context, name string) (*session, error) {
 		s.release()
 		return nil, err
 	}
+	trackRelease(ctx, s)
+	noteUnfinishedUpgrade(s)
 	return s, nil
 }
 
@@ -207,6 +211,8 @@ func (s *session) summarise(outcomes []report.Step) report.Summary {
 // summariseRunning returns the summary of a running cluster. It also warns about operators that are still unhealthy and
 // nodes that need a restart.
 func (s *session) summariseRunning(ctx context.Context, outcomes []report.Step) report.Summary {
+	trackRelease(ctx, s)
+	fetchUpgradedClient(ctx, s)
 	s.report.Findings(s.operatorWarnings(ctx, s.cluster)...)
 	s.report.Findings(s.runtime.Fleet.RestartWarnings(ctx)...)
 	summary := s.summarise(outcomes)

@@ -22,6 +22,9 @@ func Status(ctx context.Context, o Options) (report.Status, error) {
 	}
 	observer := observe.Observer{State: cluster, Libvirt: c.libvirt.Get}
 	status := observer.Status(ctx)
+	if status.APIAnswers {
+		updateRelease(ctx, c, &status.Cluster, cluster)
+	}
 	addCommands(&status, cluster)
 	return *diagnose.PublicStatus(status, config.RecordedRedactor(cluster).String), nil
 }
@@ -40,7 +43,7 @@ func addCommands(status *report.Status, cluster *state.Cluster) {
 	}
 }
 
-// List returns every cluster in the state directory. It reads only the records.
+// List returns every cluster in the state directory. It reads the records, and asks each running cluster for its release.
 func List(ctx context.Context, o Options) ([]report.Cluster, error) {
 	c := newCommand(ctx, o)
 	defer c.close()
@@ -56,5 +59,6 @@ func List(ctx context.Context, o Options) ([]report.Cluster, error) {
 			clusters = append(clusters, report.Cluster{Name: name, Phase: report.PhaseDamaged})
 		}
 	}
+	updateListedReleases(ctx, c, clusters)
 	return clusters, err
 }

@@ -46,6 +46,8 @@ func (c *command) up(ctx context.Context, name string, pace UpOptions) (report.S
 
 func (s *session) runUp(ctx context.Context, install steps.Install, pace UpOptions) (report.Summary, error) {
 	s.outcome.ResumeWith(progress.ResumeUp)
+	// Hooks and kustomizations use oc.
+	fetchUpgradedClient(ctx, s)
 	if pace.Pause == nil {
 		install = install.WithEarlyAddons(engine.ID(pace.Until))
 	}

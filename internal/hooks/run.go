@@ -99,7 +99,7 @@ func (h *Runner) hookEnv(stepID, kubeconfigPath string) []string {
 	if kubeconfigPath != "" {
 		env = append(env, "KUBECONFIG="+kubeconfigPath)
 	}
-	if oc := record.Release.Client; filepath.IsAbs(oc) {
+	if oc := record.Running().Client; filepath.IsAbs(oc) {
 		env = append(env, "PATH="+strings.TrimSuffix(filepath.Dir(oc)+":"+os.Getenv("PATH"), ":"))
 	}
 	return env

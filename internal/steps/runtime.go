@@ -6,6 +6,7 @@ import (
 
 	"github.com/upikit/upikit/internal/diagnose/observe"
 	"github.com/upikit/upikit/internal/diagnose/remote"
+	"github.com/upikit/upikit/internal/kube"
 	"github.com/upikit/upikit/internal/kube/waits"
 	"github.com/upikit/upikit/internal/machine"
 	"github.com/upikit/upikit/internal/nodeclock"
@@ -30,8 +31,10 @@ type Services interface {
 
 // Backends provide access to everything that the steps change outside the state directory and the cache.
 type Backends struct {
-	Dial      machine.Dial
-	API       func(*state.Cluster) (waits.API, error)
+	Dial machine.Dial
+	API  func(*state.Cluster) (waits.API, error)
+	// Kube is the client behind API, for an upgrade.
+	Kube      func(*state.Cluster) (*kube.Client, error)
 	Services  func(services.Setup) Services
 	HostNames func(services.Setup) engine.UndoableTask
 	Guest     func(*state.Cluster, report.Node) nodeclock.Guest
@@ -42,6 +45,7 @@ func RealBackends() Backends {
 	return Backends{
 		Dial:      machine.DialLibvirt,
 		API:       func(cluster *state.Cluster) (waits.API, error) { return waits.Connect(cluster) },
+		Kube:      connectKube,
 		Services:  func(setup services.Setup) Services { return services.Manager{Setup: setup} },
 		HostNames: func(setup services.Setup) engine.UndoableTask { return services.HostNames{Setup: setup} },
 		Guest: func(cluster *state.Cluster, node report.Node) nodeclock.Guest {

@@ -199,7 +199,7 @@ func Clusters(w io.Writer, clusters []report.Cluster) {
 	for _, c := range clusters {
 		row := []string{c.Name, phaseName(c)}
 		if c.Phase != report.PhaseDamaged {
-			row = append(row, fmt.Sprint(c.ControlPlane), fmt.Sprint(c.Workers), cmp.Or(c.Release, "-"), c.Subnet.String(), c.Created.Local().Format(timeLayout))
+			row = append(row, fmt.Sprint(c.ControlPlane), fmt.Sprint(c.Workers), listedRelease(c), c.Subnet.String(), c.Created.Local().Format(timeLayout))
 		}
 		rows = append(rows, row)
 	}

@@ -7,7 +7,9 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/upikit/upikit/internal/assets/release"
 	"github.com/upikit/upikit/internal/config/labconfig"
@@ -33,6 +35,7 @@ type Inventory struct {
 	// Unreadable is the error for a record that could not be read. If it is set, no item is known to be unused.
 	Unreadable error
 	closers    []func()
+	current    func(*state.Cluster) state.Record
 }
 
 // Item is one cached item.
@@ -42,9 +45,10 @@ type Item struct {
 	Remove func() (bool, error)
 }
 
-// Scan lists the caches and the base volumes, and finds what uses each item. The caller must close the result.
-func Scan(ctx context.Context, store state.Store, cache *release.Store, connect machine.Connect) (*Inventory, error) {
-	s := &Inventory{objectDownloads: map[string][]string{}}
+// Scan lists the caches and the base volumes, and finds what uses each item. current returns a cluster's record
+// with the release that it runs now. The caller must close the result.
+func Scan(ctx context.Context, store state.Store, current func(*state.Cluster) state.Record, cache *release.Store, connect machine.Connect) (*Inventory, error) {
+	s := &Inventory{objectDownloads: map[string][]string{}, current: current}
 	if err := s.fill(ctx, store, cache, connect); err != nil {
 		s.Close()
 		return nil, err
@@ -86,7 +90,8 @@ func (s *Inventory) fill(ctx context.Context, store state.Store, cache *release.
 func needsDownload(n state.Snapshot, item report.CacheItem) bool {
 	switch name := filepath.Base(item.Path); item.Kind {
 	case report.CachePrograms:
-		return name == filepath.Base(filepath.Dir(n.Release.Installer)) || name == filepath.Base(filepath.Dir(n.Release.Client))
+		installed := name == filepath.Base(filepath.Dir(n.Release.Installer)) || name == filepath.Base(filepath.Dir(n.Release.Client))
+		return installed || isDirectoryOf(name, n.Generation.Upgraded.Name) || isDirectoryOf(name, n.Generation.Upgrade.To)
 	case report.CacheLiveSystem:
 		files := []string{n.Live.Kernel, n.Live.Initramfs, n.Live.Rootfs, n.Live.ISOFile}
 		recorded := slices.ContainsFunc(files, func(path string) bool { return filepath.Base(path) == name })
@@ -98,6 +103,27 @@ func needsDownload(n state.Snapshot, item report.CacheItem) bool {
 		return n.Image.Volume == layout.BaseVolume(item.Name) || (n.Plan.NeedsImage() && n.Image.Volume == "")
 	}
 	return false
+}
+
+// isDirectoryOf reports whether a directory of programs belongs to a release, for this architecture and any mirror.
+func isDirectoryOf(directory, name string) bool {
+	directory, _, _ = strings.Cut(directory, "@")
+	return name != "" && strings.TrimSuffix(directory, "-"+runtime.GOARCH) == release.Release{Name: name}.Version()
+}
+
+// needsImages reports whether a cluster or snapshot uses the images of a stored release.
+func needsImages(n state.Snapshot, stored imagecache.StoredRelease, all []imagecache.StoredRelease) bool {
+	needed := []string{cmp.Or(n.Generation.Upgraded.Image, n.Release.Image)}
+	if upgrade := n.Generation.Upgrade; upgrade.To != "" {
+		needed = append(needed, upgrade.Image)
+	}
+	if stored.Image != "" {
+		return slices.Contains(needed, stored.Image)
+	}
+	// Images of an unknown release may belong to this cluster, if the list of its release's images was not read.
+	return n.Generation.Cache.Dir != "" && slices.ContainsFunc(needed, func(image string) bool {
+		return image == "" || !slices.ContainsFunc(all, func(h imagecache.StoredRelease) bool { return h.Image == image })
+	})
 }
 
 // readRecords reads every cluster's record, and returns the URIs of the hypervisors to scan. If the clusters name none,
@@ -113,7 +139,7 @@ func (s *Inventory) readRecords(store state.Store) (uris []string, _ error) {
 			s.Unobserved = append(s.Unobserved, "what cluster "+name+" uses: "+err.Error())
 			continue
 		}
-		r := cluster.Record()
+		r := s.current(cluster)
 		s.consumers = append(s.consumers, state.Snapshot{Name: "cluster " + name, Plan: r.Plan, Release: r.Release, Image: r.Image, Live: r.Live, Generation: r.Generation})
 		s.objectDownloads["cluster "+name] = r.ObjectDownloads
 		for _, snapshot := range r.Snapshots {
@@ -170,11 +196,7 @@ func (s *Inventory) addImages(cacheDir string) error {
 			Partial: h.Image != "" && !h.Complete,
 		}
 		used := s.add(item, func() (bool, error) { return true, store.Remove(h, kept) }, func(n state.Snapshot) bool {
-			if h.Image != "" {
-				return n.Release.Image == h.Image
-			}
-			// Images of an unknown release may belong to this cluster, if its release's image list could not be read.
-			return n.Generation.Cache.Dir != "" && !slices.ContainsFunc(holdings, func(h imagecache.StoredRelease) bool { return h.Image == n.Release.Image })
+			return needsImages(n, h, holdings)
 		})
 		if used {
 			kept = append(kept, h)

@@ -3,6 +3,7 @@ package cachegc
 import (
 	"testing"
 
+	"github.com/upikit/upikit/internal/services/imagecache"
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
 )
@@ -23,6 +24,27 @@ func TestTheISOOfAnInstallInPlaceIsInUse(t *testing.T) {
 		consumer := state.Snapshot{Plan: report.Plan{Nodes: []report.Node{{Boot: c.boot}}}, Live: c.live}
 		if got := needsDownload(consumer, iso); got != c.want {
 			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}
+
+func TestAnUpgradedClusterNeedsTheImagesOfItsNewRelease(t *testing.T) {
+	cached := state.ImageCache{Dir: "/cache"}
+	stored := []imagecache.StoredRelease{{Image: "old"}, {Image: "new"}, {}}
+	for name, c := range map[string]struct {
+		generation state.Generation
+		want       []bool
+	}{
+		"installed":         {state.Generation{Cache: cached}, []bool{true, false, false}},
+		"upgrading":         {state.Generation{Cache: cached, Upgrade: state.Upgrade{To: "2", Image: "new"}}, []bool{true, true, false}},
+		"upgraded":          {state.Generation{Cache: cached, Upgraded: state.Release{Image: "new"}}, []bool{false, true, false}},
+		"upgrading with oc": {state.Generation{Cache: cached, Upgrade: state.Upgrade{To: "3"}}, []bool{true, false, true}},
+		"upgraded with oc":  {state.Generation{Cache: cached, Upgraded: state.Release{Image: "unlisted"}}, []bool{false, false, true}},
+	} {
+		for i, release := range stored {
+			if got := needsImages(state.Snapshot{Release: state.Release{Image: "old"}, Generation: c.generation}, release, stored); got != c.want[i] {
+				t.Errorf("%s: got %t for the release %q", name, got, release.Image)
+			}
 		}
 	}
 }

@@ -39,6 +39,8 @@ type CommandRecorder struct {
 	earlier []report.Command
 	// unmark is nil until this command has been recorded as running.
 	unmark func()
+	// fixedResume is true after AlwaysResumeWith.
+	fixedResume bool
 	// changed is true after the command has begun to change the cluster.
 	changed bool
 	// succeeded is true if the last call of SetResult had no error.
@@ -75,7 +77,18 @@ func RecordCommand(cluster *state.Cluster, name string, redact func(string) stri
 func (r *CommandRecorder) ResumeWith(line string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if !r.fixedResume {
+		r.command.Resume = line
+	}
+}
+
+// AlwaysResumeWith is like ResumeWith, and makes later calls of ResumeWith do nothing. It is for a command that includes
+// the work of other commands.
+func (r *CommandRecorder) AlwaysResumeWith(line string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.command.Resume = line
+	r.fixedResume = true
 }
 
 // Restores says that the command's restore step returns the cluster to its state at that time.

@@ -114,6 +114,10 @@ func (p Checks) Subject() doctor.Subject {
 	if record := &subject.Record; !record.Generation.AnyNodeBooted() && p.Release.PinState().State != report.StepDone {
 		// The pinned release is about to be replaced. The new release is known only if the user specified an exact name.
 		asked, _ := release.Parse(p.Release.Lab.Release)
+		if record.Release.Installer == "" && assets.PinSatisfies(record.Release, p.Release.Lab.Release) {
+			// A rebuild keeps the release of an upgrade, and only has to download its installer.
+			asked, _ = release.Parse(record.Release.Name)
+		}
 		record.Release = state.Release{}
 		if p.Release.Lab.Installer == "" {
 			record.Release = state.Release{Name: asked.Name, Major: asked.Major, Minor: asked.Minor}

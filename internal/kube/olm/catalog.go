@@ -98,9 +98,7 @@ func (in *Installer) okderatorsChange(v view) (*catalogChange, error) {
 		}
 		return &catalogChange{what: "add the catalog " + image, done: "added the catalog " + image, apply: add}, nil
 	case existing.Spec.Image != image:
-		update := func(ctx context.Context) error {
-			return kube.Merge(ctx, in.Client, catalogs().path(existing.Metadata), newPatch(existing.header, catalogSpec{Image: image}, imageAnnotation, &image))
-		}
+		update := func(ctx context.Context) error { return existing.setImage(ctx, in.Client, image) }
 		return &catalogChange{what: "change the catalog okderators to " + image, done: "changed the catalog okderators to " + image, apply: update}, nil
 	}
 	return nil, nil

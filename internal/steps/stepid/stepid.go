@@ -49,6 +49,7 @@ const (
 	ContainerImages  engine.ID = "images"
 	RequestUpgrade   engine.ID = "request-upgrade"
 	WaitUpgrade      engine.ID = "wait-upgrade"
+	Catalog          engine.ID = "catalog"
 	Client           engine.ID = "client"
 )
 

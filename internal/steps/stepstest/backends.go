@@ -32,6 +32,7 @@ func Backends(hypervisor *hypervisortest.Memory, drained func(hostname string)) 
 		API: func(cluster *state.Cluster) (waits.API, error) {
 			return fakeAPI{drained: drained, cluster: cluster}, nil
 		},
+		Kube:      func(*state.Cluster) (*kube.Client, error) { return nil, errors.ErrUnsupported },
 		Services:  func(services.Setup) steps.Services { return provider },
 		HostNames: func(services.Setup) engine.UndoableTask { return noopTask{} },
 		Guest:     func(*state.Cluster, report.Node) nodeclock.Guest { return fakeGuest{} },
