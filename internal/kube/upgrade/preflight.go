@@ -65,6 +65,7 @@ func (c Cluster) preflight(target Release) Preflight {
 			})
 		}
 	}
+	p.Warnings = append(p.Warnings, c.nodesWithoutPool()...)
 	p.Blockers = slices.Concat(p.Blockers, c.overrides(), c.notUpgradeable(target), c.runcConfigs(target))
 	for _, protected := range c.protections(c.nodesToDrain()...) {
 		if protected.permanent() {
@@ -74,6 +75,21 @@ func (c Cluster) preflight(target Release) Preflight {
 		}
 	}
 	return p
+}
+
+// nodesWithoutPool returns a problem for each node that an upgrade leaves out.
+func (c Cluster) nodesWithoutPool() []Problem {
+	var problems []Problem
+	for _, node := range c.Nodes {
+		if len(c.Pools) > 0 && c.poolOf(node) == nil {
+			problems = append(problems, Problem{
+				Kind: warning.UpgradeNodeUnavailable, Node: node.Name,
+				Message: "the node " + node.Name + " is in no MachineConfigPool or in two custom pools, so it will not be upgraded",
+				Remedy:  shell.Sprintf("Run `upikit oc -- get node %s --show-labels`, and correct the labels for its roles.", node.Name),
+			})
+		}
+	}
+	return problems
 }
 
 // nodesToDrain returns the names of the nodes that an upgrade drains.
@@ -176,7 +192,8 @@ func onlyGates(upgradeable configv1.ClusterOperatorStatusCondition) bool {
 }
 
 // runcConfigs returns a blocker if the nodes are told to use runc, which OKD 4.20 does not contain. Clusters that
-// were installed as 4.18 or earlier can have these MachineConfigs.
+// were installed as 4.18 or earlier can have these MachineConfigs. Later builds of 4.20 delete them during the upgrade,
+// but the version does not tell which builds, and OKD's advice is to delete them first.
 func (c Cluster) runcConfigs(target Release) []Problem {
 	parsed, err := version.ParseGeneric(target.series())
 	if err != nil || parsed.LessThan(version.MajorMinor(4, 20)) || !strings.Contains(target.Version, "okd") {
@@ -195,7 +212,7 @@ func (c Cluster) runcConfigs(target Release) []Problem {
 	}
 	return []Problem{{
 		Kind: notAllowed, Subject: "runc",
-		Message: "the nodes are configured to use runc, which " + target.String() + " does not contain, so they would not start any pod",
+		Message: "the nodes are configured to use runc, which " + target.String() + " does not contain, so they may not come back from the upgrade",
 		Remedy: "Run `upikit oc -- delete machineconfig " + strings.Join(names, " ") + "`, and wait until " +
 			"`upikit oc -- get machineconfigpools` shows that all nodes have been updated.",
 		Evidence: []string{"source: https://github.com/okd-project/okd/issues/2255"},

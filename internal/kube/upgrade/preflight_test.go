@@ -52,6 +52,11 @@ func TestPreflight(t *testing.T) {
 			l.protect("shop", "db", 1, 1)
 			l.Nodes = l.Nodes[2:]
 		}},
+		"a node in two custom pools": {change: func(l *lab) {
+			l.addPool("infra", 1)
+			l.addPool("edge", 0)
+			l.node("infra0").Labels["node-role.kubernetes.io/edge"] = ""
+		}, warnings: "node-unavailable infra0"},
 		"a budget in a paused pool": {change: func(l *lab) {
 			l.protect("shop", "db", 1, 1)
 			l.pool(workerPool).Spec.Paused = true

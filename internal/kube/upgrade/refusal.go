@@ -38,8 +38,9 @@ func (c Cluster) refusal() (refusal, bool) {
 	request := c.requested()
 	answer := condition(c.Version.Status.Conditions, releaseAccepted)
 	invalid := condition(c.Version.Status.Conditions, versionInvalid)
-	if request != (Release{}) && invalid.Status == configv1.ConditionTrue {
-		return c.refused(invalid, "the ClusterVersion is invalid", "Correct the field that the evidence names.", retryPeriod), true
+	// The cluster version operator ignores an invalid field, and still acts on the others.
+	if request != (Release{}) && invalid.Status == configv1.ConditionTrue && strings.Contains(invalid.Message, "spec.desiredUpdate") {
+		return c.refused(invalid, "the request is invalid", "Correct the field that the evidence names.", retryPeriod), true
 	}
 	if answer.Status != configv1.ConditionFalse || !c.answersRequest(answer) {
 		return refusal{}, false

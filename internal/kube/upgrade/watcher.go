@@ -32,6 +32,8 @@ func Limit(nodes int) time.Duration {
 type Watcher struct {
 	Client *kube.Client
 	Target Release
+	// Started is when a node was last started. The time before it does not count towards a stall.
+	Started time.Time
 	// Waiting receives the totals, or the reason why the cluster cannot be read.
 	Waiting kube.Progress
 	// Note receives a line for each change of an operator, a pool or a node.
@@ -79,6 +81,8 @@ type follower struct {
 	// refusedAt is when this host first saw the current refusal. The condition's own time cannot be used, because the
 	// condition is unknown during each new attempt, and may be older than the request.
 	refusedAt time.Time
+	// refusedWith is the message of that refusal.
+	refusedWith string
 }
 
 func newFollower(w Watcher) *follower {
@@ -121,7 +125,7 @@ func (f *follower) observe(c Cluster) error {
 	if f.progress.Done {
 		return nil
 	}
-	f.stalls = c.Stalls(time.Time{})
+	f.stalls = c.Stalls(f.Started)
 	for _, stall := range f.stalls {
 		// The cluster's first answer is often out of date, for example just after a gate was acknowledged.
 		early := stall.Kind == warning.UpgradeRefused && c.onHost(c.Now).Sub(f.refusedAt) < time.Minute
@@ -146,15 +150,12 @@ func (f *follower) checkRequest(c Cluster) error {
 	if !found {
 		return nil
 	}
-	if refused.Kind != warning.UpgradeRefused {
-		f.refusedAt = time.Time{}
-		return nil
-	}
 	now := c.onHost(c.Now)
-	if f.refusedAt.IsZero() {
+	if refused.Message != f.refusedWith {
 		f.refusedAt = now
+		f.refusedWith = refused.Message
 	}
-	if now.Sub(f.refusedAt) < refused.patience {
+	if refused.Kind != warning.UpgradeRefused || now.Sub(f.refusedAt) < refused.patience {
 		return nil
 	}
 	return report.Errorf(report.KindUnsettled, "%w", refusedError(refused.Message)).

@@ -56,6 +56,32 @@ func TestOnlyALastingRefusalOfThisRequestEndsTheWait(t *testing.T) {
 	}
 }
 
+func TestARefusalForANewReasonGetsItsOwnTime(t *testing.T) {
+	l := newLab()
+	l.request()
+	f := newFollower(Watcher{Target: newRelease})
+	l.answer(newRelease, "False", "RetrievePayload", "cannot be verified")
+	must(t, f.observe(l.Cluster))
+	l.Now = l.Now.Add(retryPeriod)
+	l.answer(newRelease, "False", "PreconditionChecks", `"ClusterVersionUpgradeable" failed`)
+	must(t, f.observe(l.Cluster))
+	l.Now = l.Now.Add(retryPeriod)
+	if err := f.observe(l.Cluster); !errors.Is(err, ErrRefused) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestOnlyAnInvalidRequestIsARefusal(t *testing.T) {
+	for field, want := range map[string]string{"spec.desiredUpdate.version": "refused", "spec.upstream": ""} {
+		l := newLab()
+		l.request()
+		l.set(&l.Version.Status.Conditions, versionInvalid, "True", "", field+" is wrong", 0)
+		if got := keysOf(l.Stalls(time.Time{})); got != want {
+			t.Errorf("%s: got %q", field, got)
+		}
+	}
+}
+
 func TestAWithdrawnRequestEndsTheWait(t *testing.T) {
 	l := newLab()
 	if err := newFollower(Watcher{Target: newRelease}).observe(l.Cluster); !errors.Is(err, ErrReplaced) {
