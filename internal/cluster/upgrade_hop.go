@@ -114,6 +114,7 @@ func (u *upgradeRun) wait(ctx context.Context, target upgrade.Release) error {
 	err := s.runtime.Waiter.Wait(ctx, stepid.WaitUpgrade, limit, func(ctx context.Context, _ waits.API, waiting kube.Progress) (err error) {
 		progress, err = upgrade.Watcher{
 			Client: u.planner.client, Target: target,
+			Started: u.record().Generation.LastBoot(u.record().Plan.Nodes),
 			Waiting: func(line string) { waiting(redact(line)) },
 			Note:    func(line string) { s.report.Note(stepid.WaitUpgrade, "%s", redact(line)) },
 		}.Wait(ctx)

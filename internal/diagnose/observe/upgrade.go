@@ -2,7 +2,6 @@ package observe
 
 import (
 	"context"
-	"time"
 
 	"github.com/upikit/upikit/internal/diagnose"
 	"github.com/upikit/upikit/internal/kube/upgrade"
@@ -34,15 +33,9 @@ func (s observation) upgradeEvidence() diagnose.Upgrade {
 	if s.upgrade == nil {
 		return evidence
 	}
-	var lastStart time.Time
-	for _, boot := range s.record.Generation.Boots {
-		if boot.At.After(lastStart) {
-			lastStart = boot.At
-		}
-	}
 	target, _ := s.upgrade.Target()
 	evidence.Progress = s.upgrade.Progress(target)
-	evidence.Stalls = s.upgrade.Stalls(lastStart)
+	evidence.Stalls = s.upgrade.Stalls(s.record.Generation.LastBoot(s.record.Plan.Nodes))
 	return evidence
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/upikit/upikit/internal/kube/upgrade"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/report"
 )
 
 func TestAnUpgradeThatOCStartedHasAWayBackAndStallsOnlyLongAfterAStart(t *testing.T) {
@@ -31,6 +32,7 @@ func TestAnUpgradeThatOCStartedHasAWayBackAndStallsOnlyLongAfterAStart(t *testin
 	if status := s.upgradeStatus(); status.To != "4.21.0" || len(status.Stalls) != 1 || s.upgradeEvidence().WayBack != "clean" {
 		t.Errorf("got %+v", s.upgradeEvidence())
 	}
+	s.record.Plan.Nodes = []report.Node{{Name: "control0"}}
 	s.record.Generation.Boots = map[string]state.Boot{"control0": {At: now.Add(-time.Minute)}}
 	if status := s.upgradeStatus(); len(status.Stalls) > 0 {
 		t.Errorf("just after a start: %+v", status)
