@@ -120,6 +120,23 @@ func TestAFailedSaveLeavesTheNodesRunning(t *testing.T) {
 	}
 }
 
+func TestAColdStartDoesNotUseLoadedMemory(t *testing.T) {
+	t.Parallel()
+	l := newRememberingLab(t, labWorkers)
+	l.must("suspend")
+	l.hypervisor.Intercept(func(name string, call func() error) error {
+		if err := call(); err != nil || name != "LoadMemory" {
+			return err
+		}
+		return errors.New("the connection was lost")
+	})
+	l.mustFail("start", "The saved memory was kept")
+	l.hypervisor.Intercept(nil)
+	l.Cold = true
+	l.must("start")
+	l.wantMemory("")
+}
+
 func TestSuspendedMemorySurvivesOtherCommands(t *testing.T) {
 	t.Parallel()
 	l := newRememberingLab(t, labHardware)

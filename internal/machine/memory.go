@@ -24,6 +24,10 @@ func (m Memory) Discard(ctx context.Context) error {
 	if !m.Disks.Fleet.State.Record().Suspended() {
 		return nil
 	}
+	// A node that is still loaded would run with its memory while the others boot.
+	if _, err := m.settle(ctx); err != nil {
+		return err
+	}
 	if err := m.Disks.Fleet.State.Update(func(r *state.Record) { r.Memory = nil }); err != nil {
 		return err
 	}

@@ -38,17 +38,9 @@ func (m Memory) Resume(ctx context.Context) (cold string, err error) {
 		return "", err
 	}
 	if cold != "" {
-		return cold, m.giveUp(ctx)
+		return cold, m.Discard(ctx)
 	}
 	return "", m.unpause(ctx, inv.nodesWithMemory())
-}
-
-// giveUp powers off the nodes that were loaded, and discards the memory.
-func (m Memory) giveUp(ctx context.Context) error {
-	if _, err := m.settle(ctx); err != nil {
-		return err
-	}
-	return m.Discard(ctx)
 }
 
 // load starts the saved nodes in a paused state. It returns a reason if their memory turns out to be unusable.
@@ -87,7 +79,7 @@ func (m Memory) load(ctx context.Context, inv inventory) (cold string, err error
 			return strings.Join(strings.Fields(rejected[n.Name].Error()), " "), nil
 		}
 	}
-	// A load takes minutes, so look again. From now on, QEMU's locks keep other programs away from the disks.
+	// A load can take minutes, so check the disks again just before the nodes run.
 	inv, err = m.Disks.checkedInventory(ctx)
 	if err != nil {
 		return "", err
