@@ -6,10 +6,45 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"testing"
 
 	"github.com/upikit/upikit/internal/machine/nodeboot"
 	"github.com/upikit/upikit/internal/state"
+	"github.com/upikit/upikit/report"
 )
+
+// TestDataModelKilledAtEveryChange kills the commands that save and load memory after each of their changes in turn. The
+// memory must survive, unless the nodes are then started by hand. Random sequences seldom reach each of these cases.
+func TestDataModelKilledAtEveryChange(t *testing.T) {
+	for _, line := range []string{"suspend", "snapshot create --memory new", "snapshot restore old"} {
+		for _, byHand := range []bool{false, true} {
+			t.Run(fmt.Sprint(line, " ", byHand), func(t *testing.T) {
+				t.Parallel()
+				m := newModel(t, 0)
+				m.ensureRunning()
+				must(t, m.command("snapshot create --memory old", noFault))
+				for call := 1; m.command(line, fault{call: call, onlyChanges: true, afterEffect: true, kill: true}) != nil; call++ {
+					if call > 100 {
+						t.Fatal("the command never succeeds")
+					}
+					m.recoverFromKill(byHand)
+				}
+			})
+		}
+	}
+}
+
+func (m *model) recoverFromKill(byHand bool) {
+	if record := m.record(); byHand && record.Suspended() {
+		for _, node := range record.Plan.Members() {
+			m.bootByHand(node, false)
+		}
+	}
+	m.ensureRunning()
+	if _, created := m.record().Snapshot("new"); created {
+		must(m.T, m.command("snapshot delete new", noFault))
+	}
+}
 
 // guestMemory is what the user expects the guests to have in their memory.
 type guestMemory struct {
@@ -99,10 +134,9 @@ func (m *model) checkMemoryFiles(record state.Record) {
 
 // bootByHand starts a node of a suspended cluster with virsh, wherever the last command was killed, and writes to its
 // disk. It skips a node whose domain still has discarded disks.
-func (m *model) bootByHand(keepRunning bool) {
+func (m *model) bootByHand(planned report.Node, keepRunning bool) {
 	record := m.record()
-	members := record.Plan.Members()
-	node := nodeboot.Node{Node: members[m.random.IntN(len(members))], Record: record}
+	node := nodeboot.Node{Node: planned, Record: record}
 	domain := m.domain(node.DomainName())
 	if domain.State != "off" {
 		return
@@ -134,7 +168,8 @@ func (m *model) spoilSuspend(node string) {
 	m.Log("spoiled:", how)
 	switch how {
 	case "boot":
-		m.bootByHand(m.random.IntN(2) == 0)
+		planned, _ := record.Plan.Node(node)
+		m.bootByHand(planned, m.random.IntN(2) == 0)
 	case "guestfish":
 		m.counter++
 		m.disks[diskID{node, 0}][10] = byte(1 + m.counter%255)

@@ -32,16 +32,13 @@ func TestDataModel(t *testing.T) {
 	for seed := *modelFirstSeed; seed < *modelFirstSeed+*modelSeeds; seed++ {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			t.Parallel()
-			m := &model{
-				memoryLab: newMemoryLab(t, []string{labWorkers, labHardware}[seed%2]), random: rand.New(rand.NewPCG(uint64(seed), 14)),
-				disks: contents{}, snapshots: map[string]contents{}, uuids: map[string]string{}, added: map[string]vm.Device{},
-				firmware: map[string]string{}, firmwareSnapshots: map[string]map[string]string{}, memorySnapshots: map[string]guestMemory{},
-			}
+			m := newModel(t, seed)
 			m.ensureRunning()
 			for range 40 {
 				switch {
 				case m.record().Suspended() && !m.record().Destroying && m.random.IntN(4) == 0:
-					m.bootByHand(m.random.IntN(4) == 0)
+					members := m.record().Plan.Members()
+					m.bootByHand(members[m.random.IntN(len(members))], m.random.IntN(4) == 0)
 				case m.random.IntN(4) == 0:
 					m.externalChange()
 				default:
@@ -92,6 +89,14 @@ type model struct {
 	restoreBackup func()
 	// counter is used to generate distinct names and written values.
 	counter int
+}
+
+func newModel(t *testing.T, seed int) *model {
+	return &model{
+		memoryLab: newMemoryLab(t, []string{labWorkers, labHardware}[seed%2]), random: rand.New(rand.NewPCG(uint64(seed), 14)),
+		disks: contents{}, snapshots: map[string]contents{}, uuids: map[string]string{}, added: map[string]vm.Device{},
+		firmware: map[string]string{}, firmwareSnapshots: map[string]map[string]string{}, memorySnapshots: map[string]guestMemory{},
+	}
 }
 
 func (m *model) pick(choices ...string) string { return choices[m.random.IntN(len(choices))] }
