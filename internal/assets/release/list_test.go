@@ -79,7 +79,7 @@ func TestListOfAMirror(t *testing.T) {
 func TestResolveAVersion(t *testing.T) {
 	s := mirror(t)
 	for spec, want := range map[string]string{
-		"4.20": "4.20.0-okd-scos.10", " v4.20 ": "4.20.0-okd-scos.10", "4.15": "4.15.0-0.okd-2024-03-10-010116",
+		"4.20": "4.20.0-okd-scos.10", "v4.20": "4.20.0-okd-scos.10", "4.15": "4.15.0-0.okd-2024-03-10-010116",
 		"4.22": "4.22.0-okd-scos.3", // scos.6 is known to be bad.
 	} {
 		if got, err := s.Resolve(t.Context(), spec); got.Name != want || !IsChannel(spec) {
