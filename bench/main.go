@@ -27,6 +27,7 @@ func benchmarks() []benchmark {
 		{"cache-rest", cacheIdleMemory},
 		{"up", upWithWarmCache},
 		{"addons", addonsOverhead},
+		{"memory", savedMemory},
 		{"reaction", reaction},
 		{"destroy", destroy},
 		{"image", image},

@@ -25,6 +25,7 @@ func TestDataLifecycle(t *testing.T) {
 		{"start does not succeed while the routers are down", checkSnapshotAndRouters},
 		{"node remove deletes only that node", checkRemoveKeepsTheRest},
 		{"restore brings a snapshot back after a rebuild", checkRestoreAfterRebuild},
+		{"restore resumes the memory of a snapshot", checkMemoryRestore},
 		{"snapshot delete keeps the running cluster's data", checkDeleteKeepsTheDisks},
 	} {
 		if !t.Run(part.name, part.check) {
@@ -145,7 +146,21 @@ func checkRestoreAfterRebuild(t *testing.T) {
 	}
 }
 
+func checkMemoryRestore(t *testing.T) {
+	before := bootIDs(t)
+	run(t, "upikit", "snapshot", "create", "warm", "--memory", "--timeout", "10m")
+	onNode(t, "control0", "echo after >note")
+	run(t, "upikit", "snapshot", "restore", "warm", "--yes", "--timeout", "10m")
+	if after := bootIDs(t); after != before {
+		t.Errorf("the boot ids changed from %s to %s", before, after)
+	}
+	wantNote(t, "control0", "before")
+	checkClock(t, "control0")
+}
+
 func checkDeleteKeepsTheDisks(t *testing.T) {
+	run(t, "upikit", "snapshot", "delete", "warm", "--yes")
+	notContains(t, run(t, "ls", "/var/lib/libvirt/images"), ".memory")
 	run(t, "upikit", "snapshot", "delete", "clean", "--yes")
 	notContains(t, run(t, "upikit", "snapshot", "list"), "clean")
 	// A running QEMU would keep reading a deleted file, so the files themselves are checked.
