@@ -143,6 +143,9 @@ func TestAChangedDiskIsExplainedAndBoots(t *testing.T) {
 	must(t, l.hypervisor.PowerOff(t.Context(), "okd-compute0", owner))
 	const reason = "disk vda of compute0 has changed"
 	l.wantPlan(reason)
+	if _, err := Suspend(t.Context(), l.Options); err == nil || !strings.Contains(err.Error(), reason) {
+		t.Errorf("suspending again gave %v", err)
+	}
 	l.must("start")
 	l.wantOutput("cold-start", reason)
 	l.wantApplied("save-memory stop-services services resume boot wait-install")

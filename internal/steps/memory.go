@@ -46,7 +46,10 @@ type memorySave struct{ Runtime }
 
 func (t memorySave) Check(ctx context.Context) engine.Result {
 	if t.State.Record().Suspended() {
-		if on, err := t.nodesInState(ctx, "running", "paused"); err == nil && len(on) == 0 {
+		// After an error or with unusable memory, Apply says what is wrong.
+		on, powerErr := t.nodesInState(ctx, "running", "paused")
+		reason, memoryErr := t.Memory.ColdReason(ctx)
+		if len(on) == 0 && reason == "" && powerErr == nil && memoryErr == nil {
 			return engine.Done()
 		}
 	}

@@ -41,6 +41,10 @@ func (l *lines) handle(event report.Event) {
 }
 
 func (l *lines) printStatusChanges(event report.Event) {
+	if event.Status.Suspended {
+		// The nodes are off or paused on purpose while their memory is loaded.
+		return
+	}
 	if l.stages == nil {
 		l.stages = map[string]report.Stage{}
 	}

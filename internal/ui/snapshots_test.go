@@ -16,6 +16,17 @@ func TestSnapshotsShowTheirKindAndSize(t *testing.T) {
 	}
 }
 
+func TestANodeThatIsBeingResumedIsNotReportedAsDown(t *testing.T) {
+	var out strings.Builder
+	(&lines{out: &out}).printStatusChanges(report.Event{Status: &report.Status{
+		Cluster: report.Cluster{Suspended: true},
+		Nodes:   []report.NodeStatus{{Name: "control0", Power: "paused", Stage: report.StageOff}},
+	}})
+	if out.Len() > 0 {
+		t.Errorf("got:\n%s", &out)
+	}
+}
+
 func TestASuspendedClusterIsNotShownAsStopped(t *testing.T) {
 	cluster := report.Cluster{Phase: report.PhaseStopped, Suspended: true}
 	var status, list, stop strings.Builder
