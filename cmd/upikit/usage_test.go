@@ -104,7 +104,7 @@ func TestSuggestionsForUnknownCommands(t *testing.T) {
 		"pla": "plan", "stauts": "status", "desrtoy": "destroy", "LIST": "list", "pu": "up",
 		"snapshots": "snapshot", "kubconfg": "kubeconfig", "snapshot restor": "snapshot restore",
 		// Nothing is close, or the close command is hidden.
-		"cd": "", "cp": "", "x": "", "xyzzy": "", "import": "", "upgrade": "", "csr deny": "", "mann": "", "host": "",
+		"cd": "", "cp": "", "x": "", "xyzzy": "", "import": "", "csr deny": "", "mann": "", "host": "",
 	} {
 		words := strings.Fields(typed)
 		parent, _, err := fullRoot().Find(words[:len(words)-1])

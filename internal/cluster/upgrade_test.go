@@ -40,7 +40,8 @@ func TestUpgrade(t *testing.T) {
 		t.Run(name, func(t *testing.T) { test(newUpgradeLab(t, api, site)) })
 	}
 	for _, options := range []UpgradeOptions{{}, {Memory: true}} {
-		for n, reached := 1, true; reached; n++ {
+		// Only the steps of the snapshot depend on its kind.
+		for n, reached := 1, true; reached && (!options.Memory || n <= 4); n++ {
 			reached = false
 			t.Run(fmt.Sprintf("interrupted at event %d, memory %t", n, options.Memory), func(t *testing.T) {
 				reached = resumesAfterInterrupt(newUpgradeLab(t, api, site), options, n)
@@ -279,7 +280,7 @@ func resumesAfterInterrupt(l *upgradeLab, options UpgradeOptions, n int) bool {
 		}
 	}
 	if _, err := Upgrade(ctx, l.Options, options); err == nil {
-		return false
+		return events.Load() >= int64(n)
 	}
 	l.onEvent = nil
 	// The cluster does not wait for upikit.

@@ -21,7 +21,7 @@ func schemaKeys() map[string]schemaKey {
 	return map[string]schemaKey{
 		"Lab.Path":             {},
 		"Lab.Dir":              {},
-		"Lab.Release":          {"release", "The release to install: stable, a version such as \"4.22\", an OKD tag, or ocp:VERSION. A cluster keeps the release that it was created with.", nil},
+		"Lab.Release":          {"release", "The release to install: stable, a version such as \"4.22\", an OKD tag, or ocp:VERSION. A cluster keeps its release until you upgrade it.", nil},
 		"Lab.ReleaseURL":       {"releaseURL", "The URL of a mirror to download releases from. It must have the same layout as the default site.", nil},
 		"Lab.Signatures":       {"signatures", "Further keys and stores with which to verify the release's signature.", nil},
 		"Lab.Installer":        {"installer", "The path of an openshift-install binary to use instead of downloading one.", nil},

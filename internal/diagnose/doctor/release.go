@@ -22,6 +22,8 @@ func judgeRelease(s Subject, name string) verdict {
 	result := warned("release %s has a known defect: %s", name, release.Reason).withEvidence("source: " + release.Source)
 	const alternatives = "the previous release, %s, or %s or later, which has the fix"
 	switch {
+	case !s.Record.Generation.NodesComplete.IsZero():
+		return result.withRemedy("If the cluster works, you can keep it. Otherwise run `upikit upgrade --to %s`, which has the fix.", release.Fixed)
 	case s.Record.Release.OwnInstaller:
 		return result.withRemedy("For a new install, use the installer of "+alternatives+".", release.Previous, release.Fixed)
 	case s.Record.Generation.AnyNodeBooted():
@@ -29,6 +31,6 @@ func judgeRelease(s Subject, name string) verdict {
 			"`upikit rebuild --release %[1]s` does that, but it deletes the cluster and all data on its nodes.", release.Previous, release.Fixed)
 	default:
 		return result.withRemedy("Use "+alternatives+". For example, run `upikit up --release %[1]s`. "+
-			"After a node has booted, you can change the release only with `rebuild`, which deletes the cluster.", release.Previous, release.Fixed)
+			"During the install, you can change the release only with `rebuild`, which deletes the cluster.", release.Previous, release.Fixed)
 	}
 }

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"testing"
+	"time"
 
 	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/report"
@@ -17,6 +18,9 @@ func TestBadRelease(t *testing.T) {
 	want(t, "before the install", check(), report.CheckWarning, "`upikit up --release 4.22.0-okd-scos.3`")
 	s.Record.Generation.Boots = map[string]state.Boot{"control0": {Confirmed: true}}
 	want(t, "installed", check(), report.CheckWarning, "`upikit rebuild --release 4.22.0-okd-scos.3` does that, but it deletes the cluster")
+	s.Record.Generation.NodesComplete = time.Now()
+	want(t, "finished", check(), report.CheckWarning, "`upikit upgrade --to 4.22.0-okd-scos.7`")
+	s.Record.Generation.NodesComplete = time.Time{}
 	s.Record.Generation.Version = "4.22.0-okd-scos.7"
 	want(t, "upgraded", check(), report.CheckOK, "4.22.0-okd-scos.7")
 }
