@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
 	"time"
 )
 
@@ -45,6 +46,9 @@ func prepareBootstrap(log *journal) (*cluster, error) {
 		_, err := net.LookupHost(registryHost)
 		return err
 	})
+	if err := os.Symlink("/usr/local/bin/"+releaseScript, bootstrapAssets+"/"+releaseScript); err != nil {
+		return nil, err
+	}
 	c, err := loadCluster(bootstrapAssets)
 	if err != nil {
 		return nil, err
@@ -82,6 +86,7 @@ func bootkube(j *journal, c *cluster, member *bootstrapMember) error {
 		}})
 	})
 	log.untilEvery(2*time.Second, "the control plane", func() error { return checkMastersReady(admin, c) })
+	restoreOverrides(log, admin)
 	log.printf("Tearing down temporary bootstrap control plane...")
 	tearDown()
 	log.printf("bootkube.service complete")

@@ -21,6 +21,8 @@ const (
 
 	adminKubeconfig    = "auth/kubeconfig"
 	loopbackKubeconfig = "auth/kubeconfig-loopback"
+	// releaseScript is the installer's script that names the release image. The masters get a copy.
+	releaseScript = "release-image-download.sh"
 )
 
 // cluster is the cluster's configuration, read from the installer's files.
@@ -28,6 +30,7 @@ type cluster struct {
 	dir                string
 	manifests          []manifest
 	domain, version    string
+	releaseImage       string
 	serviceNetwork     string
 	masters            int
 	mastersSchedulable bool
@@ -80,6 +83,13 @@ func loadCluster(dir string) (*cluster, error) {
 	c.masters = config.ControlPlane.Replicas
 	c.serviceNetwork = config.Networking.ServiceNetwork[0]
 	c.version = cmp.Or(c.configMap("openshift-install-manifests")["version"], "0.0.1-snapshot")
+	script, err := os.ReadFile(c.path(releaseScript))
+	if err != nil {
+		return nil, err
+	}
+	_, rest, _ := strings.Cut(string(script), "\nRELEASE_IMAGE=")
+	image, _, _ := strings.Cut(rest, "\n")
+	c.releaseImage = strings.Trim(image, `"`)
 	var scheduler struct{ MastersSchedulable bool }
 	if err := json.Unmarshal(c.find("Scheduler", "cluster").Spec, &scheduler); err != nil {
 		return nil, fmt.Errorf("the Scheduler manifest: %w", err)
@@ -118,6 +128,14 @@ func (c *cluster) tls(name string) string { return c.path("tls/" + name) }
 
 // routerCount returns the number of routers, which is one if there is a single master.
 func (c *cluster) routerCount() int { return min(c.masters, 2) }
+
+// topology returns the control plane's topology, as the installer names it.
+func (c *cluster) topology() string {
+	if c.masters == 1 {
+		return singleReplica
+	}
+	return "HighlyAvailable"
+}
 
 func (c *cluster) find(kind, name string) manifest {
 	for _, m := range c.manifests {

@@ -58,8 +58,8 @@ func startControlPlane(j *journal, c *cluster) error {
 		preload("kube-controller-manager")
 		server.awaitReady()
 		server.log.until("its port", func() error { return acceptProbes(apiStartedPort) })
-		go supervise(j, "kube-controller-manager", "--kubeconfig="+kubeconfig, "--master="+admin.server,
-			"--controllers=certificatesigningrequest-signing-controller,"+volumeControllers, "--leader-elect=false", "--secure-port=0",
+		go runControllerManager(j, "certificatesigningrequest-signing-controller,"+volumeControllers,
+			"--kubeconfig="+kubeconfig, "--master="+admin.server, "--leader-elect=false", "--secure-port=0",
 			"--cluster-signing-cert-file="+c.tls("kubelet-signer.crt"), "--cluster-signing-key-file="+c.tls("kubelet-signer.key"))
 		go runScheduler(j, kubeconfig, admin.server)
 		go runHousekeeping(admin, c)

@@ -21,6 +21,7 @@ func finishInPlace(j *journal, c *cluster) {
 		return err
 	})
 	log.until("the API", func() error { return admin.probe(csrsPath) })
+	restoreOverrides(log, admin)
 	log.printf("Creating bootstrap configmap ...")
 	log.until("the API", func() error { return reportBootstrapComplete(admin) })
 

@@ -56,6 +56,9 @@ func runNode(log *journal, hostname string) error {
 	if err != nil {
 		return err
 	}
+	if err := startConfigDaemon(log, hostname, bootstrapper); err != nil {
+		return err
+	}
 	if settings.Role == master {
 		return runMaster(log, hostname, settings, bootstrapper)
 	}

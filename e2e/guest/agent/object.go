@@ -34,9 +34,18 @@ type metadata struct {
 	Namespace   string            `json:"namespace,omitempty"`
 	Version     string            `json:"resourceVersion,omitempty"`
 	Generation  int               `json:"generation,omitempty"`
+	Created     string            `json:"creationTimestamp,omitempty"`
+	Owners      []owner           `json:"ownerReferences,omitempty"`
 	Deleted     string            `json:"deletionTimestamp,omitempty"`
 	Labels      map[string]string `json:"labels,omitempty"`
 	Annotations map[string]string `json:"annotations,omitempty"`
+}
+
+type owner struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Name       string `json:"name"`
+	UID        string `json:"uid"`
 }
 
 type status struct {
@@ -82,6 +91,31 @@ func newCondition(kind string, isTrue bool, message string) condition {
 	return c
 }
 
+// because returns the condition with a reason.
+func (c condition) because(reason string) condition {
+	c.Reason = reason
+	return c
+}
+
+// sameConditions reports whether two lists differ only in their times.
+func sameConditions(a, b []condition) bool {
+	return slices.EqualFunc(a, b, func(a, b condition) bool {
+		a.Since = b.Since
+		return a == b
+	})
+}
+
+// keepTimes gives each condition whose status has not changed its earlier time.
+func keepTimes(next, earlier []condition) {
+	for i, c := range next {
+		for _, old := range earlier {
+			if old.Type == c.Type && old.Status == c.Status {
+				next[i].Since = old.Since
+			}
+		}
+	}
+}
+
 // now returns the current time in whole seconds, which is the precision that the API stores.
 func now() time.Time { return time.Now().UTC().Truncate(time.Second) }
 
@@ -110,17 +144,15 @@ func (o object) json() []byte {
 }
 
 // setStatus replaces an object's status, which must fit its schema. A condition that does not change keeps its time.
+// An operator keeps the version that it has reported, because only an upgrade changes that.
 func (a *api) setStatus(path string, next status) error {
 	current, err := get[object](a, path)
 	if err != nil {
 		return err
 	}
-	for i, c := range next.Conditions {
-		for _, old := range current.Status.Conditions {
-			if old.Type == c.Type && old.Status == c.Status {
-				next.Conditions[i].Since = old.Since
-			}
-		}
+	keepTimes(next.Conditions, current.Status.Conditions)
+	if len(current.Status.Versions) > 0 {
+		next.Versions = current.Status.Versions
 	}
 	current.Status = next
 	_, err = a.call(http.MethodPut, path+"/status?fieldValidation=Strict", current.json())

@@ -43,6 +43,7 @@ func runOperators(j *journal, admin *api, c *cluster) {
 		return err
 	})
 	olmStarted := startOLM(j.unit("olm-operator"), admin, c)
+	go runMachineConfigOperator(j.unit("machine-config-operator"), admin, c)
 	if !current.hasCondition("Available") {
 		o.install(j, olmStarted)
 		go o.flap()
@@ -51,7 +52,19 @@ func runOperators(j *journal, admin *api, c *cluster) {
 		o.set(flappingOperator, settled, "")
 		o.set("openshift-apiserver", settled, "")
 	}
+	go o.log.untilEvery(10*time.Second, "the release's ConfigMaps", o.createReleaseConfig)
 	o.reconcile()
+}
+
+// createReleaseConfig creates the ConfigMaps that an upgrade needs, unless they exist.
+func (o operators) createReleaseConfig() error {
+	if o.admin.probe(configMapsPath(managedNamespace)+"/"+verificationName) == nil {
+		return nil
+	}
+	if err := createGates(o.admin, o.cluster.version); err != nil {
+		return err
+	}
+	return createVerification(o.admin, guestSite())
 }
 
 func (o operators) flap() {

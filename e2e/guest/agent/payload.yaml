@@ -71,3 +71,18 @@ metadata: {name: cluster-admins}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
 subjects:
 - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:cluster-admins"}
+---
+# The machine config daemons use that credential too.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: rig-daemon}
+rules:
+- {apiGroups: [""], resources: [nodes], verbs: [get, patch]}
+- {apiGroups: [machineconfiguration.openshift.io], resources: [machineconfigs], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: rig-daemon}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: rig-daemon}
+subjects:
+- {kind: ServiceAccount, namespace: openshift-machine-config-operator, name: node-bootstrapper}

@@ -79,7 +79,7 @@ func poolFiles(c *cluster, pool role) map[string]string {
 		return files
 	}
 	for _, pattern := range []string{
-		"manifests/*", "openshift/*", "auth/*", "tls/ingress*", "tls/machine-config-server.*", "tls/service-account.*",
+		releaseScript, "manifests/*", "openshift/*", "auth/*", "tls/ingress*", "tls/machine-config-server.*", "tls/service-account.*",
 		"tls/kube-apiserver-*-server.*", "tls/kube-apiserver-complete-client-ca-bundle.crt",
 		"tls/kube-apiserver-to-kubelet-client.*", "tls/kubelet-signer.*",
 	} {

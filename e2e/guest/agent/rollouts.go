@@ -31,18 +31,22 @@ func (o operators) reconcile() {
 		watched = append(watched, registryConfigsPath)
 	}
 	changed := o.admin.watch(watched...)
-	resync := time.Tick(5 * time.Second)
 	for {
+		pause := 5 * time.Second
+		if exists(upgradeFlagFile) {
+			pause = 2 * time.Second
+		}
 		select {
 		case <-changed:
-		case <-resync:
+		case <-time.After(pause):
 		}
 		all, err := o.admin.list(operatorsPath)
 		if err != nil {
 			continue
 		}
-		o.reportDegraded(all)
-		_ = o.rollOutChanges(all) // The next round tries again.
+		// The next round tries again after an error.
+		_ = o.syncVersion(all)
+		_ = o.rollOutChanges(all)
 	}
 }
 
