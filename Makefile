@@ -46,11 +46,11 @@ test-full: test
 	$(RIG_TEST) -count=1 -v -timeout 4h -run '^TestFull' ./e2e
 
 # Tests the whole lifecycle of a real OKD cluster on this host, and writes okd-report.md.
-# LAB=DIR uses the config files in DIR.
+# LAB=DIR uses the config files in DIR. UPGRADE_TO=RELEASE adds an upgrade, which may acknowledge the gates in ACKNOWLEDGE.
 test-okd: build
 	hack/deps.sh host
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./acceptance
-	$(SUDO_ONLINE) bin/acceptance -upikit bin/upikit -lab '$(LAB)' -report okd-report.md
+	$(SUDO_ONLINE) bin/acceptance -upikit bin/upikit -lab '$(LAB)' -report okd-report.md -upgrade-to '$(UPGRADE_TO)' -acknowledge '$(ACKNOWLEDGE)'
 
 # Measures the figures in docs/performance.md. To pass flags, use BENCH='-run dns -rounds 5'.
 bench:

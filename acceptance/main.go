@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/upikit/upikit/installconfig"
@@ -21,18 +22,21 @@ func main() {
 	lab := flag.String("lab", ".", "the directory that contains install-config.yaml and, optionally, lab.yaml")
 	out := flag.String("report", "okd-report.md", "the file to write the report to")
 	logs := flag.String("logs", "okd-logs", "the directory for the nodes' consoles and journals")
+	to := flag.String("upgrade-to", "", "also upgrade the cluster to this release, and go back")
+	gates := flag.String("acknowledge", "", "the admin gates that the upgrade may acknowledge, separated by spaces")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		flag.Usage()
 		os.Exit(report.KindUsage.ExitCode())
 	}
-	if err := runAcceptance(*program, filepath.Join(*lab, "install-config.yaml"), *out, *logs); err != nil {
+	upgrade := upgradeOptions{*to, strings.Fields(*gates)}
+	if err := runAcceptance(*program, filepath.Join(*lab, "install-config.yaml"), *out, *logs, upgrade); err != nil {
 		fmt.Fprintln(os.Stderr, "acceptance:", err)
 		os.Exit(1)
 	}
 }
 
-func runAcceptance(program, file, out, logs string) error {
+func runAcceptance(program, file, out, logs string, upgrade upgradeOptions) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	config, findings := installconfig.Load(file)
@@ -43,6 +47,7 @@ func runAcceptance(program, file, out, logs string) error {
 		upikit:  binary{path: program, file: file, progress: os.Stderr}.run,
 		cluster: config.Name,
 		logs:    logs,
+		upgrade: upgrade,
 		secrets: config.Secrets(),
 		save:    func(text string) error { return host.InvokingUser().WriteFile(out, []byte(text), 0o644) },
 	}

@@ -66,11 +66,15 @@ func (t *trial) stop(ctx context.Context) ([]report.Part, error) {
 	if _, err := t.upikit(ctx, "stop"); err != nil {
 		return nil, err
 	}
+	return nil, t.requireStopped(ctx)
+}
+
+func (t *trial) requireStopped(ctx context.Context) error {
 	status, err := runJSON[report.Status](ctx, t.upikit, "status")
 	if i := slices.IndexFunc(status.Nodes, func(n report.NodeStatus) bool { return n.Power == "running" }); i >= 0 {
-		return nil, fmt.Errorf("%s is still running", status.Nodes[i].Name)
+		return fmt.Errorf("%s is still running", status.Nodes[i].Name)
 	}
-	return nil, err
+	return err
 }
 
 func (t *trial) start(ctx context.Context) ([]report.Part, error) {
@@ -88,13 +92,17 @@ func (t *trial) snapshot(ctx context.Context) ([]report.Part, error) {
 	return t.runUntilHealthy(ctx, "snapshot", "create", snapshotName)
 }
 
-func (t *trial) restore(ctx context.Context) ([]report.Part, error) {
+func (t *trial) restore(name string) stageFunc {
+	return func(ctx context.Context) ([]report.Part, error) { return t.changeAndRestore(ctx, name) }
+}
+
+func (t *trial) changeAndRestore(ctx context.Context, name string) ([]report.Part, error) {
 	for _, change := range [][]string{{"delete", "configmap", markBefore}, {"create", "configmap", markAfter}} {
 		if _, err := t.oc(ctx, change...); err != nil {
 			return nil, err
 		}
 	}
-	parts, err := t.runUntilHealthy(ctx, "snapshot", "restore", snapshotName, "--yes")
+	parts, err := t.runUntilHealthy(ctx, "snapshot", "restore", name, "--yes")
 	if err != nil {
 		return nil, err
 	}

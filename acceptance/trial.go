@@ -26,8 +26,10 @@ type trial struct {
 	secrets []string
 	save    func(text string) error
 	// logs is the directory for the nodes' logs.
-	logs string
+	logs    string
+	upgrade upgradeOptions
 
+	firstHop report.Hop
 	facts    []fact
 	outcomes []outcome
 	failure  string
@@ -35,9 +37,11 @@ type trial struct {
 
 type stage struct {
 	name string
-	// do runs the stage and returns the times of its parts, if it has any.
-	do func(context.Context) ([]report.Part, error)
+	do   stageFunc
 }
+
+// stageFunc runs a stage and returns the times of its parts, if it has any.
+type stageFunc func(context.Context) ([]report.Part, error)
 
 type outcome struct {
 	took  time.Duration
@@ -46,10 +50,17 @@ type outcome struct {
 }
 
 func (t *trial) stages() []stage {
-	return []stage{
+	stages := []stage{
 		{"up", t.up}, {"login", t.login}, {"verify", t.verify}, {"stop", t.stop}, {"start", t.start},
-		{"snapshot", t.snapshot}, {"restore", t.restore}, {"destroy", t.destroy},
+		{"snapshot", t.snapshot}, {"restore", t.restore(snapshotName)},
+		{"suspend", t.withoutBoot(t.suspendAndResume)},
+		{"memory-snapshot", t.withoutBoot(t.snapshotMemory)},
+		{"memory-restore", t.withoutBoot(t.restore(memorySnapshotName))},
 	}
+	if t.upgrade.to != "" {
+		stages = append(stages, stage{"upgrade", t.upgradeCluster}, stage{"undo-upgrade", t.undoUpgrade})
+	}
+	return append(stages, stage{"destroy", t.destroy})
 }
 
 // requireNewCluster returns an error if the cluster already exists, so that the final destroy cannot delete a user's cluster.

@@ -35,7 +35,7 @@ func TestFullPackages(t *testing.T) {
 	run(t, os.Getenv("UPIKIT_TEST_ACCEPTANCE"))
 	report := run(t, "cat", "okd-report.md")
 	t.Log(report)
-	contains(t, report, "run: passed", "3 master", "2 worker", "wait-bootstrap", "kubeadmin", "user 1")
+	contains(t, report, "run: passed", "3 master", "2 worker", "wait-bootstrap", "kubeadmin", "user 1", "memory-restore")
 	notContains(t, report, "unknown\n", "not run", "openshift.local", "192.168")
 	contains(t, shell(t, `tar -xzOf okd-logs/bootstrap.tar.gz --wildcards '*/bootstrap/journal.log'`), "bootkube.service complete")
 	for _, moment := range []string{"installed", "restarted"} {
