@@ -63,7 +63,7 @@ type Cluster struct {
 	Unfinished bool `json:"unfinished,omitempty"`
 	// Suspended is true if a stopped cluster has saved memory, from which the next start resumes its nodes.
 	Suspended bool `json:"suspended,omitempty"`
-	// UpgradingTo is the target of an upgrade that has not finished. Release changes when it has.
+	// UpgradingTo is the target of an upgrade that has not finished. Release changes when the control plane has.
 	UpgradingTo string `json:"upgradingTo,omitempty"`
 }
 

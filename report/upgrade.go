@@ -3,7 +3,7 @@ package report
 // Upgrade is the result of an upgrade, or what a dry run found. Release is the release that the cluster runs now.
 type Upgrade struct {
 	Summary
-	// From is the release that the cluster ran when the command began, and To is the last release of the path.
+	// From is the release that the cluster ran before the first hop, and To is the last release of the path.
 	From string `json:"from"`
 	To   string `json:"to"`
 	// Path is empty if the cluster already runs To.

@@ -145,7 +145,7 @@ func (u *upgradeRun) toGoal(ctx context.Context) (report.Upgrade, error) {
 	if err := u.observe(ctx); err != nil {
 		return report.Upgrade{}, err
 	}
-	from := u.record().RunningVersion()
+	from := cmp.Or(u.record().Generation.Upgrade.From, u.record().RunningVersion())
 	goal, err := u.planner.goal(ctx, u.record().Generation.Upgrade, u.versions)
 	if err != nil {
 		return report.Upgrade{}, err

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -227,7 +228,7 @@ func (p upgradePlanner) dryRun(ctx context.Context, record state.Record) (report
 	}
 	result := report.Upgrade{
 		Summary: report.Summary{Cluster: record.Plan.Cluster, Release: record.RunningVersion(), Steps: []report.Step{}},
-		From:    record.RunningVersion(), To: goal.Name, Path: []report.Hop{}, DryRun: true,
+		From:    cmp.Or(unfinished.From, record.RunningVersion()), To: goal.Name, Path: []report.Hop{}, DryRun: true,
 	}
 	follows := unfinished.Begun() && !replacesRequest(unfinished, versions, goal)
 	if follows {

@@ -35,6 +35,7 @@ func TestUpgrade(t *testing.T) {
 		"another goal meanwhile":                 anotherGoalMeanwhile,
 		"a refused request is withdrawn":         refusedRequestIsWithdrawn,
 		"an upgrade with oc":                     upgradeWithOC,
+		"workers lag behind":                     workersLagBehind,
 		"the catalog follows":                    catalogFollows,
 	} {
 		t.Run(name, func(t *testing.T) { test(newUpgradeLab(t, api, site)) })
@@ -252,6 +253,33 @@ func upgradeWithOC(l *upgradeLab) {
 	l.must("stop")
 	l.wantRelease(v20, "")
 	l.rebuild(v20)
+}
+
+func workersLagBehind(l *upgradeLab) {
+	const group = "machineconfiguration.openshift.io"
+	create := func(kind, name, rest string) {
+		l.api.Create(l.T, "/apis/"+group+"/v1/"+strings.ToLower(kind)+"s", name, fmt.Sprintf(`{"apiVersion":"%s/v1","kind":%q,%s}`, group, kind, rest))
+	}
+	ctx, cancel := context.WithCancel(l.Context())
+	defer cancel()
+	l.onWait = func() {
+		create("MachineConfig", "old", `"metadata":{"name":"old","annotations":{"`+group+`/release-image-version":"`+v19+`"}},"spec":{}`)
+		create("MachineConfigPool", "worker", `"metadata":{"name":"worker"},"spec":{"nodeSelector":{"matchLabels":{"pool":"worker"}}}`)
+		l.api.Create(l.T, "/api/v1/nodes", "late", `{"metadata":{"name":"late","labels":{"pool":"worker"},"annotations":{"`+group+`/currentConfig":"old"}}}`)
+		l.apply("Completed")
+	}
+	l.onEvent = func(event report.Event) {
+		if strings.Contains(event.Message, "0 of 1 nodes") {
+			cancel()
+		}
+	}
+	l.upgradeFails(ctx, UpgradeOptions{}, 7, "upikit snapshot restore before-"+v20)
+	l.wantRelease(v20, v20)
+	l.onWait = func() { l.api.Do(l.T, http.MethodDelete, "/api/v1/nodes/late", "") }
+	if result := l.upgrade(UpgradeOptions{}); result.From != v19 || result.Release != v20 || len(result.Path) != 1 {
+		l.Errorf("got %+v", result)
+	}
+	l.wantRelease(v20, "")
 }
 
 func catalogFollows(l *upgradeLab) {

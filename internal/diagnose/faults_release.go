@@ -11,7 +11,8 @@ func releaseFaults() []fault {
 			message:  "release {subject} has a known defect: {reason}",
 			resolved: "the cluster no longer runs the release {subject}",
 			remedy: "If nothing else explains the problem, install the previous release, {previous}, or {fixed} or later, which has the fix. " +
-				"`upikit rebuild --release {previous}` does that, but it deletes the cluster and all data on its nodes.",
+				"`upikit rebuild --release {previous}` does that, but it deletes the cluster and all data on its nodes. " +
+				"If the cluster recovers, `upikit upgrade --to {fixed}` keeps the data.",
 		},
 	}
 }

@@ -55,8 +55,11 @@ func printDryRun(w io.Writer, u report.Upgrade) {
 
 // listedRelease returns a cluster's release for `list`, with the target of an unfinished upgrade.
 func listedRelease(c report.Cluster) string {
-	if c.UpgradingTo == "" {
+	switch c.UpgradingTo {
+	case "":
 		return cmp.Or(c.Release, "-")
+	case c.Release:
+		return c.Release + " (upgrading the nodes)"
 	}
 	return c.Release + " (upgrading to " + c.UpgradingTo + ")"
 }
