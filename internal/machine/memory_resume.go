@@ -48,7 +48,7 @@ func (m Memory) load(ctx context.Context, inv inventory) (cold string, err error
 	fleet := m.Disks.Fleet
 	nodes := slices.DeleteFunc(inv.nodesWithMemory(), func(n node) bool { return !n.memory().Saved() })
 	var mu sync.Mutex
-	rejected := map[string]error{}
+	rejected := map[string]string{}
 	err = together(nodes, func(n node) error {
 		// A node without a domain gets the UUID that its memory needs, unless another domain has it.
 		taken := slices.ContainsFunc(n.otherDomains, func(other vm.DomainInfo) bool { return other.UUID == n.memory().UUID })
@@ -67,16 +67,16 @@ func (m Memory) load(ctx context.Context, inv inventory) (cold string, err error
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		rejected[n.Name] = err
+		// QEMU's messages have several lines.
+		rejected[n.Name] = strings.Join(strings.Fields(err.Error()), " ")
 		return nil
 	})
 	if err != nil {
 		return "", err
 	}
 	for _, n := range nodes {
-		if rejected[n.Name] != nil {
-			// QEMU's messages have several lines.
-			return strings.Join(strings.Fields(rejected[n.Name].Error()), " "), nil
+		if rejected[n.Name] != "" {
+			return rejected[n.Name], nil
 		}
 	}
 	// A load can take minutes, so check the disks again just before the nodes run.
