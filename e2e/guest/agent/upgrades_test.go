@@ -112,7 +112,7 @@ func startUpgradeLab(t *testing.T) *upgradeLab {
 	l.addNode("control0", master)
 	l.addNode("compute0", worker)
 	l.addNode("compute1", worker)
-	l.runUntil("the pools are updated", func() bool { return l.pool(worker).Status.Ready == 2 })
+	l.runUntil("the pools are updated", func() bool { return l.workerPool().Status.Ready == 2 })
 	return l
 }
 
@@ -150,7 +150,7 @@ func (l *upgradeLab) runUntil(what string, condition func() bool) {
 			return
 		}
 	}
-	l.Fatalf("it never happened that %s:\n%+v\n%+v", what, l.clusterVersion().Status, l.pool(worker))
+	l.Fatalf("it never happened that %s:\n%+v\n%+v", what, l.clusterVersion().Status, l.workerPool())
 }
 
 func (l *upgradeLab) clusterVersion() object {
@@ -159,8 +159,8 @@ func (l *upgradeLab) clusterVersion() object {
 	return current
 }
 
-func (l *upgradeLab) pool(name role) configPool {
-	p, err := get[configPool](l.admin, poolsPath+"/"+string(name))
+func (l *upgradeLab) workerPool() configPool {
+	p, err := get[configPool](l.admin, poolsPath+"/worker")
 	must(l.T, err)
 	return p
 }
@@ -225,12 +225,12 @@ func TestUpgrade(t *testing.T) {
 	l.server.Do(t, http.MethodPatch, poolsPath+"/worker", `{"spec": {"paused": false}}`)
 	l.daemons["compute1"].drainTimeout = 0
 	l.runUntil("the budget makes the cluster fail", func() bool { return l.clusterVersion().hasCondition("Failing") })
-	if p := l.pool(worker); p.Status.Degraded != 1 || slices.Contains(l.reboots, "compute1") || !l.server.Has(pods+"/app") {
+	if p := l.workerPool(); p.Status.Degraded != 1 || slices.Contains(l.reboots, "compute1") || !l.server.Has(pods+"/app") {
 		t.Errorf("the worker pool has %+v, and these nodes rebooted: %v", p.Status, l.reboots)
 	}
 
 	l.server.Do(t, http.MethodDelete, budgets+"/app", "")
-	l.runUntil("the workers are updated", func() bool { return l.pool(worker).Status.Configuration.Name == renderedName("worker", newRelease) })
+	l.runUntil("the workers are updated", func() bool { return l.workerPool().Status.Configuration.Name == renderedName("worker", newRelease) })
 	for name, daemon := range l.daemons {
 		if release, err := daemon.releaseOnDisk(); release != newRelease {
 			t.Errorf("%s has the release %s", name, cmp.Or(release, fmt.Sprint(err)))
