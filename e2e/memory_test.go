@@ -169,8 +169,8 @@ func issueKubeletCertificates(t *testing.T, expiry time.Time) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			key := data[strings.Index(data, "-----BEGIN EC PRIVATE KEY"):]
-			if err := os.WriteFile("short.pem", append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), key+"\n"...), 0o600); err != nil {
+			_, key := pem.Decode([]byte(data + "\n"))
+			if err := os.WriteFile("short.pem", append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), key...), 0o600); err != nil {
 				t.Fatal(err)
 			}
 			shell(t, "upikit ssh "+node+" -- sudo tee "+file+" <short.pem >/dev/null")
