@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/ulikunitz/xz"
@@ -97,21 +98,38 @@ func runXZ(ctx context.Context, program string, w io.Writer, r io.Reader) error 
 // runWithLargePipe runs a program and copies its output to w. The program can continue during a slow write, because its
 // pipe holds much more than the default of 64 KiB.
 func runWithLargePipe(ctx context.Context, cmd *exec.Cmd, w io.Writer) error {
-	output, input, err := os.Pipe()
-	if err != nil {
-		return err
+	// A pipe from os.Pipe would wake Go's poller for every write.
+	var ends [2]int
+	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
+		return os.NewSyscallError("pipe2", err)
 	}
-	// Ignore the error: a small pipe is only slower.
-	_, _ = unix.FcntlInt(input.Fd(), unix.F_SETPIPE_SZ, chunkSize)
+	output := os.NewFile(uintptr(ends[0]), "output")
+	input := os.NewFile(uintptr(ends[1]), "input")
+	var source io.Reader = output
+	if _, err := unix.FcntlInt(output.Fd(), unix.F_SETPIPE_SZ, chunkSize); err == nil {
+		source = batchingReader{output}
+	}
 	cmd.Stdout = input
-	err = cmd.Start()
+	err := cmd.Start()
 	input.Close()
 	if err != nil {
 		output.Close()
 		return err
 	}
-	_, copyErr := copyUntilDone(ctx, w, output)
+	_, copyErr := copyUntilDone(ctx, w, source)
 	// If the copy has failed, this stops the program.
 	output.Close()
 	return cmp.Or(cmd.Wait(), copyErr)
+}
+
+// batchingReader lets a large pipe fill for a moment after a short read. xz writes 8 KiB at a time, and waking the reader
+// for each write slows both down.
+type batchingReader struct{ pipe io.Reader }
+
+func (b batchingReader) Read(p []byte) (int, error) {
+	n, err := b.pipe.Read(p)
+	if err == nil && n < chunkSize/4 {
+		time.Sleep(2 * time.Millisecond)
+	}
+	return n, err
 }
