@@ -14,6 +14,9 @@ import (
 // request again at least every four minutes, and an attempt to verify a signature can take two.
 const retryPeriod = 6 * time.Minute
 
+// backupPeriod is how long etcd's backup may take. It leaves time for two checks of the request as well.
+const backupPeriod = 15 * time.Minute
+
 // refusal is the cluster's reason for not accepting a request.
 type refusal struct {
 	Problem
@@ -57,6 +60,10 @@ func (c Cluster) refusal() (refusal, bool) {
 	case failedChecks && strings.Contains(answer.Message, `"ClusterVersionUpgradeable"`):
 		// The condition Upgradeable lags behind, for example after an admin gate was acknowledged.
 		return c.refused(answer, "it is not upgradeable", "Run `upikit oc -- adm upgrade` to see what must be fixed first.", retryPeriod), true
+	case failedChecks && strings.Contains(answer.Message, `"EtcdRecentBackup"`):
+		// Up to 4.14, every change of the minor version is refused at first. This refusal is what starts the backup.
+		return c.refused(answer, "etcd has not finished its backup",
+			"The backup usually takes a few minutes. Run `upikit oc -- describe clusteroperator etcd` for details.", backupPeriod), true
 	case failedChecks:
 		return c.refused(answer, "a precondition failed", "Run `upikit upgrade --dry-run` to see which release comes next.", 0), true
 	case answer.Reason == "VerifyPayloadVersion":

@@ -29,6 +29,7 @@ func TestOnlyALastingRefusalOfThisRequestEndsTheWait(t *testing.T) {
 		"a wrong version":          {newRelease, false, "VerifyPayloadVersion", "", 0, ""},
 		"too big a step":           {newRelease, false, "PreconditionChecks", `"ClusterVersionGiantHop" failed`, 0, ""},
 		"a gate":                   {newRelease, false, "PreconditionChecks", gate, 6, "refused"},
+		"a backup of etcd":         {newRelease, false, "PreconditionChecks", `"EtcdRecentBackup" failed`, 16, "refused"},
 		"a signature":              {newRelease, false, "RetrievePayload", unverified, 6, "refused"},
 		"a failed pull":            {newRelease, false, "RetrievePayload", "timeout", never, "download"},
 		"an earlier request":       {Release{"4.21.0", "registry.test/okd@sha256:c"}, false, "VerifyPayloadVersion", "", never, ""},
