@@ -178,7 +178,7 @@ func phaseOf(parts []Part, name string) Phase {
 func keysOf(problems []Problem) string {
 	var keys []string
 	for _, problem := range problems {
-		keys = append(keys, strings.Join(strings.Fields(strings.TrimPrefix(problem.key(), "upgrade-")), " "))
+		keys = append(keys, strings.Join(strings.Fields(strings.TrimPrefix(string(problem.Kind), "upgrade-")+" "+problem.Node+" "+problem.Subject), " "))
 	}
 	return strings.Join(keys, ", ")
 }

@@ -40,8 +40,6 @@ func (p Problem) Finding(severity report.Severity) report.Finding {
 	return report.Finding{Severity: severity, ID: string(p.Kind), Message: p.Message, Remedy: p.Remedy, Evidence: p.Evidence, Since: p.Since}
 }
 
-func (p Problem) key() string { return string(p.Kind) + " " + p.Node + " " + p.Subject }
-
 // quoted returns texts from the cluster as lines of evidence.
 func quoted(texts ...string) []string {
 	var lines []string

@@ -38,8 +38,6 @@ type Watcher struct {
 	Waiting kube.Progress
 	// Note receives a line for each change of an operator, a pool or a node.
 	Note func(line string)
-	// Stalled receives each cause of a stall when it appears.
-	Stalled func(Problem)
 }
 
 // Wait waits until the upgrade is done. It ends early only with ErrRefused or ErrReplaced. It waits through stalls and
@@ -76,8 +74,6 @@ type follower struct {
 	shown    string
 	// phases has the last phase of each part, by a name such as "node control0".
 	phases map[string]Phase
-	// reported has the keys of the stalls that were passed on.
-	reported map[string]bool
 	// refusedAt is when this host first saw the current refusal. The condition's own time cannot be used, because the
 	// condition is unknown during each new attempt, and may be older than the request.
 	refusedAt time.Time
@@ -92,10 +88,7 @@ func newFollower(w Watcher) *follower {
 	if w.Note == nil {
 		w.Note = func(string) {}
 	}
-	if w.Stalled == nil {
-		w.Stalled = func(Problem) {}
-	}
-	return &follower{Watcher: w, phases: map[string]Phase{}, reported: map[string]bool{}}
+	return &follower{Watcher: w, phases: map[string]Phase{}}
 }
 
 func (f *follower) show(note string) {
@@ -122,18 +115,7 @@ func (f *follower) observe(c Cluster) error {
 		f.noteChanges("node", f.progress.Nodes)
 	}
 	f.show(f.progress.Summary())
-	if f.progress.Done {
-		return nil
-	}
 	f.stalls = c.Stalls(f.Started)
-	for _, stall := range f.stalls {
-		// The cluster's first answer is often out of date, for example just after a gate was acknowledged.
-		early := stall.Kind == warning.UpgradeRefused && c.onHost(c.Now).Sub(f.refusedAt) < time.Minute
-		if !f.reported[stall.key()] && !early {
-			f.reported[stall.key()] = true
-			f.Stalled(stall)
-		}
-	}
 	return nil
 }
 

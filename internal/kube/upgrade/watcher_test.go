@@ -39,7 +39,7 @@ func TestOnlyALastingRefusalOfThisRequestEndsTheWait(t *testing.T) {
 		l.request()
 		l.Version.Spec.DesiredUpdate.Force = c.force
 		var stalls []Problem
-		f := newFollower(Watcher{Target: newRelease, Stalled: func(p Problem) { stalls = append(stalls, p) }})
+		f := newFollower(Watcher{Target: newRelease})
 		ended := never
 		for minute := 0; minute < 60 && ended == never; minute++ {
 			// The condition is unknown during each new attempt.
@@ -48,6 +48,9 @@ func TestOnlyALastingRefusalOfThisRequestEndsTheWait(t *testing.T) {
 				ended = minute
 			} else if err != nil {
 				t.Fatal(name, err)
+			}
+			if len(f.stalls) > 0 {
+				stalls = f.stalls
 			}
 			l.Now = l.Now.Add(time.Minute)
 		}
@@ -96,14 +99,10 @@ func TestAWithdrawnRequestEndsTheWait(t *testing.T) {
 	}
 }
 
-func TestEachChangeAndStallIsReportedOnce(t *testing.T) {
+func TestEachChangeIsReportedOnce(t *testing.T) {
 	l := newLab()
 	var lines []string
-	f := newFollower(Watcher{
-		Target:  newRelease,
-		Note:    func(line string) { lines = append(lines, line) },
-		Stalled: func(p Problem) { lines = append(lines, p.Message) },
-	})
+	f := newFollower(Watcher{Target: newRelease, Note: func(line string) { lines = append(lines, line) }})
 	const stall = "the disruption budget shop/db does not allow the eviction of the pod db-0, so the node worker0 cannot be drained"
 	observe := func(changes ...func()) {
 		for _, change := range changes {
@@ -122,7 +121,7 @@ func TestEachChangeAndStallIsReportedOnce(t *testing.T) {
 	want := []string{
 		"operator etcd is updated", "operator machine-config is updated", "pool master is updated",
 		"node master0 is updated", "node master1 is updated", "node master2 is updated",
-		"pool worker is updating", "node worker0 is draining", stall, "node worker0 is rebooting",
+		"pool worker is updating", "node worker0 is draining", "node worker0 is rebooting",
 		"pool worker is updated", "node worker0 is updated",
 	}
 	if diff := cmp.Diff(want, lines); diff != "" || !f.progress.Done {
