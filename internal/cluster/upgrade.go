@@ -276,8 +276,7 @@ func (u *upgradeRun) runFirstHop(ctx context.Context, hops []upgradeHop) error {
 	}
 	existing, taken := u.record().Snapshot(hop.Snapshot)
 	if taken {
-		u.session.report.Note("", "keeping the snapshot %s from %s; to take a new one, delete it before the upgrade",
-			existing.Name, existing.Created.Local().Format(time.DateTime))
+		u.session.report.Note("", "keeping the snapshot %s from %s", existing.Name, existing.Created.Local().Format(time.DateTime))
 	}
 	needsSnapshot := hop.Snapshot != "" && !taken
 	if needsSnapshot {
@@ -328,5 +327,9 @@ func (u *upgradeRun) updateTools(ctx context.Context) error {
 func (u *upgradeRun) converge(ctx context.Context, list []engine.Step) error {
 	outcomes, err := u.session.converge(ctx, list)
 	u.steps = append(u.steps, outcomes...)
+	// The wait explains its own errors. Those of the diagnosis and of starting the nodes do not mention the upgrade.
+	if err != nil && u.record().Generation.Upgrade.Begun() && !strings.Contains(report.Classify(err, report.KindOther).Remedy, wayBack(u.record())) {
+		return u.withWayBack(err, "To continue")
+	}
 	return err
 }

@@ -15,9 +15,11 @@ func confirmUpgrade(c *command, options UpgradeOptions, record state.Record, pla
 	earlier := record.Generation.Upgrade
 	first := plan.hops[0]
 	confirmed := state.Upgrade{
-		From: record.RunningVersion(), To: first.To, Image: first.Image, Goal: plan.hops[len(plan.hops)-1].To, Snapshot: first.Snapshot,
+		From: record.RunningVersion(), To: first.To, Image: first.Image, Goal: plan.hops[len(plan.hops)-1].To,
+		Snapshot: first.Snapshot, NoSnapshot: options.NoSnapshot,
 	}
-	if earlier.Goal != confirmed.Goal {
+	otherSnapshot := earlier.NoSnapshot != confirmed.NoSnapshot || (earlier.To == first.To && earlier.Snapshot != first.Snapshot)
+	if earlier.Goal != confirmed.Goal || otherSnapshot {
 		if err := c.confirm("%s", upgradeQuestion(record, plan.hops, options)); err != nil {
 			return state.Upgrade{}, err
 		}

@@ -123,6 +123,8 @@ func (u *upgradeRun) wait(ctx context.Context, target upgrade.Release) error {
 	switch {
 	case errors.Is(err, upgrade.ErrRefused) && !u.record().Generation.Upgrade.Foreign():
 		return u.withdraw(ctx, err)
+	case errors.Is(err, upgrade.ErrReplaced):
+		return u.withWayBack(err, "To follow the other upgrade if there is one, or else to request a release again")
 	case err != nil:
 		return u.withWayBack(err, "To keep waiting")
 	}

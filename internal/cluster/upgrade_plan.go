@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +20,13 @@ import (
 
 // upgradeReadLimit is how long a read is repeated while an API server restarts.
 const upgradeReadLimit = 30 * time.Second
+
+// maxSnapshotAge is how long a snapshot serves for an upgrade that was not requested. Going back to an older one would
+// lose the user's work since then.
+const maxSnapshotAge = time.Hour
+
+// upgradeGiBPerNode is an estimate of what a node writes in one hop: a new operating system, and the new container images.
+const upgradeGiBPerNode = 15
 
 // upgradePlanner finds the path of an upgrade and what blocks it. It changes nothing.
 type upgradePlanner struct {
@@ -109,9 +117,13 @@ func (p upgradePlanner) path(ctx context.Context, record state.Record, versions 
 	return hops, nil
 }
 
-// snapshotBefore returns the name for the snapshot before an upgrade. An upgrade that is resumed keeps its name.
+// snapshotBefore returns the name for the snapshot before an upgrade. An upgrade that is resumed keeps its name, unless that
+// snapshot has become too old.
 func snapshotBefore(record state.Record, target string) string {
-	if unfinished := record.Generation.Upgrade; unfinished.To == target && unfinished.Snapshot != "" {
+	unfinished := record.Generation.Upgrade
+	existing, taken := record.Snapshot(unfinished.Snapshot)
+	stale := taken && time.Since(existing.Created) > maxSnapshotAge
+	if unfinished.To == target && unfinished.Snapshot != "" && !stale {
 		return unfinished.Snapshot
 	}
 	base := fmt.Sprintf("before-%.50s", strings.ReplaceAll(target, ":", "-"))
@@ -142,6 +154,7 @@ func (p upgradePlanner) checked(ctx context.Context, record state.Record, versio
 		plan.gates = append(plan.gates, report.Gate{Name: gate.Name, Text: gate.Text})
 	}
 	p.command.report.Findings(p.findings(report.SeverityWarning, found.Warnings...)...)
+	p.warnAboutSpace(ctx, record, len(hops))
 	version := hops[0].target().Version
 	offered := slices.ContainsFunc(versions.Offered, func(r upgrade.Release) bool { return r.Version == version })
 	if risk := versions.Risks[version]; risk != "" {
@@ -151,6 +164,28 @@ func (p upgradePlanner) checked(ctx context.Context, record state.Record, versio
 		p.command.report.Note("", "the cluster's update service does not list %s, so this upgrade may not have been tested", version)
 	}
 	return plan, ctx.Err()
+}
+
+// warnAboutSpace warns about each storage pool that the nodes may fill. It skips a pool that it cannot check.
+func (p upgradePlanner) warnAboutSpace(ctx context.Context, record state.Record, hops int) {
+	neededGiB := map[string]int64{}
+	for _, node := range record.Plan.Members() {
+		if !node.External {
+			neededGiB[node.Host] += int64(hops) * upgradeGiBPerNode
+		}
+	}
+	for _, uri := range slices.Sorted(maps.Keys(neededGiB)) {
+		hypervisor, err := p.command.libvirt.Get(uri)
+		if err != nil {
+			continue
+		}
+		host, err := hypervisor.Host(ctx, record.Libvirt.Pool)
+		if free := host.PoolFreeBytes >> 30; err == nil && free < neededGiB[uri] {
+			p.command.report.Warn(warning.UpgradeSpace,
+				fmt.Sprintf("%s has %d GiB free, but the nodes may write about %d GiB during the upgrade; the VMs are paused if the pool fills up", host.PoolDir, free, neededGiB[uri]),
+				"Free some space first, for example with `upikit snapshot delete` or `upikit cache prune`.")
+		}
+	}
 }
 
 // hostBlockers lists the reasons why this host could not run the last release, or could not take the first snapshot.

@@ -12,7 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/upikit/upikit/internal/cluster/progress"
 	"github.com/upikit/upikit/internal/kube/kubetest"
+	"github.com/upikit/upikit/internal/state"
 	"github.com/upikit/upikit/internal/steps/stepid"
 	"github.com/upikit/upikit/report"
 )
@@ -36,6 +38,7 @@ func TestUpgrade(t *testing.T) {
 		"a refused request is withdrawn":         refusedRequestIsWithdrawn,
 		"an upgrade with oc":                     upgradeWithOC,
 		"workers lag behind":                     workersLagBehind,
+		"a failed node has the way back":         failedNodeHasTheWayBack,
 		"the catalog follows":                    catalogFollows,
 	} {
 		t.Run(name, func(t *testing.T) { test(newUpgradeLab(t, api, site)) })
@@ -228,6 +231,30 @@ func refusedRequestIsWithdrawn(l *upgradeLab) {
 		l.Errorf("the cluster still has the request %+v", request)
 	}
 	l.wantRelease(v19, "")
+
+	l.Log("a much later attempt asks again, and takes a new snapshot")
+	cluster, err := state.Store(l.StateDir).Open("okd", "test")
+	must(l.T, err)
+	must(l.T, cluster.Update(func(r *state.Record) { r.Snapshots[0].Created = time.Now().Add(-2 * maxSnapshotAge) }))
+	cluster.Close()
+	l.version.SetConditions()
+	l.onWait = func() { l.apply("Completed") }
+	l.hypervisor.FreeBytes = 1 << 30
+	l.setRelease("stable")
+	l.upgrade(UpgradeOptions{})
+	l.wantOutput("[upgrade-space]", "Upgrade cluster okd from")
+	l.wantSnapshots("before-" + v20 + "=" + v19 + " before-" + v20 + "-2=" + v19)
+	l.wantQuietUp()
+}
+
+func failedNodeHasTheWayBack(l *upgradeLab) {
+	var abort func(error)
+	l.platform.watch = func(_ context.Context, watcher progress.Watcher) func() {
+		abort = watcher.Abort
+		return func() {}
+	}
+	l.onWait = func() { abort(report.Errorf(report.KindInstall, "control0 is in emergency mode")) }
+	l.upgradeFails(l.Context(), UpgradeOptions{}, 6, "emergency mode", "upikit snapshot restore before-"+v20)
 }
 
 func upgradeWithOC(l *upgradeLab) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -107,8 +108,15 @@ func (t releaseTracker) withAsked(ctx context.Context, seen state.SeenReleases) 
 		return seen
 	}
 	seen.Upgraded.Asked = record.Running().Asked
-	if in, err := t.command.loader.LoadRecorded(ctx, record); err == nil && assets.Accepts(record, in.Lab.Release) {
-		seen.Upgraded.Asked = in.Lab.Release
+	in, err := t.command.loader.LoadRecorded(ctx, record)
+	if err != nil {
+		return seen
+	}
+	asked := in.Lab.Release
+	_, isSeries := release.ParseSeries(asked)
+	sameProduct := strings.HasPrefix(strings.ToLower(asked), "ocp:") == releaseOf(seen.Upgraded.Name).IsOCP()
+	if assets.Accepts(record, asked) || (release.IsChannel(asked) && !isSeries && sameProduct) {
+		seen.Upgraded.Asked = asked
 	}
 	return seen
 }

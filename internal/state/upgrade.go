@@ -17,6 +17,8 @@ type Upgrade struct {
 	Goal string `json:"goal,omitempty"`
 	// Snapshot is the name of the snapshot to take before the request. It is empty if the user wanted none.
 	Snapshot string `json:"snapshot,omitempty"`
+	// NoSnapshot is true if the user confirmed the whole path without snapshots.
+	NoSnapshot bool `json:"noSnapshot,omitempty"`
 	// Unverified lists the release images for which the user agreed to skip the cluster's check of the signature.
 	Unverified []string `json:"unverified,omitempty"`
 	// Gates lists the admin gates that the user agreed to acknowledge.
@@ -75,7 +77,7 @@ func (r *Record) Observe(seen SeenReleases) {
 			upgrade.Requested = time.Now().UTC()
 		}
 	case upgrade.To == running && upgrade.Goal != "":
-		upgrade = Upgrade{From: running, Goal: upgrade.Goal, Unverified: upgrade.Unverified}
+		upgrade = Upgrade{From: running, Goal: upgrade.Goal, NoSnapshot: upgrade.NoSnapshot, Unverified: upgrade.Unverified}
 	case upgrade.From == running && !upgrade.Foreign():
 		// The request was never sent, or was withdrawn. The snapshot and the confirmations still apply.
 		upgrade.Requested = time.Time{}

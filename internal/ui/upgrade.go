@@ -49,7 +49,7 @@ func printDryRun(w io.Writer, u report.Upgrade) {
 	case len(u.Blockers) > 0:
 		Line(w, "The upgrade to %s is blocked. Nothing was changed.", first.To)
 	default:
-		Advice(w, "Nothing blocks the upgrade to %s. To start it, run `upikit upgrade --to %s`.", first.To, u.To)
+		Line(w, "Nothing blocks the upgrade to %s. To start it, run the command again without --dry-run.", first.To)
 	}
 }
 

@@ -37,6 +37,7 @@ const (
 const (
 	ReleaseKept      ID = "release-kept"
 	ReleaseMismatch  ID = "release-mismatch"
+	UpgradeSpace     ID = "upgrade-space"
 	UpgradeRisk      ID = "upgrade-risk"
 	ReleaseLookup    ID = "release-lookup"
 	ReleaseSignature ID = "release-signature"
@@ -123,7 +124,7 @@ func All() []ID {
 		RememberedFlag, DiskDevice, InstalledConfig, FilesUnusable, OtherDirectory, ButaneChanged,
 		ManifestEditKept, ForeignDHCP, ControlPlaneTaint, HostTooSmall, NameInUse, RelativeName,
 
-		ReleaseKept, ReleaseMismatch, UpgradeRisk, ReleaseLookup, ReleaseSignature, OCDownload, CacheOff, CacheFailing, ApplyCached, ApplyUnchecked,
+		ReleaseKept, ReleaseMismatch, UpgradeRisk, UpgradeSpace, ReleaseLookup, ReleaseSignature, OCDownload, CacheOff, CacheFailing, ApplyCached, ApplyUnchecked,
 
 		HostNames, ServicesStopped, BootstrapConfigServed, RestartNeeded, MergePostponed, VolumeKept,
 		ExternalNodeRemoved, OrphansUnchecked, StateDamaged, LogIncomplete, ExportPool, ExportHardware,
