@@ -87,12 +87,11 @@ func TestFullUpgradeStalls(t *testing.T) {
 	requestUpgrade(t, "--to", stamp.PreviousTag, "--memory")
 	createBudget()
 	inPod(t, "echo second >/data/note; sync")
-	eventually(t, "updated masters and a degraded worker", func() bool {
-		masters := readPool(t, "master")
-		workers := readPool(t, "worker")
-		return masters.ReadyMachineCount == 3 && masters.Configuration != workers.Configuration && workers.DegradedMachineCount == 1
+	// The API stays up after control0 has rebooted. The other masters may still be updating.
+	eventually(t, "an updated control0 and a degraded worker", func() bool {
+		return readPool(t, "worker").DegradedMachineCount == 1 && nodeRelease(t, "control0") == stamp.PreviousTag
 	})
-	wantOnDisk(t, stamp.PreviousTag, "control0", "control1", "control2")
+	wantOnDisk(t, stamp.PreviousTag, "control0")
 	wantOnDisk(t, stamp.OldTag, "compute0")
 	const wayBack = "snapshot restore before-" + stamp.PreviousTag
 	why := try(t, "upikit", "why")

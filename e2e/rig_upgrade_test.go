@@ -85,18 +85,26 @@ func completedRelease(t *testing.T) string {
 	return history[0].Version
 }
 
-type poolStatus struct {
-	ReadyMachineCount, DegradedMachineCount int
-	Configuration                           struct{ Name string }
-}
+const machineConfigAPI = "/apis/machineconfiguration.openshift.io/v1"
 
-// readPool returns the status of a MachineConfigPool. The name of its config is reduced to the hash, which is the same
-// for all pools that run one release.
+type poolStatus struct{ ReadyMachineCount, DegradedMachineCount int }
+
 func readPool(t *testing.T, name string) poolStatus {
 	t.Helper()
-	status := readObject[struct{ Status poolStatus }](t, "/apis/machineconfiguration.openshift.io/v1/machineconfigpools/"+name).Status
-	status.Configuration.Name = strings.TrimPrefix(status.Configuration.Name, "rendered-"+name)
-	return status
+	return readObject[struct{ Status poolStatus }](t, machineConfigAPI+"/machineconfigpools/"+name).Status
+}
+
+// nodeRelease returns the release of the config that a node has finished applying.
+func nodeRelease(t *testing.T, node string) string {
+	t.Helper()
+	annotation := func(path, name string) string {
+		type annotated struct {
+			Metadata struct{ Annotations map[string]string }
+		}
+		return readObject[annotated](t, path).Metadata.Annotations["machineconfiguration.openshift.io/"+name]
+	}
+	config := annotation("/api/v1/nodes/"+node+".openshift.local", "currentConfig")
+	return annotation(machineConfigAPI+"/machineconfigs/"+config, "release-image-version")
 }
 
 // wantNoRequest checks that nobody has asked for an upgrade or acknowledged a gate.

@@ -94,11 +94,13 @@ func (o operators) install(j *journal, olmStarted <-chan struct{}) {
 	}
 
 	o.reportInstall(started, 0, len(names))
+	// `oc adm upgrade status` counts only the operators that have such an annotation.
+	ofRelease := map[string]string{"include.release.openshift.io/self-managed-high-availability": "true"}
 	// As in a real cluster, an operator has no conditions until it has started.
 	for _, name := range names {
 		o.log.until("the operator "+name, func() error {
 			return o.admin.create(operatorsPath, object{APIVersion: "config.openshift.io/v1", Kind: "ClusterOperator",
-				Metadata: metadata{Name: name}, Spec: []byte("{}")})
+				Metadata: metadata{Name: name, Annotations: ofRelease}, Spec: []byte("{}")})
 		})
 	}
 	for _, name := range early {
