@@ -72,7 +72,7 @@ func (l *loop) run(ctx context.Context) error {
 	nextTick := time.Now()
 	yielded := time.Now()
 	for ctx.Err() == nil {
-		events, err := l.poller.wait(time.Until(nextTick))
+		events, err := l.poller.wait(nextTick)
 		if err != nil {
 			return err
 		}
@@ -83,7 +83,7 @@ func (l *loop) run(ctx context.Context) error {
 			runtime.Gosched()
 		}
 		if now.After(nextTick) {
-			nextTick = now.Add(l.balancer.timeouts.tick)
+			nextTick = alignedAfter(now, l.balancer.timeouts.tick)
 			l.checkConnections(now)
 			// This retries after a failure, and finds out if the listener was closed. Neither causes an event.
 			shouldAccept = true
@@ -96,6 +96,12 @@ func (l *loop) run(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// alignedAfter returns the next multiple of an interval. The loops of an idle process then tick together, and wake the Go
+// runtime only once.
+func alignedAfter(now time.Time, interval time.Duration) time.Time {
+	return now.Add(interval - time.Duration(now.UnixNano())%interval)
 }
 
 // handle passes events to their connections. It reports whether the listener had an event.

@@ -9,7 +9,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const maxEvents = 128
+const (
+	maxEvents = 128
+	// The poller expects another short wait after busyAfter of them in a row. A single request causes fewer.
+	shortWait = time.Millisecond
+	busyAfter = 16
+)
 
 // token identifies a socket in an event. The kernel reuses descriptors at once, so the serial number tells a socket from
 // an earlier one whose event has not been handled yet.
@@ -19,7 +24,10 @@ type token struct{ fd, serial int32 }
 type poller struct {
 	fd     int
 	wakeup *os.File
-	events [maxEvents]unix.EpollEvent
+	idle   *idleWaiter
+	// shortWaits is the number of short waits since the last long one.
+	shortWaits uint64
+	events     [maxEvents]unix.EpollEvent
 }
 
 func newPoller() (*poller, error) {
@@ -33,8 +41,13 @@ func newPoller() (*poller, error) {
 		return nil, os.NewSyscallError("eventfd", err)
 	}
 	p := &poller{fd: fd, wakeup: os.NewFile(uintptr(wakeup), "eventfd")}
-	if err := p.add(token{fd: int32(wakeup)}, unix.EPOLLIN); err != nil {
-		p.close()
+	err = p.add(token{fd: int32(wakeup)}, unix.EPOLLIN)
+	if err == nil {
+		p.idle, err = newIdleWaiter(fd)
+	}
+	if err != nil {
+		p.wakeup.Close()
+		unix.Close(fd)
 		return nil, err
 	}
 	return p, nil
@@ -55,10 +68,30 @@ func (p *poller) control(operation int, socket token, events uint32) error {
 	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(p.fd, operation, int(socket.fd), &event))
 }
 
-// wait returns the next events, or none after the timeout. The result is valid until the next call.
-func (p *poller) wait(timeout time.Duration) ([]unix.EpollEvent, error) {
-	// Round up, because epoll counts whole milliseconds.
-	n, err := unix.EpollWait(p.fd, p.events[:], int(max(timeout, 0).Milliseconds())+1)
+// wait returns the next events, or none after the deadline. The result is valid until the next call.
+//
+// A short wait is cheapest inside the system call. A long one is cheapest in Go's poller, because the runtime keeps
+// watching a thread that is in a system call.
+func (p *poller) wait(deadline time.Time) ([]unix.EpollEvent, error) {
+	began := time.Now()
+	var timeout time.Duration
+	if p.shortWaits >= busyAfter {
+		timeout = shortWait
+	}
+	events, err := p.poll(timeout)
+	if len(events) == 0 && err == nil {
+		p.idle.wait(deadline)
+		events, err = p.poll(0)
+	}
+	p.shortWaits++
+	if time.Since(began) >= shortWait {
+		p.shortWaits = 0
+	}
+	return events, err
+}
+
+func (p *poller) poll(timeout time.Duration) ([]unix.EpollEvent, error) {
+	n, err := unix.EpollWait(p.fd, p.events[:], int(timeout.Milliseconds()))
 	if errors.Is(err, unix.EINTR) {
 		return nil, nil
 	}
@@ -74,6 +107,7 @@ func (p *poller) interrupt() {
 }
 
 func (p *poller) close() {
+	p.idle.close()
 	p.wakeup.Close()
 	unix.Close(p.fd)
 }
