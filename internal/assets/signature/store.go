@@ -85,9 +85,9 @@ func (w website) read(ctx context.Context, name string) ([]byte, error) {
 		return nil, fmt.Errorf("the server returned %d %s", status, http.StatusText(status))
 	}
 	data, err := io.ReadAll(io.LimitReader(response.Body, maxSize))
-	// A proxy or a login page may answer for the store. That says nothing about the release.
-	if kind := http.DetectContentType(data); strings.HasPrefix(kind, "text/html") || strings.HasPrefix(kind, "text/xml") {
-		return nil, errors.New("the server returned a web page instead of a signature")
+	// A signature is binary. Text comes from a proxy or a login page, and says nothing about the release.
+	if len(data) > 0 && strings.HasPrefix(http.DetectContentType(data), "text/") {
+		return nil, errors.New("the server returned a web page or other text instead of a signature")
 	}
 	return data, err
 }

@@ -106,7 +106,7 @@ func TestVerify(t *testing.T) {
 		"altered":                   {[][]byte{altered(good)}, Bad, "does not match key"},
 		"altered beside unknown":    {[][]byte{unknown, altered(good)}, Bad, "/signature-2)"},
 		"cut off":                   {[][]byte{good[:len(good)-10]}, Bad, "damaged"},
-		"not OpenPGP":               {[][]byte{[]byte("garbage")}, Bad, "not an OpenPGP signed message"},
+		"not OpenPGP":               {[][]byte{[]byte("\x00garbage")}, Bad, "not an OpenPGP signed message"},
 		"another image":             {[][]byte{must(trusted.Sign(otherImage))}, Bad, "different image"},
 		"another image and key":     {[][]byte{must(stranger.Sign(otherImage))}, Bad, "different image"},
 		"another type":              {[][]byte{withClaim("cosign", "r", "")}, Bad, "not the signature of an image"},
@@ -114,6 +114,9 @@ func TestVerify(t *testing.T) {
 		"an unknown field":          {[][]byte{withClaim(kind, "r", `,"only":"x"`)}, Bad, "not the signature of an image"},
 		"expired":                   {[][]byte{must(shortLived.Sign(image))}, Bad, "expired on 2020-06-01"},
 		"a login page":              {[][]byte{[]byte("<!DOCTYPE html><title>Log in</title>")}, Unreachable, "web page"},
+		"a page with a BOM":         {[][]byte{[]byte("\ufeff<html>Log in")}, Unreachable, "web page"},
+		"a page without a head":     {[][]byte{[]byte(`<meta http-equiv="refresh" content="0; url=/login">`)}, Unreachable, "web page"},
+		"a proxy's message":         {[][]byte{[]byte(`{"error":"blocked"}`)}, Unreachable, "web page"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := Verifier{Keys: keysOf(trusted), Stores: []string{webStore(t, c.signatures...)}}.Verify(t.Context(), image)
