@@ -76,7 +76,6 @@ func (s *servers) run(ctx context.Context, tasks ...func(context.Context) error)
 		return err
 	}
 	s.log.Info("serving", "domain", s.cfg.Plan.Domain, "address", s.cfg.Plan.Services)
-	releaseStartupMemory()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.dns.Serve(ctx, ports.udp, ports.tcp[layout.PortDNS]) })
 	group.Go(func() error { return s.http.Serve(ctx, ports.tcp[layout.PortFiles]) })
