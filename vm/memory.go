@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/digitalocean/go-libvirt"
@@ -74,6 +74,11 @@ func (m MemoryStore) LoadMemory(ctx context.Context, name string, owner Owner, p
 		if d.state != libvirt.DomainShutoff {
 			return report.Errorf(report.KindHost, "the domain is already running")
 		}
+		if d.def.Type == "kvm" {
+			if err := s.checkKVM(); err != nil {
+				return err
+			}
+		}
 		file, saved, err := s.savedDefinition(pool, volume)
 		if err != nil {
 			return err
@@ -88,7 +93,7 @@ func (m MemoryStore) LoadMemory(ctx context.Context, name string, owner Owner, p
 		if err != nil {
 			return err
 		}
-		return blameMemory(s.DomainRestoreFlags(file, libvirt.OptString{document}, uint32(libvirt.DomainSavePaused)))
+		return blameLoad(s.DomainRestoreFlags(file, libvirt.OptString{document}, uint32(libvirt.DomainSavePaused)))
 	})
 }
 
@@ -140,7 +145,7 @@ func (s *session) savedDefinition(pool, volume string) (string, *libvirtxml.Doma
 	}
 	document, err := s.DomainSaveImageGetXMLDesc(handle.Key, uint32(libvirt.DomainSaveImageXMLSecure))
 	if err != nil {
-		return "", nil, blameMemory(err)
+		return "", nil, blameHeader(err)
 	}
 	def := &libvirtxml.Domain{Devices: &libvirtxml.DomainDeviceList{}}
 	return handle.Key, def, def.Unmarshal(document)
@@ -163,14 +168,22 @@ func replaceDiskFiles(saved []libvirtxml.DomainDisk, disks []Disk) error {
 	return nil
 }
 
-// blameMemory wraps ErrUnusableMemory around an error from libvirt, unless it is a known problem of the host. libvirt has
-// no error codes that tell the two apart.
-func blameMemory(err error) error {
-	if _, fromLibvirt := errors.AsType[libvirt.Error](err); !fromLibvirt {
+// blameHeader wraps ErrUnusableMemory around libvirt's error for the header of saved memory, unless the host is at fault.
+func blameHeader(err error) error {
+	_, fromLibvirt := errors.AsType[libvirt.Error](err)
+	if !fromLibvirt || hasCode(err, libvirt.ErrSystemError, libvirt.ErrAccessDenied) || remedyFor(err) != "" {
 		return err
 	}
-	busy := hasCode(err, libvirt.ErrOperationInvalid, libvirt.ErrOperationTimeout) || strings.Contains(err.Error(), `Failed to get "write" lock`)
-	if busy || remedyFor(err) != "" {
+	return fmt.Errorf("%w: %w", ErrUnusableMemory, err)
+}
+
+// rejectedByQEMU matches what QEMU prints for memory that it cannot load. libvirt has no error code for this.
+var rejectedByQEMU = regexp.MustCompile(`load of migration failed|error while loading state`)
+
+// blameLoad wraps ErrUnusableMemory around the error of a load if QEMU has rejected the memory. Callers delete such
+// memory, so an unknown error counts as a problem of the host.
+func blameLoad(err error) error {
+	if err == nil || !rejectedByQEMU.MatchString(err.Error()) || remedyFor(err) != "" {
 		return err
 	}
 	return fmt.Errorf("%w: %w", ErrUnusableMemory, err)

@@ -35,20 +35,37 @@ func TestIdentifyCPUSeesOnlyWhatAGuestDependsOn(t *testing.T) {
 	}
 }
 
-func TestBlameMemorySparesProblemsOfTheHost(t *testing.T) {
+func TestBlameHeaderSparesProblemsOfTheHost(t *testing.T) {
+	if !errors.Is(blameHeader(libvirt.Error{Code: uint32(libvirt.ErrOperationFailed), Message: "save image is incomplete"}), ErrUnusableMemory) {
+		t.Error("an incomplete file does not blame the memory")
+	}
+	for _, err := range []error{
+		libvirt.ErrInterrupted,
+		libvirt.Error{Code: uint32(libvirt.ErrAccessDenied), Message: "access denied"},
+		libvirt.Error{Code: uint32(libvirt.ErrSystemError), Message: "Failed to open file 'a.memory': Stale file handle"},
+	} {
+		if errors.Is(blameHeader(err), ErrUnusableMemory) {
+			t.Errorf("%q blames the memory", err)
+		}
+	}
+}
+
+func TestBlameLoadNeedsQEMUToRejectTheMemory(t *testing.T) {
 	for message, want := range map[string]bool{
 		"qemu unexpectedly closed the monitor: load of migration failed: Input/output error": true,
-		"save image is incomplete":                                    true,
-		"cannot set up guest memory 'pc.ram': Cannot allocate memory": false,
-		"Cannot get interface MTU on 'br1': No such device":           false,
-		`Failed to get "write" lock`:                                  false,
+		"error while loading state section id 3(ram)":                                        true,
+		"load of migration failed: Cannot allocate memory":                                   false,
+		"cannot set up guest memory 'pc.ram': Cannot allocate memory":                        false,
+		"Cannot get interface MTU on 'br1': No such device":                                  false,
+		`Failed to get "write" lock`:                                                         false,
+		"qemu unexpectedly closed the monitor":                                               false,
+		"Could not access KVM kernel module: No such file or directory":                      false,
+		"cannot load AppArmor profile 'libvirt-1'":                                           false,
+		"Network not found: no network with matching name 'storage'":                         false,
 	} {
-		err := blameMemory(libvirt.Error{Code: uint32(libvirt.ErrInternalError), Message: message})
+		err := blameLoad(libvirt.Error{Code: uint32(libvirt.ErrInternalError), Message: message})
 		if got := errors.Is(err, ErrUnusableMemory); got != want {
 			t.Errorf("%q blames the memory: %t, want %t", message, got, want)
 		}
-	}
-	if errors.Is(blameMemory(libvirt.ErrInterrupted), ErrUnusableMemory) {
-		t.Error("a lost connection blames the memory")
 	}
 }
