@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"crypto/x509"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -167,6 +168,30 @@ func TestClocksAreSetAfterAnInterruptedResume(t *testing.T) {
 	l.beforeClock = nil
 	l.must("start")
 	l.wantClocksSet("compute0", "control0")
+}
+
+func TestAColdStartSetsTheClocksOfNodesThatWereLeftPaused(t *testing.T) {
+	l := newSuspendLab(t)
+	l.suspend()
+	l.hypervisor.Intercept(func(name string, call func() error) error {
+		if name == "StartDomain" {
+			return errors.New("the connection was lost")
+		}
+		return call()
+	})
+	l.mustFail("start", "the connection was lost")
+	l.hypervisor.Intercept(nil)
+	l.Cold = true
+	l.must("start")
+	l.wantClocksSet("compute0", "control0")
+}
+
+func TestALeavingNodeHasItsClockSetBeforeItIsDrained(t *testing.T) {
+	l := newSuspendLab(t)
+	l.must("node add")
+	l.suspend()
+	l.must("node remove compute1")
+	l.wantClocksSet("compute0", "compute1", "control0")
 }
 
 func TestAClockThatCannotBeSetOnlyWarns(t *testing.T) {

@@ -74,7 +74,8 @@ func (r Runtime) withResume(list []engine.Step) []engine.Step {
 		return list
 	}
 	added := r.discardMemory(stepid.Services)
-	if !r.cold {
+	// Once the memory is used up, there is nothing to discard, and a node that is still paused needs its clock set.
+	if !r.cold || !record.Suspended() {
 		added = []engine.Step{withTask(newStep(stepid.Resume, "Resume the nodes from their saved memory", report.KindHost, stepid.Services), memoryResume{r})}
 	}
 	setClocks := newStep(stepid.SetClocks, "Set the nodes' clocks", report.KindHost, stepid.Services, stepid.Resume, stepid.DiscardMemory)
@@ -153,10 +154,10 @@ func (t clockSetting) Apply(ctx context.Context) error {
 	})
 }
 
-// nodesInState lists the planned nodes whose VM is in one of the states.
+// nodesInState lists the nodes whose VM is in one of the states, including those that are being removed.
 func (r Runtime) nodesInState(ctx context.Context, states ...string) ([]report.Node, error) {
 	domains, err := r.Fleet.Domains(ctx)
-	plan := r.State.Record().Plan
+	plan := r.State.Record().PlanWithLeaving()
 	var nodes []report.Node
 	for _, domain := range domains {
 		if node, planned := plan.Node(domain.Node); planned && slices.Contains(states, domain.State) {
