@@ -120,21 +120,57 @@ func TestAFailedSaveLeavesTheNodesRunning(t *testing.T) {
 	}
 }
 
-func TestAColdStartDoesNotUseLoadedMemory(t *testing.T) {
-	t.Parallel()
-	l := newRememberingLab(t, labWorkers)
+// failResume suspends the cluster, and makes a start fail after it has loaded the memory. The call named refused fails
+// without any effect.
+func (l *memoryLab) failResume(refused string) {
+	l.Helper()
 	l.must("suspend")
+	lost := errors.New("the connection was lost")
 	l.hypervisor.Intercept(func(name string, call func() error) error {
+		if name == refused {
+			return lost
+		}
 		if err := call(); err != nil || name != "LoadMemory" {
 			return err
 		}
-		return errors.New("the connection was lost")
+		return lost
 	})
-	l.mustFail("start", "The saved memory was kept")
+	l.mustFail("start", "The saved memory was kept", "`upikit start --cold`")
 	l.hypervisor.Intercept(nil)
+}
+
+func TestAColdStartDoesNotUseLoadedMemory(t *testing.T) {
+	t.Parallel()
+	l := newRememberingLab(t, labWorkers)
+	l.failResume("PowerOff")
 	l.Cold = true
 	l.must("start")
 	l.wantMemory("")
+}
+
+func TestAFailedResumeLeavesNoNodeLoaded(t *testing.T) {
+	t.Parallel()
+	l := newRememberingLab(t, labWorkers)
+	l.failResume("")
+	if state := l.domain("okd-control0").State; state != "off" {
+		t.Errorf("control0 is %s", state)
+	}
+	l.must("start")
+	l.wantMemory("saved")
+}
+
+func TestStopDoesNotRunLoadedMemory(t *testing.T) {
+	t.Parallel()
+	l := newRememberingLab(t, labWorkers)
+	l.failResume("PowerOff")
+	l.hypervisor.Intercept(func(name string, call func() error) error {
+		if name == "Shutdown" {
+			t.Error("a loaded node ran in order to shut down")
+		}
+		return call()
+	})
+	l.must("stop", "start")
+	l.wantMemory("saved")
 }
 
 func TestSuspendedMemorySurvivesOtherCommands(t *testing.T) {

@@ -165,13 +165,17 @@ const interruptGrace = 15 * time.Second
 // powerOn records a boot of the node, and then calls start to boot it.
 func (f Fleet) powerOn(ctx context.Context, n node, start func(context.Context, Hypervisor) error) error {
 	_, tried := f.State.Record().Generation.Boots[n.Name]
-	if err := f.updateBoot(n, func(boot *state.Boot) { boot.At = time.Now().UTC() }); err != nil {
+	err := f.updateBoot(n, func(boot *state.Boot) {
+		boot.At = time.Now().UTC()
+		boot.ConsoleOffset = 0
+	})
+	if err != nil {
 		return err
 	}
 	starting, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(interruptGrace, cancel) })()
-	err := f.On(n.Host, func(hypervisor Hypervisor) error {
+	err = f.On(n.Host, func(hypervisor Hypervisor) error {
 		err := start(starting, hypervisor)
 		if err == nil || tried {
 			return err

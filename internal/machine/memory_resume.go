@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -35,6 +36,8 @@ func (m Memory) Resume(ctx context.Context) (cold string, err error) {
 		cold, err = m.load(ctx, inv)
 	}
 	if err != nil {
+		// Free the host's memory that the loaded nodes use. Ignore the error: the next command does the same.
+		_, _ = m.settle(ctx)
 		return "", err
 	}
 	if cold != "" {
@@ -63,7 +66,7 @@ func (m Memory) load(ctx context.Context, inv inventory) (cold string, err error
 			return hypervisor.LoadMemory(ctx, n.DomainName(), nodeboot.Owner(n.Record), n.Record.Libvirt.Pool, n.memory().Volume, disks)
 		})
 		if !errors.Is(err, vm.ErrUnusableMemory) {
-			return withRemedy(err, "The saved memory was kept. To discard it, run `upikit stop --force`.")
+			return withRemedy(err, "The saved memory was kept. To discard it and boot the nodes, run `upikit start --cold`.")
 		}
 		mu.Lock()
 		defer mu.Unlock()
@@ -96,6 +99,10 @@ func (m Memory) unpause(ctx context.Context, nodes []node) error {
 		for _, n := range nodes {
 			boot := r.Generation.Boots[n.Name]
 			boot.At = time.Now().UTC()
+			// The log may end with a boot that a restore has discarded, and a resumed node prints no new one.
+			if log, err := os.Stat(vm.SerialLog(n.DomainName())); err == nil {
+				boot.ConsoleOffset = log.Size()
+			}
 			r.Generation.Boots[n.Name] = boot
 		}
 	})

@@ -90,6 +90,8 @@ type Boot struct {
 	// NVRAM and TPM are set after the node has run with that hardware, which then contains data.
 	NVRAM bool `json:"nvram,omitempty"`
 	TPM   bool `json:"tpm,omitempty"`
+	// ConsoleOffset is the length of the serial log when the node's memory was resumed, and 0 after a boot.
+	ConsoleOffset int64 `json:"consoleOffset,omitempty"`
 }
 
 // Addons records the add-on work that cannot be read back from the cluster. Copies of a record share these maps, so

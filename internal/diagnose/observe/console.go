@@ -34,7 +34,7 @@ func (o *Observer) console(record state.Record, node string, powered bool) (*dia
 		planned, _ := record.Plan.Node(node)
 		o.consoles[node] = &console{path: vm.SerialLog(record.Names().Domain(node)), node: planned}
 	}
-	return o.consoles[node].read(record.Generation.Boots[node].At, powered)
+	return o.consoles[node].read(record.Generation.Boots[node], powered)
 }
 
 // FatalOnConsole returns the fatal faults that a running node has printed since it was last started.
@@ -52,7 +52,8 @@ func (o *Observer) FatalOnConsole(node string) []report.Finding {
 }
 
 // read adds the new lines to the log. It discards the lines from before the node was last started or was last seen powered off.
-func (c *console) read(started time.Time, powered bool) (*diagnose.Log, error) {
+func (c *console) read(boot state.Boot, powered bool) (*diagnose.Log, error) {
+	started := boot.At
 	if c.log == nil || !started.Equal(c.started) {
 		c.log = c.newLog()
 		c.started = started
@@ -68,6 +69,10 @@ func (c *console) read(started time.Time, powered bool) (*diagnose.Log, error) {
 	}
 	if !os.SameFile(info, c.file) || info.Size() < c.offset {
 		c.offset = 0 // The log was rotated.
+	}
+	// The offset is of no use in a log that was rotated since the resume, which is usually shorter.
+	if c.file == nil && boot.ConsoleOffset <= info.Size() {
+		c.offset = boot.ConsoleOffset
 	}
 	c.file = info
 	if !powered || info.ModTime().Before(started) {

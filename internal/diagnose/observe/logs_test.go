@@ -145,8 +145,26 @@ func TestConsoleUsesOnlyTheCurrentBoot(t *testing.T) {
 		}
 		_, _ = file.WriteString(step.printed)
 		_ = file.Close()
-		if log, err := c.read(started, powered); err != nil || hasErrors(log) != step.want {
+		if log, err := c.read(state.Boot{At: started}, powered); err != nil || hasErrors(log) != step.want {
 			t.Errorf("%s: has errors: %t, %v", step.name, hasErrors(log), err)
+		}
+	}
+}
+
+func TestConsoleSkipsTheLinesBeforeAResume(t *testing.T) {
+	resumed := state.Boot{At: time.Now().Add(-time.Hour), ConsoleOffset: int64(len(failure)) + 1}
+	for printed, want := range map[string]bool{
+		failure + "\ndevice veth0 entered promiscuous mode\n": false,
+		failure + "\n" + failure:                              true,
+		// This log was rotated after the resume.
+		failure: true,
+	} {
+		c := console{path: filepath.Join(t.TempDir(), "serial.log")}
+		if err := os.WriteFile(c.path, []byte(printed), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if log, err := c.read(resumed, true); err != nil || hasErrors(log) != want {
+			t.Errorf("%q: has errors: %t, %v", printed, hasErrors(log), err)
 		}
 	}
 }
