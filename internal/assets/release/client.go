@@ -10,14 +10,11 @@ import (
 	"net/url"
 	"time"
 
-	"golang.org/x/net/http/httpproxy"
-
 	"github.com/upikit/upikit/internal/assets/ratelimit"
+	"github.com/upikit/upikit/internal/assets/webclient"
 )
 
 const maxTextSize = 4 << 20
-
-var errRedirects = errors.New("too many redirects")
 
 // client is an HTTP client that detects stalled transfers and retries temporary failures.
 type client struct {
@@ -32,26 +29,13 @@ func (s *Store) newClient(advice advice) *client {
 	if sleep == nil {
 		sleep = ratelimit.Sleep
 	}
-	proxy := httpproxy.FromEnvironment().ProxyFunc()
 	return &client{
-		Client: http.Client{CheckRedirect: checkRedirect, Transport: &http.Transport{
-			Proxy: func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
-			// Checksums and ranges refer to the file as stored, so it must not be decompressed in transit.
-			DisableCompression: true,
-		}},
+		Client:       webclient.New(),
 		stallTimeout: cmp.Or(s.stallTimeout, 30*time.Second),
 		backoff:      cmp.Or(s.backoff, 500*time.Millisecond),
 		sleep:        sleep,
 		advice:       advice,
 	}
-}
-
-func checkRedirect(next *http.Request, via []*http.Request) error {
-	next.Header.Del("Referer") // It would reveal a signed query to the next host.
-	if len(via) >= 10 {
-		return errRedirects
-	}
-	return nil
 }
 
 // get sends a GET request and returns the response, whatever its status. Reading the body fails if the server stops

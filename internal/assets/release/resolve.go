@@ -8,6 +8,7 @@ import (
 	"path"
 	"regexp"
 
+	"github.com/upikit/upikit/internal/assets/webclient"
 	"github.com/upikit/upikit/report"
 )
 
@@ -48,7 +49,7 @@ func (s *Store) latestOKD(ctx context.Context) (Release, error) {
 			tag = path.Base(next.URL.Path)
 			return http.ErrUseLastResponse
 		}
-		return checkRedirect(next, via)
+		return webclient.CheckRedirect(next, via)
 	}
 	if _, err := web.text(ctx, latest); err != nil && tag == "" {
 		return Release{}, fmt.Errorf("find the latest OKD release: %w", err)

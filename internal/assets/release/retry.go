@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/upikit/upikit/internal/assets/ratelimit"
+	"github.com/upikit/upikit/internal/assets/webclient"
 	"github.com/upikit/upikit/report"
 )
 
@@ -94,7 +95,7 @@ func (c *client) finalError(ctx context.Context, u *url.URL, failures int, cause
 		return err.WithRemedy("Check the proxy's user name and password in HTTPS_PROXY and HTTP_PROXY.")
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return err.WithRemedy("%s", c.advice.accessDenied(u))
-	case hasStatus && !status.temporary(), errors.Is(cause, errRedirects):
+	case hasStatus && !status.temporary(), errors.Is(cause, webclient.ErrRedirects):
 		return err.WithRemedy("%s", cmp.Or(c.advice.wrongURL, "Check `releaseURL` and `image` in lab.yaml."))
 	case failures >= maxAttempts:
 		return report.Errorf(report.KindHost, "download %s: gave up after %d attempts: %w", displayURL(u), failures, cause).

@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/net/http/httpproxy"
+	"github.com/upikit/upikit/internal/assets/webclient"
 )
 
 // store is a place that has signatures. Its String contains no credentials.
@@ -70,7 +70,9 @@ func (w website) read(ctx context.Context, name string) ([]byte, error) {
 		return nil, errors.New("its URL is not valid")
 	}
 	request.Header.Set("User-Agent", "upikit")
-	response, err := newClient().Do(request)
+	client := webclient.New()
+	defer client.CloseIdleConnections()
+	response, err := client.Do(request)
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err
 	}
@@ -90,18 +92,4 @@ func (w website) read(ctx context.Context, name string) ([]byte, error) {
 		return nil, errors.New("the server returned a web page or other text instead of a signature")
 	}
 	return data, err
-}
-
-func newClient() *http.Client {
-	proxy := httpproxy.FromEnvironment().ProxyFunc()
-	return &http.Client{
-		Transport: &http.Transport{Proxy: func(r *http.Request) (*url.URL, error) { return proxy(r.URL) }, DisableKeepAlives: true},
-		CheckRedirect: func(next *http.Request, via []*http.Request) error {
-			next.Header.Del("Referer") // It would reveal a signed query to the next host.
-			if len(via) >= 10 {
-				return errors.New("too many redirects")
-			}
-			return nil
-		},
-	}
 }

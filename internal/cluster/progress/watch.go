@@ -27,7 +27,7 @@ type Watcher struct {
 	Report        engine.Reporter
 	// AnnouncedDrill is the running drill that the command has already warned about, or nil.
 	AnnouncedDrill *report.DrillRun
-	// Abort is called with a *report.Error when it is certain that the installation cannot finish.
+	// Abort is called with a *report.Error when it is certain that the cluster cannot become ready.
 	Abort func(error)
 }
 
@@ -58,7 +58,7 @@ func Watch(ctx context.Context, w Watcher) (stop func()) {
 		}
 		if len(news.Fatal) > 0 {
 			fatal := diagnose.Public(news.Fatal, redact)
-			w.Abort(report.Errorf(news.Kind, "the installation cannot finish: %s", messageWithNode(fatal[0])).WithFindings(fatal...).
+			w.Abort(report.Errorf(news.Kind, "the cluster cannot become ready: %s", messageWithNode(fatal[0])).WithFindings(fatal...).
 				WithRemedy("Nothing was deleted. To investigate, run `upikit why`, `upikit logs %s` or `upikit gather`.", fatal[0].Node))
 		}
 	})
