@@ -167,7 +167,7 @@ func checkCommandsKnow(t *testing.T, tag string) {
 	}
 	contains(t, run(t, "upikit", "list"), tag)
 
-	run(t, "upikit", "cache", "prune")
+	run(t, "upikit", "cache", "prune", "--yes")
 	cache := decode[report.Cache](t, run(t, "upikit", "cache", "list", "-o", "json"))
 	inUse := func(item report.CacheItem) bool {
 		return item.Kind == report.CachePrograms && strings.Contains(item.Name, tag) && len(item.UsedBy) > 0

@@ -51,11 +51,14 @@ func (m Memory) coldReason(ctx context.Context, inv inventory) (string, error) {
 	return "", nil
 }
 
+// hasNotRunYet reports whether a domain that is paused for this reason has only been loaded, or is still being loaded.
+func hasNotRunYet(reason string) bool { return reason == vm.ReasonLoaded || reason == "starting" }
+
 // memoryFileProblem checks the node's memory file and its domain.
 func (n node) memoryFileProblem() string {
 	memory := n.memory()
 	file, exists := n.pool.byName[memory.Volume]
-	ranSince := n.domain != nil && (n.domain.Saved || (n.domain.poweredOn() && n.domain.Reason != vm.ReasonLoaded))
+	ranSince := n.domain != nil && (n.domain.Saved || (n.domain.poweredOn() && !hasNotRunYet(n.domain.Reason)))
 	switch {
 	case ranSince && !n.hasStaleDisks():
 		return n.Name + " was started after its memory was saved"

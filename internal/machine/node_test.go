@@ -51,3 +51,18 @@ func TestMachineCheck(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyANodeThatHasRunMakesItsMemoryUnusable(t *testing.T) {
+	// A killed `start` leaves the domain with the reason "starting" until libvirt has finished the load.
+	for reason, usable := range map[string]bool{vm.ReasonLoaded: true, "starting": true, "by a user": false} {
+		record := state.New()
+		file := volume{Layer: vm.Layer{VolumeInfo: vm.VolumeInfo{Name: record.Names().Memory("node", 1)}}}
+		file.FileBytes = 4096
+		record.Memory = state.SavedMemory{"node": {Volume: file.Name, File: file.stamp()}}
+		domain := Domain{DomainInfo: vm.DomainInfo{Name: record.Names().Domain("node"), Node: "node", State: "paused", Reason: reason}}
+		inv := inventory{record: record, pool: newPool(record.Names(), []volume{file}), domains: []*ownDomain{{Domain: domain}}}
+		if problem := inv.node(report.Node{Name: "node"}).memoryFileProblem(); (problem == "") != usable {
+			t.Errorf("paused with the reason %q: the problem is %q", reason, problem)
+		}
+	}
+}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/upikit/upikit/internal/steps/engine"
 	"github.com/upikit/upikit/report"
-	"github.com/upikit/upikit/vm"
 )
 
 // ShutdownTimeout is how long all of a cluster's nodes may take to shut down.
@@ -71,7 +70,7 @@ func (s Shutdown) Apply(ctx context.Context) error {
 
 func (s Shutdown) stopDomain(ctx context.Context, domain Domain) error {
 	// A node whose memory was only loaded would write to its disks during a shutdown, which makes that memory unusable.
-	onlyLoaded := s.Fleet.State.Record().Memory[domain.Node].Saved() && (domain.Reason == vm.ReasonLoaded || domain.Reason == "starting")
+	onlyLoaded := s.Fleet.State.Record().Memory[domain.Node].Saved() && hasNotRunYet(domain.Reason)
 	return s.Fleet.On(domain.Host, func(hypervisor Hypervisor) error {
 		if s.Force || onlyLoaded || domain.State == "crashed" {
 			return hypervisor.PowerOff(ctx, domain.Name, domain.Owner)
