@@ -2,7 +2,6 @@ package kube_test
 
 import (
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,9 +10,9 @@ import (
 
 	configv1 "github.com/openshift/api/config/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/upikit/upikit/internal/kube"
+	"github.com/upikit/upikit/internal/kube/kubetest"
 	"github.com/upikit/upikit/internal/testenv"
 )
 
@@ -31,11 +30,11 @@ func TestRecordedClusters(t *testing.T) {
 	for _, file := range files {
 		prefix := strings.TrimSuffix(file, "-cv.yaml")
 		t.Run(filepath.Base(prefix), func(t *testing.T) {
-			version := readRecorded[configv1.ClusterVersion](t, file)[0]
+			version := kubetest.ReadRecorded[configv1.ClusterVersion](t, file)[0]
 			version.ObjectMeta = metav1.ObjectMeta{Name: version.Name}
 			replay(t, client, "clusterversions", &version)
 			var unhealthy []string
-			for _, operator := range readRecorded[configv1.ClusterOperator](t, prefix+"-co.yaml") {
+			for _, operator := range kubetest.ReadRecorded[configv1.ClusterOperator](t, prefix+"-co.yaml") {
 				operator.ObjectMeta = metav1.ObjectMeta{Name: operator.Name}
 				replay(t, client, "clusteroperators", &operator)
 				if slices.ContainsFunc(operator.Status.Conditions, isUnhealthy) {
@@ -68,27 +67,6 @@ func isUnhealthy(condition configv1.ClusterOperatorStatusCondition) bool {
 		return condition.Status == configv1.ConditionTrue
 	}
 	return false
-}
-
-// readRecorded reads the output of `oc get -o yaml`, which is a list or one object.
-func readRecorded[T any](t *testing.T, path string) []T {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	var list struct{ Items []T }
-	if err := yaml.Unmarshal(data, &list); err != nil {
-		t.Fatal(err)
-	}
-	if len(list.Items) > 0 {
-		return list.Items
-	}
-	var object T
-	if err := yaml.Unmarshal(data, &object); err != nil {
-		t.Fatal(err)
-	}
-	return []T{object}
 }
 
 // replay creates the object and then sets its recorded status.

@@ -14,8 +14,8 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
 
+	"github.com/upikit/upikit/internal/kube/kubetest"
 	"github.com/upikit/upikit/internal/testenv"
 )
 
@@ -119,11 +119,11 @@ func differencesFromOC(t *testing.T, c Cluster, output string) []string {
 func readRecording(t *testing.T, prefix string) Cluster {
 	t.Helper()
 	c := Cluster{
-		Version:   readRecorded[configv1.ClusterVersion](t, prefix+"-cv.yaml")[0],
-		Operators: readRecorded[configv1.ClusterOperator](t, prefix+"-co.yaml"),
-		Pools:     readRecorded[mcfgv1.MachineConfigPool](t, prefix+"-mcp.yaml"),
-		Nodes:     readRecorded[corev1.Node](t, prefix+"-node.yaml"),
-		Configs:   readRecorded[metav1.PartialObjectMetadata](t, prefix+"-mc.yaml"),
+		Version:   kubetest.ReadRecorded[configv1.ClusterVersion](t, prefix+"-cv.yaml")[0],
+		Operators: kubetest.ReadRecorded[configv1.ClusterOperator](t, prefix+"-co.yaml"),
+		Pools:     kubetest.ReadRecorded[mcfgv1.MachineConfigPool](t, prefix+"-mcp.yaml"),
+		Nodes:     kubetest.ReadRecorded[corev1.Node](t, prefix+"-node.yaml"),
+		Configs:   kubetest.ReadRecorded[metav1.PartialObjectMetadata](t, prefix+"-mc.yaml"),
 	}
 	// The recordings have no time of their own, so oc takes the newest change of a condition.
 	conditions := slices.Clone(c.Version.Status.Conditions)
@@ -134,25 +134,4 @@ func readRecording(t *testing.T, prefix string) Cluster {
 		c.Now = later(c.Now, found.LastTransitionTime.Time)
 	}
 	return c
-}
-
-// readRecorded reads the output of `oc get -o yaml`, which is a list or one object.
-func readRecorded[T any](t *testing.T, path string) []T {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	var list struct{ Items []T }
-	if err := yaml.Unmarshal(data, &list); err != nil {
-		t.Fatal(err)
-	}
-	if len(list.Items) > 0 {
-		return list.Items
-	}
-	var object T
-	if err := yaml.Unmarshal(data, &object); err != nil {
-		t.Fatal(err)
-	}
-	return []T{object}
 }
