@@ -32,6 +32,11 @@ func wantError(t *testing.T, err error, part string) {
 	}
 }
 
+// diskWarnings lists the warnings without the one about the test's installer, whose release has no signature.
+func diskWarnings(c *stepstest.Cluster) []string {
+	return slices.DeleteFunc(slices.Clone(c.Warnings()), func(id string) bool { return id == "release-signature" })
+}
+
 // snapshot creates a snapshot, and starts the nodes again.
 func snapshot(t *testing.T, c *stepstest.Cluster, name string) {
 	t.Helper()
@@ -85,8 +90,8 @@ func TestEachKindOfMergeKeepsTheData(t *testing.T) {
 				c.Run(c.Stop(false))
 			}
 			deleteSnapshot(t, c, test.deleted)
-			if countLayers(c) != 2 || len(c.Warnings()) > 0 {
-				t.Errorf("the volumes are %q, and the warnings %q", c.Volumes(), c.Warnings())
+			if countLayers(c) != 2 || len(diskWarnings(c)) > 0 {
+				t.Errorf("the volumes are %q, and the warnings %q", c.Volumes(), diskWarnings(c))
 			}
 			c.Run(c.Start())
 			c.WantDisk("control0", map[int]byte{1: 2, 2: 2, 3: 3})
@@ -104,8 +109,8 @@ func TestALayerThatACloneNeedsIsNeitherMergedNorDeleted(t *testing.T) {
 	deleteSnapshot(t, c, "clean")
 	must(t, c.Remover.RemoveAll(t.Context()))
 	c.WantPower(map[string]string{"mine": "off"})
-	if want := []string{"merge-postponed", "volume-kept"}; !slices.Equal(c.Warnings(), want) {
-		t.Errorf("the warnings are %q, want %q", c.Warnings(), want)
+	if want := []string{"merge-postponed", "volume-kept"}; !slices.Equal(diskWarnings(c), want) {
+		t.Errorf("the warnings are %q, want %q", diskWarnings(c), want)
 	}
 	if frozen := c.State.Record().Names().Disk("control0", 0); !slices.Contains(c.Volumes(), frozen) {
 		t.Errorf("%s is missing from %q", frozen, c.Volumes())
