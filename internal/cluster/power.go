@@ -106,10 +106,14 @@ func (s *session) requireInstalled() error {
 	record := s.cluster.Record()
 	unbooted := func(node report.Node) bool { return record.Generation.Boots[node.Name].At.IsZero() }
 	if record.Generation.NodesComplete.IsZero() || slices.ContainsFunc(record.Plan.Members(), unbooted) {
-		return report.Errorf(report.KindUsage, "cluster %s has not finished installing", record.Plan.Cluster).
-			WithRemedy("Run `upikit up` to continue the installation.")
+		return notInstalledError(record)
 	}
 	return nil
+}
+
+func notInstalledError(record state.Record) error {
+	return report.Errorf(report.KindUsage, "cluster %s has not finished installing", record.Plan.Cluster).
+		WithRemedy("Run `upikit up` to continue the installation.")
 }
 
 // RestartNode shuts one node down and starts it again, with the CPUs, memory, disks and devices that the input files

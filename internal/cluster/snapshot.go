@@ -116,8 +116,8 @@ func checkNewSnapshot(record state.Record, name string) error {
 		return report.Errorf(report.KindUsage, "snapshot %s already exists", name).
 			WithRemedy("Choose another name, or run `upikit snapshot delete %s` first.", name)
 	}
-	if len(record.Leaving) > 0 {
-		return report.Errorf(report.KindUsage, "%s is being removed", record.Leaving[0].Name).WithRemedy("Run `upikit up` to finish removing it.")
+	if err := record.RequireNoneLeaving(); err != nil {
+		return err
 	}
 	if i := slices.IndexFunc(record.Plan.Members(), func(n report.Node) bool { return n.External }); i >= 0 {
 		return report.Errorf(report.KindUsage, "cannot create a snapshot: it must include every node, and %s is an external machine",

@@ -115,8 +115,7 @@ func checkUpgradable(record state.Record, options UpgradeOptions) error {
 	resumes := !options.DryRun && (unfinished.Begun() || unfinished.Goal != "")
 	switch {
 	case record.Generation.NodesComplete.IsZero():
-		return report.Errorf(report.KindUsage, "cluster %s has not finished installing", record.Plan.Cluster).
-			WithRemedy("Run `upikit up` to continue the installation.")
+		return notInstalledError(record)
 	case !record.Stopped.IsZero() && !resumes:
 		return report.Errorf(report.KindUsage, "cluster %s is stopped", record.Plan.Cluster).
 			WithRemedy("Run `upikit start`, and then run this command again.")

@@ -21,8 +21,8 @@ const spareMiB = 256
 // RequireSavable returns an error if the memory cannot be saved, or could not be resumed safely. It changes no VM.
 func (m Memory) RequireSavable(ctx context.Context) error {
 	record := m.Disks.Fleet.State.Record()
-	if len(record.Leaving) > 0 {
-		return report.Errorf(report.KindUsage, "%s is being removed", record.Leaving[0].Name).WithRemedy("Run `upikit up` to finish removing it.")
+	if err := record.RequireNoneLeaving(); err != nil {
+		return err
 	}
 	if err := m.Disks.RequireStartable(ctx); err != nil {
 		return err

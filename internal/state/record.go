@@ -155,6 +155,14 @@ func (r Record) PlanWithLeaving() report.Plan {
 	return plan
 }
 
+// RequireNoneLeaving returns an error if a worker is being removed.
+func (r Record) RequireNoneLeaving() error {
+	if len(r.Leaving) > 0 {
+		return report.Errorf(report.KindUsage, "%s is being removed", r.Leaving[0].Name).WithRemedy("Run `upikit up` to finish removing it.")
+	}
+	return nil
+}
+
 // Names returns the names of the cluster's objects in libvirt.
 func (r Record) Names() layout.Names { return layout.Names{Cluster: r.Plan.Cluster, ID: r.ID} }
 
